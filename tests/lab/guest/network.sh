@@ -1,0 +1,21 @@
+#!/bin/sh
+# Names and addresses each interface from its MAC address, 02:77:00:00:NETWORK:HOST.
+set -eu
+
+for device in /sys/class/net/*; do
+    read -r mac <"$device/address" || continue
+    case $mac in
+    02:77:00:00:00:*) name=eth0 network=0 ;;
+    02:77:00:00:01:*) name=eth13 network=1 ;;
+    02:77:00:00:02:*) name=eth17 network=2 ;;
+    02:77:00:00:03:*) name=eth21 network=3 ;;
+    02:77:00:00:09:*) name=mgmt network=9 ;;
+    *) continue ;;
+    esac
+    # No address may be reachable through another interface, or a cut would not be one.
+    echo 1 >"/proc/sys/net/ipv4/conf/${device##*/}/arp_ignore"
+    echo 2 >"/proc/sys/net/ipv4/conf/${device##*/}/arp_announce"
+    echo "link set dev ${device##*/} name $name"
+    echo "address add 10.77.$network.${mac##*:0}/24 dev $name"
+    echo "link set dev $name up"
+done | ip -batch -

@@ -1,0 +1,34 @@
+"""Forming the HA group, with the product's own commands."""
+
+import secrets
+
+from .base import LabError, say, wait_until
+from .machine import Machine
+
+_TIMEOUT = 300
+
+
+def online(node: Machine) -> bool:
+    """Whether this node sees both appliances Online."""
+    lines = node.run("mqcli dsphagrp", check=False).stdout.splitlines()
+    return sum("Appliance" in line and line.rstrip().endswith(": Online") for line in lines) >= 2
+
+
+def form(first: Machine, second: Machine) -> None:
+    secret = secrets.token_hex(16)
+    with second.start(f"mqcli prepareha -s {secret} -a {first.address('eth13')}") as waiting, \
+            first.start(f"mqcli crthagrp -s {secret} -a {second.address('eth13')}") as creating:
+        wait_until("prepareha or crthagrp to end", lambda: not (waiting.running and creating.running), _TIMEOUT)
+        # The one that ended comes first: if it failed, the other would wait for it in vain.
+        for job in sorted((creating, waiting), key=lambda job: job.running):
+            job.wait(_TIMEOUT)
+    for node in (first, second):
+        try:
+            wait_until(f"{node.name} to see the group online", lambda: online(node), _TIMEOUT, interval=0.25)
+        except LabError as error:
+            seen = node.run("mqcli dsphagrp", check=False)
+            raise LabError(f"{error}; dsphagrp says:\n{seen.stdout}{seen.stderr}") from None
+
+
+def join_witness(witness: Machine) -> None:
+    say(f"the {witness.name} is booted but is no member of the group")

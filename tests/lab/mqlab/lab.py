@@ -1,0 +1,165 @@
+"""The lab as a whole: bringing it up, finding it, and removing it."""
+
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from . import group, logs, network, product
+from .base import CACHE, RUNTIME, LabError, say
+from .cache import locked, remove
+from .hypervisor import HYPERVISORS
+from .machine import BootError, Machine, process_of
+from .state import NODES, Options, State
+
+T = TypeVar("T")
+
+_BUSY = "one lab runs at a time, and {}; `tests/lab/lab down` removes it"
+_DISKS = CACHE / "disks"
+_claimed = False
+
+
+def become_root() -> None:
+    """Start this program again under sudo, if need be."""
+    if os.geteuid() != 0:
+        say("the lab needs root; using sudo")
+        settings = [f"{name}={value}" for name, value in os.environ.items() if name.startswith("MQHA_LAB_")]
+        try:
+            os.execvp("sudo", ["sudo", "env", *settings, sys.executable, *sys.argv])
+        except FileNotFoundError:
+            raise LabError("sudo is not installed; run this as root") from None
+
+
+@contextmanager
+def claimed() -> Iterator[None]:
+    """Keep other processes from bringing a lab up meanwhile. May be nested."""
+    global _claimed
+    if _claimed:
+        yield
+        return
+    with locked(RUNTIME / "claim", 0, "one lab runs at a time, and another process is using it"):
+        _claimed = True
+        try:
+            yield
+        finally:
+            _claimed = False
+
+
+def down() -> None:
+    """Remove the lab, whatever state it is in."""
+    state = State.load()
+    for name in NODES:
+        process_of(name).kill()
+    network.destroy()
+    remove(Path(state.disks) if state else _DISKS)
+    State.forget()
+
+
+def down_if_demo() -> None:
+    """Remove the lab if it is one that the demo left up."""
+    if (state := State.load()) and state.options.demo:
+        say("removing the lab that the demo left")
+        down()
+
+
+def clean() -> None:
+    """Remove the lab and all that it has cached, but nothing else that shares the directory."""
+    down()
+    for pattern in ("tree-*", "image-*", "build-tree-*", "uml-*", "uml.*"):
+        remove(*CACHE.glob(pattern))
+    if CACHE.exists() and not any(CACHE.iterdir()):
+        CACHE.rmdir()
+
+
+def is_running() -> bool:
+    return any(process_of(name).leader for name in NODES)
+
+
+class Lab:
+    """A lab that is up. Get one from `Lab.up` or `Lab.find`."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.nodes = [Machine(state, index + 1) for index in range(len(state.options.host_names))]
+
+    @staticmethod
+    def find() -> "Lab":
+        state = State.load()
+        if not state or not network.exists():
+            raise LabError("no lab is up; `tests/lab/lab up` boots one")
+        return Lab(state)
+
+    @staticmethod
+    def up(options: Options) -> "Lab":
+        """Boot fresh nodes and form the group. Nodes that booted stay up if a later step fails."""
+        options.check()
+        if platform.machine() != "x86_64":
+            raise LabError("the lab needs an x86-64 host")
+        with claimed():
+            if is_running():
+                raise LabError(_BUSY.format("one is up already"))
+            files = None if options.bare else product.build(options.release)
+            lab = Lab._boot_somehow(options, files)
+            if not (options.unpaired or options.bare):
+                say("forming the group")
+                group.form(*lab.nodes[:2])
+                if options.witness:
+                    group.join_witness(lab.nodes[2])
+            return lab
+
+    @staticmethod
+    def _boot_somehow(options: Options, files: product.Files | None) -> "Lab":
+        try:
+            return Lab._boot(options, options.hypervisor or "uml", files)
+        except BootError as error:
+            down()
+            if options.hypervisor:
+                raise
+            say(f"{error}\nUser-Mode Linux does not boot here; falling back to QEMU, which is slower")
+        return Lab._boot(options, "qemu", files)
+
+    @staticmethod
+    def _boot(options: Options, hypervisor: str, files: product.Files | None) -> "Lab":
+        image = HYPERVISORS[hypervisor].prepare(options.release, options.packages)
+        down()
+        lab = Lab(State(options, hypervisor, str(image), str(_DISKS)))
+        lab.state.save()
+        network.create(cable for node in lab.nodes for cable in node.cables)
+        say(f"booting {', '.join(node.name for node in lab.nodes)} ({options.release}, {hypervisor})")
+        lab.each(lambda node: node.make_fresh(files))
+        return lab
+
+    def node(self, name: str) -> Machine:
+        """By the lab's name for it, or else by its host name."""
+        by_name = {node.host_name: node for node in self.nodes} | {node.name: node for node in self.nodes}
+        if name not in by_name:
+            raise LabError(f"no node '{name}': this lab has {', '.join(node.name for node in self.nodes)}")
+        return by_name[name]
+
+    def each(self, action: Callable[[Machine], T]) -> list[T]:
+        """Do something to all nodes at once."""
+        with ThreadPoolExecutor(len(self.nodes)) as pool:
+            return list(pool.map(action, self.nodes))
+
+    def push(self) -> None:
+        files = product.build(self.state.options.release)
+
+        def update(node: Machine) -> None:
+            if node.powered and not node.paused:
+                say(f"{node.name}: {node.install(files)} files changed")
+            else:
+                say(f"{node.name} is not running and keeps its old build")
+
+        self.each(update)
+
+    def wipe(self, node: Machine) -> None:
+        """Replace a node by one from the factory. Cuts stay: they belong to the cables."""
+        options = self.state.options
+        node.make_fresh(None if options.bare else product.build(options.release))
+
+    def collect_logs(self, directory: Path) -> None:
+        self.each(lambda node: logs.collect(node, directory / node.name))

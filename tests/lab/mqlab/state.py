@@ -1,0 +1,66 @@
+"""What the running lab is, kept in a file so that every command finds it."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+
+from .base import RUNTIME, LabError
+
+NODES = ("Appliance1", "Appliance2", "Witness")
+_FILE = RUNTIME / "state.json"
+
+
+@dataclass
+class Options:
+    """The choices of `lab up`. No hypervisor means UML if it boots, else QEMU."""
+
+    release: str = "trixie"
+    hypervisor: str | None = None
+    witness: bool = False
+    unpaired: bool = False
+    bare: bool = False
+    packages: list[str] = field(default_factory=list)
+    node_names: list[str] = field(default_factory=list)
+    demo: bool = False
+
+    @property
+    def host_names(self) -> list[str]:
+        return [*self.node_names, *NODES[len(self.node_names):]][:3 if self.witness else 2]
+
+    def check(self) -> None:
+        if self.node_names and not 2 <= len(self.node_names) <= len(self.host_names):
+            raise LabError("give two node names, or three with a witness")
+        if len({name.lower() for name in self.host_names}) < len(self.host_names):
+            raise LabError("the nodes need different names")
+        for name in self.node_names:
+            if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9.-]{0,62}[A-Za-z0-9])?", name):
+                raise LabError(f"'{name}' is not a host name: use up to 64 letters, digits, dots and hyphens")
+        for name in self.packages:
+            if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", name):
+                raise LabError(f"'{name}' is not the name of a Debian package")
+
+
+@dataclass
+class State:
+    options: Options
+    hypervisor: str
+    image: str
+    disks: str
+
+    def save(self) -> None:
+        RUNTIME.mkdir(parents=True, exist_ok=True)
+        new = _FILE.with_suffix(".new")
+        new.write_text(json.dumps(asdict(self), indent=2))
+        new.rename(_FILE)
+
+    @staticmethod
+    def load() -> "State | None":
+        try:
+            fields = json.loads(_FILE.read_text())
+            return State(**{**fields, "options": Options(**fields["options"])})
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return None
+
+    @staticmethod
+    def forget() -> None:
+        _FILE.unlink(missing_ok=True)
