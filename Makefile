@@ -1,0 +1,94 @@
+VERSION = 0.1.0
+
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+
+BINDIR ?= $(PREFIX)/bin
+LIBEXECDIR ?= $(PREFIX)/libexec/mqha
+DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+# Pacemaker looks here whatever the prefix.
+OCFDIR ?= /usr/lib/ocf/resource.d
+
+PACKAGES = libqb libcfg libcmap libquorum libxml-2.0 jansson inih mount libmnl gnutls
+CIB_PACKAGES = pacemaker-cib glib-2.0
+WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES) $(CIB_PACKAGES)))
+COMPILE = -std=c11 -D_GNU_SOURCE -Iagent -I. $(INCLUDES) -DMQHA_VERSION='"$(VERSION)"' \
+	-DLIBEXEC_DIR='"$(LIBEXECDIR)"' -DDATA_DIR='"$(DATADIR)/mqha"' $(WARNINGS) $(CPPFLAGS)
+LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lcorosync_common
+
+# Each program is one main file over a static library of everything else.
+MAIN_mqha = agent/cli/mqha.c
+MAIN_mqcli = agent/cli/mqcli.c
+MAIN_mqhad = agent/daemon/mqhad.c
+MAIN_mqha-cibwatch = agent/daemon/cibwatch.c
+MAIN_mqha-peer = agent/daemon/peer_service.c
+MAIN_mqha-standalone = agent/daemon/standalone.c
+MAIN_mqha-hook = kmod-hooks/hook.c
+MAIN_replica = resource-agents/replica.c
+MAIN_broker = resource-agents/broker.c
+COMMANDS = mqha mqcli
+HELPERS = mqhad mqha-cibwatch mqha-peer mqha-standalone mqha-hook
+AGENTS = replica broker
+PROGRAMS = $(COMMANDS) $(HELPERS) $(AGENTS)
+APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \
+	sethapreferred clearhapreferred makehaprimary sethaint setmqsize cleanha dsphalink crthakeys dsphakeys
+
+SOURCES = $(wildcard agent/*/*.c resource-agents/*.c kmod-hooks/*.c)
+LIBRARY_SOURCES = $(filter-out $(foreach program,$(PROGRAMS),$(MAIN_$(program))),$(SOURCES))
+
+.PHONY: all install uninstall clean FORCE
+.SECONDARY:
+all: $(PROGRAMS:%=$(BUILD)/bin/%)
+
+# Rebuilds everything when the compiler, its flags or the prefix change.
+$(BUILD)/flags: export FLAGS = $(CC) $(COMPILE) $(CFLAGS) $(LDFLAGS)
+$(BUILD)/flags: FORCE
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) $(CIB_PACKAGES) || \
+		{ echo "Development packages are missing. On Debian, run: tests/install-deps build" >&2; exit 1; }
+	@mkdir -p $(@D)
+	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(COMPILE) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libmqha.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/bin/mqha-cibwatch: LIBS += $(shell $(PKG_CONFIG) --libs $(CIB_PACKAGES))
+.SECONDEXPANSION:
+$(BUILD)/bin/%: $(BUILD)/obj/$$(basename $$(MAIN_$$*)).o $(BUILD)/libmqha.a
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+UNITS = $(notdir $(wildcard packaging/systemd/*))
+
+install: all
+	install -D -t $(DESTDIR)$(BINDIR) $(COMMANDS:%=$(BUILD)/bin/%)
+	install -D -t $(DESTDIR)$(LIBEXECDIR) $(HELPERS:%=$(BUILD)/bin/%)
+	install -D -t $(DESTDIR)$(OCFDIR)/mqha $(AGENTS:%=$(BUILD)/bin/%)
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/mqha/profiles packaging/profiles/*.profile
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/mqha packaging/mqha.conf.example
+	install -d $(DESTDIR)$(UNITDIR) $(DESTDIR)$(LIBEXECDIR)/appliance
+	for unit in $(UNITS); do \
+		sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' packaging/systemd/$$unit > $(DESTDIR)$(UNITDIR)/$$unit || exit 1; done
+	for name in $(APPLIANCE_COMMANDS); do \
+		ln -sfr $(DESTDIR)$(BINDIR)/mqcli $(DESTDIR)$(LIBEXECDIR)/appliance/$$name || exit 1; done
+
+uninstall:
+	rm -rf $(COMMANDS:%=$(DESTDIR)$(BINDIR)/%) $(DESTDIR)$(LIBEXECDIR) $(DESTDIR)$(OCFDIR)/mqha \
+		$(DESTDIR)$(DATADIR)/mqha $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(SOURCES:%.c=$(BUILD)/obj/%.d)
+-include tests/checks.mk

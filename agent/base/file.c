@@ -1,0 +1,172 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+char *file_read_fd(int fd, const char *name, struct error *err)
+{
+    size_t used = 0;
+    size_t room = 4096;
+    char *text = must(malloc(room + 1));
+    for (;;) {
+        ssize_t got = read(fd, text + used, room - used);
+        if (got == 0) {
+            text[used] = '\0';
+            return text;
+        }
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0) {
+            error_set_errno(err, "cannot read %s", name);
+            break;
+        }
+        used += (size_t)got;
+        if (used >= FILE_READ_MAX) {
+            error_set(err, FAULT_USAGE, "%s is larger than the limit of %d MB", name, FILE_READ_MAX >> 20);
+            break;
+        }
+        if (used == room) {
+            room *= 2;
+            text = must(realloc(text, room + 1));
+        }
+    }
+    free(text);
+    return NULL;
+}
+
+char *file_read(const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        return file_read_fd(fd, path, err);
+    if (errno == ENOENT)
+        error_set(err, FAULT_NOT_FOUND, "%s does not exist", path);
+    else
+        error_set_errno(err, "cannot open %s", path);
+    return NULL;
+}
+
+bool file_write_all(int fd, const void *data, size_t size)
+{
+    const char *next = data;
+    while (size > 0) {
+        ssize_t done = write(fd, next, size);
+        if (done < 0 && errno != EINTR)
+            return false;
+        if (done > 0) {
+            next += done;
+            size -= (size_t)done;
+        }
+    }
+    return true;
+}
+
+static struct text parent_of(const char *path)
+{
+    struct text copy = text_of("%s", path);
+    return text_of("%s", dirname(copy.s));
+}
+
+bool file_sync_parent(const char *path, struct error *err)
+{
+    struct text parent = parent_of(path);
+    AUTO_CLOSE int fd = open(parent.s, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || FAIL_ERRNO(err, "cannot sync %s", parent.s);
+}
+
+bool file_make_directories(const char *path, struct error *err)
+{
+    if (file_exists(path))
+        return true;
+    struct text walk = text_of("%s/", path);
+    for (char *slash = strchr(walk.s + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(walk.s, 0755) == 0) {
+            if (!file_sync_parent(walk.s, err))
+                return false;
+        } else if (errno != EEXIST) {
+            return FAIL_ERRNO(err, "cannot make the directory %s", walk.s);
+        }
+        *slash = '/';
+    }
+    return true;
+}
+
+bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mode, struct error *err)
+{
+    struct text parent = parent_of(path);
+    if (!file_make_directories(parent.s, err))
+        return false;
+    struct text draft = text_of("%s/.draft-XXXXXX", parent.s);
+    AUTO_CLOSE int fd = mkostemp(draft.s, O_CLOEXEC);
+    if (fd < 0)
+        return FAIL_ERRNO(err, "cannot write %s", path);
+    if (fchmod(fd, mode) != 0 || !file_write_all(fd, data, size) || fsync(fd) != 0 ||
+        rename(draft.s, path) != 0) {
+        error_set_errno(err, "cannot write %s", path);
+        unlink(draft.s);
+        return false;
+    }
+    return file_sync_parent(path, err);
+}
+
+bool file_write(const char *path, const char *text, mode_t mode, struct error *err)
+{
+    /* Skipping an equal write lets a node whose root disk is full still start its replicas. */
+    struct stat info;
+    AUTO_FREE char *present = file_read(path, NULL);
+    if (text_is(present, text) && stat(path, &info) == 0 && (info.st_mode & 07777) == mode)
+        return file_sync_parent(path, err);
+    return file_write_bytes(path, text, strlen(text), mode, err);
+}
+
+bool file_remove(const char *path, struct error *err)
+{
+    if (unlink(path) == 0)
+        return file_sync_parent(path, err);
+    return errno == ENOENT || FAIL_ERRNO(err, "cannot remove %s", path);
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+int file_lock(const char *path, int wait_ms, struct error *err)
+{
+    if (!file_make_directories(parent_of(path).s, err))
+        return -1;
+    int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        error_set_errno(err, "cannot open %s", path);
+        return -1;
+    }
+    int64_t deadline = clock_now() + wait_ms;
+    do {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            return fd;
+    } while (clock_retry(deadline, 20));
+    close(fd);
+    error_set(err, FAULT_TIMEOUT, "another operation has held %s for %d s; try again when it has ended", path,
+              wait_ms / 1000);
+    return -1;
+}
+
+void file_close(int *fd)
+{
+    int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = cause;
+}

@@ -1,0 +1,33 @@
+/* Whole files, written so that a power cut leaves the old content or the new, and file locks. */
+#ifndef MQHA_BASE_FILE_H
+#define MQHA_BASE_FILE_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define FILE_READ_MAX (16 << 20)
+
+/* The content, terminated; the caller frees it. A missing file is FAULT_NOT_FOUND. */
+char *file_read(const char *path, struct error *err);
+char *file_read_fd(int fd, const char *name, struct error *err);
+
+/* Atomic and durable. Makes missing directories. */
+bool file_write(const char *path, const char *text, mode_t mode, struct error *err);
+bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mode, struct error *err);
+
+/* Durable. A missing file is success. */
+bool file_remove(const char *path, struct error *err);
+
+bool file_exists(const char *path);
+bool file_make_directories(const char *path, struct error *err);
+bool file_sync_parent(const char *path, struct error *err);
+bool file_write_all(int fd, const void *data, size_t size);
+
+/* An exclusive lock, held until the returned descriptor is closed; -1 and FAULT_TIMEOUT if it stays taken. */
+int file_lock(const char *path, int wait_ms, struct error *err);
+
+void file_close(int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(file_close)))
+
+#endif

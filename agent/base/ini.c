@@ -1,0 +1,84 @@
+#include "base/ini.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+struct reading {
+    char *rest;
+    int line;
+    ini_entry_fn *entry;
+    void *context;
+    int failed_line;
+    struct error why;
+};
+
+/* Hands inih one line without its indentation, which it would take for a continued value. */
+static char *next_line(char *buffer, int size, void *stream)
+{
+    struct reading *reading = stream;
+    if (reading->rest == NULL || reading->failed_line != 0)
+        return NULL;
+    char *line = reading->rest;
+    size_t length = strcspn(line, "\r\n");
+    char *end = line + length;
+    reading->rest = *end == '\0' ? NULL : end + (text_starts(end, "\r\n") ? 2 : 1);
+    *end = '\0';
+    reading->line++;
+
+    line = text_trim(line);
+    if (*line == '#' || *line == ';')
+        *line = '\0';
+    for (char *c = line; *c != '\0'; c++)
+        if (*c == '#' && isblank((unsigned char)c[-1]))
+            *c = ';'; /* the only trailing comment that inih knows */
+    if (strlen(line) > INI_LINE_MAX || !text_format(buffer, (size_t)size, "%s\n", line)) {
+        reading->failed_line = reading->line;
+        error_set(&reading->why, FAULT_USAGE, "the line is longer than %d characters", INI_LINE_MAX);
+        return NULL;
+    }
+    return buffer;
+}
+
+static struct text folded(const char *name)
+{
+    struct text copy = text_of("%s", name);
+    for (char *c = copy.s; *c != '\0'; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return text_of("%s", text_trim(copy.s));
+}
+
+static int on_entry(void *user, const char *section, const char *key, const char *value)
+{
+    struct reading *reading = user;
+    struct text plain = text_of("%s", value != NULL ? value : "");
+    size_t length = strlen(plain.s);
+    bool quoted = length >= 2 && (plain.s[0] == '"' || plain.s[0] == '\'') &&
+                  strchr(plain.s + 1, plain.s[0]) == plain.s + length - 1;
+    if (quoted)
+        plain.s[length - 1] = '\0';
+    if (reading->entry(reading->context, folded(section).s, folded(key).s, plain.s + quoted, &reading->why))
+        return 1;
+    reading->failed_line = reading->line;
+    return 0;
+}
+
+bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error *err)
+{
+    AUTO_FREE char *text = file_read(path, err);
+    if (text == NULL)
+        return false;
+    if (text_starts(text, "\xff\xfe") || text_starts(text, "\xfe\xff"))
+        return FAIL(err, FAULT_USAGE, "%s is saved as UTF-16; save it as UTF-8", path);
+    struct reading reading = {
+        .rest = text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0), .entry = entry, .context = context};
+    int bad_line = ini_parse_stream(next_line, &reading, on_entry, &reading);
+    if (bad_line != 0 && bad_line != reading.failed_line)
+        return FAIL(err, FAULT_USAGE, "%s, line %d: expected [section] or key = value", path, bad_line);
+    if (reading.failed_line != 0)
+        return FAIL(err, FAULT_USAGE, "%s, line %d: %s", path, reading.failed_line, reading.why.text);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* Files that users edit: sections of "key = value". CRLF, a BOM, indentation, blank lines, comments and the
+ * letter case of sections and keys make no difference. Errors name the file and the line. */
+#ifndef MQHA_BASE_INI_H
+#define MQHA_BASE_INI_H
+
+#include "base/error.h"
+
+#define INI_LINE_MAX 190
+
+/* section and key arrive in lower case. */
+typedef bool ini_entry_fn(void *context, const char *section, const char *key, const char *value,
+                          struct error *err);
+
+bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error *err);
+
+#endif

@@ -1,0 +1,30 @@
+/* Conveniences over jansson, and the version check for all that is stored or sent between nodes. */
+#ifndef MQHA_BASE_JSON_H
+#define MQHA_BASE_JSON_H
+
+#include <jansson.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* The "format" member. Adding a member is no new format; changing the meaning of one is. */
+#define FORMAT_VERSION 1
+
+/* A missing or mistyped member, or a NULL object, reads as "", 0 and false. */
+const char *json_text(const json_t *object, const char *key);
+int64_t json_int(const json_t *object, const char *key);
+bool json_flag(const json_t *object, const char *key);
+
+/* Bytes that are not UTF-8 become '?'. */
+void json_put_text(json_t *object, const char *key, const char *text);
+void json_put_int(json_t *object, const char *key, int64_t value);
+void json_put_flag(json_t *object, const char *key, bool value);
+
+bool json_check_format(const json_t *object, const char *what, struct error *err);
+
+/* A versioned object in a file, written atomically and durably. */
+json_t *json_read_file(const char *path, struct error *err);
+bool json_write_file(const char *path, json_t *object, mode_t mode, struct error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* Where things live on a node. LIBEXEC_DIR and DATA_DIR come from the Makefile. */
+#ifndef MQHA_BASE_PATHS_H
+#define MQHA_BASE_PATHS_H
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+#define SETTINGS_FILE "/etc/mqha/mqha.conf"
+#define SITE_PROFILE_DIR "/etc/mqha/profiles"
+#define PROFILE_DIR DATA_DIR "/profiles"
+
+#define STATE_DIR "/var/lib/mqha"
+#define GROUP_FILE STATE_DIR "/group.json"
+#define KEYS_FILE STATE_DIR "/keys.json"
+#define JOURNAL_DIR STATE_DIR "/journal"
+#define QM_DIR STATE_DIR "/qm"
+#define VOLUME_DIR STATE_DIR "/volumes"
+#define POOL_FILE STATE_DIR "/trial-pool.img"
+
+#define RUN_DIR "/run/mqha"
+#define SNAPSHOT_DIR RUN_DIR "/snapshots"
+
+#define HOOK_PROGRAM LIBEXEC_DIR "/mqha-hook"
+#define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
+
+#endif

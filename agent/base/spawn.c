@@ -1,0 +1,138 @@
+#include "base/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+void spawn_prepare_process(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            abort();
+    setenv("PATH", SYSTEM_PATH, 1);
+    setenv("LC_ALL", "C", 1);
+    setenv("LVM_SUPPRESS_FD_WARNINGS", "1", 1);
+    umask(022);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct error *err)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    const int sources[] = {in, out, errors};
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (sources[fd] < 0)
+            posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+        else
+            posix_spawn_file_actions_adddup2(&actions, sources[fd], fd);
+    }
+
+    sigset_t all;
+    sigset_t none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+
+    pid_t child;
+    int cause = posix_spawnp(&child, argv[0], &actions, &attributes, (char *const *)argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (cause == 0)
+        return child;
+    if (cause == ENOENT)
+        error_set(err, FAULT_NOT_FOUND, "%s is not installed; install the package that has it", argv[0]);
+    else
+        error_set(err, FAULT_FAILED, "cannot run %s: %s", argv[0], strerror(cause));
+    return -1;
+}
+
+static bool reap(pid_t child, int wait_ms, int *status)
+{
+    /* Where the kernel gives no process descriptor, poll() ignores the -1 and this polls instead. */
+    AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, child, 0);
+    struct pollfd ended = {.fd = fd, .events = POLLIN};
+    int64_t deadline = clock_now() + wait_ms;
+    while (waitpid(child, status, WNOHANG) != child) {
+        if (clock_left(deadline) == 0)
+            return false;
+        poll(&ended, 1, fd >= 0 ? clock_left(deadline) : 5);
+    }
+    return true;
+}
+
+int spawn_wait(pid_t child, int deadline_ms)
+{
+    int status;
+    if (reap(child, deadline_ms, &status))
+        return status;
+    kill(child, SIGKILL);
+    reap(child, 1000, &status); /* one that is stuck in the kernel is left behind */
+    return -1;
+}
+
+static char *read_back(int fd, const char *name, struct error *err)
+{
+    lseek(fd, 0, SEEK_SET);
+    return file_read_fd(fd, name, err);
+}
+
+static void describe_failure(const char *const *argv, int status, int errors, struct error *err)
+{
+    AUTO_FREE char *said = read_back(errors, argv[0], NULL);
+    char *reason = said != NULL ? text_trim(said) : "";
+    size_t length = 0;
+    for (const char *c = reason; *c != '\0'; c++) {
+        bool blank = (unsigned char)*c <= ' ';
+        if (!blank || (length > 0 && reason[length - 1] != ' '))
+            reason[length++] = (char)(blank ? ' ' : *c);
+    }
+    error_set(err, FAULT_FAILED, "%s %s %d%s%.*s", argv[0],
+              WIFEXITED(status) ? "failed with status" : "was ended by signal",
+              WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), length > 0 ? ": " : "",
+              (int)(length < 400 ? length : 400), reason);
+}
+
+bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char **output, struct error *err)
+{
+    /* Memory files instead of pipes: nothing can block, not even a daemon that the program leaves behind. */
+    AUTO_CLOSE int in = memfd_create("in", MFD_CLOEXEC);
+    AUTO_CLOSE int out = memfd_create("out", MFD_CLOEXEC);
+    AUTO_CLOSE int errors = memfd_create("errors", MFD_CLOEXEC);
+    if (in < 0 || out < 0 || errors < 0 || (input != NULL && !file_write_all(in, input, strlen(input))))
+        return FAIL_ERRNO(err, "cannot run %s", argv[0]);
+    lseek(in, 0, SEEK_SET);
+
+    pid_t child = spawn_start(argv, in, out, errors, err);
+    if (child < 0)
+        return false;
+    int status = spawn_wait(child, deadline_ms);
+    if (status < 0)
+        return FAIL(err, FAULT_TIMEOUT, "%s did not finish within %d s", argv[0], deadline_ms / 1000);
+    if (status != 0) {
+        describe_failure(argv, status, errors, err);
+        return false;
+    }
+    if (output != NULL)
+        *output = read_back(out, argv[0], err);
+    return output == NULL || *output != NULL;
+}

@@ -1,0 +1,29 @@
+/* Other programs, run from an argument vector with default signal handling and a deadline. */
+#ifndef MQHA_BASE_SPAWN_H
+#define MQHA_BASE_SPAWN_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define SPAWN_DEADLINE_MS 60000
+
+/* Every program calls this first: it fixes PATH, the umask, the locale of children and signal handling,
+ * all of which differ between a terminal, Pacemaker and the kernel as the parent. */
+void spawn_prepare_process(void);
+
+/* True if the program exits 0. input (may be NULL) is its standard input; *output (output may be NULL) is
+ * its standard output on success, for the caller to free. A failure's text quotes its standard error. */
+bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char **output, struct error *err);
+
+#define RUN(err, ...) spawn_run(ARGV(__VA_ARGS__), NULL, SPAWN_DEADLINE_MS, NULL, err)
+#define RUN_OUTPUT(output, err, ...) spawn_run(ARGV(__VA_ARGS__), NULL, SPAWN_DEADLINE_MS, output, err)
+
+/* Starts a program without waiting. A descriptor of -1 stands for /dev/null. Returns -1 on failure. */
+pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct error *err);
+
+/* The wait status of a child, or -1 after killing one that outlives the deadline. */
+int spawn_wait(pid_t child, int deadline_ms);
+
+#endif

@@ -1,0 +1,55 @@
+/* Bounded strings and numbers in text. */
+#ifndef MQHA_BASE_TEXT_H
+#define MQHA_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Always terminates the buffer. Returns false if the text was cut. */
+bool text_format(char *buffer, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
+bool text_append(char *buffer, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+#define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
+#define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+#define TEXT_COPY(array, source) text_format(array, sizeof(array), "%s", source)
+
+/* A short string by value, for paths and arguments: text_of("%d", n).s lives until the statement ends. */
+struct text {
+    char s[384];
+};
+struct text text_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* NULL equals nothing and starts with nothing. */
+bool text_is(const char *a, const char *b);
+bool text_starts(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);
+
+/* A whole decimal number within [min, max], with nothing after it. */
+bool text_to_int(const char *text, int64_t min, int64_t max, int64_t *value);
+int64_t text_int_or(const char *text, int64_t fallback);
+
+/* yes/no, true/false, on/off, y/n or 1/0, in any letter case. */
+bool text_to_bool(const char *text, bool *value);
+
+/* The position of text among names, or -1. NULL entries are skipped. */
+int text_index(const char *text, const char *const *names, size_t count);
+
+/* Cuts white space off both ends, in place. */
+char *text_trim(char *text);
+
+/* A copy fit to quote in a message: control and non-ASCII bytes become '?', and long text is cut. */
+struct text text_printable(const char *text);
+
+/* "65MB", "2.0GB". */
+struct text text_bytes(uint64_t bytes);
+
+/* FNV-1a. Not for secrets. */
+uint64_t text_hash(const char *text);
+
+void text_free(char **text);
+#define AUTO_FREE __attribute__((cleanup(text_free)))
+
+#endif

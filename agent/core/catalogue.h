@@ -1,0 +1,96 @@
+/* Every notice, once: log text, JSON and the table in the documentation all come from here. */
+#ifndef MQHA_CORE_CATALOGUE_H
+#define MQHA_CORE_CATALOGUE_H
+
+#include <stdbool.h>
+
+#include "core/group.h"
+#include "core/qm.h"
+
+enum notice_kind {
+    NOTICE_NONE,
+
+    STATUS_PARTITIONED,
+    STATUS_LOCAL_STANDBY,
+    STATUS_PEER_STANDBY,
+    STATUS_DISK_FAILED,
+    STATUS_INCONSISTENT,
+    STATUS_PEER_UNAVAILABLE,
+    STATUS_REPLICATION_UNAVAILABLE,
+    STATUS_PEER_DISK_FAILED,
+    STATUS_SYNCHRONIZING,
+    STATUS_INACTIVE,
+    STATUS_NORMAL,
+
+    NOTICE_PRIMARY,
+    NOTICE_SECONDARY,
+    NOTICE_NO_ROLE,
+    NOTICE_REPLICATION_DOWN,
+    NOTICE_REPLICATION_UP,
+    NOTICE_HEARTBEAT_DOWN,
+    NOTICE_HEARTBEAT_UP,
+    NOTICE_PEER_DOWN,
+    NOTICE_PEER_UP,
+    NOTICE_SUSPENDED,
+    NOTICE_RESUMED,
+    NOTICE_PEER_SUSPENDED,
+    NOTICE_PEER_RESUMED,
+    NOTICE_PREFERRED,
+    NOTICE_CONTROL_ENABLED,
+
+    NOTICE_REMOVED,
+    NOTICE_NO_PREFERRED,
+    NOTICE_CONTROL_DISABLED,
+    NOTICE_FROZEN,
+    NOTICE_THAWED,
+    NOTICE_WAITING,
+    NOTICE_NOT_WAITING,
+    NOTICE_YIELDED,
+    NOTICE_REJOINED,
+    NOTICE_BROKER_FAILED,
+    NOTICE_BLOCKED,
+    NOTICE_FAILURES_CLEARED,
+    NOTICE_VOLUME_FULL,
+    NOTICE_VOLUME_ROOM,
+    NOTICE_CHOSEN,
+    NOTICE_FORCED,
+    NOTICE_KEYS_RENEWED,
+
+    NOTICE_KINDS
+};
+
+struct catalogue_entry {
+    const char *id;      /* its last letter is the severity */
+    const char *subject; /* notices on one subject replace each other */
+    const char *text;    /* with {qm}, {node}, {interface} and {detail} */
+    const char *status;  /* for a status, its name */
+};
+
+const struct catalogue_entry *catalogue_entry(enum notice_kind kind);
+enum notice_kind catalogue_find(const char *id);
+
+/* Fields that a notice does not use may be NULL. */
+struct notice_fields {
+    const char *qm;
+    const char *node;
+    const char *interface;
+    const char *detail;
+};
+
+#define NOTICE_SUBJECT_SIZE 80
+
+struct notice {
+    enum notice_kind kind;
+    char subject[NOTICE_SUBJECT_SIZE];
+    char text[512];
+    char qm[QM_NAME_MAX + 1];
+    char node[NODE_NAME_SIZE];
+    char interface[16];
+};
+
+struct notice notice_make(enum notice_kind kind, struct notice_fields fields);
+
+/* "info", "warning", "error" or "severe". */
+const char *notice_severity(enum notice_kind kind);
+
+#endif

@@ -1,0 +1,217 @@
+#include "core/core.h"
+
+#include <string.h>
+
+#include "core/notices.h"
+#include "core/score.h"
+#include "core/status.h"
+#include "core/timing.h"
+
+#define REPEAT_EFFECT_MS 3000
+
+void core_init(struct core *core, const struct group *group, effect_fn *emit, void *context)
+{
+    memset(core, 0, sizeof *core);
+    core->group = *group;
+    core->emit = emit;
+    core->context = context;
+}
+
+bool core_lasted(const struct core *core, const struct spell *spell, int ms)
+{
+    return spell->holds && core->now - spell->since >= ms;
+}
+
+struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
+{
+    const struct cib_qm *cib = cib_find_qm(&core->cib, qm->def.id);
+    /* An idle replica also passes through Diskless and Failed on its way up and down. */
+    bool in_use = qm->replica.role == ROLE_PRIMARY || replica_replicating(&qm->replica);
+    return (struct qm_facts){
+        .now = core->now,
+        .group = &core->group,
+        .membership = &core->membership,
+        .nodes = core->cib.known ? core->cib.nodes : NULL,
+        .cib = cib != NULL && text_is(cib->def.uid, qm->def.uid) ? cib : NULL,
+        .replica = &qm->replica,
+        .marks = &qm->marks,
+        .disk_failed = core_lasted(core, &qm->diskless, in_use ? 0 : ALARM_AFTER_MS),
+        .peer_still_primary = core_lasted(core, &qm->peer_primary_alone, PEER_STILL_PRIMARY_MS),
+    };
+}
+
+static struct core_qm *find(struct core *core, const char *id)
+{
+    for (int i = 0; i < core->qm_count; i++)
+        if (text_is(core->qms[i].def.id, id))
+            return &core->qms[i];
+    return NULL;
+}
+
+static void learn_qm(struct core *core, const struct event *event)
+{
+    struct core_qm *qm = find(core, event->qm->id);
+    if (qm == NULL && core->qm_count < QM_MAX) {
+        qm = &core->qms[core->qm_count++];
+        *qm = (struct core_qm){.usage_percent = -1, .cleared_at = core->now - REPEAT_EFFECT_MS};
+    }
+    if (qm != NULL) {
+        qm->def = *event->qm;
+        qm->marks = *event->marks;
+    }
+}
+
+static void absorb(struct core *core, const struct event *event)
+{
+    struct core_qm *qm = find(core, event->id);
+    switch (event->kind) {
+    case EVENT_TICK:
+        break;
+    case EVENT_QM:
+        learn_qm(core, event);
+        break;
+    case EVENT_QM_GONE:
+        if (qm != NULL) {
+            notices_farewell(core, qm);
+            core->qm_count--;
+            memmove(qm, qm + 1, (size_t)(&core->qms[core->qm_count] - qm) * sizeof *qm);
+        }
+        break;
+    case EVENT_REPLICA:
+        if (qm != NULL)
+            qm->replica = *event->replica;
+        break;
+    case EVENT_DRBD_KNOWN:
+        core->drbd_known = true;
+        break;
+    case EVENT_DRBD_LOST:
+        core->drbd_known = false;
+        for (int i = 0; i < core->qm_count; i++) {
+            core->qms[i].replica = (struct replica){0};
+            core->qms[i].was_in_sync = false;
+        }
+        break;
+    case EVENT_MEMBERSHIP:
+        core->membership = *event->membership;
+        break;
+    case EVENT_CIB:
+        core->cib = *event->cib;
+        break;
+    case EVENT_USAGE:
+        if (qm != NULL)
+            qm->usage_percent = event->percent;
+        break;
+    case EVENT_NOTICE:
+        notices_say(core, event->notice);
+        break;
+    }
+}
+
+static void track(const struct core *core, struct spell *spell, bool holds)
+{
+    if (holds != spell->holds)
+        *spell = (struct spell){holds, core->now};
+}
+
+static void derive(struct core *core, struct core_qm *qm)
+{
+    const struct replica *replica = &qm->replica;
+    track(core, &qm->diskless, disk_lost(replica->disk));
+    track(core, &qm->frozen, replica->frozen);
+    track(core, &qm->peer_primary_alone,
+          core->membership.peer == PRESENCE_DOWN && replica->peer_role == ROLE_PRIMARY);
+    if (replica->role != ROLE_PRIMARY)
+        qm->usage_percent = -1;
+
+    struct qm_facts facts = core_facts(core, qm);
+    track(core, &qm->waiting, status_waiting(&facts, qm->def.name).s[0] != '\0');
+    enum notice_kind status = status_derive(&facts);
+    if (status != NOTICE_NONE)
+        qm->status = status;
+}
+
+static void order(struct core *core, enum effect_kind kind, const struct core_qm *qm, int64_t value)
+{
+    core->emit(core->context, &(struct effect){.kind = kind, .qm = &qm->def, .value = value});
+}
+
+static void remember_sync(struct core *core, struct core_qm *qm)
+{
+    bool in_sync = replica_in_sync(&qm->replica);
+    int64_t last = in_sync ? 0 : qm->was_in_sync ? core->wall : qm->marks.last_in_sync;
+    qm->was_in_sync = in_sync;
+    if (last != qm->marks.last_in_sync) {
+        qm->marks.last_in_sync = last;
+        order(core, EFFECT_MARK_IN_SYNC, qm, last);
+    }
+}
+
+/* Scores vanish when a node leaves the cluster, so they are compared with the CIB and not with a cache. */
+static void steer(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    if (facts->cib->def.preferred != qm->def.preferred) {
+        qm->def.preferred = facts->cib->def.preferred;
+        order(core, EFFECT_STORE_PREFERRED, qm, qm->def.preferred);
+    }
+    int64_t settled = score_settled(facts);
+    if (settled != qm->marks.settled) {
+        qm->marks.settled = settled;
+        order(core, EFFECT_MARK_SETTLED, qm, settled);
+    }
+
+    int score = score_derive(facts);
+    bool superseded = qm->score_sent != SCORE_UNSET && qm->score_sent != score;
+    bool missing = facts->cib->on[SELF].score != score &&
+                   (qm->score_sent == SCORE_UNSET || core->now - qm->score_sent_at >= REPEAT_EFFECT_MS);
+    if (superseded || missing) {
+        qm->score_sent = score;
+        qm->score_sent_at = core->now;
+        order(core, EFFECT_SCORE, qm, score);
+    }
+}
+
+/* A refusal is a safety rule at work, and a broker that has run well for a while starts a new count.
+ * Failures that bar a node for any other reason stay until an operator clears them. */
+static void forgive(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct placement *here = &facts->cib->on[SELF];
+    bool failed = here->broker_failures > 0 || here->replica_failures > 0;
+    bool primary = qm->replica.role == ROLE_PRIMARY;
+    bool healthy = replica_in_sync(&qm->replica) && core->membership.peer == PRESENCE_UP;
+
+    bool due;
+    if (qm->marks.refused)
+        due = here->score == SCORE_NEVER || healthy || primary;
+    else
+        due = here->broker_running && !here->barred_by_failures &&
+              core->wall - here->last_failure >= (int64_t)BROKER_FORGIVEN_AFTER_MS;
+    if (failed && due && !facts->cib->unmanaged && core->now - qm->cleared_at >= REPEAT_EFFECT_MS) {
+        qm->cleared_at = core->now;
+        order(core, EFFECT_CLEAR_FAILURES, qm, 0);
+    }
+
+    bool caught_up = primary ? here->broker_running : healthy && !here->promoted && !here->broker_running;
+    if (qm->marks.refused && !failed && caught_up) {
+        qm->marks.refused = false;
+        order(core, EFFECT_FORGET_REFUSAL, qm, 0);
+    }
+}
+
+void core_step(struct core *core, const struct event *event)
+{
+    core->now = event->now;
+    core->wall = event->wall;
+    absorb(core, event);
+    notices_of_group(core);
+    for (int i = 0; core->drbd_known && i < core->qm_count; i++) {
+        struct core_qm *qm = &core->qms[i];
+        derive(core, qm);
+        struct qm_facts facts = core_facts(core, qm);
+        notices_of_qm(core, qm, &facts);
+        remember_sync(core, qm);
+        if (facts.cib != NULL) {
+            steer(core, qm, &facts);
+            forgive(core, qm, &facts);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+/* One node's mind as a step function: an event with its time goes in, effects come out. It does no I/O, reads
+ * no clock and has no globals, so the daemon, the simulator and the tests all drive the same code. */
+#ifndef MQHA_CORE_CORE_H
+#define MQHA_CORE_CORE_H
+
+#include "core/catalogue.h"
+#include "core/facts.h"
+#include "core/said.h"
+
+#define VOLUME_FULL_PERCENT 85
+#define VOLUME_ROOM_PERCENT 80
+
+enum event_kind {
+    EVENT_TICK,       /* time has passed; at least twice a second */
+    EVENT_QM,         /* qm, marks: this node has that replicated queue manager */
+    EVENT_QM_GONE,    /* id */
+    EVENT_REPLICA,    /* id, replica: one for each line that DRBD prints, never coalesced */
+    EVENT_DRBD_KNOWN, /* the replicas given so far are the whole state */
+    EVENT_DRBD_LOST,
+    EVENT_MEMBERSHIP, /* membership */
+    EVENT_CIB,        /* cib */
+    EVENT_USAGE,      /* id, percent: how full the mounted volume is */
+    EVENT_NOTICE,     /* notice: something that a command did */
+};
+
+struct event {
+    enum event_kind kind;
+    int64_t now;  /* monotonic */
+    int64_t wall; /* since the epoch */
+    const char *id;
+    const struct qm *qm;
+    const struct marks *marks;
+    const struct replica *replica;
+    const struct membership *membership;
+    const struct cib_facts *cib;
+    const struct notice *notice;
+    int percent;
+};
+
+/* SCORE and CLEAR_FAILURES come again every few seconds until the CIB shows their result. */
+enum effect_kind {
+    EFFECT_NOTICE,          /* notice */
+    EFFECT_SCORE,           /* qm, value */
+    EFFECT_CLEAR_FAILURES,  /* qm: on this node */
+    EFFECT_FORGET_REFUSAL,  /* qm: drop marks.refused */
+    EFFECT_MARK_SETTLED,    /* qm, value */
+    EFFECT_MARK_IN_SYNC,    /* qm, value: marks.last_in_sync */
+    EFFECT_STORE_PREFERRED, /* qm, value: for the hook, which reads no CIB */
+};
+
+struct effect {
+    enum effect_kind kind;
+    const struct qm *qm;
+    const struct notice *notice;
+    int64_t value;
+};
+
+/* Must not call back into the core. */
+typedef void effect_fn(void *context, const struct effect *effect);
+
+/* A condition and the time from which it has held. */
+struct spell {
+    bool holds;
+    int64_t since;
+};
+
+struct core_qm {
+    struct qm def;
+    struct marks marks;
+    struct replica replica;
+    enum notice_kind status;
+    int usage_percent; /* -1 if not known */
+    bool was_in_sync;
+    struct spell diskless, frozen, waiting, peer_primary_alone;
+    int score_sent;
+    int64_t score_sent_at;
+    int64_t cleared_at;
+};
+
+struct core {
+    struct group group;
+    effect_fn *emit;
+    void *context;
+    int64_t now;
+    int64_t wall;
+    bool drbd_known;
+    struct membership membership;
+    struct cib_facts cib;
+    int qm_count;
+    struct core_qm qms[QM_MAX];
+    struct said said;
+};
+
+/* Before the first step, give core->said the journal's last notice on each subject. */
+void core_init(struct core *core, const struct group *group, effect_fn *emit, void *context);
+void core_step(struct core *core, const struct event *event);
+
+struct qm_facts core_facts(const struct core *core, const struct core_qm *qm);
+bool core_lasted(const struct core *core, const struct spell *spell, int ms);
+
+#endif

@@ -1,0 +1,109 @@
+/* What one node knows. Facts come from DRBD, Corosync, the CIB and the node's own marks. A source that is
+ * lost is unknown, never down. */
+#ifndef MQHA_CORE_FACTS_H
+#define MQHA_CORE_FACTS_H
+
+#include "core/fence.h"
+#include "core/group.h"
+#include "core/qm.h"
+#include "core/replica.h"
+
+enum side {
+    SELF,
+    PEER,
+};
+
+enum presence {
+    PRESENCE_UNKNOWN,
+    PRESENCE_DOWN,
+    PRESENCE_UP,
+};
+
+/* From Corosync. */
+struct membership {
+    enum presence peer;
+    enum presence links[HEARTBEAT_MAX];
+};
+
+/* Promotion scores. Two current copies score the same, and a tie leaves the primary where it is. */
+enum score {
+    SCORE_NEVER = -1000000, /* Pacemaker's -INFINITY, which no operator's constraint outweighs */
+    SCORE_UNSET = 0,
+    SCORE_READY = 100,
+    SCORE_SERVING = 200, /* the only current copy, or one side of a partition */
+    SCORE_PREFERRED = 1000,
+};
+
+/* From the CIB: one queue manager on one node. */
+struct placement {
+    bool replica_active;
+    bool promoted;
+    bool broker_running;
+    int score;
+    int broker_failures;
+    int replica_failures;
+    int64_t last_failure; /* wall clock */
+    bool barred_by_failures;
+    bool barred_by_constraint;
+    char failure[200]; /* the latest failed action, in words */
+};
+
+#define CONSTRAINTS_SHOWN 4
+
+/* From the CIB: one queue manager. */
+struct cib_qm {
+    struct qm def;
+    bool has_resources;
+    bool ended;     /* its target role is stopped */
+    bool unmanaged; /* maintenance mode */
+    struct placement on[2];
+    int address_count;
+    struct endpoint addresses[QM_ADDRESS_MAX];
+    int constraint_count; /* an operator's location constraints */
+    char constraints[CONSTRAINTS_SHOWN][160];
+};
+
+struct cib_node {
+    char name[NODE_NAME_SIZE]; /* as Pacemaker spells it */
+    bool online;
+    bool standby;
+    bool suspending; /* its queue managers move away before it goes to standby */
+};
+
+struct cib_facts {
+    bool known;
+    struct cib_node nodes[2];
+    int qm_count;
+    struct cib_qm qms[QM_MAX];
+};
+
+/* What the agents, the hook and the daemon have left on this node about one queue manager. */
+struct marks {
+    struct partition partition;
+    bool fenced;          /* outdated while its replica was down */
+    bool yielded;         /* it let go of writes that nobody had been told were done */
+    bool refused;         /* its failed actions come from a safety rule, not from a fault */
+    int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
+    int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */
+};
+
+/* All that bears on one queue manager. */
+struct qm_facts {
+    int64_t now;
+    const struct group *group;
+    const struct membership *membership;
+    const struct cib_node *nodes; /* by side; NULL while the CIB is unknown */
+    const struct cib_qm *cib;     /* NULL while the CIB is unknown or lacks it */
+    const struct replica *replica;
+    const struct marks *marks;
+    bool disk_failed;
+    bool peer_still_primary; /* the heartbeats are gone, and replication has outlasted DRBD's ping */
+};
+
+const struct cib_qm *cib_find_qm(const struct cib_facts *cib, const char *id);
+bool cib_node_suspended(const struct cib_node *node);
+bool cib_qm_controlled(const struct cib_qm *qm);
+bool placement_barred(const struct placement *placement);
+bool facts_partitioned(const struct qm_facts *facts);
+
+#endif

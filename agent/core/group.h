@@ -1,0 +1,39 @@
+/* The two nodes of an HA group and the links between them. Nodes are identified by id, never by name. */
+#ifndef MQHA_CORE_GROUP_H
+#define MQHA_CORE_GROUP_H
+
+#include "base/error.h"
+
+#define HEARTBEAT_MAX 2
+#define NODE_NAME_SIZE 65
+
+/* An IPv4 address on an interface. */
+struct endpoint {
+    char interface[16];
+    char address[16];
+};
+
+struct member {
+    int id; /* 1 or 2, also in Corosync and the CIB */
+    char name[NODE_NAME_SIZE];
+    struct endpoint heartbeat[HEARTBEAT_MAX];
+    struct endpoint replication;
+};
+
+struct group {
+    int heartbeats; /* how many links, 1 or 2 */
+    struct member self;
+    struct member peer;
+};
+
+const char *group_node_name(const struct group *group, int id);
+
+/* The id of the node of that name, in any letter case and with or without its domain. */
+bool group_find_node(const struct group *group, const char *name, int *id, struct error *err);
+
+/* Whoever gets between two nodes while they pair can test guesses at the secret offline. */
+#define SECRET_MIN 12
+#define SECRET_MAX 256
+bool group_check_secret(const char *secret, struct error *err);
+
+#endif

@@ -1,0 +1,141 @@
+#include "core/notices.h"
+
+#include "core/status.h"
+#include "core/timing.h"
+
+void notices_say(struct core *core, const struct notice *notice)
+{
+    if (said_record(&core->said, notice->kind, notice->subject, notice->text))
+        core->emit(core->context, &(struct effect){.kind = EFFECT_NOTICE, .notice = notice});
+}
+
+static void say(struct core *core, enum notice_kind kind, struct notice_fields fields)
+{
+    struct notice notice = notice_make(kind, fields);
+    notices_say(core, &notice);
+}
+
+/* For the state that a subject starts in, which is news only after something else has been said. */
+static void say_back(struct core *core, enum notice_kind kind, struct notice_fields fields)
+{
+    struct notice notice = notice_make(kind, fields);
+    enum notice_kind last = said_last(&core->said, notice.subject);
+    if (last != NOTICE_NONE && last != kind)
+        notices_say(core, &notice);
+}
+
+static void say_either(struct core *core, bool holds, enum notice_kind kind, enum notice_kind back,
+                       struct notice_fields fields)
+{
+    if (holds)
+        say(core, kind, fields);
+    else
+        say_back(core, back, fields);
+}
+
+void notices_of_group(struct core *core)
+{
+    const struct membership *membership = &core->membership;
+    struct notice_fields fields = {.node = core->group.peer.name};
+    for (int link = 0; link < core->group.heartbeats; link++) {
+        fields.interface = core->group.self.heartbeat[link].interface;
+        if (membership->links[link] != PRESENCE_UNKNOWN)
+            say_either(core, membership->links[link] == PRESENCE_DOWN, NOTICE_HEARTBEAT_DOWN,
+                       NOTICE_HEARTBEAT_UP, fields);
+    }
+    if (membership->peer != PRESENCE_UNKNOWN)
+        say_either(core, membership->peer == PRESENCE_DOWN, NOTICE_PEER_DOWN, NOTICE_PEER_UP, fields);
+    if (core->cib.known) {
+        say_either(core, cib_node_suspended(&core->cib.nodes[SELF]), NOTICE_SUSPENDED, NOTICE_RESUMED,
+                   fields);
+        say_either(core, cib_node_suspended(&core->cib.nodes[PEER]), NOTICE_PEER_SUSPENDED,
+                   NOTICE_PEER_RESUMED, fields);
+    }
+}
+
+static struct notice_fields fields_of(const struct core *core, const struct core_qm *qm)
+{
+    return (struct notice_fields){.qm = qm->def.name,
+                                  .node = core->group.peer.name,
+                                  .interface = core->group.self.replication.interface};
+}
+
+static void of_replica(struct core *core, const struct core_qm *qm, struct notice_fields fields)
+{
+    const struct replica *replica = &qm->replica;
+    say_either(core, replica_replicating(replica), NOTICE_REPLICATION_UP, NOTICE_REPLICATION_DOWN, fields);
+
+    /* Replication that a command has not set up yet, or is taking down, is no outage. */
+    bool expected = qm->def.phase != PHASE_READY && qm->status == STATUS_REPLICATION_UNAVAILABLE;
+    if (qm->status != NOTICE_NONE && !expected)
+        say(core, qm->status, fields);
+
+    say_either(core, replica->role != ROLE_NONE,
+               replica->role == ROLE_PRIMARY ? NOTICE_PRIMARY : NOTICE_SECONDARY, NOTICE_NO_ROLE, fields);
+}
+
+static void of_alarms(struct core *core, const struct core_qm *qm, const struct qm_facts *facts,
+                      struct notice_fields fields)
+{
+    if (core_lasted(core, &qm->frozen, ALARM_AFTER_MS))
+        say(core, NOTICE_FROZEN, fields);
+    else if (!qm->replica.frozen)
+        say_back(core, NOTICE_THAWED, fields);
+
+    say_either(core, qm->marks.yielded, NOTICE_YIELDED, NOTICE_REJOINED, fields);
+
+    if (qm->usage_percent >= VOLUME_FULL_PERCENT)
+        say(core, NOTICE_VOLUME_FULL, fields);
+    else if (qm->usage_percent >= 0 && qm->usage_percent < VOLUME_ROOM_PERCENT)
+        say_back(core, NOTICE_VOLUME_ROOM, fields);
+
+    struct text why = status_waiting(facts, qm->def.name);
+    fields.detail = why.s;
+    if (core_lasted(core, &qm->waiting, ALARM_AFTER_MS))
+        say(core, NOTICE_WAITING, fields);
+    else if (qm->replica.role == ROLE_PRIMARY || qm->replica.peer_role == ROLE_PRIMARY ||
+             (facts->cib != NULL && facts->cib->on[PEER].promoted))
+        say_back(core, NOTICE_NOT_WAITING, fields);
+}
+
+static void of_configuration(struct core *core, const struct cib_qm *cib, struct notice_fields fields)
+{
+    fields.node = group_node_name(&core->group, cib->def.preferred);
+    say_either(core, cib->def.preferred != 0, NOTICE_PREFERRED, NOTICE_NO_PREFERRED, fields);
+    say_either(core, cib_qm_controlled(cib), NOTICE_CONTROL_ENABLED, NOTICE_CONTROL_DISABLED, fields);
+}
+
+static void of_failures(struct core *core, const struct core_qm *qm, const struct placement *here,
+                        struct notice_fields fields)
+{
+    struct text count = text_of("failure %d of %d", here->broker_failures, BROKER_FAILURE_LIMIT);
+    fields.detail = count.s;
+    if (here->barred_by_failures)
+        say(core, NOTICE_BLOCKED, fields);
+    else if (here->broker_failures == 0)
+        say_back(core, NOTICE_FAILURES_CLEARED, fields);
+    else if (!qm->marks.refused)
+        say(core, NOTICE_BROKER_FAILED, fields);
+}
+
+void notices_of_qm(struct core *core, const struct core_qm *qm, const struct qm_facts *facts)
+{
+    struct notice_fields fields = fields_of(core, qm);
+    if (facts->cib != NULL)
+        of_configuration(core, facts->cib, fields);
+    of_replica(core, qm, fields);
+    of_alarms(core, qm, facts, fields);
+    if (facts->cib != NULL && facts->nodes[SELF].online)
+        of_failures(core, qm, &facts->cib->on[SELF], fields);
+}
+
+void notices_farewell(struct core *core, const struct core_qm *qm)
+{
+    static const enum notice_kind closing[] = {
+        NOTICE_REPLICATION_DOWN, NOTICE_NO_ROLE,     NOTICE_NO_PREFERRED, NOTICE_CONTROL_DISABLED,
+        NOTICE_THAWED,           NOTICE_NOT_WAITING, NOTICE_REJOINED,     NOTICE_FAILURES_CLEARED,
+        NOTICE_VOLUME_ROOM,      NOTICE_REMOVED,
+    };
+    for (size_t i = 0; i < COUNT(closing); i++)
+        say_back(core, closing[i], fields_of(core, qm));
+}

@@ -1,0 +1,64 @@
+/* What a queue manager is, and the rules for what users may call it. */
+#ifndef MQHA_CORE_QM_H
+#define MQHA_CORE_QM_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define QM_MAX 64
+#define QM_NAME_MAX 48
+#define QM_ID_SIZE 52
+#define QM_SIZE_MIN_MB 64
+#define QM_SIZE_MAX_MB (INT64_C(8) << 20)
+#define QM_SIZE_DEFAULT_MB 3072
+#define QM_ADDRESS_MAX 8
+
+/* Ports that mqha itself uses. A replicated queue manager's slot fixes its DRBD port and minor. */
+#define PORT_PAIRING 7789
+#define PORT_PEER 7790
+#define PORT_REPLICATION_BASE 7800
+#define MINOR_BASE 100
+
+/* Every phase but READY is a command in progress. The next command undoes CREATING and JOINING and
+ * finishes the others. */
+enum phase {
+    PHASE_READY,
+    PHASE_CREATING,
+    PHASE_DELETING,
+    PHASE_JOINING, /* a stand-alone queue manager on its way into HA */
+    PHASE_LEAVING,
+};
+
+struct qm {
+    char name[QM_NAME_MAX + 1];
+    char id[QM_ID_SIZE]; /* from the name; safe in a path, a volume name and a resource id */
+    char uid[17];        /* random; tells this queue manager from an earlier one of the same name */
+    char profile[33];
+    int64_t size_mb;
+    int port;
+    bool replicated;
+    int slot;
+    enum phase phase;
+    int home;                /* the node that has the data while joining and keeps it when leaving */
+    int preferred;           /* a node id, or 0 */
+    int64_t preferred_since; /* changes each time that the preference is set, even to the same node */
+};
+
+/* Checks the name and sets name and id. A name of capitals, digits and '_' is its own id. Any other gets
+ * '-' and a hash, and no name contains '-', so ids differ even where a tool ignores letter case. */
+bool qm_set_name(struct qm *qm, const char *name, struct error *err);
+
+/* "3" and "3G" are gigabytes, "512M" megabytes; "1.5GB" and lower case work too. */
+bool qm_parse_size(const char *text, int64_t *size_mb, struct error *err);
+bool qm_parse_port(const char *text, int *port, struct error *err);
+
+/* A definition as named values, which is how files, messages and the CIB hold it. */
+typedef void qm_put_fn(void *context, const char *key, const char *value);
+typedef const char *qm_get_fn(void *context, const char *key);
+void qm_export(const struct qm *qm, qm_put_fn *put, void *context);
+bool qm_import(struct qm *qm, qm_get_fn *get, void *context, struct error *err);
+
+bool qm_profile_name_valid(const char *name);
+const char *phase_name(enum phase phase);
+
+#endif

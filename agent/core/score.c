@@ -1,0 +1,42 @@
+#include "core/score.h"
+
+static bool pair_healthy(const struct qm_facts *facts)
+{
+    return replica_in_sync(facts->replica) && facts->membership->peer != PRESENCE_DOWN;
+}
+
+int64_t score_settled(const struct qm_facts *facts)
+{
+    const struct placement *here = &facts->cib->on[SELF];
+    if (facts->cib->def.preferred != facts->group->self.id || !pair_healthy(facts) ||
+        here->barred_by_failures || cib_node_suspended(&facts->nodes[SELF]))
+        return 0;
+    if (facts->replica->role == ROLE_PRIMARY && here->broker_running)
+        return facts->cib->def.preferred_since;
+    return facts->marks->settled;
+}
+
+enum score score_derive(const struct qm_facts *facts)
+{
+    const struct replica *replica = facts->replica;
+    const struct cib_qm *qm = facts->cib;
+    const struct placement *here = &qm->on[SELF];
+    int self = facts->group->self.id;
+
+    if (cib_node_suspended(&facts->nodes[SELF]) ||
+        promotion_bar(replica, &facts->marks->partition, facts->marks->fenced, self) != NULL)
+        return SCORE_NEVER;
+
+    bool wanted_back = qm->def.preferred == self && facts->marks->settled != qm->def.preferred_since;
+    if (replica->role == ROLE_PRIMARY) {
+        /* A frozen primary may have been replaced, and must not outscore its successor. */
+        if (!here->broker_running || replica->frozen)
+            return here->score == SCORE_PREFERRED && !replica->frozen ? SCORE_PREFERRED : SCORE_READY;
+        return wanted_back ? SCORE_PREFERRED : pair_healthy(facts) ? SCORE_READY : SCORE_SERVING;
+    }
+
+    /* DRBD 9 passes through Consistent when it loses its peer. A copy that starts so has had no handshake. */
+    if (facts->peer_still_primary || (replica->disk == DISK_CONSISTENT && here->score <= 0))
+        return SCORE_NEVER;
+    return wanted_back && pair_healthy(facts) && !qm->ended ? SCORE_PREFERRED : SCORE_READY;
+}

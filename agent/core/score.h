@@ -1,0 +1,18 @@
+/* How much this node wants to be primary. Scores steer Pacemaker; safety does not rest on them, because
+ * promotion checks for itself.
+ *
+ * A change of score aborts Pacemaker's transition, so the standby's score is in place before it is needed
+ * and none changes between a promotion and the broker's start. The preferred node outscores its peer only
+ * until it has the queue manager back, so that an operator's later move stays where it was put. */
+#ifndef MQHA_CORE_SCORE_H
+#define MQHA_CORE_SCORE_H
+
+#include "core/facts.h"
+
+/* facts->cib must be known. */
+enum score score_derive(const struct qm_facts *facts);
+
+/* The value that marks.settled should have. */
+int64_t score_settled(const struct qm_facts *facts);
+
+#endif

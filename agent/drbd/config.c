@@ -1,0 +1,88 @@
+#include "drbd/config.h"
+
+#include <stdio.h>
+
+#include "base/paths.h"
+#include "core/timing.h"
+
+struct text drbd_resource(const struct qm *qm)
+{
+    return text_of(DRBD_RESOURCE_PREFIX "%s", qm->id);
+}
+
+struct text drbd_device(const struct qm *qm)
+{
+    return text_of("/dev/drbd%d", MINOR_BASE + qm->slot);
+}
+
+int64_t drbd_metadata_mb(int64_t size_mb)
+{
+    return size_mb / 32768 + 2; /* one bit for 4 KB, and the activity log */
+}
+
+static void put_host(FILE *out, const struct drbd_setup *setup, const char *name, const struct member *member)
+{
+    fprintf(out, "    on \"%s\" {\n", name);
+    if (setup->module >= 9)
+        fprintf(out, "        node-id %d;\n", member->id - 1);
+    fprintf(out, "        address %s:%d;\n    }\n", member->replication.address,
+            PORT_REPLICATION_BASE + setup->qm->slot);
+}
+
+char *drbd_config_text(const struct drbd_setup *setup)
+{
+    static const char *const hooks[] = {"fence-peer", "split-brain", "before-resync-source",
+                                        "before-resync-target"};
+    /* The only policy that holds writes while the hook decides. */
+    static const char fencing[] = "        fencing resource-and-stonith;\n";
+    bool nine = setup->module >= 9;
+
+    char *text;
+    size_t size;
+    FILE *out = must(open_memstream(&text, &size));
+    fprintf(out,
+            "# Written by mqha each time the replica starts. Changes are lost.\n"
+            "resource \"%s\" {\n"
+            "    device minor %d;\n"
+            "    disk \"%s\";\n"
+            "    meta-disk internal;\n",
+            drbd_resource(setup->qm).s, MINOR_BASE + setup->qm->slot, setup->backing);
+    if (nine)
+        fputs("    options {\n        auto-promote no;\n    }\n", out);
+    fprintf(out,
+            "    disk {\n"
+            "%s"
+            "        on-io-error detach;\n"
+            "        c-plan-ahead 5;\n"
+            "        c-fill-target 2M;\n"
+            "        c-min-rate 20M;\n"
+            "        c-max-rate 1G;\n"
+            "        resync-rate 100M;\n"
+            "    }\n"
+            "    net {\n"
+            "%s"
+            "        protocol C;\n"
+            "        cram-hmac-alg sha256;\n"
+            "        shared-secret \"%s\";\n"
+            "        after-sb-0pri disconnect;\n"
+            "        after-sb-1pri disconnect;\n"
+            "        after-sb-2pri disconnect;\n"
+            "        rr-conflict disconnect;\n"
+            "        ping-int %d;\n"
+            "        ping-timeout %d;\n"
+            "        connect-int %d;\n"
+            "        max-buffers 8000;\n"
+            "    }\n"
+            "    handlers {\n",
+            nine ? "" : fencing, nine ? fencing : "", setup->secret, DRBD_PING_INTERVAL_S,
+            DRBD_PING_TIMEOUT_MS / 100, DRBD_CONNECT_INTERVAL_S);
+    for (size_t i = 0; i < COUNT(hooks); i++)
+        fprintf(out, "        %s \"exec " HOOK_PROGRAM " %s\";\n", hooks[i], hooks[i]);
+    fputs("    }\n", out);
+    /* Each node has its own file, so the peer needs no real name, and renaming a host breaks nothing. */
+    put_host(out, setup, setup->host, &setup->group->self);
+    put_host(out, setup, "mqha-peer", &setup->group->peer);
+    fputs("}\n", out);
+    fclose(out);
+    return text;
+}

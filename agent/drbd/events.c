@@ -1,0 +1,132 @@
+#include "drbd/events.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+
+struct word {
+    const char *name;
+    int value;
+};
+
+static const struct word ROLES[] = {
+    {"Primary", ROLE_PRIMARY}, {"Secondary", ROLE_SECONDARY}, {NULL, ROLE_NONE}};
+
+static const struct word DISKS[] = {
+    {"Diskless", DISK_DISKLESS},  {"Attaching", DISK_CHANGING},  {"Negotiating", DISK_CHANGING},
+    {"Detaching", DISK_CHANGING}, {"Failed", DISK_FAILED},       {"Inconsistent", DISK_INCONSISTENT},
+    {"Outdated", DISK_OUTDATED},  {"UpToDate", DISK_UP_TO_DATE}, {"Consistent", DISK_CONSISTENT},
+    {NULL, DISK_UNKNOWN},
+};
+
+static const struct word CONNECTIONS[] = {
+    {"StandAlone", CONNECTION_STANDALONE}, {"Connected", CONNECTION_CONNECTED}, {NULL, CONNECTION_TRYING}};
+
+static const struct word REPLICATIONS[] = {
+    {"Off", REPLICATION_OFF},
+    {"Established", REPLICATION_ESTABLISHED},
+    {"VerifyS", REPLICATION_ESTABLISHED},
+    {"VerifyT", REPLICATION_ESTABLISHED},
+    {"StartingSyncT", REPLICATION_BEFORE_TARGET},
+    {"WFBitMapT", REPLICATION_BEFORE_TARGET},
+    {"WFSyncUUID", REPLICATION_BEFORE_TARGET},
+    {"StartingSyncS", REPLICATION_SOURCE},
+    {"WFBitMapS", REPLICATION_SOURCE},
+    {"SyncSource", REPLICATION_SOURCE},
+    {"PausedSyncS", REPLICATION_SOURCE},
+    {"SyncTarget", REPLICATION_TARGET},
+    {"PausedSyncT", REPLICATION_TARGET},
+    {NULL, REPLICATION_OTHER},
+};
+
+static const char *field(const struct drbd_line *line, const char *key)
+{
+    for (int i = 0; i < line->field_count; i++)
+        if (text_is(line->fields[i].key, key))
+            return line->fields[i].value;
+    return NULL;
+}
+
+/* The table's last row stands for every word that it does not list. */
+static int word_field(const struct drbd_line *line, const char *key, const struct word *table, int unchanged)
+{
+    const char *value = field(line, key);
+    if (value == NULL)
+        return unchanged;
+    while (table->name != NULL && !text_is(table->name, value))
+        table++;
+    return table->value;
+}
+
+struct drbd_line drbd_parse_line(char *text)
+{
+    static const char *const verbs[] = {"exists", "create", "change", "destroy"};
+    static const char blanks[] = " \t\r\n";
+
+    struct drbd_line line = {.kind = DRBD_LINE_OTHER};
+    char *rest;
+    line.verb = strtok_r(text, blanks, &rest);
+    if (line.verb != NULL && isdigit((unsigned char)line.verb[0]))
+        line.verb = strtok_r(NULL, blanks, &rest); /* after a timestamp */
+    line.object = line.verb != NULL ? strtok_r(NULL, blanks, &rest) : NULL;
+    if (line.object == NULL)
+        return line;
+
+    char *word;
+    while (line.field_count < DRBD_LINE_FIELDS && (word = strtok_r(NULL, blanks, &rest)) != NULL) {
+        char *colon = strchr(word, ':');
+        if (colon == NULL)
+            continue;
+        *colon = '\0';
+        line.fields[line.field_count].key = word;
+        line.fields[line.field_count++].value = colon + 1;
+    }
+    line.resource = field(&line, "name");
+
+    if (text_is(line.verb, "-") && text_is(line.object, "skipped"))
+        line.kind = DRBD_LINE_SKIPPED;
+    else if (text_is(line.verb, "exists") && text_is(line.object, "-"))
+        line.kind = DRBD_LINE_COMPLETE;
+    else if (line.resource != NULL && text_index(line.verb, verbs, COUNT(verbs)) >= 0)
+        line.kind = DRBD_LINE_OBJECT;
+    return line;
+}
+
+static void apply_destroy(const char *object, struct replica *replica)
+{
+    if (text_is(object, "resource")) {
+        *replica = (struct replica){0};
+    } else if (text_is(object, "device")) {
+        replica->disk = DISK_UNKNOWN;
+    } else if (text_is(object, "connection")) {
+        replica->connection = CONNECTION_STANDALONE;
+        replica->peer_role = ROLE_NONE;
+    } else if (text_is(object, "peer-device")) {
+        /* 8.4 destroys the object when it stops trying, yet keeps what it knew of the peer's disk. */
+        replica->replication = REPLICATION_OFF;
+    }
+}
+
+void drbd_apply_line(const struct drbd_line *line, struct replica *replica)
+{
+    if (line->kind != DRBD_LINE_OBJECT)
+        return;
+    if (text_is(line->verb, "destroy")) {
+        apply_destroy(line->object, replica);
+    } else if (text_is(line->object, "resource")) {
+        replica->role = word_field(line, "role", ROLES, replica->role);
+        if (field(line, "suspended") != NULL)
+            replica->frozen = !text_is(field(line, "suspended"), "no");
+    } else if (text_is(line->object, "device")) {
+        replica->disk = word_field(line, "disk", DISKS, replica->disk);
+        replica->size_kb = text_int_or(field(line, "size"), replica->size_kb);
+    } else if (text_is(line->object, "connection")) {
+        replica->connection = word_field(line, "connection", CONNECTIONS, replica->connection);
+        replica->peer_role = word_field(line, "role", ROLES, replica->peer_role);
+    } else if (text_is(line->object, "peer-device")) {
+        replica->replication = word_field(line, "replication", REPLICATIONS, replica->replication);
+        replica->peer_disk = word_field(line, "peer-disk", DISKS, replica->peer_disk);
+        replica->out_of_sync_kb = text_int_or(field(line, "out-of-sync"), replica->out_of_sync_kb);
+    }
+}
