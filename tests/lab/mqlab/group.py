@@ -8,23 +8,25 @@ from .machine import Machine
 _TIMEOUT = 300
 
 
-def online(node: Machine) -> bool:
-    """Whether this node sees both appliances Online."""
-    lines = node.run("mqcli dsphagrp", check=False).stdout.splitlines()
-    return sum("Appliance" in line and line.rstrip().endswith(": Online") for line in lines) >= 2
+def both_online(dsphagrp: str) -> bool:
+    return sum("Appliance" in line and line.split()[-1] == "Online" for line in dsphagrp.splitlines()) >= 2
+
+
+def _online(node: Machine) -> bool:
+    return both_online(node.run("mqcli dsphagrp", check=False).stdout)
 
 
 def form(first: Machine, second: Machine) -> None:
     secret = secrets.token_hex(16)
     with second.start(f"mqcli prepareha -s {secret} -a {first.address('eth13')}") as waiting, \
             first.start(f"mqcli crthagrp -s {secret} -a {second.address('eth13')}") as creating:
-        wait_until("prepareha or crthagrp to end", lambda: not (waiting.running and creating.running), _TIMEOUT)
+        wait_until("the pairing to end", lambda: not (waiting.running and creating.running), _TIMEOUT)
         # The one that ended comes first: if it failed, the other would wait for it in vain.
         for job in sorted((creating, waiting), key=lambda job: job.running):
             job.wait(_TIMEOUT)
     for node in (first, second):
         try:
-            wait_until(f"{node.name} to see the group online", lambda: online(node), _TIMEOUT, interval=0.25)
+            wait_until(f"{node.name} to see the group online", lambda: _online(node), _TIMEOUT, 0.25)
         except LabError as error:
             seen = node.run("mqcli dsphagrp", check=False)
             raise LabError(f"{error}; dsphagrp says:\n{seen.stdout}{seen.stderr}") from None

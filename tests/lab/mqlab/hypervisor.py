@@ -13,6 +13,15 @@ from .network import Cable
 
 MEMORY = os.environ.get("MQHA_LAB_MEMORY", "1024M")
 
+# UML reboots by executing its argv[0] with its taps still open, and then finds them busy.
+_UML_LAUNCHER = """#!/usr/bin/bash
+for path in /proc/self/fd/*; do
+    fd=${path##*/}
+    ((fd > 2)) && exec {fd}>&-
+done
+exec -a /launch /usr/bin/linux.uml "$@"
+"""
+
 
 class Hypervisor(ABC):
     """`disks` is a node's own directory, with data.img in it; `base` is what `prepare` returned."""
@@ -38,18 +47,20 @@ class Uml(Hypervisor):
     @staticmethod
     def _tree() -> Path:
         def build(target: Path) -> None:
-            debian.bootstrap("testing", target, ["user-mode-linux"], "--variant=extract")
+            debian.bootstrap("testing", target, ["user-mode-linux", "bash"], "--variant=extract")
             for name in ("lib", "lib64"):
                 if not (target / name).exists():
                     (target / name).symlink_to(f"usr/{name}")
+            (target / "launch").write_text(_UML_LAUNCHER)
+            (target / "launch").chmod(0o755)
 
-        return cached("uml", "user-mode-linux from testing", build)
+        return cached("uml", _UML_LAUNCHER, build)
 
     def prepare(self, release: str, packages: Sequence[str]) -> Path:
         return image.root_image(release, packages, self._tree() / "usr/lib/uml/modules")
 
     def command(self, base: Path, disks: Path, cables: Sequence[Cable], options: Sequence[str]) -> list[str]:
-        argv = ["/usr/bin/linux.uml", "seccomp=on", f"mem={MEMORY}", "con=null", "con0=null,fd:1",
+        argv = ["/launch", "seccomp=on", f"mem={MEMORY}", "con=null", "con0=null,fd:1",
                 "ubd0=/node/root.cow,/image/root.img", "ubd1=/node/data.img", "root=/dev/ubda", *options]
         argv += [f"vec{index}:transport=tap,ifname={cable.tap},depth=128,gro=1,mac={cable.mac}"
                  for index, cable in enumerate(cables)]

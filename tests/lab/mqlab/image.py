@@ -20,6 +20,11 @@ _SETTINGS = {
     "/etc/drbd.d/global_common.conf": "global {\n\tusage-count no;\n}\ncommon {\n}\n",
     "/etc/systemd/journald.conf.d/lab.conf":
         "[Journal]\nStorage=persistent\nSyncIntervalSec=2\nRateLimitBurst=0\nCompress=no\n",
+    # UML's watchdog needs a helper on the host, and warns at length without it.
+    "/etc/systemd/system.conf.d/lab.conf": "[Manager]\nRebootWatchdogSec=0\n",
+    # Announcing every other device would take half of the boot.
+    f"/{_UNITS}/systemd-udev-trigger.service.d/lab.conf":
+        "[Service]\nExecStart=\nExecStart=-udevadm trigger --action=add --subsystem-match=block\n",
 }
 _QEMU_PACKAGES = ["linux-image-amd64", "initramfs-tools"]
 _QEMU_SETTINGS = {
@@ -35,7 +40,7 @@ _MASKED_SERVERS = """
 _MASKED_FOR_SPEED = """
     apt-daily.timer apt-daily-upgrade.timer man-db.timer e2scrub_all.timer e2scrub_reap fstrim.timer
     dpkg-db-backup.timer logrotate.timer systemd-tmpfiles-clean.timer getty.target getty@ serial-getty@
-    console-getty getty-static systemd-logind systemd-user-sessions systemd-pstore systemd-binfmt
+    console-getty getty-static logd systemd-user-sessions systemd-pstore systemd-binfmt
     proc-sys-fs-binfmt_misc.automount dev-hugepages.mount dev-mqueue.mount sys-kernel-tracing.mount
     sys-kernel-config.mount sys-fs-fuse-connections.mount modprobe@ systemd-update-utmp
     systemd-update-utmp-runlevel systemd-update-done systemd-journal-catalog-update ldconfig
@@ -63,7 +68,7 @@ def _link(path: Path, target: str) -> None:
 
 
 def _lab_files() -> dict[str, str]:
-    sources = [*sorted(path for path in _GUEST.iterdir() if path.is_file()), Path(__file__).parent / "wire.py"]
+    sources = [*sorted(filter(Path.is_file, _GUEST.iterdir())), Path(__file__).parent / "wire.py"]
     return {f"{_UNITS if path.suffix == '.service' else 'usr/lib/mqlab'}/{path.name}": path.read_text()
             for path in sources}
 
@@ -77,6 +82,8 @@ def _choose_units(root: Path) -> None:
         _link(root / _UNITS / unit, "/dev/null")
     for unit in _ENABLED:
         _link(root / _UNITS / "multi-user.target.wants" / unit, f"../{unit}")
+    # `reboot` asks logind, which can start on demand.
+    _link(root / _UNITS / "multi-user.target.wants/systemd-logind.service", "/dev/null")
     for name in _MASKED_GENERATORS:
         _link(root / f"etc/systemd/system-generators/systemd-{name}-generator", "/dev/null")
     _link(root / _UNITS / "default.target", "/lib/systemd/system/multi-user.target")

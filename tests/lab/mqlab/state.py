@@ -57,7 +57,7 @@ class State:
     def load() -> "State | None":
         try:
             fields = json.loads(_FILE.read_text())
-            return State(**{**fields, "options": Options(**fields["options"])})
+            return State(Options(**fields.pop("options")), **fields)
         except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None
 
