@@ -1,0 +1,119 @@
+"""The two appliances, and the way back to the state that every scenario starts from."""
+
+import shlex
+from pathlib import Path
+
+from mqlab import group
+from mqlab.base import LabError
+from mqlab.lab import Lab
+
+from . import load
+from .baseline import ADD_FLOATING, CREATE, FLOATING, QM
+from .node import Node, Status
+from .notices import Mark
+from .waiting import wait_for
+
+_PRIMARY = {"HA status": "Normal", "HA role": "Primary", "Status": "Running"}
+_SECONDARY = {"HA status": "Normal", "HA role": "Secondary"}
+
+
+def wait_normal(qm: str = QM, *, primary: Node, timeout: float = 120) -> None:
+    """Wait until both nodes say Normal, with the right roles and the QM Running on `primary`."""
+    __tracebackhide__ = True
+    secondary = Node(Lab.find().state, 3 - primary.number)
+    wait_for(f"{qm} to be Normal and running on {primary}",
+             lambda: {node: node.status(qm) for node in (primary, secondary)}, timeout,
+             until=lambda seen: seen[primary].shows(_PRIMARY) and seen[secondary].shows(_SECONDARY))
+
+
+def _ping() -> bool:
+    with load.connect(FLOATING) as client:
+        return bool(client.call("PING"))
+
+
+class Pair:
+    """`a` and `b` are the appliances, `nodes` both of them, `witness` the third node or None."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self.nodes = self.a, self.b = Node(lab.state, 1), Node(lab.state, 2)
+        self.witness = Node(lab.state, 3) if lab.state.options.witness else None
+        self._spoiled = Path(lab.state.disks, "spoiled")
+
+    wait_normal = staticmethod(wait_normal)
+
+    def mark(self) -> Mark:
+        """Mark both journals, for `expect`. With one node down, use `Mark(node)`."""
+        return Mark(*self.nodes)
+
+    def wait_online(self, timeout: float = 120) -> None:
+        """Wait until each node sees both Online."""
+        __tracebackhide__ = True
+        for node in self.nodes:
+            wait_for(f"{node} to see both Online", lambda: node.run("mqcli dsphagrp").stdout, timeout,
+                     until=group.both_online)
+
+    def form_group(self) -> None:
+        """Pair two unpaired nodes, as `lab up` does."""
+        group.form(self.a, self.b)
+
+    def wipe(self, node: Node) -> None:
+        """Replace a node by one from the factory. This spoils the lab."""
+        self.spoil()
+        self.lab.wipe(node)
+
+    def spoil(self) -> None:
+        """Have the next scenario boot a fresh lab, because this one changes what `restore` does not undo."""
+        self._spoiled.touch()
+
+    @property
+    def spoiled(self) -> bool:
+        return self._spoiled.exists()
+
+    def restore(self) -> None:
+        """Bring back the baseline.
+
+        Links are whole, nodes on and Online, and QM_HA is the only QM: Normal, running and preferred on A,
+        answering at the floating address.
+        """
+        for node in self.lab.nodes:
+            node.heal()
+            if node.paused:
+                node.unpause()
+        self.lab.each(lambda node: node.power_on())
+        self._resume()
+        self._delete_others()
+        if QM not in self.a.queue_managers():
+            self.a.run(CREATE, timeout=300)
+        self._steer(wait_for(f"the status of {QM}", self.a.status))
+        wait_normal(QM, primary=self.a)
+        if FLOATING not in " ".join(self.a.status().values()):
+            self.a.run(ADD_FLOATING)
+        wait_for(f"{QM} to answer at {FLOATING}", _ping)
+
+    def _resume(self) -> None:
+        for node in self.nodes:
+            seen = wait_for(f"dsphagrp on {node}", lambda: node.run("mqcli dsphagrp").stdout, 120)
+            if "This Appliance: Standby" in " ".join(seen.split()):
+                node.run("mqcli sethagrp -r")
+        self.wait_online()
+
+    def _delete_others(self) -> None:
+        for node in self.nodes:
+            for name in node.queue_managers():
+                if name != QM:
+                    # Only the node that runs it need agree to end it; dltmqm tells whether one did.
+                    for either in self.nodes:
+                        either.run(f"mqcli endmqm {shlex.quote(name)}", check=False)
+                    node.run(f"mqcli dltmqm {shlex.quote(name)}")
+                    wait_for(f"{name} to be gone", node.queue_managers, until=lambda left: name not in left)
+
+    def _steer(self, status: Status) -> None:
+        if status["HA status"] == "Partitioned":
+            raise LabError(f"{QM} was left Partitioned")
+        if status["HA blocked location"] not in ("", "None"):
+            self.a.run(f"mqcli cleanha -m {QM}")
+        if status["HA control"] == "Disabled":
+            self.a.run(f"mqcli strmqm {QM}")
+        if status["HA preferred location"] != "This appliance":
+            self.a.run(f"mqcli sethapreferred {QM}")
