@@ -20,6 +20,10 @@ class LabError(Exception):
     """A failure that is explained to the user in one message."""
 
 
+class BootError(LabError):
+    """A kernel could not be had, ended, or never got as far as taking commands."""
+
+
 def say(text: str) -> None:
     print(f"lab: {text}", file=sys.stderr, flush=True)
 
@@ -28,9 +32,11 @@ def tail(text: str, lines: int = 30) -> str:
     return "\n".join(text.splitlines()[-lines:])
 
 
-def run(*argv: Arg, stdin: str = "", timeout: float = 120, env: Mapping[str, str] | None = None) -> str:
+def run(*argv: Arg, stdin: str = "", timeout: float = 120, env: Mapping[str, str] | None = None,
+        title: str = "") -> str:
     """Run a program of the host and return its output; a failure raises with the end of what it said."""
     words = [str(word) for word in argv]
+    title = title or shlex.join(words)
     environment = {**os.environ, "PATH": PATH, "LC_ALL": "C.UTF-8", **(env or {})}
     try:
         done = subprocess.run(words, input=stdin, capture_output=True, text=True, errors="replace",
@@ -38,10 +44,10 @@ def run(*argv: Arg, stdin: str = "", timeout: float = 120, env: Mapping[str, str
     except FileNotFoundError:
         raise LabError(f"{words[0]} is not installed; run tests/install-deps lab") from None
     except subprocess.TimeoutExpired:
-        raise LabError(f"no end after {timeout:g} s: {shlex.join(words)}") from None
+        raise LabError(f"{title}: no end after {timeout:g} s") from None
     if done.returncode != 0:
         said = tail(done.stdout + done.stderr, 60)
-        raise LabError(f"exit status {done.returncode}: {shlex.join(words)}\n{said}")
+        raise LabError(f"{title}: exit status {done.returncode}\n{said}")
     return done.stdout
 
 

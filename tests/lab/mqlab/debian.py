@@ -70,5 +70,5 @@ def add_packages(tree: Path, packages: Sequence[str]) -> None:
         run("cp", "--remove-destination", Path("/etc", name), tree / "etc" / name)
     for step in (["update"], ["install", "-y", "--no-install-recommends", "--", *packages], ["clean"]):
         run(*chroot(tree, ["apt-get", "-q", *step]), timeout=BUILD_TIMEOUT,
-            env={"DEBIAN_FRONTEND": "noninteractive", "TMPDIR": "/tmp"})
+            env={"DEBIAN_FRONTEND": "noninteractive", "TMPDIR": "/tmp"}, title=f"apt-get {shlex.join(step)}")
     policy.unlink()

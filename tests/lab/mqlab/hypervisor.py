@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import debian, image
-from .base import PATH, REPOSITORY, run, say
+from .base import PATH, REPOSITORY, BootError, LabError, run, say
 from .cache import cached
 from .network import Cable
 
@@ -57,7 +57,11 @@ class Uml(Hypervisor):
         return cached("uml", _UML_LAUNCHER, build)
 
     def prepare(self, release: str, packages: Sequence[str]) -> Path:
-        return image.root_image(release, packages, self._tree() / "usr/lib/uml/modules")
+        try:
+            tree = self._tree()
+        except LabError as error:
+            raise BootError(f"cannot get User-Mode Linux: {error}") from None
+        return image.root_image(release, packages, tree / "usr/lib/uml/modules")
 
     def command(self, base: Path, disks: Path, cables: Sequence[Cable], options: Sequence[str]) -> list[str]:
         argv = ["/launch", "seccomp=on", f"mem={MEMORY}", "con=null", "con0=null,fd:1",

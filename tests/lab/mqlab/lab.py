@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from . import group, logs, network, product
-from .base import CACHE, RUNTIME, LabError, say
+from .base import CACHE, RUNTIME, BootError, LabError, say
 from .cache import locked, remove
+from .debian import RELEASES
 from .hypervisor import HYPERVISORS
-from .machine import BootError, Machine, process_of
+from .machine import Machine, process_of
 from .state import NODES, Options, State
 
 T = TypeVar("T")
 
-_BUSY = "one lab runs at a time, and {}; `tests/lab/lab down` removes it"
 _DISKS = CACHE / "disks"
 _claimed = False
 
@@ -69,8 +69,9 @@ def down_if_demo() -> None:
 def clean() -> None:
     """Remove the lab and all that it has cached, but nothing else that shares the directory."""
     down()
-    for pattern in ("tree-*", "image-*", "build-tree-*", "uml-*", "uml.*"):
-        remove(*CACHE.glob(pattern))
+    kinds = [f"{kind}-{release}" for kind in ("tree", "image", "build-tree") for release in RELEASES]
+    for kind in ("uml", *kinds):
+        remove(*CACHE.glob(f"{kind}-{'[0-9a-f]' * 12}"), CACHE / f"{kind}.lock", CACHE / f"{kind}.partial")
     if CACHE.exists() and not any(CACHE.iterdir()):
         CACHE.rmdir()
 
@@ -101,7 +102,7 @@ class Lab:
             raise LabError("the lab needs an x86-64 host")
         with claimed():
             if is_running():
-                raise LabError(_BUSY.format("one is up already"))
+                raise LabError("one lab runs at a time, and one is up; `tests/lab/lab down` removes it")
             files = None if options.bare else product.build(options.release)
             lab = Lab._boot_somehow(options, files)
             if not (options.unpaired or options.bare):

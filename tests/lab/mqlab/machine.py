@@ -10,7 +10,7 @@ import uuid
 from pathlib import Path
 
 from . import network, product, remote
-from .base import RUNTIME, LabError, tail, wait_until
+from .base import RUNTIME, BootError, LabError, tail, wait_until
 from .cache import remove
 from .hypervisor import HYPERVISORS
 from .network import Cable
@@ -20,10 +20,6 @@ from .state import NODES, State
 
 DATA_DISK_BYTES = 24 << 30
 _CONNECT_TIMEOUT = 10
-
-
-class BootError(LabError):
-    """The kernel ended, or never got as far as taking commands."""
 
 
 def process_of(name: str) -> ProcessGroup:

@@ -44,7 +44,7 @@ def build(release: str) -> Files:
         remove(stage)
         clean = ["env", "-i", "PATH=/usr/sbin:/usr/bin", "LC_ALL=C.UTF-8"]
         run(*debian.chroot(debian.guest_tree(release), [*clean, "sh", "-c", _MAKE], [(work, "/build")]),
-            timeout=900)
+            timeout=900, title=f"building mqha for {release}")
         files = {f"/{path.relative_to(stage)}": _describe(path) for path in sorted(stage.rglob("*"))}
     files.pop(CONFIG_FILE, None)
     return files
