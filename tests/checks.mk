@@ -1,0 +1,98 @@
+# Tests and linters. The Makefile includes this.
+
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+LINT_JOBS ?= 2
+# The suites that `make unit` runs, such as "fence journal"; all of them if empty.
+SUITES ?=
+SCHEDULES ?= 2000
+
+UNIT_SOURCES = $(wildcard tests/unit/*.c)
+SIM_SOURCES = $(wildcard tests/sim/*.c)
+C_SOURCES = $(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES)
+C_FILES = $(C_SOURCES) $(wildcard $(addsuffix *.h,$(sort $(dir $(C_SOURCES)))))
+SUBMAKE = $(MAKE) --no-print-directory
+
+.PHONY: unit sim test test-full demo format lint lint-format lint-layers lint-shell lint-python lint-tidy
+
+# Unit tests
+
+SANITIZED = $(BUILD)/sanitized
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+DRBD_TOOLS = $(BUILD)/drbd-tools
+
+$(BUILD)/tests/unit: $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/libmqha.a
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS) -lcunit
+
+$(DRBD_TOOLS)/ready: tests/unit/fetch-drbd-tools
+	$< $(@D)
+	@touch $@
+
+unit: $(DRBD_TOOLS)/ready
+	@$(SUBMAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' $(SANITIZED)/tests/unit
+	DRBD_TOOLS=$(abspath $(DRBD_TOOLS)) $(SANITIZED)/tests/unit $(SUITES)
+
+# The simulation
+
+SIM_SUBJECTS = $(wildcard agent/core/*.c) agent/base/text.c agent/base/error.c
+
+$(BUILD)/tests/sim: $(SIM_SOURCES:%.c=$(BUILD)/obj/%.o) $(SIM_SUBJECTS:%.c=$(BUILD)/obj/%.o)
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+sim: $(BUILD)/tests/sim
+	$< --self-check
+	$< --schedules $(SCHEDULES)
+
+# Everything. Compiler flags are found as make starts, so only a new make sees newly installed packages.
+
+test: SCENARIOS = -m core
+test test-full:
+	tests/install-deps build lab
+	@$(SUBMAKE) unit
+	@$(SUBMAKE) sim
+	$(PYTHON) -m pytest tests/cluster $(SCENARIOS)
+
+demo:
+	tests/install-deps lab
+	$(PYTHON) tests/demo.py
+
+# Linters
+
+# Files with that suffix, and those whose first line names such an interpreter.
+scripts = $(shell find . \( -path ./.git -o -path ./build -o -path ./$(BUILD) \) -prune -o -type f -size -200k \
+	-exec awk 'FILENAME ~ /\.$(1)$$/ || /^.!.*[\/ ]($(2))( |$$)/ { print FILENAME } { nextfile }' {} +)
+
+lint:
+	@$(SUBMAKE) -k -j$(LINT_JOBS) --output-sync lint-format lint-layers lint-shell lint-python lint-tidy
+
+format:
+	@$(CLANG_FORMAT) -i $(C_FILES)
+
+lint-format:
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+
+lint-layers:
+	tests/check-layers
+
+lint-shell:
+	@shellcheck $(call scripts,sh,sh|bash|dash)
+
+lint-python:
+	@flake8 $(call scripts,py,python3)
+	mypy --strict tests/lab
+
+lint-tidy: $(C_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "TIDY $<"
+	@$(CC) $(COMPILE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@$(CLANG_TIDY) --quiet $< -- $(COMPILE) -fno-caret-diagnostics
+	@touch $@
+
+-include $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.d) $(SIM_SOURCES:%.c=$(BUILD)/obj/%.d)
+-include $(C_SOURCES:%.c=$(BUILD)/tidy/%.d)

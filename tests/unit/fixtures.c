@@ -1,0 +1,164 @@
+#include "tests/unit/fixtures.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+const struct group GROUP = {
+    .heartbeats = 2,
+    .self = {1, "alpha", {{"eth13", "192.0.2.1"}, {"eth17", "198.51.100.1"}}, {"eth21", "203.0.113.1"}},
+    .peer = {2, "beta", {{"eth13", "192.0.2.2"}, {"eth17", "198.51.100.2"}}, {"eth21", "203.0.113.2"}},
+};
+
+const struct qm QM1 = {.name = "QM1",
+                       .id = "QM1",
+                       .uid = "0123456789abcdef",
+                       .profile = "valkey",
+                       .size_mb = 3072,
+                       .port = 6379,
+                       .replicated = true,
+                       .slot = 3};
+
+static const char *const ROLES[] = {"None", "Secondary", "Primary"};
+static const char *const DISKS[] = {"Unknown",      "Diskless", "Changing",   "Failed",
+                                    "Inconsistent", "Outdated", "Consistent", "UpToDate"};
+static const char *const CONNECTIONS[] = {"StandAlone", "Trying", "Connected"};
+static const char *const REPLICATIONS[] = {"Off", "Established", "BeforeTarget", "Source", "Target", "Other"};
+
+static int next_word(char **rest, const char *const *names, size_t count)
+{
+    int index = text_index(strsep(rest, "/ "), names, count);
+    assert(index >= 0);
+    return index;
+}
+
+struct replica replica_of(const char *description)
+{
+    struct text copy = text_of("%s", description);
+    char *rest = copy.s;
+    struct replica replica = {0};
+    replica.role = next_word(&rest, ROLES, COUNT(ROLES));
+    replica.peer_role = next_word(&rest, ROLES, COUNT(ROLES));
+    replica.disk = next_word(&rest, DISKS, COUNT(DISKS));
+    replica.peer_disk = next_word(&rest, DISKS, COUNT(DISKS));
+    replica.connection = next_word(&rest, CONNECTIONS, COUNT(CONNECTIONS));
+    replica.replication = next_word(&rest, REPLICATIONS, COUNT(REPLICATIONS));
+    replica.frozen = text_is(rest, "frozen");
+    return replica;
+}
+
+struct text replica_text(const struct replica *replica)
+{
+    return text_of("%s/%s %s/%s %s %s%s", ROLES[replica->role], ROLES[replica->peer_role],
+                   DISKS[replica->disk], DISKS[replica->peer_disk], CONNECTIONS[replica->connection],
+                   REPLICATIONS[replica->replication], replica->frozen ? " frozen" : "");
+}
+
+const struct qm_facts *facts_of(const char *replica, int conditions, int score)
+{
+    static struct {
+        struct membership membership;
+        struct cib_node nodes[2];
+        struct cib_qm cib;
+        struct replica replica;
+        struct marks marks;
+        struct qm_facts facts;
+    } all;
+
+    memset(&all, 0, sizeof all);
+    all.replica = replica_of(replica);
+    all.membership.peer = conditions & PEER_GONE      ? PRESENCE_DOWN
+                          : conditions & PEER_UNKNOWN ? PRESENCE_UNKNOWN
+                                                      : PRESENCE_UP;
+    all.nodes[SELF] =
+        (struct cib_node){"alpha", true, conditions & SELF_STANDBY, conditions & SELF_SUSPENDING};
+    all.nodes[PEER] = (struct cib_node){"beta", !(conditions & PEER_GONE), conditions & PEER_STANDBY, false};
+    all.cib = (struct cib_qm){.def = QM1, .has_resources = true, .ended = conditions & ENDED};
+    all.cib.def.preferred = conditions & PREFERRED ? 1 : 2;
+    all.cib.def.preferred_since = 77;
+    all.cib.on[SELF] = (struct placement){.replica_active = !(conditions & SELF_STOPPED),
+                                          .broker_running = conditions & BROKER_RUNS,
+                                          .barred_by_failures = conditions & BARRED,
+                                          .score = score};
+    all.cib.on[PEER].replica_active = !(conditions & PEER_STOPPED);
+    all.cib.on[PEER].score = conditions & PEER_SCORED ? 100 : 0;
+    all.marks = (struct marks){.fenced = conditions & FENCED, .settled = conditions & SETTLED ? 77 : 0};
+    if (conditions & (PARTITION_KEPT | PARTITION_LOST))
+        all.marks.partition = (struct partition){true, conditions & PARTITION_KEPT ? 1 : 2, 1, 0};
+    all.facts = (struct qm_facts){.group = &GROUP,
+                                  .membership = &all.membership,
+                                  .nodes = conditions & CIB_UNKNOWN ? NULL : all.nodes,
+                                  .cib = conditions & CIB_UNKNOWN ? NULL : &all.cib,
+                                  .replica = &all.replica,
+                                  .marks = &all.marks,
+                                  .disk_failed = conditions & DISK_BROKEN,
+                                  .peer_still_primary = conditions & PEER_PRIMARY_STILL};
+    return &all.facts;
+}
+
+/* A status by its name, a link or role by its subject and state, and the rest by id. */
+static struct text notice_in_short(const struct notice *notice)
+{
+    const struct catalogue_entry *entry = catalogue_entry(notice->kind);
+    if (entry->status != NULL)
+        return text_of("%s", entry->status);
+    if (notice->kind > NOTICE_PEER_UP)
+        return text_of("%s", entry->id);
+    bool heartbeat = text_starts(notice->subject, "heartbeat:");
+    const char *subject = heartbeat ? notice->interface : notice->subject;
+    return text_of("%.*s%s", (int)strcspn(subject, ":"), subject, strrchr(notice->text, ' '));
+}
+
+static void record(void *context, const struct effect *effect)
+{
+    static const char *const names[] = {
+        [EFFECT_SCORE] = "score",           [EFFECT_CLEAR_FAILURES] = "clear",
+        [EFFECT_FORGET_REFUSAL] = "forget", [EFFECT_MARK_SETTLED] = "settled",
+        [EFFECT_MARK_IN_SYNC] = "in-sync",  [EFFECT_STORE_PREFERRED] = "preferred"};
+    struct probe *probe = context;
+    if (effect->kind == EFFECT_NOTICE)
+        TEXT_APPEND(probe->notices, "%s%s", probe->notices[0] != '\0' ? ", " : "",
+                    notice_in_short(effect->notice).s);
+    else
+        TEXT_APPEND(probe->orders, "%s%s %" PRId64, probe->orders[0] != '\0' ? ", " : "", names[effect->kind],
+                    effect->value);
+}
+
+struct probe *probe_start(const struct qm *qm, struct marks marks)
+{
+    static struct probe probe;
+    memset(&probe, 0, sizeof probe);
+    core_init(&probe.core, &GROUP, record, &probe);
+    probe_step(&probe, (struct event){.kind = EVENT_QM, .qm = qm, .marks = &marks});
+    return &probe;
+}
+
+void probe_step(struct probe *probe, struct event event)
+{
+    event.now = probe->now;
+    event.wall = 1000000 + probe->now;
+    event.id = "QM1";
+    core_step(&probe->core, &event);
+}
+
+void probe_replica(struct probe *probe, const char *description)
+{
+    struct replica replica = replica_of(description);
+    probe_step(probe, (struct event){.kind = EVENT_REPLICA, .replica = &replica});
+}
+
+void probe_wait(struct probe *probe, int ms)
+{
+    for (int64_t end = probe->now + ms; probe->now < end;) {
+        probe->now = probe->now + 500 < end ? probe->now + 500 : end;
+        probe_step(probe, (struct event){.kind = EVENT_TICK});
+    }
+}
+
+void put_file(const char *path, const char *text)
+{
+    FILE *out = must(fopen(path, "we"));
+    fputs(text, out);
+    fclose(out);
+}

@@ -1,0 +1,107 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "drbd/events.h"
+#include "tests/unit/check.h"
+#include "tests/unit/fixtures.h"
+
+/* On the heap at its exact size, so that the sanitizer sees a read past the end. */
+static enum drbd_line_kind apply(const char *text, struct replica *replica)
+{
+    AUTO_FREE char *copy = must(strdup(text));
+    struct drbd_line line = drbd_parse_line(copy);
+    drbd_apply_line(&line, replica);
+    return line.kind;
+}
+
+TEST(lines_that_change_nothing)
+{
+    static const struct {
+        const char *text;
+        enum drbd_line_kind kind;
+    } rows[] = {
+        {"exists -", DRBD_LINE_COMPLETE},
+        {"2026-01-31T09:30:00.000000+00:00 exists -\r\n", DRBD_LINE_COMPLETE},
+        {"- skipped 3", DRBD_LINE_SKIPPED},
+        {"2026-01-31T09:30:00.000000+00:00 - skipped 3", DRBD_LINE_SKIPPED},
+        {"", DRBD_LINE_OTHER},
+        {" \t\n", DRBD_LINE_OTHER},
+        {"2026", DRBD_LINE_OTHER},
+        {"change", DRBD_LINE_OTHER},
+        {"change resource role:Secondary", DRBD_LINE_OTHER},
+        {"call helper name:qm helper:fence-peer", DRBD_LINE_OTHER},
+        {"rename resource name:qm role:Secondary", DRBD_LINE_OTHER},
+        {"change resource name:qm : :: role novel:yes", DRBD_LINE_OBJECT},
+        {"destroy path name:qm local:ipv4:192.0.2.1:7800", DRBD_LINE_OBJECT},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s", rows[i].text);
+        struct replica replica = replica_of(PRIMARY_IN_SYNC);
+        CHECK_INT(apply(rows[i].text, &replica), rows[i].kind);
+        CHECK_TEXT(replica_text(&replica).s, PRIMARY_IN_SYNC);
+    }
+}
+
+TEST(words_that_the_traces_lack)
+{
+    static const char *const rows[][2] = {
+        {"change peer-device name:qm replication:VerifyS", "Connected Established"},
+        {"change peer-device name:qm replication:PausedSyncS", "Connected Source"},
+        {"change peer-device name:qm replication:PausedSyncT", "Connected Target"},
+        {"change peer-device name:qm replication:StartingSyncT", "Connected BeforeTarget"},
+        {"change peer-device name:qm replication:Ahead", "Connected Other"},
+        {"change device name:qm disk:Novel", " Unknown/UpToDate"},
+        {"change connection name:qm connection:BrokenPipe", " Trying "},
+        {"change resource name:qm suspended:user,fencing", " frozen"},
+        {"destroy resource name:qm", REPLICA_DOWN},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        struct replica replica = replica_of(PRIMARY_IN_SYNC);
+        apply(rows[i][0], &replica);
+        CHECK_HAS(replica_text(&replica).s, rows[i][1]);
+    }
+}
+
+TEST(counters_ignore_what_is_no_number)
+{
+    struct replica replica = {0};
+    apply("exists device name:qm size:262100", &replica);
+    apply("exists peer-device name:qm out-of-sync:8208", &replica);
+    apply("change device name:qm size:99999999999999999999", &replica);
+    apply("change peer-device name:qm out-of-sync:", &replica);
+    CHECK_INT(replica.size_kb, 262100);
+    CHECK_INT(replica.out_of_sync_kb, 8208);
+}
+
+TEST(garbage_leaves_a_valid_state)
+{
+    static const char *const starts[] = {"", "change resource name:qm ", "exists peer-device name:qm ",
+                                         "destroy ", "1 create device name:qm "};
+    static const char *const pieces[] = {" ",
+                                         " ",
+                                         ":",
+                                         "-",
+                                         "\t",
+                                         "\xff",
+                                         "%s%n",
+                                         "name:",
+                                         " role:",
+                                         " disk:",
+                                         " replication:",
+                                         " size:",
+                                         " a:b",
+                                         "Primary",
+                                         "9999999999"};
+    unsigned short seed[3] = {1, 2, 3};
+    struct replica replica = {0};
+    for (int round = 0; round < 5000; round++) {
+        char text[4096];
+        TEXT_COPY(text, starts[(size_t)nrand48(seed) % COUNT(starts)]);
+        for (long left = nrand48(seed) % 200; left > 0; left--)
+            TEXT_APPEND(text, "%s", pieces[(size_t)nrand48(seed) % COUNT(pieces)]);
+        check_row("%s", text);
+        apply(text, &replica);
+        REQUIRE(CHECK(replica.role <= ROLE_PRIMARY && replica.disk <= DISK_UP_TO_DATE &&
+                      replica.replication <= REPLICATION_OTHER));
+    }
+}

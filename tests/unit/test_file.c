@@ -1,0 +1,99 @@
+#include <glob.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "tests/unit/check.h"
+#include "tests/unit/fixtures.h"
+
+static struct stat info_of(const char *path)
+{
+    struct stat info = {0};
+    stat(path, &info);
+    return info;
+}
+
+TEST(writing_makes_directories_and_sets_the_mode)
+{
+    CHECK_OK(file_write("a/b/c", "one\n", 0600, &problem));
+    AUTO_FREE char *text = file_read("a/b/c", &problem);
+    CHECK_TEXT(text, "one\n");
+    CHECK_INT(info_of("a/b/c").st_mode & 07777, 0600);
+}
+
+TEST(an_equal_write_leaves_the_file_alone)
+{
+    CHECK_OK(file_write("f", "same", 0644, &problem));
+    ino_t first = info_of("f").st_ino;
+    CHECK_OK(file_write("f", "same", 0644, &problem));
+    CHECK_INT(info_of("f").st_ino, first);
+    CHECK_OK(file_write("f", "same", 0600, &problem));
+    CHECK_INT(info_of("f").st_mode & 07777, 0600);
+}
+
+TEST(a_failed_write_keeps_the_old_content_and_no_draft)
+{
+    put_file("f", "old");
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, usual.rlim_max});
+    bool written = file_write("f", "new and longer", 0644, &problem);
+    setrlimit(RLIMIT_FSIZE, &usual);
+
+    CHECK_FAILS(written, FAULT_FAILED, "cannot write f: File too large");
+    AUTO_FREE char *text = file_read("f", &problem);
+    CHECK_TEXT(text, "old");
+    glob_t drafts;
+    CHECK_INT(glob(".draft*", 0, NULL, &drafts), GLOB_NOMATCH);
+    globfree(&drafts);
+}
+
+TEST(what_cannot_be_read)
+{
+    CHECK_FAILS(file_read("absent", &problem), FAULT_NOT_FOUND, "absent does not exist");
+    CHECK_FAILS(file_read(".", &problem), FAULT_FAILED, "cannot read .: Is a directory");
+    put_file("huge", "");
+    CHECK(truncate("huge", 17 << 20) == 0);
+    CHECK_FAILS(file_read("huge", &problem), FAULT_USAGE, "larger than the limit of 16 MB");
+}
+
+TEST(removing_twice_succeeds)
+{
+    put_file("f", "");
+    CHECK_OK(file_remove("f", &problem));
+    CHECK(!file_exists("f"));
+    CHECK_OK(file_remove("f", &problem));
+}
+
+TEST(a_lock_excludes_until_it_is_closed)
+{
+    int first = file_lock("locks/l", 0, &problem);
+    CHECK_OK(first >= 0);
+    CHECK_FAILS(file_lock("locks/l", 0, &problem) >= 0, FAULT_TIMEOUT, "another operation has held locks/l");
+    file_close(&first);
+    AUTO_CLOSE int second = file_lock("locks/l", 0, &problem);
+    CHECK_OK(second >= 0);
+}
+
+TEST(json_files_carry_a_format)
+{
+    json_auto_t *object = json_object();
+    json_put_text(object, "name", "caf\xe9");
+    CHECK_OK(json_write_file("f", object, 0644, &problem));
+    json_auto_t *back = json_read_file("f", &problem);
+    CHECK_INT(json_int(back, "format"), 1);
+    CHECK_TEXT(json_text(back, "name"), "caf?");
+    CHECK_TEXT(json_text(back, "format"), "");
+
+    static const char *const bad[][2] = {{"{\"format\": 2}", "f has format 2, and this mqha reads up to 1"},
+                                         {"{}", "f is damaged: it has no format version"},
+                                         {"{\n\"format\": ", "f is damaged at line 2"}};
+    for (size_t i = 0; i < COUNT(bad); i++) {
+        put_file("f", bad[i][0]);
+        CHECK_FAILS(json_read_file("f", &problem), FAULT_FAILED, bad[i][1]);
+    }
+}

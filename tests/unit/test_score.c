@@ -1,0 +1,74 @@
+#include "core/score.h"
+#include "tests/unit/check.h"
+#include "tests/unit/fixtures.h"
+
+#define NEVER (-1000000)
+
+TEST(scores)
+{
+    static const struct {
+        const char *why;
+        const char *replica;
+        int conditions;
+        int present;
+        int score;
+    } rows[] = {
+        {"a tie moves nothing", PRIMARY_IN_SYNC, BROKER_RUNS, 100, 100},
+        {"a tie moves nothing", SECONDARY_IN_SYNC, 0, 0, 100},
+        {"steady through a takeover", SECONDARY_ALONE, PEER_GONE, 100, 100},
+        {"steady through a takeover", SECONDARY_BOOTED, PEER_GONE, 100, 100},
+        {"steady through a takeover", PRIMARY_ALONE, PEER_GONE | PREFERRED, 100, 100},
+        {"the only current copy", PRIMARY_ALONE, BROKER_RUNS, 100, 200},
+        {"a standby without heartbeats", PRIMARY_IN_SYNC, BROKER_RUNS | PEER_GONE, 100, 200},
+        {"the keeper", PRIMARY_ALONE, BROKER_RUNS | PARTITION_KEPT, 100, 200},
+        {"frozen", PRIMARY_FROZEN, BROKER_RUNS | PREFERRED, 1000, 100},
+        {"wanted back", SECONDARY_IN_SYNC, PREFERRED, 100, 1000},
+        {"wanted back until the broker runs", PRIMARY_IN_SYNC, PREFERRED, 1000, 1000},
+        {"back", PRIMARY_IN_SYNC, PREFERRED | SETTLED | BROKER_RUNS, 1000, 100},
+        {"moved away by an operator", SECONDARY_IN_SYNC, PREFERRED | SETTLED, 100, 100},
+        {"not before Normal", SECONDARY_ALONE, PREFERRED, 100, 100},
+        {"not while ended", SECONDARY_IN_SYNC, PREFERRED | ENDED, 100, 100},
+        {"the newest copy after a boot", "Secondary/None UpToDate/Outdated Trying Off", PEER_GONE, 0, 100},
+        {"no handshake since the boot", SECONDARY_BOOTED, PREFERRED, 0, NEVER},
+        {"down", REPLICA_DOWN, PREFERRED, 100, NEVER},
+        {"outdated", SECONDARY_OUTDATED, PREFERRED, 100, NEVER},
+        {"fenced while down", SECONDARY_ALONE, FENCED, 100, NEVER},
+        {"a sync target", "Secondary/Primary Inconsistent/UpToDate Connected Target", PREFERRED, 0, NEVER},
+        {"the loser", PRIMARY_ALONE, BROKER_RUNS | PREFERRED | PARTITION_LOST, 1000, NEVER},
+        {"the demoted loser", SECONDARY_ALONE, PEER_GONE | PARTITION_LOST, 100, NEVER},
+        {"the peer serves", SECONDARY_IN_SYNC, PEER_GONE | PEER_PRIMARY_STILL, 100, NEVER},
+        {"suspending", PRIMARY_IN_SYNC, BROKER_RUNS | SELF_SUSPENDING, 100, NEVER},
+        {"suspended", SECONDARY_IN_SYNC, PREFERRED | SELF_STANDBY, 100, NEVER},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s: %s", rows[i].why, rows[i].replica);
+        CHECK_INT(score_derive(facts_of(rows[i].replica, rows[i].conditions, rows[i].present)),
+                  rows[i].score);
+    }
+}
+
+TEST(a_preference_is_settled_by_serving_and_unsettled_by_trouble)
+{
+    enum {
+        HOME = PREFERRED | SETTLED | BROKER_RUNS
+    };
+    static const struct {
+        const char *replica;
+        int conditions;
+        int settled;
+    } rows[] = {
+        {PRIMARY_IN_SYNC, PREFERRED | BROKER_RUNS, 77},
+        {PRIMARY_IN_SYNC, PREFERRED, 0},
+        {SECONDARY_IN_SYNC, PREFERRED, 0},
+        {SECONDARY_IN_SYNC, PREFERRED | SETTLED, 77},
+        {PRIMARY_IN_SYNC, SETTLED | BROKER_RUNS, 0},
+        {PRIMARY_ALONE, HOME, 0},
+        {PRIMARY_IN_SYNC, HOME | PEER_GONE, 0},
+        {PRIMARY_IN_SYNC, HOME | BARRED, 0},
+        {PRIMARY_IN_SYNC, HOME | SELF_SUSPENDING, 0},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%zu", i);
+        CHECK_INT(score_settled(facts_of(rows[i].replica, rows[i].conditions, 100)), rows[i].settled);
+    }
+}

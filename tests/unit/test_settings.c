@@ -1,0 +1,43 @@
+#include "store/settings.h"
+#include "tests/unit/check.h"
+#include "tests/unit/fixtures.h"
+
+static struct text read_settings(const char *path)
+{
+    struct settings settings;
+    CHECK_OK(settings_read(path, &settings, &problem));
+    return text_of("%s|%s|%s|%s|%d", settings.volume_group, settings.heartbeat[0], settings.heartbeat[1],
+                   settings.replication, settings.allow_anonymous);
+}
+
+TEST(no_file_and_the_example_give_the_defaults)
+{
+    CHECK_TEXT(read_settings("absent").s, "||||0");
+    CHECK_TEXT(read_settings(source_path("packaging/mqha.conf.example").s).s, "||||0");
+}
+
+TEST(every_setting)
+{
+    put_file("f",
+             "[Storage]\nvolume_group = Data\n[network]\nheartbeat = eth13,\teth17\nreplication = eth21\n"
+             "[brokers]\nallow_anonymous = YES\n");
+    CHECK_TEXT(read_settings("f").s, "Data|eth13|eth17|eth21|1");
+}
+
+TEST(mistakes)
+{
+    static const char *const rows[][2] = {
+        {"[storage]\nvolume_grop = a", "f, line 2: [storage] has no setting 'volume_grop'"},
+        {"volume_group = a", "f, line 1: [] has no setting 'volume_group'"},
+        {"[storage]\nvolume_group = ../a", "'../a' is not the name of a volume group"},
+        {"[network]\nheartbeat =", "name one heartbeat interface, or two different ones"},
+        {"[network]\nheartbeat = a a", "name one heartbeat interface, or two different ones"},
+        {"[network]\nheartbeat = a b c", "at most 2"},
+        {"[network]\nreplication = 0123456789abcdef", "is not the name of an interface"},
+        {"[brokers]\nallow_anonymous = maybe", "write yes or no"},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        put_file("f", rows[i][0]);
+        CHECK_FAILS(settings_read("f", &(struct settings){0}, &problem), FAULT_USAGE, rows[i][1]);
+    }
+}
