@@ -82,7 +82,7 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score)
                                           .barred_by_failures = conditions & BARRED,
                                           .score = score};
     all.cib.on[PEER].replica_active = !(conditions & PEER_STOPPED);
-    all.cib.on[PEER].score = conditions & PEER_SCORED ? 100 : 0;
+    all.cib.on[PEER].score = conditions & PEER_SCORED_HIGH ? 200 : conditions & PEER_SCORED ? 100 : 0;
     all.marks = (struct marks){.fenced = conditions & FENCED, .settled = conditions & SETTLED ? 77 : 0};
     if (conditions & (PARTITION_KEPT | PARTITION_LOST))
         all.marks.partition = (struct partition){true, conditions & PARTITION_KEPT ? 1 : 2, 1, 0};

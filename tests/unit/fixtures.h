@@ -41,6 +41,7 @@ enum condition {
     ENDED = 1 << 16,
     BARRED = 1 << 17,
     PEER_SCORED = 1 << 18,
+    PEER_SCORED_HIGH = 1 << 19,
 };
 
 /* The result lasts until the next call. score: this node's, as the CIB has it. */

@@ -143,6 +143,7 @@ TEST(a_refusal_is_cleared_without_an_operator)
     CHECK_NEW(probe->orders, "clear 0");
     probe->cib.qms[0].on[SELF].replica_failures = 0;
     see_cib(probe);
+    probe_wait(probe, 10000);
     CHECK_NEW(probe->orders, "forget 0");
 }
 
@@ -193,4 +194,16 @@ TEST(a_queue_manager_that_leaves_closes_its_subjects)
     probe_step(probe, (struct event){.kind = EVENT_QM_GONE});
     probe_replica(probe, SECONDARY_ALONE);
     CHECK_NEW(probe->notices, "replication unavailable, role none, MQHA1005I, MQHA1003I");
+}
+
+/* The agent leaves its mark before it exits, and so before Pacemaker counts the failure. */
+TEST(a_refusal_is_kept_until_its_failure_has_reached_the_cib)
+{
+    struct probe *probe = pair(SECONDARY_IN_SYNC, (struct marks){0});
+    probe_step(probe,
+               (struct event){.kind = EVENT_QM, .qm = &QM1, .marks = &(struct marks){.refused = true}});
+    probe_wait(probe, 500);
+    probe->cib.qms[0].on[SELF].replica_failures = 1;
+    see_cib(probe);
+    CHECK_NEW(probe->orders, "clear 0");
 }

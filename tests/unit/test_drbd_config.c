@@ -37,7 +37,9 @@ static void check_command(const char *commands, const char *verb, const char *co
 {
     check_row("%s", verb);
     const char *start = commands != NULL ? strstr(commands, text_of(" %s ", verb).s) : NULL;
-    AUTO_FREE char *line = start != NULL ? strndup(start, strcspn(start, "\n")) : NULL;
+    char line[1024] = "";
+    if (start != NULL)
+        TEXT_FORMAT(line, "%.*s", (int)strcspn(start, "\n"), start);
     for (; *parts != NULL; parts++)
         CHECK_HAS(line, *parts);
 }

@@ -58,6 +58,9 @@ TEST(a_preference_is_settled_by_serving_and_unsettled_by_trouble)
         int settled;
     } rows[] = {
         {PRIMARY_IN_SYNC, PREFERRED | BROKER_RUNS, 77},
+        {PRIMARY_IN_SYNC, PREFERRED | BROKER_RUNS | PEER_SCORED, 77},
+        /* Settling now would lower this node's score to below the peer's, and send the queue manager back. */
+        {PRIMARY_IN_SYNC, PREFERRED | BROKER_RUNS | PEER_SCORED_HIGH, 0},
         {PRIMARY_IN_SYNC, PREFERRED, 0},
         {SECONDARY_IN_SYNC, PREFERRED, 0},
         {SECONDARY_IN_SYNC, PREFERRED | SETTLED, 77},
