@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -64,6 +65,24 @@ pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct e
     else
         error_set(err, FAULT_FAILED, "cannot run %s: %s", argv[0], strerror(cause));
     return -1;
+}
+
+pid_t spawn_detach(int keep)
+{
+    pid_t child = fork();
+    if (child != 0)
+        return child;
+    closelog();
+    setsid();
+    if (keep >= 0 && (dup2(keep, SPAWN_KEPT_FD) < 0 || fcntl(SPAWN_KEPT_FD, F_SETFD, FD_CLOEXEC) != 0))
+        _exit(1);
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    closefrom(SPAWN_KEPT_FD + (keep >= 0));
+    if (chdir("/") != 0)
+        _exit(1);
+    return 0;
 }
 
 static bool reap(pid_t child, int wait_ms, int *status)

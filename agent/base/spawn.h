@@ -23,6 +23,11 @@ bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char
 /* Starts a program without waiting. A descriptor of -1 stands for /dev/null. Returns -1 on failure. */
 pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct error *err);
 
+/* Forks a process that outlives its parent and the parent's process group. It gets /dev/null as its standard
+ * streams and no other descriptor but `keep` (may be -1), as SPAWN_KEPT_FD. Returns 0 there. */
+#define SPAWN_KEPT_FD 3
+pid_t spawn_detach(int keep);
+
 /* The wait status of a child, or -1 after killing one that outlives the deadline. */
 int spawn_wait(pid_t child, int deadline_ms);
 

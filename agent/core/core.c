@@ -191,7 +191,9 @@ static void forgive(struct core *core, struct core_qm *qm, const struct qm_facts
     }
 
     bool caught_up = primary ? here->broker_running : healthy && !here->promoted && !here->broker_running;
-    if (qm->marks.refused && !failed && caught_up) {
+    /* The count of a failure reaches the CIB a moment after its result. */
+    track(core, &qm->refusal_spent, qm->marks.refused && !failed && caught_up);
+    if (core_lasted(core, &qm->refusal_spent, ALARM_AFTER_MS)) {
         qm->marks.refused = false;
         order(core, EFFECT_FORGET_REFUSAL, qm, 0);
     }

@@ -71,7 +71,7 @@ struct core_qm {
     enum notice_kind status;
     int usage_percent; /* -1 if not known */
     bool was_in_sync;
-    struct spell diskless, frozen, waiting, peer_primary_alone;
+    struct spell diskless, frozen, waiting, peer_primary_alone, refusal_spent;
     int score_sent;
     int64_t score_sent_at;
     int64_t cleared_at;

@@ -1,10 +1,58 @@
 #include "core/group.h"
 
+#include <arpa/inet.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/text.h"
+bool name_is_plain(const char *name)
+{
+    for (const char *c = name; *c != '\0'; c++)
+        if (!isalnum((unsigned char)*c) && strchr("_.+-", *c) == NULL)
+            return false;
+    return name[0] != '\0' && name[0] != '-';
+}
+
+bool address_check(const char *address, struct error *err)
+{
+    uint8_t bytes[4];
+    if (inet_pton(AF_INET, address, bytes) != 1)
+        return FAIL(err, FAULT_USAGE, "'%s' is not an IPv4 address; write one such as 192.0.2.10",
+                    text_printable(address).s);
+    if (bytes[0] == 0 || bytes[0] == 127 || bytes[0] >= 224)
+        return FAIL(err, FAULT_USAGE,
+                    "%s is a reserved address; give one that a host on the network can have", address);
+    return true;
+}
+
+bool endpoints_parse(const char *text, struct endpoint *endpoints, int max, int *count, struct error *err)
+{
+    *count = 0;
+    AUTO_FREE char *copy = must(strdup(text != NULL ? text : ""));
+    char *rest;
+    for (char *word = strtok_r(copy, " ,", &rest); word != NULL; word = strtok_r(NULL, " ,", &rest)) {
+        if (*count == max)
+            return FAIL(err, FAULT_USAGE, "at most %d addresses are allowed", max);
+        char *at = strchr(word, '@');
+        if (at == NULL || !name_is_plain(at + 1) || !TEXT_COPY(endpoints[*count].interface, at + 1))
+            return FAIL(err, FAULT_USAGE, "'%s' is not ADDRESS@INTERFACE", text_printable(word).s);
+        *at = '\0';
+        if (!address_check(word, err))
+            return false;
+        TEXT_COPY(endpoints[*count].address, word);
+        ++*count;
+    }
+    return true;
+}
+
+struct text endpoints_text(const struct endpoint *endpoints, int count)
+{
+    struct text text = {""};
+    for (int i = 0; i < count; i++)
+        TEXT_APPEND(text.s, "%s%s@%s", i > 0 ? " " : "", endpoints[i].address, endpoints[i].interface);
+    return text;
+}
 
 const char *group_node_name(const struct group *group, int id)
 {

@@ -3,6 +3,7 @@
 #define MQHA_CORE_GROUP_H
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define HEARTBEAT_MAX 2
 #define NODE_NAME_SIZE 65
@@ -12,6 +13,16 @@ struct endpoint {
     char interface[16];
     char address[16];
 };
+
+/* "ADDRESS@INTERFACE", separated by blanks or commas. NULL is an empty list. */
+bool endpoints_parse(const char *text, struct endpoint *endpoints, int max, int *count, struct error *err);
+struct text endpoints_text(const struct endpoint *endpoints, int count);
+
+/* An IPv4 address that a host can have: not loopback, multicast, broadcast or zero. */
+bool address_check(const char *address, struct error *err);
+
+/* What a host, an interface or a volume group can be called, and so is safe in a configuration file. */
+bool name_is_plain(const char *name);
 
 struct member {
     int id; /* 1 or 2, also in Corosync and the CIB */

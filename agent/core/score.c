@@ -11,7 +11,8 @@ int64_t score_settled(const struct qm_facts *facts)
     if (facts->cib->def.preferred != facts->group->self.id || !pair_healthy(facts) ||
         here->barred_by_failures || cib_node_suspended(&facts->nodes[SELF]))
         return 0;
-    if (facts->replica->role == ROLE_PRIMARY && here->broker_running)
+    if (facts->replica->role == ROLE_PRIMARY && here->broker_running &&
+        facts->cib->on[PEER].score <= SCORE_READY)
         return facts->cib->def.preferred_since;
     return facts->marks->settled;
 }

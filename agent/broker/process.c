@@ -1,0 +1,107 @@
+#include "broker/process.h"
+
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/json.h"
+
+#define SAMPLE_MS 50
+
+/* Columns of /proc/PID/stat, counted from 1. */
+enum {
+    STAT_STATE = 3,
+    STAT_THREADS = 20,
+    STAT_STARTED = 22,
+    STAT_RESIDENT = 24
+};
+
+struct proc_stat {
+    bool ended;
+    int64_t started;
+    int64_t resident_pages;
+};
+
+static struct proc_stat read_stat(pid_t pid)
+{
+    struct proc_stat stat = {.ended = true};
+    AUTO_FREE char *text = pid > 0 ? file_read(text_of("/proc/%d/stat", pid).s, NULL) : NULL;
+    char *name_end = text != NULL ? strrchr(text, ')') : NULL;
+    if (name_end == NULL)
+        return stat;
+    char *rest;
+    int column = STAT_STATE;
+    for (char *word = strtok_r(name_end + 1, " ", &rest); word != NULL;
+         word = strtok_r(NULL, " ", &rest), column++) {
+        if (column == STAT_STATE)
+            stat.ended = word[0] == 'Z' || word[0] == 'X';
+        else if (column == STAT_THREADS && text_int_or(word, 1) > 1)
+            stat.ended = false; /* the first thread shows as a zombie while others still run */
+        else if (column == STAT_STARTED)
+            stat.started = text_int_or(word, 0);
+        else if (column == STAT_RESIDENT)
+            stat.resident_pages = text_int_or(word, 0);
+    }
+    return stat;
+}
+
+struct process process_identify(pid_t pid)
+{
+    return (struct process){pid, read_stat(pid).started};
+}
+
+struct process process_load(const char *path)
+{
+    json_auto_t *object = json_read_file(path, NULL);
+    return (struct process){(pid_t)json_int(object, "pid"), json_int(object, "started")};
+}
+
+bool process_save(const char *path, struct process process, struct error *err)
+{
+    json_auto_t *object =
+        must(json_pack("{si sI}", "pid", (int)process.pid, "started", (json_int_t)process.started));
+    return json_write_file(path, object, 0644, err);
+}
+
+bool process_alive(struct process process)
+{
+    struct proc_stat stat = read_stat(process.pid);
+    return !stat.ended && stat.started == process.started;
+}
+
+void process_signal(struct process process, int signal_number)
+{
+    if (process.pid > 1 && process_alive(process) && kill(-process.pid, signal_number) != 0)
+        kill(process.pid, signal_number);
+}
+
+bool process_await_end(struct process process, int wait_ms)
+{
+    int64_t deadline = clock_now() + wait_ms;
+    while (process_alive(process))
+        if (!clock_retry(deadline, 10))
+            return false;
+    return true;
+}
+
+bool process_usage(struct process process, uint64_t *memory, double *cpu_percent)
+{
+    clockid_t clock;
+    struct timespec before;
+    struct timespec after;
+    int64_t began = clock_now();
+    if (!process_alive(process) || clock_getcpuclockid(process.pid, &clock) != 0 ||
+        clock_gettime(clock, &before) != 0)
+        return false;
+    clock_sleep(SAMPLE_MS);
+    if (clock_gettime(clock, &after) != 0)
+        return false;
+    double used_ms =
+        (double)(after.tv_sec - before.tv_sec) * 1e3 + (double)(after.tv_nsec - before.tv_nsec) / 1e6;
+    *cpu_percent = 100 * used_ms / (double)(clock_now() - began);
+    *memory = (uint64_t)read_stat(process.pid).resident_pages * (uint64_t)sysconf(_SC_PAGESIZE);
+    return true;
+}

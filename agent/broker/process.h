@@ -1,0 +1,28 @@
+/* A broker's process, known by its id and its start time so that a reused id is never mistaken for it. */
+#ifndef MQHA_BROKER_PROCESS_H
+#define MQHA_BROKER_PROCESS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct process {
+    pid_t pid; /* also its process group; 0 for none */
+    int64_t started;
+};
+
+struct process process_identify(pid_t pid);
+struct process process_load(const char *path);
+bool process_save(const char *path, struct process process, struct error *err);
+
+bool process_alive(struct process process);
+void process_signal(struct process process, int signal_number);
+
+/* True once it is gone. */
+bool process_await_end(struct process process, int wait_ms);
+
+/* Its resident memory, and its share of one processor over a short sample. */
+bool process_usage(struct process process, uint64_t *memory, double *cpu_percent);
+
+#endif

@@ -1,0 +1,163 @@
+/* An operator's choice of the copy that counts: after a partition, or for a node that is alone. */
+#include "base/clock.h"
+#include "cli/await.h"
+#include "cli/operations.h"
+#include "cli/recovery.h"
+#include "cli/terminal.h"
+#include "daemon/client.h"
+#include "drbd/control.h"
+#include "node/partition.h"
+#include "node/replica.h"
+#include "store/marks.h"
+
+/* The record that names this node, later than any that either node holds. */
+static struct partition choice_for(int self, struct partition here, struct partition there)
+{
+    struct partition choice =
+        there.exists && (!here.exists || there.generation > here.generation) ? there : here;
+    if (!choice.exists)
+        choice = (struct partition){.exists = true, .detected = clock_wall()};
+    bool contested = (here.exists && here.keeper != self) || (there.exists && there.keeper != self);
+    if (contested || choice.generation == 0)
+        choice.generation++;
+    choice.keeper = self;
+    return choice;
+}
+
+static bool force_if_needed(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    if (!drbd_state(qm, &state, err))
+        return false;
+    if (state.role == ROLE_PRIMARY || replica_ahead(&state))
+        return true;
+    /* Pacemaker may find it primary before it has promoted it, which is no failure to keep. */
+    return mark_set(qm, MARK_REFUSED, 1, err) && replica_force(qm, err) && replica_promote(qm, err);
+}
+
+static bool primary_here(const json_t *report)
+{
+    return report_primary(report, SELF) && report_says(report, SELF, "promoted");
+}
+
+static bool await_service_here(const struct cib_qm *cib, struct error *err)
+{
+    return await_qm(&cib->def, primary_here, AWAIT_BROKER_MS, "the promotion", err) &&
+           (cib->ended || await_running(&cib->def, SELF, err));
+}
+
+static bool await_peer_demoted(struct session *session, const struct qm *qm, struct error *err)
+{
+    int64_t deadline = clock_now() + AWAIT_BROKER_MS;
+    do {
+        json_auto_t *there = session_ask(session, PEER, "describe", qm, NULL, err);
+        if (there == NULL || !text_is(json_text(there, "role"), role_name(ROLE_PRIMARY)))
+            return there != NULL;
+    } while (clock_retry(deadline, 2 * AWAIT_POLL_MS));
+    return FAIL(err, FAULT_TIMEOUT, "%s is still primary on %s; see 'mqha status %s' there", qm->name,
+                session->group.peer.name, qm->name);
+}
+
+static bool resolve(struct session *session, const struct cib_qm *cib, const json_t *there,
+                    const struct options *options, struct error *err)
+{
+    const struct qm *qm = &cib->def;
+    const char *peer = session->group.peer.name;
+    bool keep = !GIVEN(options, OPT_NO_SNAPSHOT);
+    struct partition choice = choice_for(session->group.self.id, partition_load(qm),
+                                         partition_from_json(json_object_get(there, "partition")));
+    json_auto_t *order =
+        must(json_pack("{so sb}", "partition", partition_to_json(&choice), "snapshot", keep));
+    if (keep && !session_do(session, PEER, "check-snapshot", qm, json_incref(order), err))
+        return FAIL(err, err->kind,
+                    "the losing copy cannot be kept as a snapshot: %s; or add --no-snapshot to discard it",
+                    err->text);
+    struct text loss =
+        text_of("What was written to %s on %s since the copies diverged leaves the queue manager, %s.",
+                qm->name, peer, keep ? "and is kept there in a snapshot" : "and is lost for good");
+    if (!confirm(options, loss.s, err))
+        return false;
+
+    /* The loser hears first, so that there is no moment at which both copies may serve. */
+    daemon_record(NOTICE_CHOSEN, qm->name, NULL);
+    say("Making this appliance primary.");
+    if (!session_do(session, PEER, "adopt-choice", qm, json_incref(order), err) ||
+        !await_peer_demoted(session, qm, err) || !partition_adopt(qm, &choice, err) ||
+        !force_if_needed(qm, err) || !await_service_here(cib, err))
+        return false;
+
+    say("%s the copy on %s.", keep ? "Taking a snapshot of" : "Discarding", peer);
+    json_auto_t *yielded = session_ask(session, PEER, "yield", qm, json_incref(order), err);
+    if (yielded == NULL || !replica_reconnect(qm, err))
+        return false;
+    if (keep)
+        say("The losing copy is the snapshot %s on %s.", json_text(yielded, "snapshot"), peer);
+    session_unlock(session);
+    if (!await_in_sync(qm, err))
+        return FAIL(err, err->kind, "the choice is made and takes effect by itself, but %s", err->text);
+    say("Both copies are current.");
+    return await_preferred(qm, &session->group, err);
+}
+
+static bool take_over(struct session *session, const struct cib_qm *cib, bool alone,
+                      const struct options *options, struct error *err)
+{
+    const struct qm *qm = &cib->def;
+    struct text loss =
+        text_of("Messages of %s that only %s has will be missing. If it has any, the pair becomes "
+                "Partitioned when the two meet again.",
+                qm->name, session->group.peer.name);
+    if (!confirm(options, loss.s, err) ||
+        !daemon_record(alone ? NOTICE_FORCED : NOTICE_CHOSEN, qm->name, err))
+        return false;
+    struct partition record = partition_load(qm);
+    struct partition choice = choice_for(session->group.self.id, record, record);
+    return (!record.exists || partition_adopt(qm, &choice, err)) && force_if_needed(qm, err) &&
+           await_service_here(cib, err);
+}
+
+bool op_make_primary(const struct options *options, struct error *err)
+{
+    struct replica state;
+    SESSION(session);
+    const struct cib_qm *cib =
+        recovery_open(&session, err) ? session_find_replicated(&session, options->value[OPT_QM], err) : NULL;
+    if (cib == NULL || !drbd_state(&cib->def, &state, err))
+        return false;
+    const struct qm *qm = &cib->def;
+    const char *peer = session.group.peer.name;
+    if (replica_replicating(&state))
+        return FAIL(err, FAULT_REFUSED,
+                    "%s is not partitioned; to run it here, use 'mqha move' or 'mqha prefer'", qm->name);
+    if (state.role == ROLE_NONE || cib_node_suspended(&session.cib->nodes[SELF]) ||
+        placement_barred(&cib->on[SELF]))
+        return FAIL(err, FAULT_REFUSED,
+                    "%s is stopped, suspended or blocked on this appliance; see 'mqha status %s'", qm->name,
+                    qm->name);
+    if (state.disk < DISK_OUTDATED)
+        return FAIL(err, FAULT_REFUSED,
+                    "the copy of %s here is %s and cannot be used; it needs the one on %s", qm->name,
+                    disk_name(state.disk), peer);
+
+    if (session.peer == NULL) {
+        if (session.cib->nodes[PEER].online)
+            return session_need_peer(&session, err);
+        if (!GIVEN(options, OPT_FORCE))
+            return FAIL(err, FAULT_UNAVAILABLE,
+                        "%s is away and may have newer data; bring it back, or add --force", peer);
+        return take_over(&session, cib, true, options, err);
+    }
+
+    json_auto_t *there = session_ask(&session, PEER, "describe", qm, NULL, err);
+    if (there == NULL)
+        return false;
+    if (partition_load(qm).exists || json_flag(json_object_get(there, "partition"), "exists") ||
+        (replica_ahead(&state) && json_flag(there, "ahead")))
+        return resolve(&session, cib, there, options, err);
+    if (state.role == ROLE_PRIMARY || text_is(json_text(there, "role"), role_name(ROLE_PRIMARY)))
+        return FAIL(err, FAULT_REFUSED, "%s is not partitioned, and has a primary; mend the replication link",
+                    qm->name);
+    if (json_flag(there, "ahead") && !GIVEN(options, OPT_FORCE))
+        return FAIL(err, FAULT_REFUSED, "%s has newer data; start %s there, or add --force", peer, qm->name);
+    return take_over(&session, cib, false, options, err);
+}

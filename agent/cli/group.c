@@ -1,0 +1,193 @@
+/* Operations on the group as a whole. */
+#include "base/clock.h"
+#include "cli/await.h"
+#include "cli/operations.h"
+#include "cli/recovery.h"
+#include "cli/terminal.h"
+#include "cluster/crypto.h"
+#include "daemon/client.h"
+#include "node/stack.h"
+#include "pacemaker/cib_edit.h"
+#include "pacemaker/names.h"
+#include "store/definitions.h"
+
+#define STOP_WAIT_MS (10 * 60 * 1000)
+
+struct suspension {
+    int node;
+    const char *suspending;
+    const char *standby;
+};
+
+static void edit_suspension(xmlNode *cib, const void *context)
+{
+    const struct suspension *suspension = context;
+    cib_set_node_attribute(cib, suspension->node, SUSPENDING_ATTRIBUTE, suspension->suspending);
+    cib_set_node_attribute(cib, suspension->node, "standby", suspension->standby);
+}
+
+static bool stepped_down(const json_t *report)
+{
+    bool peer_follows = report_says(report, PEER, "eligible") && !report_says(report, PEER, "blocked");
+    return !report_primary(report, SELF) && !report_says(report, SELF, "promoted") &&
+           (!peer_follows || report_says(report, PEER, json_flag(report, "ended") ? "promoted" : "running") ||
+            (json_flag(report, "ended") && !report_says(report, PEER, "replica_active")));
+}
+
+static bool replica_stopped(const json_t *report)
+{
+    return text_is(json_text(report, "role"), role_name(ROLE_NONE)) &&
+           !report_says(report, SELF, "replica_active");
+}
+
+static bool replica_started(const json_t *report)
+{
+    return report_says(report, SELF, "replica_active") &&
+           !text_is(json_text(report, "role"), role_name(ROLE_NONE));
+}
+
+static bool await_own_state(const char *state, struct error *err)
+{
+    int64_t deadline = clock_now() + AWAIT_SHORT_MS;
+    do {
+        json_auto_t *status = daemon_status(NULL);
+        if (text_is(json_text(json_array_get(json_object_get(status, "nodes"), SELF), "state"), state))
+            return true;
+    } while (clock_retry(deadline, AWAIT_POLL_MS));
+    return FAIL(err, FAULT_TIMEOUT, "this appliance did not become %s; see 'mqha group'", state);
+}
+
+static bool managed(const struct cib_qm *qm)
+{
+    return qm->has_resources && !qm->unmanaged && qm->def.phase == PHASE_READY;
+}
+
+/* Pacemaker's standby stops the old replica before it promotes the new one, so the move comes first. */
+bool op_suspend(const struct options *options, struct error *err)
+{
+    (void)options;
+    SESSION(session);
+    if (!recovery_open(&session, err) || !session_need_cluster(&session, err))
+        return false;
+    const struct cib_facts *cib = session.cib;
+    for (int i = 0; i < cib->qm_count; i++) {
+        const struct cib_qm *qm = &cib->qms[i];
+        if (qm->unmanaged)
+            warn("Pacemaker is not managing %s, which stays as it is", qm->def.name);
+        else if (qm->on[SELF].broker_running && (qm->on[PEER].score <= 0 || placement_barred(&qm->on[PEER])))
+            warn("%s cannot take over %s, which will be down until this appliance is resumed",
+                 session.group.peer.name, qm->def.name);
+    }
+    say("Moving queue managers away from this appliance.");
+    int self = session.group.self.id;
+    if (!cib->nodes[SELF].standby &&
+        !pacemaker_change(edit_suspension, &(struct suspension){self, "on", NULL}, err))
+        return false;
+    for (int i = 0; i < cib->qm_count; i++)
+        if (managed(&cib->qms[i]) && cib->qms[i].on[SELF].promoted &&
+            !await_qm(&cib->qms[i].def, stepped_down, AWAIT_BROKER_MS, "the move", err))
+            return false;
+    say("Stopping the replicas.");
+    if (!pacemaker_change(edit_suspension, &(struct suspension){self, NULL, "on"}, err))
+        return false;
+    for (int i = 0; i < cib->qm_count; i++)
+        if (managed(&cib->qms[i]) &&
+            !await_qm(&cib->qms[i].def, replica_stopped, STOP_WAIT_MS, "the replica to stop", err))
+            return false;
+    if (!await_own_state("Standby", err))
+        return false;
+    say("This appliance is suspended.");
+    return true;
+}
+
+/* The appliance is resumed whatever becomes of one queue manager, so trouble there is a warning. */
+static void follow_return(const struct session *session, const struct cib_qm *qm)
+{
+    struct error why;
+    bool pair = session->cib->nodes[PEER].online && qm->on[PEER].replica_active;
+    if (!await_qm(&qm->def, replica_started, AWAIT_SHORT_MS, "the replica to start", &why) ||
+        (pair && !await_in_sync(&qm->def, &why)) || !await_preferred(&qm->def, &session->group, &why))
+        warn("%s", why.text);
+}
+
+bool op_resume(const struct options *options, struct error *err)
+{
+    (void)options;
+    SESSION(session);
+    if (!recovery_open(&session, err) || !session_need_cluster(&session, err))
+        return false;
+    bool was_suspended = cib_node_suspended(&session.cib->nodes[SELF]);
+    pacemaker_forget_transient_standby();
+    if (!pacemaker_change(edit_suspension, &(struct suspension){session.group.self.id, NULL, NULL}, err) ||
+        !await_own_state("Online", err))
+        return false;
+    session_unlock(&session);
+    say("This appliance is resumed.");
+    for (int i = 0; was_suspended && i < session.cib->qm_count; i++)
+        if (managed(&session.cib->qms[i]))
+            follow_return(&session, &session.cib->qms[i]);
+    return true;
+}
+
+/* A renewal that was cut short is finished with the key that it had begun with. */
+static struct group_key next_key(const struct keys *keys)
+{
+    if (keys->other.generation > 0)
+        return keys->other.generation > keys->current.generation ? keys->other : keys->current;
+    struct group_key key = {.generation = keys->current.generation + 1, .created = clock_wall()};
+    TEXT_COPY(key.hex, crypto_random_hex(KEY_HEX_SIZE / 2).s);
+    return key;
+}
+
+bool op_renew_keys(const struct options *options, struct error *err)
+{
+    (void)options;
+    struct keys keys;
+    SESSION(session);
+    /* The peer need not be a member: after a power cut in mid-renewal, this is what brings it back. */
+    if (!recovery_open(&session, err) || !session_need_cluster(&session, err) || !keys_load(&keys, err) ||
+        (session.peer == NULL && !session_need_peer(&session, err)))
+        return false;
+    struct group_key key = next_key(&keys);
+    json_auto_t *extra = must(json_pack("{so}", "key", key_to_json(&key)));
+    say("Giving both appliances the new key.");
+    if (!session_do_both(&session, "stage-key", NULL, json_incref(extra), err))
+        return false;
+    say("Switching DRBD and Corosync to it.");
+    if (!session_do_both(&session, "switch-key", NULL, json_incref(extra), err) || !stack_reload(err) ||
+        (!session.cib->nodes[PEER].online && !session_do(&session, PEER, "reload", NULL, NULL, err)) ||
+        !session_do_both(&session, "retire-key", NULL, NULL, err))
+        return false;
+    daemon_record(NOTICE_KEYS_RENEWED, NULL, NULL);
+    say("The group's keys are renewed.");
+    return true;
+}
+
+bool op_unpair(const struct options *options, struct error *err)
+{
+    SESSION(session);
+    if (!recovery_open(&session, err) || (!session.grouped && !session_need_cluster(&session, err)))
+        return false;
+    struct definitions all;
+    definitions_load(&all);
+    const char *left = session.cib->known && session.cib->qm_count > 0 ? session.cib->qms[0].def.name : NULL;
+    for (int i = 0; i < all.count; i++)
+        left = all.qms[i].replicated ? all.qms[i].name : left;
+    if (left != NULL)
+        return FAIL(
+            err, FAULT_REFUSED,
+            "the group still has queue managers, such as %s; delete them or take them out of HA first", left);
+    if (!stack_check_unused(err))
+        return FAIL(err, FAULT_REFUSED, "%s that are not mqha's; remove them with pcs or crm first",
+                    err->text);
+    if (!confirm(options, "This stops the cluster and removes its configuration and keys.", err))
+        return false;
+    if (session.peer == NULL)
+        warn("%s was not reached; run this there too", session.group.peer.name);
+    else if (!session_do(&session, PEER, "leave-group", NULL, NULL, err))
+        return false;
+    if (!session_do(&session, SELF, "leave-group", NULL, NULL, err))
+        return false;
+    say("The HA group is dissolved.");
+    return true;
+}

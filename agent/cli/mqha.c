@@ -1,0 +1,92 @@
+/* mqha: the native command. */
+#include "base/log.h"
+#include "base/spawn.h"
+#include "base/text.h"
+#include "cli/operations.h"
+#include "cli/parameters.h"
+
+static bool list_with_ha(const struct options *options, struct error *err)
+{
+    struct options wide = *options;
+    wide.value[OPT_OUTPUT] = "ha";
+    return op_list(&wide, err);
+}
+
+/* clang-format off */
+#define P_YES {OPT_YES, "--yes", NULL, false, "do not ask"}
+#define P_SNAPSHOT {OPT_SNAPSHOT, NULL, "NAME", true, "as 'mqha snapshot list' shows it"}
+#define SNAPSHOT "mqha-ORDERS.20260131T093000Z.2"
+
+static const struct command COMMANDS[] = {
+    {"status", op_status, true, "Show queue managers in full", "status ORDERS", {P_ANY_QM, P_JSON}},
+    {"list", list_with_ha, true, "Show queue managers, a line each", "list", {P_ANY_QM, P_JSON}},
+    {"group", op_group, true, "Show whether each appliance is online", "group", {P_JSON}},
+    {"links", op_links, true, "Show the replication and heartbeat links", "links", {P_JSON}},
+    {"events", op_events, true, "Print this appliance's notices, oldest first", "events --follow",
+     {{OPT_FOLLOW, "--follow", NULL, false, "keep printing new ones"},
+      {OPT_SINCE, "--after", "NUMBER", false, "only those after that one"}, P_JSON}},
+    {"catalogue", op_catalogue, true, "List every notice that mqha can give", "catalogue", {P_JSON}},
+
+    {"prepare", op_prepare, false, "Make a secret and wait for the other appliance to pair", "prepare 10.0.1.1",
+     {{OPT_ADDRESS, NULL, "PEER_IP", true, HELP_PEER},
+      {OPT_SECRET_FILE, "--secret-file", "FILE", false, "use this secret; - is standard input"},
+      {OPT_TIMEOUT, "--timeout", "SECONDS", false, "how long to wait (600)"}, P_LINKS, P_YES}},
+    {"pair", op_pair, false, "Form the HA group with an appliance that is waiting", "pair 10.0.1.2",
+     {{OPT_ADDRESS, NULL, "PEER_IP", true, HELP_PEER},
+      {OPT_SECRET_FILE, "--secret-file", "FILE", false, "read the secret here, and do not ask for it"},
+      {OPT_REPLACE, "--replace", NULL, false, HELP_REPLACE}, P_LINKS, P_YES}},
+    {"unpair", op_unpair, false, "Dissolve an HA group that has no queue managers", "unpair", {P_YES}},
+    {"suspend", op_suspend, false, "Move everything away and put this appliance in standby", "suspend", {{0}}},
+    {"resume", op_resume, false, "Bring this appliance back from standby", "resume", {{0}}},
+    {"keys", op_keys, false, "Show the age of the group's keys", "keys", {P_JSON}},
+    {"keys renew", op_renew_keys, false, "Replace the group's keys while it runs", "keys renew", {{0}}},
+
+    {"create", op_create, false, "Create a queue manager on both appliances and start it",
+     "create ORDERS --size 10G --port 6380",
+     {P_QM, {OPT_SIZE, "--size", "SIZE", false, HELP_SIZE " (3G)"}, {OPT_PORT, "--port", "PORT", false, HELP_PORT},
+      P_BROKER, {OPT_STANDALONE, "--standalone", NULL, false, "on this appliance only, without HA"}}},
+    {"start", op_start, false, "Start a queue manager and enable HA control", "start ORDERS",
+     {P_QM, {OPT_ISOLATED, "--isolated", NULL, false, HELP_ISOLATED}}},
+    {"stop", op_stop, false, "End a queue manager and disable HA control", "stop ORDERS", {P_QM}},
+    {"delete", op_delete, false, "Delete an ended queue manager and its data", "delete ORDERS", {P_QM, P_YES}},
+    {"replicate", op_replicate, false, "Put an ended stand-alone queue manager under HA", "replicate ORDERS", {P_QM}},
+    {"unreplicate", op_unreplicate, false, "Take an ended queue manager out of HA, keeping its data here",
+     "unreplicate ORDERS", {P_QM, P_YES}},
+    {"prefer", op_prefer, false, "Set where a queue manager returns to once it is Normal", "prefer ORDERS node2",
+     {P_QM, {OPT_NODE, NULL, "NODE", false, "the appliance (this one)"},
+      {OPT_NONE, "--none", NULL, false, "prefer neither"}}},
+    {"move", op_move, false, "Move a queue manager now, leaving its preference as it is", "move ORDERS node2",
+     {P_QM, {OPT_NODE, NULL, "NODE", true, "the appliance to run it"}}},
+    {"address add", op_add_address, false, "Give a queue manager a floating address",
+     "address add ORDERS 192.0.2.100 eth0",
+     {P_QM, {OPT_ADDRESS, NULL, "IP", true, "a free IPv4 address in the interface's subnet"},
+      {OPT_INTERFACE, NULL, "IFACE", true, "the clients' interface, on both appliances"}}},
+    {"address remove", op_remove_address, false, "Remove a queue manager's floating addresses",
+     "address remove ORDERS", {P_QM, {OPT_ADDRESS, NULL, "IP", false, "only this one"}}},
+    {"grow", op_grow, false, "Enlarge a queue manager's volume while it runs", "grow ORDERS 20G",
+     {P_QM, {OPT_SIZE, NULL, "SIZE", true, HELP_SIZE}}},
+    {"password", op_password, false, "Print the password that clients need", "password ORDERS", {P_QM}},
+    {"clean", op_clean, false, "Clear failed actions", "clean ORDERS", {P_ANY_QM}},
+
+    {"compare", op_compare, false, "Show both copies of a queue manager and how they differ", "compare ORDERS",
+     {P_QM, P_JSON}},
+    {"make-primary", op_make_primary, false, "Make this appliance's copy win a partition", "make-primary ORDERS",
+     {P_QM, P_FORCE, P_NO_SNAPSHOT, P_YES}},
+    {"snapshot list", op_list_snapshots, false, "List the kept copies that lost a partition", "snapshot list",
+     {P_ANY_QM, P_JSON}},
+    {"snapshot mount", op_mount_snapshot, false, "Mount a snapshot read-only and print where",
+     "snapshot mount " SNAPSHOT, {P_SNAPSHOT}},
+    {"snapshot unmount", op_unmount_snapshot, false, "Unmount a snapshot", "snapshot unmount " SNAPSHOT, {P_SNAPSHOT}},
+    {"snapshot drop", op_drop_snapshot, false, "Destroy a snapshot", "snapshot drop " SNAPSHOT, {P_SNAPSHOT, P_YES}},
+};
+/* clang-format on */
+
+int main(int argc, char **argv)
+{
+    static const struct command_table table = {
+        "mqha", "Runs message brokers on a pair of machines, so that they survive the loss of one.", true,
+        COMMANDS, COUNT(COMMANDS)};
+    spawn_prepare_process();
+    log_open("mqha");
+    return command_dispatch(&table, argc - 1, argv + 1);
+}

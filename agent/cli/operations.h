@@ -1,0 +1,31 @@
+/* What the commands do. Each waits for its result and shows its progress. */
+#ifndef MQHA_CLI_OPERATIONS_H
+#define MQHA_CLI_OPERATIONS_H
+
+#include "cli/command.h"
+
+/* pairing.c */
+operation_fn op_prepare, op_pair;
+
+/* group.c */
+operation_fn op_suspend, op_resume, op_renew_keys, op_unpair;
+
+/* lifecycle.c */
+operation_fn op_create, op_delete, op_replicate, op_unreplicate;
+
+/* control.c */
+operation_fn op_start, op_stop, op_prefer, op_move, op_clean;
+
+/* configure.c */
+operation_fn op_add_address, op_remove_address, op_grow;
+
+/* compare.c, choose.c, snapshot.c */
+operation_fn op_compare, op_make_primary;
+operation_fn op_list_snapshots, op_mount_snapshot, op_unmount_snapshot, op_drop_snapshot;
+
+/* show_status.c, show_group.c, show_events.c */
+operation_fn op_status, op_list, op_password;
+operation_fn op_group, op_links, op_keys;
+operation_fn op_events, op_catalogue;
+
+#endif

@@ -1,0 +1,111 @@
+#include "cli/overview.h"
+
+#include "base/clock.h"
+#include "broker/profile.h"
+#include "cli/await.h"
+#include "cli/standalone_unit.h"
+#include "daemon/client.h"
+#include "drbd/control.h"
+#include "node/places.h"
+#include "node/service.h"
+#include "storage/filesystem.h"
+#include "storage/volume.h"
+#include "store/definitions.h"
+
+#define RATE_SAMPLE_MS 500
+
+static const char *run_state(const struct qm *qm, const json_t *report)
+{
+    static const char *const local[] = {"Starting", "Running", "Running outside HA control", "Ending"};
+    enum service_state state = service_state(qm, NULL);
+    if (state != SERVICE_STOPPED)
+        return local[state];
+    if (qm->phase != PHASE_READY ||
+        (report != NULL && !text_is(json_text(report, "phase"), phase_name(PHASE_READY))))
+        return "Being changed";
+    if (report == NULL)
+        return standalone_enabled(qm) ? "Ended unexpectedly" : "Ended normally";
+    if (report_says(report, PEER, "running"))
+        return "Running elsewhere";
+    if (json_flag(report, "ended"))
+        return "Ended normally";
+    /* With the heartbeats gone, replication still shows where it runs. */
+    if (report_primary(report, PEER) && !report_says(report, PEER, "replica_active"))
+        return "Running elsewhere";
+    return report_says(report, SELF, "blocked_by_failures") ? "Ended unexpectedly" : "Not running";
+}
+
+static void measure_broker(const struct qm *qm, json_t *entry)
+{
+    struct process process;
+    uint64_t memory;
+    double cpu;
+    struct usage usage;
+    if (service_state(qm, &process) != SERVICE_STOPPED && process_usage(process, &memory, &cpu)) {
+        json_object_set_new(entry, "cpu_percent", json_real(cpu));
+        json_put_int(entry, "memory_bytes", (int64_t)memory);
+    }
+    if (filesystem_usage(place_mount(qm).s, &usage))
+        json_object_set_new(entry, "file_system",
+                            json_pack("{sI sI si}", "total_bytes", (json_int_t)usage.total, "used_bytes",
+                                      (json_int_t)usage.used, "percent", usage.percent));
+}
+
+static void measure_synchronization(const struct qm *qm, json_t *entry)
+{
+    struct replica before;
+    struct replica after;
+    int64_t began = clock_now();
+    if (json_flag(entry, "in_sync") || !drbd_state(qm, &before, NULL) || before.size_kb == 0)
+        return;
+    json_put_int(entry, "out_of_sync_bytes", before.out_of_sync_kb * 1024);
+    if (!replica_synchronizing(&before))
+        return;
+    clock_sleep(RATE_SAMPLE_MS);
+    if (!drbd_state(qm, &after, NULL))
+        return;
+    json_put_int(entry, "out_of_sync_bytes", after.out_of_sync_kb * 1024);
+    json_object_set_new(entry, "sync_percent",
+                        json_real(100 - 100 * (double)after.out_of_sync_kb / (double)before.size_kb));
+    int64_t done_kb = before.out_of_sync_kb - after.out_of_sync_kb;
+    if (done_kb > 0)
+        json_put_int(entry, "sync_seconds_left",
+                     (after.out_of_sync_kb * (clock_now() - began) / done_kb + 999) / 1000);
+}
+
+static json_t *entry_of(const struct qm *qm, json_t *report, bool measure)
+{
+    struct text pool = definition_pool(qm);
+    json_t *entry = must(json_pack("{ss ss sb ss si sI ss sb}", "name", qm->name, "state",
+                                   run_state(qm, report), "replicated", qm->replicated, "broker", qm->profile,
+                                   "port", qm->port, "size_mb", (json_int_t)qm->size_mb, "volume_group",
+                                   pool.s, "trial_storage", text_is(pool.s, TRIAL_POOL)));
+    json_object_update(entry, report);
+    struct profile profile;
+    if (profile_load(qm->profile, &profile, NULL))
+        json_put_flag(entry, "syncs", profile.syncs);
+    if (measure)
+        measure_broker(qm, entry);
+    if (measure && qm->replicated)
+        measure_synchronization(qm, entry);
+    return entry;
+}
+
+json_t *overview_gather(const char *only, bool measure, struct error *err)
+{
+    struct definitions all = {.count = 1};
+    if (only == NULL)
+        definitions_load(&all);
+    else if (!place_find(only, &all.qms[0], err))
+        return NULL;
+    json_auto_t *status = NULL;
+    json_auto_t *entries = must(json_array());
+    for (int i = 0; i < all.count; i++) {
+        const struct qm *qm = &all.qms[i];
+        if (qm->replicated && status == NULL && (status = daemon_status(err)) == NULL)
+            return NULL;
+        json_t *report = qm->replicated ? json_object_get(json_object_get(status, "qms"), qm->name) : NULL;
+        json_array_append_new(entries, entry_of(qm, report, measure));
+    }
+    return json_incref(entries);
+}

@@ -1,0 +1,26 @@
+/* Parameters that commands of both tables share. */
+#ifndef MQHA_CLI_PARAMETERS_H
+#define MQHA_CLI_PARAMETERS_H
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define P_QM {OPT_QM, NULL, "QM", true, "the queue manager's name"}
+#define P_ANY_QM {OPT_QM, NULL, "QM", false, "only this queue manager"}
+#define P_JSON {OPT_JSON, "--json", NULL, false, "print JSON"}
+#define P_BROKER {OPT_BROKER, "--broker", "PROFILE", false, "the broker's profile (valkey)"}
+#define P_NO_SNAPSHOT {OPT_NO_SNAPSHOT, "--no-snapshot", NULL, false, "discard the losing copy without keeping it"}
+#define P_FORCE {OPT_FORCE, "--force", NULL, false, "start from this copy although the other may be newer"}
+#define P_LINKS \
+    {OPT_HEARTBEAT, "--heartbeat", "IFACE[,IFACE]", false, "the heartbeat interfaces (eth13,eth17)"}, \
+    {OPT_REPLICATION, "--replication", "IFACE", false, "the replication interface (eth21)"}, \
+    {OPT_OVERWRITE, "--overwrite", NULL, false, "replace a cluster that is already configured here"}
+/* clang-format on */
+
+#define HELP_PEER "the other appliance's primary heartbeat address"
+#define HELP_SIZE "gigabytes, or a number with M or G"
+#define HELP_PORT "the clients' port (the broker's usual one, or the next that is free)"
+#define HELP_ISOLATED "outside HA control, reachable on loopback only"
+#define HELP_REPLACE "take in a replacement for a dead appliance"
+
+#endif

@@ -1,0 +1,88 @@
+/* The group's nodes, links and keys. */
+#include "base/clock.h"
+#include "cli/operations.h"
+#include "cli/terminal.h"
+#include "daemon/client.h"
+#include "store/group_file.h"
+
+#define DAY_MS (INT64_C(24) * 60 * 60 * 1000)
+
+static json_t *group_status(struct group *group, struct error *err)
+{
+    return group_load(group, err) ? daemon_status(err) : NULL;
+}
+
+bool op_group(const struct options *options, struct error *err)
+{
+    struct group group;
+    json_auto_t *status = group_status(&group, err);
+    if (status == NULL)
+        return false;
+    const json_t *nodes = json_object_get(status, "nodes");
+    if (GIVEN(options, OPT_JSON))
+        return say_json(nodes);
+    say("This Appliance: %s", json_text(json_array_get(nodes, 0), "state"));
+    say("Appliance %s: %s", group.peer.name, json_text(json_array_get(nodes, 1), "state"));
+    return true;
+}
+
+/* Replication has a connection for each queue manager, and none of its own. */
+static const char *replication_state(json_t *status)
+{
+    const char *state = "unused";
+    const char *name;
+    json_t *qm;
+    json_object_foreach (json_object_get(status, "qms"), name, qm) {
+        if (json_flag(qm, "replicating"))
+            return "available";
+        state = "unavailable";
+    }
+    return state;
+}
+
+static void print_link(const char *kind, const json_t *link)
+{
+    say_field(text_of("HA %s interface:", kind).s, "%s, %s to %s, %s", json_text(link, "interface"),
+              json_text(link, "address"), json_text(link, "remote_address"), json_text(link, "state"));
+}
+
+bool op_links(const struct options *options, struct error *err)
+{
+    struct group group;
+    json_auto_t *status = group_status(&group, err);
+    if (status == NULL)
+        return false;
+    json_auto_t *links = must(
+        json_pack("{s{ss ss ss ss} sO}", "replication", "interface", group.self.replication.interface,
+                  "address", group.self.replication.address, "remote_address", group.peer.replication.address,
+                  "state", replication_state(status), "heartbeats", json_object_get(status, "heartbeats")));
+    if (GIVEN(options, OPT_JSON))
+        return say_json(links);
+    print_link("replication", json_object_get(links, "replication"));
+    size_t index;
+    json_t *link;
+    json_array_foreach (json_object_get(links, "heartbeats"), index, link)
+        print_link(index == 0 ? "primary heartbeat" : "alternate heartbeat", link);
+    return true;
+}
+
+bool op_keys(const struct options *options, struct error *err)
+{
+    struct group group;
+    struct keys keys;
+    if (!group_load(&group, err) || !keys_load(&keys, err))
+        return false;
+    int days = (int)((clock_wall() - keys.current.created) / DAY_MS);
+    bool unfinished = keys.other.generation > 0;
+    json_auto_t *facts = must(json_pack("{sI ss si sb}", "generation", (json_int_t)keys.current.generation,
+                                        "created", clock_iso(keys.current.created).s, "age_days", days,
+                                        "renewal_unfinished", unfinished));
+    if (GIVEN(options, OPT_JSON))
+        return say_json(facts);
+    say_field("HA keys generation:", "%d", (int)keys.current.generation);
+    say_field("HA keys created:", "%s", clock_iso(keys.current.created).s);
+    say_field("HA keys age:", "%d day%s", days, days == 1 ? "" : "s");
+    if (unfinished)
+        warn("a renewal was interrupted; run 'mqha keys renew' to finish it");
+    return true;
+}

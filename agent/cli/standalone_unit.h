@@ -1,0 +1,11 @@
+/* A stand-alone queue manager runs under systemd, and starts at boot for as long as it has not been ended. */
+#ifndef MQHA_CLI_STANDALONE_UNIT_H
+#define MQHA_CLI_STANDALONE_UNIT_H
+
+#include "core/qm.h"
+
+bool standalone_start(const struct qm *qm, struct error *err);
+bool standalone_stop(const struct qm *qm, struct error *err);
+bool standalone_enabled(const struct qm *qm);
+
+#endif

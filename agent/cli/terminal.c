@@ -1,0 +1,100 @@
+#include "cli/terminal.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "core/group.h"
+
+#define LABEL_COLUMNS 41
+
+__attribute__((format(printf, 2, 0))) static void finish_line(FILE *out, const char *format, va_list args)
+{
+    vfprintf(out, format, args);
+    fputc('\n', out);
+    fflush(out);
+}
+
+void say(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    finish_line(stdout, format, args);
+    va_end(args);
+}
+
+void warn(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    fputs("Warning: ", stderr);
+    finish_line(stderr, format, args);
+    va_end(args);
+}
+
+void say_field(const char *label, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    printf("%-*s ", LABEL_COLUMNS - 1, label);
+    finish_line(stdout, format, args);
+    va_end(args);
+}
+
+bool say_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
+    putchar('\n');
+    return true;
+}
+
+bool confirm(const struct options *options, const char *loss, struct error *err)
+{
+    say("%s", loss);
+    if (GIVEN(options, OPT_YES))
+        return true;
+    if (!isatty(STDIN_FILENO))
+        return FAIL(err, FAULT_REFUSED, "nothing was changed; add --yes to go ahead");
+    fputs("Go ahead? [y/N] ", stdout);
+    fflush(stdout);
+    char answer[16];
+    bool yes;
+    return (fgets(answer, sizeof answer, stdin) != NULL && text_to_bool(text_trim(answer), &yes) && yes) ||
+           FAIL(err, FAULT_REFUSED, "nothing was changed");
+}
+
+static char *read_line_unseen(void)
+{
+    struct termios normal;
+    bool terminal = tcgetattr(STDIN_FILENO, &normal) == 0;
+    if (terminal) {
+        struct termios quiet = normal;
+        quiet.c_lflag = (quiet.c_lflag & ~(tcflag_t)ECHO) | ECHONL;
+        tcsetattr(STDIN_FILENO, TCSAFLUSH, &quiet);
+        fputs("Secret: ", stderr);
+    }
+    char line[2 * SECRET_MAX];
+    char *secret = must(strdup(fgets(line, sizeof line, stdin) != NULL ? line : ""));
+    if (terminal)
+        tcsetattr(STDIN_FILENO, TCSANOW, &normal);
+    return secret;
+}
+
+char *read_secret(const struct options *options, struct error *err)
+{
+    const char *path = options->value[OPT_SECRET_FILE];
+    AUTO_FREE char *text = NULL;
+    if (GIVEN(options, OPT_SECRET)) {
+        text = must(strdup(options->value[OPT_SECRET]));
+        memset((char *)options->value[OPT_SECRET], '*', strlen(text)); /* out of the process list */
+    } else {
+        text = path != NULL && !text_is(path, "-") ? file_read(path, err) : read_line_unseen();
+    }
+    if (text == NULL)
+        return NULL;
+    const char *secret = text_trim(text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0));
+    return group_check_secret(secret, err) ? must(strdup(secret)) : NULL;
+}

@@ -1,0 +1,24 @@
+/* Talking to the operator. */
+#ifndef MQHA_CLI_TERMINAL_H
+#define MQHA_CLI_TERMINAL_H
+
+#include "base/json.h"
+#include "cli/command.h"
+
+/* One line on standard output, at once. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A label padded to 41 columns, then the value. */
+void say_field(const char *label, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Always true, so that an operation can end with it. */
+bool say_json(const json_t *value);
+
+/* Says what will be lost, and asks unless --yes was given. */
+bool confirm(const struct options *options, const char *loss, struct error *err);
+
+/* From -s, from a file ("-" is standard input), or else typed without echo. For the caller to free. */
+char *read_secret(const struct options *options, struct error *err);
+
+#endif

@@ -1,0 +1,67 @@
+/* mqhad's parts: sources turn the world into events, the core turns events into effects, and effects change
+ * the world. All run on one libqb loop, and none of them waits. */
+#ifndef MQHA_DAEMON_DAEMON_H
+#define MQHA_DAEMON_DAEMON_H
+
+#include <qb/qbloop.h>
+
+#include "cluster/membership.h"
+#include "core/core.h"
+#include "daemon/cib_frame.h"
+#include "store/journal.h"
+
+/* A child whose output is a source. It is started again a moment after it ends. */
+struct feed {
+    pid_t pid;
+    int fd; /* -1 while it is not running */
+    int64_t retry_at;
+    size_t used;
+    char buffer[sizeof(struct cib_frame) + sizeof(struct cib_facts)];
+};
+
+/* Calls to Pacemaker's tools, one at a time and in order. */
+struct lane {
+    pid_t running;
+    int64_t deadline;
+    int count;
+    struct job {
+        struct qm qm;
+        int value;
+    } jobs[2 * QM_MAX];
+};
+
+struct daemon {
+    qb_loop_t *loop;
+    struct core core;
+    struct journal *journal;
+    bool journal_failing;
+    struct membership_watch *membership;
+    struct feed drbd;
+    struct feed cib;
+    int inotify;
+    int64_t usage_at;
+    struct lane scores;
+    struct lane cleanups;
+    int exit_status;
+};
+
+/* Stamps the event with the time and gives it to the core. */
+void daemon_step(struct daemon *daemon, struct event event);
+
+bool sources_open(struct daemon *daemon, struct error *err);
+void sources_tick(struct daemon *daemon);
+void sources_close(struct daemon *daemon);
+
+/* For effect_fn. */
+void effects_perform(void *daemon, const struct effect *effect);
+
+/* Stores queued notices, reaps children and starts the next jobs. */
+void effects_advance(struct daemon *daemon);
+
+bool server_open(struct daemon *daemon, struct error *err);
+void server_close(void);
+
+/* The reply to a status request. */
+json_t *report_build(const struct core *core);
+
+#endif

@@ -1,0 +1,115 @@
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/daemon.h"
+#include "pacemaker/tools.h"
+#include "store/marks.h"
+
+#define JOB_DEADLINE_MS 30000
+
+void daemon_step(struct daemon *daemon, struct event event)
+{
+    event.now = clock_now();
+    event.wall = clock_wall();
+    core_step(&daemon->core, &event);
+    effects_advance(daemon);
+}
+
+static void record(struct daemon *daemon, const struct notice *notice)
+{
+    const char *id = catalogue_entry(notice->kind)->id;
+    int priority = text_ends(id, "S")   ? LOG_CRIT
+                   : text_ends(id, "E") ? LOG_ERR
+                   : text_ends(id, "W") ? LOG_WARNING
+                                        : LOG_NOTICE;
+    journal_add(daemon->journal, notice, daemon->core.wall);
+    syslog(priority, "%s: %s", id, notice->text);
+}
+
+/* A waiting job for the same queue manager is updated if `replace`, and otherwise not queued twice. */
+static void enqueue(struct lane *lane, const struct qm *qm, int value, bool replace)
+{
+    int at = 0;
+    while (at < lane->count &&
+           !(text_is(lane->jobs[at].qm.id, qm->id) && (replace || lane->jobs[at].value == value)))
+        at++;
+    if (at == (int)COUNT(lane->jobs))
+        return;
+    lane->jobs[at] = (struct job){*qm, value};
+    lane->count += at == lane->count;
+}
+
+static void set_mark(const struct effect *effect, enum mark mark)
+{
+    struct error err;
+    if (!mark_set(effect->qm, mark, effect->value, &err))
+        log_error("%s", err.text);
+}
+
+void effects_perform(void *context, const struct effect *effect)
+{
+    struct daemon *daemon = context;
+    switch (effect->kind) {
+    case EFFECT_NOTICE:
+        record(daemon, effect->notice);
+        break;
+    case EFFECT_SCORE:
+        log_info("%s: promotion score %" PRId64, effect->qm->name, effect->value);
+        enqueue(&daemon->scores, effect->qm, (int)effect->value, true);
+        break;
+    case EFFECT_CLEAR_FAILURES:
+        log_info("%s: clearing failed actions that need no operator", effect->qm->name);
+        enqueue(&daemon->cleanups, effect->qm, false, false);
+        enqueue(&daemon->cleanups, effect->qm, true, false);
+        break;
+    case EFFECT_FORGET_REFUSAL:
+        set_mark(effect, MARK_REFUSED);
+        break;
+    case EFFECT_MARK_SETTLED:
+        set_mark(effect, MARK_SETTLED);
+        break;
+    case EFFECT_MARK_IN_SYNC:
+        set_mark(effect, MARK_LAST_IN_SYNC);
+        break;
+    case EFFECT_STORE_PREFERRED:
+        set_mark(effect, MARK_PREFERRED);
+        break;
+    }
+}
+
+/* A job that fails is not tried again here: the core repeats its effect until the CIB shows the result. */
+static void advance(struct daemon *daemon, struct lane *lane)
+{
+    if (lane->running > 0 && clock_left(lane->deadline) == 0)
+        kill(lane->running, SIGKILL);
+    if (lane->running > 0 && waitpid(lane->running, NULL, WNOHANG) != 0)
+        lane->running = 0;
+    if (lane->running > 0 || lane->count == 0)
+        return;
+
+    struct error err;
+    const struct job *job = &lane->jobs[0];
+    lane->running =
+        lane == &daemon->scores
+            ? pacemaker_begin_set_score(&job->qm, job->value, &err)
+            : pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, &err);
+    if (lane->running < 0)
+        log_error("%s", err.text);
+    lane->deadline = clock_now() + JOB_DEADLINE_MS;
+    memmove(lane->jobs, lane->jobs + 1, (size_t)--lane->count * sizeof *job);
+}
+
+void effects_advance(struct daemon *daemon)
+{
+    advance(daemon, &daemon->scores);
+    advance(daemon, &daemon->cleanups);
+    struct error err;
+    bool failing = !journal_flush(daemon->journal, &err);
+    if (failing && !daemon->journal_failing)
+        log_error("notices are kept in memory until the journal can be written: %s", err.text);
+    daemon->journal_failing = failing;
+}

@@ -1,0 +1,106 @@
+#include "base/clock.h"
+#include "core/status.h"
+#include "daemon/daemon.h"
+
+static const char *node_state(const struct core *core, enum side side)
+{
+    if (side == PEER && core->membership.peer == PRESENCE_DOWN)
+        return "Offline";
+    if (!core->cib.known)
+        return side == SELF ? "Offline" : "Unknown";
+    const struct cib_node *node = &core->cib.nodes[side];
+    return !node->online ? "Offline" : cib_node_suspended(node) ? "Standby" : "Online";
+}
+
+static const char *presence_name(enum presence presence)
+{
+    return presence == PRESENCE_UP ? "available" : presence == PRESENCE_DOWN ? "unavailable" : "unknown";
+}
+
+static const struct member *member_on(const struct core *core, enum side side)
+{
+    return side == SELF ? &core->group.self : &core->group.peer;
+}
+
+static json_t *text_or_null(const char *text)
+{
+    json_t *value = text[0] != '\0' ? json_string(text) : NULL;
+    return value != NULL ? value : json_null();
+}
+
+static json_t *report_placement(const struct core *core, const struct qm_facts *facts, enum side side)
+{
+    /* Pacemaker takes a moment longer than Corosync to write off a node. */
+    bool present = facts->cib != NULL && (side == SELF || core->membership.peer != PRESENCE_DOWN);
+    const struct placement none = {0};
+    const struct placement *on = present ? &facts->cib->on[side] : &none;
+    bool banned = facts->cib != NULL && facts->cib->on[side].barred_by_constraint;
+    return must(json_pack("{ss ss ss sb sb sb sb sb sb so}", "node", member_on(core, side)->name, "role",
+                          role_name(side == SELF ? facts->replica->role : facts->replica->peer_role), "disk",
+                          disk_name(side == SELF ? facts->replica->disk : facts->replica->peer_disk),
+                          "replica_active", on->replica_active, "promoted", on->promoted, "running",
+                          on->broker_running, "eligible", on->score > 0, "blocked",
+                          on->barred_by_failures || banned, "blocked_by_failures", on->barred_by_failures,
+                          "failure", text_or_null(on->failure)));
+}
+
+static void report_configuration(const struct core *core, const struct cib_qm *cib, json_t *report)
+{
+    json_t *addresses = must(json_array());
+    json_t *constraints = must(json_array());
+    for (int i = 0; cib != NULL && i < cib->address_count; i++)
+        json_array_append_new(addresses, json_pack("{ss ss}", "address", cib->addresses[i].address,
+                                                   "interface", cib->addresses[i].interface));
+    for (int i = 0; cib != NULL && i < cib->constraint_count; i++)
+        json_array_append_new(constraints, json_string(cib->constraints[i]));
+    json_object_set_new(report, "addresses", addresses);
+    json_object_set_new(report, "constraints", constraints);
+    json_put_text(report, "control",
+                  cib == NULL              ? "Unknown"
+                  : cib_qm_controlled(cib) ? "Enabled"
+                                           : "Disabled");
+    json_put_flag(report, "ended", cib != NULL && cib->ended);
+    json_put_flag(report, "maintenance", cib != NULL && cib->unmanaged);
+    json_object_set_new(report, "preferred",
+                        text_or_null(cib != NULL ? group_node_name(&core->group, cib->def.preferred) : ""));
+}
+
+static json_t *report_qm(const struct core *core, const struct core_qm *qm)
+{
+    struct qm_facts facts = core_facts(core, qm);
+    enum notice_kind status = core->drbd_known ? qm->status : NOTICE_NONE;
+    int64_t last_in_sync = qm->marks.last_in_sync;
+    json_t *report = must(json_pack(
+        "{ss ss so so so ss sb sb sb so ss so so}", "name", qm->def.name, "status",
+        catalogue_entry(status)->status, "status_id", text_or_null(catalogue_entry(status)->id), "advice",
+        text_or_null(status_advice(status, qm->def.name).s), "waiting",
+        text_or_null(status_waiting(&facts, qm->def.name).s), "role",
+        core->drbd_known ? role_name(qm->replica.role) : "Unknown", "replicating",
+        replica_replicating(&qm->replica), "in_sync", replica_in_sync(&qm->replica), "frozen",
+        qm->replica.frozen, "last_in_sync", text_or_null(last_in_sync != 0 ? clock_iso(last_in_sync).s : ""),
+        "phase", phase_name(facts.cib != NULL ? facts.cib->def.phase : qm->def.phase), "local",
+        report_placement(core, &facts, SELF), "remote", report_placement(core, &facts, PEER)));
+    report_configuration(core, facts.cib, report);
+    return report;
+}
+
+json_t *report_build(const struct core *core)
+{
+    json_t *nodes = must(json_array());
+    for (int side = SELF; side <= PEER; side++)
+        json_array_append_new(nodes, json_pack("{ss si sb ss}", "name", member_on(core, side)->name, "id",
+                                               member_on(core, side)->id, "local", side == SELF, "state",
+                                               node_state(core, side)));
+    json_t *links = must(json_array());
+    for (int link = 0; link < core->group.heartbeats; link++)
+        json_array_append_new(links, json_pack("{ss ss ss ss}", "interface",
+                                               core->group.self.heartbeat[link].interface, "address",
+                                               core->group.self.heartbeat[link].address, "remote_address",
+                                               core->group.peer.heartbeat[link].address, "state",
+                                               presence_name(core->membership.links[link])));
+    json_t *qms = must(json_object());
+    for (int i = 0; i < core->qm_count; i++)
+        json_object_set_new(qms, core->qms[i].def.name, report_qm(core, &core->qms[i]));
+    return must(json_pack("{so so ss so}", "nodes", nodes, "heartbeats", links, "peer",
+                          presence_name(core->membership.peer), "qms", qms));
+}

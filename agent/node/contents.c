@@ -1,0 +1,48 @@
+#include "node/contents.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "cluster/crypto.h"
+#include "node/places.h"
+#include "storage/filesystem.h"
+
+static struct text inside(const struct qm *qm, const char *name)
+{
+    return text_of("%s/%s", place_mount(qm).s, name);
+}
+
+struct text contents_data(const struct qm *qm)
+{
+    return inside(qm, "data");
+}
+
+bool contents_create(const struct qm *qm, struct error *err)
+{
+    json_auto_t *marker = must(json_pack("{ss ss}", "name", qm->name, "uid", qm->uid));
+    return filesystem_make(place_device(qm).s, qm->size_mb, err) &&
+           filesystem_mount(place_device(qm).s, place_mount(qm).s, false, err) &&
+           (mkdir(contents_data(qm).s, 0750) == 0 ||
+            FAIL_ERRNO(err, "cannot make %s", contents_data(qm).s)) &&
+           file_write(inside(qm, "password").s, text_of("%s\n", crypto_random_hex(16).s).s, 0600, err) &&
+           json_write_file(inside(qm, "mqha-volume.json").s, marker, 0644, err);
+}
+
+bool contents_check(const struct qm *qm, struct error *err)
+{
+    if (!filesystem_mounted(place_device(qm).s, place_mount(qm).s))
+        return FAIL(err, FAULT_REFUSED, "the volume of %s is not mounted on this appliance", qm->name);
+    json_auto_t *marker = json_read_file(inside(qm, "mqha-volume.json").s, err);
+    return marker != NULL &&
+           (text_is(json_text(marker, "uid"), qm->uid) ||
+            FAIL(err, FAULT_FAILED, "%s holds another queue manager's data", place_mount(qm).s));
+}
+
+bool contents_password(const struct qm *qm, struct text *password, struct error *err)
+{
+    AUTO_FREE char *text = file_read(inside(qm, "password").s, err);
+    if (text != NULL)
+        *password = text_of("%s", text_trim(text));
+    return text != NULL;
+}

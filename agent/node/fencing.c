@@ -1,0 +1,59 @@
+#include "node/fencing.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "drbd/control.h"
+#include "node/partition.h"
+#include "node/peer.h"
+#include "node/replica.h"
+#include "store/definitions.h"
+#include "store/marks.h"
+
+#define LOCK_WAIT_MS 1000
+
+static const char *const ANSWERS[] = {"silent",       "unconfirmed", "outdated",
+                                      "inconsistent", "primary",     "ahead"};
+
+const char *fencing_answer_name(enum fence_answer answer)
+{
+    return ANSWERS[answer];
+}
+
+enum fence_answer fencing_ask(const struct qm *qm, const struct group *group)
+{
+    bool answered;
+    json_auto_t *request = peer_request("fence", qm);
+    json_auto_t *reply = peer_ask(group, request, &answered, NULL);
+    int answer = text_index(json_text(reply, "answer"), ANSWERS, COUNT(ANSWERS));
+    if (answer > ANSWER_SILENT)
+        return (enum fence_answer)answer;
+    return answered ? ANSWER_UNCONFIRMED : ANSWER_SILENT;
+}
+
+enum fence_answer fencing_answer(const struct qm *asked_about)
+{
+    struct qm qm;
+    struct error err;
+    if (!definition_load(asked_about->id, &qm, &err))
+        return err.kind == FAULT_NOT_FOUND ? ANSWER_INCONSISTENT : ANSWER_UNCONFIRMED;
+    if (!text_is(qm.uid, asked_about->uid))
+        return ANSWER_INCONSISTENT;
+
+    struct replica state;
+    AUTO_CLOSE int lock = replica_lock(&qm, LOCK_WAIT_MS, NULL);
+    if (lock < 0 || !drbd_state(&qm, &state, NULL))
+        return ANSWER_UNCONFIRMED;
+    bool attached = state.disk >= DISK_INCONSISTENT;
+    enum fence_answer answer = fence_respond(&state);
+    if (answer != ANSWER_OUTDATED || state.disk == DISK_OUTDATED)
+        return answer;
+    if (!attached && partition_ahead(&qm, &state))
+        return ANSWER_AHEAD;
+
+    if (attached ? drbd_outdate(&qm, &err) : mark_set(&qm, MARK_FENCED, 1, &err)) {
+        log_info("%s: this copy is now outdated, at the peer's request", qm.name);
+        return ANSWER_OUTDATED;
+    }
+    log_error("%s: cannot outdate this copy: %s", qm.name, err.text);
+    return ANSWER_UNCONFIRMED;
+}

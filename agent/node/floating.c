@@ -1,0 +1,79 @@
+#include "node/floating.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "announce/address.h"
+#include "announce/interfaces.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/spawn.h"
+#include "node/places.h"
+
+struct held {
+    int count;
+    struct endpoint addresses[2 * QM_ADDRESS_MAX];
+};
+
+static struct held load(const struct qm *qm)
+{
+    struct held held;
+    AUTO_FREE char *text = file_read(place_runtime(qm, "addresses").s, NULL);
+    endpoints_parse(text, held.addresses, COUNT(held.addresses), &held.count, NULL);
+    return held;
+}
+
+static bool among(const struct endpoint *one, const struct endpoint *addresses, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (text_is(addresses[i].address, one->address) && text_is(addresses[i].interface, one->interface))
+            return true;
+    return false;
+}
+
+static void announce_held(const struct qm *qm)
+{
+    struct held held = load(qm);
+    for (int i = 0; i < held.count; i++)
+        if (interface_has_address(held.addresses[i].interface, held.addresses[i].address))
+            address_announce(&held.addresses[i]);
+}
+
+/* A neighbour ignores an announcement that follows its last update within a second. */
+static void announce_later(const struct qm *qm)
+{
+    static const int pauses_ms[] = {200, 900, 1100, 2000};
+    if (spawn_detach(-1) != 0)
+        return;
+    for (size_t i = 0; i < COUNT(pauses_ms); i++) {
+        clock_sleep(pauses_ms[i]);
+        announce_held(qm);
+    }
+    _exit(0);
+}
+
+bool floating_refresh(const struct qm *qm, struct error *err)
+{
+    struct held held = load(qm);
+    for (int i = 0; i < held.count; i++) {
+        if (!address_add(&held.addresses[i], err))
+            return false;
+        address_announce(&held.addresses[i]);
+    }
+    return true;
+}
+
+bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err)
+{
+    struct held before = load(qm);
+    for (int i = 0; i < before.count; i++)
+        if (!among(&before.addresses[i], addresses, count) && !address_remove(&before.addresses[i], err))
+            return false;
+    struct text record = place_runtime(qm, "addresses");
+    if (count == 0)
+        return file_remove(record.s, err);
+    if (!file_write(record.s, endpoints_text(addresses, count).s, 0644, err) || !floating_refresh(qm, err))
+        return false;
+    announce_later(qm);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* The floating addresses that this node holds for a queue manager. They are on record before they are added,
+ * so that whoever has to drop them needs nothing else. */
+#ifndef MQHA_NODE_FLOATING_H
+#define MQHA_NODE_FLOATING_H
+
+#include "core/group.h"
+#include "core/qm.h"
+
+/* Makes these the only ones, and announces them now and again over the next seconds. */
+bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err);
+
+/* Puts back any that went missing, and announces all once more. */
+bool floating_refresh(const struct qm *qm, struct error *err);
+
+#endif

@@ -1,0 +1,96 @@
+#include "node/partition.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "drbd/control.h"
+#include "node/peer.h"
+#include "node/places.h"
+#include "storage/volume.h"
+#include "store/definitions.h"
+#include "store/marks.h"
+
+#define LOCK_WAIT_MS 4000
+
+/* Never held across a request, since both nodes may ask at once. */
+static int lock_record(const struct qm *qm, struct error *err)
+{
+    return file_lock(place_runtime(qm, "partition-lock").s, LOCK_WAIT_MS, err);
+}
+
+bool partition_ahead(const struct qm *qm, const struct replica *state)
+{
+    if (state->disk >= DISK_INCONSISTENT)
+        return replica_ahead(state);
+    struct drbd_metadata metadata;
+    return mark_get(qm, MARK_FENCED) == 0 && mark_get(qm, MARK_YIELDED) == 0 && drbd_module(NULL) != 0 &&
+           volume_activate(definition_pool(qm).s, qm, NULL) && drbd_read_metadata(qm, &metadata, NULL) &&
+           metadata.disk == DISK_CONSISTENT && metadata.has_own_changes;
+}
+
+bool partition_adopt(const struct qm *qm, const struct partition *record, struct error *err)
+{
+    AUTO_CLOSE int lock = lock_record(qm, err);
+    struct partition held = partition_load(qm);
+    return lock >= 0 &&
+           ((held.exists && held.generation > record->generation) || partition_save(qm, record, err));
+}
+
+enum consultation partition_consult(const struct qm *qm, const struct group *group,
+                                    const struct replica *state, bool certain)
+{
+    struct error err;
+    bool primary = state->role == ROLE_PRIMARY;
+    /* Until the peer has been heard, whoever serves carries on. */
+    struct partition record = {
+        .exists = true, .keeper = primary ? group->self.id : 0, .detected = clock_wall()};
+    if (certain && !partition_adopt(qm, &record, &err))
+        log_error("%s: cannot record the partition: %s", qm->name, err.text);
+
+    record = partition_load(qm);
+    json_auto_t *request = peer_request("consult", qm);
+    json_put_flag(request, "primary", primary);
+    json_put_flag(request, "ahead", replica_ahead(state));
+    json_put_flag(request, "certain", certain);
+    json_object_set_new(request, "partition", partition_to_json(&record));
+    bool answered;
+    json_auto_t *reply = peer_ask(group, request, &answered, NULL);
+    if (reply == NULL)
+        return answered ? CONSULTED_UNCLEAR : CONSULTED_SILENT;
+
+    record = partition_from_json(json_object_get(reply, "partition"));
+    if (record.exists && !partition_adopt(qm, &record, &err)) {
+        log_error("%s: cannot record the partition: %s", qm->name, err.text);
+        return CONSULTED_UNCLEAR;
+    }
+    return json_flag(reply, "primary") ? CONSULTED_PRIMARY : CONSULTED_NOT_PRIMARY;
+}
+
+bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply, struct error *err)
+{
+    struct group group;
+    struct replica state;
+    AUTO_CLOSE int lock = lock_record(qm, err);
+    if (lock < 0 || !group_load(&group, err) || !drbd_state(qm, &state, err))
+        return false;
+    bool primary = state.role == ROLE_PRIMARY;
+    json_put_flag(reply, "primary", primary);
+    if (replica_replicating(&state) ||
+        !(json_flag(request, "certain") || (json_flag(request, "ahead") && partition_ahead(qm, &state))))
+        return true;
+
+    struct partition_side here = {group.self.id, primary, partition_load(qm)};
+    struct partition_side there = {group.peer.id, json_flag(request, "primary"),
+                                   partition_from_json(json_object_get(request, "partition"))};
+    struct partition agreed = partition_agree(&here, &there, qm->preferred, clock_wall());
+    json_object_set_new(reply, "partition", partition_to_json(&agreed));
+    return partition_save(qm, &agreed, err);
+}
+
+void partition_end(const struct qm *qm)
+{
+    struct error err;
+    AUTO_CLOSE int lock = lock_record(qm, NULL);
+    if (!partition_save(qm, &(struct partition){0}, &err) || !mark_set(qm, MARK_YIELDED, 0, &err))
+        log_error("%s: %s", qm->name, err.text);
+}

@@ -1,0 +1,61 @@
+#include "node/peer.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "cluster/tcp.h"
+#include "core/timing.h"
+#include "store/definitions.h"
+
+#define ANSWER_DEADLINE_MS 5000
+
+struct link_key peer_link_key(const struct group_key *key)
+{
+    struct link_key link_key;
+    TEXT_FORMAT(link_key.name, "key-%" PRId64, key->generation);
+    crypto_derive(key->hex, "peer link", link_key.bytes, sizeof link_key.bytes);
+    return link_key;
+}
+
+struct link *peer_open(const struct group *group, int wait_ms, bool *answered, struct error *err)
+{
+    const char *addresses[HEARTBEAT_MAX + 1];
+    int count = 0;
+    for (int link = 0; link < group->heartbeats; link++)
+        addresses[count++] = group->peer.heartbeat[link].address;
+    if (text_index(group->peer.replication.address, addresses, (size_t)count) < 0)
+        addresses[count++] = group->peer.replication.address;
+
+    bool heard;
+    int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms, &heard);
+    if (answered != NULL)
+        *answered = heard;
+    if (fd < 0) {
+        error_set(err, FAULT_UNAVAILABLE,
+                  heard ? "appliance %s refuses port %d; run 'systemctl start mqha-peer' there"
+                        : "appliance %s is unavailable on every link (port %d); bring it back and try again",
+                  group->peer.name, PORT_PEER);
+        return NULL;
+    }
+    struct keys keys;
+    if (!keys_load(&keys, err)) {
+        file_close(&fd);
+        return NULL;
+    }
+    struct link_key key = peer_link_key(&keys.current);
+    return link_connect(fd, &key, ANSWER_DEADLINE_MS, err);
+}
+
+json_t *peer_request(const char *operation, const struct qm *qm)
+{
+    json_t *request = must(json_pack("{ss}", "operation", operation));
+    if (qm != NULL)
+        json_object_set_new(request, "qm", definition_to_json(qm));
+    return request;
+}
+
+json_t *peer_ask(const struct group *group, json_t *request, bool *answered, struct error *err)
+{
+    AUTO_LINK struct link *link = peer_open(group, SILENCE_MS, answered, err);
+    return link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, err) : NULL;
+}

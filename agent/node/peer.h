@@ -1,0 +1,20 @@
+/* Requests to the other node's mqha-peer service, over whichever link works. */
+#ifndef MQHA_NODE_PEER_H
+#define MQHA_NODE_PEER_H
+
+#include "cluster/link.h"
+#include "core/qm.h"
+#include "store/group_file.h"
+
+struct link_key peer_link_key(const struct group_key *key);
+
+/* *answered (may be NULL) is false only if the machine was silent on every link. */
+struct link *peer_open(const struct group *group, int wait_ms, bool *answered, struct error *err);
+
+/* qm may be NULL. */
+json_t *peer_request(const char *operation, const struct qm *qm);
+
+/* One request on a connection of its own. */
+json_t *peer_ask(const struct group *group, json_t *request, bool *answered, struct error *err);
+
+#endif

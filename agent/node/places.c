@@ -1,0 +1,40 @@
+#include "node/places.h"
+
+#include "base/paths.h"
+#include "drbd/config.h"
+#include "storage/volume.h"
+#include "store/definitions.h"
+
+struct text place_backing(const struct qm *qm)
+{
+    return volume_path(definition_pool(qm).s, volume_name(qm).s);
+}
+
+struct text place_device(const struct qm *qm)
+{
+    return qm->replicated ? drbd_device(qm) : place_backing(qm);
+}
+
+struct text place_mount(const struct qm *qm)
+{
+    return text_of(VOLUME_DIR "/%s", qm->id);
+}
+
+struct text place_runtime(const struct qm *qm, const char *suffix)
+{
+    return text_of(RUN_DIR "/%s.%s", qm->id, suffix);
+}
+
+bool place_find(const char *name, struct qm *qm, struct error *err)
+{
+    struct qm wanted;
+    if (!qm_set_name(&wanted, name, err))
+        return false;
+    struct error why = {.kind = FAULT_NOT_FOUND};
+    if (definition_load(wanted.id, qm, &why) && text_is(qm->name, name))
+        return true;
+    if (why.kind != FAULT_NOT_FOUND)
+        return FAIL(err, why.kind, "%s", why.text);
+    return FAIL(err, FAULT_NOT_FOUND,
+                "there is no queue manager %s on this appliance; 'mqha list' shows them", name);
+}

@@ -1,0 +1,256 @@
+#include "node/replica.h"
+
+#include <signal.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cluster/crypto.h"
+#include "cluster/membership.h"
+#include "core/timing.h"
+#include "drbd/control.h"
+#include "node/partition.h"
+#include "node/peer.h"
+#include "node/places.h"
+#include "node/service.h"
+#include "storage/filesystem.h"
+#include "storage/holders.h"
+#include "storage/volume.h"
+#include "store/definitions.h"
+#include "store/marks.h"
+
+#define DEVICE_BUSY_PATIENCE_MS 30000
+
+int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
+{
+    return file_lock(place_runtime(qm, "lock").s, wait_ms, err);
+}
+
+bool replica_configure(const struct qm *qm, struct error *err)
+{
+    struct group group;
+    struct keys keys;
+    struct utsname host;
+    int module = drbd_module(err);
+    if (module == 0 || !group_load(&group, err) || !keys_load(&keys, err) || uname(&host) != 0 ||
+        !volume_activate(definition_pool(qm).s, qm, err))
+        return false;
+    struct text backing = place_backing(qm);
+    struct text secret = crypto_derive_hex(keys.current.hex, text_of("drbd %s", qm->uid).s, 30);
+    return drbd_write_config(&(struct drbd_setup){module, qm, &group, host.nodename, backing.s, secret.s},
+                             err);
+}
+
+static bool connect_as_marked(const struct qm *qm, const struct replica *state, struct error *err)
+{
+    return drbd_connect(qm, state->role != ROLE_PRIMARY && mark_get(qm, MARK_YIELDED) != 0, err);
+}
+
+bool replica_start(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    if (lock < 0 || !replica_configure(qm, err) || !drbd_attach(qm, err) || !drbd_state(qm, &state, err))
+        return false;
+    /* What this node promised while it was down goes onto the disk before anything else can happen. */
+    if (mark_get(qm, MARK_FENCED) != 0 && !replica_replicating(&state) &&
+        ((state.disk > DISK_OUTDATED && !drbd_outdate(qm, err)) || !mark_set(qm, MARK_FENCED, 0, err)))
+        return false;
+    return state.connection != CONNECTION_STANDALONE || connect_as_marked(qm, &state, err);
+}
+
+static struct text release_lock_path(const struct qm *qm)
+{
+    return place_runtime(qm, "release");
+}
+
+bool replica_letting_go(const struct qm *qm)
+{
+    AUTO_CLOSE int lock = file_lock(release_lock_path(qm).s, 0, NULL);
+    return lock < 0;
+}
+
+/* Thawing completes the frozen writes. So the broker and its addresses go first, and nobody is ever told of
+ * those writes; that is what allows them to be discarded later without asking. */
+static bool thaw_unacknowledged(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    struct drbd_metadata metadata;
+    if (!service_abort(qm, err))
+        return false;
+    holders_signal(device_number(drbd_device(qm).s), SIGKILL);
+    if (!drbd_disconnect(qm, err) || !drbd_state(qm, &state, err))
+        return false;
+    if (state.frozen && drbd_read_metadata(qm, &metadata, NULL) && !metadata.has_own_changes)
+        mark_set(qm, MARK_YIELDED, 1, NULL); /* failing that, the pair ends Partitioned */
+    return !state.frozen || drbd_resume_io(qm, err);
+}
+
+static bool unmount_and_step_down(const struct qm *qm, struct error *err)
+{
+    struct text device = drbd_device(qm);
+    if (!filesystem_unmount(device.s, err))
+        return false;
+    int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
+    struct error why;
+    for (int tries = 1; !drbd_secondary(qm, &why); tries++) {
+        if (tries == 5)
+            log_warning("%s is held open by %s", device.s, holders_describe(device_number(device.s)).s);
+        if (!clock_retry(deadline, 200))
+            return FAIL(err, FAULT_FAILED, "%s is held open by %s (%s)", device.s,
+                        holders_describe(device_number(device.s)).s, why.text);
+    }
+    return true;
+}
+
+static bool demote_locked(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    if (!drbd_state(qm, &state, err))
+        return false;
+    if (state.role != ROLE_PRIMARY)
+        return true;
+
+    /* If the peer has written alone too, it must be settled now which copy may serve. */
+    struct group group;
+    if (replica_ahead(&state) && group_load(&group, NULL) && membership_may_include(group.peer.id))
+        partition_consult(qm, &group, &state, false);
+
+    if (state.frozen) {
+        AUTO_CLOSE int lock = file_lock(release_lock_path(qm).s, 1000, NULL);
+        if (lock >= 0 && !thaw_unacknowledged(qm, err))
+            return false;
+    }
+    return service_stop(qm, err) && unmount_and_step_down(qm, err) &&
+           (!state.frozen || replica_reconnect(qm, err));
+}
+
+bool replica_demote(const struct qm *qm, struct error *err)
+{
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    return lock >= 0 && demote_locked(qm, err);
+}
+
+bool replica_stop(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    if (lock < 0 || !demote_locked(qm, err) || !drbd_state(qm, &state, err))
+        return false;
+    int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
+    while (state.role != ROLE_NONE && !drbd_down(qm, err))
+        if (!clock_retry(deadline, 200))
+            return false;
+    return true;
+}
+
+static bool refuse(const struct qm *qm, const char *reason, struct error *err)
+{
+    mark_set(qm, MARK_REFUSED, 1, NULL);
+    return FAIL(err, FAULT_REFUSED, "%s is not promoted here: %s", qm->name, reason);
+}
+
+/* DRBD calls no hook when its own flag says that the peer is outdated. The flag survives reboots, and the
+ * peer may have been forced since, so ask. */
+static const char *peer_objection(const struct qm *qm, const struct group *group, const struct replica *state)
+{
+    enum consultation heard = partition_consult(qm, group, state, false);
+    if (heard == CONSULTED_PRIMARY)
+        return "the peer is primary";
+    if (heard == CONSULTED_UNCLEAR && membership_may_include(group->peer.id))
+        return "the peer is there but does not answer";
+    struct partition partition = partition_load(qm);
+    return promotion_bar(state, &partition, false, group->self.id);
+}
+
+bool replica_promote(const struct qm *qm, struct error *err)
+{
+    struct group group;
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    if (lock < 0 || !group_load(&group, err))
+        return false;
+
+    /* Corosync may notice a dead peer before DRBD does, so a peer that seems primary gets a little time. */
+    int64_t deadline = clock_now() + PROMOTE_PATIENCE_MS;
+    for (;;) {
+        struct replica state;
+        if (!drbd_state(qm, &state, err))
+            return false;
+        struct partition partition = partition_load(qm);
+        const char *bar = promotion_bar(&state, &partition, mark_get(qm, MARK_FENCED) != 0, group.self.id);
+        if (bar == NULL && state.role != ROLE_PRIMARY && replica_ahead(&state))
+            bar = peer_objection(qm, &group, &state);
+        if (bar != NULL)
+            return refuse(qm, bar, err);
+        struct error why;
+        if (state.role == ROLE_PRIMARY || drbd_primary(qm, false, &why))
+            break;
+        if (!clock_retry(deadline, 100))
+            return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
+    }
+    /* From here on this copy's writes are acknowledged, and no longer free to be discarded. */
+    return mark_set(qm, MARK_YIELDED, 0, err) &&
+           filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
+}
+
+bool replica_force(const struct qm *qm, struct error *err)
+{
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    bool done = lock >= 0 && mark_set(qm, MARK_FORCING, getpid(), err) && drbd_primary(qm, true, err) &&
+                mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_FENCED, 0, err);
+    mark_set(qm, MARK_FORCING, 0, NULL);
+    return done;
+}
+
+bool replica_reconnect(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    if (!drbd_state(qm, &state, err))
+        return false;
+    if (state.role == ROLE_NONE || replica_replicating(&state))
+        return true;
+    return (state.connection == CONNECTION_STANDALONE || drbd_disconnect(qm, err)) &&
+           connect_as_marked(qm, &state, err);
+}
+
+void replica_tend(const struct qm *qm, const struct replica *state)
+{
+    if (state->role == ROLE_NONE || state->connection != CONNECTION_STANDALONE ||
+        (partition_load(qm).exists && mark_get(qm, MARK_YIELDED) == 0) || replica_letting_go(qm))
+        return;
+    struct error err;
+    AUTO_CLOSE int lock = replica_lock(qm, 0, NULL);
+    if (lock >= 0 && !replica_reconnect(qm, &err))
+        log_warning("%s: cannot connect again: %s", qm->name, err.text);
+}
+
+bool replica_let_go(const struct qm *qm, struct error *err)
+{
+    /* Not the replica's lock yet: a demotion that holds it may be stuck on the frozen volume. */
+    struct replica state;
+    AUTO_CLOSE int releasing = file_lock(release_lock_path(qm).s, 1000, err);
+    if (releasing < 0 || !drbd_state(qm, &state, err))
+        return false;
+    if (!state.frozen)
+        return true;
+    mark_set(qm, MARK_REFUSED, 1, NULL);
+    if (!thaw_unacknowledged(qm, err))
+        return false;
+
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    if (lock < 0 || !drbd_state(qm, &state, err))
+        return false;
+    if (state.role == ROLE_NONE)
+        return mark_set(qm, MARK_FENCED, 1, err);
+    if (!unmount_and_step_down(qm, err) || (!replica_replicating(&state) && !drbd_outdate(qm, err)) ||
+        !replica_reconnect(qm, err))
+        return false;
+    /* The peer stops trying if it met this node while both were primary. */
+    struct group group;
+    json_auto_t *request = peer_request("tend", qm);
+    if (group_load(&group, NULL))
+        json_decref(peer_ask(&group, request, NULL, NULL));
+    return true;
+}

@@ -1,0 +1,36 @@
+/* The life of this node's replica of a queue manager: DRBD's role and the mount. Every function is safe to
+ * repeat. */
+#ifndef MQHA_NODE_REPLICA_H
+#define MQHA_NODE_REPLICA_H
+
+#include "core/qm.h"
+#include "core/replica.h"
+
+/* Held while the replica's state changes, so that the peer is never told of a state that is just ending. */
+int replica_lock(const struct qm *qm, int wait_ms, struct error *err);
+#define REPLICA_LOCK_WAIT_MS 60000
+
+/* Activates the volume and writes DRBD's configuration afresh. */
+bool replica_configure(const struct qm *qm, struct error *err);
+
+bool replica_start(const struct qm *qm, struct error *err);
+bool replica_stop(const struct qm *qm, struct error *err);
+
+/* FAULT_REFUSED: a safety rule forbids it. */
+bool replica_promote(const struct qm *qm, struct error *err);
+bool replica_demote(const struct qm *qm, struct error *err);
+
+/* Makes this copy the current one, on an operator's word or because it is the first. Does not mount. */
+bool replica_force(const struct qm *qm, struct error *err);
+
+/* Connects again if DRBD has given up for any reason but a partition. */
+void replica_tend(const struct qm *qm, const struct replica *state);
+
+/* Starts a new attempt to connect, which discards this copy's changes if it has yielded. */
+bool replica_reconnect(const struct qm *qm, struct error *err);
+
+/* For a frozen primary that has been replaced: ends its service and rejoins as a secondary. */
+bool replica_let_go(const struct qm *qm, struct error *err);
+bool replica_letting_go(const struct qm *qm);
+
+#endif

@@ -1,0 +1,39 @@
+/* A queue manager's broker on this node. */
+#ifndef MQHA_NODE_SERVICE_H
+#define MQHA_NODE_SERVICE_H
+
+#include "broker/process.h"
+#include "core/qm.h"
+
+/* Each is also the name of the file that records the process while it is in that state. */
+enum service_state {
+    SERVICE_STARTING,
+    SERVICE_SERVING,
+    SERVICE_ISOLATED, /* outside HA control, listening on loopback only */
+    SERVICE_STOPPING,
+    SERVICE_STOPPED,
+};
+
+/* process may be NULL. */
+enum service_state service_state(const struct qm *qm, struct process *process);
+
+/* Starts it under a supervisor outside the caller's process group, and waits until it is ready. If it later
+ * ends by itself, the supervisor tells Pacemaker at once, in the name of `node`. A NULL node isolates it. */
+bool service_start(const struct qm *qm, const char *node, struct error *err);
+
+/* For systemd: this process becomes the broker. Returns only on failure. */
+bool service_exec(const struct qm *qm, struct error *err);
+
+/* Waits until a broker that was just started answers. */
+bool service_await_ready(const struct qm *qm, struct error *err);
+
+/* That it answers. One that waits for a frozen volume is not at fault, and passes. */
+bool service_check(const struct qm *qm, struct error *err);
+
+/* Drops the addresses, then SIGTERM, then SIGKILL. Stopping a dead broker succeeds. */
+bool service_stop(const struct qm *qm, struct error *err);
+
+/* Drops the addresses and sends SIGKILL, without waiting: the process will never run its own code again. */
+bool service_abort(const struct qm *qm, struct error *err);
+
+#endif

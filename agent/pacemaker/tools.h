@@ -1,0 +1,29 @@
+/* Pacemaker's own command-line tools, which are its most stable interface across versions. */
+#ifndef MQHA_PACEMAKER_TOOLS_H
+#define MQHA_PACEMAKER_TOOLS_H
+
+#include <sys/types.h>
+
+#include "core/qm.h"
+#include "pacemaker/xml.h"
+
+#define CIB_DIR "/var/lib/pacemaker/cib"
+#define CIB_FILE CIB_DIR "/cib.xml"
+
+xmlDoc *pacemaker_query(struct error *err);
+
+/* Applies `edit` to the present configuration, in one atomic step. */
+typedef void cib_edit_fn(xmlNode *cib, const void *context);
+bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err);
+
+bool pacemaker_report_broker_failure(const struct qm *qm, const char *node, struct error *err);
+bool pacemaker_clear_failures(const struct qm *qm, const char *node, struct error *err);
+void pacemaker_forget_score(const struct qm *qm);
+void pacemaker_forget_transient_standby(void);
+bool pacemaker_forget_node(const char *node, struct error *err);
+
+/* For the daemon, which does not wait. */
+pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *err);
+pid_t pacemaker_begin_clear_failures(const struct qm *qm, bool broker, const char *node, struct error *err);
+
+#endif

@@ -1,0 +1,62 @@
+#include "store/settings.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/ini.h"
+#include "base/text.h"
+
+static bool set_name(char *field, size_t size, const char *name, const char *what, struct error *err)
+{
+    if (!name_is_plain(name) || strlen(name) >= size)
+        return FAIL(err, FAULT_USAGE, "'%s' is not the name of %s", text_printable(name).s, what);
+    return text_format(field, size, "%s", name);
+}
+
+bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err)
+{
+    memset(settings->heartbeat, 0, sizeof settings->heartbeat);
+    struct text copy = text_of("%s", names);
+    char *rest;
+    int count = 0;
+    for (char *name = strtok_r(copy.s, ", \t", &rest); name != NULL; name = strtok_r(NULL, ", \t", &rest)) {
+        if (count == HEARTBEAT_MAX)
+            return FAIL(err, FAULT_USAGE, "name at most %d heartbeat interfaces", HEARTBEAT_MAX);
+        if (!set_name(settings->heartbeat[count++], sizeof settings->heartbeat[0], name, "an interface", err))
+            return false;
+    }
+    if (count == 0 || text_is(settings->heartbeat[0], settings->heartbeat[1]))
+        return FAIL(err, FAULT_USAGE, "name one heartbeat interface, or two different ones");
+    return true;
+}
+
+bool settings_set_replication(struct settings *settings, const char *name, struct error *err)
+{
+    return set_name(settings->replication, sizeof settings->replication, name, "an interface", err);
+}
+
+static bool on_entry(void *context, const char *section, const char *key, const char *value,
+                     struct error *err)
+{
+    struct settings *settings = context;
+    struct text name = text_of("%s.%s", section, key);
+    if (text_is(name.s, "storage.volume_group"))
+        return set_name(settings->volume_group, sizeof settings->volume_group, value, "a volume group", err);
+    if (text_is(name.s, "network.heartbeat"))
+        return settings_set_heartbeat(settings, value, err);
+    if (text_is(name.s, "network.replication"))
+        return settings_set_replication(settings, value, err);
+    if (text_is(name.s, "brokers.allow_anonymous"))
+        return text_to_bool(value, &settings->allow_anonymous) ||
+               FAIL(err, FAULT_USAGE, "allow_anonymous is '%s'; write yes or no", text_printable(value).s);
+    return FAIL(err, FAULT_USAGE,
+                "[%s] has no setting '%s'; there are [storage] volume_group, [network] heartbeat and "
+                "replication, and [brokers] allow_anonymous",
+                text_printable(section).s, text_printable(key).s);
+}
+
+bool settings_read(const char *path, struct settings *settings, struct error *err)
+{
+    *settings = (struct settings){0};
+    return !file_exists(path) || ini_read(path, on_entry, settings, err);
+}

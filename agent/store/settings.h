@@ -1,0 +1,22 @@
+/* The operator's settings for this node, from mqha.conf. */
+#ifndef MQHA_STORE_SETTINGS_H
+#define MQHA_STORE_SETTINGS_H
+
+#include "core/group.h"
+
+/* Empty strings are settings that were left out. */
+struct settings {
+    char volume_group[64];
+    char heartbeat[HEARTBEAT_MAX][16];
+    char replication[16];
+    bool allow_anonymous;
+};
+
+/* A missing file gives the defaults. */
+bool settings_read(const char *path, struct settings *settings, struct error *err);
+
+/* One or two interface names, separated by a comma or blanks. */
+bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err);
+bool settings_set_replication(struct settings *settings, const char *name, struct error *err);
+
+#endif

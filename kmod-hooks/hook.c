@@ -1,0 +1,126 @@
+/* mqha-hook: the program that the DRBD module calls, through drbdadm, with the resource in DRBD_RESOURCE. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/spawn.h"
+#include "cluster/membership.h"
+#include "core/timing.h"
+#include "drbd/control.h"
+#include "node/fencing.h"
+#include "node/partition.h"
+#include "node/replica.h"
+#include "store/definitions.h"
+#include "store/group_file.h"
+#include "store/marks.h"
+
+/* What DRBD makes of the exit status of fence-peer. Its 5, "peer unreachable", also resumes I/O, without
+ * any proof, and is never used. */
+enum {
+    LEAVE_FROZEN = 1,
+    PEER_INCONSISTENT = 3,
+    PEER_OUTDATED = 4,
+    OUTDATE_SELF = 6,
+};
+
+#define RETRY_PAUSE_MS 100
+#define SLOW_RETRY_PAUSE_MS 1000
+
+static bool forced(const struct qm *qm)
+{
+    pid_t command = (pid_t)mark_get(qm, MARK_FORCING);
+    return command > 1 && kill(command, 0) == 0;
+}
+
+static int carry_out(const struct qm *qm, struct fence_decision decision, enum fence_answer answer)
+{
+    struct error err;
+    switch (decision.verdict) {
+    case VERDICT_PROCEED:
+        log_warning("%s: writing alone, because %s", qm->name, decision.reason);
+        return answer == ANSWER_INCONSISTENT ? PEER_INCONSISTENT : PEER_OUTDATED;
+    case VERDICT_LET_GO:
+        log_error("%s: letting go, because %s", qm->name, decision.reason);
+        if (!replica_let_go(qm, &err))
+            log_error("%s: cannot let go: %s", qm->name, err.text);
+        return LEAVE_FROZEN;
+    case VERDICT_OUTDATE:
+    case VERDICT_REFUSE:
+    case VERDICT_RETRY:
+        log_error("%s: no promotion, because %s", qm->name, decision.reason);
+        return decision.verdict == VERDICT_OUTDATE ? OUTDATE_SELF : LEAVE_FROZEN;
+    case VERDICT_NEEDLESS:
+        break;
+    }
+    return LEAVE_FROZEN;
+}
+
+/* DRBD 8.4 calls once and never again, so a frozen primary keeps asking for as long as it is frozen. */
+static int fence_peer(const struct qm *qm)
+{
+    int64_t began = clock_now();
+    bool was_primary = false;
+    bool complained = false;
+    for (;;) {
+        struct group group;
+        struct replica state;
+        struct error err;
+        struct fence_decision decision = {VERDICT_RETRY, err.text};
+        if (group_load(&group, &err) && drbd_state(qm, &state, &err)) {
+            was_primary = was_primary || state.role == ROLE_PRIMARY;
+            if (replica_replicating(&state) || (was_primary && !state.frozen) || replica_letting_go(qm))
+                return LEAVE_FROZEN;
+            enum fence_answer answer = fencing_ask(qm, &group);
+            bool member = answer == ANSWER_SILENT && membership_may_include(group.peer.id);
+            decision = fence_decide(&state, answer, member, forced(qm));
+            if (decision.verdict != VERDICT_RETRY || (!was_primary && clock_now() - began > PROMOTE_FENCE_MS))
+                return carry_out(qm, decision, answer);
+        }
+        bool long_wait = clock_now() - began > ALARM_AFTER_MS;
+        if (long_wait && !complained)
+            log_error("%s: still asking, because %s", qm->name, decision.reason);
+        complained = long_wait;
+        clock_sleep(long_wait ? SLOW_RETRY_PAUSE_MS : RETRY_PAUSE_MS);
+    }
+}
+
+static int split_brain(const struct qm *qm)
+{
+    struct group group = {0};
+    struct replica state = {0};
+    struct error err;
+    log_error("%s: the copies have diverged", qm->name);
+    if (!group_load(&group, &err) || !drbd_state(qm, &state, &err))
+        log_error("%s: %s", qm->name, err.text);
+    partition_consult(qm, &group, &state, true);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    spawn_prepare_process();
+    log_open("mqha-hook");
+    const char *resource = getenv("DRBD_RESOURCE");
+    if (argc != 2 || !text_starts(resource, DRBD_RESOURCE_PREFIX)) {
+        fputs("mqha-hook is run by DRBD, as: DRBD_RESOURCE=mqha-ID mqha-hook EVENT\n", stderr);
+        return FAULT_USAGE;
+    }
+    struct qm qm;
+    struct error err;
+    if (!definition_load(resource + strlen(DRBD_RESOURCE_PREFIX), &qm, &err)) {
+        log_error("%s for %s: %s", argv[1], resource, err.text);
+        return text_is(argv[1], "fence-peer") ? LEAVE_FROZEN : 0;
+    }
+    if (text_is(argv[1], "fence-peer"))
+        return fence_peer(&qm);
+    if (text_is(argv[1], "split-brain"))
+        return split_brain(&qm);
+    if (text_starts(argv[1], "before-resync-"))
+        partition_end(&qm);
+    if (text_is(argv[1], "before-resync-target"))
+        mark_set(&qm, MARK_FENCED, 0, NULL);
+    return 0;
+}

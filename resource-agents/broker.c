@@ -1,0 +1,79 @@
+/* ocf:mqha:broker */
+#include "node/floating.h"
+#include "node/service.h"
+#include "resource-agents/ocf.h"
+#include "store/group_file.h"
+
+static bool validate(struct error *err)
+{
+    struct endpoint addresses[QM_ADDRESS_MAX];
+    int count;
+    return endpoints_parse(ocf_parameter("addresses"), addresses, QM_ADDRESS_MAX, &count, err);
+}
+
+static enum ocf_result set_addresses(const struct qm *qm, struct error *err)
+{
+    struct endpoint addresses[QM_ADDRESS_MAX];
+    int count;
+    return endpoints_parse(ocf_parameter("addresses"), addresses, QM_ADDRESS_MAX, &count, err) &&
+                   floating_set(qm, addresses, count, err)
+               ? OCF_SUCCESS
+               : OCF_FAILED;
+}
+
+/* The addresses come last, so that no client meets a broker that is still loading. */
+static enum ocf_result start(const struct qm *qm, struct error *err)
+{
+    struct group group;
+    const char *node = ocf_parameter("CRM_meta_on_node");
+    if (node == NULL && !group_load(&group, err))
+        return OCF_NOT_INSTALLED;
+    if (!service_start(qm, node != NULL ? node : group.self.name, err))
+        return err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND ? OCF_NOT_INSTALLED
+                                                                              : OCF_FAILED;
+    return set_addresses(qm, err);
+}
+
+static enum ocf_result stop(const struct qm *qm, struct error *err)
+{
+    return service_stop(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+}
+
+static enum ocf_result monitor(const struct qm *qm, struct error *err)
+{
+    enum service_state state = service_state(qm, NULL);
+    if (state == SERVICE_STOPPED || state == SERVICE_ISOLATED)
+        return OCF_NOT_RUNNING;
+    if (state == SERVICE_SERVING)
+        return service_check(qm, err) && floating_refresh(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);
+    return OCF_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct ocf_action actions[] = {
+        {"start", start, "timeout=\"660s\""},
+        {"stop", stop, "timeout=\"360s\""},
+        {"monitor", monitor, "timeout=\"60s\" interval=\"10s\" depth=\"0\""},
+        {"reload-agent", set_addresses, "timeout=\"60s\""},
+        {NULL, NULL, NULL},
+    };
+    static const struct ocf_agent agent = {
+        .name = "broker",
+        .summary = "A queue manager's broker and floating addresses",
+        .description =
+            "Runs the message broker of an mqha queue manager on the node where its replica is promoted, "
+            "and holds its floating addresses there. A broker that ends is reported at once.",
+        .parameters =
+            "<parameter name=\"addresses\" required=\"0\" reloadable=\"1\">\n"
+            "<longdesc lang=\"en\">Floating IPv4 addresses, each as ADDRESS@INTERFACE, separated by "
+            "blanks. Changing them does not restart the broker.</longdesc>\n"
+            "<shortdesc lang=\"en\">Floating addresses</shortdesc>\n"
+            "<content type=\"string\" default=\"\"/>\n"
+            "</parameter>\n",
+        .validate = validate,
+        .actions = actions,
+    };
+    return ocf_main(&agent, argc, argv);
+}

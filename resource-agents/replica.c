@@ -1,0 +1,70 @@
+/* ocf:mqha:replica */
+#include "node/replica.h"
+#include "drbd/control.h"
+#include "node/places.h"
+#include "resource-agents/ocf.h"
+#include "storage/filesystem.h"
+
+static enum ocf_result start(const struct qm *qm, struct error *err)
+{
+    return replica_start(qm, err)           ? OCF_SUCCESS
+           : err->kind == FAULT_UNAVAILABLE ? OCF_NOT_INSTALLED
+                                            : OCF_FAILED;
+}
+
+static enum ocf_result stop(const struct qm *qm, struct error *err)
+{
+    return replica_stop(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+}
+
+static enum ocf_result promote(const struct qm *qm, struct error *err)
+{
+    return replica_promote(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+}
+
+static enum ocf_result demote(const struct qm *qm, struct error *err)
+{
+    return replica_demote(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+}
+
+static enum ocf_result monitor(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    if (!drbd_state(qm, &state, err))
+        return OCF_FAILED;
+    if (state.role == ROLE_NONE)
+        return OCF_NOT_RUNNING;
+    /* A probe changes nothing, and Pacemaker runs no other monitor in maintenance mode. */
+    if (text_int_or(ocf_parameter("CRM_meta_interval"), 0) > 0)
+        replica_tend(qm, &state);
+    if (state.role == ROLE_SECONDARY)
+        return OCF_SUCCESS;
+    if (filesystem_mounted(drbd_device(qm).s, place_mount(qm).s))
+        return OCF_PROMOTED;
+    error_set(err, FAULT_FAILED, "%s is primary, but its volume is not mounted", qm->name);
+    return OCF_FAILED_PROMOTED;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct ocf_action actions[] = {
+        {"start", start, "timeout=\"120s\""},
+        {"stop", stop, "timeout=\"120s\""},
+        {"promote", promote, "timeout=\"120s\""},
+        {"demote", demote, "timeout=\"120s\""},
+        {"monitor", monitor, "timeout=\"60s\" interval=\"10s\" role=\"Promoted\" depth=\"0\""},
+        {"monitor", monitor, "timeout=\"60s\" interval=\"11s\" role=\"Unpromoted\" depth=\"0\""},
+        {NULL, NULL, NULL},
+    };
+    static const struct ocf_agent agent = {
+        .name = "replica",
+        .summary = "A queue manager's replicated volume",
+        .description =
+            "Runs one node's DRBD replica of an mqha queue manager, as a promotable clone. The promoted "
+            "instance is DRBD's primary and has the volume mounted. A copy that may be stale refuses "
+            "promotion. The mqhad daemon sets the promotion scores.",
+        .parameters = "",
+        .actions = actions,
+    };
+    return ocf_main(&agent, argc, argv);
+}
