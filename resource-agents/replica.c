@@ -1,6 +1,7 @@
 /* ocf:mqha:replica */
 #include "node/replica.h"
 #include "drbd/control.h"
+#include "node/fencing.h"
 #include "node/places.h"
 #include "resource-agents/ocf.h"
 #include "storage/filesystem.h"
@@ -35,8 +36,10 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     if (state.role == ROLE_NONE)
         return OCF_NOT_RUNNING;
     /* A probe changes nothing, and Pacemaker runs no other monitor in maintenance mode. */
-    if (text_int_or(ocf_parameter("CRM_meta_interval"), 0) > 0)
+    if (text_int_or(ocf_parameter("CRM_meta_interval"), 0) > 0) {
         replica_tend(qm, &state);
+        fencing_follow_up(qm, &state);
+    }
     if (state.role == ROLE_SECONDARY)
         return OCF_SUCCESS;
     if (filesystem_mounted(drbd_device(qm).s, place_mount(qm).s))

@@ -184,7 +184,8 @@ static bool no_failures(const json_t *report)
            !report_says(report, PEER, "blocked_by_failures");
 }
 
-/* A node that lacks its copy, say after its disk was replaced, gets an empty one to be synchronized into. */
+/* A node that lacks its copy, say after its disk was replaced, gets an empty one to be synchronized into,
+ * provided that the other is primary: beside an empty copy, DRBD would take even a stale one for current. */
 static bool clean(struct session *session, const struct cib_qm *cib, struct error *err)
 {
     const struct qm *qm = &cib->def;
@@ -192,7 +193,8 @@ static bool clean(struct session *session, const struct cib_qm *cib, struct erro
     for (int side = SELF; side <= PEER; side++) {
         if (!session->cib->nodes[side].online)
             continue;
-        bool lacking = !cib->on[side].replica_active && cib->on[side].replica_failures > 0;
+        bool lacking = !cib->on[side].replica_active && cib->on[side].replica_failures > 0 &&
+                       cib->on[side == SELF ? PEER : SELF].promoted;
         if ((lacking && !session_do(session, side, "provision", qm, NULL, err)) ||
             !pacemaker_clear_failures(qm, session->cib->nodes[side].name, err))
             return false;

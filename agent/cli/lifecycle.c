@@ -84,7 +84,7 @@ static bool build_replicated(struct session *session, const struct qm *qm, struc
                     "the appliances cannot replicate; check %s, and that TCP port %d is open",
                     session->group.self.replication.interface, PORT_REPLICATION_BASE + qm->slot);
     say("%s the file system.", qm->phase == PHASE_CREATING ? "Making" : "Mounting");
-    if (!replica_force(qm, err) || (qm->phase == PHASE_CREATING && !contents_create(qm, err)) ||
+    if (!replica_found(qm, err) || (qm->phase == PHASE_CREATING && !contents_create(qm, err)) ||
         !replica_promote(qm, err))
         return false;
 
@@ -252,15 +252,23 @@ bool op_replicate(const struct options *options, struct error *err)
            filesystem_unmount(place_backing(&qm).s, err) && build_and_start(&session, &qm, err);
 }
 
-static bool check_copy_current(const struct session *session, const struct qm *qm, struct error *err)
+static bool check_copy_current(struct session *session, const struct qm *qm, struct error *err)
 {
     json_auto_t *report = report_of(qm, err);
-    if (report == NULL)
+    json_auto_t *here = report != NULL ? session_ask(session, SELF, "describe", qm, NULL, err) : NULL;
+    if (here == NULL)
         return false;
-    if (text_is(json_text(report, "status_id"), catalogue_entry(STATUS_PARTITIONED)->id))
+    if (json_flag(report, "in_sync"))
+        return true;
+    struct error why;
+    json_auto_t *there = session_ask(session, PEER, "describe", qm, NULL, &why);
+    if (there == NULL && why.kind != FAULT_NOT_FOUND)
+        return FAIL(err, why.kind, "%s", why.text);
+    if (json_flag(json_object_get(here, "partition"), "exists"))
         return FAIL(err, FAULT_REFUSED, "%s is Partitioned; choose a copy first with 'mqha make-primary %s'",
                     qm->name, qm->name);
-    return report_primary(report, SELF) || json_flag(report, "in_sync") ||
+    return (report_primary(report, SELF) && !json_flag(report, "frozen") && !json_flag(there, "ahead") &&
+            text_is(json_text(here, "disk"), disk_name(DISK_UP_TO_DATE))) ||
            FAIL(err, FAULT_REFUSED,
                 "the copy of %s here is not known to be current; run this on %s, or when Normal", qm->name,
                 session->group.peer.name);

@@ -270,9 +270,19 @@ static bool begin_replacing(struct session *session, struct group *group, json_t
     group->heartbeats = session->group.heartbeats;
     key->generation =
         (keys.other.generation > keys.current.generation ? keys.other : keys.current).generation + 1;
-    for (int i = 0; i < session->cib->qm_count; i++)
-        if (session->cib->qms[i].def.phase == PHASE_READY)
-            json_array_append_new(qms, definition_to_json(&session->cib->qms[i].def));
+    for (int i = 0; i < session->cib->qm_count; i++) {
+        /* Beside an empty copy, DRBD would take any other for current, and nobody would have decided that. */
+        const struct cib_qm *qm = &session->cib->qms[i];
+        if (qm->def.phase != PHASE_READY)
+            continue;
+        if (!qm->on[SELF].promoted)
+            return FAIL(err, FAULT_REFUSED,
+                        "%s is not primary here, so its copy may be stale; see 'mqha status %s', and if need "
+                        "be accept "
+                        "that with 'mqha make-primary --force %s'",
+                        qm->def.name, qm->def.name, qm->def.name);
+        json_array_append_new(qms, definition_to_json(&qm->def));
+    }
     return true;
 }
 

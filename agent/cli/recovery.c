@@ -42,6 +42,14 @@ bool recovery_conclude(struct session *session, const struct qm *qm, struct erro
     /* The copy that goes does so first, so that the one that stays never has to ask it for anything. */
     bool keeps = qm->phase == PHASE_JOINING || qm->phase == PHASE_LEAVING;
     enum side home = session_side(session, qm->home);
+    struct error why;
+    if (keeps && !session_do(session, home, "describe", qm, NULL, &why)) {
+        if (why.kind != FAULT_NOT_FOUND)
+            return FAIL(err, why.kind, "%s", why.text);
+        /* That node has been replaced since, so what the other has is all there is. */
+        home = home == SELF ? PEER : SELF;
+        keeps = session_do(session, home, "describe", qm, NULL, &why) || why.kind != FAULT_NOT_FOUND;
+    }
     enum side other = home == SELF ? PEER : SELF;
     say("Removing the volume on %s.", session_name(session, other));
     if (!session_do(session, other, "remove", qm, NULL, err))

@@ -29,6 +29,7 @@ struct membership {
 enum score {
     SCORE_NEVER = -1000000, /* Pacemaker's -INFINITY, which no operator's constraint outweighs */
     SCORE_UNSET = 0,
+    SCORE_AILING = 10, /* a primary without its disk, which serves until the peer takes over */
     SCORE_READY = 100,
     SCORE_SERVING = 200, /* the only current copy, or one side of a partition */
     SCORE_PREFERRED = 1000,

@@ -15,13 +15,18 @@ static void say(struct core *core, enum notice_kind kind, struct notice_fields f
     notices_say(core, &notice);
 }
 
+static void say_once(struct core *core, enum notice_kind kind, struct notice_fields fields)
+{
+    struct notice notice = notice_make(kind, fields);
+    if (said_last(&core->said, notice.subject) != kind)
+        notices_say(core, &notice);
+}
+
 /* For the state that a subject starts in, which is news only after something else has been said. */
 static void say_back(struct core *core, enum notice_kind kind, struct notice_fields fields)
 {
-    struct notice notice = notice_make(kind, fields);
-    enum notice_kind last = said_last(&core->said, notice.subject);
-    if (last != NOTICE_NONE && last != kind)
-        notices_say(core, &notice);
+    if (said_last(&core->said, notice_make(kind, fields).subject) != NOTICE_NONE)
+        say_once(core, kind, fields);
 }
 
 static void say_either(struct core *core, bool holds, enum notice_kind kind, enum notice_kind back,
@@ -92,7 +97,7 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
     struct text why = status_waiting(facts, qm->def.name);
     fields.detail = why.s;
     if (core_lasted(core, &qm->waiting, ALARM_AFTER_MS))
-        say(core, NOTICE_WAITING, fields);
+        say_once(core, NOTICE_WAITING, fields); /* status keeps up with a reason that changes */
     else if (qm->replica.role == ROLE_PRIMARY || qm->replica.peer_role == ROLE_PRIMARY ||
              (facts->cib != NULL && facts->cib->on[PEER].promoted))
         say_back(core, NOTICE_NOT_WAITING, fields);

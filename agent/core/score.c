@@ -30,6 +30,8 @@ enum score score_derive(const struct qm_facts *facts)
 
     bool wanted_back = qm->def.preferred == self && facts->marks->settled != qm->def.preferred_since;
     if (replica->role == ROLE_PRIMARY) {
+        if (facts->disk_failed)
+            return SCORE_AILING;
         /* A frozen primary may have been replaced, and must not outscore its successor. */
         if (!here->broker_running || replica->frozen)
             return here->score == SCORE_PREFERRED && !replica->frozen ? SCORE_PREFERRED : SCORE_READY;

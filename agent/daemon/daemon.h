@@ -52,8 +52,8 @@ bool sources_open(struct daemon *daemon, struct error *err);
 void sources_tick(struct daemon *daemon);
 void sources_close(struct daemon *daemon);
 
-/* For effect_fn. */
-void effects_perform(void *daemon, const struct effect *effect);
+/* For effect_fn; context is the daemon. */
+void effects_perform(void *context, const struct effect *effect);
 
 /* Stores queued notices, reaps children and starts the next jobs. */
 void effects_advance(struct daemon *daemon);

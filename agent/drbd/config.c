@@ -1,9 +1,19 @@
 #include "drbd/config.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/paths.h"
 #include "core/timing.h"
+
+void drbd_hide_secret(char *text)
+{
+    static const char option[] = "shared-secret=";
+    while ((text = strstr(text, option)) != NULL) {
+        text += strlen(option);
+        memset(text, '*', strcspn(text, " '"));
+    }
+}
 
 struct text drbd_resource(const struct qm *qm)
 {

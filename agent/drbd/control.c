@@ -28,7 +28,16 @@ static struct text minor_of(const struct qm *qm)
     return text_of("%d", MINOR_BASE + qm->slot);
 }
 
-#define ADM(qm, err, ...) RUN(err, "drbdadm", "-c", main_file(qm).s, __VA_ARGS__, drbd_resource(qm).s)
+/* drbdadm quotes a command that fails, with its secret. */
+static bool hide_secret(bool done, struct error *err)
+{
+    if (!done && err != NULL)
+        drbd_hide_secret(err->text);
+    return done;
+}
+
+#define ADM(qm, err, ...)                                                                                    \
+    hide_secret(RUN(err, "drbdadm", "-c", main_file(qm).s, __VA_ARGS__, drbd_resource(qm).s), err)
 
 int drbd_module(struct error *err)
 {

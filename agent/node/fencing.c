@@ -21,13 +21,21 @@ const char *fencing_answer_name(enum fence_answer answer)
 
 enum fence_answer fencing_ask(const struct qm *qm, const struct group *group)
 {
-    bool answered;
+    enum reach reach;
     json_auto_t *request = peer_request("fence", qm);
-    json_auto_t *reply = peer_ask(group, request, &answered, NULL);
+    json_auto_t *reply = peer_ask(group, request, &reach, NULL);
     int answer = text_index(json_text(reply, "answer"), ANSWERS, COUNT(ANSWERS));
     if (answer > ANSWER_SILENT)
         return (enum fence_answer)answer;
-    return answered ? ANSWER_UNCONFIRMED : ANSWER_SILENT;
+    return reach == REACH_SILENT ? ANSWER_SILENT : ANSWER_UNCONFIRMED;
+}
+
+void fencing_follow_up(const struct qm *qm, const struct replica *state)
+{
+    struct group group;
+    if (state->role == ROLE_PRIMARY && replica_ahead(state) && group_load(&group, NULL) &&
+        partition_consult(qm, &group, state, false) == CONSULTED_NOT_PRIMARY && !partition_load(qm).exists)
+        fencing_ask(qm, &group);
 }
 
 enum fence_answer fencing_answer(const struct qm *asked_about)
@@ -47,8 +55,9 @@ enum fence_answer fencing_answer(const struct qm *asked_about)
     enum fence_answer answer = fence_respond(&state);
     if (answer != ANSWER_OUTDATED || state.disk == DISK_OUTDATED)
         return answer;
-    if (!attached && partition_ahead(&qm, &state))
-        return ANSWER_AHEAD;
+    enum lead lead = partition_lead(&qm, &state);
+    if (lead != LEAD_NONE)
+        return lead == LEAD_AHEAD ? ANSWER_AHEAD : ANSWER_UNCONFIRMED;
 
     if (attached ? drbd_outdate(&qm, &err) : mark_set(&qm, MARK_FENCED, 1, &err)) {
         log_info("%s: this copy is now outdated, at the peer's request", qm.name);

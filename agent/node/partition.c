@@ -6,8 +6,7 @@
 #include "drbd/control.h"
 #include "node/peer.h"
 #include "node/places.h"
-#include "storage/volume.h"
-#include "store/definitions.h"
+#include "node/replica.h"
 #include "store/marks.h"
 
 #define LOCK_WAIT_MS 4000
@@ -18,14 +17,17 @@ static int lock_record(const struct qm *qm, struct error *err)
     return file_lock(place_runtime(qm, "partition-lock").s, LOCK_WAIT_MS, err);
 }
 
-bool partition_ahead(const struct qm *qm, const struct replica *state)
+enum lead partition_lead(const struct qm *qm, const struct replica *state)
 {
-    if (state->disk >= DISK_INCONSISTENT)
-        return replica_ahead(state);
+    bool down = state->role == ROLE_NONE;
+    if (!down && state->disk != DISK_CONSISTENT)
+        return replica_ahead(state) ? LEAD_AHEAD : LEAD_NONE;
+    if (mark_get(qm, MARK_FENCED) != 0 || mark_get(qm, MARK_YIELDED) != 0)
+        return LEAD_NONE;
     struct drbd_metadata metadata;
-    return mark_get(qm, MARK_FENCED) == 0 && mark_get(qm, MARK_YIELDED) == 0 && drbd_module(NULL) != 0 &&
-           volume_activate(definition_pool(qm).s, qm, NULL) && drbd_read_metadata(qm, &metadata, NULL) &&
-           metadata.disk == DISK_CONSISTENT && metadata.has_own_changes;
+    if ((down && !replica_configure(qm, NULL)) || !drbd_read_metadata(qm, &metadata, NULL))
+        return LEAD_UNKNOWN;
+    return metadata.disk == DISK_CONSISTENT && metadata.has_own_changes ? LEAD_AHEAD : LEAD_NONE;
 }
 
 bool partition_adopt(const struct qm *qm, const struct partition *record, struct error *err)
@@ -53,10 +55,10 @@ enum consultation partition_consult(const struct qm *qm, const struct group *gro
     json_put_flag(request, "ahead", replica_ahead(state));
     json_put_flag(request, "certain", certain);
     json_object_set_new(request, "partition", partition_to_json(&record));
-    bool answered;
-    json_auto_t *reply = peer_ask(group, request, &answered, NULL);
+    enum reach reach;
+    json_auto_t *reply = peer_ask(group, request, &reach, NULL);
     if (reply == NULL)
-        return answered ? CONSULTED_UNCLEAR : CONSULTED_SILENT;
+        return reach == REACH_ACCEPTED ? CONSULTED_UNCLEAR : CONSULTED_ABSENT;
 
     record = partition_from_json(json_object_get(reply, "partition"));
     if (record.exists && !partition_adopt(qm, &record, &err)) {
@@ -76,7 +78,8 @@ bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply,
     bool primary = state.role == ROLE_PRIMARY;
     json_put_flag(reply, "primary", primary);
     if (replica_replicating(&state) ||
-        !(json_flag(request, "certain") || (json_flag(request, "ahead") && partition_ahead(qm, &state))))
+        !(json_flag(request, "certain") ||
+          (json_flag(request, "ahead") && partition_lead(qm, &state) == LEAD_AHEAD)))
         return true;
 
     struct partition_side here = {group.self.id, primary, partition_load(qm)};

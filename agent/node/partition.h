@@ -7,12 +7,17 @@
 #include "core/group.h"
 #include "core/qm.h"
 
-/* replica_ahead, read from the metadata if the replica is down. */
-bool partition_ahead(const struct qm *qm, const struct replica *state);
+/* Whether this copy has writes that the peer lacks. Where DRBD's state does not say, its metadata is read. */
+enum lead {
+    LEAD_NONE,
+    LEAD_AHEAD,
+    LEAD_UNKNOWN,
+};
+enum lead partition_lead(const struct qm *qm, const struct replica *state);
 
 enum consultation {
-    CONSULTED_SILENT,
-    CONSULTED_UNCLEAR,
+    CONSULTED_ABSENT,  /* no peer service took the call */
+    CONSULTED_UNCLEAR, /* one did, and gave no answer: it may even have a new key */
     CONSULTED_PRIMARY,
     CONSULTED_NOT_PRIMARY,
 };

@@ -17,7 +17,7 @@ struct link_key peer_link_key(const struct group_key *key)
     return link_key;
 }
 
-struct link *peer_open(const struct group *group, int wait_ms, bool *answered, struct error *err)
+struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
 {
     const char *addresses[HEARTBEAT_MAX + 1];
     int count = 0;
@@ -28,8 +28,8 @@ struct link *peer_open(const struct group *group, int wait_ms, bool *answered, s
 
     bool heard;
     int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms, &heard);
-    if (answered != NULL)
-        *answered = heard;
+    if (reach != NULL)
+        *reach = fd >= 0 ? REACH_ACCEPTED : heard ? REACH_REFUSED : REACH_SILENT;
     if (fd < 0) {
         error_set(err, FAULT_UNAVAILABLE,
                   heard ? "appliance %s refuses port %d; run 'systemctl start mqha-peer' there"
@@ -54,8 +54,8 @@ json_t *peer_request(const char *operation, const struct qm *qm)
     return request;
 }
 
-json_t *peer_ask(const struct group *group, json_t *request, bool *answered, struct error *err)
+json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err)
 {
-    AUTO_LINK struct link *link = peer_open(group, SILENCE_MS, answered, err);
+    AUTO_LINK struct link *link = peer_open(group, SILENCE_MS, reach, err);
     return link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, err) : NULL;
 }

@@ -8,13 +8,19 @@
 
 struct link_key peer_link_key(const struct group_key *key);
 
-/* *answered (may be NULL) is false only if the machine was silent on every link. */
-struct link *peer_open(const struct group *group, int wait_ms, bool *answered, struct error *err);
+enum reach {
+    REACH_SILENT,   /* on every link */
+    REACH_REFUSED,  /* the machine is up and its peer service is not */
+    REACH_ACCEPTED, /* whatever became of the connection afterwards */
+};
+
+/* reach may be NULL. */
+struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err);
 
 /* qm may be NULL. */
 json_t *peer_request(const char *operation, const struct qm *qm);
 
 /* One request on a connection of its own. */
-json_t *peer_ask(const struct group *group, json_t *request, bool *answered, struct error *err);
+json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err);
 
 #endif

@@ -14,6 +14,7 @@
 #include "storage/filesystem.h"
 #include "storage/volume.h"
 #include "store/definitions.h"
+#include "store/group_file.h"
 #include "store/marks.h"
 #include "store/settings.h"
 
@@ -35,7 +36,14 @@ static bool choose_pool(const struct qm *qm, struct text *pool, struct error *er
     return pool_open(pool->s, err);
 }
 
-/* *known: this node already has this very queue manager. */
+static bool is_home(const struct qm *qm)
+{
+    struct group group;
+    return qm->phase == PHASE_JOINING && group_load(&group, NULL) && group.self.id == qm->home;
+}
+
+/* *known: this is the stand-alone copy that is being put under HA. Any other copy is in the way, even an old
+ * one of the same queue manager: DRBD might take it for the newer. */
 static bool check_neighbours(const struct qm *qm, bool *known, struct error *err)
 {
     struct definitions all;
@@ -43,11 +51,11 @@ static bool check_neighbours(const struct qm *qm, bool *known, struct error *err
     *known = false;
     for (int i = 0; i < all.count; i++) {
         const struct qm *other = &all.qms[i];
-        if (text_is(other->uid, qm->uid))
+        if (text_is(other->uid, qm->uid) && !other->replicated && is_home(qm))
             *known = true;
         else if (text_is(other->id, qm->id))
-            return FAIL(err, FAULT_REFUSED, "a queue manager %s already exists; choose another name",
-                        other->name);
+            return FAIL(err, FAULT_REFUSED,
+                        "a queue manager %s already exists; choose another name or delete it", other->name);
         else if (other->port == qm->port)
             return FAIL(err, FAULT_REFUSED, "port %d is in use by queue manager %s; choose another", qm->port,
                         other->name);

@@ -93,10 +93,12 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
     struct text device = drbd_device(qm);
     if (!filesystem_unmount(device.s, err))
         return false;
+    /* This also takes the mount out of other namespaces, such as a container's, which would keep it open. */
+    rmdir(place_mount(qm).s);
     int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
     struct error why;
     for (int tries = 1; !drbd_secondary(qm, &why); tries++) {
-        if (tries == 5)
+        if (tries == 5 && holders_signal(device_number(device.s), SIGKILL) == 0)
             log_warning("%s is held open by %s", device.s, holders_describe(device_number(device.s)).s);
         if (!clock_retry(deadline, 200))
             return FAIL(err, FAULT_FAILED, "%s is held open by %s (%s)", device.s,
@@ -159,7 +161,7 @@ static const char *peer_objection(const struct qm *qm, const struct group *group
     enum consultation heard = partition_consult(qm, group, state, false);
     if (heard == CONSULTED_PRIMARY)
         return "the peer is primary";
-    if (heard == CONSULTED_UNCLEAR && membership_may_include(group->peer.id))
+    if (heard == CONSULTED_UNCLEAR || (heard == CONSULTED_ABSENT && membership_may_include(group->peer.id)))
         return "the peer is there but does not answer";
     struct partition partition = partition_load(qm);
     return promotion_bar(state, &partition, false, group->self.id);
@@ -195,10 +197,31 @@ bool replica_promote(const struct qm *qm, struct error *err)
            filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
 }
 
+bool replica_found(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    if (lock < 0 || !drbd_state(qm, &state, err))
+        return false;
+    if (state.disk != DISK_INCONSISTENT || state.peer_disk != DISK_INCONSISTENT)
+        return FAIL(err, FAULT_REFUSED, "the copies of %s are %s and %s, where two new ones were expected",
+                    qm->name, disk_name(state.disk), disk_name(state.peer_disk));
+    return drbd_primary(qm, true, err);
+}
+
 bool replica_force(const struct qm *qm, struct error *err)
 {
+    /* DRBD's --force overrides the hook, and the operator may have taken long to answer: look again. */
+    struct group group;
+    struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    bool done = lock >= 0 && mark_set(qm, MARK_FORCING, getpid(), err) && drbd_primary(qm, true, err) &&
+    if (lock < 0 || !group_load(&group, err) || !drbd_state(qm, &state, err))
+        return false;
+    if (state.disk < DISK_OUTDATED || replica_replicating(&state) ||
+        partition_consult(qm, &group, &state, false) == CONSULTED_PRIMARY)
+        return FAIL(err, FAULT_REFUSED, "%s is back, so nothing was forced; see 'mqha status %s'",
+                    group.peer.name, qm->name);
+    bool done = mark_set(qm, MARK_FORCING, getpid(), err) && drbd_primary(qm, true, err) &&
                 mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_FENCED, 0, err);
     mark_set(qm, MARK_FORCING, 0, NULL);
     return done;

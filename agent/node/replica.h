@@ -20,7 +20,9 @@ bool replica_stop(const struct qm *qm, struct error *err);
 bool replica_promote(const struct qm *qm, struct error *err);
 bool replica_demote(const struct qm *qm, struct error *err);
 
-/* Makes this copy the current one, on an operator's word or because it is the first. Does not mount. */
+/* Both make this copy the current one, and do not mount it. The first is for two copies without a history,
+ * the second for an operator's word, which does not override a peer that answers that it is primary. */
+bool replica_found(const struct qm *qm, struct error *err);
 bool replica_force(const struct qm *qm, struct error *err);
 
 /* Connects again if DRBD has given up for any reason but a partition. */

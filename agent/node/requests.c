@@ -102,7 +102,8 @@ static bool describe(const struct call *call)
     struct marks marks = marks_load(call->qm);
     json_put_text(call->reply, "role", role_name(state.role));
     json_put_text(call->reply, "disk", disk_name(state.disk));
-    json_put_flag(call->reply, "ahead", partition_ahead(call->qm, &state));
+    json_put_flag(call->reply, "ahead",
+                  call->qm->replicated && partition_lead(call->qm, &state) == LEAD_AHEAD);
     json_put_int(call->reply, "out_of_sync_kb", state.out_of_sync_kb);
     json_put_int(call->reply, "last_in_sync", marks.last_in_sync);
     json_object_set_new(call->reply, "partition", partition_to_json(&marks.partition));

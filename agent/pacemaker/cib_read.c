@@ -172,8 +172,10 @@ static void read_constraint(const xmlNode *location, const struct cib_node nodes
         !(text_is(resource, BROKER_ID(&qm->def)) || text_is(resource, CLONE_ID(&qm->def)) ||
           text_is(resource, REPLICA_ID(&qm->def))))
         return;
-    if (qm->constraint_count < CONSTRAINTS_SHOWN)
-        TEXT_COPY(qm->constraints[qm->constraint_count++], id);
+    if (qm->constraint_count < CONSTRAINTS_SHOWN) {
+        TEXT_COPY(qm->constraints[qm->constraint_count], id);
+        qm->constraint_count++;
+    }
 
     /* A rule with more conditions than the node's name, such as a lifetime, is listed but not judged. */
     const xmlNode *rule = xml_child(location, "rule");

@@ -19,7 +19,8 @@ const char *xml_get(const xmlNode *node, const char *attribute);
 const char *xml_nvpair(const xmlNode *parent, const char *set, const char *name);
 
 #define FOR_EACH_ELEMENT(child, parent, name)                                                                \
-    for (xmlNode *child = xml_child(parent, name); (child) != NULL; (child) = xml_next((child)->next, name))
+    for (xmlNode * (child) = xml_child(parent, name); (child) != NULL;                                       \
+         (child) = xml_next((child)->next, name))
 
 /* attributes: names and values in turn, ending with NULL. */
 xmlNode *xml_add(xmlNode *parent, const char *name, const char *const *attributes);

@@ -19,7 +19,9 @@ int64_t mark_get(const struct qm *qm, enum mark mark)
 {
     struct error err;
     json_auto_t *object = json_read_file(mark_path(qm, mark).s, &err);
-    return object != NULL ? json_int(object, "value") : err.kind != FAULT_NOT_FOUND;
+    if (object != NULL)
+        return json_int(object, "value");
+    return err.kind != FAULT_NOT_FOUND && (mark == MARK_FENCED || mark == MARK_PROVISIONED);
 }
 
 bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err)

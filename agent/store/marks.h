@@ -20,7 +20,8 @@ enum mark {
     MARK_KINDS
 };
 
-/* 0 is the absence of a mark. One that exists and cannot be read counts as 1. */
+/* 0 is the absence of a mark. One that cannot be read has the value that keeps data safe: FENCED and
+ * PROVISIONED are set, the others absent. */
 int64_t mark_get(const struct qm *qm, enum mark mark);
 bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err);
 

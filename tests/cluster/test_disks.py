@@ -12,8 +12,9 @@ def test_failed_disk_is_reported_and_mended_as_status_advises(pair, role):
     mark = pair.mark()
     with Load(also=pair.nodes) as load:
         failed.run(f"drbdadm detach {RESOURCE}")
-        mark.expect(failed, "MQHA1001S")
-        mark.expect(sound, "MQHA1002E")
+        load.wait_progress(at=sound)
+        mark.expect(failed, "MQHA1001S", allow="3903")
+        mark.expect(sound, "MQHA1002E", allow="3902")
         holds_for("both tell of the disk", lambda: [node.status()["HA status"] for node in (failed, sound)],
                   2, that=lambda seen: seen == ["Disk failed", "Remote disk failed"])
         load.wait_progress()
