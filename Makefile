@@ -70,6 +70,10 @@ $(BUILD)/bin/%: $(BUILD)/obj/$$(basename $$(MAIN_$$*)).o $(BUILD)/libmqha.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 UNITS = $(notdir $(wildcard packaging/systemd/*))
+MANDIR ?= $(DATADIR)/man
+COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
+MAN_PAGES = man5/mqha.conf.5 man8/mqha.8 man8/mqcli.8 man8/mqhad.8
+MQHAD_MAN_LINKS = man8/mqha-peer.8 man8/mqha-hook.8
 
 install: all
 	install -D -t $(DESTDIR)$(BINDIR) $(COMMANDS:%=$(BUILD)/bin/%)
@@ -82,10 +86,19 @@ install: all
 		sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' packaging/systemd/$$unit > $(DESTDIR)$(UNITDIR)/$$unit || exit 1; done
 	for name in $(APPLIANCE_COMMANDS); do \
 		ln -sfr $(DESTDIR)$(BINDIR)/mqcli $(DESTDIR)$(LIBEXECDIR)/appliance/$$name || exit 1; done
+	install -d $(DESTDIR)$(MANDIR)/man5 $(DESTDIR)$(MANDIR)/man8
+	for page in $(MAN_PAGES); do \
+		sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' packaging/man/$${page#*/} > $(DESTDIR)$(MANDIR)/$$page && \
+		chmod 644 $(DESTDIR)$(MANDIR)/$$page || exit 1; done
+	for link in $(MQHAD_MAN_LINKS); do ln -sf mqhad.8 $(DESTDIR)$(MANDIR)/$$link || exit 1; done
+	install -D -m 644 packaging/completion/mqha.bash $(DESTDIR)$(COMPLETIONDIR)/mqha
+	ln -sf mqha $(DESTDIR)$(COMPLETIONDIR)/mqcli
 
 uninstall:
 	rm -rf $(COMMANDS:%=$(DESTDIR)$(BINDIR)/%) $(DESTDIR)$(LIBEXECDIR) $(DESTDIR)$(OCFDIR)/mqha \
 		$(DESTDIR)$(DATADIR)/mqha $(UNITS:%=$(DESTDIR)$(UNITDIR)/%)
+	rm -f $(addprefix $(DESTDIR)$(MANDIR)/,$(MAN_PAGES) $(MQHAD_MAN_LINKS)) \
+		$(COMMANDS:%=$(DESTDIR)$(COMPLETIONDIR)/%)
 
 clean:
 	rm -rf $(BUILD)
