@@ -1,0 +1,117 @@
+"""Whatever gets in the way of stopping must neither block a move nor split the pair."""
+
+import signal
+
+import pytest
+
+from harness import QM, Load, Node, Pair, holds_for, wait_for
+from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, await_output, broker_pid, create, report
+from mqlab.remote import Job
+
+VOLUME = f"/var/lib/mqha/volumes/{QM}"
+
+
+def holder(node: Node, taking_hold: str) -> Job:
+    """A shell that takes hold of something, prints its process id, and ends with its standard input."""
+    job = node.open(f"{taking_hold} && echo $$ holds && while read -r; do :; done")
+    await_output(job, "holds")
+    return job
+
+
+def named(job: Job) -> str:
+    return f"bash ({job.stdout.split()[0]})"
+
+
+def await_log(node: Node, phrase: str) -> str:
+    return wait_for(f"'{phrase}' in the log of {node}",
+                    lambda: node.run("journalctl --boot --output cat --identifier mqha-agent").stdout,
+                    until=lambda log: phrase in log, timeout=90)
+
+
+@pytest.mark.core
+def test_only_processes_on_the_volume_are_ended(pair: Pair) -> None:
+    a, b = pair.nodes
+    with Load() as load, \
+            holder(a, f"cd {VOLUME}") as visitor, \
+            holder(a, f"trap '' TERM && exec 3<{VOLUME}/mqha-volume.json") as stubborn, \
+            holder(a, f"mkdir {VOLUME}2 && cd {VOLUME}2") as neighbour:
+        a.run(f"mqha move {QM} {b.host_name}")
+        assert visitor.wait(check=False).status == 128 + signal.SIGTERM
+        assert stubborn.wait(check=False).status == 128 + signal.SIGKILL
+        await_log(a, f"SIGTERM to {named(visitor)}")
+        assert named(neighbour) not in await_log(a, f"SIGKILL to {named(stubborn)}")
+        assert neighbour.running
+        load.wait_progress()
+        load.assert_nothing_lost()
+    a.run(f"rmdir {VOLUME}2")
+
+
+def test_a_holder_of_the_device_is_named_and_waited_for(pair: Pair) -> None:
+    a, b = pair.nodes
+    with Load() as load, holder(a, "exec 3</dev/drbd100") as scanner, \
+            a.start(f"mqha move {QM} {b.host_name}") as moving:
+        await_log(a, f"/dev/drbd100 is held open by {named(scanner)}")
+        assert moving.running and b.status()["HA role"] == "Secondary"
+        scanner.write(b"")
+        assert scanner.wait(check=False).status == 0
+        moving.wait()
+        pair.wait_normal(primary=b)
+        assert a.status()["HA failed action"] == ""
+        load.wait_progress()
+        load.assert_nothing_lost()
+
+
+def test_a_broker_that_ignores_sigterm_is_killed(pair: Pair) -> None:
+    a, b = pair.nodes
+    with Load() as load:
+        pid = broker_pid(a)
+        a.run(f"kill -STOP {pid} && mqha move {QM} {b.host_name}")
+        await_log(a, "of SIGTERM; sending SIGKILL")
+        assert a.run(f"test -e /proc/{pid}", check=False).status == 1
+        pair.wait_normal(primary=b)
+        load.wait_progress()
+        load.assert_nothing_lost()
+    # A monitor may have met the stopped broker before the move did.
+    a.run(f"mqcli cleanha -m {QM}")
+
+
+@pytest.mark.core
+def test_an_ordinary_reboot_of_the_primary(pair: Pair) -> None:
+    notices = pair.mark()
+    with Load(also=pair.nodes) as load:
+        pair.a.reboot()
+        pair.wait_normal(primary=pair.a)
+        load.wait_progress()
+        load.assert_nothing_lost()
+        load.assert_one_writer()
+    assert "AMQ3902I" in [notice.id for notice in notices.since(pair.b)]
+    for node in pair.nodes:
+        assert "AMQ3596S" not in [notice.id for notice in notices.since(node)]
+
+
+@pytest.mark.core
+def test_a_full_volume_is_announced_and_can_be_grown(pair: Pair) -> None:
+    a, b = pair.nodes
+    volume = f"/var/lib/mqha/volumes/{SPARE}"
+    create(a, floating=SPARE_FLOATING)
+    with Load(SPARE_FLOATING, SPARE_PORT) as load:
+        notices = pair.mark()
+        free_kb = int(a.run(f"df --output=avail -k {volume}").stdout.split()[-1])
+        a.run(f"fallocate --length {free_kb - 2048}K {volume}/ballast")
+        notices.expect(a, "MQHA1030W")
+        load.wait_progress()
+
+        assert "No space left" in a.run(f"cat /dev/zero >{volume}/rest; sync").stderr
+        a.wait_status({"HA blocked location": "Both appliances"}, SPARE, timeout=120)
+        a.run("crm_resource --wait")
+        assert "stop failed" not in str(report(a, SPARE))
+        at_rest = pair.mark()
+        holds_for("it has come to rest", lambda: at_rest.since(a) + at_rest.since(b), 3,
+                  that=lambda since: not [notice for notice in since if notice.id != "MQHA1030W"])
+
+        a.run(f"mqcli setmqsize -m {SPARE} -s 192M && mqcli cleanha -m {SPARE}")
+        pair.wait_normal(SPARE, primary=a)
+        notices.expect(a, "MQHA1030W MQHA1031I; MQHA1021S MQHA1022I",
+                       allow="MQHA1020E 3592 3595 3598 3599 3902 3903")
+        load.wait_progress()
+        load.assert_nothing_lost()
