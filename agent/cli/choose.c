@@ -107,12 +107,14 @@ static bool take_over(struct session *session, const struct cib_qm *cib, bool al
         text_of("Messages of %s that only %s has will be missing. If it has any, the pair becomes "
                 "Partitioned when the two meet again.",
                 qm->name, session->group.peer.name);
-    if (!confirm(options, loss.s, err) ||
-        !daemon_record(alone ? NOTICE_FORCED : NOTICE_CHOSEN, qm->name, err))
+    /* The notice is part of the deed, so mqhad must be there to take it. */
+    json_auto_t *status = confirm(options, loss.s, err) ? daemon_status(err) : NULL;
+    if (status == NULL)
         return false;
     struct partition record = partition_load(qm);
     struct partition choice = choice_for(session->group.self.id, record, record);
     return (!record.exists || partition_adopt(qm, &choice, err)) && force_if_needed(qm, err) &&
+           daemon_record(alone ? NOTICE_FORCED : NOTICE_CHOSEN, qm->name, err) &&
            await_service_here(cib, err);
 }
 

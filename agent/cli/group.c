@@ -178,8 +178,7 @@ bool op_unpair(const struct options *options, struct error *err)
             err, FAULT_REFUSED,
             "the group still has queue managers, such as %s; delete them or take them out of HA first", left);
     if (!stack_check_unused(err))
-        return FAIL(err, FAULT_REFUSED, "%s that are not mqha's; remove them with pcs or crm first",
-                    err->text);
+        return FAIL(err, FAULT_REFUSED, "%s; remove what is not mqha's with pcs or crm first", err->text);
     if (!confirm(options, "This stops the cluster and removes its configuration and keys.", err))
         return false;
     if (session.peer == NULL)

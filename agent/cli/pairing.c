@@ -199,8 +199,14 @@ static bool follow(struct link *link, struct group *group, struct error *err)
         return false;
     say("Joining %s.", group->peer.name);
     json_auto_t *done = must(json_object());
-    return stack_configure(group, &key, !json_flag(offer, "replacing"), err) &&
-           each_offered_qm(offer, provision_create, err) && link_send(link, done, err);
+    if (stack_configure(group, &key, !json_flag(offer, "replacing"), err) &&
+        each_offered_qm(offer, provision_create, err) && link_send(link, done, err))
+        return true;
+    /* The checks above found none of these queue managers here, so only empty copies go. */
+    struct error ignored;
+    if (group_exists() && each_offered_qm(offer, provision_remove, &ignored))
+        stack_remove(&ignored);
+    return false;
 }
 
 bool op_prepare(const struct options *options, struct error *err)
@@ -289,6 +295,10 @@ static bool begin_replacing(struct session *session, struct group *group, json_t
 bool op_pair(const struct options *options, struct error *err)
 {
     bool replacing = GIVEN(options, OPT_REPLACE);
+    if (replacing &&
+        (GIVEN(options, OPT_HEARTBEAT) || GIVEN(options, OPT_REPLICATION) || GIVEN(options, OPT_OVERWRITE)))
+        return FAIL(err, FAULT_USAGE,
+                    "this appliance keeps its links and its cluster; give those options to the new one");
     struct group group = {0};
     struct group_key key = {.generation = 1, .created = clock_wall()};
     TEXT_COPY(key.hex, crypto_random_hex(KEY_HEX_SIZE / 2).s);

@@ -1,12 +1,14 @@
 /* status and dspmq. */
 #include <strings.h>
 
+#include "base/paths.h"
 #include "cli/await.h"
 #include "cli/operations.h"
 #include "cli/overview.h"
 #include "cli/terminal.h"
 #include "node/contents.h"
 #include "node/places.h"
+#include "store/settings.h"
 
 static const char *location(bool here, bool there)
 {
@@ -159,6 +161,9 @@ bool op_password(const struct options *options, struct error *err)
         return FAIL(err, err->kind, "%s; run this where it is running", err->text);
     if (!contents_password(&qm, &password, err))
         return false;
+    struct settings settings;
+    if (settings_read(SETTINGS_FILE, &settings, NULL) && settings.allow_anonymous)
+        warn("allow_anonymous is set on this appliance, so a broker started here asks for no password");
     say("%s", password.s);
     return true;
 }

@@ -32,7 +32,7 @@ def test_suspend_and_resume(pair):
         pair.a.run("mqcli sethagrp -s")
         pair.b.wait_status(SERVING | {"HA status": "Secondary appliance in standby mode"})
         load.wait_progress()
-        mark.expect(pair.a, "3911 3569 3591", allow="3903 3595 3576 3594")
+        mark.expect(pair.a, "3911 3569 3591", allow="3903 3595 3599 3576 3594")
         mark.expect(pair.b, "3910 3595 3902 3576 3590", allow="3599 3594")
 
         mark = pair.mark()

@@ -100,7 +100,7 @@ def test_lone_survivor_of_a_power_cut_can_be_forced(pair):
         mark = Mark(pair.b)
         pair.b.run(f"mqcli makehaprimary --force {QM}")
         load.wait_progress()
-        mark.expect(pair.b, "MQHA1041S 3902; MQHA1013I")
+        mark.expect(pair.b, "MQHA1041S; 3902; MQHA1013I")
 
         pair.a.power_on()
         pair.wait_normal(primary=pair.a)
@@ -178,7 +178,7 @@ def test_two_outdated_copies_give_one_alarm_and_a_way_out(pair):
         mark = pair.mark()
         pair.a.run(f"mqha make-primary {QM} --yes")
         load.wait_progress()
-        mark.expect(pair.a, "MQHA1040W 3902; MQHA1013I")
+        mark.expect(pair.a, "MQHA1040W; 3902; MQHA1013I")
         pair.a.heal()
         pair.wait_normal(primary=pair.a)
         load.assert_nothing_lost()
