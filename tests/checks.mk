@@ -13,7 +13,7 @@ C_SOURCES = $(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES)
 C_FILES = $(C_SOURCES) $(wildcard $(addsuffix *.h,$(sort $(dir $(C_SOURCES)))))
 SUBMAKE = $(MAKE) --no-print-directory
 
-.PHONY: unit sim test test-full demo format lint lint-format lint-layers lint-shell lint-python lint-tidy
+.PHONY: unit sim test test-full demo soak format lint lint-format lint-layers lint-shell lint-python lint-tidy
 
 # Unit tests
 
@@ -59,6 +59,10 @@ test test-full:
 demo:
 	tests/install-deps lab
 	$(PYTHON) tests/demo.py
+
+soak:
+	tests/install-deps lab
+	$(PYTHON) tests/soak/soak.py $(if $(SEED),--seed $(SEED)) $(if $(MINUTES),--minutes $(MINUTES)) $(SOAK_OPTIONS)
 
 # Linters
 

@@ -1,0 +1,46 @@
+"""The counts of a batch, and the ledger in which batches add up."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Tally:
+    episodes: int = 0
+    acknowledged: int = 0
+    lost: int = 0
+    in_snapshots: int = 0
+    faults: Counter[str] = field(default_factory=Counter)
+    commands: Counter[str] = field(default_factory=Counter)
+
+    def add(self, batch: dict[str, Any]) -> None:
+        for name, value in vars(self).items():
+            setattr(self, name, value + type(value)(batch[name]))
+
+    def __str__(self) -> str:
+        commands = ", ".join(f"{name} {count}" for name, count in sorted(self.commands.items()))
+        return "\n".join([
+            *(f"   {kind:28}{count:5}" for kind, count in sorted(self.faults.items())),
+            f"   Faults: {self.faults.total()}, in {self.episodes} episodes",
+            f"   Commands that the status asked for: {commands or 'none'}",
+            f"   Messages acknowledged: {self.acknowledged}, lost: {self.lost}, "
+            f"only in a partition's snapshot: {self.in_snapshots}"])
+
+
+def record(ledger: Path, tally: Tally, **facts: Any) -> None:
+    ledger.parent.mkdir(parents=True, exist_ok=True)
+    with ledger.open("a") as file:
+        print(json.dumps(facts | vars(tally)), file=file)
+
+
+def totals(ledger: Path) -> str:
+    """Of all batches but the controls, the failed ones included."""
+    batches = [batch for batch in map(json.loads, ledger.read_text().splitlines()) if batch["fencing"]]
+    total = Tally()
+    for batch in batches:
+        total.add(batch)
+    failed = sum(not batch["passed"] for batch in batches)
+    return f"All batches with fencing in {ledger}: {len(batches)}, of which {failed} failed\n{total}"
