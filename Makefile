@@ -10,8 +10,8 @@ BINDIR ?= $(PREFIX)/bin
 LIBEXECDIR ?= $(PREFIX)/libexec/mqha
 DATADIR ?= $(PREFIX)/share
 UNITDIR ?= $(PREFIX)/lib/systemd/system
-# Pacemaker looks here whatever the prefix.
-OCFDIR ?= /usr/lib/ocf/resource.d
+# Pacemaker does not look under /usr/local.
+OCFDIR ?= $(patsubst /usr/local,/usr,$(PREFIX))/lib/ocf/resource.d
 
 PACKAGES = libqb libcfg libcmap libquorum libxml-2.0 jansson inih mount libmnl gnutls
 CIB_PACKAGES = pacemaker-cib glib-2.0
@@ -105,3 +105,4 @@ clean:
 
 -include $(SOURCES:%.c=$(BUILD)/obj/%.d)
 -include tests/checks.mk
+-include tests/fuzz/fuzz.mk

@@ -181,7 +181,7 @@ static void forgive(struct core *core, struct core_qm *qm, const struct qm_facts
 
     bool due;
     if (qm->marks.refused)
-        due = here->score == SCORE_NEVER || healthy || primary;
+        due = primary ? !here->barred_by_failures : here->score == SCORE_NEVER || healthy;
     else
         due = here->broker_running && !here->barred_by_failures &&
               core->wall - here->last_failure >= (int64_t)BROKER_FORGIVEN_AFTER_MS;

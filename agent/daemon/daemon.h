@@ -7,17 +7,8 @@
 
 #include "cluster/membership.h"
 #include "core/core.h"
-#include "daemon/cib_frame.h"
+#include "daemon/feed.h"
 #include "store/journal.h"
-
-/* A child whose output is a source. It is started again a moment after it ends. */
-struct feed {
-    pid_t pid;
-    int fd; /* -1 while it is not running */
-    int64_t retry_at;
-    size_t used;
-    char buffer[sizeof(struct cib_frame) + sizeof(struct cib_facts)];
-};
 
 /* Calls to Pacemaker's tools, one at a time and in order. */
 struct lane {
@@ -47,10 +38,6 @@ struct daemon {
 
 /* Stamps the event with the time and gives it to the core. */
 void daemon_step(struct daemon *daemon, struct event event);
-
-bool sources_open(struct daemon *daemon, struct error *err);
-void sources_tick(struct daemon *daemon);
-void sources_close(struct daemon *daemon);
 
 /* For effect_fn; context is the daemon. */
 void effects_perform(void *context, const struct effect *effect);

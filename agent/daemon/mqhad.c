@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "daemon/daemon.h"
+#include "daemon/sources.h"
 #include "store/group_file.h"
 
 #define TICK_MS 200

@@ -1,0 +1,70 @@
+/* This node's definitions and marks. */
+#include <poll.h>
+#include <stdalign.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/paths.h"
+#include "daemon/sources.h"
+#include "store/definitions.h"
+#include "store/marks.h"
+
+static bool defined(const struct definitions *all, const struct qm *qm)
+{
+    for (int i = 0; i < all->count; i++)
+        if (all->qms[i].replicated && text_is(all->qms[i].uid, qm->uid))
+            return true;
+    return false;
+}
+
+static void load_store(struct daemon *daemon)
+{
+    struct definitions all;
+    definitions_load(&all);
+    for (int i = daemon->core.qm_count - 1; i >= 0; i--) {
+        struct qm known = daemon->core.qms[i].def;
+        if (!defined(&all, &known))
+            daemon_step(daemon, (struct event){.kind = EVENT_QM_GONE, .id = known.id});
+    }
+    for (int i = 0; i < all.count; i++) {
+        struct marks marks = marks_load(&all.qms[i]);
+        if (all.qms[i].replicated)
+            daemon_step(daemon, (struct event){.kind = EVENT_QM, .qm = &all.qms[i], .marks = &marks});
+    }
+}
+
+static int32_t on_store(int32_t fd, int32_t revents, void *context)
+{
+    (void)revents;
+    alignas(struct inotify_event) char buffer[4096];
+    bool changed = false;
+    for (ssize_t got; (got = read(fd, buffer, sizeof buffer)) > 0;) {
+        for (const char *next = buffer; next < buffer + got;) {
+            const struct inotify_event *event = (const struct inotify_event *)next;
+            changed = changed || event->len == 0 || event->name[0] != '.'; /* not a draft */
+            next += sizeof *event + event->len;
+        }
+    }
+    if (changed)
+        load_store(context);
+    return 0;
+}
+
+void source_store_drain(struct daemon *daemon)
+{
+    on_store(daemon->inotify, POLLIN, daemon);
+}
+
+bool source_store_open(struct daemon *daemon, struct error *err)
+{
+    daemon->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (!file_make_directories(QM_DIR, err))
+        return false;
+    if (daemon->inotify < 0 || inotify_add_watch(daemon->inotify, QM_DIR, IN_MOVED_TO | IN_DELETE) < 0 ||
+        inotify_add_watch(daemon->inotify, RUN_DIR, IN_MOVED_TO | IN_DELETE) < 0)
+        return FAIL_ERRNO(err, "cannot watch " QM_DIR);
+    qb_loop_poll_add(daemon->loop, QB_LOOP_MED, daemon->inotify, POLLIN, daemon, on_store);
+    load_store(daemon);
+    return true;
+}
