@@ -4,11 +4,11 @@
 #include "tests/sim/world.h"
 
 #define ASK_AGAIN_MS 200
-#define MONITOR_MS 10000
 
+/* partition_lead */
 static bool ahead(const struct node *node)
 {
-    if (node->ram.replica.role != ROLE_NONE)
+    if (node->ram.replica.role != ROLE_NONE && node->ram.replica.disk != DISK_CONSISTENT)
         return replica_ahead(&node->ram.replica);
     return !node->marks.fenced && !node->marks.yielded && node->volume.disk == DISK_CONSISTENT &&
            node->volume.own_changes;
@@ -22,6 +22,8 @@ static enum fence_answer respond(struct node *node)
         return ANSWER_UNCONFIRMED;
     if (node->ram.replica.role != ROLE_NONE) {
         enum fence_answer answer = fence_respond(&node->ram.replica);
+        if (answer == ANSWER_OUTDATED && ahead(node))
+            return ANSWER_AHEAD;
         if (answer == ANSWER_OUTDATED)
             drbd_outdate(node);
         node->world->saw[SAW_OUTDATE] |= answer == ANSWER_OUTDATED;
@@ -130,6 +132,35 @@ void hook_before_resync(struct node *node)
     daemon_tell_marks(node);
 }
 
+/* partition_consult, for a node that is ahead, whose hook DRBD would skip. */
+static void look_for_partition(struct node *node)
+{
+    if (reachable(node->world) && !replica_replicating(&node->peer->ram.replica) && ahead(node->peer))
+        hook_split_brain(node);
+}
+
+/* fencing_follow_up */
+static void follow_up(struct node *node)
+{
+    struct world *world = node->world;
+    const struct node *peer = node->peer;
+    if (node->ram.replica.role != ROLE_PRIMARY || !replica_ahead(&node->ram.replica) || !reachable(world))
+        return;
+    bool known = node->marks.partition.exists && peer->marks.partition.exists;
+    bool fenced = peer->marks.fenced;
+    enum disk disk = peer->ram.replica.disk;
+    look_for_partition(node);
+    if (peer->ram.replica.role != ROLE_PRIMARY && !node->marks.partition.exists)
+        respond(node->peer);
+
+    bool found = !known && node->marks.partition.exists && peer->marks.partition.exists;
+    bool outdated = fenced != peer->marks.fenced || disk != peer->ram.replica.disk;
+    world->saw[SAW_LATE_PARTITION] |= found;
+    world->saw[SAW_LATE_OUTDATE] |= outdated;
+    if (found || outdated)
+        world->changed_at = world->now;
+}
+
 void hook_step(struct node *node)
 {
     const struct replica *replica = &node->ram.replica;
@@ -138,20 +169,16 @@ void hook_step(struct node *node)
     else if (node->ram.action != ACTION_PROMOTE)
         node->ram.asking_since = 0;
 
+    bool monitor_due = (node->world->now - node->ram.booted_at) % MONITOR_MS == 0;
     /* The monitor reconnects a replica that has stopped trying for any reason but a partition. */
     if (replica->role != ROLE_NONE && replica->connection == CONNECTION_STANDALONE &&
         (!node->marks.partition.exists || node->marks.yielded)) {
         node->world->changed_at = node->world->now;
-        if ((node->world->now - node->ram.booted_at) % MONITOR_MS == 0)
+        if (monitor_due)
             drbd_connect(node, replica->role != ROLE_PRIMARY && node->marks.yielded);
     }
-}
-
-/* For a node that is ahead, whose hook DRBD would skip. */
-static void look_for_partition(struct node *node)
-{
-    if (reachable(node->world) && ahead(node->peer))
-        hook_split_brain(node);
+    if (monitor_due)
+        follow_up(node);
 }
 
 static const char *bar_of(const struct node *node)
@@ -166,6 +193,16 @@ static enum outcome refuse(struct node *node, const char *why)
     node->marks.refused = true;
     daemon_tell_marks(node);
     return OUTCOME_FAILED;
+}
+
+static const char *peer_objection(struct node *node)
+{
+    look_for_partition(node);
+    if (reachable(node->world) && node->peer->ram.replica.role == ROLE_PRIMARY)
+        return "the peer is primary";
+    if (!reachable(node->world) && node->world->joined)
+        return "the peer is there but does not answer";
+    return bar_of(node);
 }
 
 static enum outcome promote(struct node *node)
@@ -185,11 +222,9 @@ static enum outcome promote(struct node *node)
         if (!attempt_over(node))
             return OUTCOME_PENDING;
         world->saw[SAW_STORED_FLAG] = true;
-        look_for_partition(node);
-        if (bar_of(node) != NULL)
-            return refuse(node, bar_of(node));
-        if (reachable(world) && node->peer->ram.replica.role == ROLE_PRIMARY)
-            return refuse(node, "the peer is primary");
+        const char *objection = peer_objection(node);
+        if (objection != NULL)
+            return refuse(node, objection);
     } else {
         enum fence_verdict verdict = fence_peer(node);
         if (verdict == VERDICT_RETRY && waited < PROMOTE_FENCE_MS)

@@ -38,6 +38,8 @@ static int explore(const char *program, int64_t schedules)
         [SAW_STORED_FLAG] = "a promotion that skipped the hook",
         [SAW_BROKEN_RESYNC] = "an interrupted resync",
         [SAW_PARTITION] = "a partition",
+        [SAW_LATE_OUTDATE] = "a copy outdated by the monitor",
+        [SAW_LATE_PARTITION] = "a partition found by the monitor",
     };
     int64_t seen[MILESTONES] = {0};
     int64_t failures = 0;

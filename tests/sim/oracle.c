@@ -5,8 +5,6 @@
 
 #include "tests/sim/world.h"
 
-#define REPORT_WITHIN_MS 15000
-
 void oracle_fail(struct world *world, const char *format, ...)
 {
     if (world->failure.s[0] != '\0')
@@ -73,7 +71,7 @@ static const char *last_id(struct node *node, const char *subject)
 
 void oracle_step(struct world *world)
 {
-    bool can_tell = world->diverged && carries(world, LINK_REPLICATION);
+    bool can_tell = world->diverged && reachable(world);
     bool equal = true;
     for (struct node *node = world->nodes; node < world->nodes + 2; node++) {
         write_to(node);

@@ -21,6 +21,9 @@ static void pass_time(struct world *world, int64_t ms)
 
 static void rest(struct world *world)
 {
+    /* Long enough for the oracle's deadline to pass, with the links as they are. */
+    if (world->diverged)
+        pass_time(world, REPORT_WITHIN_MS + STEP_MS);
     int64_t start = world->changed_at = world->now;
     while (sound(world) && world->now - world->changed_at < REST_MS) {
         world_step(world);

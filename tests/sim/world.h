@@ -6,6 +6,9 @@
 #include "core/core.h"
 
 #define STEP_MS 100
+#define MONITOR_MS 10000
+/* Diverged copies are reported this soon after the nodes can reach each other on any link. */
+#define REPORT_WITHIN_MS (MONITOR_MS + 5000)
 #define WRITES_MAX 8192
 #define SUBJECTS_MAX 24
 
@@ -105,6 +108,8 @@ enum milestone {
     SAW_STORED_FLAG,
     SAW_BROKEN_RESYNC,
     SAW_PARTITION,
+    SAW_LATE_OUTDATE,
+    SAW_LATE_PARTITION,
     MILESTONES
 };
 
