@@ -207,3 +207,28 @@ TEST(a_refusal_is_kept_until_its_failure_has_reached_the_cib)
     see_cib(probe);
     CHECK_NEW(probe->orders, "clear 0");
 }
+
+TEST(a_primary_that_loses_its_disk_lowers_its_score)
+{
+    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    probe_replica(probe, "Primary/Secondary Failed/UpToDate Connected Established");
+    CHECK(text_ends(probe->orders, "score 10"));
+}
+
+TEST(waiting_is_said_once_though_its_reason_changes)
+{
+    struct probe *probe = pair(SECONDARY_BOOTED, (struct marks){0});
+    probe_wait(probe, 5000);
+    CHECK_NEW(probe->notices, "MQHA1012S");
+    probe_replica(probe, SECONDARY_OUTDATED);
+    probe->cib.qms[0].on[PEER].replica_active = true;
+    see_cib(probe);
+    probe_wait(probe, 10000);
+    CHECK_LACKS(probe->notices, "MQHA1012S");
+
+    probe_replica(probe, SECONDARY_IN_SYNC);
+    CHECK_HAS(probe->notices, "MQHA1013I");
+    probe_replica(probe, SECONDARY_OUTDATED);
+    probe_wait(probe, 5000);
+    CHECK_HAS(probe->notices, "MQHA1012S");
+}

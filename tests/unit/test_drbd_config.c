@@ -89,3 +89,32 @@ TEST(the_oddest_name_in_the_last_slot)
         check_command(commands, "new-minor", ARGV(text_of("mqha-%s 163 0", qm.id).s));
     }
 }
+
+TEST(secrets_are_hidden)
+{
+    static const char *const rows[][2] = {
+        {"", ""},
+        {"no shared-secret here", "no shared-secret here"},
+        {"--shared-secret=", "--shared-secret="},
+        {"--shared-secret=5ec2e7", "--shared-secret=******"},
+        {"--shared-secret=5ec2e7 --protocol=C", "--shared-secret=****** --protocol=C"},
+        {"Command 'x --shared-secret=5ec2e7' terminated", "Command 'x --shared-secret=******' terminated"},
+        {"shared-secret=a shared-secret=bc", "shared-secret=* shared-secret=**"},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        struct text text = text_of("%s", rows[i][0]);
+        drbd_hide_secret(text.s);
+        CHECK_TEXT(text.s, rows[i][1]);
+    }
+}
+
+TEST(the_secret_is_hidden_as_drbdadm_spells_it)
+{
+    for (int module = 8; module <= 9; module++) {
+        AUTO_FREE char *commands = dry_run(module, module, &QM1);
+        REQUIRE(CHECK_OK(commands));
+        drbd_hide_secret(commands);
+        CHECK_LACKS(commands, "5ec2e7");
+        CHECK_HAS(commands, "--shared-secret=******");
+    }
+}

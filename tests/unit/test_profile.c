@@ -64,3 +64,15 @@ TEST(expansion_happens_once)
     AUTO_FREE char *escaped = profile_expand("${password}\\r\\n\\t\\\\n\\q\\", &values, true, &problem);
     CHECK_TEXT(escaped, "${port}\\n\r\n\t\\n\\q\\");
 }
+
+TEST(a_profile_saved_on_windows)
+{
+    put_file("f", "\xef\xbb\xbf[Profile]\r\nPort = 1883 \r\ndescription = Caf\xc3\xa9\r\n[run]\r\n\tprogram "
+                  "= p\r\n\tuser = u\r\n"
+                  "[probe]\r\nready = ok\r\n[config]\r\nline = a\r\n\r\nline = b");
+    CHECK_OK(profile_read("f", &profile, &problem));
+    CHECK_INT(profile.port, 1883);
+    CHECK_TEXT(profile.description, "Caf\xc3\xa9");
+    CHECK_TEXT(profile.users, "u");
+    CHECK_TEXT(profile.config, "a\nb\n");
+}

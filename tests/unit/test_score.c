@@ -3,6 +3,7 @@
 #include "tests/unit/fixtures.h"
 
 #define NEVER (-1000000)
+#define PRIMARY_DISKLESS "Primary/Secondary Diskless/UpToDate Connected Established"
 
 TEST(scores)
 {
@@ -21,6 +22,14 @@ TEST(scores)
         {"the only current copy", PRIMARY_ALONE, BROKER_RUNS, 100, 200},
         {"a standby without heartbeats", PRIMARY_IN_SYNC, BROKER_RUNS | PEER_GONE, 100, 200},
         {"the keeper", PRIMARY_ALONE, BROKER_RUNS | PARTITION_KEPT, 100, 200},
+        {"ailing", PRIMARY_DISKLESS, BROKER_RUNS | DISK_BROKEN, 100, 10},
+        {"ailing, though preferred", PRIMARY_DISKLESS, BROKER_RUNS | DISK_BROKEN | PREFERRED, 1000, 10},
+        {"ailing before the broker runs", PRIMARY_DISKLESS, DISK_BROKEN | PREFERRED, 1000, 10},
+        {"ailing and suspending", PRIMARY_DISKLESS, DISK_BROKEN | SELF_SUSPENDING, 10, NEVER},
+        {"beside an ailing primary", "Secondary/Primary UpToDate/Diskless Connected Established", 0, 100,
+         100},
+        {"a standby without its disk", "Secondary/Primary Diskless/UpToDate Connected Established",
+         DISK_BROKEN, 100, NEVER},
         {"frozen", PRIMARY_FROZEN, BROKER_RUNS | PREFERRED, 1000, 100},
         {"wanted back", SECONDARY_IN_SYNC, PREFERRED, 100, 1000},
         {"wanted back until the broker runs", PRIMARY_IN_SYNC, PREFERRED, 1000, 1000},

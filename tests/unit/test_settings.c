@@ -41,3 +41,17 @@ TEST(mistakes)
         CHECK_FAILS(settings_read("f", &(struct settings){0}, &problem), FAULT_USAGE, rows[i][1]);
     }
 }
+
+TEST(pasted_characters_are_refused_with_their_line)
+{
+    static const char *const rows[][2] = {
+        {"[storage]\nvolume_group =\302\240data", "f, line 2: '??data' is not the name of a volume group"},
+        {"[network]\nheartbeat = eth13,\302\240eth17",
+         "f, line 2: '??eth17' is not the name of an interface"},
+        {"[network]\nreplication = \357\275\205th21", "f, line 2: '???th21' is not the name of an interface"},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        put_file("f", rows[i][0]);
+        CHECK_FAILS(settings_read("f", &(struct settings){0}, &problem), FAULT_USAGE, rows[i][1]);
+    }
+}

@@ -1,0 +1,124 @@
+/* Settings and profiles. */
+#include <stdio.h>
+
+#include "broker/profile.h"
+#include "core/qm.h"
+#include "store/settings.h"
+#include "tests/fuzz/property.h"
+
+/* The input as another editor saves it: with a BOM, a heading, CRLF and indentation. */
+static struct text resaved(const struct input *input)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *out = must(open_memstream(&text, &size));
+    fputs("\xef\xbb\xbf# a = b\r\n\r\n", out);
+    for (const char *c = input->text + (text_starts(input->text, "\xef\xbb\xbf") ? 3 : 0); *c != '\0'; c++) {
+        if (*c == '\n')
+            fputs(" \r\n\t", out);
+        else
+            fputc(*c, out);
+    }
+    fclose(out);
+    return scratch_file(input, "resaved", text, size);
+}
+
+/* inih skips a second BOM, on the first line only. */
+static bool has_inner_bom(const struct input *input)
+{
+    return input->text[0] != '\0' && strstr(input->text + 1, "\xef\xbb\xbf") != NULL;
+}
+
+static struct text settings_text(const struct settings *settings)
+{
+    struct text text = text_of("[brokers]\nallow_anonymous = %d\n[network]\n", settings->allow_anonymous);
+    if (settings->heartbeat[0][0] != '\0')
+        TEXT_APPEND(text.s, "heartbeat = %s %s\n", settings->heartbeat[0], settings->heartbeat[1]);
+    if (settings->replication[0] != '\0')
+        TEXT_APPEND(text.s, "replication = %s\n", settings->replication);
+    if (settings->volume_group[0] != '\0')
+        TEXT_APPEND(text.s, "[storage]\nvolume_group = %s\n", settings->volume_group);
+    return text;
+}
+
+void property_settings(const struct input *input)
+{
+    struct settings settings, again;
+    struct error err = {0};
+    struct text path = scratch_file(input, "input", input->text, input->size);
+    if (!settings_read(path.s, &settings, &err)) {
+        EXPECT(well_refused(&err, FAULT_USAGE) && text_starts(err.text, path.s));
+        return;
+    }
+    const char *const names[] = {settings.volume_group, settings.heartbeat[0], settings.heartbeat[1],
+                                 settings.replication};
+    for (size_t i = 0; i < COUNT(names); i++)
+        EXPECT(names[i][0] == '\0' || (name_is_plain(names[i]) && strstr(input->text, names[i]) != NULL));
+    EXPECT(settings.heartbeat[1][0] == '\0' || !text_is(settings.heartbeat[0], settings.heartbeat[1]));
+    EXPECT(!settings.allow_anonymous || strcasestr(input->text, "allow_anonymous") != NULL);
+
+    struct text text = settings_text(&settings);
+    EXPECT(settings_read(scratch_file(input, "written", text.s, strlen(text.s)).s, &again, NULL));
+    EXPECT(text_is(settings_text(&again).s, text.s));
+    if (has_inner_bom(input))
+        return;
+    EXPECT(settings_read(resaved(input).s, &again, NULL));
+    EXPECT(text_is(settings_text(&again).s, text.s));
+}
+
+void property_profile(const struct input *input)
+{
+    struct profile profile, again;
+    struct error err = {0};
+    struct text path = scratch_file(input, "input", input->text, input->size);
+    if (!profile_read(path.s, &profile, &err)) {
+        EXPECT(err.kind == FAULT_USAGE && text_starts(err.text, path.s));
+        return;
+    }
+    int port;
+    EXPECT(qm_parse_port(text_of("%d", profile.port).s, &port, NULL));
+    EXPECT(profile.start_timeout_s >= 1 && profile.start_timeout_s <= PROFILE_START_MAX_S);
+    EXPECT(profile.stop_timeout_s >= 1 && profile.stop_timeout_s <= PROFILE_STOP_MAX_S);
+    EXPECT(profile.programs[0] != '\0' && profile.users[0] != '\0' && profile.probe_ready[0] != '\0');
+    EXPECT(profile.config[0] == '\0' || text_ends(profile.config, "\n"));
+
+    /* What was accepted cannot fail later, when the broker starts. */
+    const char *const patterns[] = {profile.arguments, profile.config, profile.login_config,
+                                    profile.probe_send, profile.probe_ready};
+    for (size_t i = 0; i < COUNT(patterns); i++) {
+        AUTO_FREE char *expanded = profile_expand(patterns[i], &(struct profile_values){0}, i >= 3, NULL);
+        EXPECT(expanded != NULL);
+    }
+    if (has_inner_bom(input))
+        return;
+    EXPECT(profile_read(resaved(input).s, &again, NULL));
+    EXPECT(again.port == profile.port && again.syncs == profile.syncs &&
+           again.start_timeout_s == profile.start_timeout_s &&
+           again.stop_timeout_s == profile.stop_timeout_s);
+    EXPECT(text_is(again.programs, profile.programs) && text_is(again.users, profile.users) &&
+           text_is(again.arguments, profile.arguments) && text_is(again.description, profile.description));
+    EXPECT(text_is(again.config, profile.config) && text_is(again.login_config, profile.login_config) &&
+           text_is(again.probe_send, profile.probe_send) && text_is(again.probe_ready, profile.probe_ready));
+}
+
+void property_expand(const struct input *input)
+{
+    static const struct profile_values themselves = {"${volume}", "${data}", "${config}",
+                                                     "${listen}", "${port}", "${password}"};
+    struct error err = {0};
+    AUTO_FREE char *plain = profile_expand(input->text, &themselves, false, &err);
+    AUTO_FREE char *escaped = profile_expand(input->text, &themselves, true, NULL);
+    EXPECT((plain == NULL) == (escaped == NULL));
+    if (plain == NULL || escaped == NULL) {
+        EXPECT(err.kind == FAULT_USAGE && strstr(input->text, "${") != NULL);
+    } else {
+        EXPECT(strcasecmp(plain, input->text) == 0);
+        EXPECT(strchr(input->text, '\\') != NULL ? strlen(escaped) <= strlen(plain)
+                                                 : text_is(escaped, plain));
+    }
+
+    /* A value is never expanded in its turn. */
+    AUTO_FREE char *value =
+        profile_expand("${password}", &(struct profile_values){.password = input->text}, true, NULL);
+    EXPECT(text_is(value, input->text));
+}
