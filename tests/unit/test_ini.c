@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/ini.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
@@ -79,4 +80,25 @@ TEST(errors_name_the_first_bad_line)
     for (size_t i = 0; i < COUNT(rows); i++)
         CHECK_FAILS(read_text(rows[i][0]), FAULT_USAGE, rows[i][1]);
     CHECK_FAILS(ini_read("absent", collect, NULL, &problem), FAULT_NOT_FOUND, "absent does not exist");
+}
+
+TEST(a_nul_byte_does_not_hide_the_rest)
+{
+    static const char damaged[] = "a = 1\n\0b = 2\n";
+    static const char utf16_without_bom[] = "#\0\n\0a\0=\0b\0\n\0";
+    CHECK_OK(file_write_bytes("./f.ini", damaged, sizeof damaged - 1, 0644, &problem));
+    CHECK(!ini_read("f.ini", collect, NULL, &problem));
+    CHECK_OK(file_write_bytes("./f.ini", utf16_without_bom, sizeof utf16_without_bom - 1, 0644, &problem));
+    CHECK(!ini_read("f.ini", collect, NULL, &problem));
+}
+
+TEST(a_setting_beside_its_section_is_not_dropped)
+{
+    CHECK(!read_text("[s] a = 1\n") || text_is(entries, "s.a=1|"));
+}
+
+TEST(a_quoted_value_is_not_cut_at_a_comment_sign)
+{
+    CHECK(!read_text("a = \"b #c\"\n") || text_is(entries, ".a=b #c|"));
+    CHECK(!read_text("a = \"b ;c\"\n") || text_is(entries, ".a=b ;c|"));
 }

@@ -167,3 +167,10 @@ TEST(a_newer_format_is_refused_and_left_alone)
     CHECK_FAILS(journal_read("j", 0, &problem), FAULT_FAILED, "upgrade this node");
     CHECK_INT(size_of(CURRENT), strlen(newer));
 }
+
+TEST(a_number_without_a_successor_is_damage)
+{
+    CHECK_OK(file_write(CURRENT, "{\"seq\":1}\n{\"seq\":9223372036854775807}\n", 0644, &problem));
+    REQUIRE(CHECK_TEXT(numbers(0).s, "1"));
+    CHECK_INT(store(STATUS_NORMAL, 1), 2);
+}
