@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-char *file_read_fd(int fd, const char *name, struct error *err)
+static char *read_all(int fd, const char *name, bool text_only, struct error *err)
 {
     size_t used = 0;
     size_t room = 4096;
@@ -30,6 +30,11 @@ char *file_read_fd(int fd, const char *name, struct error *err)
             error_set_errno(err, "cannot read %s", name);
             break;
         }
+        if (text_only && memchr(text + used, '\0', (size_t)got) != NULL) {
+            error_set(err, FAULT_USAGE, "%s has NUL bytes, so it is damaged or in UTF-16; save it as UTF-8",
+                      name);
+            break;
+        }
         used += (size_t)got;
         if (used >= FILE_READ_MAX) {
             error_set(err, FAULT_USAGE, "%s is larger than the limit of %d MB", name, FILE_READ_MAX >> 20);
@@ -44,16 +49,31 @@ char *file_read_fd(int fd, const char *name, struct error *err)
     return NULL;
 }
 
-char *file_read(const char *path, struct error *err)
+static char *read_path(const char *path, bool text_only, struct error *err)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0)
-        return file_read_fd(fd, path, err);
+        return read_all(fd, path, text_only, err);
     if (errno == ENOENT)
         error_set(err, FAULT_NOT_FOUND, "%s does not exist", path);
     else
         error_set_errno(err, "cannot open %s", path);
     return NULL;
+}
+
+char *file_read(const char *path, struct error *err)
+{
+    return read_path(path, false, err);
+}
+
+char *file_read_text(const char *path, struct error *err)
+{
+    return read_path(path, true, err);
+}
+
+char *file_read_fd(int fd, const char *name, struct error *err)
+{
+    return read_all(fd, name, false, err);
 }
 
 bool file_write_all(int fd, const void *data, size_t size)

@@ -10,6 +10,8 @@
 
 /* The content, terminated; the caller frees it. A missing file is FAULT_NOT_FOUND. */
 char *file_read(const char *path, struct error *err);
+/* Likewise, for a file that a person edits: a NUL in it, which would hide the rest, is an error. */
+char *file_read_text(const char *path, struct error *err);
 char *file_read_fd(int fd, const char *name, struct error *err);
 
 /* Atomic and durable. Makes missing directories. */
@@ -28,6 +30,6 @@ bool file_write_all(int fd, const void *data, size_t size);
 int file_lock(const char *path, int wait_ms, struct error *err);
 
 void file_close(int *fd);
-#define AUTO_CLOSE __attribute__((cleanup(file_close)))
+#define AUTO_CLOSE __attribute__((cleanup(file_close), unused))
 
 #endif

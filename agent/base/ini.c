@@ -16,6 +16,31 @@ struct reading {
     struct error why;
 };
 
+#define QUOTE(word) #word
+#define QUOTED(macro) QUOTE(macro)
+
+/* Cuts off blanks and the comment. Gives the reason if inih would silently drop a part of what is left. */
+static const char *tidy(char **line)
+{
+    char *text = text_trim(*line);
+    *line = text;
+    char *value = text + strcspn(text, "=:");
+    value += *value != '\0';
+    value += strspn(value, " \t");
+    const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    for (char *c = text; *c != '\0'; c++) {
+        if ((*c != '#' && *c != ';') || (c != text && !isblank((unsigned char)c[-1])))
+            continue;
+        if (closing != NULL && c > value && c < closing)
+            return "a blank and # or ; start a comment, even between quotes; leave out the blank";
+        *c = '\0';
+        break;
+    }
+    text = text_trim(text);
+    const char *end = text[0] == '[' ? strchr(text, ']') : NULL;
+    return end != NULL && end[1] != '\0' ? "a [section] needs a line of its own" : NULL;
+}
+
 /* Hands inih one line without its indentation, which it would take for a continued value. */
 static char *next_line(char *buffer, int size, void *stream)
 {
@@ -29,15 +54,12 @@ static char *next_line(char *buffer, int size, void *stream)
     *end = '\0';
     reading->line++;
 
-    line = text_trim(line);
-    if (*line == '#' || *line == ';')
-        *line = '\0';
-    for (char *c = line; *c != '\0'; c++)
-        if (*c == '#' && isblank((unsigned char)c[-1]))
-            *c = ';'; /* the only trailing comment that inih knows */
-    if (strlen(line) > INI_LINE_MAX || !text_format(buffer, (size_t)size, "%s\n", line)) {
+    const char *problem = tidy(&line);
+    if (problem == NULL && (strlen(line) > INI_LINE_MAX || !text_format(buffer, (size_t)size, "%s\n", line)))
+        problem = "the line is longer than " QUOTED(INI_LINE_MAX) " characters";
+    if (problem != NULL) {
         reading->failed_line = reading->line;
-        error_set(&reading->why, FAULT_USAGE, "the line is longer than %d characters", INI_LINE_MAX);
+        error_set(&reading->why, FAULT_USAGE, "%s", problem);
         return NULL;
     }
     return buffer;
@@ -68,7 +90,7 @@ static int on_entry(void *user, const char *section, const char *key, const char
 
 bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error *err)
 {
-    AUTO_FREE char *text = file_read(path, err);
+    AUTO_FREE char *text = file_read_text(path, err);
     if (text == NULL)
         return false;
     if (text_starts(text, "\xff\xfe") || text_starts(text, "\xfe\xff"))

@@ -91,7 +91,7 @@ char *read_secret(const struct options *options, struct error *err)
         text = must(strdup(options->value[OPT_SECRET]));
         memset((char *)options->value[OPT_SECRET], '*', strlen(text)); /* out of the process list */
     } else {
-        text = path != NULL && !text_is(path, "-") ? file_read(path, err) : read_line_unseen();
+        text = path != NULL && !text_is(path, "-") ? file_read_text(path, err) : read_line_unseen();
     }
     if (text == NULL)
         return NULL;

@@ -42,7 +42,8 @@ int member_from_json(const json_t *object, struct member *member, struct error *
     }
     const json_t *links = json_object_get(object, "heartbeat");
     size_t count = json_array_size(links);
-    bool valid = member->id >= 0 && member->id <= 2 && count >= 1 && count <= HEARTBEAT_MAX &&
+    bool valid = json_int(object, "id") >= 0 && json_int(object, "id") <= 2 && count >= 1 &&
+                 count <= HEARTBEAT_MAX &&
                  endpoint_from_json(json_object_get(object, "replication"), &member->replication);
     for (size_t link = 0; valid && link < count; link++)
         valid = endpoint_from_json(json_array_get(links, link), &member->heartbeat[link]);

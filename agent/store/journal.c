@@ -34,6 +34,17 @@ static struct text previous_file(const char *directory)
     return text_of("%s/notices.1.jsonl", directory);
 }
 
+static bool plausible(json_t *line)
+{
+    const int64_t limit = INT64_C(1) << 53;
+    bool sound = json_int(line, "seq") < limit && json_int(line, "after") < limit;
+    const char *subject;
+    json_t *record;
+    json_object_foreach (json_object_get(line, "latest"), subject, record)
+        sound = sound && json_int(record, "seq") < limit;
+    return sound;
+}
+
 /* Appends every whole line that parses to `lines`. *size ends the last whole line. A missing file is empty.
  */
 static bool scan(const char *path, json_t *lines, size_t *size, struct error *err)
@@ -51,7 +62,7 @@ static bool scan(const char *path, json_t *lines, size_t *size, struct error *er
         json_auto_t *record = json_loadb(line, (size_t)length, 0, NULL);
         if (json_object_get(record, "format") != NULL)
             readable = json_check_format(record, path, err);
-        if (json_is_object(record))
+        if (json_is_object(record) && plausible(record))
             json_array_append(lines, record);
     }
     fclose(in);

@@ -50,13 +50,16 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         return text_to_bool(value, &settings->allow_anonymous) ||
                FAIL(err, FAULT_USAGE, "allow_anonymous is '%s'; write yes or no", text_printable(value).s);
     return FAIL(err, FAULT_USAGE,
-                "[%s] has no setting '%s'; there are [storage] volume_group, [network] heartbeat and "
-                "replication, and [brokers] allow_anonymous",
+                "[%s] has no setting '%s'; there are volume_group under [storage], heartbeat and replication "
+                "under [network], and allow_anonymous under [brokers]",
                 text_printable(section).s, text_printable(key).s);
 }
 
 bool settings_read(const char *path, struct settings *settings, struct error *err)
 {
     *settings = (struct settings){0};
-    return !file_exists(path) || ini_read(path, on_entry, settings, err);
+    if (!file_exists(path) || ini_read(path, on_entry, settings, err))
+        return true;
+    *settings = (struct settings){0};
+    return false;
 }

@@ -12,7 +12,7 @@ struct settings {
     bool allow_anonymous;
 };
 
-/* A missing file gives the defaults. */
+/* A missing file gives the defaults. So does a wrong one, besides the error. */
 bool settings_read(const char *path, struct settings *settings, struct error *err);
 
 /* One or two interface names, separated by a comma or blanks. */

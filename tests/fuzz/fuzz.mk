@@ -7,8 +7,7 @@ FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/corpus/*))
 FUZZ_SOURCES = $(wildcard tests/fuzz/*.c)
 PROPERTY_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/libfuzzer.c,$(FUZZ_SOURCES)))
 FUZZED = $(BUILD)/fuzz
-# clang 14 takes a variable that exists for its cleanup, such as a lock, for unused.
-FUZZ_CFLAGS = $(SANITIZE) -fsanitize=fuzzer-no-link -Wno-unused-variable
+FUZZ_CFLAGS = $(SANITIZE) -fsanitize=fuzzer-no-link
 
 C_SOURCES += $(FUZZ_SOURCES)
 lint-tidy: $(FUZZ_SOURCES:%.c=$(BUILD)/tidy/%.ok)

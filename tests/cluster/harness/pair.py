@@ -115,5 +115,5 @@ class Pair:
             self.a.run(f"mqcli cleanha -m {QM}")
         if status["HA control"] == "Disabled":
             self.a.run(f"mqcli strmqm {QM}")
-        if status["HA preferred location"] != "This appliance":
+        if status["HA preferred location"] != "This appliance" or status["HA role"] != "Primary":
             self.a.run(f"mqcli sethapreferred {QM}")
