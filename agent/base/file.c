@@ -127,17 +127,23 @@ bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mo
     struct text parent = parent_of(path);
     if (!file_make_directories(parent.s, err))
         return false;
-    struct text draft = text_of("%s/.draft-XXXXXX", parent.s);
-    AUTO_CLOSE int fd = mkostemp(draft.s, O_CLOEXEC);
-    if (fd < 0)
-        return FAIL_ERRNO(err, "cannot write %s", path);
-    if (fchmod(fd, mode) != 0 || !file_write_all(fd, data, size) || fsync(fd) != 0 ||
+    /* The draft gets its name only when it is whole, so that a writer that is killed leaves nothing. */
+    struct text draft = text_of("%s/.draft-%d", parent.s, gettid());
+    unlink(draft.s);
+    AUTO_CLOSE int fd = open(parent.s, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    bool nameless = fd >= 0;
+    if (!nameless)
+        fd = open(draft.s, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || fchmod(fd, mode) != 0 || !file_write_all(fd, data, size) || fsync(fd) != 0 ||
+        (nameless &&
+         linkat(AT_FDCWD, text_of("/proc/self/fd/%d", fd).s, AT_FDCWD, draft.s, AT_SYMLINK_FOLLOW) != 0) ||
         rename(draft.s, path) != 0) {
         error_set_errno(err, "cannot write %s", path);
         unlink(draft.s);
         return false;
     }
-    return file_sync_parent(path, err);
+    /* Again, for the file's count of links. */
+    return (fsync(fd) == 0 || FAIL_ERRNO(err, "cannot sync %s", path)) && file_sync_parent(path, err);
 }
 
 bool file_write(const char *path, const char *text, mode_t mode, struct error *err)

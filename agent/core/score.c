@@ -41,5 +41,6 @@ enum score score_derive(const struct qm_facts *facts)
     /* DRBD 9 passes through Consistent when it loses its peer. A copy that starts so has had no handshake. */
     if (facts->peer_still_primary || (replica->disk == DISK_CONSISTENT && here->score <= 0))
         return SCORE_NEVER;
-    return wanted_back && pair_healthy(facts) && !qm->ended ? SCORE_PREFERRED : SCORE_READY;
+    return wanted_back && pair_healthy(facts) && !qm->ended && !placement_barred(here) ? SCORE_PREFERRED
+                                                                                       : SCORE_READY;
 }

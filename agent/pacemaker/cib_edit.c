@@ -118,6 +118,9 @@ static xmlNode *add_primitive(xmlNode *parent, const char *id, const char *type,
             xml_add(operations, "op",
                     ARGV("id", text_of("%s-%s-%s", id, operation->name, operation->interval).s, "name",
                          operation->name, "interval", operation->interval, "timeout", operation->timeout));
+        /* A monitor that is cancelled before its first result would stay pending, and hang every --wait. */
+        if (text_is(operation->name, "monitor"))
+            xml_set(op, "record-pending", "false");
         if (operation->role != NULL)
             xml_set(op, "role", operation->role);
         if (operation->on_fail != NULL)
