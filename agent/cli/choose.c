@@ -122,8 +122,7 @@ bool op_make_primary(const struct options *options, struct error *err)
 {
     struct replica state;
     SESSION(session);
-    const struct cib_qm *cib =
-        recovery_open(&session, err) ? session_find_replicated(&session, options->value[OPT_QM], err) : NULL;
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
     if (cib == NULL || !drbd_state(&cib->def, &state, err))
         return false;
     const struct qm *qm = &cib->def;

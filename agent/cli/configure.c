@@ -79,8 +79,7 @@ bool op_add_address(const struct options *options, struct error *err)
                     text_printable(options->value[OPT_INTERFACE]).s);
 
     SESSION(session);
-    const struct cib_qm *cib =
-        recovery_open(&session, err) ? session_find_replicated(&session, options->value[OPT_QM], err) : NULL;
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
     if (cib == NULL)
         return false;
     struct cib_qm changed = *cib;
@@ -102,8 +101,7 @@ bool op_remove_address(const struct options *options, struct error *err)
 {
     const char *address = options->value[OPT_ADDRESS];
     SESSION(session);
-    const struct cib_qm *cib =
-        recovery_open(&session, err) ? session_find_replicated(&session, options->value[OPT_QM], err) : NULL;
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
     if (cib == NULL)
         return false;
     struct cib_qm changed = *cib;

@@ -95,8 +95,7 @@ bool op_prefer(const struct options *options, struct error *err)
     if (GIVEN(options, OPT_NONE) && GIVEN(options, OPT_NODE))
         return FAIL(err, FAULT_USAGE, "give a node or --none, not both");
     SESSION(session);
-    const struct cib_qm *cib =
-        recovery_open(&session, err) ? session_find_replicated(&session, options->value[OPT_QM], err) : NULL;
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
     if (cib == NULL)
         return false;
     struct qm qm = cib->def;
@@ -160,8 +159,7 @@ bool op_move(const struct options *options, struct error *err)
 {
     int node;
     SESSION(session);
-    const struct cib_qm *cib =
-        recovery_open(&session, err) ? session_find_replicated(&session, options->value[OPT_QM], err) : NULL;
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
     if (cib == NULL || !group_find_node(&session.group, options->value[OPT_NODE], &node, err))
         return false;
     enum side to = session_side(&session, node);

@@ -97,6 +97,11 @@ bool recovery_open(struct session *session, struct error *err)
     return true;
 }
 
+const struct cib_qm *recovery_open_for(struct session *session, const char *name, struct error *err)
+{
+    return recovery_open(session, err) ? session_find_replicated(session, name, err) : NULL;
+}
+
 bool recovery_finished(const struct session *session, const char *name, enum phase phase)
 {
     return text_is(session->recovered.name, name) && session->recovered.phase == phase;

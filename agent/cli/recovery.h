@@ -8,6 +8,9 @@
 /* session_open, and then what interrupted commands left is finished or undone, as far as the peer allows. */
 bool recovery_open(struct session *session, struct error *err);
 
+/* recovery_open, then session_find_replicated. */
+const struct cib_qm *recovery_open_for(struct session *session, const char *name, struct error *err);
+
 /* Whether recovery_open has just finished that phase of that queue manager. */
 bool recovery_finished(const struct session *session, const char *name, enum phase phase);
 
