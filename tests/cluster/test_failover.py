@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from harness import FLOATING, QM, Load, Mark, Notice, wait_for
-from harness.faults import (HEARTBEATS, SERVING, broker_pid, service_stopped, signal_broker,
-                            wait_new_broker)
+from harness.faults import HEARTBEATS, SERVING, service_stopped, signal_broker, wait_new_broker
+from harness.inventory import broker_pid
 from harness.load import connect
 
 JOURNAL = "/var/lib/mqha/journal"

@@ -61,6 +61,15 @@ def test_a_holder_of_the_device_is_named_and_waited_for(pair: Pair) -> None:
         load.assert_nothing_lost()
 
 
+def test_a_mount_in_another_namespace_does_not_block_a_move(pair: Pair) -> None:
+    a, b = pair.nodes
+    with a.open("unshare --mount --propagation private sh -c 'echo holds && read -r line'") as container:
+        await_output(container, "holds")
+        a.run(f"mqha move {QM} {b.host_name}")
+        pair.wait_normal(primary=b)
+        assert container.running and a.status()["HA failed action"] == ""
+
+
 def test_a_broker_that_ignores_sigterm_is_killed(pair: Pair) -> None:
     a, b = pair.nodes
     with Load() as load:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import partial
 
 from harness import QM, Node, Pair, Unreachable, wait_for
-from harness.faults import HEARTBEATS, REPLICATION, RESOURCE, broker_pid
+from harness.faults import HEARTBEATS, REPLICATION, RESOURCE
+from harness.inventory import broker_pid
 from harness.inventory import Exit
 from mqlab.base import LabError
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .baseline import QM
+from .inventory import broker_pid
 from .load import Load
 from .node import Node, Notice
 from .pair import Pair
@@ -21,10 +22,6 @@ PARTITIONED = {"HA status": "Partitioned"}
 
 # Longer than Pacemaker takes to try a promotion and PROMOTE_PATIENCE_MS to give it up.
 TAKEOVER_SECONDS = 6
-
-
-def broker_pid(node: Node) -> int:
-    return int(json.loads(node.run(f"cat /run/mqha/{QM}.serving").stdout)["pid"])
 
 
 def signal_broker(node: Node, signal: str = "KILL") -> int:
