@@ -27,12 +27,15 @@ MAIN_mqcli = agent/cli/mqcli.c
 MAIN_mqhad = agent/daemon/mqhad.c
 MAIN_mqha-cibwatch = agent/daemon/cibwatch.c
 MAIN_mqha-peer = agent/daemon/peer_service.c
+MAIN_mqha-witness = agent/daemon/witness_service.c
+MAIN_mqha-witnesswatch = agent/daemon/witnesswatch.c
+MAIN_mqha-chore = agent/daemon/chore.c
 MAIN_mqha-standalone = agent/daemon/standalone.c
 MAIN_mqha-hook = kmod-hooks/hook.c
 MAIN_replica = resource-agents/replica.c
 MAIN_broker = resource-agents/broker.c
 COMMANDS = mqha mqcli
-HELPERS = mqhad mqha-cibwatch mqha-peer mqha-standalone mqha-hook
+HELPERS = mqhad mqha-cibwatch mqha-chore mqha-peer mqha-witness mqha-witnesswatch mqha-standalone mqha-hook
 AGENTS = replica broker
 PROGRAMS = $(COMMANDS) $(HELPERS) $(AGENTS)
 APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \
@@ -73,7 +76,7 @@ UNITS = $(notdir $(wildcard packaging/systemd/*))
 MANDIR ?= $(DATADIR)/man
 COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
 MAN_PAGES = man5/mqha.conf.5 man8/mqha.8 man8/mqcli.8 man8/mqhad.8
-MQHAD_MAN_LINKS = man8/mqha-peer.8 man8/mqha-hook.8
+MQHAD_MAN_LINKS = man8/mqha-peer.8 man8/mqha-witness.8 man8/mqha-hook.8
 
 install: all
 	install -D -t $(DESTDIR)$(BINDIR) $(COMMANDS:%=$(BUILD)/bin/%)
@@ -83,7 +86,8 @@ install: all
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/mqha packaging/mqha.conf.example
 	install -d $(DESTDIR)$(UNITDIR) $(DESTDIR)$(LIBEXECDIR)/appliance
 	for unit in $(UNITS); do \
-		sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|' packaging/systemd/$$unit > $(DESTDIR)$(UNITDIR)/$$unit || exit 1; done
+		sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|; s|@BINDIR@|$(BINDIR)|' packaging/systemd/$$unit \
+			> $(DESTDIR)$(UNITDIR)/$$unit || exit 1; done
 	for name in $(APPLIANCE_COMMANDS); do \
 		ln -sfr $(DESTDIR)$(BINDIR)/mqcli $(DESTDIR)$(LIBEXECDIR)/appliance/$$name || exit 1; done
 	install -d $(DESTDIR)$(MANDIR)/man5 $(DESTDIR)$(MANDIR)/man8

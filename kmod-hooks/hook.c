@@ -1,5 +1,4 @@
 /* mqha-hook: the program that the DRBD module calls, through drbdadm, with the resource in DRBD_RESOURCE. */
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,12 +6,14 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/spawn.h"
-#include "cluster/membership.h"
 #include "core/timing.h"
 #include "drbd/control.h"
+#include "node/fallback.h"
 #include "node/fencing.h"
+#include "node/ownership.h"
 #include "node/partition.h"
 #include "node/replica.h"
+#include "node/service.h"
 #include "store/definitions.h"
 #include "store/group_file.h"
 #include "store/marks.h"
@@ -29,18 +30,13 @@ enum {
 #define RETRY_PAUSE_MS 100
 #define SLOW_RETRY_PAUSE_MS 1000
 
-static bool forced(const struct qm *qm)
-{
-    pid_t command = (pid_t)mark_get(qm, MARK_FORCING);
-    return command > 1 && kill(command, 0) == 0;
-}
-
 static int carry_out(const struct qm *qm, struct fence_decision decision, enum fence_answer answer)
 {
     struct error err;
     switch (decision.verdict) {
     case VERDICT_PROCEED:
         log_warning("%s: writing alone, because %s", qm->name, decision.reason);
+        service_unmute(qm);
         return answer == ANSWER_INCONSISTENT ? PEER_INCONSISTENT : PEER_OUTDATED;
     case VERDICT_LET_GO:
         log_error("%s: letting go, because %s", qm->name, decision.reason);
@@ -53,6 +49,8 @@ static int carry_out(const struct qm *qm, struct fence_decision decision, enum f
         log_error("%s: no promotion, because %s", qm->name, decision.reason);
         return decision.verdict == VERDICT_OUTDATE ? OUTDATE_SELF : LEAVE_FROZEN;
     case VERDICT_NEEDLESS:
+    case VERDICT_CLAIM:
+    case VERDICT_SHOOT:
         break;
     }
     return LEAVE_FROZEN;
@@ -71,13 +69,20 @@ static int fence_peer(const struct qm *qm)
         struct fence_decision decision = {VERDICT_RETRY, err.text};
         if (group_load(&group, &err) && drbd_state(qm, &state, &err)) {
             was_primary = was_primary || state.role == ROLE_PRIMARY;
-            if (replica_replicating(&state) || (was_primary && !state.frozen) || replica_letting_go(qm))
+            if (replica_letting_go(qm))
                 return LEAVE_FROZEN;
-            enum fence_answer answer = fencing_ask(qm, &group);
-            bool member = answer == ANSWER_SILENT && membership_may_include(group.peer.id);
-            decision = fence_decide(&state, answer, member, forced(qm));
-            if (decision.verdict != VERDICT_RETRY || (!was_primary && clock_now() - began > PROMOTE_FENCE_MS))
+            if (replica_replicating(&state) || (was_primary && !state.frozen)) {
+                service_unmute(qm);
+                return LEAVE_FROZEN;
+            }
+            enum fence_answer answer;
+            decision = fencing_try(qm, &group, &state, clock_now() - began, &answer);
+            if (decision.verdict != VERDICT_RETRY ||
+                (!was_primary && clock_now() - began > timing_of(group.timing).promote_fence_ms))
                 return carry_out(qm, decision, answer);
+            /* The peer may be taking over now, and this node would not hear of it. */
+            if (was_primary && witness_exists())
+                service_mute(qm);
         }
         bool long_wait = clock_now() - began > ALARM_AFTER_MS;
         if (long_wait && !complained)
@@ -99,6 +104,26 @@ static int split_brain(const struct qm *qm)
     return 0;
 }
 
+static int before_resync(const struct qm *qm, bool target)
+{
+    struct group group;
+    struct error err;
+    if (target && !ownership_fall_behind(qm, &err)) {
+        log_error("%s: no resync: %s", qm->name, err.text);
+        return 1; /* DRBD drops the connection */
+    }
+    if (!target && group_load(&group, NULL))
+        ownership_catch_up(qm, &group);
+    partition_end(qm);
+    mark_set(qm, MARK_DIFFERS, 0, NULL);
+    if (target) {
+        mark_set(qm, MARK_FENCED, 0, NULL);
+        mark_set(qm, MARK_RESTORED, 0, NULL);
+        fallback_take(qm);
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     spawn_prepare_process();
@@ -112,15 +137,15 @@ int main(int argc, char **argv)
     struct error err;
     if (!definition_load(resource + strlen(DRBD_RESOURCE_PREFIX), &qm, &err)) {
         log_error("%s for %s: %s", argv[1], resource, err.text);
-        return text_is(argv[1], "fence-peer") ? LEAVE_FROZEN : 0;
+        return 1; /* a frozen primary stays so, and no resync starts */
     }
     if (text_is(argv[1], "fence-peer"))
         return fence_peer(&qm);
     if (text_is(argv[1], "split-brain"))
         return split_brain(&qm);
     if (text_starts(argv[1], "before-resync-"))
-        partition_end(&qm);
-    if (text_is(argv[1], "before-resync-target"))
-        mark_set(&qm, MARK_FENCED, 0, NULL);
+        return before_resync(&qm, text_ends(argv[1], "-target"));
+    if (text_is(argv[1], "out-of-sync") && !mark_set(&qm, MARK_DIFFERS, 1, &err))
+        log_error("%s: %s", qm.name, err.text);
     return 0;
 }

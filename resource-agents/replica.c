@@ -3,6 +3,7 @@
 #include "drbd/control.h"
 #include "node/fencing.h"
 #include "node/places.h"
+#include "node/promotion.h"
 #include "resource-agents/ocf.h"
 #include "storage/filesystem.h"
 
@@ -20,7 +21,7 @@ static enum ocf_result stop(const struct qm *qm, struct error *err)
 
 static enum ocf_result promote(const struct qm *qm, struct error *err)
 {
-    return replica_promote(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    return promotion_perform(qm, err) ? OCF_SUCCESS : OCF_FAILED;
 }
 
 static enum ocf_result demote(const struct qm *qm, struct error *err)

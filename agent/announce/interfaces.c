@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
@@ -105,4 +106,13 @@ bool interface_check_subnet(const struct endpoint *endpoint, struct error *err)
     }
     return FAIL(err, FAULT_USAGE, "%s is not a host address in the subnet of %s (%s); choose one that is",
                 endpoint->address, endpoint->interface, first.address);
+}
+
+bool interface_has_carrier(const char *name)
+{
+    struct ifreq request = {0};
+    TEXT_COPY(request.ifr_name, name);
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    /* A question that cannot be put must not move anything. */
+    return fd < 0 || (ioctl(fd, SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_RUNNING) != 0);
 }

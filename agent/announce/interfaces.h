@@ -6,6 +6,9 @@
 
 bool interface_exists(const char *name);
 
+/* False also if it is down or missing. */
+bool interface_has_carrier(const char *name);
+
 /* The interface with its first address. */
 bool interface_endpoint(const char *name, struct endpoint *endpoint, struct error *err);
 

@@ -11,15 +11,23 @@
 #define STATE_DIR "/var/lib/mqha"
 #define GROUP_FILE STATE_DIR "/group.json"
 #define KEYS_FILE STATE_DIR "/keys.json"
+#define WITNESS_FILE STATE_DIR "/witness.json"
 #define JOURNAL_DIR STATE_DIR "/journal"
 #define QM_DIR STATE_DIR "/qm"
 #define VOLUME_DIR STATE_DIR "/volumes"
 #define POOL_FILE STATE_DIR "/trial-pool.img"
 
+/* On a witness. */
+#define LEDGER_DIR "/var/lib/mqha-witness"
+#define HEARD_DIR "/run/mqha-witness"
+
 #define RUN_DIR "/run/mqha"
+#define FENCING_FILE RUN_DIR "/fencing" /* there while Pacemaker's fencing is enabled */
 #define SNAPSHOT_DIR RUN_DIR "/snapshots"
 
 #define HOOK_PROGRAM LIBEXEC_DIR "/mqha-hook"
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
+#define WITNESS_WATCH_PROGRAM LIBEXEC_DIR "/mqha-witnesswatch"
+#define CHORE_PROGRAM LIBEXEC_DIR "/mqha-chore"
 
 #endif

@@ -1,4 +1,5 @@
-/* An operator's choice of the copy that counts: after a partition, or for a node that is alone. */
+/* An operator's choice of the copy that counts: after a partition, or for a node that is alone or was left
+ * half synchronized. */
 #include "base/clock.h"
 #include "cli/await.h"
 #include "cli/operations.h"
@@ -6,9 +7,12 @@
 #include "cli/terminal.h"
 #include "daemon/client.h"
 #include "drbd/control.h"
+#include "node/fallback.h"
 #include "node/partition.h"
+#include "node/promotion.h"
 #include "node/replica.h"
 #include "store/marks.h"
+#include "store/witness_file.h"
 
 /* The record that names this node, later than any that either node holds. */
 static struct partition choice_for(int self, struct partition here, struct partition there)
@@ -29,10 +33,10 @@ static bool force_if_needed(const struct qm *qm, struct error *err)
     struct replica state;
     if (!drbd_state(qm, &state, err))
         return false;
-    if (state.role == ROLE_PRIMARY || replica_ahead(&state))
+    if (state.role == ROLE_PRIMARY ? !state.frozen : replica_ahead(&state) && !witness_exists())
         return true;
     /* Pacemaker may find it primary before it has promoted it, which is no failure to keep. */
-    return mark_set(qm, MARK_REFUSED, 1, err) && replica_force(qm, err) && replica_promote(qm, err);
+    return mark_set(qm, MARK_REFUSED, 1, err) && promotion_force(qm, err) && promotion_perform(qm, err);
 }
 
 static bool primary_here(const json_t *report)
@@ -99,23 +103,77 @@ static bool resolve(struct session *session, const struct cib_qm *cib, const jso
     return await_preferred(qm, &session->group, err);
 }
 
-static bool take_over(struct session *session, const struct cib_qm *cib, bool alone,
-                      const struct options *options, struct error *err)
+/* The notice is part of the deed, so mqhad must be there to take it. */
+static bool confirm_on_record(const struct options *options, const char *loss, struct error *err)
+{
+    json_auto_t *status = confirm(options, loss, err) ? daemon_status(err) : NULL;
+    return status != NULL;
+}
+
+static bool start_from_this_copy(struct session *session, const struct cib_qm *cib, enum notice_kind notice,
+                                 struct error *err)
 {
     const struct qm *qm = &cib->def;
-    struct text loss =
-        text_of("Messages of %s that only %s has will be missing. If it has any, the pair becomes "
-                "Partitioned when the two meet again.",
-                qm->name, session->group.peer.name);
-    /* The notice is part of the deed, so mqhad must be there to take it. */
-    json_auto_t *status = confirm(options, loss.s, err) ? daemon_status(err) : NULL;
-    if (status == NULL)
-        return false;
     struct partition record = partition_load(qm);
     struct partition choice = choice_for(session->group.self.id, record, record);
     return (!record.exists || partition_adopt(qm, &choice, err)) && force_if_needed(qm, err) &&
-           daemon_record(alone ? NOTICE_FORCED : NOTICE_CHOSEN, qm->name, err) &&
-           await_service_here(cib, err);
+           daemon_record(notice, qm->name, err) && await_service_here(cib, err);
+}
+
+static bool take_over(struct session *session, const struct cib_qm *cib, bool alone,
+                      const struct options *options, struct error *err)
+{
+    struct text loss =
+        text_of("Messages of %s that only %s has will be missing. If it has any, the pair becomes "
+                "Partitioned when the two meet again.",
+                cib->def.name, session->group.peer.name);
+    return confirm_on_record(options, loss.s, err) &&
+           start_from_this_copy(session, cib, alone ? NOTICE_FORCED : NOTICE_CHOSEN, err);
+}
+
+static bool check_free_to_run(const struct session *session, const struct cib_qm *cib,
+                              const struct replica *state, struct error *err)
+{
+    return (state->role != ROLE_NONE && !cib_node_suspended(&session->cib->nodes[SELF]) &&
+            !placement_barred(&cib->on[SELF])) ||
+           FAIL(err, FAULT_REFUSED,
+                "%s is stopped, suspended or blocked on this appliance; see 'mqha status %s'", cib->def.name,
+                cib->def.name);
+}
+
+bool op_fall_back(const struct options *options, struct error *err)
+{
+    struct replica state;
+    SESSION(session);
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
+    if (cib == NULL || !drbd_state(&cib->def, &state, err) || !check_free_to_run(&session, cib, &state, err))
+        return false;
+    const struct qm *qm = &cib->def;
+    const char *peer = session.group.peer.name;
+    if (state.disk > DISK_INCONSISTENT)
+        return FAIL(err, FAULT_REFUSED,
+                    "the copy of %s here is whole, and needs no fall-back; see 'mqha status %s'", qm->name,
+                    qm->name);
+    json_auto_t *there = session_ask(&session, PEER, "describe", qm, NULL, NULL);
+    if (text_is(json_text(there, "disk"), disk_name(DISK_UP_TO_DATE)) || state.peer_disk == DISK_UP_TO_DATE ||
+        state.peer_role == ROLE_PRIMARY || (there == NULL && session.cib->nodes[PEER].online))
+        return FAIL(err, FAULT_REFUSED, "%s is there and has newer data; let %s synchronize from it", peer,
+                    qm->name);
+    if (!fallback_check(qm, err))
+        return false;
+
+    struct marks marks = marks_load(qm);
+    struct text since = marks.last_in_sync != 0 ? text_of("at %s", clock_iso(marks.last_in_sync).s)
+                        : marks.fallback > 0    ? text_of("some time before %s", clock_iso(marks.fallback).s)
+                                                : text_of("before the synchronization began");
+    struct text loss =
+        text_of("This loses all that %s has taken since this copy was last current, %s, and messages "
+                "consumed since come back. If %s returns, the pair becomes Partitioned.",
+                qm->name, since.s, peer);
+    if (!confirm_on_record(options, loss.s, err))
+        return false;
+    say("Restoring the snapshot.");
+    return fallback_restore(qm, err) && start_from_this_copy(&session, cib, NOTICE_FELL_BACK, err);
 }
 
 bool op_make_primary(const struct options *options, struct error *err)
@@ -130,11 +188,8 @@ bool op_make_primary(const struct options *options, struct error *err)
     if (replica_replicating(&state))
         return FAIL(err, FAULT_REFUSED,
                     "%s is not partitioned; to run it here, use 'mqha move' or 'mqha prefer'", qm->name);
-    if (state.role == ROLE_NONE || cib_node_suspended(&session.cib->nodes[SELF]) ||
-        placement_barred(&cib->on[SELF]))
-        return FAIL(err, FAULT_REFUSED,
-                    "%s is stopped, suspended or blocked on this appliance; see 'mqha status %s'", qm->name,
-                    qm->name);
+    if (!check_free_to_run(&session, cib, &state, err))
+        return false;
     if (state.disk < DISK_OUTDATED)
         return FAIL(err, FAULT_REFUSED,
                     "the copy of %s here is %s and cannot be used; it needs the one on %s", qm->name,

@@ -7,6 +7,7 @@
 #include "cluster/crypto.h"
 #include "daemon/client.h"
 #include "node/stack.h"
+#include "node/witness_client.h"
 #include "pacemaker/cib_edit.h"
 #include "pacemaker/names.h"
 #include "store/definitions.h"
@@ -163,6 +164,36 @@ bool op_renew_keys(const struct options *options, struct error *err)
     return true;
 }
 
+static bool show_timing(const struct options *options, struct error *err)
+{
+    struct group group;
+    if (!group_load(&group, err))
+        return false;
+    struct timing timing = timing_of(group.timing);
+    json_auto_t *facts = must(json_pack("{ss si si}", "profile", timing_name(group.timing), "token_ms",
+                                        timing.token_ms, "replication_detection_ms", timing.detection_ms));
+    if (GIVEN(options, OPT_JSON))
+        return say_json(facts);
+    say_field("HA timing profile:", "%s", timing_name(group.timing));
+    say_field("HA heartbeat loss noticed after:", "%d ms", timing.token_ms);
+    say_field("HA replication loss noticed within:", "%d ms", timing.detection_ms);
+    return true;
+}
+
+bool op_timing(const struct options *options, struct error *err)
+{
+    if (!GIVEN(options, OPT_PROFILE))
+        return show_timing(options, err);
+    enum timing_profile profile;
+    SESSION(session);
+    if (!timing_parse(options->value[OPT_PROFILE], &profile, err) || !recovery_open(&session, err) ||
+        !session_need_peer(&session, err))
+        return false;
+    return session_do_both(&session, "set-timing", NULL, json_pack("{ss}", "profile", timing_name(profile)),
+                           err) &&
+           stack_reload(err) && await_group(err) && show_timing(options, err);
+}
+
 bool op_unpair(const struct options *options, struct error *err)
 {
     SESSION(session);
@@ -181,6 +212,10 @@ bool op_unpair(const struct options *options, struct error *err)
         return FAIL(err, FAULT_REFUSED, "%s; remove what is not mqha's with pcs or crm first", err->text);
     if (!confirm(options, "This stops the cluster and removes its configuration and keys.", err))
         return false;
+    struct witness witness;
+    if (witness_load(&witness, NULL) && !witness_leave(&session.group, &witness, NULL))
+        warn("the witness was not told; run 'mqha witness forget %s' on %s", session.group.self.name,
+             witness.name);
     if (session.peer == NULL)
         warn("%s was not reached; run this there too", session.group.peer.name);
     else if (!session_do(&session, PEER, "leave-group", NULL, NULL, err))

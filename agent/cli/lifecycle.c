@@ -12,7 +12,7 @@
 #include "daemon/client.h"
 #include "node/contents.h"
 #include "node/places.h"
-#include "node/replica.h"
+#include "node/promotion.h"
 #include "node/service.h"
 #include "pacemaker/cib_edit.h"
 #include "storage/filesystem.h"
@@ -84,8 +84,8 @@ static bool build_replicated(struct session *session, const struct qm *qm, struc
                     "the appliances cannot replicate; check %s, and that TCP port %d is open",
                     session->group.self.replication.interface, PORT_REPLICATION_BASE + qm->slot);
     say("%s the file system.", qm->phase == PHASE_CREATING ? "Making" : "Mounting");
-    if (!replica_found(qm, err) || (qm->phase == PHASE_CREATING && !contents_create(qm, err)) ||
-        !replica_promote(qm, err))
+    if (!promotion_found(qm, err) || (qm->phase == PHASE_CREATING && !contents_create(qm, err)) ||
+        !promotion_perform(qm, err))
         return false;
 
     /* Without a score in place, Pacemaker would demote the primary that it finds. */

@@ -14,6 +14,10 @@ static bool list_with_ha(const struct options *options, struct error *err)
 
 /* clang-format off */
 #define P_YES {OPT_YES, "--yes", NULL, false, "do not ask"}
+#define P_SECRET_FILE {OPT_SECRET_FILE, "--secret-file", "FILE", false, "read the secret here, and do not ask for it"}
+#define P_OFFER \
+    {OPT_SECRET_FILE, "--secret-file", "FILE", false, "use this secret; - is standard input"}, \
+    {OPT_TIMEOUT, "--timeout", "SECONDS", false, "how long to wait (600)"}
 #define P_SNAPSHOT {OPT_SNAPSHOT, NULL, "NAME", true, "as 'mqha snapshot list' shows it"}
 #define SNAPSHOT "mqha-ORDERS.20260131T093000Z.2"
 
@@ -28,18 +32,28 @@ static const struct command COMMANDS[] = {
     {"catalogue", op_catalogue, true, "List every notice that mqha can give", "catalogue", {P_JSON}},
 
     {"prepare", op_prepare, false, "Make a secret and wait for the other appliance to pair", "prepare 10.0.1.1",
-     {{OPT_ADDRESS, NULL, "PEER_IP", true, HELP_PEER},
-      {OPT_SECRET_FILE, "--secret-file", "FILE", false, "use this secret; - is standard input"},
-      {OPT_TIMEOUT, "--timeout", "SECONDS", false, "how long to wait (600)"}, P_LINKS, P_YES}},
+     {{OPT_ADDRESS, NULL, "PEER_IP", true, HELP_PEER}, P_OFFER, P_LINKS, P_YES}},
     {"pair", op_pair, false, "Form the HA group with an appliance that is waiting", "pair 10.0.1.2",
-     {{OPT_ADDRESS, NULL, "PEER_IP", true, HELP_PEER},
-      {OPT_SECRET_FILE, "--secret-file", "FILE", false, "read the secret here, and do not ask for it"},
+     {{OPT_ADDRESS, NULL, "PEER_IP", true, HELP_PEER}, P_SECRET_FILE,
       {OPT_REPLACE, "--replace", NULL, false, HELP_REPLACE}, P_LINKS, P_YES}},
     {"unpair", op_unpair, false, "Dissolve an HA group that has no queue managers", "unpair", {P_YES}},
     {"suspend", op_suspend, false, "Move everything away and put this appliance in standby", "suspend", {{0}}},
     {"resume", op_resume, false, "Bring this appliance back from standby", "resume", {{0}}},
     {"keys", op_keys, false, "Show the age of the group's keys", "keys", {P_JSON}},
     {"keys renew", op_renew_keys, false, "Replace the group's keys while it runs", "keys renew", {{0}}},
+    {"timing", op_timing, false, "Show or change how soon a quiet appliance counts as lost", "timing vm",
+     {{OPT_PROFILE, NULL, "PROFILE", false, "fast, default or vm"}, P_JSON}},
+
+    {"witness", op_witness, true, "Show the group's witness", "witness", {P_JSON}},
+    {"witness add", op_add_witness, false, "Give the group a witness that is waiting", "witness add 192.0.2.30",
+     {{OPT_ADDRESS, NULL, "IP[,IP]", true, "up to four addresses of the witness"}, P_SECRET_FILE}},
+    {"witness remove", op_remove_witness, false, "Go on without a witness", "witness remove",
+     {{OPT_FORCE, "--force", NULL, false, "even while a queue manager is not replicating"}}},
+    {"witness prepare", op_prepare_witness, false, "On a third machine: make a secret and wait for a pair",
+     "witness prepare", {P_OFFER}},
+    {"witness pairs", op_witness_pairs, false, "On a witness: show the pairs that it serves", "witness pairs", {P_JSON}},
+    {"witness forget", op_forget_pair, false, "On a witness: drop a pair, and stop if none is left", "witness forget node1",
+     {{OPT_NODE, NULL, "PAIR", false, "its id, or the name of one of its appliances"}, P_YES}},
 
     {"create", op_create, false, "Create a queue manager on both appliances and start it",
      "create ORDERS --size 10G --port 6380",
@@ -72,6 +86,12 @@ static const struct command COMMANDS[] = {
      {P_QM, P_JSON}},
     {"make-primary", op_make_primary, false, "Make this appliance's copy win a partition", "make-primary ORDERS",
      {P_QM, P_FORCE, P_NO_SNAPSHOT, P_YES}},
+    {"fall-back", op_fall_back, false, "Start from the copy as it was before an unfinished synchronization",
+     "fall-back ORDERS", {P_QM, P_YES}},
+    {"verify", op_verify, false, "Compare both copies block by block while they are in use", "verify ORDERS --repair",
+     {P_ANY_QM, {OPT_REPAIR, "--repair", NULL, false, "overwrite what differs with the primary's data"},
+      {OPT_SCHEDULED, "--scheduled", NULL, false, "as the timer does: those primary here, repaired if auto_repair is set"},
+      P_YES}},
     {"snapshot list", op_list_snapshots, false, "List the kept copies that lost a partition", "snapshot list",
      {P_ANY_QM, P_JSON}},
     {"snapshot mount", op_mount_snapshot, false, "Mount a snapshot read-only and print where",

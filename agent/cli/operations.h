@@ -8,7 +8,11 @@
 operation_fn op_prepare, op_pair;
 
 /* group.c */
-operation_fn op_suspend, op_resume, op_renew_keys, op_unpair;
+operation_fn op_suspend, op_resume, op_renew_keys, op_timing, op_unpair;
+
+/* witness.c, witness_host.c */
+operation_fn op_witness, op_add_witness, op_remove_witness;
+operation_fn op_prepare_witness, op_witness_pairs, op_forget_pair;
 
 /* lifecycle.c */
 operation_fn op_create, op_delete, op_replicate, op_unreplicate;
@@ -19,8 +23,8 @@ operation_fn op_start, op_stop, op_prefer, op_move, op_clean;
 /* configure.c */
 operation_fn op_add_address, op_remove_address, op_grow;
 
-/* compare.c, choose.c, snapshot.c */
-operation_fn op_compare, op_make_primary;
+/* compare.c, choose.c, verify.c, snapshot.c */
+operation_fn op_compare, op_make_primary, op_fall_back, op_verify;
 operation_fn op_list_snapshots, op_mount_snapshot, op_unmount_snapshot, op_drop_snapshot;
 
 /* show_status.c, show_group.c, show_events.c */

@@ -13,13 +13,12 @@
 #include "cli/terminal.h"
 #include "cluster/tcp.h"
 #include "drbd/control.h"
+#include "node/ownership.h"
 #include "node/provision.h"
 #include "node/stack.h"
 #include "store/definitions.h"
 #include "store/settings.h"
 
-#define DEFAULT_WAIT_S 600
-#define LONGEST_WAIT_S 86400
 #define FIND_PEER_MS 15000
 #define HANDSHAKE_MS 20000
 #define STEP_MS (10 * 60 * 1000)
@@ -195,11 +194,16 @@ static bool follow(struct link *link, struct group *group, struct error *err)
     json_auto_t *reply = introduction(group);
     json_auto_t *order = link_call(link, reply, STEP_MS, err);
     struct group_key key;
-    if (order == NULL || !key_from_json(json_object_get(order, "key"), &key, err))
+    struct witness witness;
+    const json_t *witnessed = json_object_get(order, "witness");
+    if (order == NULL || !key_from_json(json_object_get(order, "key"), &key, err) ||
+        !timing_parse(json_text(order, "timing"), &group->timing, err) ||
+        (witnessed != NULL && !witness_from_json(witnessed, &witness, err)))
         return false;
     say("Joining %s.", group->peer.name);
     json_auto_t *done = must(json_object());
     if (stack_configure(group, &key, !json_flag(offer, "replacing"), err) &&
+        ownership_set_witness(witnessed != NULL ? &witness : NULL, err) &&
         each_offered_qm(offer, provision_create, err) && link_send(link, done, err))
         return true;
     /* The checks above found none of these queue managers here, so only empty copies go. */
@@ -211,11 +215,9 @@ static bool follow(struct link *link, struct group *group, struct error *err)
 
 bool op_prepare(const struct options *options, struct error *err)
 {
-    int64_t wait_s = DEFAULT_WAIT_S;
-    if (GIVEN(options, OPT_TIMEOUT) && !text_to_int(options->value[OPT_TIMEOUT], 1, LONGEST_WAIT_S, &wait_s))
-        return FAIL(err, FAULT_USAGE, "the time to wait must be from 1 to %d seconds", LONGEST_WAIT_S);
+    int wait_s;
     bool chosen = GIVEN(options, OPT_SECRET) || GIVEN(options, OPT_SECRET_FILE);
-    AUTO_FREE char *secret = chosen ? read_secret(options, err) : must(strdup(crypto_random_hex(16).s));
+    AUTO_FREE char *secret = offer_secret(options, &wait_s, err);
     struct group group;
     if (secret == NULL || !describe_self(options, &group, err) || !check_free(options, err))
         return false;
@@ -226,9 +228,9 @@ bool op_prepare(const struct options *options, struct error *err)
     if (!chosen)
         say("On the other appliance, run 'mqha pair %s' and give it this secret:\n\n    %s\n",
             group.self.heartbeat[0].address, secret);
-    say("Waiting up to %d s for %s.", (int)wait_s, options->value[OPT_ADDRESS]);
+    say("Waiting up to %d s for %s.", wait_s, options->value[OPT_ADDRESS]);
 
-    AUTO_LINK struct link *link = await_leader(options->value[OPT_ADDRESS], &key, listener, (int)wait_s, err);
+    AUTO_LINK struct link *link = await_leader(options->value[OPT_ADDRESS], &key, listener, wait_s, err);
     if (link == NULL)
         return false;
     if (!follow(link, &group, err)) {
@@ -274,6 +276,7 @@ static bool begin_replacing(struct session *session, struct group *group, json_t
                     session->group.peer.name);
     group->self = session->group.self;
     group->heartbeats = session->group.heartbeats;
+    group->timing = session->group.timing;
     key->generation =
         (keys.other.generation > keys.current.generation ? keys.other : keys.current).generation + 1;
     for (int i = 0; i < session->cib->qm_count; i++) {
@@ -321,7 +324,14 @@ bool op_pair(const struct options *options, struct error *err)
 
     /* The survivor changes first: it must be ready for the new node by the time that one starts. */
     say("%s %s.", replacing ? "Taking in" : "Forming the group with", group.peer.name);
-    json_auto_t *order = must(json_pack("{so}", "key", key_to_json(&key)));
+    json_auto_t *order =
+        must(json_pack("{so ss}", "key", key_to_json(&key), "timing", timing_name(group.timing)));
+    struct witness witness;
+    if (replacing && witness_exists()) {
+        if (!witness_load(&witness, err))
+            return false;
+        json_object_set_new(order, "witness", witness_to_json(&witness));
+    }
     if (replacing && !stack_replace_peer(&session.group, &group, &key, err)) {
         link_send_error(link, err);
         return false;

@@ -23,6 +23,14 @@ bool op_group(const struct options *options, struct error *err)
         return say_json(nodes);
     say("This Appliance: %s", json_text(json_array_get(nodes, 0), "state"));
     say("Appliance %s: %s", group.peer.name, json_text(json_array_get(nodes, 1), "state"));
+    const json_t *witness = json_object_get(status, "witness");
+    if (json_is_object(witness))
+        say("Witness %s: %s", json_text(witness, "name"),
+            text_is(json_text(witness, "state"), "available")     ? "Online"
+            : text_is(json_text(witness, "state"), "unavailable") ? "Offline"
+                                                                  : "Unknown");
+    if (json_flag(status, "fencing"))
+        say("Fencing: Enabled");
     return true;
 }
 

@@ -44,6 +44,12 @@ static void print_synchronization(const json_t *qm)
         say_field("HA last in sync:", "%s", json_text(qm, "last_in_sync"));
     if (json_object_get(qm, "out_of_sync_bytes") != NULL)
         say_field("HA out of sync data:", "%s", text_bytes((uint64_t)json_int(qm, "out_of_sync_bytes")).s);
+    if (json_text(qm, "fallback")[0] != '\0' && !json_flag(qm, "in_sync"))
+        say_field("HA fall-back copy:", "Taken %s", json_text(qm, "fallback"));
+    if (json_flag(qm, "verifying"))
+        say_field("HA verification:", "In progress");
+    if (json_flag(qm, "stalled"))
+        say_field("HA synchronization:", "Stalled; check both disks and the replication link");
     if (json_object_get(qm, "sync_percent") == NULL)
         return;
     say_field("HA synchronization progress:", "%.1f%%", json_real_value(json_object_get(qm, "sync_percent")));
@@ -54,8 +60,27 @@ static void print_synchronization(const json_t *qm)
                   (int)(left / 60 % 60), (int)(left % 60));
 }
 
+static void print_witness(const json_t *witness)
+{
+    const char *state = json_text(witness, "state");
+    const char *owner = json_text(witness, "sole_owner");
+    if (!json_is_object(witness))
+        return;
+    if (!text_is(state, "available"))
+        say_field("HA witness:", "%s, %s; no takeover is possible without it", json_text(witness, "name"),
+                  state);
+    else if (!json_flag(witness, "recorded"))
+        say_field("HA witness:", "%s, available; no takeover is possible until it has a record",
+                  json_text(witness, "name"));
+    else
+        say_field("HA witness:", "%s, available%s%s", json_text(witness, "name"),
+                  owner[0] != '\0' ? "; the sole owner is " : "", owner);
+}
+
 static void print_trouble(const json_t *qm)
 {
+    if (json_text(qm, "client_link_down")[0] != '\0')
+        say_field("HA client link:", "%s has no link on this appliance", json_text(qm, "client_link_down"));
     for (int side = SELF; side <= PEER; side++)
         if (json_text(report_side(qm, side), "failure")[0] != '\0')
             say_field("HA failed action:", "on %s, %s; clear with 'mqha clean %s'",
@@ -71,7 +96,11 @@ static void print_trouble(const json_t *qm)
     if (json_flag(qm, "maintenance"))
         say_field("HA maintenance:", "Pacemaker is not managing it, so it will not fail over");
     if (json_flag(qm, "frozen"))
-        say_field("HA writes:", "Frozen until the other appliance confirms; check mqha-peer there");
+        say_field("HA writes:", "%s",
+                  json_is_object(json_object_get(qm, "witness"))
+                      ? "Frozen until the other appliance or the witness answers; 'mqha make-primary "
+                        "--force' overrides"
+                      : "Frozen until the other appliance confirms; check mqha-peer there");
     if (json_text(qm, "waiting")[0] != '\0')
         say_field("HA cannot start here:", "%s", json_text(qm, "waiting"));
     else if (json_text(qm, "advice")[0] != '\0')
@@ -86,6 +115,7 @@ static void print_ha(const json_t *qm)
     say_field("HA preferred location:", "%s", preferred_location(qm));
     say_field("HA blocked location:", "%s",
               location(report_says(qm, SELF, "blocked"), report_says(qm, PEER, "blocked")));
+    print_witness(json_object_get(qm, "witness"));
     print_synchronization(qm);
     size_t index;
     json_t *address;

@@ -7,9 +7,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cluster/crypto.h"
 #include "core/group.h"
 
 #define LABEL_COLUMNS 41
+#define DEFAULT_WAIT_S 600
+#define LONGEST_WAIT_S 86400
 
 __attribute__((format(printf, 2, 0))) static void finish_line(FILE *out, const char *format, va_list args)
 {
@@ -46,7 +49,7 @@ void say_field(const char *label, const char *format, ...)
 
 bool say_json(const json_t *value)
 {
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
+    json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_INDENT(2) | JSON_REAL_PRECISION(4));
     putchar('\n');
     return true;
 }
@@ -97,4 +100,18 @@ char *read_secret(const struct options *options, struct error *err)
         return NULL;
     const char *secret = text_trim(text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0));
     return group_check_secret(secret, err) ? must(strdup(secret)) : NULL;
+}
+
+char *offer_secret(const struct options *options, int *wait_s, struct error *err)
+{
+    int64_t seconds = DEFAULT_WAIT_S;
+    if (GIVEN(options, OPT_TIMEOUT) &&
+        !text_to_int(options->value[OPT_TIMEOUT], 1, LONGEST_WAIT_S, &seconds)) {
+        error_set(err, FAULT_USAGE, "the time to wait must be from 1 to %d seconds", LONGEST_WAIT_S);
+        return NULL;
+    }
+    *wait_s = (int)seconds;
+    if (GIVEN(options, OPT_SECRET) || GIVEN(options, OPT_SECRET_FILE))
+        return read_secret(options, err);
+    return must(strdup(crypto_random_hex(16).s));
 }

@@ -21,4 +21,8 @@ bool confirm(const struct options *options, const char *loss, struct error *err)
 /* From -s, from a file ("-" is standard input), or else typed without echo. For the caller to free. */
 char *read_secret(const struct options *options, struct error *err);
 
+/* For a command that waits for another machine: the secret that was given or else a new one, and --timeout.
+ */
+char *offer_secret(const struct options *options, int *wait_s, struct error *err);
+
 #endif

@@ -20,7 +20,7 @@ char *corosync_config_text(const struct group *group, bool with_peer)
     size_t size;
     FILE *out = must(open_memstream(&text, &size));
     fprintf(out,
-            "# Written by mqha when the group is formed or a node is replaced.\n"
+            "# Written by mqha when the group is formed or changed.\n"
             "totem {\n"
             "    version: 2\n"
             "    cluster_name: mqha\n"
@@ -42,7 +42,7 @@ char *corosync_config_text(const struct group *group, bool with_peer)
             "    to_syslog: yes\n"
             "}\n\n"
             "nodelist {\n",
-            TOKEN_MS, CONSENSUS_MS);
+            timing_of(group->timing).token_ms, timing_of(group->timing).consensus_ms);
     for (int id = 1; id <= 2; id++) {
         if (id == group->self.id)
             put_node(out, &group->self, group->heartbeats);

@@ -20,7 +20,13 @@ struct link {
     gnutls_psk_server_credentials_t server;
     const struct link_key *keys; /* during a server's handshake */
     int key_count;
+    int key_index;
 };
+
+int link_key_index(const struct link *link)
+{
+    return link->key_index;
+}
 
 void link_close(struct link **link)
 {
@@ -98,9 +104,10 @@ struct link *link_connect(int fd, const struct link_key *key, int wait_ms, struc
 
 static int find_key(gnutls_session_t session, const char *name, gnutls_datum_t *secret)
 {
-    const struct link *link = gnutls_session_get_ptr(session);
+    struct link *link = gnutls_session_get_ptr(session);
     for (int i = 0; i < link->key_count; i++) {
         if (text_is(link->keys[i].name, name)) {
+            link->key_index = i;
             secret->size = LINK_KEY_BYTES;
             secret->data = must(gnutls_malloc(secret->size));
             memcpy(secret->data, link->keys[i].bytes, secret->size);

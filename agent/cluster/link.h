@@ -18,6 +18,9 @@ struct link_key {
 struct link *link_connect(int fd, const struct link_key *key, int wait_ms, struct error *err);
 struct link *link_accept(int fd, const struct link_key *keys, int key_count, int wait_ms, struct error *err);
 
+/* Which of link_accept's keys the other end has. */
+int link_key_index(const struct link *link);
+
 void link_close(struct link **link);
 #define AUTO_LINK __attribute__((cleanup(link_close)))
 

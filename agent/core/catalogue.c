@@ -22,6 +22,7 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
     [STATUS_REPLICATION_UNAVAILABLE] = STATUS("AMQ3594E", "Remote appliance unavailable"),
     [STATUS_PEER_DISK_FAILED] = STATUS("MQHA1002E", "Remote disk failed"),
     [STATUS_SYNCHRONIZING] = STATUS("AMQ3598W", "Synchronization in progress"),
+    [STATUS_DIFFERENT] = STATUS("MQHA1006S", "Copies differ"),
     [STATUS_INACTIVE] = STATUS("AMQ3595W", "Inactive"),
     [STATUS_NORMAL] = STATUS("AMQ3599I", "Normal"),
 
@@ -86,6 +87,34 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
                        "An operator forced queue manager {qm} to start here without '{node}' at {detail}",
                        NULL},
     [NOTICE_KEYS_RENEWED] = {"MQHA1042I", "keys", "The keys of the HA group were renewed at {detail}", NULL},
+    [NOTICE_VERIFIED] = {"MQHA1043I", "verified:{qm}",
+                         "Both copies of queue manager {qm} were found identical at {detail}", NULL},
+    [NOTICE_FELL_BACK] = {"MQHA1044S", "choice:{qm}",
+                          "An operator returned queue manager {qm} to its copy from before the "
+                          "synchronization, and started it without '{node}' at {detail}",
+                          NULL},
+    [NOTICE_WITNESS_DOWN] = {"MQHA1050E", "witness", "HA witness '{node}' is unavailable", NULL},
+    [NOTICE_WITNESS_UP] = {"MQHA1051I", "witness", "HA witness '{node}' is available", NULL},
+    [NOTICE_NO_WITNESS] = {"MQHA1052I", "witness", "The HA group no longer has a witness", NULL},
+    [NOTICE_CLIENTS_CUT_OFF] = {"MQHA1060E", "clients:{qm}",
+                                "Interface '{interface}', which the clients of queue manager {qm} use, has "
+                                "no link on this appliance",
+                                NULL},
+    [NOTICE_CLIENTS_BACK] =
+        {"MQHA1061I", "clients:{qm}",
+         "No interface that the clients of queue manager {qm} use is without a link on this appliance", NULL},
+    [NOTICE_STALLED] =
+        {"MQHA1070E", "stall:{qm}",
+         "Synchronization of queue manager {qm} has stalled; check both disks and the replication link",
+         NULL},
+    [NOTICE_NOT_STALLED] = {"MQHA1071I", "stall:{qm}",
+                            "Synchronization of queue manager {qm} is no longer stalled", NULL},
+    [NOTICE_NO_FALLBACK] = {"MQHA1072W", "fallback:{qm}",
+                            "No snapshot of queue manager {qm} could be taken, so this appliance has no "
+                            "usable copy until it is synchronized",
+                            NULL},
+    [NOTICE_FALLBACK_NEEDLESS] = {"MQHA1073I", "fallback:{qm}",
+                                  "This appliance no longer lacks a usable copy of queue manager {qm}", NULL},
 };
 
 const struct catalogue_entry *catalogue_entry(enum notice_kind kind)

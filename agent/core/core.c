@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/chores.h"
 #include "core/notices.h"
 #include "core/score.h"
 #include "core/status.h"
@@ -15,6 +16,7 @@ void core_init(struct core *core, const struct group *group, effect_fn *emit, vo
     core->group = *group;
     core->emit = emit;
     core->context = context;
+    core->fencing_stored = -1;
 }
 
 bool core_lasted(const struct core *core, const struct spell *spell, int ms)
@@ -35,8 +37,12 @@ struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
         .cib = cib != NULL && text_is(cib->def.uid, qm->def.uid) ? cib : NULL,
         .replica = &qm->replica,
         .marks = &qm->marks,
+        .witness = &core->witness,
+        .record = core->witness.presence == PRESENCE_UP && qm->record_known ? &qm->record : NULL,
+        .clients_cut_off = qm->clients_cut_off,
         .disk_failed = core_lasted(core, &qm->diskless, in_use ? 0 : ALARM_AFTER_MS),
-        .peer_still_primary = core_lasted(core, &qm->peer_primary_alone, PEER_STILL_PRIMARY_MS),
+        .peer_still_primary =
+            core_lasted(core, &qm->peer_primary_alone, timing_of(core->group.timing).peer_still_primary_ms),
     };
 }
 
@@ -59,6 +65,22 @@ static void learn_qm(struct core *core, const struct event *event)
         qm->def = *event->qm;
         qm->marks = *event->marks;
     }
+}
+
+static void learn_progress(struct core *core, struct core_qm *qm, int64_t left_kb)
+{
+    if (qm->left_kb > left_kb) {
+        core_track(core, &qm->no_progress, false);
+        qm->stalled = false;
+    }
+    qm->left_kb = left_kb;
+}
+
+static void learn_carrier(struct core *core, struct core_qm *qm, const char *dead_interface)
+{
+    core_track(core, &qm->no_carrier, dead_interface[0] != '\0');
+    if (qm->no_carrier.holds)
+        TEXT_COPY(qm->dead_interface, dead_interface);
 }
 
 static void absorb(struct core *core, const struct event *event)
@@ -101,13 +123,31 @@ static void absorb(struct core *core, const struct event *event)
         if (qm != NULL)
             qm->usage_percent = event->percent;
         break;
+    case EVENT_PROGRESS:
+        if (qm != NULL)
+            learn_progress(core, qm, event->kb);
+        break;
+    case EVENT_CARRIER:
+        if (qm != NULL)
+            learn_carrier(core, qm, event->interface);
+        break;
+    case EVENT_WITNESS:
+        core->witness = *event->witness;
+        core->witness_known = true;
+        break;
+    case EVENT_RECORD:
+        if (qm != NULL) {
+            qm->record = *event->record;
+            qm->record_known = true;
+        }
+        break;
     case EVENT_NOTICE:
         notices_say(core, event->notice);
         break;
     }
 }
 
-static void track(const struct core *core, struct spell *spell, bool holds)
+void core_track(const struct core *core, struct spell *spell, bool holds)
 {
     if (holds != spell->holds)
         *spell = (struct spell){holds, core->now};
@@ -116,15 +156,22 @@ static void track(const struct core *core, struct spell *spell, bool holds)
 static void derive(struct core *core, struct core_qm *qm)
 {
     const struct replica *replica = &qm->replica;
-    track(core, &qm->diskless, disk_lost(replica->disk));
-    track(core, &qm->frozen, replica->frozen);
-    track(core, &qm->peer_primary_alone,
-          core->membership.peer == PRESENCE_DOWN && replica->peer_role == ROLE_PRIMARY);
+    core_track(core, &qm->diskless, disk_lost(replica->disk));
+    core_track(core, &qm->frozen, replica->frozen);
+    core_track(core, &qm->peer_primary_alone,
+               core->membership.peer == PRESENCE_DOWN && replica->peer_role == ROLE_PRIMARY);
+    if (core->now - qm->no_carrier.since >= (qm->no_carrier.holds ? CARRIER_LOST_MS : CARRIER_BACK_MS))
+        qm->clients_cut_off = qm->no_carrier.holds;
+    /* A stall outlasts the new connections that are meant to end it. */
+    bool resyncing = replica_synchronizing(replica) || replica->replication == REPLICATION_BEFORE_TARGET;
+    core_track(core, &qm->no_progress, resyncing);
+    qm->stalled = (qm->stalled || core_lasted(core, &qm->no_progress, RESYNC_STALL_MS)) &&
+                  !replica_in_sync(replica) && replica->role != ROLE_NONE;
     if (replica->role != ROLE_PRIMARY)
         qm->usage_percent = -1;
 
     struct qm_facts facts = core_facts(core, qm);
-    track(core, &qm->waiting, status_waiting(&facts, qm->def.name).s[0] != '\0');
+    core_track(core, &qm->waiting, status_waiting(&facts, qm->def.name).s[0] != '\0');
     enum notice_kind status = status_derive(&facts);
     if (status != NOTICE_NONE)
         qm->status = status;
@@ -192,7 +239,7 @@ static void forgive(struct core *core, struct core_qm *qm, const struct qm_facts
 
     bool caught_up = primary ? here->broker_running : healthy && !here->promoted && !here->broker_running;
     /* The count of a failure reaches the CIB a moment after its result. */
-    track(core, &qm->refusal_spent, qm->marks.refused && !failed && caught_up);
+    core_track(core, &qm->refusal_spent, qm->marks.refused && !failed && caught_up);
     if (core_lasted(core, &qm->refusal_spent, ALARM_AFTER_MS)) {
         qm->marks.refused = false;
         order(core, EFFECT_FORGET_REFUSAL, qm, 0);
@@ -204,13 +251,19 @@ void core_step(struct core *core, const struct event *event)
     core->now = event->now;
     core->wall = event->wall;
     absorb(core, event);
+    core_track(core, &core->witness_down, core->witness.presence == PRESENCE_DOWN);
     notices_of_group(core);
+    if (core->cib.known && core->cib.fencing != core->fencing_stored) {
+        core->fencing_stored = core->cib.fencing;
+        core->emit(core->context, &(struct effect){.kind = EFFECT_STORE_FENCING, .value = core->cib.fencing});
+    }
     for (int i = 0; core->drbd_known && i < core->qm_count; i++) {
         struct core_qm *qm = &core->qms[i];
         derive(core, qm);
         struct qm_facts facts = core_facts(core, qm);
         notices_of_qm(core, qm, &facts);
         remember_sync(core, qm);
+        chores_of_qm(core, qm, &facts);
         if (facts.cib != NULL) {
             steer(core, qm, &facts);
             forgive(core, qm, &facts);

@@ -20,6 +20,10 @@ enum event_kind {
     EVENT_MEMBERSHIP, /* membership */
     EVENT_CIB,        /* cib */
     EVENT_USAGE,      /* id, percent: how full the mounted volume is */
+    EVENT_PROGRESS,   /* id, kb: what a resync has left to copy */
+    EVENT_CARRIER,    /* id, interface: one of its floating addresses' that has no carrier, or "" */
+    EVENT_WITNESS,    /* witness; the records of one that answers come first */
+    EVENT_RECORD,     /* id, record: what the witness holds */
     EVENT_NOTICE,     /* notice: something that a command did */
 };
 
@@ -34,7 +38,20 @@ struct event {
     const struct membership *membership;
     const struct cib_facts *cib;
     const struct notice *notice;
+    const struct witness_facts *witness;
+    const struct witness_record *record;
+    const char *interface;
     int percent;
+    int64_t kb;
+};
+
+/* Work on one queue manager that may wait for a disk or the network, and checks the facts for itself. */
+enum chore {
+    CHORE_TEND_WITNESS,  /* clear marks.behind, and do what witness_duty says */
+    CHORE_RECONNECT,     /* a stalled resync */
+    CHORE_DROP_FALLBACK, /* the snapshot from before a resync */
+    CHORE_ANNOUNCE,      /* the floating addresses */
+    CHORE_KINDS
 };
 
 /* SCORE and CLEAR_FAILURES come again every few seconds until the CIB shows their result. */
@@ -46,6 +63,8 @@ enum effect_kind {
     EFFECT_MARK_SETTLED,    /* qm, value */
     EFFECT_MARK_IN_SYNC,    /* qm, value: marks.last_in_sync */
     EFFECT_STORE_PREFERRED, /* qm, value: for the hook, which reads no CIB */
+    EFFECT_STORE_FENCING,   /* value: likewise */
+    EFFECT_CHORE,           /* qm, value: an enum chore; it comes again for as long as it is due */
 };
 
 struct effect {
@@ -72,6 +91,16 @@ struct core_qm {
     int usage_percent; /* -1 if not known */
     bool was_in_sync;
     struct spell diskless, frozen, waiting, peer_primary_alone, refusal_spent;
+    struct witness_record record;
+    bool record_known;
+    char dead_interface[16]; /* the latest without a carrier */
+    struct spell no_carrier;
+    bool clients_cut_off;
+    int64_t left_kb; /* of a resync */
+    struct spell no_progress;
+    bool stalled;
+    bool was_reachable; /* by the peer and by clients */
+    int64_t chore_after[CHORE_KINDS];
     int score_sent;
     int64_t score_sent_at;
     int64_t cleared_at;
@@ -86,6 +115,10 @@ struct core {
     bool drbd_known;
     struct membership membership;
     struct cib_facts cib;
+    int fencing_stored; /* -1 until the CIB is known */
+    struct witness_facts witness;
+    bool witness_known; /* whether there is one */
+    struct spell witness_down;
     int qm_count;
     struct core_qm qms[QM_MAX];
     struct said said;
@@ -96,6 +129,7 @@ void core_init(struct core *core, const struct group *group, effect_fn *emit, vo
 void core_step(struct core *core, const struct event *event);
 
 struct qm_facts core_facts(const struct core *core, const struct core_qm *qm);
+void core_track(const struct core *core, struct spell *spell, bool holds);
 bool core_lasted(const struct core *core, const struct spell *spell, int ms);
 
 #endif

@@ -1,5 +1,7 @@
 #include "core/facts.h"
 
+#include <stddef.h>
+
 const struct cib_qm *cib_find_qm(const struct cib_facts *cib, const char *id)
 {
     for (int i = 0; cib->known && i < cib->qm_count; i++)
@@ -26,4 +28,30 @@ bool placement_barred(const struct placement *placement)
 bool facts_partitioned(const struct qm_facts *facts)
 {
     return facts->marks->partition.exists && !replica_replicating(facts->replica);
+}
+
+bool facts_in_sync(const struct qm_facts *facts)
+{
+    return replica_in_sync(facts->replica) && !facts->marks->behind &&
+           (facts->record == NULL || facts->record->owner == 0);
+}
+
+const char *facts_witness_bar(const struct qm_facts *facts)
+{
+    const struct replica *replica = facts->replica;
+    if (!facts->witness->configured || replica->role != ROLE_SECONDARY)
+        return NULL;
+    if (facts->marks->behind)
+        return "the other appliance may have newer data";
+    bool needs_record = replica_replicating(replica) ? witness_guards_promotion(replica)
+                                                     : facts->membership->peer == PRESENCE_DOWN;
+    if (!needs_record)
+        return NULL;
+    if (facts->record == NULL)
+        return "the witness is unavailable";
+    if (facts->record->epoch == 0)
+        return "the witness has no record of it";
+    if (facts->record->owner == facts->group->peer.id)
+        return "the witness has recorded the other appliance as sole owner";
+    return NULL;
 }

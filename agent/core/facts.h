@@ -7,6 +7,7 @@
 #include "core/group.h"
 #include "core/qm.h"
 #include "core/replica.h"
+#include "core/witness.h"
 
 enum side {
     SELF,
@@ -25,11 +26,19 @@ struct membership {
     enum presence links[HEARTBEAT_MAX];
 };
 
+/* From the witness, as last read. It steers scores and status; a claim always reads afresh. */
+struct witness_facts {
+    bool configured;
+    char name[NODE_NAME_SIZE];
+    enum presence presence;
+};
+
 /* Promotion scores. Two current copies score the same, and a tie leaves the primary where it is. */
 enum score {
     SCORE_NEVER = -1000000, /* Pacemaker's -INFINITY, which no operator's constraint outweighs */
     SCORE_UNSET = 0,
-    SCORE_AILING = 10, /* a primary without its disk, which serves until the peer takes over */
+    SCORE_LAST_RESORT = 5, /* a secondary without its client cable */
+    SCORE_AILING = 10, /* a primary without its disk or that cable, which serves until the peer takes over */
     SCORE_READY = 100,
     SCORE_SERVING = 200, /* the only current copy, or one side of a partition */
     SCORE_PREFERRED = 1000,
@@ -73,16 +82,23 @@ struct cib_node {
 
 struct cib_facts {
     bool known;
+    bool fencing; /* the operator has enabled it */
     struct cib_node nodes[2];
     int qm_count;
     struct cib_qm qms[QM_MAX];
 };
+
+/* A resync went ahead without its snapshot. */
+#define FALLBACK_NONE (-1)
 
 /* What the agents, the hook and the daemon have left on this node about one queue manager. */
 struct marks {
     struct partition partition;
     bool fenced;          /* outdated while its replica was down */
     bool yielded;         /* it let go of writes that nobody had been told were done */
+    bool behind;          /* see core/witness.h; never set without a witness */
+    bool differs;         /* a verification found blocks that differ from the peer's */
+    int64_t fallback;     /* when the snapshot before a resync was taken, FALLBACK_NONE, or 0 */
     bool refused;         /* its failed actions come from a safety rule, not from a fault */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
     int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */
@@ -97,7 +113,10 @@ struct qm_facts {
     const struct cib_qm *cib;     /* NULL while the CIB is unknown or lacks it */
     const struct replica *replica;
     const struct marks *marks;
+    const struct witness_facts *witness;
+    const struct witness_record *record; /* NULL unless the witness answers */
     bool disk_failed;
+    bool clients_cut_off;    /* an interface of its floating addresses has no carrier */
     bool peer_still_primary; /* the heartbeats are gone, and replication has outlasted DRBD's ping */
 };
 
@@ -106,5 +125,11 @@ bool cib_node_suspended(const struct cib_node *node);
 bool cib_qm_controlled(const struct cib_qm *qm);
 bool placement_barred(const struct placement *placement);
 bool facts_partitioned(const struct qm_facts *facts);
+
+/* Both copies are current, and nothing on this node or at the witness still says otherwise. */
+bool facts_in_sync(const struct qm_facts *facts);
+
+/* Why a pair with a witness would not let this secondary be promoted now, or NULL. */
+const char *facts_witness_bar(const struct qm_facts *facts);
 
 #endif

@@ -33,6 +33,19 @@ struct fence_decision fence_decide(const struct replica *local, enum fence_answe
     return (struct fence_decision){VERDICT_PROCEED, "the peer is silent on every link"};
 }
 
+struct fence_decision fence_decide_armed(const struct replica *local, enum fence_answer answer,
+                                         bool peer_is_member, bool forced, bool overdue)
+{
+    struct fence_decision decision = fence_decide(local, answer, peer_is_member, forced);
+    /* Pacemaker fences a lost peer by itself before it promotes. */
+    if (local->role != ROLE_PRIMARY || forced)
+        return decision;
+    if ((decision.verdict == VERDICT_PROCEED && answer == ANSWER_SILENT) ||
+        (decision.verdict == VERDICT_RETRY && overdue))
+        return (struct fence_decision){VERDICT_SHOOT, "Pacemaker has fenced the peer"};
+    return decision;
+}
+
 enum fence_answer fence_respond(const struct replica *local)
 {
     if (local->role == ROLE_PRIMARY)

@@ -2,7 +2,8 @@
  *
  * A write completes only if it is on both disks, or the other copy has first been made durably unpromotable.
  * The one exception is a peer that is silent on every link: two nodes alone cannot tell that from a dead
- * peer, so both may carry on, and the pair ends Partitioned. */
+ * peer, so both may carry on, and the pair ends Partitioned. Power fencing or a witness (core/witness.h)
+ * closes that gap. */
 #ifndef MQHA_CORE_FENCE_H
 #define MQHA_CORE_FENCE_H
 
@@ -25,6 +26,8 @@ enum fence_verdict {
     VERDICT_OUTDATE,  /* no promotion; this copy is stale */
     VERDICT_LET_GO,   /* a frozen primary has lost: release the volume */
     VERDICT_NEEDLESS, /* replication is back */
+    VERDICT_CLAIM,    /* the witness's record decides */
+    VERDICT_SHOOT,    /* write alone once Pacemaker has fenced the peer */
 };
 
 struct fence_decision {
@@ -35,6 +38,11 @@ struct fence_decision {
 /* For the node that wants to write alone. forced: an operator has ordered this promotion. */
 struct fence_decision fence_decide(const struct replica *local, enum fence_answer answer, bool peer_is_member,
                                    bool forced);
+
+/* In its place where Pacemaker has a fence device. Either node may be the one that is shot, so a primary
+ * completes no write before its peer is. overdue: the peer has had time to notice the loss and confirm. */
+struct fence_decision fence_decide_armed(const struct replica *local, enum fence_answer answer,
+                                         bool peer_is_member, bool forced, bool overdue);
 
 /* For the node that is asked, whose replica is up. ANSWER_OUTDATED may be sent only once the disk is. */
 enum fence_answer fence_respond(const struct replica *local);

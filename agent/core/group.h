@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "core/timing.h"
 
 #define HEARTBEAT_MAX 2
 #define NODE_NAME_SIZE 65
@@ -35,6 +36,7 @@ struct group {
     int heartbeats; /* how many links, 1 or 2 */
     struct member self;
     struct member peer;
+    enum timing_profile timing;
 };
 
 const char *group_node_name(const struct group *group, int id);

@@ -38,8 +38,20 @@ static void say_either(struct core *core, bool holds, enum notice_kind kind, enu
         say_back(core, back, fields);
 }
 
+static void of_witness(struct core *core)
+{
+    struct notice_fields fields = {.node = core->witness.name};
+    if (core->witness.presence == PRESENCE_UP)
+        say(core, NOTICE_WITNESS_UP, fields);
+    else if (core_lasted(core, &core->witness_down, ALARM_AFTER_MS))
+        say(core, NOTICE_WITNESS_DOWN, fields);
+    else if (core->witness_known && !core->witness.configured)
+        say_back(core, NOTICE_NO_WITNESS, fields);
+}
+
 void notices_of_group(struct core *core)
 {
+    of_witness(core);
     const struct membership *membership = &core->membership;
     struct notice_fields fields = {.node = core->group.peer.name};
     for (int link = 0; link < core->group.heartbeats; link++) {
@@ -89,6 +101,16 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
 
     say_either(core, qm->marks.yielded, NOTICE_YIELDED, NOTICE_REJOINED, fields);
 
+    say_either(core, qm->stalled, NOTICE_STALLED, NOTICE_NOT_STALLED, fields);
+    say_either(core, qm->marks.fallback == FALLBACK_NONE, NOTICE_NO_FALLBACK, NOTICE_FALLBACK_NEEDLESS,
+               fields);
+
+    struct notice_fields cable = {.qm = qm->def.name, .interface = qm->dead_interface};
+    if (qm->clients_cut_off)
+        say(core, NOTICE_CLIENTS_CUT_OFF, cable);
+    else if (facts->cib != NULL && !qm->no_carrier.holds)
+        say_back(core, NOTICE_CLIENTS_BACK, cable);
+
     if (qm->usage_percent >= VOLUME_FULL_PERCENT)
         say(core, NOTICE_VOLUME_FULL, fields);
     else if (qm->usage_percent >= 0 && qm->usage_percent < VOLUME_ROOM_PERCENT)
@@ -137,9 +159,10 @@ void notices_of_qm(struct core *core, const struct core_qm *qm, const struct qm_
 void notices_farewell(struct core *core, const struct core_qm *qm)
 {
     static const enum notice_kind closing[] = {
-        NOTICE_REPLICATION_DOWN, NOTICE_NO_ROLE,     NOTICE_NO_PREFERRED, NOTICE_CONTROL_DISABLED,
-        NOTICE_THAWED,           NOTICE_NOT_WAITING, NOTICE_REJOINED,     NOTICE_FAILURES_CLEARED,
-        NOTICE_VOLUME_ROOM,      NOTICE_REMOVED,
+        NOTICE_REPLICATION_DOWN, NOTICE_NO_ROLE,      NOTICE_NO_PREFERRED, NOTICE_CONTROL_DISABLED,
+        NOTICE_THAWED,           NOTICE_NOT_WAITING,  NOTICE_REJOINED,     NOTICE_FAILURES_CLEARED,
+        NOTICE_VOLUME_ROOM,      NOTICE_CLIENTS_BACK, NOTICE_NOT_STALLED,  NOTICE_FALLBACK_NEEDLESS,
+        NOTICE_REMOVED,
     };
     for (size_t i = 0; i < COUNT(closing); i++)
         say_back(core, closing[i], fields_of(core, qm));

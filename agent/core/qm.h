@@ -16,6 +16,7 @@
 /* Ports that mqha itself uses. A replicated queue manager's slot fixes its DRBD port and minor. */
 #define PORT_PAIRING 7789
 #define PORT_PEER 7790
+#define PORT_WITNESS 7791
 #define PORT_REPLICATION_BASE 7800
 #define MINOR_BASE 100
 

@@ -44,7 +44,8 @@ struct replica {
     enum disk peer_disk;
     enum connection connection;
     enum replication replication;
-    bool frozen; /* writes are held */
+    bool frozen;    /* writes are held */
+    bool verifying; /* the copies are being compared */
     int64_t size_kb;
     int64_t out_of_sync_kb;
 };

@@ -9,7 +9,7 @@ int64_t score_settled(const struct qm_facts *facts)
 {
     const struct placement *here = &facts->cib->on[SELF];
     if (facts->cib->def.preferred != facts->group->self.id || !pair_healthy(facts) ||
-        here->barred_by_failures || cib_node_suspended(&facts->nodes[SELF]))
+        facts->clients_cut_off || here->barred_by_failures || cib_node_suspended(&facts->nodes[SELF]))
         return 0;
     if (facts->replica->role == ROLE_PRIMARY && here->broker_running &&
         facts->cib->on[PEER].score <= SCORE_READY)
@@ -25,12 +25,13 @@ enum score score_derive(const struct qm_facts *facts)
     int self = facts->group->self.id;
 
     if (cib_node_suspended(&facts->nodes[SELF]) ||
-        promotion_bar(replica, &facts->marks->partition, facts->marks->fenced, self) != NULL)
+        promotion_bar(replica, &facts->marks->partition, facts->marks->fenced, self) != NULL ||
+        facts_witness_bar(facts) != NULL)
         return SCORE_NEVER;
 
     bool wanted_back = qm->def.preferred == self && facts->marks->settled != qm->def.preferred_since;
     if (replica->role == ROLE_PRIMARY) {
-        if (facts->disk_failed)
+        if (facts->disk_failed || (facts->clients_cut_off && pair_healthy(facts)))
             return SCORE_AILING;
         /* A frozen primary may have been replaced, and must not outscore its successor. */
         if (!here->broker_running || replica->frozen)
@@ -41,6 +42,8 @@ enum score score_derive(const struct qm_facts *facts)
     /* DRBD 9 passes through Consistent when it loses its peer. A copy that starts so has had no handshake. */
     if (facts->peer_still_primary || (replica->disk == DISK_CONSISTENT && here->score <= 0))
         return SCORE_NEVER;
-    return wanted_back && pair_healthy(facts) && !qm->ended && !placement_barred(here) ? SCORE_PREFERRED
-                                                                                       : SCORE_READY;
+    if (facts->clients_cut_off)
+        return SCORE_LAST_RESORT;
+    bool fit = pair_healthy(facts) && facts_in_sync(facts) && !facts->marks->differs;
+    return wanted_back && fit && !qm->ended && !placement_barred(here) ? SCORE_PREFERRED : SCORE_READY;
 }

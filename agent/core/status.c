@@ -47,6 +47,11 @@ static bool synchronizing(const struct qm_facts *facts)
     return replica_synchronizing(facts->replica);
 }
 
+static bool different(const struct qm_facts *facts)
+{
+    return facts->marks->differs;
+}
+
 static bool inactive(const struct qm_facts *facts)
 {
     return facts->replica->role == ROLE_SECONDARY && facts->replica->peer_role == ROLE_SECONDARY;
@@ -54,7 +59,7 @@ static bool inactive(const struct qm_facts *facts)
 
 static bool normal(const struct qm_facts *facts)
 {
-    return replica_in_sync(facts->replica) && !facts->marks->fenced;
+    return facts_in_sync(facts) && !facts->marks->fenced;
 }
 
 static const struct {
@@ -76,6 +81,8 @@ static const struct {
     {STATUS_PEER_DISK_FAILED, peer_disk_failed, "mend the other appliance's disk, then suspend and resume it",
      NULL},
     {STATUS_SYNCHRONIZING, synchronizing, NULL, NULL},
+    {STATUS_DIFFERENT, different, "to overwrite what differs with the primary's data, run",
+     "mqha verify --repair"},
     {STATUS_INACTIVE, inactive, NULL, NULL},
     {STATUS_NORMAL, normal, NULL, NULL},
 };
@@ -114,10 +121,17 @@ struct text status_waiting(const struct qm_facts *facts, const char *qm)
 
     const char *bar =
         promotion_bar(replica, &facts->marks->partition, facts->marks->fenced, facts->group->self.id);
+    if (bar == NULL)
+        bar = facts_witness_bar(facts);
     if (bar == NULL && replica->disk != DISK_CONSISTENT)
         return (struct text){""};
     if (bar == NULL)
         bar = "the other appliance may have newer data";
+    if (replica->disk == DISK_INCONSISTENT && facts->marks->fallback > 0 && !replica_replicating(replica))
+        return text_of(
+            "%s; bring '%s' back, or return to the copy from before the synchronization with 'mqha "
+            "fall-back %s'",
+            bar, facts->group->peer.name, qm);
     if (replica->disk < DISK_OUTDATED)
         return text_of("%s; it needs the copy on '%s'", bar, facts->group->peer.name);
     if (peer_present && there->replica_active)

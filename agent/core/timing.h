@@ -2,30 +2,52 @@
 #ifndef MQHA_CORE_TIMING_H
 #define MQHA_CORE_TIMING_H
 
-/* Corosync. A consensus shorter than the token is allowed for two nodes only. */
-#define TOKEN_MS 1000
-#define CONSENSUS_MS 200
+#include "base/error.h"
 
-/* DRBD notices a dead link within the interval plus the timeout. */
+enum timing_profile {
+    TIMING_DEFAULT,
+    TIMING_FAST,
+    TIMING_VM, /* for machines that stall */
+    TIMING_PROFILES
+};
+
+/* All that depends on how long a node may be quiet before it counts as lost. */
+struct timing {
+    int token_ms;     /* Corosync */
+    int consensus_ms; /* shorter than the token, which is allowed for two nodes only */
+    int ping_timeout_ms;
+    int detection_ms;          /* DRBD notices a dead link within this */
+    int silence_ms;            /* a machine that answers no connection attempt for this long is silent */
+    int peer_still_primary_ms; /* without heartbeats, a peer that DRBD sees as primary this long is there */
+    int promote_patience_ms;   /* a little longer, so that the score is gone when a promotion gives up */
+    int witness_wait_ms;       /* for each step of a talk with the witness */
+    int precedence_ms;         /* how long a promotion leaves the witness to a peer that may be serving */
+    int promote_fence_ms;      /* how long a promotion waits for a peer or a witness that gives no answer */
+};
+
+struct timing timing_of(enum timing_profile profile);
+const char *timing_name(enum timing_profile profile);
+
+/* In any letter case. */
+bool timing_parse(const char *name, enum timing_profile *profile, struct error *err);
+
 #define DRBD_PING_INTERVAL_S 1
-#define DRBD_PING_TIMEOUT_MS 1000
 #define DRBD_CONNECT_INTERVAL_S 2
-#define DRBD_DETECTION_MS (DRBD_PING_INTERVAL_S * 1000 + DRBD_PING_TIMEOUT_MS)
 
-/* A peer whose kernel answers no connection attempt on any link for this long is silent. */
-#define SILENCE_MS 500
-
-/* With the heartbeats gone, a peer that DRBD still sees as primary after this long is really there. */
-#define PEER_STILL_PRIMARY_MS (DRBD_DETECTION_MS + 500)
-
-/* A promotion waits a little longer, so that the score is gone by the time it gives up. */
-#define PROMOTE_PATIENCE_MS (PEER_STILL_PRIMARY_MS + 1000)
-
-/* How long a promotion waits for a peer that is there and does not confirm. */
-#define PROMOTE_FENCE_MS 15000
+/* Each node reads the witness's records this often, so one that it has not heard for three turns is away. */
+#define WITNESS_POLL_MS 250
+#define WITNESS_HEARS_MS (3 * WITNESS_POLL_MS)
 
 /* A condition that also occurs for a moment in normal work raises its alarm after this long. */
 #define ALARM_AFTER_MS 5000
+
+/* A queue manager leaves a node whose client cable has been out this long, and returns no sooner than this
+ * after it is back. */
+#define CARRIER_LOST_MS 2000
+#define CARRIER_BACK_MS 5000
+
+/* A resync that has not advanced for this long is stalled. It gets a new connection each time this passes. */
+#define RESYNC_STALL_MS 30000
 
 /* After Corosync starts, a peer that has not joined yet is unknown, not unavailable. */
 #define JOIN_GRACE_MS 5000

@@ -10,7 +10,7 @@
 #include "daemon/feed.h"
 #include "store/journal.h"
 
-/* Calls to Pacemaker's tools, one at a time and in order. */
+/* Runs of one program, one at a time and in order, so that those that hang do not pile up. */
 struct lane {
     pid_t running;
     int64_t deadline;
@@ -29,10 +29,14 @@ struct daemon {
     struct membership_watch *membership;
     struct feed drbd;
     struct feed cib;
+    struct feed progress;
+    struct feed witness;
+    json_t *witness_news; /* its last line */
     int inotify;
     int64_t usage_at;
     struct lane scores;
     struct lane cleanups;
+    struct lane chores[CHORE_KINDS];
     int exit_status;
 };
 
@@ -49,6 +53,6 @@ bool server_open(struct daemon *daemon, struct error *err);
 void server_close(void);
 
 /* The reply to a status request. */
-json_t *report_build(const struct core *core);
+json_t *report_build(const struct daemon *daemon);
 
 #endif

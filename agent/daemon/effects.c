@@ -4,7 +4,11 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "core/chores.h"
 #include "daemon/daemon.h"
 #include "pacemaker/tools.h"
 #include "store/marks.h"
@@ -50,6 +54,13 @@ static void set_mark(const struct effect *effect, enum mark mark)
         log_error("%s", err.text);
 }
 
+static void store_fencing(bool enabled)
+{
+    struct error err;
+    if (enabled ? !file_write(FENCING_FILE, "", 0644, &err) : !file_remove(FENCING_FILE, &err))
+        log_error("%s", err.text);
+}
+
 void effects_perform(void *context, const struct effect *effect)
 {
     struct daemon *daemon = context;
@@ -78,10 +89,26 @@ void effects_perform(void *context, const struct effect *effect)
     case EFFECT_STORE_PREFERRED:
         set_mark(effect, MARK_PREFERRED);
         break;
+    case EFFECT_STORE_FENCING:
+        store_fencing(effect->value != 0);
+        break;
+    case EFFECT_CHORE:
+        enqueue(&daemon->chores[effect->value], effect->qm, (int)effect->value, true);
+        break;
     }
 }
 
-/* A job that fails is not tried again here: the core repeats its effect until the CIB shows the result. */
+static pid_t begin(const struct daemon *daemon, const struct lane *lane, struct error *err)
+{
+    const struct job *job = &lane->jobs[0];
+    if (lane == &daemon->scores)
+        return pacemaker_begin_set_score(&job->qm, job->value, err);
+    if (lane == &daemon->cleanups)
+        return pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, err);
+    return spawn_start(ARGV(CHORE_PROGRAM, chore_name((enum chore)job->value), job->qm.id), -1, -1, -1, err);
+}
+
+/* A job that fails is not tried again here: the core repeats its effect until it sees the result. */
 static void advance(struct daemon *daemon, struct lane *lane)
 {
     if (lane->running > 0 && clock_left(lane->deadline) == 0)
@@ -92,21 +119,19 @@ static void advance(struct daemon *daemon, struct lane *lane)
         return;
 
     struct error err;
-    const struct job *job = &lane->jobs[0];
-    lane->running =
-        lane == &daemon->scores
-            ? pacemaker_begin_set_score(&job->qm, job->value, &err)
-            : pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, &err);
+    lane->running = begin(daemon, lane, &err);
     if (lane->running < 0)
         log_error("%s", err.text);
     lane->deadline = clock_now() + JOB_DEADLINE_MS;
-    memmove(lane->jobs, lane->jobs + 1, (size_t)--lane->count * sizeof *job);
+    memmove(lane->jobs, lane->jobs + 1, (size_t)--lane->count * sizeof lane->jobs[0]);
 }
 
 void effects_advance(struct daemon *daemon)
 {
     advance(daemon, &daemon->scores);
     advance(daemon, &daemon->cleanups);
+    for (int chore = 0; chore < CHORE_KINDS; chore++)
+        advance(daemon, &daemon->chores[chore]);
     struct error err;
     bool failing = !journal_flush(daemon->journal, &err);
     if (failing && !daemon->journal_failing)

@@ -63,3 +63,14 @@ void feed_consume(struct feed *feed, size_t size)
     feed->used -= size;
     memmove(feed->buffer, feed->buffer + size, feed->used);
 }
+
+bool feed_lines(struct feed *feed, bool (*take)(void *context, char *line), void *context)
+{
+    for (char *end; (end = memchr(feed->buffer, '\n', feed->used)) != NULL;) {
+        *end = '\0';
+        if (!take(context, feed->buffer))
+            return false;
+        feed_consume(feed, (size_t)(end - feed->buffer) + 1);
+    }
+    return feed->used < sizeof feed->buffer;
+}

@@ -29,4 +29,7 @@ void feed_stop(struct feed *feed, qb_loop_t *loop);
 bool feed_read(struct feed *feed);
 void feed_consume(struct feed *feed, size_t size);
 
+/* Consumes each whole line. False as soon as `take` is, or if a line outgrows the buffer. */
+bool feed_lines(struct feed *feed, bool (*take)(void *context, char *line), void *context);
+
 #endif

@@ -1,14 +1,11 @@
 /* mqha-peer: answers the other node, a process for each connection. It is apart from mqhad because a frozen
  * primary needs its answer whatever else is down. */
 #include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
-#include "cluster/tcp.h"
-#include "daemon/systemd.h"
+#include "daemon/forking.h"
 #include "node/peer.h"
 #include "node/requests.h"
 
@@ -61,26 +58,7 @@ int main(void)
     spawn_prepare_process();
     log_open("mqha-peer");
     struct error err;
-    int listener = tcp_listen(PORT_PEER, &err);
-    if (listener < 0) {
-        fprintf(stderr, "mqha-peer: %s\n", err.text);
-        return (int)err.kind;
-    }
-    systemd_ready();
-
-    for (int connections = 0;;) {
-        char from[16];
-        AUTO_CLOSE int fd = tcp_accept(listener, 5000, from);
-        while (connections > 0 && waitpid(-1, NULL, WNOHANG) > 0)
-            connections--;
-        if (fd < 0 || connections == CONNECTION_MAX || !is_peer(from))
-            continue;
-        pid_t child = fork();
-        if (child == 0) {
-            close(listener);
-            converse(fd, from);
-            _exit(0);
-        }
-        connections += child > 0;
-    }
+    forking_serve(&(struct forking){PORT_PEER, CONNECTION_MAX, is_peer, converse}, &err);
+    fprintf(stderr, "mqha-peer: %s\n", err.text);
+    return (int)err.kind;
 }

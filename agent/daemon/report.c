@@ -65,6 +65,28 @@ static void report_configuration(const struct core *core, const struct cib_qm *c
                         text_or_null(cib != NULL ? group_node_name(&core->group, cib->def.preferred) : ""));
 }
 
+static json_t *report_record(const struct core *core, const struct qm_facts *facts)
+{
+    if (!core->witness.configured)
+        return json_null();
+    const struct witness_record *record = facts->record;
+    return must(json_pack("{ss ss sb so}", "name", core->witness.name, "state",
+                          presence_name(core->witness.presence), "recorded",
+                          record != NULL && record->epoch != 0, "sole_owner",
+                          text_or_null(record != NULL ? group_node_name(&core->group, record->owner) : "")));
+}
+
+static json_t *report_witness(const struct daemon *daemon)
+{
+    const struct witness_facts *witness = &daemon->core.witness;
+    if (!witness->configured)
+        return json_null();
+    return must(json_pack("{ss ss ss so}", "name", witness->name, "addresses",
+                          json_text(daemon->witness_news, "addresses"), "state",
+                          presence_name(witness->presence), "problem",
+                          text_or_null(json_text(daemon->witness_news, "problem"))));
+}
+
 static json_t *report_qm(const struct core *core, const struct core_qm *qm)
 {
     struct qm_facts facts = core_facts(core, qm);
@@ -76,16 +98,24 @@ static json_t *report_qm(const struct core *core, const struct core_qm *qm)
         text_or_null(status_advice(status, qm->def.name).s), "waiting",
         text_or_null(status_waiting(&facts, qm->def.name).s), "role",
         core->drbd_known ? role_name(qm->replica.role) : "Unknown", "replicating",
-        replica_replicating(&qm->replica), "in_sync", replica_in_sync(&qm->replica), "frozen",
-        qm->replica.frozen, "last_in_sync", text_or_null(last_in_sync != 0 ? clock_iso(last_in_sync).s : ""),
-        "phase", phase_name(facts.cib != NULL ? facts.cib->def.phase : qm->def.phase), "local",
+        replica_replicating(&qm->replica), "in_sync", facts_in_sync(&facts), "frozen", qm->replica.frozen,
+        "last_in_sync", text_or_null(last_in_sync != 0 ? clock_iso(last_in_sync).s : ""), "phase",
+        phase_name(facts.cib != NULL ? facts.cib->def.phase : qm->def.phase), "local",
         report_placement(core, &facts, SELF), "remote", report_placement(core, &facts, PEER)));
     report_configuration(core, facts.cib, report);
+    json_object_set_new(report, "witness", report_record(core, &facts));
+    json_put_flag(report, "verifying", qm->replica.verifying);
+    json_put_flag(report, "stalled", qm->stalled);
+    json_object_set_new(report, "client_link_down",
+                        text_or_null(qm->clients_cut_off ? qm->dead_interface : ""));
+    json_object_set_new(report, "fallback",
+                        text_or_null(qm->marks.fallback > 0 ? clock_iso(qm->marks.fallback).s : ""));
     return report;
 }
 
-json_t *report_build(const struct core *core)
+json_t *report_build(const struct daemon *daemon)
 {
+    const struct core *core = &daemon->core;
     json_t *nodes = must(json_array());
     for (int side = SELF; side <= PEER; side++)
         json_array_append_new(nodes, json_pack("{ss si sb ss}", "name", member_on(core, side)->name, "id",
@@ -101,6 +131,7 @@ json_t *report_build(const struct core *core)
     json_t *qms = must(json_object());
     for (int i = 0; i < core->qm_count; i++)
         json_object_set_new(qms, core->qms[i].def.name, report_qm(core, &core->qms[i]));
-    return must(json_pack("{so so ss so}", "nodes", nodes, "heartbeats", links, "peer",
-                          presence_name(core->membership.peer), "qms", qms));
+    return must(json_pack("{so so ss so so sb}", "nodes", nodes, "heartbeats", links, "peer",
+                          presence_name(core->membership.peer), "qms", qms, "witness", report_witness(daemon),
+                          "fencing", core->cib.fencing));
 }

@@ -32,7 +32,8 @@ static bool record(const json_t *request, bool root, struct error *err)
     enum notice_kind kind = catalogue_find(json_text(request, "id"));
     if (!root)
         return FAIL(err, FAULT_DENIED, "only root may record a notice");
-    if (kind != NOTICE_CHOSEN && kind != NOTICE_FORCED && kind != NOTICE_KEYS_RENEWED)
+    if (kind != NOTICE_CHOSEN && kind != NOTICE_FORCED && kind != NOTICE_KEYS_RENEWED &&
+        kind != NOTICE_VERIFIED && kind != NOTICE_FELL_BACK)
         return FAIL(err, FAULT_USAGE, "only the daemon gives that notice");
     struct text now = clock_iso(clock_wall());
     struct notice notice =
@@ -47,7 +48,7 @@ static json_t *answer(const json_t *request, bool root)
     struct error err = {FAULT_USAGE, "mqhad does not know that request"};
     const char *operation = json_text(request, "operation");
     if (text_is(operation, "status"))
-        return report_build(&server.daemon->core);
+        return report_build(server.daemon);
     if (text_is(operation, "record") && record(request, root, &err))
         return must(json_object());
     return must(json_pack("{ss si}", "error", err.text, "fault", (int)err.kind));

@@ -1,6 +1,4 @@
 /* The replicas' states, from drbdsetup events2. */
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/spawn.h"
@@ -10,8 +8,9 @@
 #include "drbd/events.h"
 
 /* False if the state has to be read afresh. */
-static bool take_drbd_line(struct daemon *daemon, char *text)
+static bool take_drbd_line(void *context, char *text)
 {
+    struct daemon *daemon = context;
     struct drbd_line line = drbd_parse_line(text);
     if (line.kind == DRBD_LINE_COMPLETE) {
         daemon_step(daemon, (struct event){.kind = EVENT_DRBD_KNOWN});
@@ -36,12 +35,7 @@ static int32_t on_drbd(int32_t fd, int32_t revents, void *context)
     struct feed *feed = &daemon->drbd;
     bool whole = feed_read(feed);
     sources_read_causes(daemon);
-    for (char *end; whole && (end = memchr(feed->buffer, '\n', feed->used)) != NULL;) {
-        *end = '\0';
-        whole = take_drbd_line(daemon, feed->buffer);
-        feed_consume(feed, (size_t)(end - feed->buffer) + 1);
-    }
-    if (!whole) {
+    if (!whole || !feed_lines(feed, take_drbd_line, daemon)) {
         log_warning("lost DRBD's events; reading its state afresh");
         feed_stop(feed, daemon->loop);
         daemon_step(daemon, (struct event){.kind = EVENT_DRBD_LOST});

@@ -32,6 +32,7 @@ static void load_store(struct daemon *daemon)
         if (all.qms[i].replicated)
             daemon_step(daemon, (struct event){.kind = EVENT_QM, .qm = &all.qms[i], .marks = &marks});
     }
+    source_witness_tell_records(daemon);
 }
 
 static int32_t on_store(int32_t fd, int32_t revents, void *context)

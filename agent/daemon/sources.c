@@ -4,15 +4,20 @@ bool sources_open(struct daemon *daemon, struct error *err)
 {
     daemon->drbd.fd = -1;
     daemon->cib.fd = -1;
+    daemon->witness.fd = -1;
+    daemon->progress.fd = -1;
     return source_store_open(daemon, err);
 }
 
 void sources_tick(struct daemon *daemon)
 {
     source_membership_tick(daemon);
+    source_witness_tick(daemon);
     source_drbd_tick(daemon);
     source_cib_tick(daemon);
     source_usage_tick(daemon);
+    source_progress_tick(daemon);
+    source_carrier_tick(daemon);
 }
 
 void sources_read_causes(struct daemon *daemon)
@@ -25,6 +30,8 @@ void sources_close(struct daemon *daemon)
 {
     feed_stop(&daemon->drbd, daemon->loop);
     feed_stop(&daemon->cib, daemon->loop);
+    feed_stop(&daemon->witness, daemon->loop);
+    feed_stop(&daemon->progress, daemon->loop);
     if (daemon->membership != NULL)
         membership_close(daemon->membership);
 }

@@ -42,7 +42,7 @@ static void put_host(FILE *out, const struct drbd_setup *setup, const char *name
 char *drbd_config_text(const struct drbd_setup *setup)
 {
     static const char *const hooks[] = {"fence-peer", "split-brain", "before-resync-source",
-                                        "before-resync-target"};
+                                        "before-resync-target", "out-of-sync"};
     /* The only policy that holds writes while the hook decides. */
     static const char fencing[] = "        fencing resource-and-stonith;\n";
     bool nine = setup->module >= 9;
@@ -73,6 +73,7 @@ char *drbd_config_text(const struct drbd_setup *setup)
             "%s"
             "        protocol C;\n"
             "        cram-hmac-alg sha256;\n"
+            "        verify-alg sha256;\n"
             "        shared-secret \"%s\";\n"
             "        after-sb-0pri disconnect;\n"
             "        after-sb-1pri disconnect;\n"
@@ -85,7 +86,7 @@ char *drbd_config_text(const struct drbd_setup *setup)
             "    }\n"
             "    handlers {\n",
             nine ? "" : fencing, nine ? fencing : "", setup->secret, DRBD_PING_INTERVAL_S,
-            DRBD_PING_TIMEOUT_MS / 100, DRBD_CONNECT_INTERVAL_S);
+            timing_of(setup->group->timing).ping_timeout_ms / 100, DRBD_CONNECT_INTERVAL_S);
     for (size_t i = 0; i < COUNT(hooks); i++)
         fprintf(out, "        %s \"exec " HOOK_PROGRAM " %s\";\n", hooks[i], hooks[i]);
     fputs("    }\n", out);

@@ -150,6 +150,28 @@ bool drbd_attach(const struct qm *qm, struct error *err)
             FAIL(err, FAULT_FAILED, "the disk of %s did not attach", qm->name));
 }
 
+bool drbd_detach(const struct qm *qm, struct error *err)
+{
+    struct replica replica;
+    return drbd_state(qm, &replica, err) &&
+           (replica.disk <= DISK_DISKLESS || RUN(err, "drbdsetup", "detach", minor_of(qm).s));
+}
+
+bool drbd_invalidate(const struct qm *qm, struct error *err)
+{
+    return drbd_module(NULL) == 9 ? ADM(qm, err, "invalidate", "--force") : ADM(qm, err, "invalidate");
+}
+
+bool drbd_verify(const struct qm *qm, struct error *err)
+{
+    return ADM(qm, err, "verify", "--start=0");
+}
+
+bool drbd_resend_marked(const struct qm *qm, struct error *err)
+{
+    return ADM(qm, err, "invalidate-remote", "--reset-bitmap=no");
+}
+
 bool drbd_connect(const struct qm *qm, bool discard, struct error *err)
 {
     /* On 9 the peer is an object that outlives a disconnect. If it exists these fail, and change nothing. */

@@ -29,6 +29,17 @@ bool drbd_wipe_metadata(const struct qm *qm, struct error *err);
 /* Brings the resource up with its disk, without connecting. */
 bool drbd_attach(const struct qm *qm, struct error *err);
 
+bool drbd_detach(const struct qm *qm, struct error *err);
+
+/* For a disconnected secondary: makes it Inconsistent, with every block marked as different. */
+bool drbd_invalidate(const struct qm *qm, struct error *err);
+
+/* Starts to compare the copies from their first block, and marks those that differ. */
+bool drbd_verify(const struct qm *qm, struct error *err);
+
+/* Module 9 only: starts to overwrite the peer's marked blocks. */
+bool drbd_resend_marked(const struct qm *qm, struct error *err);
+
 /* discard: if the copies turn out to have diverged, this one loses. */
 bool drbd_connect(const struct qm *qm, bool discard, struct error *err);
 bool drbd_disconnect(const struct qm *qm, struct error *err);
@@ -43,7 +54,7 @@ bool drbd_resume_io(const struct qm *qm, struct error *err);
 
 bool drbd_resize(const struct qm *qm, struct error *err);
 
-/* Applies a changed secret to a connection in use. */
+/* Applies a changed secret or timer to a connection in use. */
 bool drbd_apply_net_options(const struct qm *qm, struct error *err);
 
 /* Drops the connection and what DRBD 9 holds about it, so that another machine can take the peer's place. */

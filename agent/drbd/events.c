@@ -105,6 +105,7 @@ static void apply_destroy(const char *object, struct replica *replica)
     } else if (text_is(object, "peer-device")) {
         /* 8.4 destroys the object when it stops trying, yet keeps what it knew of the peer's disk. */
         replica->replication = REPLICATION_OFF;
+        replica->verifying = false;
     }
 }
 
@@ -126,6 +127,8 @@ void drbd_apply_line(const struct drbd_line *line, struct replica *replica)
         replica->peer_role = word_field(line, "role", ROLES, replica->peer_role);
     } else if (text_is(line->object, "peer-device")) {
         replica->replication = word_field(line, "replication", REPLICATIONS, replica->replication);
+        if (field(line, "replication") != NULL)
+            replica->verifying = text_starts(field(line, "replication"), "Verify");
         replica->peer_disk = word_field(line, "peer-disk", DISKS, replica->peer_disk);
         replica->out_of_sync_kb = text_int_or(field(line, "out-of-sync"), replica->out_of_sync_kb);
     }

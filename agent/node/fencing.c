@@ -1,11 +1,17 @@
 #include "node/fencing.h"
 
+#include <signal.h>
+
 #include "base/file.h"
 #include "base/log.h"
+#include "base/paths.h"
+#include "cluster/membership.h"
 #include "drbd/control.h"
+#include "node/ownership.h"
 #include "node/partition.h"
 #include "node/peer.h"
 #include "node/replica.h"
+#include "pacemaker/tools.h"
 #include "store/definitions.h"
 #include "store/marks.h"
 
@@ -30,6 +36,42 @@ enum fence_answer fencing_ask(const struct qm *qm, const struct group *group)
     return reach == REACH_SILENT ? ANSWER_SILENT : ANSWER_UNCONFIRMED;
 }
 
+static bool forced(const struct qm *qm)
+{
+    pid_t command = (pid_t)mark_get(qm, MARK_FORCING);
+    return command > 1 && kill(command, 0) == 0;
+}
+
+/* A peer that was shot since the link was last known to work cannot have come back as primary. */
+static struct fence_decision shoot(const struct group *group, struct fence_decision decision,
+                                   int64_t waited_ms)
+{
+    struct error err;
+    if (pacemaker_fence(group->peer.name, waited_ms + timing_of(group->timing).detection_ms, &err))
+        return (struct fence_decision){VERDICT_PROCEED, decision.reason};
+    log_error("cannot fence %s: %s", group->peer.name, err.text);
+    return (struct fence_decision){VERDICT_RETRY, "the peer neither confirms nor has been fenced"};
+}
+
+struct fence_decision fencing_try(const struct qm *qm, const struct group *group, const struct replica *state,
+                                  int64_t waited_ms, enum fence_answer *answer)
+{
+    struct timing timing = timing_of(group->timing);
+    *answer = fencing_ask(qm, group);
+    if (witness_exists()) {
+        struct fence_decision decision =
+            witness_fence(state, *answer, mark_get(qm, MARK_BEHIND) != 0, forced(qm));
+        bool defer = state->role != ROLE_PRIMARY && !replica_ahead(state) && waited_ms < timing.precedence_ms;
+        return decision.verdict == VERDICT_CLAIM ? ownership_claim(qm, group, state, defer) : decision;
+    }
+    bool member = *answer == ANSWER_SILENT && membership_may_include(group->peer.id);
+    if (!file_exists(FENCING_FILE))
+        return fence_decide(state, *answer, member, forced(qm));
+    struct fence_decision decision = fence_decide_armed(state, *answer, member, forced(qm),
+                                                        waited_ms > timing.detection_ms + ALARM_AFTER_MS);
+    return decision.verdict == VERDICT_SHOOT ? shoot(group, decision, waited_ms) : decision;
+}
+
 void fencing_follow_up(const struct qm *qm, const struct replica *state)
 {
     struct group group;
@@ -52,12 +94,19 @@ enum fence_answer fencing_answer(const struct qm *asked_about)
     if (lock < 0 || !drbd_state(&qm, &state, NULL))
         return ANSWER_UNCONFIRMED;
     bool attached = state.disk >= DISK_INCONSISTENT;
-    enum fence_answer answer = fence_respond(&state);
-    if (answer != ANSWER_OUTDATED || state.disk == DISK_OUTDATED)
+    enum fence_answer answer = witness_exists() ? witness_respond(&state) : fence_respond(&state);
+    if (answer != ANSWER_OUTDATED && answer != ANSWER_INCONSISTENT)
         return answer;
-    enum lead lead = partition_lead(&qm, &state);
+    bool out_already = answer == ANSWER_INCONSISTENT || state.disk == DISK_OUTDATED;
+    enum lead lead = out_already ? LEAD_NONE : partition_lead(&qm, &state);
     if (lead != LEAD_NONE)
         return lead == LEAD_AHEAD ? ANSWER_AHEAD : ANSWER_UNCONFIRMED;
+    if (!ownership_fall_behind(&qm, &err)) {
+        log_error("%s: %s", qm.name, err.text);
+        return ANSWER_UNCONFIRMED;
+    }
+    if (out_already)
+        return answer;
 
     if (attached ? drbd_outdate(&qm, &err) : mark_set(&qm, MARK_FENCED, 1, &err)) {
         log_info("%s: this copy is now outdated, at the peer's request", qm.name);

@@ -9,6 +9,11 @@
 /* One fresh round trip. */
 enum fence_answer fencing_ask(const struct qm *qm, const struct group *group);
 
+/* One try at the right to write alone, by the rules that this group goes by. waited_ms: since the first try.
+ * The verdict is never VERDICT_CLAIM or VERDICT_SHOOT, which are carried out here. */
+struct fence_decision fencing_try(const struct qm *qm, const struct group *group, const struct replica *state,
+                                  int64_t waited_ms, enum fence_answer *answer);
+
 /* Works while mqhad or this node's replica is down. */
 enum fence_answer fencing_answer(const struct qm *asked_about);
 

@@ -9,6 +9,9 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "node/places.h"
+#include "store/marks.h"
+
+#define LOCK_WAIT_MS 10000
 
 struct held {
     int count;
@@ -52,19 +55,41 @@ static void announce_later(const struct qm *qm)
     _exit(0);
 }
 
-bool floating_refresh(const struct qm *qm, struct error *err)
+bool floating_announce(const struct qm *qm, struct error *err)
+{
+    (void)err;
+    announce_held(qm);
+    announce_later(qm);
+    return true;
+}
+
+static int lock_addresses(const struct qm *qm, struct error *err)
+{
+    return file_lock(place_runtime(qm, "addresses-lock").s, LOCK_WAIT_MS, err);
+}
+
+static bool apply_record(const struct qm *qm, struct error *err)
 {
     struct held held = load(qm);
-    for (int i = 0; i < held.count; i++) {
-        if (!address_add(&held.addresses[i], err))
+    bool muted = mark_get(qm, MARK_MUTED) != 0;
+    for (int i = 0; i < held.count; i++)
+        if (!(muted ? address_remove : address_add)(&held.addresses[i], err))
             return false;
-        address_announce(&held.addresses[i]);
-    }
+    announce_held(qm);
     return true;
+}
+
+bool floating_refresh(const struct qm *qm, struct error *err)
+{
+    AUTO_CLOSE int lock = lock_addresses(qm, err);
+    return lock >= 0 && apply_record(qm, err);
 }
 
 bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err)
 {
+    AUTO_CLOSE int lock = lock_addresses(qm, err);
+    if (lock < 0)
+        return false;
     struct held before = load(qm);
     for (int i = 0; i < before.count; i++)
         if (!among(&before.addresses[i], addresses, count) && !address_remove(&before.addresses[i], err))
@@ -72,7 +97,7 @@ bool floating_set(const struct qm *qm, const struct endpoint *addresses, int cou
     struct text record = place_runtime(qm, "addresses");
     if (count == 0)
         return file_remove(record.s, err);
-    if (!file_write(record.s, endpoints_text(addresses, count).s, 0644, err) || !floating_refresh(qm, err))
+    if (!file_write(record.s, endpoints_text(addresses, count).s, 0644, err) || !apply_record(qm, err))
         return false;
     announce_later(qm);
     return true;

@@ -8,6 +8,7 @@
 #include "node/places.h"
 #include "node/replica.h"
 #include "store/marks.h"
+#include "store/witness_file.h"
 
 #define LOCK_WAIT_MS 4000
 
@@ -20,7 +21,11 @@ static int lock_record(const struct qm *qm, struct error *err)
 enum lead partition_lead(const struct qm *qm, const struct replica *state)
 {
     bool down = state->role == ROLE_NONE;
-    if (!down && state->disk != DISK_CONSISTENT)
+    /* DRBD's state does not show what a secondary took while the peer had no disk. */
+    bool unclear =
+        state->disk == DISK_CONSISTENT || (state->disk == DISK_UP_TO_DATE && state->role == ROLE_SECONDARY &&
+                                           !replica_replicating(state) && !replica_ahead(state));
+    if (!down && !unclear)
         return replica_ahead(state) ? LEAD_AHEAD : LEAD_NONE;
     if (mark_get(qm, MARK_FENCED) != 0 || mark_get(qm, MARK_YIELDED) != 0)
         return LEAD_NONE;
@@ -46,7 +51,8 @@ enum consultation partition_consult(const struct qm *qm, const struct group *gro
     /* Until the peer has been heard, whoever serves carries on. */
     struct partition record = {
         .exists = true, .keeper = primary ? group->self.id : 0, .detected = clock_wall()};
-    if (certain && !partition_adopt(qm, &record, &err))
+    /* With a witness the copies differ only until the loser's discard takes effect, unless one was forced. */
+    if (certain && !witness_exists() && !partition_adopt(qm, &record, &err))
         log_error("%s: cannot record the partition: %s", qm->name, err.text);
 
     record = partition_load(qm);
@@ -54,6 +60,7 @@ enum consultation partition_consult(const struct qm *qm, const struct group *gro
     json_put_flag(request, "primary", primary);
     json_put_flag(request, "ahead", replica_ahead(state));
     json_put_flag(request, "certain", certain);
+    json_put_flag(request, "yielded", mark_get(qm, MARK_YIELDED) != 0);
     json_object_set_new(request, "partition", partition_to_json(&record));
     enum reach reach;
     json_auto_t *reply = peer_ask(group, request, &reach, NULL);
@@ -77,7 +84,8 @@ bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply,
         return false;
     bool primary = state.role == ROLE_PRIMARY;
     json_put_flag(reply, "primary", primary);
-    if (replica_replicating(&state) ||
+    bool discarding = witness_exists() && (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);
+    if (replica_replicating(&state) || discarding ||
         !(json_flag(request, "certain") ||
           (json_flag(request, "ahead") && partition_lead(qm, &state) == LEAD_AHEAD)))
         return true;

@@ -56,6 +56,6 @@ json_t *peer_request(const char *operation, const struct qm *qm)
 
 json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err)
 {
-    AUTO_LINK struct link *link = peer_open(group, SILENCE_MS, reach, err);
+    AUTO_LINK struct link *link = peer_open(group, timing_of(group->timing).silence_ms, reach, err);
     return link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, err) : NULL;
 }

@@ -7,9 +7,11 @@
 #include "broker/launch.h"
 #include "broker/probe.h"
 #include "drbd/control.h"
+#include "node/fallback.h"
 #include "node/places.h"
 #include "node/replica.h"
 #include "node/snapshots.h"
+#include "node/witness_client.h"
 #include "pacemaker/tools.h"
 #include "storage/filesystem.h"
 #include "storage/volume.h"
@@ -144,8 +146,10 @@ bool provision_remove(const struct qm *qm, struct error *err)
     if (!drbd_remove_config(&local, err) || !file_remove(place_runtime(&local, "conf").s, err) ||
         !definition_remove(&local, err))
         return false;
-    if (local.replicated)
+    if (local.replicated) {
         pacemaker_forget_score(&local);
+        witness_forget(&local);
+    }
     return true;
 }
 
@@ -159,6 +163,8 @@ bool provision_unreplicate(const struct qm *qm, struct error *err)
         return true;
     if (!take_down(&local, err))
         return false;
+    if (!volume_remove(definition_pool(&local).s, &local, snapshot_fallback_name(&local).s, err))
+        return false;
     drbd_wipe_metadata(&local, NULL); /* only tidiness: joining again overwrites it */
     local.replicated = false;
     local.phase = PHASE_READY;
@@ -170,6 +176,8 @@ bool provision_unreplicate(const struct qm *qm, struct error *err)
 
 bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *err)
 {
+    if (qm->replicated && !fallback_drop(qm, err))
+        return false;
     struct text pool = definition_pool(qm);
     json_auto_t *volumes = pool_open(pool.s, err) ? volumes_list(pool.s, qm, err) : NULL;
     if (volumes == NULL)

@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "cluster/crypto.h"
 #include "cluster/membership.h"
-#include "core/timing.h"
 #include "drbd/control.h"
+#include "node/ownership.h"
 #include "node/partition.h"
 #include "node/peer.h"
 #include "node/places.h"
@@ -48,15 +48,32 @@ static bool connect_as_marked(const struct qm *qm, const struct replica *state, 
     return drbd_connect(qm, state->role != ROLE_PRIMARY && mark_get(qm, MARK_YIELDED) != 0, err);
 }
 
+bool replica_attach(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    if (!drbd_state(qm, &state, err))
+        return false;
+    /* Attaching beside a peer may make a stale disk UpToDate at once. */
+    if (replica_replicating(&state) && disk_lost(state.disk) && !ownership_fall_behind(qm, err))
+        return false;
+    if (!drbd_attach(qm, err) || !drbd_state(qm, &state, err))
+        return false;
+    if (replica_replicating(&state) || state.role == ROLE_PRIMARY)
+        return true;
+    bool fenced = mark_get(qm, MARK_FENCED) != 0;
+    if ((state.disk != DISK_UP_TO_DATE || fenced) && !ownership_fall_behind(qm, err))
+        return false;
+    if (mark_get(qm, MARK_RESTORED) != 0 && state.disk != DISK_INCONSISTENT)
+        return drbd_invalidate(qm, err) && mark_set(qm, MARK_FENCED, 0, err);
+    return !fenced ||
+           ((state.disk <= DISK_OUTDATED || drbd_outdate(qm, err)) && mark_set(qm, MARK_FENCED, 0, err));
+}
+
 bool replica_start(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !replica_configure(qm, err) || !drbd_attach(qm, err) || !drbd_state(qm, &state, err))
-        return false;
-    /* What this node promised while it was down goes onto the disk before anything else can happen. */
-    if (mark_get(qm, MARK_FENCED) != 0 && !replica_replicating(&state) &&
-        ((state.disk > DISK_OUTDATED && !drbd_outdate(qm, err)) || !mark_set(qm, MARK_FENCED, 0, err)))
+    if (lock < 0 || !replica_configure(qm, err) || !replica_attach(qm, err) || !drbd_state(qm, &state, err))
         return false;
     return state.connection != CONNECTION_STANDALONE || connect_as_marked(qm, &state, err);
 }
@@ -146,85 +163,6 @@ bool replica_stop(const struct qm *qm, struct error *err)
         if (!clock_retry(deadline, 200))
             return false;
     return true;
-}
-
-static bool refuse(const struct qm *qm, const char *reason, struct error *err)
-{
-    mark_set(qm, MARK_REFUSED, 1, NULL);
-    return FAIL(err, FAULT_REFUSED, "%s is not promoted here: %s", qm->name, reason);
-}
-
-/* DRBD calls no hook when its own flag says that the peer is outdated. The flag survives reboots, and the
- * peer may have been forced since, so ask. */
-static const char *peer_objection(const struct qm *qm, const struct group *group, const struct replica *state)
-{
-    enum consultation heard = partition_consult(qm, group, state, false);
-    if (heard == CONSULTED_PRIMARY)
-        return "the peer is primary";
-    if (heard == CONSULTED_UNCLEAR || (heard == CONSULTED_ABSENT && membership_may_include(group->peer.id)))
-        return "the peer is there but does not answer";
-    struct partition partition = partition_load(qm);
-    return promotion_bar(state, &partition, false, group->self.id);
-}
-
-bool replica_promote(const struct qm *qm, struct error *err)
-{
-    struct group group;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !group_load(&group, err))
-        return false;
-
-    /* Corosync may notice a dead peer before DRBD does, so a peer that seems primary gets a little time. */
-    int64_t deadline = clock_now() + PROMOTE_PATIENCE_MS;
-    for (;;) {
-        struct replica state;
-        if (!drbd_state(qm, &state, err))
-            return false;
-        struct partition partition = partition_load(qm);
-        const char *bar = promotion_bar(&state, &partition, mark_get(qm, MARK_FENCED) != 0, group.self.id);
-        if (bar == NULL && state.role != ROLE_PRIMARY && replica_ahead(&state))
-            bar = peer_objection(qm, &group, &state);
-        if (bar != NULL)
-            return refuse(qm, bar, err);
-        struct error why;
-        if (state.role == ROLE_PRIMARY || drbd_primary(qm, false, &why))
-            break;
-        if (!clock_retry(deadline, 100))
-            return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
-    }
-    /* From here on this copy's writes are acknowledged, and no longer free to be discarded. */
-    return mark_set(qm, MARK_YIELDED, 0, err) &&
-           filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
-}
-
-bool replica_found(const struct qm *qm, struct error *err)
-{
-    struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !drbd_state(qm, &state, err))
-        return false;
-    if (state.disk != DISK_INCONSISTENT || state.peer_disk != DISK_INCONSISTENT)
-        return FAIL(err, FAULT_REFUSED, "the copies of %s are %s and %s, where two new ones were expected",
-                    qm->name, disk_name(state.disk), disk_name(state.peer_disk));
-    return drbd_primary(qm, true, err);
-}
-
-bool replica_force(const struct qm *qm, struct error *err)
-{
-    /* DRBD's --force overrides the hook, and the operator may have taken long to answer: look again. */
-    struct group group;
-    struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !group_load(&group, err) || !drbd_state(qm, &state, err))
-        return false;
-    if (state.disk < DISK_OUTDATED || replica_replicating(&state) ||
-        partition_consult(qm, &group, &state, false) == CONSULTED_PRIMARY)
-        return FAIL(err, FAULT_REFUSED, "%s is back, so nothing was forced; see 'mqha status %s'",
-                    group.peer.name, qm->name);
-    bool done = mark_set(qm, MARK_FORCING, getpid(), err) && drbd_primary(qm, true, err) &&
-                mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_FENCED, 0, err);
-    mark_set(qm, MARK_FORCING, 0, NULL);
-    return done;
 }
 
 bool replica_reconnect(const struct qm *qm, struct error *err)

@@ -1,4 +1,4 @@
-/* The life of this node's replica of a queue manager: DRBD's role and the mount. Every function is safe to
+/* The life of this node's replica of a queue manager: all but its promotion. Every function is safe to
  * repeat. */
 #ifndef MQHA_NODE_REPLICA_H
 #define MQHA_NODE_REPLICA_H
@@ -13,17 +13,12 @@ int replica_lock(const struct qm *qm, int wait_ms, struct error *err);
 /* Activates the volume and writes DRBD's configuration afresh. */
 bool replica_configure(const struct qm *qm, struct error *err);
 
+/* Under the lock: attaches the disk, and puts on it what this node has promised or done meanwhile. */
+bool replica_attach(const struct qm *qm, struct error *err);
+
 bool replica_start(const struct qm *qm, struct error *err);
 bool replica_stop(const struct qm *qm, struct error *err);
-
-/* FAULT_REFUSED: a safety rule forbids it. */
-bool replica_promote(const struct qm *qm, struct error *err);
 bool replica_demote(const struct qm *qm, struct error *err);
-
-/* Both make this copy the current one, and do not mount it. The first is for two copies without a history,
- * the second for an operator's word, which does not override a peer that answers that it is primary. */
-bool replica_found(const struct qm *qm, struct error *err);
-bool replica_force(const struct qm *qm, struct error *err);
 
 /* Connects again if DRBD has given up for any reason but a partition. */
 void replica_tend(const struct qm *qm, const struct replica *state);

@@ -7,12 +7,15 @@
 #include "base/paths.h"
 #include "drbd/control.h"
 #include "node/fencing.h"
+#include "node/ownership.h"
 #include "node/partition.h"
 #include "node/provision.h"
 #include "node/replica.h"
+#include "node/resync.h"
 #include "node/service.h"
 #include "node/snapshots.h"
 #include "node/stack.h"
+#include "node/witness_client.h"
 #include "store/definitions.h"
 #include "store/marks.h"
 
@@ -40,6 +43,11 @@ static bool fence(const struct call *call)
 static bool consult(const struct call *call)
 {
     return partition_answer(call->qm, call->request, call->reply, call->err);
+}
+
+static bool standing(const struct call *call)
+{
+    return ownership_answer(call->qm, call->reply, call->err);
 }
 
 static bool tend(const struct call *call)
@@ -183,6 +191,38 @@ static bool reload(const struct call *call)
     return stack_reload(call->err);
 }
 
+static bool set_timing(const struct call *call)
+{
+    enum timing_profile profile;
+    return timing_parse(json_text(call->request, "profile"), &profile, call->err) &&
+           stack_set_timing(profile, call->err);
+}
+
+static bool look_at_witness(const struct call *call)
+{
+    json_put_flag(call->reply, "configured", witness_exists());
+    return true;
+}
+
+static bool reach_witness(const struct call *call)
+{
+    struct group group;
+    struct witness witness;
+    if (!group_load(&group, call->err) ||
+        !witness_from_json(json_object_get(call->request, "witness"), &witness, call->err))
+        return false;
+    AUTO_LINK struct link *link = witness_open(&group, &witness, call->err);
+    return link != NULL;
+}
+
+static bool set_witness(const struct call *call)
+{
+    struct witness witness;
+    const json_t *given = json_object_get(call->request, "witness");
+    return (given == NULL || witness_from_json(given, &witness, call->err)) &&
+           ownership_set_witness(given != NULL ? &witness : NULL, call->err);
+}
+
 static bool leave_group(const struct call *call)
 {
     return stack_remove(call->err);
@@ -203,6 +243,8 @@ static const struct {
 } TABLE[] = {
     {"fence", SENT_QM, fence, NULL},
     {"consult", OWN_QM, consult, NULL},
+    {"standing", OWN_QM, standing, NULL},
+    {"repair", OWN_QM, NULL, resync_repair},
     {"tend", OWN_QM, tend, NULL},
     {"check", SENT_QM, NULL, provision_check},
     {"provision", SENT_QM, NULL, provision_create},
@@ -225,6 +267,10 @@ static const struct {
     {"switch-key", NO_QM, switch_key, NULL},
     {"retire-key", NO_QM, retire_key, NULL},
     {"reload", NO_QM, reload, NULL},
+    {"set-timing", NO_QM, set_timing, NULL},
+    {"witness", NO_QM, look_at_witness, NULL},
+    {"reach-witness", NO_QM, reach_witness, NULL},
+    {"set-witness", NO_QM, set_witness, NULL},
     {"leave-group", NO_QM, leave_group, NULL},
 };
 

@@ -17,6 +17,7 @@
 #include "node/floating.h"
 #include "node/places.h"
 #include "pacemaker/tools.h"
+#include "store/marks.h"
 #include "store/settings.h"
 
 #define PROBE_WAIT_MS 2000
@@ -142,7 +143,8 @@ bool service_start(const struct qm *qm, const char *node, struct error *err)
     if (state == goal)
         return true;
     struct plan plan;
-    if ((state != SERVICE_STOPPED && !service_stop(qm, err)) || !prepare(qm, node == NULL, &plan, err))
+    if ((state != SERVICE_STOPPED && !service_stop(qm, err)) || !mark_set(qm, MARK_MUTED, 0, err) ||
+        !prepare(qm, node == NULL, &plan, err))
         return false;
     plan.node = node;
     struct text tag = text_of("mqha-%s", qm->id);
@@ -166,11 +168,36 @@ static bool volume_frozen(const struct qm *qm)
     return qm->replicated && drbd_state(qm, &state, NULL) && state.frozen;
 }
 
+static void set_muted(const struct qm *qm, bool muted)
+{
+    struct error err;
+    struct process process = {0};
+    if ((mark_get(qm, MARK_MUTED) != 0) == muted)
+        return;
+    log_warning("%s: clients %s reach its broker", qm->name, muted ? "can no longer" : "can again");
+    service_state(qm, &process);
+    if (!mark_set(qm, MARK_MUTED, muted, &err) || !floating_refresh(qm, &err) ||
+        (!muted && !floating_announce(qm, &err)))
+        log_error("%s: %s", qm->name, err.text);
+    process_signal(process, muted ? SIGSTOP : SIGCONT);
+}
+
+void service_mute(const struct qm *qm)
+{
+    set_muted(qm, true);
+}
+
+void service_unmute(const struct qm *qm)
+{
+    set_muted(qm, false);
+}
+
 bool service_check(const struct qm *qm, struct error *err)
 {
     /* Reading the password could block on a frozen volume. */
     if (volume_frozen(qm))
         return true;
+    service_unmute(qm); /* in case the hook did not live to do it */
     struct plan plan;
     if (!make_plan(qm, &plan, err))
         return false;

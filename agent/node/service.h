@@ -33,6 +33,11 @@ bool service_check(const struct qm *qm, struct error *err);
 /* Drops the addresses, then SIGTERM, then SIGKILL. Stopping a dead broker succeeds. */
 bool service_stop(const struct qm *qm, struct error *err);
 
+/* For a frozen broker that may have been replaced: takes its addresses down and halts it, so that it hands
+ * out nothing from its memory, until it turns out to have won. Both are safe to repeat. */
+void service_mute(const struct qm *qm);
+void service_unmute(const struct qm *qm);
+
 /* Drops the addresses and sends SIGKILL, without waiting: the process will never run its own code again. */
 bool service_abort(const struct qm *qm, struct error *err);
 

@@ -26,7 +26,12 @@ struct text snapshot_name(const struct qm *qm, const struct partition *partition
     return text_of("%s.%s.%" PRId64, volume_name(qm).s, date, partition->generation);
 }
 
-static int64_t room_mb(const struct qm *qm)
+struct text snapshot_fallback_name(const struct qm *qm)
+{
+    return text_of("%s.fallback", volume_name(qm).s);
+}
+
+int64_t snapshot_room_mb(const struct qm *qm)
 {
     return qm->size_mb + drbd_metadata_mb(qm->size_mb) + qm->size_mb / 1000 + 8;
 }
@@ -38,12 +43,13 @@ static struct text device_of(const struct qm *qm, const char *name)
 
 bool snapshot_check_room(const struct qm *qm, const char *name, struct error *err)
 {
-    return file_exists(device_of(qm, name).s) || pool_check_room(definition_pool(qm).s, room_mb(qm), err);
+    return file_exists(device_of(qm, name).s) ||
+           pool_check_room(definition_pool(qm).s, snapshot_room_mb(qm), err);
 }
 
 bool snapshot_take(const struct qm *qm, const char *name, struct error *err)
 {
-    return volume_snapshot(definition_pool(qm).s, qm, name, room_mb(qm), err);
+    return volume_snapshot(definition_pool(qm).s, qm, name, snapshot_room_mb(qm), err);
 }
 
 struct text snapshot_directory(const char *name)
@@ -62,7 +68,8 @@ json_t *snapshots_list(const struct qm *qm, struct error *err)
     json_t *volume;
     json_array_foreach (volumes, index, volume) {
         const char *name = json_text(volume, "name");
-        if (!json_flag(volume, "snapshot") || text_ends(name, GLANCE_SUFFIX))
+        if (!json_flag(volume, "snapshot") || text_ends(name, GLANCE_SUFFIX) ||
+            text_is(name, snapshot_fallback_name(qm).s))
             continue;
         struct text directory = snapshot_directory(name);
         bool mounted = filesystem_mounted(device_of(qm, name).s, directory.s);

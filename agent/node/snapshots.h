@@ -9,6 +9,11 @@
 /* The same name for the same choice, so that a repeated command takes no second snapshot. */
 struct text snapshot_name(const struct qm *qm, const struct partition *partition);
 
+/* The one of node/fallback.h, which comes and goes by itself and is not listed. */
+struct text snapshot_fallback_name(const struct qm *qm);
+
+/* What a snapshot needs if every block of the volume is overwritten. */
+int64_t snapshot_room_mb(const struct qm *qm);
 bool snapshot_check_room(const struct qm *qm, const char *name, struct error *err);
 
 /* It gets room for the whole volume, so no amount of later writing can invalidate it. */

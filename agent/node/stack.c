@@ -87,7 +87,8 @@ bool stack_configure(const struct group *group, const struct group_key *key, boo
 
 bool stack_start(struct error *err)
 {
-    if (!SYSTEMCTL(err, "enable", "--now", "mqha-peer", "mqhad", "corosync", "pacemaker"))
+    if (!SYSTEMCTL(err, "enable", "--now", "mqha-peer", "mqhad", "corosync", "pacemaker",
+                   "mqha-verify.timer"))
         return false;
     sync(); /* systemd does not sync the links that it makes */
     return true;
@@ -97,9 +98,9 @@ bool stack_remove(struct error *err)
 {
     /* The peer service may be the one running this, so it is not waited for. */
     return SYSTEMCTL(err, "stop", "mqhad") &&
-           SYSTEMCTL(err, "disable", "--now", "mqhad", "pacemaker", "corosync") &&
+           SYSTEMCTL(err, "disable", "--now", "mqha-verify.timer", "mqhad", "pacemaker", "corosync") &&
            clear_cluster_files(NULL, err) && file_remove(GROUP_FILE, err) && file_remove(KEYS_FILE, err) &&
-           SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
+           file_remove(WITNESS_FILE, err) && SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
 }
 
 bool stack_stage_key(const struct group_key *key, struct error *err)
@@ -127,7 +128,7 @@ static bool each_replica(bool (*action)(const struct qm *qm, const struct replic
     return true;
 }
 
-static bool apply_secret(const struct qm *qm, const struct replica *state, struct error *err)
+static bool apply_options(const struct qm *qm, const struct replica *state, struct error *err)
 {
     return replica_configure(qm, err) &&
            (state->connection == CONNECTION_STANDALONE || drbd_apply_net_options(qm, err));
@@ -140,13 +141,23 @@ bool stack_switch_key(const struct group_key *key, struct error *err)
         return false;
     if (!text_is(keys.current.hex, key->hex))
         keys = (struct keys){.current = *key, .other = keys.current};
-    return keys_save(&keys, err) && write_corosync_key(key, err) && each_replica(apply_secret, err);
+    return keys_save(&keys, err) && write_corosync_key(key, err) && each_replica(apply_options, err);
 }
 
 bool stack_retire_key(struct error *err)
 {
     struct keys keys;
     return keys_load(&keys, err) && keys_save(&(struct keys){.current = keys.current}, err);
+}
+
+bool stack_set_timing(enum timing_profile profile, struct error *err)
+{
+    struct group group;
+    if (!group_load(&group, err))
+        return false;
+    group.timing = profile;
+    return group_save(&group, err) && write_corosync_config(&group, true, err) &&
+           each_replica(apply_options, err) && SYSTEMCTL(err, "restart", "mqhad");
 }
 
 bool stack_reload(struct error *err)

@@ -22,6 +22,9 @@ bool stack_stage_key(const struct group_key *key, struct error *err);
 bool stack_switch_key(const struct group_key *key, struct error *err);
 bool stack_retire_key(struct error *err);
 
+/* Corosync takes it up at the next reload. */
+bool stack_set_timing(enum timing_profile profile, struct error *err);
+
 /* Makes every running Corosync of the group read its files again. */
 bool stack_reload(struct error *err);
 

@@ -10,6 +10,8 @@
 #include "core/facts.h"
 #include "pacemaker/names.h"
 
+#define FENCE_DEADLINE_MS (5 * 60 * 1000)
+
 xmlDoc *pacemaker_query(struct error *err)
 {
     AUTO_FREE char *text = NULL;
@@ -84,6 +86,13 @@ void pacemaker_forget_transient_standby(void)
 bool pacemaker_forget_node(const char *node, struct error *err)
 {
     return RUN(err, "crm_node", "--force", "--remove", node);
+}
+
+bool pacemaker_fence(const char *node, int64_t recent_ms, struct error *err)
+{
+    return spawn_run(
+        ARGV("stonith_admin", "--reboot", node, "--tolerance", text_of("%d", (int)(recent_ms / 1000) + 1).s),
+        NULL, FENCE_DEADLINE_MS, NULL, err);
 }
 
 pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *err)

@@ -22,6 +22,9 @@ void pacemaker_forget_score(const struct qm *qm);
 void pacemaker_forget_transient_standby(void);
 bool pacemaker_forget_node(const char *node, struct error *err);
 
+/* Has the operator's fence device reset that node, unless it did so within the last `recent_ms`. */
+bool pacemaker_fence(const char *node, int64_t recent_ms, struct error *err);
+
 /* For the daemon, which does not wait. */
 pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *err);
 pid_t pacemaker_begin_clear_failures(const struct qm *qm, bool broker, const char *node, struct error *err);

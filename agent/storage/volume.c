@@ -13,6 +13,7 @@
 #include "base/spawn.h"
 
 #define BUSY_PATIENCE_MS 10000
+#define MERGE_DEADLINE_MS (60 * 60 * 1000)
 
 static bool attach_trial_pool(struct error *err)
 {
@@ -60,21 +61,31 @@ static int64_t megabytes(const json_t *row, const char *key)
 
 #define REPORT_OPTIONS "--reportformat", "json", "--units", "b", "--nosuffix", "--options"
 
-bool pool_check_room(const char *pool, int64_t needed_mb, struct error *err)
+int64_t pool_free_mb(const char *pool, struct error *err)
 {
     struct error why;
     json_auto_t *rows = report(ARGV("vgs", REPORT_OPTIONS, "vg_free,vg_extent_size", pool), "vg", &why);
-    if (rows == NULL)
-        return FAIL(err, FAULT_UNAVAILABLE,
-                    "the volume group %s is not available; create it, or name another in " SETTINGS_FILE
-                    " (%s)",
-                    pool, why.text);
+    if (rows == NULL) {
+        error_set(err, FAULT_UNAVAILABLE,
+                  "the volume group %s is not available; create it, or name another in " SETTINGS_FILE
+                  " (%s)",
+                  pool, why.text);
+        return -1;
+    }
     int64_t free_mb = megabytes(json_array_get(rows, 0), "vg_free");
     struct statvfs disk;
     if (text_is(pool, TRIAL_POOL) && statvfs(POOL_FILE, &disk) == 0) {
         int64_t disk_mb = (int64_t)((disk.f_bavail * disk.f_frsize) >> 20);
         free_mb = disk_mb < free_mb ? disk_mb : free_mb;
     }
+    return free_mb;
+}
+
+bool pool_check_room(const char *pool, int64_t needed_mb, struct error *err)
+{
+    int64_t free_mb = pool_free_mb(pool, err);
+    if (free_mb < 0)
+        return false;
     if (needed_mb > free_mb)
         return FAIL(err, FAULT_REFUSED,
                     "the volume group %s has %s free and %s is needed; free some space or extend the group",
@@ -161,8 +172,31 @@ bool volume_snapshot(const char *pool, const struct qm *qm, const char *name, in
     int64_t present = size_of(pool, qm, name, err);
     if (present != 0)
         return present > 0;
-    return pool_check_room(pool, size_mb, err) &&
-           RUN(err, "lvcreate", "--yes", "--snapshot", "--chunksize", "64k", "--name", name, "--size",
+    return pool_check_room(pool, size_mb, err) && volume_add_snapshot(pool, qm, name, size_mb, err);
+}
+
+bool volume_merge(const char *pool, const struct qm *qm, const char *name, struct error *err)
+{
+    int64_t present = size_of(pool, qm, name, err);
+    if (present <= 0)
+        return present == 0;
+    /* LVM puts off a merge into a volume that is open, as it is for a moment by udev, until a refresh. */
+    struct text origin = text_of("%s/%s", pool, volume_name(qm).s);
+    struct error why = {0};
+    spawn_run(ARGV("lvconvert", "--merge", "--interval", "1", text_of("%s/%s", pool, name).s), NULL,
+              MERGE_DEADLINE_MS, NULL, &why);
+    int64_t deadline = clock_now() + (why.kind == 0 ? MERGE_DEADLINE_MS : BUSY_PATIENCE_MS);
+    while ((present = size_of(pool, qm, name, err)) > 0 && clock_retry(deadline, 1000))
+        RUN(NULL, "lvchange", "--refresh", origin.s);
+    return present == 0 ||
+           (present > 0 &&
+            FAIL(err, FAULT_FAILED, "LVM has not merged %s; run this again (%s)", name, why.text));
+}
+
+bool volume_add_snapshot(const char *pool, const struct qm *qm, const char *name, int64_t size_mb,
+                         struct error *err)
+{
+    return RUN(err, "lvcreate", "--yes", "--snapshot", "--chunksize", "64k", "--name", name, "--size",
                text_of("%" PRId64 "m", size_mb).s, "--addtag", tag_of(qm).s,
                text_of("%s/%s", pool, volume_name(qm).s).s);
 }

@@ -67,6 +67,10 @@ bool group_load(struct group *group, struct error *err)
     json_auto_t *object = json_read_file(GROUP_FILE, err);
     if (object == NULL)
         return false;
+    group->timing = TIMING_DEFAULT;
+    if (json_object_get(object, "timing") != NULL &&
+        !timing_parse(json_text(object, "timing"), &group->timing, err))
+        return false;
     group->heartbeats = member_from_json(json_object_get(object, "self"), &group->self, err);
     return group->heartbeats > 0 && member_from_json(json_object_get(object, "peer"), &group->peer, err) > 0;
 }
@@ -75,6 +79,7 @@ bool group_save(const struct group *group, struct error *err)
 {
     json_auto_t *object = must(json_pack("{so so}", "self", member_to_json(&group->self, group->heartbeats),
                                          "peer", member_to_json(&group->peer, group->heartbeats)));
+    json_put_text(object, "timing", timing_name(group->timing));
     return json_write_file(GROUP_FILE, object, 0644, err);
 }
 

@@ -2,11 +2,13 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "store/witness_file.h"
 
 static struct text mark_path(const struct qm *qm, enum mark mark)
 {
-    static const char *const names[MARK_KINDS] = {"fenced",      "yielded", "last-in-sync", "preferred",
-                                                  "provisioned", "refused", "settled",      "forcing"};
+    static const char *const names[MARK_KINDS] = {
+        "fenced",   "yielded",  "last-in-sync", "preferred", "provisioned", "behind", "differs",
+        "fallback", "restored", "refused",      "settled",   "forcing",     "muted"};
     return text_of("%s/%s.%s", mark < MARK_REFUSED ? QM_DIR : RUN_DIR, qm->id, names[mark]);
 }
 
@@ -21,7 +23,8 @@ int64_t mark_get(const struct qm *qm, enum mark mark)
     json_auto_t *object = json_read_file(mark_path(qm, mark).s, &err);
     if (object != NULL)
         return json_int(object, "value");
-    return err.kind != FAULT_NOT_FOUND && (mark == MARK_FENCED || mark == MARK_PROVISIONED);
+    return err.kind != FAULT_NOT_FOUND &&
+           (mark == MARK_FENCED || mark == MARK_PROVISIONED || mark == MARK_BEHIND);
 }
 
 bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err)
@@ -69,6 +72,9 @@ struct marks marks_load(const struct qm *qm)
     return (struct marks){.partition = partition_load(qm),
                           .fenced = mark_get(qm, MARK_FENCED) != 0,
                           .yielded = mark_get(qm, MARK_YIELDED) != 0,
+                          .behind = mark_get(qm, MARK_BEHIND) != 0 && witness_exists(),
+                          .differs = mark_get(qm, MARK_DIFFERS) != 0,
+                          .fallback = mark_get(qm, MARK_FALLBACK),
                           .refused = mark_get(qm, MARK_REFUSED) != 0,
                           .settled = mark_get(qm, MARK_SETTLED),
                           .last_in_sync = mark_get(qm, MARK_LAST_IN_SYNC)};

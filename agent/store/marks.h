@@ -13,15 +13,20 @@ enum mark {
     MARK_LAST_IN_SYNC,
     MARK_PREFERRED,
     MARK_PROVISIONED, /* its volume has DRBD metadata */
+    MARK_BEHIND,
+    MARK_DIFFERS,
+    MARK_FALLBACK,
+    MARK_RESTORED, /* its data was put back from a snapshot, which DRBD's bitmaps know nothing of */
     /* Gone after a reboot. */
     MARK_REFUSED,
     MARK_SETTLED,
     MARK_FORCING, /* the process id of a command that forces a promotion */
+    MARK_MUTED,   /* its broker is frozen and may have been replaced, so no client may reach it */
     MARK_KINDS
 };
 
-/* 0 is the absence of a mark. One that cannot be read has the value that keeps data safe: FENCED and
- * PROVISIONED are set, the others absent. */
+/* 0 is the absence of a mark. One that cannot be read has the value that keeps data safe: FENCED,
+ * PROVISIONED and BEHIND are set, the others absent. */
 int64_t mark_get(const struct qm *qm, enum mark mark);
 bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err);
 

@@ -35,6 +35,12 @@ bool settings_set_replication(struct settings *settings, const char *name, struc
     return set_name(settings->replication, sizeof settings->replication, name, "an interface", err);
 }
 
+static bool set_flag(bool *field, const char *key, const char *value, struct error *err)
+{
+    return text_to_bool(value, field) ||
+           FAIL(err, FAULT_USAGE, "%s is '%s'; write yes or no", key, text_printable(value).s);
+}
+
 static bool on_entry(void *context, const char *section, const char *key, const char *value,
                      struct error *err)
 {
@@ -47,10 +53,12 @@ static bool on_entry(void *context, const char *section, const char *key, const 
     if (text_is(name.s, "network.replication"))
         return settings_set_replication(settings, value, err);
     if (text_is(name.s, "brokers.allow_anonymous"))
-        return text_to_bool(value, &settings->allow_anonymous) ||
-               FAIL(err, FAULT_USAGE, "allow_anonymous is '%s'; write yes or no", text_printable(value).s);
+        return set_flag(&settings->allow_anonymous, key, value, err);
+    if (text_is(name.s, "storage.auto_repair"))
+        return set_flag(&settings->auto_repair, key, value, err);
     return FAIL(err, FAULT_USAGE,
-                "[%s] has no setting '%s'; there are volume_group under [storage], heartbeat and replication "
+                "[%s] has no setting '%s'; there are volume_group and auto_repair under [storage], heartbeat "
+                "and replication "
                 "under [network], and allow_anonymous under [brokers]",
                 text_printable(section).s, text_printable(key).s);
 }

@@ -10,6 +10,7 @@ struct settings {
     char heartbeat[HEARTBEAT_MAX][16];
     char replication[16];
     bool allow_anonymous;
+    bool auto_repair;
 };
 
 /* A missing file gives the defaults. So does a wrong one, besides the error. */

@@ -1,0 +1,51 @@
+#include "core/chores.h"
+
+#include <stddef.h>
+
+#define TEND_AGAIN_MS 500
+#define DROP_AGAIN_MS 10000
+
+const char *chore_name(enum chore chore)
+{
+    static const char *const names[CHORE_KINDS] = {"tend-witness", "reconnect", "drop-fallback", "announce"};
+    return names[chore];
+}
+
+static void order(struct core *core, struct core_qm *qm, enum chore chore, bool due, int again_ms)
+{
+    if (!due) {
+        qm->chore_after[chore] = 0;
+    } else if (core->now >= qm->chore_after[chore]) {
+        qm->chore_after[chore] = core->now + again_ms;
+        core->emit(core->context, &(struct effect){.kind = EFFECT_CHORE, .qm = &qm->def, .value = chore});
+    }
+}
+
+static bool witness_untended(const struct qm_facts *facts)
+{
+    return (facts->marks->behind && witness_vouches(facts->replica, true)) ||
+           (facts->record != NULL &&
+            witness_duty(facts->replica, facts->record, facts->group->self.id) != DUTY_NONE);
+}
+
+void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct replica *replica = &qm->replica;
+    order(core, qm, CHORE_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
+    order(core, qm, CHORE_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica), DROP_AGAIN_MS);
+
+    /* The source does it, because the target's disk may be what hangs. */
+    order(core, qm, CHORE_RECONNECT,
+          replica->replication == REPLICATION_SOURCE &&
+              core_lasted(core, &qm->no_progress, RESYNC_STALL_MS) && facts->cib != NULL &&
+              !facts->cib->unmanaged,
+          RESYNC_STALL_MS);
+
+    /* While they were apart, the peer may have announced the same addresses. */
+    bool reachable =
+        core->membership.peer == PRESENCE_UP && replica->peer_role == ROLE_SECONDARY && !qm->no_carrier.holds;
+    bool has_addresses = facts->cib != NULL && facts->cib->address_count > 0;
+    order(core, qm, CHORE_ANNOUNCE,
+          reachable && !qm->was_reachable && replica->role == ROLE_PRIMARY && has_addresses, 0);
+    qm->was_reachable = reachable;
+}

@@ -1,0 +1,33 @@
+#include "daemon/forking.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cluster/tcp.h"
+#include "daemon/systemd.h"
+
+void forking_serve(const struct forking *service, struct error *err)
+{
+    int listener = tcp_listen(service->port, err);
+    if (listener < 0)
+        return;
+    systemd_ready();
+
+    for (int connections = 0;;) {
+        char from[16];
+        AUTO_CLOSE int fd = tcp_accept(listener, 5000, from);
+        while (connections > 0 && waitpid(-1, NULL, WNOHANG) > 0)
+            connections--;
+        if (fd < 0 || connections == service->connection_max ||
+            (service->admits != NULL && !service->admits(from)))
+            continue;
+        pid_t child = fork();
+        if (child == 0) {
+            close(listener);
+            service->converse(fd, from);
+            _exit(0);
+        }
+        connections += child > 0;
+    }
+}

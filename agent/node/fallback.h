@@ -1,0 +1,21 @@
+/* The snapshot of a copy from before it became the target of a resync. Until the resync ends, that is the
+ * only whole copy on this node. */
+#ifndef MQHA_NODE_FALLBACK_H
+#define MQHA_NODE_FALLBACK_H
+
+#include "core/qm.h"
+
+/* From the hook, before the first block is overwritten. A resync that was interrupted keeps the snapshot that
+ * it began with. A failure is left in marks.fallback, and the resync goes ahead. */
+void fallback_take(const struct qm *qm);
+
+/* Does nothing unless both copies are current. */
+bool fallback_drop(const struct qm *qm, struct error *err);
+
+/* That there is one to return to. */
+bool fallback_check(const struct qm *qm, struct error *err);
+
+/* Puts the snapshot's data back. The copy is whole again but stays Inconsistent until it is forced. */
+bool fallback_restore(const struct qm *qm, struct error *err);
+
+#endif
