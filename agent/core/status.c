@@ -113,6 +113,9 @@ struct text status_waiting(const struct qm_facts *facts, const char *qm)
     if (facts->cib == NULL || !facts->cib->has_resources || replica->role != ROLE_SECONDARY ||
         replica->peer_role == ROLE_PRIMARY)
         return (struct text){""};
+    /* A replica that is starting has no disk yet. */
+    if (replica->disk < DISK_INCONSISTENT && !facts->disk_failed)
+        return (struct text){""};
 
     bool peer_present = facts->membership->peer != PRESENCE_DOWN;
     const struct placement *there = &facts->cib->on[PEER];

@@ -17,9 +17,10 @@ def test_a_dead_node_is_replaced_under_load(pair: Pair) -> None:
 
     pid = broker_pid(a)
     with Load() as load:
-        pair.wipe(b)
+        b.power_off()
         wait_for("A to miss B", lambda: a.run("mqcli dsphagrp").stdout, until=lambda seen: "Offline" in seen)
         load.wait_progress()
+        pair.wipe(b)
         with b.start(f"mqcli prepareha -s {secret} -a {a.address('eth13')}") as waiting:
             a.run(take_in, timeout=300)
             waiting.wait()
