@@ -5,13 +5,13 @@ import time
 import kernel
 import oracle
 from faults import Fault
-from harness import QM, Load, Pair, wait_for
+from harness import QM, Load, Node, Pair, wait_for
 from plan import Plan, Step
 from recovery import Operator
 from tally import Tally
 
 _MOVE_SECONDS = 5
-_RESYNC_SECONDS = 12
+_RESYNC_SECONDS = 10
 
 
 def _mend(faults: list[Fault]) -> None:
@@ -24,13 +24,14 @@ def _mend(faults: list[Fault]) -> None:
     faults.clear()
 
 
-def _strike(step: Step, in_force: list[Fault], tally: Tally, when: str = "") -> None:
+def _strike(step: Step, in_force: list[Fault], tally: Tally, when: str = "") -> bool:
     print(f"   {when}{step}", flush=True)
-    if step.fault.inject():
-        in_force.append(step.fault)
-        tally.faults[step.kind] += 1
-    else:
+    if not step.fault.inject():
         print("      nothing to strike; not counted", flush=True)
+        return False
+    in_force.append(step.fault)
+    tally.faults[step.kind] += 1
+    return True
 
 
 def _await_cue(pair: Pair, plan: Plan) -> str:
@@ -44,14 +45,15 @@ def _await_cue(pair: Pair, plan: Plan) -> str:
 
 def _inflict(pair: Pair, plan: Plan, tally: Tally) -> None:
     in_force: list[Fault] = []
-    _strike(plan.first, in_force, tally)
+    struck = _strike(plan.first, in_force, tally)
     if not plan.overlap:
-        time.sleep(plan.first.seconds)
+        time.sleep(plan.first.seconds if struck and plan.first.fault.lasts else 0)
         _mend(in_force)
     if plan.second:
-        cue = _await_cue(pair, plan)
-        _strike(plan.second, in_force, tally, f"{'meanwhile' if plan.overlap else 'mended; then'}, {cue}: ")
-        time.sleep(plan.second.seconds)
+        when = f"{'meanwhile' if plan.overlap else 'mended; then'}, {_await_cue(pair, plan)}: "
+        if _strike(plan.second, in_force, tally, when):
+            tally.second_faults += struck
+            time.sleep(plan.second.seconds if plan.second.fault.lasts or plan.overlap else 0)
         # The later fault is released first, which keeps a short pause short.
         in_force.reverse()
         _mend(in_force)
@@ -63,7 +65,7 @@ def _steer_home(pair: Pair, operator: Operator) -> None:
         wait_for(f"mqha {verb} to succeed", lambda: pair.a.run(f"mqha {verb} {QM} {pair.a.host_name}"))
 
 
-def run(pair: Pair, plan: Plan, tally: Tally) -> None:
+def run(pair: Pair, plan: Plan, tally: Tally, journal_ends: dict[Node, int]) -> None:
     operator = Operator(pair, [name for fault in plan.faults for name in fault.owed])
     with Load(also=pair.nodes) as load:
         try:
@@ -72,14 +74,14 @@ def run(pair: Pair, plan: Plan, tally: Tally) -> None:
                 _steer_home(pair, operator)
             operator.settle(pair.a)
             load.wait_progress()
-            oracle.check_notices(pair)
+            oracle.check_notices(pair, journal_ends)
             load.stop()
-            excused = plan.isolates and operator.needed["partition"] > 0
+            excused = not pair.witness and plan.isolates and operator.needed["partition"] > 0
             tally.in_snapshots += oracle.check_messages(pair, load, excused)
             assert plan.isolates or not operator.saw_partitioned, \
                 "Partitioned, though the nodes could reach each other"
         finally:
             tally.acknowledged += len(load.acked)
             tally.commands += operator.needed
-    if operator.needed:
+    if operator.needed["partition"] or operator.needed["choose-copy"]:
         oracle.drop_snapshots(pair)

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
+import walls
 from harness import QM, Node, Pair, Unreachable, wait_for
 from harness.faults import HEARTBEATS, REPLICATION, RESOURCE
-from harness.inventory import broker_pid
-from harness.inventory import Exit
+from harness.inventory import Exit, broker_pid
 from mqlab.base import LabError
 
 LINKS = (*HEARTBEATS, REPLICATION)
+CLIENTS = "eth0"
 _BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 
 
@@ -20,14 +22,21 @@ class Fault:
     links: tuple[str, ...] = ()  # those that carry no connection meanwhile
     owed: tuple[str, ...] = ()  # the remedies of `recovery` that are the fault's own undoing
     seconds = (0.3, 2.0)  # how long it lasts
+    lasts = True  # otherwise it ends by itself, and `mend` and `finish` need not be put off
     needs_node = True  # it cannot strike a node that is away
     takes_node = False  # the node is away meanwhile
     silences = False  # the node lives, and answers on no link
     mild = False  # it leaves both copies within reach, and moves nothing
     steers = False  # it may leave the queue manager on the node that is not preferred
+    of_witness = False  # it takes the witness, or its records, from one node or both
 
     def __init__(self, pair: Pair, node: Node) -> None:
         self.pair, self.node = pair, node
+
+    @property
+    def may_move(self) -> bool:
+        """Whether a change of primary is worth waiting for. Every episode begins on A."""
+        return self.steers or (self.node is self.pair.a and not self.mild)
 
     def inject(self) -> bool:
         """False if there was nothing to strike."""
@@ -43,8 +52,11 @@ class Fault:
         """Wait for what the fault has set going."""
 
 
+Maker = Callable[[Pair, Node], Fault]
+
+
 class PowerCut(Fault):
-    seconds = (0.2, 6.0)
+    seconds = (0.2, 5.0)
     needs_node = False
     takes_node = True
 
@@ -73,7 +85,14 @@ class Blackout(PowerCut):
         return self.node, *(node for node in self.pair.nodes if node is not self.node)
 
 
+class TotalBlackout(Blackout):
+    def victims(self) -> tuple[Node, ...]:
+        assert self.pair.witness
+        return *super().victims(), self.pair.witness
+
+
 class Reboot(Fault):
+    lasts = False
     takes_node = True
 
     def inject(self) -> bool:
@@ -88,7 +107,7 @@ class Reboot(Fault):
 
 
 class Pause(Fault):
-    seconds = (1.0, 7.0)
+    seconds = (1.0, 6.0)
     takes_node = silences = True
 
     def inject(self) -> bool:
@@ -101,10 +120,10 @@ class Pause(Fault):
 
 
 class ShortPause(Pause):
-    """Shorter than SILENCE_MS, so no excuse for a partition."""
+    """Shorter than the profile's silence_ms, so no excuse for a partition."""
 
     seconds = (0.05, 0.3)
-    silences = False
+    silences = may_move = False
 
 
 class LinkFault(Fault):
@@ -112,7 +131,11 @@ class LinkFault(Fault):
         super().__init__(pair, node)
         self.links = links
         self.mild = len(links) == 1 and REPLICATION not in links
-        self.seconds = (0.5, 3.0 if self.mild else 7.0)
+        self.seconds = (0.3, 2.0) if self.mild else (0.5, 6.0)
+
+    @property
+    def may_move(self) -> bool:
+        return super().may_move and set(self.links) >= set(LINKS)
 
 
 class Cut(LinkFault):
@@ -148,9 +171,84 @@ class AddressRemoval(LinkDown):
     do, undo = "ip address del {address}/24 dev {link}", "ip address replace {address}/24 dev {link}"
 
 
+class ClientLinkDown(LinkDown):
+    """Unlike a cut, this takes the carrier away, and for long enough that the queue manager may move."""
+
+    def __init__(self, pair: Pair, node: Node) -> None:
+        super().__init__(pair, node, (CLIENTS,))
+        self.mild, self.seconds = False, (1.0, 5.0)
+
+
+class Wall(Fault):
+    """Parts the node from some machines on every link. Clients still reach it."""
+
+    needs_node = False
+
+    def others(self) -> list[Node]:
+        raise NotImplementedError
+
+    def inject(self) -> bool:
+        for other in self.others():
+            walls.build(self.node, other)
+        return True
+
+    def release(self) -> None:
+        for other in self.others():
+            walls.remove(self.node, other)
+
+
+class Split(Wall):
+    """Both nodes still reach the witness."""
+
+    links = LINKS
+    seconds = (2.0, 6.0)
+    may_move = False
+
+    def others(self) -> list[Node]:
+        return [node for node in self.pair.nodes if node is not self.node]
+
+
+class PartedFromWitness(Wall):
+    mild = of_witness = True
+
+    def others(self) -> list[Node]:
+        assert self.pair.witness
+        return [self.pair.witness]
+
+
+class Isolation(Wall):
+    links = LINKS
+    seconds = (2.0, 7.0)
+
+    def others(self) -> list[Node]:
+        return [node for node in (*self.pair.nodes, self.pair.witness) if node and node is not self.node]
+
+
+class LostRecords(Fault):
+    """The witness keeps the pair's key."""
+
+    def inject(self) -> bool:
+        return self.node.run("rm /var/lib/mqha-witness/*.records && sync", check=False).status == 0
+
+
 class DiskFailure(Fault):
     def inject(self) -> bool:
         return self.node.run(f"drbdadm detach {RESOURCE}", check=False).status == 0
+
+
+class DiskErrors(DiskFailure):
+    """Every read and write of the backing volume fails, those of DRBD's metadata too."""
+
+    seconds = (0.5, 2.0)
+
+    def inject(self) -> bool:
+        self._volume = self.node.run(f"drbdadm sh-ll-dev {RESOURCE}", check=False).stdout.strip()
+        wipe = f"dmsetup wipe_table --force --nolockfs {self._volume}"
+        return bool(self._volume) and self.node.run(wipe, check=False).status == 0
+
+    def mend(self) -> None:
+        wait_for(f"{self.node} to restore its volume",
+                 lambda: self.node.run(f"lvchange --refresh {self._volume}"), 180)
 
 
 class Kill(Fault):
@@ -170,17 +268,23 @@ class Kill(Fault):
         return pid > 1 and self.node.run(f"kill -KILL {pid}", check=False).status == 0
 
 
-class KillController(Kill):
+class KillChild(Kill):
+    def __init__(self, pair: Pair, node: Node, unit: str, program: str) -> None:
+        super().__init__(pair, node, unit)
+        self.program = program
+
     def pid(self) -> int:
         group = f"/sys/fs/cgroup$(systemctl show --property ControlGroup --value {self.unit})"
         listing = self.node.run(f"for pid in $(<{group}/cgroup.procs); do "
                                 "echo $pid $(readlink /proc/$pid/exe); done", check=False).stdout
         return next((int(line.split()[0]) for line in listing.splitlines()
-                     if line.endswith("/pacemaker-controld")), 0)
+                     if line.endswith(f"/{self.program}")), 0)
 
 
 class KillBroker(Fault):
     """On whichever node serves."""
+
+    may_move = False
 
     def inject(self) -> bool:
         for node in self.pair.nodes:
@@ -195,6 +299,7 @@ class KillBroker(Fault):
 class Command(Fault):
     """Runs in the background, so that a second fault can interrupt it. It may fail, but not crash."""
 
+    lasts = False
     _ENDINGS = (0, 1, Exit.REFUSED, Exit.UNAVAILABLE, Exit.TIMEOUT)
 
     def __init__(self, pair: Pair, node: Node, words: str, owed: tuple[str, ...] = (),
@@ -202,6 +307,10 @@ class Command(Fault):
         super().__init__(pair, node)
         self.command = "mqha " + words.format(qm=QM, secondary=pair.b.host_name)
         self.owed, self.steers = owed, steers
+
+    @property
+    def may_move(self) -> bool:
+        return self.steers or ("resume" in self.owed and self.node is self.pair.a)
 
     def inject(self) -> bool:
         self._job = self.node.start(self.command)
@@ -216,29 +325,82 @@ class Command(Fault):
             assert result.status in (*self._ENDINGS, 128 + 15, -15), f"{self.command}: {result}"
 
 
+def _of_witness(make: Maker, seconds: tuple[float, float] = (0.3, 2.0)) -> Maker:
+    """The same fault, struck at the witness."""
+
+    def aim(pair: Pair, _: Node) -> Fault:
+        assert pair.witness
+        fault = make(pair, pair.witness)
+        fault.of_witness = fault.mild = True
+        fault.seconds = seconds
+        return fault
+
+    return aim
+
+
+def _cut_every_cable(pair: Pair, node: Node) -> Fault:
+    return Cut(pair, node, node.interfaces)
+
+
+def _mute(pair: Pair, node: Node) -> Fault:
+    return OneWayLoss(pair, node, node.interfaces)
+
+
+@dataclass(frozen=True)
+class Kind:
+    make: Maker
+    cards: int = 1  # in the deck: more of a kind from which the pair recovers quickly
+
+
 _CABLES = {"heartbeat1": HEARTBEATS[:1], "heartbeat2": HEARTBEATS[1:], "heartbeats": HEARTBEATS,
            "replication": (REPLICATION,)}
-_COMBINED = {"heartbeat1-replication": (HEARTBEATS[0], REPLICATION), "all": LINKS}
+_LINK_FAULTS = {"cut": Cut, "one-way": OneWayLoss, "down": LinkDown, "no-address": AddressRemoval}
 
-# A family is drawn first and then a kind, so that the many link faults do not crowd out the rest.
-FAMILIES: dict[str, dict[str, Callable[[Pair, Node], Fault]]] = {
-    "power": {"power-cut": PowerCut, "power-cut-both": Blackout, "reboot": Reboot},
-    "cable": {f"cut-{name}": partial(Cut, links=links) for name, links in (_CABLES | _COMBINED).items()},
-    "link": {f"{how}-{name}": partial(fault, links=links) for name, links in _CABLES.items()
-             for how, fault in (("one-way", OneWayLoss), ("down", LinkDown), ("no-address", AddressRemoval))},
-    "pause": {"pause-short": ShortPause, "pause-long": Pause},
-    "disk": {"disk": DiskFailure},
-    "kill": {"kill-mqhad": partial(Kill, unit="mqhad"),
-             "kill-mqha-peer": partial(Kill, unit="mqha-peer"),
-             "kill-corosync": partial(Kill, unit="corosync"),
-             "kill-pacemakerd": partial(Kill, unit="pacemaker"),
-             "kill-controld": partial(KillController, unit="pacemaker"),
-             "kill-broker": KillBroker},
-    "command": {"suspend": partial(Command, words="suspend", owed=("resume",)),
-                "stop": partial(Command, words="stop {qm}", owed=("start",)),
-                "move": partial(Command, words="move {qm} {secondary}", steers=True),
-                "prefer": partial(Command, words="prefer {qm} {secondary}", steers=True),
-                "keys-renew": partial(Command, words="keys renew"),
-                "clean": partial(Command, words="clean {qm}")},
+_PAIR_KINDS = {
+    "power-cut": Kind(PowerCut, 2),
+    "power-cut-both": Kind(Blackout),
+    "reboot": Kind(Reboot),
+    **{f"{how}-{name}": Kind(partial(fault, links=links), 2 if how == "cut" else 1)
+       for how, fault in _LINK_FAULTS.items() for name, links in _CABLES.items()},
+    "cut-heartbeat1-replication": Kind(partial(Cut, links=(HEARTBEATS[0], REPLICATION))),
+    "cut-all": Kind(partial(Cut, links=LINKS)),
+    "cut-client": Kind(partial(Cut, links=(CLIENTS,)), 2),
+    "down-client": Kind(ClientLinkDown),
+    "pause-short": Kind(ShortPause, 5),
+    "pause-long": Kind(Pause, 2),
+    "disk-detach": Kind(DiskFailure),
+    "disk-error": Kind(DiskErrors),
+    "kill-mqhad": Kind(partial(Kill, unit="mqhad"), 5),
+    "kill-mqha-peer": Kind(partial(Kill, unit="mqha-peer"), 4),
+    "kill-cibwatch": Kind(partial(KillChild, unit="mqhad", program="mqha-cibwatch"), 3),
+    "kill-corosync": Kind(partial(Kill, unit="corosync")),
+    "kill-pacemakerd": Kind(partial(Kill, unit="pacemaker")),
+    "kill-controld": Kind(partial(KillChild, unit="pacemaker", program="pacemaker-controld")),
+    "kill-broker": Kind(KillBroker, 2),
+    "suspend": Kind(partial(Command, words="suspend", owed=("resume",))),
+    "stop": Kind(partial(Command, words="stop {qm}", owed=("start",))),
+    "move": Kind(partial(Command, words="move {qm} {secondary}", steers=True)),
+    "prefer": Kind(partial(Command, words="prefer {qm} {secondary}", steers=True)),
+    "keys-renew": Kind(partial(Command, words="keys renew")),
+    "clean": Kind(partial(Command, words="clean {qm}"), 2),
+    "verify": Kind(partial(Command, words="verify {qm}")),
 }
-KINDS = {kind: make for family in FAMILIES.values() for kind, make in family.items()}
+_WITNESS_KINDS = {
+    "split": Kind(Split, 3),
+    "isolate": Kind(Isolation, 2),
+    "cut-from-witness": Kind(PartedFromWitness, 3),
+    "power-cut-three": Kind(TotalBlackout),
+    "kill-witnesswatch": Kind(partial(KillChild, unit="mqhad", program="mqha-witnesswatch"), 2),
+    "witness-power-cut": Kind(_of_witness(PowerCut), 2),
+    "witness-kill": Kind(_of_witness(partial(Kill, unit="mqha-witness"), (0, 0.3)), 3),
+    "witness-pause": Kind(_of_witness(Pause, (0.3, 6.0)), 2),
+    "witness-cut-cable1": Kind(_of_witness(partial(Cut, links=HEARTBEATS[:1]))),
+    "witness-cut-cable2": Kind(_of_witness(partial(Cut, links=HEARTBEATS[1:]))),
+    "witness-cut-all": Kind(_of_witness(_cut_every_cable), 2),
+    "witness-one-way": Kind(_of_witness(_mute)),
+    "witness-lost-records": Kind(_of_witness(LostRecords, (0, 0.3)), 3),
+}
+
+
+def kinds_for(witness: bool) -> dict[str, Kind]:
+    return _PAIR_KINDS | _WITNESS_KINDS if witness else _PAIR_KINDS

@@ -2,12 +2,21 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import TypeVar
 
 from harness import LabError, Node, Pair
 from harness.faults import RESOURCE
 
 State = dict[str, str]
+T = TypeVar("T")
+
+
+def on_both(pair: Pair, action: Callable[[Node], T]) -> dict[Node, T]:
+    """At once."""
+    with ThreadPoolExecutor(len(pair.nodes)) as pool:
+        return dict(zip(pair.nodes, pool.map(action, pair.nodes)))
 
 
 def state(node: Node) -> State:

@@ -12,8 +12,11 @@ _ALWAYS = {f"status:{QM}": "AMQ3599I", f"replication:{QM}": "AMQ3577I", f"contro
            f"preferred:{QM}": "AMQ3912I"}
 _QUIET = {"peer": "AMQ3907I", "suspension": "AMQ3909I", "peer-suspension": "AMQ3908I",
           f"writes:{QM}": "MQHA1011I", f"waiting:{QM}": "MQHA1013I", f"yielded:{QM}": "MQHA1015I",
-          f"failures:{QM}": "MQHA1022I", **{f"heartbeat:{link}": "AMQ3905I" for link in HEARTBEATS}}
+          f"failures:{QM}": "MQHA1022I", f"clients:{QM}": "MQHA1061I", f"stall:{QM}": "MQHA1071I",
+          f"fallback:{QM}": "MQHA1073I", **{f"heartbeat:{link}": "AMQ3905I" for link in HEARTBEATS}}
 _ROLES = {"Primary": "AMQ3902I", "Secondary": "AMQ3903I"}
+_WITH_WITNESS = {"witness": "MQHA1051I"}
+_PARTITIONED = "AMQ3596S"
 
 
 class Lost(AssertionError):
@@ -54,14 +57,18 @@ def drop_snapshots(pair: Pair) -> None:
         node.run(f"mqha snapshot drop {name} --yes")
 
 
-def _untruths(pair: Pair, node: Node) -> list[str]:
+def _untruths(pair: Pair, node: Node, since: int) -> list[str]:
     drbd, journal = kernel.state(node), node.notices()
     repeats = [found for found in notice_faults(journal, 0, ()) if found.startswith("repeats")]
     assert not repeats, f"{node}: {repeats}"
+    if pair.witness:
+        partitions = [notice for notice in journal if notice.id == _PARTITIONED and notice.seq > since]
+        assert not partitions, f"{node} was Partitioned, despite the witness: {partitions}"
     if not kernel.in_sync(drbd):
         return [f"the status was Normal, and DRBD says {drbd}"]
     last = {notice.subject: notice for notice in journal}
     wanted = _ALWAYS | {f"role:{QM}": _ROLES[drbd["resource.role"]]}
+    wanted |= _WITH_WITNESS if pair.witness else {}
     wanted |= {subject: id for subject, id in _QUIET.items() if subject in last}
     wrong = [f"{subject} should end with {id}, not {last.get(subject)}" for subject, id in wanted.items()
              if subject not in last or last[subject].id != id]
@@ -72,8 +79,12 @@ def _untruths(pair: Pair, node: Node) -> list[str]:
     return wrong
 
 
-def check_notices(pair: Pair) -> None:
-    """For a pair at rest that prefers A."""
-    for node in pair.nodes:
-        wait_for(f"the notices of {node} to tell the truth", lambda: _untruths(pair, node), 30,
-                 until=lambda wrong: not wrong)
+def journal_ends(pair: Pair) -> dict[Node, int]:
+    return kernel.on_both(pair, lambda node: max((notice.seq for notice in node.notices()), default=0))
+
+
+def check_notices(pair: Pair, since: dict[Node, int]) -> None:
+    """For a pair at rest that prefers A. `since`: where each journal ended before the batch."""
+    kernel.on_both(pair, lambda node: wait_for(f"the notices of {node} to tell the truth",
+                                               lambda: _untruths(pair, node, since[node]), 30,
+                                               until=lambda wrong: not wrong))

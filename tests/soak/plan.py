@@ -1,13 +1,15 @@
-"""Drawing an episode from a seed. Nothing here depends on what the lab does."""
+"""Drawing episodes from a seed. Nothing here depends on what the lab does."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 
-from faults import FAMILIES, KINDS, LINKS, Blackout, DiskFailure, Fault, PowerCut, ShortPause
+from faults import LINKS, Blackout, DiskFailure, Fault, PowerCut, ShortPause, kinds_for
 from harness import Pair
 
-_SECOND_FAULT_SHARE = 0.6
-_WEIGHTS = {"power": 4, "cable": 4, "link": 3, "pause": 2, "disk": 1, "kill": 4, "command": 3}
+_SECOND_FAULT_SHARE = 0.7
+_OVERLAP_SHARE = 0.5
+_CUE_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,34 @@ class Plan:
         """Whether two living nodes may be unable to reach each other at all."""
         together = [self.faults] if self.overlap else [[fault] for fault in self.faults]
         return (any(fault.silences for fault in self.faults) or
-                any({link for fault in faults for link in fault.links} == set(LINKS) for faults in together))
+                any({link for fault in faults for link in fault.links} >= set(LINKS) for faults in together))
 
 
-def _step(random: Random, pair: Pair, kind: str | None) -> Step:
-    if kind is None:
-        (family,) = random.choices(list(_WEIGHTS), list(_WEIGHTS.values()))
-        kind = random.choice(list(FAMILIES[family]))
-    fault = KINDS[kind](pair, random.choice(pair.nodes))
-    return Step(kind, fault, random.uniform(*fault.seconds))
+class _Deck:
+    """Deals every card before it deals any again, so that no kind is left to chance."""
+
+    def __init__(self, pair: Pair, random: Random) -> None:
+        self._pair, self._random = pair, random
+        self._kinds = kinds_for(pair.witness is not None)
+        self._cards: list[str] = []
+
+    def step(self, kind: str) -> Step:
+        fault = self._kinds[kind].make(self._pair, self._random.choice(self._pair.nodes))
+        return Step(kind, fault, self._random.uniform(*fault.seconds))
+
+    def deal(self) -> Step:
+        if not self._cards:
+            self._cards = [name for name, kind in self._kinds.items() for _ in range(kind.cards)]
+            self._random.shuffle(self._cards)
+        return self.step(self._cards.pop())
+
+    def pick(self, fits: Callable[[Fault], bool]) -> Step | None:
+        """The next of the remaining cards that fits."""
+        for index in reversed(range(len(self._cards))):
+            if fits((step := self.step(self._cards[index])).fault):
+                del self._cards[index]
+                return step
+        return None
 
 
 def _spares_a_copy(first: Fault, second: Fault) -> bool:
@@ -63,16 +84,32 @@ def _can_overlap(first: Fault, second: Fault) -> bool:
     return not (first.takes_node and second.needs_node and second.node is first.node)
 
 
-def draw(pair: Pair, seed: int, number: int, kind: str | None = None, then: str | None = None) -> Plan:
-    """`kind` and `then` fix the first and the second fault. `kind` alone means no second."""
-    random = Random(f"{seed}/{number}")
-    first = _step(random, pair, kind)
-    if then is None and (kind is not None or random.random() >= _SECOND_FAULT_SHARE):
-        return Plan(first)
-    for _ in range(100):
-        second = _step(random, pair, then)
-        if _spares_a_copy(first.fault, second.fault):
-            overlap = random.random() < 0.5 and _can_overlap(first.fault, second.fault)
-            on_cue = random.random() < 0.6 and not first.fault.mild
-            return Plan(first, second, overlap, on_cue, random.uniform(0, 3))
-    return Plan(first)
+def _second(deck: _Deck, random: Random, first: Fault, then: str | None) -> Step | None:
+    if then is not None:
+        tries = (deck.step(then) for _ in range(20))
+        return next((step for step in tries if _spares_a_copy(first, step.fault)), None)
+    # A fault of the witness matters only when the pair then needs it.
+    if first.of_witness:
+        return deck.pick(lambda second: not second.mild)
+    if random.random() < _SECOND_FAULT_SHARE:
+        return deck.pick(lambda second: _spares_a_copy(first, second))
+    return None
+
+
+def _combine(random: Random, first: Step, second: Step) -> Plan:
+    one, other = first.fault, second.fault
+    wanted = one.of_witness or other.of_witness or random.random() < _OVERLAP_SHARE
+    overlap = wanted and _can_overlap(one, other)
+    cue_comes = one.may_move if overlap else not one.mild
+    on_cue = cue_comes and random.random() < _CUE_SHARE
+    return Plan(first, second, overlap, on_cue, random.uniform(0, 0.5 if one.mild else 3))
+
+
+def draw(pair: Pair, seed: int, kind: str | None = None, then: str | None = None) -> Iterator[Plan]:
+    """Without end. `kind` and `then` fix the first and the second fault. `kind` alone means no second."""
+    random = Random(seed)
+    deck = _Deck(pair, random)
+    while True:
+        first = deck.step(kind) if kind else deck.deal()
+        second = None if kind and not then else _second(deck, random, first.fault, then)
+        yield _combine(random, first, second) if second else Plan(first)

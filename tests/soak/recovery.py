@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from harness import QM, Node, Pair, wait_for
 from harness.faults import PARTITIONED, SERVING
 from harness.node import Status
+from kernel import on_both
 from mqlab import group
 
 _TIMEOUT = 120
+_INTERVAL = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,16 @@ def _normal(seen: dict[Node, Status]) -> bool:
     return all(status["HA status"] == "Normal" for status in seen.values())
 
 
+def _protected(pair: Pair, status: Status) -> bool:
+    """The client link is back, and a witness has a record that names no sole owner."""
+    return not status["HA client link"] and (not pair.witness or status["HA witness"].endswith(", available"))
+
+
 class Operator:
-    """`needed` counts the commands that the status asked for, other than the `owed` undoing of a fault."""
+    """`needed` counts the commands that the status asked for, other than the `owed` undoing of a fault.
+
+    With a witness it never chooses or forces a copy, since that could hide a divergence.
+    """
 
     def __init__(self, pair: Pair, owed: Collection[str] = ()) -> None:
         self.needed: Counter[str] = Counter()
@@ -41,29 +51,35 @@ class Operator:
     def settle(self, primary: Node | None) -> None:
         """Return once the pair is Normal with no failure left, and serves on that node, or on either."""
         wait_for(f"the pair to be Normal on {primary or 'either node'}, or its status to name a command",
-                 lambda: self._look(primary), _TIMEOUT, until=lambda seen: seen is None)
+                 lambda: self._look(primary), _TIMEOUT, until=lambda seen: seen is None, interval=_INTERVAL)
 
     def _look(self, primary: Node | None) -> object:
         """None at rest, and otherwise what is in the way."""
         if remedy := self._stopped_cluster():
             return self._apply(remedy)
-        seen = {node: node.status() for node in self._pair.nodes}
+        seen = on_both(self._pair, Node.status)
         self.saw_partitioned |= any(status.shows(PARTITIONED) for status in seen.values())
-        for node in self._pair.nodes:
-            if not group.both_online(shown := node.run("mqcli dsphagrp").stdout):
-                if "Standby" not in shown:
-                    return shown, seen
+        assert not (self._pair.witness and self.saw_partitioned), f"Partitioned, despite the witness: {seen}"
+        assert all(status["HA status"] != "Copies differ" for status in seen.values()), \
+            f"a verification found that the copies differ: {seen}"
         remedy = self._advised(seen)
+        serving = [node for node, status in seen.items() if status.shows(SERVING)]
+        at_rest = (_normal(seen) and len(serving) == 1 and primary in (None, *serving)
+                   and all(_protected(self._pair, status) for status in seen.values()))
+        if remedy or at_rest:
+            for shown in on_both(self._pair, lambda node: node.run("mqcli dsphagrp").stdout).values():
+                if not group.both_online(shown) and not (remedy and "Standby" in shown):
+                    return shown, seen
         if remedy != self._pending:
             self._pending, self._since = remedy, time.monotonic()
         if remedy:
             due = time.monotonic() - self._since >= remedy.patience
             return self._apply(remedy) if due else remedy, seen
-        serving = [node for node, status in seen.items() if status.shows(SERVING)]
-        at_rest = _normal(seen) and len(serving) == 1 and primary in (None, *serving)
-        return None if at_rest and group.both_online(shown) else seen
+        return None if at_rest else seen
 
     def _apply(self, remedy: Remedy) -> object:
+        assert not (self._pair.witness and remedy.name in ("partition", "choose-copy")), \
+            f"despite the witness, the status asks for '{remedy.command}' on {remedy.node}"
         print(f"      {remedy.node}# {remedy.command}", flush=True)
         result = remedy.node.run(remedy.command, check=False)
         self._pending = None
@@ -96,7 +112,7 @@ class Operator:
             if status["HA control"] == "Disabled" and "start" in self._owed:
                 return Remedy("start", node, f"mqha start {QM}")
             if f"mqha clean {QM}" in status["HA failed action"]:
-                return Remedy("clean", node, f"mqha clean {QM}", 1 if _normal(seen) else 8)
+                return Remedy("clean", node, f"mqha clean {QM}", 0.5 if _normal(seen) else 8)
             if named := re.search(r"'(pcs constraint delete [\w.-]+)'", status["HA operator's constraint"]):
                 return Remedy("constraint", node, named[1], 5)
         if all(choose in status["HA cannot start here"] for status in seen.values()):

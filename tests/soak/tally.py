@@ -10,6 +10,7 @@ from typing import Any
 @dataclass
 class Tally:
     episodes: int = 0
+    second_faults: int = 0
     acknowledged: int = 0
     lost: int = 0
     in_snapshots: int = 0
@@ -18,13 +19,14 @@ class Tally:
 
     def add(self, batch: dict[str, Any]) -> None:
         for name, value in vars(self).items():
-            setattr(self, name, value + type(value)(batch[name]))
+            setattr(self, name, value + type(value)(batch.get(name, 0)))
 
     def __str__(self) -> str:
         commands = ", ".join(f"{name} {count}" for name, count in sorted(self.commands.items()))
         return "\n".join([
             *(f"   {kind:28}{count:5}" for kind, count in sorted(self.faults.items())),
-            f"   Faults: {self.faults.total()}, in {self.episodes} episodes",
+            f"   Faults: {self.faults.total()}, in {self.episodes} episodes; "
+            f"{self.second_faults} struck during another or its recovery",
             f"   Commands that the status asked for: {commands or 'none'}",
             f"   Messages acknowledged: {self.acknowledged}, lost: {self.lost}, "
             f"only in a partition's snapshot: {self.in_snapshots}"])
@@ -36,11 +38,15 @@ def record(ledger: Path, tally: Tally, **facts: Any) -> None:
         print(json.dumps(facts | vars(tally)), file=file)
 
 
-def totals(ledger: Path) -> str:
-    """Of all batches but the controls, the failed ones included."""
-    batches = [batch for batch in map(json.loads, ledger.read_text().splitlines()) if batch["fencing"]]
+def totals(ledger: Path, witness: bool) -> str:
+    """Of all batches of that mode but the controls, the failed ones included."""
+    lines = ledger.read_text().splitlines() if ledger.exists() else []
+    batches = [batch for batch in map(json.loads, lines)
+               if batch["fencing"] and batch.get("witness", False) == witness]
     total = Tally()
     for batch in batches:
         total.add(batch)
     failed = sum(not batch["passed"] for batch in batches)
-    return f"All batches with fencing in {ledger}: {len(batches)}, of which {failed} failed\n{total}"
+    minutes = sum(batch["seconds"] for batch in batches) / 60
+    heading = f"Batches {'with' if witness else 'without'} a witness in {ledger}: {len(batches)}"
+    return f"{heading}, of which {failed} failed, in {minutes:.0f} minutes\n{total}" if batches else heading
