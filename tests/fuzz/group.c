@@ -55,7 +55,7 @@ void property_member(const struct input *input)
         EXPECT(same_endpoint(&again.heartbeat[link], &member.heartbeat[link]));
 
     /* No group's configuration passes for the example, which may be overwritten. */
-    struct group group = {links, member, member};
+    struct group group = {links, member, member, TIMING_DEFAULT};
     group.self.id = 1;
     group.peer.id = 2;
     AUTO_FREE char *config = corosync_config_text(&group, true);

@@ -44,7 +44,7 @@ static bool attempt_over(struct node *node)
         return false;
     if (node->ram.asking_since == 0)
         node->ram.asking_since = world->now;
-    if (!reachable(world) && world->now - node->ram.asking_since < SILENCE_MS)
+    if (!reachable(world) && world->now - node->ram.asking_since < world->timing.silence_ms)
         return false;
     node->ram.asking_since = 0;
     node->ram.ask_again_at = world->now + ASK_AGAIN_MS;
@@ -101,6 +101,8 @@ static enum fence_verdict fence_peer(struct node *node)
         break;
     case VERDICT_REFUSE:
     case VERDICT_NEEDLESS:
+    case VERDICT_CLAIM:
+    case VERDICT_SHOOT:
         break;
     }
     return decision.verdict;
@@ -215,7 +217,8 @@ static enum outcome promote(struct node *node)
 
     if (replica_replicating(replica)) {
         if (replica->peer_role == ROLE_PRIMARY)
-            return waited < PROMOTE_PATIENCE_MS ? OUTCOME_PENDING : refuse(node, "the peer is primary");
+            return waited < world->timing.promote_patience_ms ? OUTCOME_PENDING
+                                                              : refuse(node, "the peer is primary");
         if (!drbd_link_works(node))
             return OUTCOME_PENDING;
     } else if (replica_ahead(replica)) {
@@ -227,7 +230,7 @@ static enum outcome promote(struct node *node)
             return refuse(node, objection);
     } else {
         enum fence_verdict verdict = fence_peer(node);
-        if (verdict == VERDICT_RETRY && waited < PROMOTE_FENCE_MS)
+        if (verdict == VERDICT_RETRY && waited < world->timing.promote_fence_ms)
             return OUTCOME_PENDING;
         if (verdict != VERDICT_PROCEED)
             return refuse(node, "the peer was not fenced");

@@ -17,7 +17,8 @@ void corosync_step(struct world *world)
         world->membership_changes_at = 0;
     } else if (world->membership_changes_at == 0) {
         world->membership_changes_at =
-            world->now + (heard ? random_between(world, STEP_MS, TOKEN_MS) : TOKEN_MS + CONSENSUS_MS);
+            world->now + (heard ? random_between(world, STEP_MS, world->timing.token_ms)
+                                : world->timing.token_ms + world->timing.consensus_ms);
     } else if (world->now >= world->membership_changes_at) {
         world->joined = heard;
         world->membership_changes_at = 0;

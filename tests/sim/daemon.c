@@ -48,6 +48,8 @@ static void carry_out(void *context, const struct effect *effect)
         node->marks.last_in_sync = effect->value;
         break;
     case EFFECT_STORE_PREFERRED:
+    case EFFECT_STORE_FENCING:
+    case EFFECT_CHORE:
         break;
     }
 }
@@ -123,7 +125,8 @@ static void tell_replicas(struct node *node)
 
 static void start(struct node *node)
 {
-    core_init(node->core, &(struct group){2, member_of(node), member_of(node->peer)}, carry_out, node);
+    core_init(node->core, &(struct group){2, member_of(node), member_of(node->peer), node->world->profile},
+              carry_out, node);
     for (const struct notice *last = node->journal; last < node->journal + node->subjects; last++)
         said_record(&node->core->said, last->kind, last->subject, last->text);
     node->ram.daemon_runs = true;

@@ -211,7 +211,7 @@ static void watch_link(struct node *node)
     if (!replica_replicating(&node->ram.replica) || drbd_link_works(node))
         node->ram.notices_loss_at = 0;
     else if (node->ram.notices_loss_at == 0)
-        node->ram.notices_loss_at = world->now + random_between(world, STEP_MS, DRBD_DETECTION_MS);
+        node->ram.notices_loss_at = world->now + random_between(world, STEP_MS, world->timing.detection_ms);
     else if (world->now >= node->ram.notices_loss_at)
         disconnect(node, CONNECTION_TRYING);
 }

@@ -59,6 +59,7 @@ void world_init(struct world *world, uint64_t seed, struct options options)
 {
     static struct core cores[2];
     *world = (struct world){.options = options, .random = seed};
+    world->timing = timing_of(world->profile);
     world->qm = (struct qm){.name = "QM1", .id = "QM1", .uid = "1", .replicated = true, .preferred_since = 1};
     world->qm.preferred = random_between(world, 1, 2);
     for (int i = 0; i < 2; i++) {

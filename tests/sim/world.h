@@ -120,6 +120,8 @@ struct options {
 
 struct world {
     struct options options;
+    enum timing_profile profile;
+    struct timing timing;
     uint64_t random;
     int64_t now;
     int64_t changed_at;

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/chores.h"
+
 const struct group GROUP = {
     .heartbeats = 2,
     .self = {1, "alpha", {{"eth13", "192.0.2.1"}, {"eth17", "198.51.100.1"}}, {"eth21", "203.0.113.1"}},
@@ -63,6 +65,8 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score)
         struct cib_qm cib;
         struct replica replica;
         struct marks marks;
+        struct witness_facts witness;
+        struct witness_record record;
         struct qm_facts facts;
     } all;
 
@@ -84,6 +88,14 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score)
     all.cib.on[PEER].replica_active = !(conditions & PEER_STOPPED);
     all.cib.on[PEER].score = conditions & PEER_SCORED_HIGH ? 200 : conditions & PEER_SCORED ? 100 : 0;
     all.marks = (struct marks){.fenced = conditions & FENCED, .settled = conditions & SETTLED ? 77 : 0};
+    all.marks.behind = conditions & BEHIND;
+    all.marks.differs = conditions & DIFFERS;
+    all.marks.fallback = conditions & HAS_FALLBACK ? 1000 : 0;
+    if (conditions & (WITNESS_UP | WITNESS_DOWN | NO_RECORD | SELF_OWNS | PEER_OWNS))
+        all.witness =
+            (struct witness_facts){true, "gamma", conditions & WITNESS_DOWN ? PRESENCE_DOWN : PRESENCE_UP};
+    all.record.epoch = conditions & NO_RECORD ? 0 : 5;
+    all.record.owner = conditions & SELF_OWNS ? 1 : conditions & PEER_OWNS ? 2 : 0;
     if (conditions & (PARTITION_KEPT | PARTITION_LOST))
         all.marks.partition = (struct partition){true, conditions & PARTITION_KEPT ? 1 : 2, 1, 0};
     all.facts = (struct qm_facts){.group = &GROUP,
@@ -92,6 +104,9 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score)
                                   .cib = conditions & CIB_UNKNOWN ? NULL : &all.cib,
                                   .replica = &all.replica,
                                   .marks = &all.marks,
+                                  .witness = &all.witness,
+                                  .record = all.witness.presence == PRESENCE_UP ? &all.record : NULL,
+                                  .clients_cut_off = conditions & CABLE_OUT,
                                   .disk_failed = conditions & DISK_BROKEN,
                                   .peer_still_primary = conditions & PEER_PRIMARY_STILL};
     return &all.facts;
@@ -115,11 +130,15 @@ static void record(void *context, const struct effect *effect)
     static const char *const names[] = {
         [EFFECT_SCORE] = "score",           [EFFECT_CLEAR_FAILURES] = "clear",
         [EFFECT_FORGET_REFUSAL] = "forget", [EFFECT_MARK_SETTLED] = "settled",
-        [EFFECT_MARK_IN_SYNC] = "in-sync",  [EFFECT_STORE_PREFERRED] = "preferred"};
+        [EFFECT_MARK_IN_SYNC] = "in-sync",  [EFFECT_STORE_PREFERRED] = "preferred",
+        [EFFECT_STORE_FENCING] = "fencing"};
     struct probe *probe = context;
     if (effect->kind == EFFECT_NOTICE)
         TEXT_APPEND(probe->notices, "%s%s", probe->notices[0] != '\0' ? ", " : "",
                     notice_in_short(effect->notice).s);
+    else if (effect->kind == EFFECT_CHORE)
+        TEXT_APPEND(probe->chores, "%s%s", probe->chores[0] != '\0' ? ", " : "",
+                    chore_name((enum chore)effect->value));
     else
         TEXT_APPEND(probe->orders, "%s%s %" PRId64, probe->orders[0] != '\0' ? ", " : "", names[effect->kind],
                     effect->value);

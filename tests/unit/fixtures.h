@@ -42,6 +42,16 @@ enum condition {
     BARRED = 1 << 17,
     PEER_SCORED = 1 << 18,
     PEER_SCORED_HIGH = 1 << 19,
+    CABLE_OUT = 1 << 20,
+    DIFFERS = 1 << 21,
+    HAS_FALLBACK = 1 << 22,
+    BEHIND = 1 << 23,
+    /* Each of these gives the pair a witness. */
+    WITNESS_UP = 1 << 24,
+    WITNESS_DOWN = 1 << 25,
+    NO_RECORD = 1 << 26,
+    SELF_OWNS = 1 << 27,
+    PEER_OWNS = 1 << 28,
 };
 
 /* The result lasts until the next call. score: this node's, as the CIB has it. */
@@ -54,6 +64,7 @@ struct probe {
     int64_t now;
     char notices[2048];
     char orders[512];
+    char chores[512];
 };
 
 /* The result lasts until the next call. */

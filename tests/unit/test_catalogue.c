@@ -72,7 +72,7 @@ TEST(the_longest_names_fit)
         check_row("%s", catalogue_entry(kind)->id);
         struct notice notice = notice_make(kind, fields);
         CHECK(strlen(notice.subject) + 1 < sizeof notice.subject);
-        if (kind != NOTICE_FORCED) /* its detail is a time */
+        if (kind != NOTICE_FORCED && kind != NOTICE_FELL_BACK) /* their detail is a time */
             CHECK(strlen(notice.text) + 1 < sizeof notice.text);
     }
 }

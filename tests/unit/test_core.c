@@ -27,7 +27,7 @@ static struct probe *pair(const char *replica, struct marks marks)
     see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
     probe_replica(probe, replica);
     probe_step(probe, (struct event){.kind = EVENT_DRBD_KNOWN});
-    probe->notices[0] = '\0';
+    probe->notices[0] = probe->orders[0] = '\0';
     return probe;
 }
 
