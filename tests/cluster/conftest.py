@@ -21,6 +21,18 @@ def _log_directory(item: pytest.Item) -> Path:
     return REPOSITORY / "build/logs" / re.sub(r"[^\w.-]+", "_", item.name).strip("_")
 
 
+def _lab_needed(item: pytest.Item) -> tuple[bool, str, bool]:
+    marker = item.get_closest_marker("lab")
+    names = item.function.__code__.co_names if isinstance(item, pytest.Function) else ()
+    return ("unpaired" in getattr(item, "fixturenames", ()), repr(sorted(marker.kwargs.items())) if marker
+            else "", "spoil" in names or "wipe" in names)
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Boot as seldom as possible: scenarios that share a lab run together, and those that spoil it last."""
+    items.sort(key=_lab_needed)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .baseline import QM
+from .baseline import FLOATING, QM
 from .inventory import broker_pid
 from .load import Load
 from .node import Node, Notice
@@ -19,6 +19,13 @@ REPLICATION = "eth21"
 SERVING = {"Status": "Running", "HA role": "Primary"}
 UNREPLICATED = {"HA status": "Remote appliance unavailable"}
 PARTITIONED = {"HA status": "Partitioned"}
+
+WHY = "HA cannot start here"
+
+# What a node may say while links, roles and copies come and go. Partitioned is not among it.
+PASSING = ("3902 3903 3569 3576 3577 3904 3905 3906 3907 3592 3594 3595 3597 3598 3599 "
+           "MQHA1010S MQHA1011I MQHA1012S MQHA1013I MQHA1014W MQHA1015I")
+SUSPENDING = "3908 3909 3910 3911 3590 3591"
 
 # Longer than Pacemaker takes to try a promotion and PROMOTE_PATIENCE_MS to give it up.
 TAKEOVER_SECONDS = 6
@@ -50,6 +57,44 @@ def stays_secondary(node: Node) -> None:
     __tracebackhide__ = True
     holds_for(f"{node} is secondary", lambda: drbd_role(node), TAKEOVER_SECONDS,
               that=lambda role: role == "Secondary")
+
+
+def holds_floating(node: Node) -> bool:
+    return f" {FLOATING}/" in node.run("ip -oneline address").stdout
+
+
+def boot_id(node: Node) -> str:
+    return node.run("cat /proc/sys/kernel/random/boot_id").stdout
+
+
+def wait_says(node: Node, label: str, *phrases: str) -> str:
+    """The value of this line of the status, once it has any of the phrases."""
+    __tracebackhide__ = True
+    return wait_for(f"'{label}' on {node} to have one of {phrases}", node.status,
+                    until=lambda status: any(phrase in status[label] for phrase in phrases))[label]
+
+
+def acknowledges_nothing(load: Load, seconds: float = 2) -> None:
+    __tracebackhide__ = True
+    acked = len(load.acked)
+    holds_for("nothing is acknowledged", lambda: len(load.acked) == acked, seconds)
+
+
+def assert_one_broker(load: Load) -> None:
+    """The broker was neither moved nor restarted."""
+    __tracebackhide__ = True
+    brokers = {ack.broker for ack in load.acked}
+    assert len(brokers) == 1, f"{len(brokers)} brokers have served"
+
+
+def judge(pair: Pair, load: Load, primary: Node | None = None) -> None:
+    """The oracle, once all is mended: Normal again unaided, by default on A, with nothing lost."""
+    __tracebackhide__ = True
+    pair.wait_online()
+    pair.wait_normal(primary=primary or pair.a)
+    load.wait_progress()
+    load.assert_nothing_lost()
+    load.assert_one_writer()
 
 
 def ids_of(notices: list[Notice]) -> list[str]:

@@ -1,14 +1,18 @@
 """The two appliances, and the way back to the state that every scenario starts from."""
 
+import json
+import re
 import shlex
 from pathlib import Path
 
-from mqlab import group
+from mqlab import group, network
 from mqlab.base import LabError
 from mqlab.lab import Lab
+from mqlab.network import Cable
 
-from . import load
+from . import fence_device, load
 from .baseline import ADD_FLOATING, CREATE, FLOATING, QM
+from .inventory import report
 from .node import Node, Status
 from .notices import Mark
 from .waiting import wait_for
@@ -53,6 +57,22 @@ class Pair:
             wait_for(f"{node} to see both Online", lambda: node.run("mqcli dsphagrp").stdout, timeout,
                      until=group.both_online)
 
+    def wait_witnessed(self, timeout: float = 60) -> None:
+        """Wait until both nodes hear from the witness that either may take over."""
+        __tracebackhide__ = True
+        for node in self.nodes:
+            wait_for(f"{node} to see a record with no owner", lambda: report(node)["witness"], timeout,
+                     until=lambda record: record and record["recorded"] and not record["sole_owner"])
+
+    def separate(self) -> None:
+        """Cut every link between the appliances. Both still reach the witness and the clients."""
+        network.set_apart((Cable(self.a.number, name), Cable(self.b.number, name))
+                          for name in network.INTERFACES)
+
+    def reunite(self) -> None:
+        """Undo `separate`."""
+        network.set_apart([])
+
     def form_group(self) -> None:
         """Pair two unpaired nodes, as `lab up` does."""
         group.form(self.a, self.b)
@@ -74,14 +94,22 @@ class Pair:
         """Bring back the baseline.
 
         Links are whole, nodes on and Online, and QM_HA is the only QM: Normal, running and preferred on A,
-        answering at the floating address.
+        answering at the floating address. The timing is the default, fencing is off, and a witness, if the
+        lab has one, serves the pair on both heartbeat networks.
         """
+        self.reunite()
         for node in self.lab.nodes:
             node.heal()
             if node.paused:
                 node.unpause()
         self.lab.each(lambda node: node.power_on())
+        if self.witness:
+            self.witness.run("systemctl start mqha-witness")
         self._resume()
+        fence_device.remove(self.a)
+        if any(json.loads(node.run("mqha timing --json").stdout)["profile"] != "default"
+               for node in self.nodes):
+            self.a.run("mqha timing default")
         self._delete_others()
         if QM not in self.a.queue_managers():
             self.a.run(CREATE, timeout=300)
@@ -90,6 +118,27 @@ class Pair:
         if FLOATING not in " ".join(self.a.status().values()):
             self.a.run(ADD_FLOATING)
         wait_for(f"{QM} to answer at {FLOATING}", _ping)
+        if self.witness:
+            self._restore_witness(self.witness)
+
+    def _restore_witness(self, witness: Node) -> None:
+        def addresses(node: Node) -> list[str]:
+            known = wait_for(f"the witness of {node}",
+                             lambda: json.loads(node.run("mqha witness --json").stdout),
+                             until=lambda seen: seen is None or seen["state"] != "unknown")
+            return re.findall(r"[\d.]+", known["addresses"]) if known else []
+
+        def served() -> list[str]:
+            return [pair["id"] for pair in json.loads(witness.run("mqha witness pairs --json").stdout)]
+
+        known = [addresses(node) for node in self.nodes]
+        if known != 2 * [group.witness_addresses(witness)] or len(served()) != 1:
+            if any(known):
+                self.a.run("mqha witness remove")
+            for name in served():
+                witness.run(f"mqha witness forget {name} --yes")
+            group.join_witness(witness, self.a)
+        self.wait_witnessed()
 
     def _resume(self) -> None:
         for node in self.nodes:

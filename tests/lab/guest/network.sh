@@ -9,6 +9,7 @@ for device in /sys/class/net/*; do
     02:77:00:00:01:*) name=eth13 network=1 ;;
     02:77:00:00:02:*) name=eth17 network=2 ;;
     02:77:00:00:03:*) name=eth21 network=3 ;;
+    02:77:00:00:04:*) name=uplink network=4 ;;
     02:77:00:00:09:*) name=mgmt network=9 ;;
     *) continue ;;
     esac

@@ -100,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     up = add("up", "boot fresh nodes with the working tree's build and form the group", _up)
-    up.add_argument("--witness", action="store_true", help="boot the third node too")
+    up.add_argument("--witness", action="store_true", help="boot the third node too, as the witness")
     up.add_argument("--unpaired", action="store_true", help="form no group")
     up.add_argument("--bare", action="store_true", help="neither build nor install mqha")
     up.add_argument("--with", dest="packages", type=_commas, action="extend", default=[],

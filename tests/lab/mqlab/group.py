@@ -1,8 +1,9 @@
 """Forming the HA group, with the product's own commands."""
 
 import secrets
+from collections.abc import Sequence
 
-from .base import LabError, say, wait_until
+from .base import LabError, wait_until
 from .machine import Machine
 
 _TIMEOUT = 300
@@ -32,5 +33,17 @@ def form(first: Machine, second: Machine) -> None:
             raise LabError(f"{error}; dsphagrp says:\n{seen.stdout}{seen.stderr}") from None
 
 
-def join_witness(witness: Machine) -> None:
-    say(f"the {witness.name} is booted but is no member of the group")
+def witness_addresses(witness: Machine) -> list[str]:
+    return [witness.address(interface) for interface in witness.interfaces]
+
+
+def join_witness(witness: Machine, node: Machine, addresses: Sequence[str] = ()) -> None:
+    """Add the witness to the node's group, by default at its addresses on both heartbeat networks."""
+    secret = f"{secrets.token_hex(16)}\n"
+    with witness.start("mqha witness prepare --secret-file -", stdin=secret) as waiting:
+        wait_until(f"{witness.name} to wait for the pair",
+                   lambda: "Waiting up to" in waiting.stdout or not waiting.running, _TIMEOUT)
+        if waiting.running:
+            node.run(f"mqha witness add {','.join(addresses or witness_addresses(witness))} --secret-file -",
+                     stdin=secret, timeout=_TIMEOUT)
+        waiting.wait(_TIMEOUT)

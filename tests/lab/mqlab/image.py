@@ -22,6 +22,8 @@ _SETTINGS = {
         "[Journal]\nStorage=persistent\nSyncIntervalSec=2\nRateLimitBurst=0\nCompress=no\n",
     # UML's watchdog needs a helper on the host, and warns at length without it.
     "/etc/systemd/system.conf.d/lab.conf": "[Manager]\nRebootWatchdogSec=0\n",
+    # A verification must not begin in mid-scenario. A timer needs some trigger to load.
+    f"/{_UNITS}/mqha-verify.timer.d/lab.conf": "[Timer]\nOnCalendar=\nOnBootSec=10y\n",
     # Announcing every other device would take half of the boot.
     f"/{_UNITS}/systemd-udev-trigger.service.d/lab.conf":
         "[Service]\nExecStart=\nExecStart=-udevadm trigger --action=add --subsystem-match=block\n",

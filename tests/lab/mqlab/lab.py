@@ -109,7 +109,8 @@ class Lab:
                 say("forming the group")
                 group.form(*lab.nodes[:2])
                 if options.witness:
-                    group.join_witness(lab.nodes[2])
+                    say("adding the witness")
+                    group.join_witness(lab.nodes[2], lab.nodes[0])
             return lab
 
     @staticmethod

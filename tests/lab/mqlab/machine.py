@@ -34,7 +34,8 @@ class Machine:
         self.name = NODES[number - 1]
         self.host_name = state.options.host_names[number - 1]
         self.interfaces = ("eth13", "eth17") if self.name == "Witness" else network.INTERFACES
-        self.cables = [Cable(number, name) for name in (*self.interfaces, network.MANAGEMENT)]
+        routed = [network.UPLINK] if self.name == "Witness" else []
+        self.cables = [Cable(number, name) for name in (*self.interfaces, *routed, network.MANAGEMENT)]
         self.console = Path(state.disks, f"{self.name}.console")
         self._state = state
         self._hypervisor = HYPERVISORS[state.hypervisor]

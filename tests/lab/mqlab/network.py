@@ -1,4 +1,4 @@
-"""The lab's network namespace: a bridge for each network, a tap for each cable, and cuts."""
+"""The lab's network namespace: a bridge for each network, a tap for each cable, cuts, and a router."""
 
 import ctypes
 import json
@@ -14,8 +14,9 @@ NAMESPACE = "mqha-lab"
 ENTER = ["ip", "netns", "exec", NAMESPACE]
 INTERFACES = ("eth0", "eth13", "eth17", "eth21")
 MANAGEMENT = "mgmt"
+UPLINK = "uplink"  # the witness's own network, which only `route` joins to another
 
-_NETWORKS = {"eth0": 0, "eth13": 1, "eth17": 2, "eth21": 3, MANAGEMENT: 9}
+_NETWORKS = {"eth0": 0, "eth13": 1, "eth17": 2, "eth21": 3, UPLINK: 4, MANAGEMENT: 9}
 _HOST_NUMBER = 254
 _HANDLE = Path("/run/netns", NAMESPACE)
 _CLONE_NEWNET = 0x40000000
@@ -25,6 +26,7 @@ table bridge lab {
     set deaf { type ifname; }
     chain from_node { type filter hook prerouting priority -300; iifname @mute drop; }
     chain to_node { type filter hook postrouting priority -300; oifname @deaf drop; }
+    chain between { type filter hook forward priority -300; }
 }
 """
 
@@ -53,6 +55,11 @@ class Cable:
         return f"10.77.{_NETWORKS[self.interface]}.{self.host}"
 
 
+def own_cable(interface: str) -> Cable:
+    """The lab's own place on a network. It has the address on eth0, the uplink and the management network."""
+    return Cable(_HOST_NUMBER, interface)
+
+
 def exists() -> bool:
     return _HANDLE.exists()
 
@@ -61,10 +68,10 @@ def create(cables: Iterable[Cable]) -> None:
     run("ip", "netns", "add", NAMESPACE)
     steps = ["link set lo up"]
     for interface in _NETWORKS:
-        own = Cable(_HOST_NUMBER, interface)
+        own = own_cable(interface)
         steps += [f"link add {own.bridge} address {own.mac} type bridge forward_delay 0 mcast_snooping 0",
                   f"link set {own.bridge} up"]
-        if interface in ("eth0", MANAGEMENT):
+        if interface in ("eth0", UPLINK, MANAGEMENT):
             steps.append(f"address add {own.address}/24 dev {own.bridge}")
     for cable in cables:
         steps += [f"tuntap add {cable.tap} mode tap vnet_hdr",
@@ -96,6 +103,32 @@ def set_loss(cables: Iterable[Cable], *, from_node: bool, to_node: bool) -> None
             # Adding first makes the deletion succeed whether or not the cable was cut.
             steps += [f"add {element}"] if drop else [f"add {element}", f"delete {element}"]
     _nft("".join(steps))
+
+
+def set_apart(pairs: Iterable[tuple[Cable, Cable]]) -> None:
+    """From now on exactly these pairs of cables cannot reach each other. Each still reaches the rest."""
+    rules = [f'add rule bridge lab between iifname "{source.tap}" oifname "{target.tap}" drop\n'
+             for one, other in pairs for source, target in ((one, other), (other, one))]
+    _nft("".join(["flush chain bridge lab between\n", *rules]))
+
+
+def route(callers: Iterable[Cable], server: Cable, port: int | None) -> None:
+    """Route between the clients' network and the uplink, through a firewall that drops all but the TCP
+    connections that `callers` make to this port of `server`. With no port it drops everything."""
+    # Where the host has br_netfilter, frames that merely cross a bridge come this way too.
+    bridges = [own_cable(interface).bridge for interface in _NETWORKS]
+    rules = [f'iifname "{bridge}" oifname "{bridge}" accept' for bridge in bridges]
+    for caller in callers if port else ():
+        rules += [f"ip saddr {caller.address} ip daddr {server.address} tcp dport {port} accept",
+                  f"ip saddr {server.address} ip daddr {caller.address} tcp sport {port} "
+                  "tcp flags & (syn | ack) != syn accept"]
+    _nft("add table ip router\n"
+         "add chain ip router firewall { type filter hook forward priority 0; policy drop; }\n"
+         "flush chain ip router firewall\n"
+         + "".join(f"add rule ip router firewall {rule}\n" for rule in rules))
+    with entered():
+        for interface in ("eth0", UPLINK):
+            Path("/proc/sys/net/ipv4/conf", own_cable(interface).bridge, "forwarding").write_text("1")
 
 
 def losses() -> dict[str, set[str]]:
