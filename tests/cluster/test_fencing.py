@@ -1,0 +1,65 @@
+"""Where the operator has configured Pacemaker's fencing, mqha uses it and never switches it off."""
+
+import pytest
+
+from harness import QM, Load, fence_device, wait_for
+from harness.faults import PASSING, REPLICATION, SERVING, assert_one_broker, judge
+from harness.inventory import create, delete
+
+
+@pytest.fixture
+def shot(pair):
+    """With fencing enabled: the nodes that the device has powered off."""
+    with fence_device.installed(*pair.nodes) as nodes:
+        yield nodes
+
+
+def test_commands_leave_fencing_on_and_shoot_nobody(pair, shot):
+    def assert_armed(after):
+        assert fence_device.enabled(pair.a) and shot == [], f"after {after}"
+
+    create(pair.a)
+    assert_armed("create")
+    delete(pair.a)
+    assert_armed("delete")
+    for command in ("timing default", "keys renew", f"clean {QM}", "suspend", "resume"):
+        pair.a.run(f"mqha {command}")
+        assert_armed(command)
+    pair.wait_normal(primary=pair.a)
+    for node in pair.nodes:
+        assert "Fencing: Enabled" in node.run("mqha group").stdout
+
+
+def test_one_node_is_shot_when_every_link_is_cut(pair, shot):
+    """Either may win. Without fencing both would serve, and the pair would end Partitioned."""
+    mark = pair.mark()
+    with Load(also=pair.nodes) as load:
+        pair.separate()
+        (loser,) = wait_for("a node to be shot", lambda: list(shot))
+        winner = pair.b if loser is pair.a else pair.a
+        winner.wait_status(SERVING | {"HA status": "Secondary appliance unavailable"})
+        load.wait_progress()
+        load.assert_nothing_lost()
+
+        pair.reunite()
+        loser.power_on()
+        judge(pair, load)
+        for node in pair.nodes:
+            mark.expect(node, "3599", allow=PASSING)
+    assert shot == [loser] and fence_device.enabled(pair.a)
+
+
+def test_member_that_does_not_confirm_is_shot(pair, shot):
+    mark = pair.mark()
+    with Load(also=pair.nodes) as load:
+        pair.b.run("systemctl stop mqha-peer")
+        pair.a.cut(REPLICATION)
+        wait_for("a node to be shot", lambda: list(shot))
+        load.wait_progress()
+        mark.expect(pair.a, "MQHA1010S MQHA1011I; 3906", allow=PASSING)
+
+        pair.a.heal()
+        pair.b.power_on()
+        judge(pair, load)
+    assert shot == [pair.b]
+    assert_one_broker(load)
