@@ -95,12 +95,13 @@ static void print_trouble(const json_t *qm)
                   json_string_value(constraint));
     if (json_flag(qm, "maintenance"))
         say_field("HA maintenance:", "Pacemaker is not managing it, so it will not fail over");
-    if (json_flag(qm, "frozen"))
-        say_field("HA writes:", "%s",
-                  json_is_object(json_object_get(qm, "witness"))
-                      ? "Frozen until the other appliance or the witness answers; 'mqha make-primary "
-                        "--force' overrides"
-                      : "Frozen until the other appliance confirms; check mqha-peer there");
+    if (json_flag(qm, "frozen") && json_is_object(json_object_get(qm, "witness")))
+        say_field("HA writes:",
+                  "Frozen until the other appliance or the witness answers; if both are lost for good, run "
+                  "'mqha make-primary --force %s'",
+                  json_text(qm, "name"));
+    else if (json_flag(qm, "frozen"))
+        say_field("HA writes:", "Frozen until the other appliance confirms; check mqha-peer there");
     if (json_text(qm, "waiting")[0] != '\0')
         say_field("HA cannot start here:", "%s", json_text(qm, "waiting"));
     else if (json_text(qm, "advice")[0] != '\0')

@@ -1,4 +1,5 @@
 /* The commands of the machine that is the witness. */
+#include <signal.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -45,6 +46,14 @@ static const struct ledger_pair *find_new(const struct ledger_pair *before, int 
     return NULL;
 }
 
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupted = 1;
+}
+
 bool op_prepare_witness(const struct options *options, struct error *err)
 {
     int wait_s;
@@ -54,6 +63,10 @@ bool op_prepare_witness(const struct options *options, struct error *err)
     AUTO_CLOSE int only = file_lock(LEDGER_DIR "/prepare.lock", 0, NULL);
     if (only < 0)
         return FAIL(err, FAULT_REFUSED, "another 'mqha witness prepare' is waiting here; let it end first");
+    /* The invitation must not outlive the command. */
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT(signals); i++)
+        signal(signals[i], interrupt);
     struct ledger_pair before[LEDGER_PAIR_MAX];
     int before_count = ledger_pairs(LEDGER_DIR, before);
     if (!ledger_invite(LEDGER_DIR, witness_key_of_secret(secret).hex, clock_wall() + (int64_t)wait_s * 1000,
@@ -74,10 +87,9 @@ bool op_prepare_witness(const struct options *options, struct error *err)
             say("This machine is the witness of %s and %s.", fresh->nodes[0], fresh->nodes[1]);
             return true;
         }
-    } while (clock_retry(deadline, AWAIT_POLL_MS));
+    } while (!interrupted && clock_retry(deadline, AWAIT_POLL_MS));
     return ledger_end_invitation(LEDGER_DIR, err) && stop_if_idle(err) &&
-           FAIL(err, FAULT_TIMEOUT,
-                "no pair came within %d s; start again, and run 'mqha witness add' meanwhile", wait_s);
+           FAIL(err, FAULT_TIMEOUT, "no pair came; start again, and run 'mqha witness add' meanwhile");
 }
 
 static bool heard(const struct ledger_pair *pair, int node)

@@ -34,10 +34,11 @@ void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *
     order(core, qm, CHORE_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
     order(core, qm, CHORE_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica), DROP_AGAIN_MS);
 
-    /* The source does it, because the target's disk may be what hangs. */
+    /* The source does it, because the target's disk may be what hangs, and only after both have raised
+     * their alarms. */
     order(core, qm, CHORE_RECONNECT,
           replica->replication == REPLICATION_SOURCE &&
-              core_lasted(core, &qm->no_progress, RESYNC_STALL_MS) && facts->cib != NULL &&
+              core_lasted(core, &qm->no_progress, RESYNC_STALL_MS + ALARM_AFTER_MS) && facts->cib != NULL &&
               !facts->cib->unmanaged,
           RESYNC_STALL_MS);
 

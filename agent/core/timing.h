@@ -46,7 +46,7 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 #define CARRIER_LOST_MS 2000
 #define CARRIER_BACK_MS 5000
 
-/* A resync that has not advanced for this long is stalled. It gets a new connection each time this passes. */
+/* A resync that has not advanced for this long is stalled. It then gets a new connection. */
 #define RESYNC_STALL_MS 30000
 
 /* After Corosync starts, a peer that has not joined yet is unknown, not unavailable. */

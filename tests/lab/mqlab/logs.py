@@ -10,7 +10,7 @@ _SOURCES = {
     "journal.log": "journalctl --merge --no-pager -o short-precise",
     "dmesg.log": "dmesg",
     "drbd.txt": "cat /proc/drbd",
-    "var-lib-mqha.tar": "tar -C /var/lib -cf - mqha",
+    "var-lib-mqha.tar": "tar -C /var/lib --one-file-system -cf - mqha",
     "pacemaker.log": "cat /var/log/pacemaker/pacemaker.log",
     "processes.txt": "ps -eo pid,ppid,stat,wchan:24,time,args --forest",
     "cib.xml": "timeout 10 cibadmin -Q",
