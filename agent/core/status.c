@@ -57,6 +57,13 @@ static bool inactive(const struct qm_facts *facts)
     return facts->replica->role == ROLE_SECONDARY && facts->replica->peer_role == ROLE_SECONDARY;
 }
 
+/* The copies are equal, but the witness would still let only one of them serve. That lasts for as long as the
+ * owner cannot reach it. */
+static bool unreleased(const struct qm_facts *facts)
+{
+    return replica_in_sync(facts->replica) && facts->record != NULL && facts->record->owner != 0;
+}
+
 static bool normal(const struct qm_facts *facts)
 {
     return facts_in_sync(facts) && !facts->marks->fenced;
@@ -84,6 +91,7 @@ static const struct {
     {STATUS_DIFFERENT, different, "to overwrite what differs with the primary's data, run",
      "mqha verify --repair"},
     {STATUS_INACTIVE, inactive, NULL, NULL},
+    {STATUS_SYNCHRONIZING, unreleased, NULL, NULL},
     {STATUS_NORMAL, normal, NULL, NULL},
 };
 
