@@ -1,5 +1,5 @@
-/* The resource agents, the hook and the peer service, around the product's fence functions. A request and the
- * decision on its answer are one step. */
+/* The resource agents, the hook, the peer service and the chores, around the product's decisions. A request
+ * to the peer and the decision on its answer are one step. */
 #include "core/timing.h"
 #include "tests/sim/world.h"
 
@@ -8,32 +8,69 @@
 /* partition_lead */
 static bool ahead(const struct node *node)
 {
-    if (node->ram.replica.role != ROLE_NONE && node->ram.replica.disk != DISK_CONSISTENT)
-        return replica_ahead(&node->ram.replica);
+    const struct replica *replica = &node->ram.replica;
+    bool unclear = replica->disk == DISK_CONSISTENT ||
+                   (replica->disk == DISK_UP_TO_DATE && replica->role == ROLE_SECONDARY &&
+                    !replica_replicating(replica) && !replica_ahead(replica));
+    if (replica->role != ROLE_NONE && !unclear)
+        return replica_ahead(replica);
     return !node->marks.fenced && !node->marks.yielded && node->volume.disk == DISK_CONSISTENT &&
            node->volume.own_changes;
 }
 
-/* The peer service's answer to "give up your copy". */
+static bool holds_lock(const struct node *node)
+{
+    return node->ram.action == ACTION_PROMOTE && node->world->now >= node->ram.action_ready_at;
+}
+
+/* fencing_answer */
 static enum fence_answer respond(struct node *node)
 {
-    /* A promotion holds the replica's lock. */
-    if (node->ram.action == ACTION_PROMOTE && node->world->now >= node->ram.action_ready_at)
+    const struct replica *replica = &node->ram.replica;
+    if (holds_lock(node))
         return ANSWER_UNCONFIRMED;
-    if (node->ram.replica.role != ROLE_NONE) {
-        enum fence_answer answer = fence_respond(&node->ram.replica);
-        if (answer == ANSWER_OUTDATED && ahead(node))
-            return ANSWER_AHEAD;
-        if (answer == ANSWER_OUTDATED)
-            drbd_outdate(node);
-        node->world->saw[SAW_OUTDATE] |= answer == ANSWER_OUTDATED;
+    enum fence_answer answer =
+        node->world->witness.exists ? witness_respond(replica) : fence_respond(replica);
+    if (answer != ANSWER_OUTDATED && answer != ANSWER_INCONSISTENT)
         return answer;
-    }
-    if (ahead(node))
+    bool out_already = answer == ANSWER_INCONSISTENT || replica->disk == DISK_OUTDATED;
+    if (!out_already && ahead(node))
         return ANSWER_AHEAD;
-    node->marks.fenced = true;
-    daemon_tell_marks(node);
+    ownership_fall_behind(node);
+    if (out_already)
+        return answer;
+    if (replica->role != ROLE_NONE) {
+        drbd_outdate(node);
+        node->world->saw[SAW_OUTDATE] = true;
+    } else {
+        node->marks.fenced = true;
+        daemon_tell_marks(node);
+    }
     return ANSWER_OUTDATED;
+}
+
+static void set_muted(struct node *node, bool muted)
+{
+    if (!node->ram.serving || node->ram.muted == muted)
+        return;
+    trace(node->world, node, "the broker is %s", muted ? "muted" : "heard again");
+    node->ram.muted = muted;
+    node->world->saw[SAW_UNMUTE] |= !muted;
+    if (!muted)
+        node->world->announced = node->id;
+}
+
+/* replica_tend */
+static bool stopped_trying(const struct node *node)
+{
+    return node->ram.replica.role != ROLE_NONE && node->ram.replica.connection == CONNECTION_STANDALONE &&
+           (!node->marks.partition.exists || node->marks.yielded);
+}
+
+static void tend_replica(struct node *node)
+{
+    if (stopped_trying(node) && !holds_lock(node))
+        drbd_connect(node, node->ram.replica.role != ROLE_PRIMARY && node->marks.yielded);
 }
 
 /* True once an attempt to reach the peer has ended, in a connection or in silence. */
@@ -54,7 +91,9 @@ static bool attempt_over(struct node *node)
 /* Steps down from a frozen volume. The broker goes first, so that nobody is told of the thawed writes. */
 static void release(struct node *node)
 {
-    node->ram.serving = false;
+    node->ram.serving = node->ram.muted = false;
+    node->ram.hook_since = node->ram.asking_since = 0;
+    node->ram.claim.stage = STAGE_IDLE;
     node->marks.yielded |= !node->volume.own_changes;
     daemon_tell_marks(node);
     drbd_resume_io(node);
@@ -68,44 +107,83 @@ static void let_go(struct node *node)
     node->marks.refused = true;
     release(node);
     drbd_outdate(node);
+    if (reachable(node->world))
+        tend_replica(node->peer);
 }
 
-/* One round of the fence-peer hook. */
-static enum fence_verdict fence_peer(struct node *node)
+/* fencing_try. True once it has a decision. */
+static bool try_fencing(struct node *node, int64_t waited, struct fence_decision *decision,
+                        enum fence_answer *answer)
 {
     struct world *world = node->world;
-    if (world->options.reckless_hook) {
-        drbd_peer_fenced(node, DISK_OUTDATED);
-        return VERDICT_PROCEED;
-    }
+    const struct replica *replica = &node->ram.replica;
+    *answer = ANSWER_SILENT;
+    if (node->ram.claim.stage != STAGE_IDLE)
+        return ownership_claim(node, decision);
     if (!attempt_over(node))
-        return VERDICT_RETRY;
-    enum fence_answer answer = reachable(world) ? respond(node->peer) : ANSWER_SILENT;
-    struct fence_decision decision =
-        fence_decide(&node->ram.replica, answer, node->ram.membership.peer == PRESENCE_UP, false);
-    trace(world, node, "hook: %s", decision.reason);
-    switch (decision.verdict) {
-    case VERDICT_PROCEED:
-        world->isolated |= node->peer->powered && !reachable(world);
-        world->saw[SAW_TAKEOVER] |= !node->peer->powered && node->ram.replica.role != ROLE_PRIMARY;
-        drbd_peer_fenced(node, answer == ANSWER_INCONSISTENT ? DISK_INCONSISTENT : DISK_OUTDATED);
-        break;
-    case VERDICT_OUTDATE:
-        drbd_outdate(node);
-        break;
-    case VERDICT_LET_GO:
-        let_go(node);
-        break;
-    case VERDICT_RETRY:
-        world->saw[SAW_RETRY] = true;
-        break;
-    case VERDICT_REFUSE:
-    case VERDICT_NEEDLESS:
-    case VERDICT_CLAIM:
-    case VERDICT_SHOOT:
-        break;
+        return false;
+    if (reachable(world))
+        *answer = respond(node->peer);
+    if (!world->witness.exists) {
+        *decision = fence_decide(replica, *answer, node->ram.membership.peer == PRESENCE_UP, false);
+        return true;
     }
-    return decision.verdict;
+    *decision = witness_fence(replica, *answer, node->marks.behind, false);
+    if (decision->verdict != VERDICT_CLAIM)
+        return true;
+    ownership_begin_claim(node, replica->role != ROLE_PRIMARY && !replica_ahead(replica) &&
+                                    waited < world->timing.precedence_ms);
+    return ownership_claim(node, decision);
+}
+
+static void carry_out(struct node *node, enum fence_verdict verdict, enum fence_answer answer)
+{
+    struct world *world = node->world;
+    if (verdict == VERDICT_PROCEED) {
+        world->isolated |= !world->witness.exists && node->peer->powered && !reachable(world);
+        world->saw[SAW_TAKEOVER] |= !node->peer->powered && node->ram.replica.role != ROLE_PRIMARY;
+        set_muted(node, false);
+        drbd_peer_fenced(node, answer == ANSWER_INCONSISTENT ? DISK_INCONSISTENT : DISK_OUTDATED);
+    } else if (verdict == VERDICT_OUTDATE) {
+        drbd_outdate(node);
+    } else if (verdict == VERDICT_LET_GO && node->ram.replica.frozen) {
+        let_go(node);
+    }
+}
+
+/* One step of the fence-peer hook. OUTCOME_DONE if DRBD may go on alone. */
+static enum outcome fence_peer(struct node *node)
+{
+    struct world *world = node->world;
+    const struct replica *replica = &node->ram.replica;
+    if (node->ram.hook_since == 0) {
+        node->ram.hook_since = world->now;
+        node->ram.hook_overtaken = false;
+    }
+    int64_t waited = world->now - node->ram.hook_since;
+    bool primary = replica->role == ROLE_PRIMARY;
+    struct fence_decision decision = {VERDICT_PROCEED, "it asks nobody"};
+    enum fence_answer answer = ANSWER_SILENT;
+    if (node->ram.claim.stage == STAGE_IDLE && (node->ram.hook_overtaken || (primary && !replica->frozen))) {
+        if (!replica->frozen)
+            set_muted(node, false);
+        node->ram.hook_since = node->ram.asking_since = 0;
+        return OUTCOME_FAILED;
+    }
+    if (world->options.defect != DEFECT_RECKLESS_HOOK && !try_fencing(node, waited, &decision, &answer))
+        return OUTCOME_PENDING;
+    trace(world, node, "hook: %s", decision.reason);
+    if (node->ram.hook_overtaken)
+        return OUTCOME_PENDING;
+    if (decision.verdict == VERDICT_RETRY && (primary || waited <= world->timing.promote_fence_ms)) {
+        world->saw[SAW_RETRY] = true;
+        if (primary && world->witness.exists)
+            set_muted(node, true);
+        return OUTCOME_PENDING;
+    }
+    node->ram.hook_since = 0;
+    carry_out(node, decision.verdict, answer);
+    return decision.verdict == VERDICT_PROCEED ? OUTCOME_DONE : OUTCOME_FAILED;
 }
 
 static struct partition_side side_of(const struct node *node)
@@ -116,6 +194,8 @@ static struct partition_side side_of(const struct node *node)
 void hook_split_brain(struct node *node)
 {
     struct world *world = node->world;
+    if (world->witness.exists && (node->marks.yielded || node->peer->marks.yielded))
+        return;
     struct partition_side here = side_of(node);
     struct partition_side there = side_of(node->peer);
     struct partition agreed = partition_agree(&here, &there, world->qm.preferred, world->now);
@@ -127,8 +207,14 @@ void hook_split_brain(struct node *node)
     }
 }
 
-void hook_before_resync(struct node *node)
+void hook_before_resync(struct node *node, bool target)
 {
+    if (target)
+        ownership_fall_behind(node);
+    else
+        ownership_catch_up(node);
+    if (target && node->volume.disk != DISK_INCONSISTENT)
+        node->marks.fallback = random_between(node->world, 0, 9) == 0 ? FALLBACK_NONE : node->world->now;
     node->marks.yielded = false;
     node->marks.partition = (struct partition){0};
     daemon_tell_marks(node);
@@ -166,21 +252,15 @@ static void follow_up(struct node *node)
 void hook_step(struct node *node)
 {
     const struct replica *replica = &node->ram.replica;
-    if (replica->frozen)
+    if (replica->frozen || (replica->role == ROLE_PRIMARY && node->ram.hook_since != 0))
         fence_peer(node);
-    else if (node->ram.action != ACTION_PROMOTE)
-        node->ram.asking_since = 0;
 
-    bool monitor_due = (node->world->now - node->ram.booted_at) % MONITOR_MS == 0;
-    /* The monitor reconnects a replica that has stopped trying for any reason but a partition. */
-    if (replica->role != ROLE_NONE && replica->connection == CONNECTION_STANDALONE &&
-        (!node->marks.partition.exists || node->marks.yielded)) {
+    if (stopped_trying(node))
         node->world->changed_at = node->world->now;
-        if (monitor_due)
-            drbd_connect(node, replica->role != ROLE_PRIMARY && node->marks.yielded);
-    }
-    if (monitor_due)
+    if ((node->world->now - node->ram.booted_at) % MONITOR_MS == 0) {
+        tend_replica(node);
         follow_up(node);
+    }
 }
 
 static const char *bar_of(const struct node *node)
@@ -193,6 +273,7 @@ static enum outcome refuse(struct node *node, const char *why)
     trace(node->world, node, "promotion refused: %s", why);
     node->world->saw[SAW_REFUSAL] = true;
     node->marks.refused = true;
+    node->ram.asking_since = 0;
     daemon_tell_marks(node);
     return OUTCOME_FAILED;
 }
@@ -202,39 +283,81 @@ static const char *peer_objection(struct node *node)
     look_for_partition(node);
     if (reachable(node->world) && node->peer->ram.replica.role == ROLE_PRIMARY)
         return "the peer is primary";
-    if (!reachable(node->world) && node->world->joined)
+    if (!node->world->witness.exists && !reachable(node->world) && node->world->joined)
         return "the peer is there but does not answer";
     return bar_of(node);
 }
 
+/* witness_leave_to_promote. True once it has a decision. */
+static bool witness_leave(struct node *node, struct fence_decision *leave)
+{
+    const struct replica *replica = &node->ram.replica;
+    enum fence_answer answer;
+    if (node->marks.behind) {
+        *leave = (struct fence_decision){replica_replicating(replica) ? VERDICT_RETRY : VERDICT_REFUSE,
+                                         "this copy may have missed writes"};
+    } else if (witness_guards_promotion(replica) && replica->peer_role == ROLE_PRIMARY) {
+        *leave = (struct fence_decision){VERDICT_RETRY, "the peer is primary"};
+    } else if (witness_guards_promotion(replica)) {
+        if (!replica_replicating(replica))
+            return try_fencing(node, 0, leave, &answer);
+        ownership_begin_claim(node, false);
+        return ownership_claim(node, leave);
+    }
+    return true;
+}
+
+/* leave_to_promote. True once it has a decision. */
+static bool leave_to_promote(struct node *node, struct fence_decision *leave)
+{
+    struct world *world = node->world;
+    if (node->ram.claim.stage != STAGE_IDLE) {
+        bool over = ownership_claim(node, leave);
+        world->saw[SAW_GUARDED_CLAIM] |= over && leave->verdict == VERDICT_PROCEED;
+        return over;
+    }
+    ownership_catch_up(node);
+    const char *bar = bar_of(node);
+    if (bar == NULL && replica_ahead(&node->ram.replica)) {
+        /* With a witness, the request that follows takes the time. */
+        if (!world->witness.exists && !attempt_over(node))
+            return false;
+        world->saw[SAW_STORED_FLAG] = true;
+        bar = peer_objection(node);
+    }
+    *leave = (struct fence_decision){bar != NULL ? VERDICT_REFUSE : VERDICT_PROCEED, bar};
+    return bar != NULL || !world->witness.exists || witness_leave(node, leave);
+}
+
+/* drbdsetup primary */
+static enum outcome become_primary(struct node *node)
+{
+    const struct replica *replica = &node->ram.replica;
+    if (node->ram.hook_since != 0)
+        return fence_peer(node);
+    if (bar_of(node) != NULL || replica->peer_role == ROLE_PRIMARY)
+        return OUTCOME_FAILED;
+    if (replica_replicating(replica))
+        return drbd_link_works(node) ? OUTCOME_DONE : OUTCOME_PENDING;
+    return replica_ahead(replica) ? OUTCOME_DONE : fence_peer(node);
+}
+
+/* promotion_perform */
 static enum outcome promote(struct node *node)
 {
     struct world *world = node->world;
-    const struct replica *replica = &node->ram.replica;
-    int64_t waited = world->now - node->ram.action_since;
-    if (bar_of(node) != NULL)
-        return refuse(node, bar_of(node));
-
-    if (replica_replicating(replica)) {
-        if (replica->peer_role == ROLE_PRIMARY)
-            return waited < world->timing.promote_patience_ms ? OUTCOME_PENDING
-                                                              : refuse(node, "the peer is primary");
-        if (!drbd_link_works(node))
-            return OUTCOME_PENDING;
-    } else if (replica_ahead(replica)) {
-        if (!attempt_over(node))
-            return OUTCOME_PENDING;
-        world->saw[SAW_STORED_FLAG] = true;
-        const char *objection = peer_objection(node);
-        if (objection != NULL)
-            return refuse(node, objection);
-    } else {
-        enum fence_verdict verdict = fence_peer(node);
-        if (verdict == VERDICT_RETRY && waited < world->timing.promote_fence_ms)
-            return OUTCOME_PENDING;
-        if (verdict != VERDICT_PROCEED)
-            return refuse(node, "the peer was not fenced");
-    }
+    struct fence_decision leave = {VERDICT_PROCEED, NULL};
+    if (node->ram.hook_since == 0 && !leave_to_promote(node, &leave))
+        return OUTCOME_PENDING;
+    if (leave.verdict != VERDICT_PROCEED && leave.verdict != VERDICT_RETRY)
+        return refuse(node, leave.reason);
+    enum outcome outcome = leave.verdict == VERDICT_RETRY ? OUTCOME_FAILED : become_primary(node);
+    if (outcome == OUTCOME_FAILED &&
+        world->now - node->ram.action_ready_at >= world->timing.promote_patience_ms)
+        return refuse(node, leave.verdict == VERDICT_RETRY ? leave.reason : "DRBD refuses");
+    if (outcome != OUTCOME_DONE)
+        return OUTCOME_PENDING;
+    node->ram.asking_since = 0;
     drbd_set_role(node, ROLE_PRIMARY);
     if (node->marks.yielded) {
         node->marks.yielded = false;
@@ -250,6 +373,8 @@ static enum outcome demote(struct node *node)
         return OUTCOME_DONE;
     if (replica_replicating(replica) && !drbd_link_works(node))
         return OUTCOME_PENDING; /* unmounting writes */
+    if (!replica->frozen && node->ram.hook_since != 0)
+        return OUTCOME_PENDING; /* the model runs one hook at a time */
     if (replica_ahead(replica) && node->world->joined)
         look_for_partition(node);
     if (replica->frozen)
@@ -262,6 +387,8 @@ static enum outcome demote(struct node *node)
 static void start(struct node *node)
 {
     drbd_up(node);
+    if (node->ram.replica.disk != DISK_UP_TO_DATE || node->marks.fenced)
+        ownership_fall_behind(node);
     if (node->marks.fenced) {
         drbd_outdate(node);
         node->marks.fenced = false;
@@ -285,12 +412,31 @@ enum outcome agent_run(struct node *node, enum action action)
         break;
     case ACTION_START_BROKER:
         node->ram.serving = node->ram.replica.role == ROLE_PRIMARY;
+        if (node->ram.serving)
+            node->world->announced = node->id;
         return node->ram.serving ? OUTCOME_DONE : OUTCOME_FAILED;
     case ACTION_STOP_BROKER:
-        node->ram.serving = false;
+        node->ram.serving = node->ram.muted = false;
         break;
     case ACTION_NONE:
         break;
     }
     return OUTCOME_DONE;
+}
+
+/* One step of mqha-chore. */
+void chore_run(struct node *node, enum chore chore)
+{
+    const struct replica *replica = &node->ram.replica;
+    if (chore == CHORE_TEND_WITNESS) {
+        ownership_tend(node);
+    } else if (chore == CHORE_RECONNECT && replica->replication == REPLICATION_SOURCE && !holds_lock(node)) {
+        node->world->saw[SAW_STALL_ENDED] = true;
+        drbd_restart_resync(node);
+    } else if (chore == CHORE_DROP_FALLBACK && replica_in_sync(replica)) {
+        node->marks.fallback = 0;
+        daemon_tell_marks(node);
+    } else if (chore == CHORE_ANNOUNCE && node->ram.serving && !node->ram.muted) {
+        node->world->announced = node->id;
+    }
 }

@@ -47,9 +47,11 @@ static void carry_out(void *context, const struct effect *effect)
     case EFFECT_MARK_IN_SYNC:
         node->marks.last_in_sync = effect->value;
         break;
+    case EFFECT_CHORE:
+        node->ram.helpers.ordered[effect->value] = true;
+        break;
     case EFFECT_STORE_PREFERRED:
     case EFFECT_STORE_FENCING:
-    case EFFECT_CHORE:
         break;
     }
 }
@@ -86,7 +88,7 @@ static void tell_cib(struct node *node)
     static struct cib_facts cib;
     cib.known = node->ram.entry.online;
     cib.qm_count = 1;
-    cib.qms[0] = (struct cib_qm){.def = node->world->qm, .has_resources = true};
+    cib.qms[0] = (struct cib_qm){.def = node->world->qm, .has_resources = true, .address_count = 1};
     for (enum side side = SELF; side <= PEER; side++) {
         struct entry entry = node->ram.told_entries[side] = pacemaker_view(node, side);
         cib.nodes[side] = (struct cib_node){
@@ -123,8 +125,60 @@ static void tell_replicas(struct node *node)
     tell(node, (struct event){.kind = EVENT_DRBD_KNOWN});
 }
 
+static void tell_witness(struct node *node)
+{
+    struct witness_facts facts = {.configured = node->world->witness.exists,
+                                  .presence = node->ram.helpers.witness};
+    if (facts.presence != PRESENCE_UNKNOWN)
+        TEXT_COPY(facts.name, "gamma");
+    tell(node, (struct event){.kind = EVENT_WITNESS, .witness = &facts});
+}
+
+/* mqha-witnesswatch and source_witness.c */
+static void watch_witness(struct node *node)
+{
+    struct helpers *helpers = &node->ram.helpers;
+    if (!node->world->witness.exists || node->world->now < helpers->reads_at)
+        return;
+    enum outcome read = witness_read(node, &helpers->watch);
+    if (read == OUTCOME_PENDING)
+        return;
+    helpers->reads_at = node->world->now + WITNESS_POLL_MS;
+    if (read == OUTCOME_DONE && helpers->watch.record.epoch != helpers->told_epoch) {
+        helpers->told_epoch = helpers->watch.record.epoch;
+        tell(node, (struct event){.kind = EVENT_RECORD, .record = &helpers->watch.record});
+    }
+    enum presence presence = read == OUTCOME_DONE ? PRESENCE_UP : PRESENCE_DOWN;
+    if (presence != helpers->witness) {
+        helpers->witness = presence;
+        tell_witness(node);
+    }
+}
+
+static void watch_carrier(struct node *node)
+{
+    if (node->cable_out == node->ram.helpers.told_cable_out)
+        return;
+    node->ram.helpers.told_cable_out = node->cable_out;
+    tell(node, (struct event){.kind = EVENT_CARRIER, .interface = node->cable_out ? "eth10" : ""});
+}
+
+static void run_chores(struct node *node)
+{
+    for (enum chore chore = 0; chore < CHORE_KINDS; chore++) {
+        bool running = chore == CHORE_TEND_WITNESS && node->ram.tending.stage != STAGE_IDLE;
+        if (!running && !node->ram.helpers.ordered[chore])
+            continue;
+        if (!running)
+            node->ram.helpers.ordered[chore] = false;
+        chore_run(node, chore);
+    }
+}
+
 static void start(struct node *node)
 {
+    node->ram.helpers = (struct helpers){.told_epoch = -1};
+    node->ram.tending.stage = STAGE_IDLE;
     core_init(node->core, &(struct group){2, member_of(node), member_of(node->peer), node->world->profile},
               carry_out, node);
     for (const struct notice *last = node->journal; last < node->journal + node->subjects; last++)
@@ -133,11 +187,12 @@ static void start(struct node *node)
     daemon_tell_marks(node);
 
     /* Its sources come up in any order. */
-    void (*const sources[])(struct node *) = {tell_membership, tell_cib, tell_replicas};
-    int first = random_between(node->world, 0, 2);
-    int stride = random_between(node->world, 1, 2);
-    for (int i = 0; i < 3; i++)
-        sources[(first + i * stride) % 3](node);
+    void (*const sources[])(struct node *) = {tell_membership, tell_cib, tell_replicas, tell_witness,
+                                              watch_carrier};
+    int first = random_between(node->world, 0, 4);
+    int stride = random_between(node->world, 1, 4);
+    for (int i = 0; i < 5; i++)
+        sources[(first + i * stride) % 5](node);
 }
 
 void daemon_stop(struct node *node, int ms)
@@ -157,6 +212,9 @@ void daemon_step(struct node *node)
         tell_membership(node);
     if (cib_changed(node, SELF) || cib_changed(node, PEER))
         tell_cib(node);
+    watch_witness(node);
+    watch_carrier(node);
+    run_chores(node);
     if (node->world->now - node->ram.stepped_at >= TICK_MS)
         tell(node, (struct event){.kind = EVENT_TICK});
 }

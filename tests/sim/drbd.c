@@ -121,11 +121,24 @@ static void store(struct node *node, int number)
     node->volume.writes.bits[number / 64] |= UINT64_C(1) << (number % 64);
 }
 
+void drbd_restart_resync(struct node *source)
+{
+    if (drbd_link_works(source))
+        disconnect(source->peer, CONNECTION_TRYING);
+    disconnect(source, CONNECTION_TRYING);
+}
+
+bool drbd_writable(const struct node *node)
+{
+    const struct replica *replica = &node->ram.replica;
+    return replica->role == ROLE_PRIMARY && !replica->frozen &&
+           (!replica_replicating(replica) || drbd_link_works(node));
+}
+
 bool drbd_write(struct node *node, int number)
 {
     const struct replica *replica = &node->ram.replica;
-    if (replica->role != ROLE_PRIMARY || replica->frozen ||
-        (replica_replicating(replica) && !drbd_link_works(node)))
+    if (!drbd_writable(node))
         return false;
     store(node, number);
     if (replica_replicating(replica))
@@ -153,6 +166,7 @@ static void connect_as(struct node *node, enum replication replication, enum dis
                                          .connection = CONNECTION_CONNECTED,
                                          .replication = replication};
     node->ram.discard = false;
+    node->ram.hook_overtaken = true;
     commit(node);
 }
 
@@ -171,6 +185,7 @@ static void shake_hands(struct world *world)
     struct node *target = source->peer;
     bool split = claim(target) >= 2 && claim(target) == claim(source);
     bool resync = claim(source) > 0 || claim(target) < 0;
+    world->resync_hangs = false;
     if (split ||
         (target->ram.replica.role == ROLE_PRIMARY && (resync || source->ram.replica.role == ROLE_PRIMARY))) {
         trace(world, NULL, "drbd: %s", split ? "split brain" : "a primary cannot be overwritten");
@@ -197,9 +212,10 @@ static void advance_resync(struct node *source)
         become_equal(source->world);
         return;
     }
-    hook_before_resync(source);
-    hook_before_resync(target);
+    hook_before_resync(source, false);
+    hook_before_resync(target, true);
     target->volume = (struct volume){0};
+    source->world->resync_hangs = random_between(source->world, 0, 49) == 0;
     connect_as(target, REPLICATION_TARGET, DISK_INCONSISTENT, DISK_UP_TO_DATE);
     connect_as(source, REPLICATION_SOURCE, DISK_UP_TO_DATE, DISK_INCONSISTENT);
 }
@@ -228,6 +244,8 @@ void drbd_step(struct world *world)
     }
     if (!meeting && (source == NULL || !drbd_link_works(source))) {
         world->drbd_next_at = 0;
+    } else if (!meeting && world->resync_hangs) {
+        world->changed_at = world->now;
     } else if (world->drbd_next_at == 0) {
         world->drbd_next_at = world->now + random_between(world, STEP_MS, DRBD_CONNECT_INTERVAL_S * 1000);
     } else if (world->now >= world->drbd_next_at) {

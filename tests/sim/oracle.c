@@ -25,8 +25,15 @@ void oracle_effect(struct node *node, const struct effect *effect)
 {
     if (effect->kind == EFFECT_SCORE && effect->value > 0 && lost_partition(node))
         oracle_fail(node->world, "the demoted copy on %s got a score", node->name);
+    if (effect->kind == EFFECT_SCORE && node->world->must_not_notice)
+        oracle_fail(node->world, "the loss of the witness alone changed the score of %s", node->name);
+    if (effect->kind == EFFECT_CHORE && effect->value == CHORE_TEND_WITNESS && !node->world->witness.exists)
+        oracle_fail(node->world, "%s tends a witness that it does not have", node->name);
     if (effect->kind != EFFECT_NOTICE)
         return;
+    if (node->world->must_not_notice && !text_is(effect->notice->subject, "witness"))
+        oracle_fail(node->world, "the loss of the witness alone made %s say: %s", node->name,
+                    effect->notice->text);
     const struct notice *last = journal_last(node, effect->notice->subject);
     if (last != NULL && text_is(last->text, effect->notice->text))
         oracle_fail(node->world, "%s repeated: %s", node->name, last->text);
@@ -52,8 +59,11 @@ static void write_to(struct node *node)
     struct world *world = node->world;
     int number = world->write_count;
     assert(number < WRITES_MAX);
-    if (!node->ram.serving || !drbd_write(node, number))
+    if (!node->ram.serving || node->ram.muted || !drbd_write(node, number)) {
+        if (world->must_not_notice && node == world->must_stay)
+            oracle_fail(world, "the loss of the witness alone held a write on %s", node->name);
         return;
+    }
     if (!has_all_acknowledged(node)) {
         world->diverged = true;
         if (!world->isolated)
@@ -69,8 +79,22 @@ static const char *last_id(struct node *node, const char *subject)
     return last != NULL ? catalogue_entry(last->kind)->id : "nothing";
 }
 
+static void witness_promises(struct world *world)
+{
+    if (drbd_writable(&world->nodes[0]) && drbd_writable(&world->nodes[1]))
+        oracle_fail(world, "both nodes can complete writes");
+    for (const struct node *node = world->nodes; node < world->nodes + 2; node++) {
+        if (node->marks.partition.exists)
+            oracle_fail(world, "%s is Partitioned, though it has a witness", node->name);
+        if (node == world->must_stay && (!node->ram.serving || node->peer->ram.replica.role == ROLE_PRIMARY))
+            oracle_fail(world, "%s was serving and has lost the queue manager", node->name);
+    }
+}
+
 void oracle_step(struct world *world)
 {
+    if (world->witness.exists)
+        witness_promises(world);
     bool can_tell = world->diverged && reachable(world);
     bool equal = true;
     for (struct node *node = world->nodes; node < world->nodes + 2; node++) {
@@ -118,7 +142,38 @@ static const char *true_status(const struct node *node, bool heartbeats)
         return "AMQ3592E";
     if (!heartbeats)
         return "AMQ3597E";
-    return drbd_link_works(node) ? "AMQ3599I" : "AMQ3594E";
+    if (!drbd_link_works(node))
+        return "AMQ3594E";
+    /* Not Normal while this node can see that the witness would refuse it a takeover. */
+    return witness_reachable(node) && node->world->witness.record.owner == node->peer->id ? "AMQ3598W"
+                                                                                          : "AMQ3599I";
+}
+
+static void witness_at_rest(struct node *node)
+{
+    struct world *world = node->world;
+    const struct replica *replica = &node->ram.replica;
+    const struct witness_record *record = &world->witness.record;
+    expect(node, "witness", witness_reachable(node) ? "MQHA1051I" : "MQHA1050E", false);
+    if (node->ram.serving && node->ram.muted != replica->frozen)
+        oracle_fail(world, "at rest, the broker on %s is %s", node->name,
+                    replica->frozen ? "frozen and not muted" : "muted for nothing");
+    if (replica_in_sync(replica) && node->marks.behind)
+        oracle_fail(world, "at rest, %s is in sync and still marked behind", node->name);
+    if (!witness_reachable(node))
+        return;
+    if (replica->frozen && record->epoch != 0)
+        oracle_fail(world, "at rest, %s is frozen though the witness could decide", node->name);
+    if (drbd_writable(node) && !replica_replicating(replica) && record->owner != node->id)
+        oracle_fail(world, "at rest, %s writes alone and the witness does not know", node->name);
+    if (replica_in_sync(replica) && (record->epoch == 0 || record->owner == node->id))
+        oracle_fail(world, "at rest, %s has not told the witness that both copies are current", node->name);
+}
+
+void oracle_serves(struct node *node, const char *when)
+{
+    if (!node->ram.serving || node->ram.muted || !drbd_writable(node))
+        oracle_fail(node->world, "%s, %s does not serve", when, node->name);
 }
 
 void oracle_at_rest(struct world *world)
@@ -138,6 +193,14 @@ void oracle_at_rest(struct world *world)
         expect_either(node, "suspension", node->suspended, "AMQ3911W", "AMQ3909I");
         expect_either(node, "writes:QM1", node->ram.replica.frozen, "MQHA1010S", "MQHA1011I");
         expect_either(node, "yielded:QM1", node->marks.yielded, "MQHA1014W", "MQHA1015I");
+        expect_either(node, "clients:QM1", node->cable_out, "MQHA1060E", "MQHA1061I");
+        expect_either(node, "fallback:QM1", node->marks.fallback == FALLBACK_NONE, "MQHA1072W", "MQHA1073I");
+        if (drbd_link_works(node))
+            expect(node, "stall:QM1", "MQHA1071I", true);
+        if (world->witness.exists)
+            witness_at_rest(node);
+        else
+            expect(node, "witness", "nothing", false);
         if (heartbeats)
             expect_either(node, "peer-suspension", node->peer->suspended, "AMQ3910W", "AMQ3908I");
         if (node->ram.serving || (heartbeats && node->peer->ram.serving))
@@ -159,6 +222,10 @@ void oracle_at_end(struct world *world)
         if (node->ram.serving != (node->id == server))
             oracle_fail(world, "with all mended, %s %s", node->name,
                         node->ram.serving ? "serves" : "does not serve");
+        if (!partitioned && node->ram.serving && world->announced != node->id)
+            oracle_fail(world, "with all mended, the clients do not know that %s serves", node->name);
+        if (!partitioned && node->marks.fallback != 0)
+            oracle_fail(world, "with all mended, a snapshot is left on %s", node->name);
         if (!partitioned && !has_all_acknowledged(node))
             oracle_fail(world, "with all mended, %s lacks an acknowledged write", node->name);
         if (!partitioned && (node->ram.entry.failures > 0 || node->marks.refused))

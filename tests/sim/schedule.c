@@ -1,12 +1,15 @@
-/* One run: a healthy pair, random faults, a rest, the mending of everything, and another rest. */
+/* One run: a healthy pair, random faults, a rest, the mending of everything, and another rest. Even seeds
+ * have a witness, and some of them begin with a single failure whose outcome is promised. */
 #include "core/timing.h"
 #include "tests/sim/world.h"
 
 #define FAULTS_MAX 12
+/* What can be broken, rounded up to a prime so that any stride reaches all of it. */
+#define PARTS 11
 #define REBOOT_MS 2500
 /* Longer than any timer of the product or of a model. */
 #define REST_MS (ALARM_AFTER_MS + 600)
-#define REST_WITHIN_MS 90000
+#define REST_WITHIN_MS 180000
 
 static bool sound(const struct world *world)
 {
@@ -61,11 +64,42 @@ static void set_suspended(struct node *node, bool suspended)
     node->suspended = suspended;
 }
 
+static void set_cable(struct node *node, bool out)
+{
+    if (node->cable_out != out)
+        trace(node->world, node, "* its client cable is %s", out ? "out" : "back");
+    node->cable_out = out;
+}
+
+static void inject_witness_fault(struct world *world)
+{
+    struct node *node = &world->nodes[random_between(world, 0, 1)];
+    int dice = random_between(world, 0, 5);
+    if (dice < 2 || (!world->witness.powered && dice < 4))
+        witness_set_power(world, !world->witness.powered);
+    else if (dice < 5)
+        witness_set_link(node, !node->witness_cut);
+    else
+        witness_lose_records(world);
+}
+
+static void cut_off(struct node *node)
+{
+    set_links(node->world, LINK_REPLICATION, true);
+    witness_set_link(node, true);
+}
+
 static void inject_fault(struct world *world)
 {
     struct node *node = &world->nodes[random_between(world, 0, 1)];
-    int dice = random_between(world, 0, 19);
-    if (!node->powered && dice < 14) {
+    int dice = random_between(world, 0, world->witness.exists ? 27 : 20);
+    if (dice > 21) {
+        inject_witness_fault(world);
+    } else if (dice == 21) {
+        cut_off(node);
+    } else if (dice == 20) {
+        set_cable(node, !node->cable_out);
+    } else if (!node->powered && dice < 14) {
         boot(node);
     } else if (dice < 3) {
         power_off(node);
@@ -93,22 +127,89 @@ static void pause_a_while(struct world *world)
     pass_time(world, random_between(world, 0, longest[random_between(world, 0, 3)]));
 }
 
+/* False if that part was whole. */
+static bool mend(struct world *world, int part)
+{
+    struct node *node = &world->nodes[part % 2];
+    if (part < 2 && !node->powered)
+        boot(node);
+    else if (part >= 2 && part < 4 && node->witness_cut)
+        witness_set_link(node, false);
+    else if (part >= 4 && part < 6 && node->cable_out)
+        set_cable(node, false);
+    else if (part == 6 && world->witness.exists && !world->witness.powered)
+        witness_set_power(world, true);
+    else if (part >= 7 && part < 7 + LINKS && world->cut[part - 7])
+        set_link(world, part - 7, false);
+    else
+        return false;
+    return true;
+}
+
 static void mend_everything(struct world *world)
 {
-    int first = random_between(world, 0, 4);
-    int stride = random_between(world, 1, 4);
-    for (int i = 0; i < 5; i++) {
-        int part = (first + i * stride) % 5;
-        if (part < LINKS && world->cut[part])
-            set_link(world, part, false);
-        else if (part >= LINKS && !world->nodes[part - LINKS].powered)
-            boot(&world->nodes[part - LINKS]);
-        else
-            continue;
-        pause_a_while(world);
-    }
+    int first = random_between(world, 0, PARTS - 1);
+    int stride = random_between(world, 1, PARTS - 1);
+    for (int i = 0; i < PARTS; i++)
+        if (mend(world, (first + i * stride) % PARTS))
+            pause_a_while(world);
     for (struct node *node = world->nodes; node < world->nodes + 2; node++)
         set_suspended(node, false);
+}
+
+static void lose_witness(struct world *world, struct node *server)
+{
+    world->saw[SAW_WITNESS_LOSS] = world->must_not_notice = true;
+    world->must_stay = server;
+    for (int left = random_between(world, 1, 4); left > 0; left--) {
+        inject_witness_fault(world);
+        pause_a_while(world);
+    }
+    rest(world);
+}
+
+/* In any order, at once or one by one. */
+static void split(struct world *world, struct node *server)
+{
+    world->saw[SAW_SPLIT] = true;
+    world->must_stay = server;
+    int first = random_between(world, 0, LINKS - 1);
+    bool at_once = random_between(world, 0, 1) == 0;
+    for (int i = 0; i < LINKS; i++) {
+        set_link(world, (first + i) % LINKS, true);
+        if (!at_once)
+            pause_a_while(world);
+    }
+    rest(world);
+    oracle_serves(server, "with every link between the nodes cut");
+}
+
+static void lose_node(struct world *world)
+{
+    world->saw[SAW_NODE_LOSS] = true;
+    struct node *node = &world->nodes[random_between(world, 0, 1)];
+    if (random_between(world, 0, 1) == 0)
+        power_off(node);
+    else
+        cut_off(node);
+    rest(world);
+    oracle_serves(node->peer, "with the witness and without its peer");
+}
+
+static void fail_once(struct world *world)
+{
+    rest(world);
+    oracle_at_end(world);
+    struct node *server = &world->nodes[world->qm.preferred - 1];
+    int dice = random_between(world, 0, 2);
+    if (dice == 0)
+        lose_witness(world, server);
+    else if (dice == 1)
+        split(world, server);
+    else
+        lose_node(world);
+    world->must_stay = NULL;
+    world->must_not_notice = false;
 }
 
 const struct world *schedule_run(uint64_t seed, struct options options)
@@ -116,6 +217,8 @@ const struct world *schedule_run(uint64_t seed, struct options options)
     static struct world world;
     world_init(&world, seed, options);
     pass_time(&world, 5000);
+    if (world.witness.exists && random_between(&world, 0, 3) == 0)
+        fail_once(&world);
     for (int left = random_between(&world, 1, FAULTS_MAX); left > 0 && sound(&world); left--) {
         inject_fault(&world);
         pause_a_while(&world);

@@ -59,7 +59,11 @@ void world_init(struct world *world, uint64_t seed, struct options options)
 {
     static struct core cores[2];
     *world = (struct world){.options = options, .random = seed};
+    world->profile = random_between(world, 0, 3) == 0 ? TIMING_FAST : TIMING_DEFAULT;
     world->timing = timing_of(world->profile);
+    world->witness.exists = world->witness.powered = world->saw[SAW_WITNESS] = seed % 2 == 0;
+    trace(world, NULL, "* timing %s, %s witness", timing_name(world->profile),
+          world->witness.exists ? "a" : "no");
     world->qm = (struct qm){.name = "QM1", .id = "QM1", .uid = "1", .replicated = true, .preferred_since = 1};
     world->qm.preferred = random_between(world, 1, 2);
     for (int i = 0; i < 2; i++) {
