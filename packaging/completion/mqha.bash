@@ -13,7 +13,7 @@ _mqha_commands() {
         }'
 }
 
-# What a value that the help calls $2 may be.
+# What a value that the help calls $2 may be, in the command $3.
 _mqha_values() {
     local path
     case $2 in
@@ -22,6 +22,8 @@ _mqha_values() {
             sed -n 's/^QMNAME(\([^)]*\)).*/\1/p'
         ;;
     NODE) "$1" group --json 2>/dev/null | grep -o '"name": *"[^"]*' | sed 's/.*"//' ;;
+    PAIR) "$1" witness pairs --json 2>/dev/null | grep -Eo '"(id|name)": *"[^"]*' | sed 's/.*"//' ;;
+    PROFILE) [[ ${3-} != timing ]] || echo fast default vm ;;
     IFACE*) for path in /sys/class/net/*/; do basename "$path"; done ;;
     [a-z]*) echo "$2" ;;
     esac
@@ -74,7 +76,7 @@ _mqha() {
     elif [[ $current == -* || (-z $choices && ${#positional[@]} -eq 0) ]]; then
         choices=${!flags[*]}
     else
-        choices+=" $(_mqha_values "$program" "${positional[0]-}")"
+        choices+=" $(_mqha_values "$program" "${positional[0]-}" "${command[0]}")"
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
 }
