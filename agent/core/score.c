@@ -39,8 +39,10 @@ enum score score_derive(const struct qm_facts *facts)
         return wanted_back ? SCORE_PREFERRED : pair_healthy(facts) ? SCORE_READY : SCORE_SERVING;
     }
 
-    /* DRBD 9 passes through Consistent when it loses its peer. A copy that starts so has had no handshake. */
-    if (facts->peer_still_primary || (replica->disk == DISK_CONSISTENT && here->score <= 0))
+    /* DRBD 9 passes through Consistent when it loses its peer. A copy that starts so has had no handshake,
+     * and if mqhad missed the restart, only a refusal shows that the score is from before it. */
+    if (facts->peer_still_primary ||
+        (replica->disk == DISK_CONSISTENT && (here->score <= 0 || facts->marks->refused)))
         return SCORE_NEVER;
     if (facts->clients_cut_off)
         return SCORE_LAST_RESORT;
