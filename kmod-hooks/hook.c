@@ -29,6 +29,7 @@ enum {
 
 #define RETRY_PAUSE_MS 100
 #define SLOW_RETRY_PAUSE_MS 1000
+#define SAME_PROMOTION_MS 1000
 
 static int carry_out(const struct qm *qm, struct fence_decision decision, enum fence_answer answer)
 {
@@ -56,7 +57,18 @@ static int carry_out(const struct qm *qm, struct fence_decision decision, enum f
     return LEAVE_FROZEN;
 }
 
-/* DRBD 8.4 calls once and never again, so a frozen primary keeps asking for as long as it is frozen. */
+/* DRBD 8.4 calls up to four times for one promotion, and they share one deadline. */
+static bool promotion_overdue(const struct qm *qm, const struct group *group, int64_t began)
+{
+    int64_t gave_up = mark_get(qm, MARK_GAVE_UP);
+    bool overdue = clock_now() - began > timing_of(group->timing).promote_fence_ms ||
+                   (gave_up != 0 && began - gave_up < SAME_PROMOTION_MS);
+    if (overdue)
+        mark_set(qm, MARK_GAVE_UP, clock_now(), NULL);
+    return overdue;
+}
+
+/* For a frozen primary it calls once and never again, so this keeps asking until the thaw. */
 static int fence_peer(const struct qm *qm)
 {
     int64_t began = clock_now();
@@ -77,8 +89,7 @@ static int fence_peer(const struct qm *qm)
             }
             enum fence_answer answer;
             decision = fencing_try(qm, &group, &state, clock_now() - began, &answer);
-            if (decision.verdict != VERDICT_RETRY ||
-                (!was_primary && clock_now() - began > timing_of(group.timing).promote_fence_ms))
+            if (decision.verdict != VERDICT_RETRY || (!was_primary && promotion_overdue(qm, &group, began)))
                 return carry_out(qm, decision, answer);
             /* The peer may be taking over now, and this node would not hear of it. */
             if (was_primary && witness_exists())
@@ -116,9 +127,9 @@ static int before_resync(const struct qm *qm, bool target)
         ownership_catch_up(qm, &group);
     partition_end(qm);
     mark_set(qm, MARK_DIFFERS, 0, NULL);
+    mark_set(qm, MARK_RESTORED, 0, NULL);
     if (target) {
         mark_set(qm, MARK_FENCED, 0, NULL);
-        mark_set(qm, MARK_RESTORED, 0, NULL);
         fallback_take(qm);
     }
     return 0;

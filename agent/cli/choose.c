@@ -8,6 +8,7 @@
 #include "daemon/client.h"
 #include "drbd/control.h"
 #include "node/fallback.h"
+#include "node/ownership.h"
 #include "node/partition.h"
 #include "node/promotion.h"
 #include "node/replica.h"
@@ -141,6 +142,28 @@ static bool check_free_to_run(const struct session *session, const struct cib_qm
                 cib->def.name);
 }
 
+static bool check_source_gone(struct session *session, const struct qm *qm, const struct replica *state,
+                              const struct options *options, struct error *err)
+{
+    const char *peer = session->group.peer.name;
+    if (session->peer == NULL)
+        return session->cib->nodes[PEER].online ? session_need_peer(session, err)
+                                                : ownership_check_peer_gone(qm, &session->group, err);
+    json_auto_t *there = session_ask(session, PEER, "describe", qm, NULL, err);
+    if (there == NULL)
+        return err->kind == FAULT_NOT_FOUND;
+    if (text_is(json_text(there, "disk"), disk_name(DISK_UP_TO_DATE)))
+        return FAIL(err, FAULT_REFUSED, "%s is there and has newer data; let %s synchronize from it", peer,
+                    qm->name);
+    if (replica_replicating(state) || text_is(json_text(there, "role"), role_name(ROLE_PRIMARY)))
+        return FAIL(err, FAULT_REFUSED,
+                    "the disk of %s has failed; run 'mqha suspend' there, then this again", peer);
+    return !json_flag(there, "ahead") || GIVEN(options, OPT_FORCE) ||
+           FAIL(err, FAULT_REFUSED,
+                "%s has newer data; start its replica and let %s synchronize, or add --force", peer,
+                qm->name);
+}
+
 bool op_fall_back(const struct options *options, struct error *err)
 {
     struct replica state;
@@ -154,12 +177,7 @@ bool op_fall_back(const struct options *options, struct error *err)
         return FAIL(err, FAULT_REFUSED,
                     "the copy of %s here is whole, and needs no fall-back; see 'mqha status %s'", qm->name,
                     qm->name);
-    json_auto_t *there = session_ask(&session, PEER, "describe", qm, NULL, NULL);
-    if (text_is(json_text(there, "disk"), disk_name(DISK_UP_TO_DATE)) || state.peer_disk == DISK_UP_TO_DATE ||
-        state.peer_role == ROLE_PRIMARY || (there == NULL && session.cib->nodes[PEER].online))
-        return FAIL(err, FAULT_REFUSED, "%s is there and has newer data; let %s synchronize from it", peer,
-                    qm->name);
-    if (!fallback_check(qm, err))
+    if (!fallback_check(qm, err) || !check_source_gone(&session, qm, &state, options, err))
         return false;
 
     struct marks marks = marks_load(qm);
@@ -185,7 +203,9 @@ bool op_make_primary(const struct options *options, struct error *err)
         return false;
     const struct qm *qm = &cib->def;
     const char *peer = session.group.peer.name;
-    if (replica_replicating(&state))
+    /* A copy that is behind has nobody to catch up with if the peer has lost its disk. */
+    bool stranded = marks_load(qm).behind && disk_lost(state.peer_disk);
+    if (replica_replicating(&state) && !stranded)
         return FAIL(err, FAULT_REFUSED,
                     "%s is not partitioned; to run it here, use 'mqha move' or 'mqha prefer'", qm->name);
     if (!check_free_to_run(&session, cib, &state, err))
@@ -201,7 +221,8 @@ bool op_make_primary(const struct options *options, struct error *err)
         if (!GIVEN(options, OPT_FORCE))
             return FAIL(err, FAULT_UNAVAILABLE,
                         "%s is away and may have newer data; bring it back, or add --force", peer);
-        return take_over(&session, cib, true, options, err);
+        return ownership_check_peer_gone(qm, &session.group, err) &&
+               take_over(&session, cib, true, options, err);
     }
 
     json_auto_t *there = session_ask(&session, PEER, "describe", qm, NULL, err);
@@ -215,5 +236,11 @@ bool op_make_primary(const struct options *options, struct error *err)
                     qm->name);
     if (json_flag(there, "ahead") && !GIVEN(options, OPT_FORCE))
         return FAIL(err, FAULT_REFUSED, "%s has newer data; start %s there, or add --force", peer, qm->name);
-    return take_over(&session, cib, false, options, err);
+    /* Forcing an Outdated copy that has its own changes makes DRBD take even an unchanged one for diverged.
+     */
+    struct drbd_metadata metadata;
+    bool estranges = state.disk == DISK_OUTDATED && drbd_read_metadata(qm, &metadata, NULL) &&
+                     metadata.has_own_changes && json_flag(there, "unchanged");
+    return take_over(&session, cib, false, options, err) &&
+           (!estranges || session_do(&session, PEER, "yield", qm, NULL, err));
 }

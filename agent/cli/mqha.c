@@ -87,7 +87,7 @@ static const struct command COMMANDS[] = {
     {"make-primary", op_make_primary, false, "Make this appliance's copy win a partition", "make-primary ORDERS",
      {P_QM, P_FORCE, P_NO_SNAPSHOT, P_YES}},
     {"fall-back", op_fall_back, false, "Start from the copy as it was before an unfinished synchronization",
-     "fall-back ORDERS", {P_QM, P_YES}},
+     "fall-back ORDERS", {P_QM, P_FORCE, P_YES}},
     {"verify", op_verify, false, "Compare both copies block by block while they are in use", "verify ORDERS --repair",
      {P_ANY_QM, {OPT_REPAIR, "--repair", NULL, false, "overwrite what differs with the primary's data"},
       {OPT_SCHEDULED, "--scheduled", NULL, false, "as the timer does: those primary here, repaired if auto_repair is set"},

@@ -29,6 +29,8 @@ bool op_group(const struct options *options, struct error *err)
             text_is(json_text(witness, "state"), "available")     ? "Online"
             : text_is(json_text(witness, "state"), "unavailable") ? "Offline"
                                                                   : "Unknown");
+    if (json_text(witness, "problem")[0] != '\0')
+        say("Witness problem: %s", json_text(witness, "problem"));
     if (json_flag(status, "fencing"))
         say("Fencing: Enabled");
     return true;

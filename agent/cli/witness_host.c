@@ -14,9 +14,6 @@
 #include "node/witness_keys.h"
 #include "node/witness_server.h"
 
-/* A node that has been quiet for longer is shown as away. */
-#define AWAY_MS 5000
-
 static bool switch_service(bool on, struct error *err)
 {
     if (!RUN(err, "systemctl", on ? "enable" : "disable", "--now", "mqha-witness"))
@@ -95,7 +92,7 @@ bool op_prepare_witness(const struct options *options, struct error *err)
 static bool heard(const struct ledger_pair *pair, int node)
 {
     int64_t quiet = witness_quiet_ms(HEARD_DIR, pair->id, node);
-    return quiet >= 0 && quiet < AWAY_MS;
+    return quiet >= 0 && quiet < WITNESS_MISSES_MS;
 }
 
 static json_t *describe(const struct ledger_pair *pair)

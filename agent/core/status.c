@@ -118,6 +118,10 @@ struct text status_advice(enum notice_kind status, const char *qm)
 struct text status_waiting(const struct qm_facts *facts, const char *qm)
 {
     const struct replica *replica = facts->replica;
+    if (replica->disk == DISK_INCONSISTENT && facts->marks->fallback > 0 && disk_lost(replica->peer_disk))
+        return text_of("its copy is incomplete and the disk of '%s' has failed; mend that, or suspend that "
+                       "appliance and run 'mqha fall-back %s'",
+                       facts->group->peer.name, qm);
     if (facts->cib == NULL || !facts->cib->has_resources || replica->role != ROLE_SECONDARY ||
         replica->peer_role == ROLE_PRIMARY)
         return (struct text){""};

@@ -38,6 +38,9 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 #define WITNESS_POLL_MS 250
 #define WITNESS_HEARS_MS (3 * WITNESS_POLL_MS)
 
+/* Status is more patient before it says so. */
+#define WITNESS_MISSES_MS 5000
+
 /* A condition that also occurs for a moment in normal work raises its alarm after this long. */
 #define ALARM_AFTER_MS 5000
 

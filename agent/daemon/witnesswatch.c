@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/spawn.h"
 #include "node/ownership.h"
@@ -50,6 +51,7 @@ int main(void)
     AUTO_LINK struct link *link = NULL;
     json_auto_t *told = NULL;
     char pair[PAIR_ID_SIZE] = "";
+    int64_t heard_since = clock_now(); /* a witness that has just started has heard nobody */
     while (witness_exists()) {
         struct group group;
         struct witness witness = {0};
@@ -64,8 +66,15 @@ int main(void)
         json_auto_t *news =
             must(json_pack("{ss ss sO*}", "name", witness.name, "addresses",
                            witness_addresses_text(&witness).s, "records", json_object_get(reply, "records")));
+        /* That also shows a 'witness add' or 'witness remove' that reached only one node. */
+        int64_t quiet = json_int(reply, "peer_quiet_ms");
+        if (reply == NULL || quiet >= 0)
+            heard_since = clock_now();
         if (reply == NULL)
             json_put_text(news, "problem", err.text);
+        else if (quiet > WITNESS_MISSES_MS || clock_now() - heard_since > WITNESS_MISSES_MS)
+            json_put_text(news, "problem",
+                          text_of("it does not hear %s; see 'mqha witness' there", group.peer.name).s);
         if (!json_equal(news, told)) {
             if (json_dumpf(news, stdout, JSON_COMPACT) != 0 || putchar('\n') == EOF || fflush(stdout) != 0)
                 break;

@@ -157,9 +157,20 @@ bool drbd_detach(const struct qm *qm, struct error *err)
            (replica.disk <= DISK_DISKLESS || RUN(err, "drbdsetup", "detach", minor_of(qm).s));
 }
 
+/* On 9 the peer is an object that outlives a disconnect. If it exists these fail, and change nothing. */
+static void define_peer(const struct qm *qm)
+{
+    ADM(qm, NULL, "new-peer");
+    ADM(qm, NULL, "new-path");
+    ADM(qm, NULL, "peer-device-options");
+}
+
 bool drbd_invalidate(const struct qm *qm, struct error *err)
 {
-    return drbd_module(NULL) == 9 ? ADM(qm, err, "invalidate", "--force") : ADM(qm, err, "invalidate");
+    if (drbd_module(NULL) != 9)
+        return ADM(qm, err, "invalidate");
+    define_peer(qm);
+    return ADM(qm, err, "invalidate", "--force");
 }
 
 bool drbd_verify(const struct qm *qm, struct error *err)
@@ -174,12 +185,8 @@ bool drbd_resend_marked(const struct qm *qm, struct error *err)
 
 bool drbd_connect(const struct qm *qm, bool discard, struct error *err)
 {
-    /* On 9 the peer is an object that outlives a disconnect. If it exists these fail, and change nothing. */
-    if (drbd_module(NULL) == 9) {
-        ADM(qm, NULL, "new-peer");
-        ADM(qm, NULL, "new-path");
-        ADM(qm, NULL, "peer-device-options");
-    }
+    if (drbd_module(NULL) == 9)
+        define_peer(qm);
     return discard ? ADM(qm, err, "connect", "--discard-my-data") : ADM(qm, err, "connect");
 }
 

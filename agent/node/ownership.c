@@ -32,7 +32,8 @@ bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err)
     struct replica state;
     if (!drbd_state(qm, &state, err))
         return false;
-    json_put_flag(reply, "in_sync", replica_in_sync(&state) && witness_exists());
+    json_put_flag(reply, "in_sync", replica_in_sync(&state));
+    json_put_flag(reply, "witnessed", witness_exists());
     json_put_flag(reply, "behind", mark_get(qm, MARK_BEHIND) != 0);
     return true;
 }
@@ -98,6 +99,15 @@ struct fence_decision ownership_claim(const struct qm *qm, const struct group *g
     return (struct fence_decision){VERDICT_PROCEED, decision.reason};
 }
 
+bool ownership_check_peer_gone(const struct qm *qm, const struct group *group, struct error *err)
+{
+    AUTO_READING struct reading reading = read_record(qm, group, NULL);
+    return reading.link == NULL || !reading.peer_heard || reading.record.owner != group->peer.id ||
+           FAIL(err, FAULT_REFUSED,
+                "%s is the sole owner of %s, and the witness hears it; mend the links, or power it off first",
+                group->peer.name, qm->name);
+}
+
 bool ownership_seize(const struct qm *qm, const struct group *group, struct error *err)
 {
     for (int tries = 0; witness_exists() && tries < SEIZE_TRIES; tries++) {
@@ -121,8 +131,10 @@ bool ownership_tend(const struct qm *qm, const struct group *group, struct error
         return false;
     enum witness_duty duty = witness_duty(&state, &reading.record, group->self.id);
     json_auto_t *word = duty == DUTY_RELEASE ? ask_peer(qm, group) : NULL;
-    if (duty == DUTY_NONE ||
-        (duty == DUTY_RELEASE && (!json_flag(word, "in_sync") || json_flag(word, "behind"))))
+    /* The first record needs a peer that goes by the same rules. */
+    bool agreed = json_flag(word, "in_sync") && !json_flag(word, "behind") &&
+                  (reading.record.epoch != 0 || json_flag(word, "witnessed"));
+    if (duty == DUTY_NONE || (duty == DUTY_RELEASE && !agreed))
         return true;
     return witness_write(reading.link, group, qm, reading.record.epoch, duty == DUTY_TAKE, err);
 }

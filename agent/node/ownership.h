@@ -21,6 +21,9 @@ bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err);
 struct fence_decision ownership_claim(const struct qm *qm, const struct group *group,
                                       const struct replica *state, bool defer);
 
+/* Refuses while the witness hears a peer that it has recorded as the sole owner: that one is serving. */
+bool ownership_check_peer_gone(const struct qm *qm, const struct group *group, struct error *err);
+
 /* For an operator's word: clears the mark, and takes the record whatever it says if the witness answers. */
 bool ownership_seize(const struct qm *qm, const struct group *group, struct error *err);
 

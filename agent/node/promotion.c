@@ -92,7 +92,7 @@ bool promotion_perform(const struct qm *qm, struct error *err)
             return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
     }
     /* From here on this copy's writes are acknowledged, and no longer free to be discarded. */
-    return mark_set(qm, MARK_YIELDED, 0, err) &&
+    return mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_RESTORED, 0, err) &&
            filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
 }
 
@@ -133,12 +133,15 @@ bool promotion_force(const struct qm *qm, struct error *err)
         return false;
     bool whole =
         state.disk >= DISK_OUTDATED || (state.disk == DISK_INCONSISTENT && mark_get(qm, MARK_RESTORED) != 0);
-    if (!whole || replica_replicating(&state) ||
+    if (!whole || (replica_replicating(&state) && !disk_lost(state.peer_disk)) ||
         partition_consult(qm, &group, &state, false) == CONSULTED_PRIMARY)
         return FAIL(err, FAULT_REFUSED, "%s is back, so nothing was forced; see 'mqha status %s'",
                     group.peer.name, qm->name);
+    /* --force also starts a generation that hides the copies' common past, so it is only for a disk that
+     * needs it. */
     bool done = ownership_seize(qm, &group, err) && mark_set(qm, MARK_FORCING, getpid(), err) &&
-                (state.role == ROLE_PRIMARY ? await_thaw(qm, err) : drbd_primary(qm, true, err)) &&
+                (state.role == ROLE_PRIMARY ? await_thaw(qm, err)
+                                            : drbd_primary(qm, state.disk < DISK_CONSISTENT, err)) &&
                 mark_set(qm, MARK_RESTORED, 0, err) && mark_set(qm, MARK_YIELDED, 0, err) &&
                 mark_set(qm, MARK_FENCED, 0, err);
     mark_set(qm, MARK_FORCING, 0, NULL);

@@ -112,6 +112,10 @@ static bool describe(const struct call *call)
     json_put_text(call->reply, "disk", disk_name(state.disk));
     json_put_flag(call->reply, "ahead",
                   call->qm->replicated && partition_lead(call->qm, &state) == LEAD_AHEAD);
+    struct drbd_metadata metadata;
+    json_put_flag(call->reply, "unchanged",
+                  state.role == ROLE_SECONDARY && state.disk == DISK_OUTDATED &&
+                      drbd_read_metadata(call->qm, &metadata, NULL) && !metadata.has_own_changes);
     json_put_int(call->reply, "out_of_sync_kb", state.out_of_sync_kb);
     json_put_int(call->reply, "last_in_sync", marks.last_in_sync);
     json_object_set_new(call->reply, "partition", partition_to_json(&marks.partition));

@@ -42,6 +42,8 @@ static void note_heard(const struct call *call)
 
 static bool read_records(const struct call *call)
 {
+    if (!ledger_check_disk(call->caller->directory, call->err))
+        return false;
     json_t *records = ledger_records(call->caller->directory, call->pair.id, call->err);
     if (records == NULL)
         return false;

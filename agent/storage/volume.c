@@ -175,22 +175,32 @@ bool volume_snapshot(const char *pool, const struct qm *qm, const char *name, in
     return pool_check_room(pool, size_mb, err) && volume_add_snapshot(pool, qm, name, size_mb, err);
 }
 
+/* LVM hides a snapshot as soon as its merge is ordered, so only the volume shows whether that is over. */
+static bool is_merging(const char *origin, bool *merging, struct error *err)
+{
+    json_auto_t *rows = report(ARGV("lvs", REPORT_OPTIONS, "lv_attr", origin), "lv", err);
+    *merging = json_text(json_array_get(rows, 0), "lv_attr")[0] == 'O';
+    return rows != NULL;
+}
+
 bool volume_merge(const char *pool, const struct qm *qm, const char *name, struct error *err)
 {
     int64_t present = size_of(pool, qm, name, err);
-    if (present <= 0)
-        return present == 0;
+    if (present < 0 || (present > 0 && !spawn_run(ARGV("lvconvert", "--merge", "--interval", "1",
+                                                       text_of("%s/%s", pool, name).s),
+                                                  NULL, MERGE_DEADLINE_MS, NULL, err)))
+        return false;
     /* LVM puts off a merge into a volume that is open, as it is for a moment by udev, until a refresh. */
     struct text origin = text_of("%s/%s", pool, volume_name(qm).s);
-    struct error why = {0};
-    spawn_run(ARGV("lvconvert", "--merge", "--interval", "1", text_of("%s/%s", pool, name).s), NULL,
-              MERGE_DEADLINE_MS, NULL, &why);
-    int64_t deadline = clock_now() + (why.kind == 0 ? MERGE_DEADLINE_MS : BUSY_PATIENCE_MS);
-    while ((present = size_of(pool, qm, name, err)) > 0 && clock_retry(deadline, 1000))
+    int64_t deadline = clock_now() + MERGE_DEADLINE_MS;
+    for (bool merging; is_merging(origin.s, &merging, err);) {
+        if (!merging)
+            return true;
         RUN(NULL, "lvchange", "--refresh", origin.s);
-    return present == 0 ||
-           (present > 0 &&
-            FAIL(err, FAULT_FAILED, "LVM has not merged %s; run this again (%s)", name, why.text));
+        if (!clock_retry(deadline, 1000))
+            return FAIL(err, FAULT_TIMEOUT, "LVM has not finished merging %s; run this again", name);
+    }
+    return false;
 }
 
 bool volume_add_snapshot(const char *pool, const struct qm *qm, const char *name, int64_t size_mb,

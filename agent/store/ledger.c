@@ -2,12 +2,14 @@
 
 #include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 
 #define LOCK_WAIT_MS 5000
+#define CHECK_DISK_EVERY_S 60
 
 static struct text path_of(const char *directory, const char *id, const char *kind)
 {
@@ -133,6 +135,14 @@ bool ledger_forget(const char *directory, const char *id, const char *uid, struc
     json_auto_t *book = read_book(directory, id, err);
     return book != NULL && (json_object_del(json_object_get(book, "records"), uid) != 0 ||
                             json_write_file(path_of(directory, id, "records").s, book, 0600, err));
+}
+
+bool ledger_check_disk(const char *directory, struct error *err)
+{
+    struct stat last;
+    struct text path = text_of("%s/probe", directory);
+    int64_t age_s = stat(path.s, &last) == 0 ? clock_wall() / 1000 - last.st_mtime : -1;
+    return (age_s >= 0 && age_s < CHECK_DISK_EVERY_S) || file_write(path.s, "probe\n", 0600, err);
 }
 
 static struct text invitation_path(const char *directory)

@@ -38,6 +38,10 @@ bool ledger_swap(const char *directory, const char *id, const char *uid, int64_t
                  struct error *err);
 bool ledger_forget(const char *directory, const char *id, const char *uid, struct error *err);
 
+/* That the disk takes a write, tried at most once a minute. A healthy pair only reads, and would find out too
+ * late. */
+bool ledger_check_disk(const char *directory, struct error *err);
+
 /* The key with which one new pair may enrol, until a time of the wall clock. */
 bool ledger_invite(const char *directory, const char *key_hex, int64_t until, struct error *err);
 bool ledger_invitation(const char *directory, struct group_key *key);

@@ -8,7 +8,7 @@ static struct text mark_path(const struct qm *qm, enum mark mark)
 {
     static const char *const names[MARK_KINDS] = {
         "fenced",   "yielded",  "last-in-sync", "preferred", "provisioned", "behind", "differs",
-        "fallback", "restored", "refused",      "settled",   "forcing",     "muted"};
+        "fallback", "restored", "refused",      "settled",   "forcing",     "muted",  "gave-up"};
     return text_of("%s/%s.%s", mark < MARK_REFUSED ? QM_DIR : RUN_DIR, qm->id, names[mark]);
 }
 
