@@ -40,7 +40,7 @@ def test_a_peer_that_was_only_silent_is_outdated_once_it_answers(pair: Pair) -> 
         load.wait_progress()
         b.unpause()
         wait_for("B to be outdated", lambda: drbd_disk(b), until=lambda disk: disk == "Outdated")
-        load.wait_progress(at=a)
+        load.wait_progress()
 
 
 def test_an_old_copy_on_the_peer_cannot_overwrite_one_that_joins(pair: Pair) -> None:
