@@ -1,5 +1,6 @@
-/* Endpoints, members, keys and corosync.conf. */
+/* Endpoints, members, keys, corosync.conf and the names of timing profiles. */
 #include <stdio.h>
+#include <strings.h>
 
 #include "cluster/corosync_config.h"
 #include "core/qm.h"
@@ -93,4 +94,14 @@ void property_corosync(const struct input *input)
     EXPECT(!is_example_with(input->text, "\tring0_addr: 192.0.2.1"));
     bool with_loopback = is_example_with(input->text, "ring0_addr: 127.0.0.1\r");
     EXPECT(!(example && with_loopback) && (with_loopback || strstr(input->text, "addr:") != NULL));
+}
+
+void property_timing(const struct input *input)
+{
+    enum timing_profile profile = TIMING_PROFILES;
+    struct error err = {0};
+    if (timing_parse(input->text, &profile, &err))
+        EXPECT(profile < TIMING_PROFILES && strcasecmp(timing_name(profile), input->text) == 0);
+    else
+        EXPECT(well_refused(&err, FAULT_USAGE) && profile == TIMING_PROFILES);
 }

@@ -36,8 +36,9 @@ static struct text settings_text(const struct settings *settings)
         TEXT_APPEND(text.s, "heartbeat = %s %s\n", settings->heartbeat[0], settings->heartbeat[1]);
     if (settings->replication[0] != '\0')
         TEXT_APPEND(text.s, "replication = %s\n", settings->replication);
+    TEXT_APPEND(text.s, "[storage]\nauto_repair = %d\n", settings->auto_repair);
     if (settings->volume_group[0] != '\0')
-        TEXT_APPEND(text.s, "[storage]\nvolume_group = %s\n", settings->volume_group);
+        TEXT_APPEND(text.s, "volume_group = %s\n", settings->volume_group);
     return text;
 }
 
@@ -56,6 +57,7 @@ void property_settings(const struct input *input)
         EXPECT(names[i][0] == '\0' || (name_is_plain(names[i]) && strstr(input->text, names[i]) != NULL));
     EXPECT(settings.heartbeat[1][0] == '\0' || !text_is(settings.heartbeat[0], settings.heartbeat[1]));
     EXPECT(!settings.allow_anonymous || strcasestr(input->text, "allow_anonymous") != NULL);
+    EXPECT(!settings.auto_repair || strcasestr(input->text, "auto_repair") != NULL);
 
     struct text text = settings_text(&settings);
     EXPECT(settings_read(scratch_file(input, "written", text.s, strlen(text.s)).s, &again, NULL));

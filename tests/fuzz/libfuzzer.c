@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "tests/fuzz/property.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -38,6 +39,7 @@ static property_fn *start(void)
                 index < 0 ? "no property has this name" : strerror(errno));
         exit(2);
     }
+    setlogmask(LOG_MASK(LOG_EMERG)); /* keeps the inputs out of the system log */
     return functions[index];
 }
 

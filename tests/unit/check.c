@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/spawn.h"
 
 struct error problem;
@@ -126,6 +127,7 @@ static void run_current(void)
 int main(int argc, char **argv)
 {
     spawn_prepare_process();
+    setlogmask(LOG_MASK(LOG_EMERG)); /* keeps the tests out of the system log */
     setvbuf(stdout, NULL, _IONBF, 0);
     if (getcwd(source_root.s, sizeof source_root.s) == NULL || CU_initialize_registry() != CUE_SUCCESS)
         return 1;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/chores.h"
+#include "tests/unit/check.h"
 
 const struct group GROUP = {
     .heartbeats = 2,
@@ -57,6 +58,22 @@ struct text replica_text(const struct replica *replica)
                    REPLICATIONS[replica->replication], replica->frozen ? " frozen" : "");
 }
 
+struct replica nth_replica(int n)
+{
+    struct replica replica = {n % 3,        n / 3 % 3, n / 9 % 8, n / 72 % 8, n / 576 % 3,
+                              n / 1728 % 6, n / 10368, false,     0,          0};
+    check_row("%s", replica_text(&replica).s);
+    return replica;
+}
+
+char verdict_letter(struct fence_decision decision)
+{
+    static const char letters[] = {
+        [VERDICT_PROCEED] = 'P', [VERDICT_RETRY] = 'w',    [VERDICT_REFUSE] = 'r', [VERDICT_OUTDATE] = 'o',
+        [VERDICT_LET_GO] = 'l',  [VERDICT_NEEDLESS] = '-', [VERDICT_CLAIM] = 'c',  [VERDICT_SHOOT] = 's'};
+    return (char)(strlen(decision.reason) > 0 ? letters[decision.verdict] : '?');
+}
+
 const struct qm_facts *facts_of(const char *replica, int conditions, int score)
 {
     static struct {
@@ -89,6 +106,7 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score)
     all.cib.on[PEER].score = conditions & PEER_SCORED_HIGH ? 200 : conditions & PEER_SCORED ? 100 : 0;
     all.marks = (struct marks){.fenced = conditions & FENCED, .settled = conditions & SETTLED ? 77 : 0};
     all.marks.behind = conditions & BEHIND;
+    all.marks.refused = conditions & REFUSED;
     all.marks.differs = conditions & DIFFERS;
     all.marks.fallback = conditions & HAS_FALLBACK ? 1000 : 0;
     if (conditions & (WITNESS_UP | WITNESS_DOWN | NO_RECORD | SELF_OWNS | PEER_OWNS))

@@ -11,6 +11,13 @@ extern const struct qm QM1;
 struct replica replica_of(const char *description);
 struct text replica_text(const struct replica *replica);
 
+/* Every state, by number. It also names the row. */
+#define REPLICA_STATES (3 * 3 * 8 * 8 * 3 * 6 * 2)
+struct replica nth_replica(int n);
+
+/* Proceed, wait, refuse, outdate, let go, claim, shoot, or '-' for needless; '?' if it gives no reason. */
+char verdict_letter(struct fence_decision decision);
+
 #define PRIMARY_IN_SYNC "Primary/Secondary UpToDate/UpToDate Connected Established"
 #define SECONDARY_IN_SYNC "Secondary/Primary UpToDate/UpToDate Connected Established"
 #define PRIMARY_ALONE "Primary/None UpToDate/Outdated Trying Off"
@@ -46,12 +53,13 @@ enum condition {
     DIFFERS = 1 << 21,
     HAS_FALLBACK = 1 << 22,
     BEHIND = 1 << 23,
+    REFUSED = 1 << 24,
     /* Each of these gives the pair a witness. */
-    WITNESS_UP = 1 << 24,
-    WITNESS_DOWN = 1 << 25,
-    NO_RECORD = 1 << 26,
-    SELF_OWNS = 1 << 27,
-    PEER_OWNS = 1 << 28,
+    WITNESS_UP = 1 << 25,
+    WITNESS_DOWN = 1 << 26,
+    NO_RECORD = 1 << 27,
+    SELF_OWNS = 1 << 28,
+    PEER_OWNS = 1 << 29,
 };
 
 /* The result lasts until the next call. score: this node's, as the CIB has it. */

@@ -217,3 +217,23 @@ TEST(removal_spares_what_belongs_to_others)
         "<rsc_order id=\"shared\"><resource_set><resource_ref id=\"web\"/></resource_set></rsc_order>"
         "</constraints>");
 }
+
+TEST(fencing_is_on_unless_it_is_switched_off)
+{
+    static const struct {
+        const char *options;
+        bool fencing;
+    } rows[] = {
+        {"", true},
+        {PAIR("stonith-enabled", "true"), true},
+        {PAIR("stonith-enabled", "false"), false},
+        {PAIR("stonith-enabled", "Off"), false},
+        {PAIR("fencing-enabled", "false"), false},
+        {PAIR("fencing-enabled", "true"), true},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s", rows[i].options);
+        read_parts((struct parts){.options = rows[i].options});
+        CHECK_INT(facts.fencing, rows[i].fencing);
+    }
+}

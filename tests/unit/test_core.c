@@ -232,3 +232,244 @@ TEST(waiting_is_said_once_though_its_reason_changes)
     probe_wait(probe, 5000);
     CHECK_HAS(probe->notices, "MQHA1012S");
 }
+
+static void see_marks(struct probe *probe, struct marks marks)
+{
+    probe_step(probe, (struct event){.kind = EVENT_QM, .qm = &QM1, .marks = &marks});
+}
+
+static void see_witness(struct probe *probe, enum presence presence)
+{
+    probe_step(probe, (struct event){.kind = EVENT_WITNESS,
+                                     .witness = &(struct witness_facts){true, "gamma", presence}});
+}
+
+static void see_record(struct probe *probe, int64_t epoch, int owner)
+{
+    probe_step(probe, (struct event){.kind = EVENT_RECORD, .record = &(struct witness_record){epoch, owner}});
+}
+
+static struct probe *pair_with_witness(const char *replica)
+{
+    struct probe *probe = pair(replica, (struct marks){0});
+    see_record(probe, 5, 0);
+    see_witness(probe, PRESENCE_UP);
+    CHECK_NEW(probe->notices, "MQHA1051I");
+    return probe;
+}
+
+TEST(a_lost_witness_is_an_alarm_once_it_lasts_and_nothing_more)
+{
+    struct probe *probe = pair_with_witness(SECONDARY_IN_SYNC);
+    see_witness(probe, PRESENCE_DOWN);
+    probe_wait(probe, 4999);
+    see_witness(probe, PRESENCE_UP);
+    see_witness(probe, PRESENCE_UNKNOWN);
+    probe_wait(probe, 10000);
+    see_witness(probe, PRESENCE_DOWN);
+    probe_wait(probe, 4999);
+    CHECK_NEW(probe->notices, "");
+    probe_wait(probe, 10000);
+    see_witness(probe, PRESENCE_UP);
+    CHECK_NEW(probe->notices, "MQHA1050E, MQHA1051I");
+    CHECK_NEW(probe->orders, "");
+    CHECK_NEW(probe->chores, "");
+}
+
+TEST(having_no_witness_is_news_only_after_having_one)
+{
+    const struct event none = {.kind = EVENT_WITNESS, .witness = &(struct witness_facts){0}};
+    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    probe_step(probe, none);
+    CHECK_NEW(probe->notices, "");
+    probe = pair_with_witness(PRIMARY_IN_SYNC);
+    probe_step(probe, none);
+    probe_wait(probe, 10000);
+    CHECK_NEW(probe->notices, "MQHA1052I");
+}
+
+TEST(the_record_is_tended_until_it_is_right)
+{
+    struct probe *probe = pair_with_witness(PRIMARY_IN_SYNC);
+    probe_replica(probe, PRIMARY_ALONE);
+    probe_wait(probe, 500);
+    CHECK_NEW(probe->chores, "tend-witness, tend-witness");
+    see_record(probe, 6, 1);
+    probe_wait(probe, 10000);
+    CHECK_NEW(probe->chores, "");
+
+    probe_replica(probe, PRIMARY_IN_SYNC);
+    CHECK_NEW(probe->chores, "tend-witness");
+    CHECK_LACKS(probe->notices, "Normal");
+    see_record(probe, 7, 0);
+    CHECK(text_ends(probe->notices, "Normal"));
+
+    see_record(probe, 0, 0);
+    CHECK_NEW(probe->chores, "tend-witness");
+    see_witness(probe, PRESENCE_DOWN);
+    probe_wait(probe, 10000);
+    CHECK_NEW(probe->chores, "");
+}
+
+TEST(a_copy_that_has_caught_up_needs_no_witness_to_drop_its_mark)
+{
+    struct probe *probe = pair_with_witness(SECONDARY_ALONE);
+    see_witness(probe, PRESENCE_DOWN);
+    see_marks(probe, (struct marks){.behind = true});
+    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->orders, "score -1000000");
+    probe_replica(probe, SECONDARY_IN_SYNC);
+    CHECK_NEW(probe->chores, "tend-witness");
+    see_marks(probe, (struct marks){0});
+    CHECK_NEW(probe->orders, "score 100");
+    CHECK(text_ends(probe->notices, "Normal"));
+}
+
+TEST(an_owner_that_cannot_release_leaves_no_stale_status)
+{
+    struct probe *probe = pair_with_witness(SECONDARY_IN_SYNC);
+    see_record(probe, 6, 2);
+    see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
+    see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
+    CHECK(text_ends(probe->notices, "peer available, Synchronization in progress"));
+}
+
+static void see_carrier(struct probe *probe, const char *dead_interface)
+{
+    probe_step(probe, (struct event){.kind = EVENT_CARRIER, .interface = dead_interface});
+}
+
+TEST(a_client_cable_is_held_down_both_ways)
+{
+    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    for (int flaps = 0; flaps < 5; flaps++) {
+        see_carrier(probe, "");
+        see_carrier(probe, "eth10");
+        probe_wait(probe, 1999);
+    }
+    CHECK_NEW(probe->notices, "");
+    CHECK_NEW(probe->orders, "");
+    probe_wait(probe, 1);
+    CHECK_NEW(probe->notices, "MQHA1060E");
+    CHECK_NEW(probe->orders, "score 10");
+
+    probe->cib.qms[0].on[SELF].score = 10;
+    see_cib(probe);
+    for (int flaps = 0; flaps < 5; flaps++) {
+        see_carrier(probe, "eth10");
+        see_carrier(probe, "");
+        probe_wait(probe, 4999);
+    }
+    CHECK_NEW(probe->notices, "");
+    CHECK_NEW(probe->orders, "");
+    probe_wait(probe, 1);
+    CHECK_NEW(probe->notices, "MQHA1061I");
+    CHECK_NEW(probe->orders, "score 100");
+}
+
+TEST(addresses_are_announced_once_after_a_separation)
+{
+    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    probe->cib.qms[0].address_count = 1;
+    see_cib(probe);
+    see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
+    CHECK_NEW(probe->chores, "");
+    see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
+    probe_wait(probe, 10000);
+    CHECK_NEW(probe->chores, "announce");
+    see_carrier(probe, "eth10");
+    see_carrier(probe, "");
+    CHECK_NEW(probe->chores, "announce");
+}
+
+#define SYNC_SOURCE "Primary/Secondary UpToDate/Inconsistent Connected Source"
+#define SYNC_TARGET "Secondary/Primary Inconsistent/UpToDate Connected Target"
+
+static void see_progress(struct probe *probe, int64_t left_kb)
+{
+    probe_step(probe, (struct event){.kind = EVENT_PROGRESS, .kb = left_kb});
+}
+
+TEST(a_stall_is_one_alarm_however_many_connections_it_takes)
+{
+    struct probe *probe = pair(SYNC_SOURCE, (struct marks){0});
+    for (int left = 900; left >= 500; left -= 100) {
+        see_progress(probe, left);
+        probe_wait(probe, left == 900 ? 2000 : 29999);
+    }
+    see_progress(probe, 500);
+    CHECK_NEW(probe->notices, "");
+    CHECK_NEW(probe->chores, "");
+    probe_wait(probe, 1);
+    CHECK_NEW(probe->notices, "MQHA1070E");
+    CHECK_NEW(probe->chores, "");
+    probe_wait(probe, 5000);
+    CHECK_NEW(probe->chores, "reconnect");
+
+    probe_replica(probe, PRIMARY_ALONE);
+    probe_replica(probe, SYNC_SOURCE);
+    see_progress(probe, 600);
+    probe_wait(probe, 34999);
+    CHECK_NEW(probe->chores, "");
+    probe_wait(probe, 1);
+    CHECK_NEW(probe->chores, "reconnect");
+    CHECK_LACKS(probe->notices, "MQHA107");
+    see_progress(probe, 599);
+    CHECK(text_ends(probe->notices, "MQHA1071I"));
+}
+
+TEST(neither_a_target_nor_an_unmanaged_source_reconnects)
+{
+    for (int target = 0; target <= 1; target++) {
+        struct probe *probe = pair(target ? SYNC_TARGET : SYNC_SOURCE, (struct marks){0});
+        probe->cib.qms[0].unmanaged = !target;
+        see_cib(probe);
+        probe_wait(probe, 60000);
+        CHECK(text_ends(probe->notices, "MQHA1070E"));
+        CHECK_NEW(probe->chores, "");
+        probe_replica(probe, target ? SECONDARY_IN_SYNC : PRIMARY_IN_SYNC);
+        CHECK(text_ends(probe->notices, "Normal, MQHA1071I"));
+    }
+}
+
+TEST(a_snapshot_is_kept_until_the_copies_are_in_sync)
+{
+    for (int taken = 0; taken <= 1; taken++) {
+        struct probe *probe = pair(SYNC_TARGET, (struct marks){0});
+        see_marks(probe, (struct marks){.fallback = taken ? 1000 : FALLBACK_NONE});
+        probe_wait(probe, 10000);
+        CHECK_NEW(probe->notices, taken ? "" : "MQHA1072W");
+        CHECK_NEW(probe->chores, "");
+        probe_replica(probe, SECONDARY_IN_SYNC);
+        probe_wait(probe, 10000);
+        CHECK_NEW(probe->chores, "drop-fallback, drop-fallback");
+        see_marks(probe, (struct marks){0});
+        probe_wait(probe, 10000);
+        CHECK_NEW(probe->notices, taken ? "Normal" : "Normal, MQHA1073I");
+        CHECK_NEW(probe->chores, "");
+    }
+}
+
+TEST(copies_that_differ_are_an_alarm_that_moves_nothing)
+{
+    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    see_marks(probe, (struct marks){.differs = true});
+    see_marks(probe, (struct marks){0});
+    CHECK_NEW(probe->notices, "Copies differ, Normal");
+    CHECK_NEW(probe->orders, "");
+}
+
+TEST(the_hook_learns_of_each_change_in_fencing)
+{
+    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    probe->cib.fencing = true;
+    see_cib(probe);
+    see_cib(probe);
+    CHECK_NEW(probe->orders, "fencing 1");
+    probe->cib.fencing = probe->cib.known = false;
+    see_cib(probe);
+    CHECK_NEW(probe->orders, "");
+    probe->cib.known = true;
+    see_cib(probe);
+    CHECK_NEW(probe->orders, "fencing 0");
+}

@@ -105,3 +105,23 @@ TEST(garbage_leaves_a_valid_state)
                       replica.replication <= REPLICATION_OTHER));
     }
 }
+
+TEST(a_verification_leaves_the_copies_in_sync)
+{
+    static const struct {
+        const char *text;
+        bool verifying, in_sync;
+    } steps[] = {
+        {"change peer-device name:qm replication:VerifyS", true, true},
+        {"change peer-device name:qm out-of-sync:4", true, true},
+        {"change peer-device name:qm replication:Established", false, true},
+        {"change peer-device name:qm replication:VerifyT", true, true},
+        {"destroy peer-device name:qm", false, false},
+    };
+    struct replica replica = replica_of(PRIMARY_IN_SYNC);
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        check_row("%s", steps[i].text);
+        apply(steps[i].text, &replica);
+        CHECK(replica.verifying == steps[i].verifying && replica_in_sync(&replica) == steps[i].in_sync);
+    }
+}

@@ -3,23 +3,6 @@
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
 
-#define REPLICA_STATES (3 * 3 * 8 * 8 * 3 * 6 * 2)
-
-static struct replica nth_replica(int n)
-{
-    struct replica replica = {n % 3,        n / 3 % 3, n / 9 % 8, n / 72 % 8, n / 576 % 3,
-                              n / 1728 % 6, n / 10368, false,     0,          0};
-    check_row("%s", replica_text(&replica).s);
-    return replica;
-}
-
-static char letter_of(struct fence_decision decision)
-{
-    static const char letters[] = {[VERDICT_PROCEED] = 'P', [VERDICT_RETRY] = 'w',  [VERDICT_REFUSE] = 'r',
-                                   [VERDICT_OUTDATE] = 'o', [VERDICT_LET_GO] = 'l', [VERDICT_NEEDLESS] = '-'};
-    return (char)(strlen(decision.reason) > 0 ? letters[decision.verdict] : '?');
-}
-
 /* Proceed, wait, refuse, outdate or let go, for a peer that is: no member, a member; then both when forced.
  */
 TEST(the_decision_in_every_state)
@@ -40,10 +23,42 @@ TEST(the_decision_in_every_state)
         for (size_t i = 0; i < COUNT(table); i++) {
             char verdicts[5] = "";
             for (int flags = 0; flags < 4; flags++)
-                verdicts[flags] = letter_of(fence_decide(&local, table[i].answer, flags & 1, flags & 2));
+                verdicts[flags] = verdict_letter(fence_decide(&local, table[i].answer, flags & 1, flags & 2));
             const char *alone = table[i].verdicts[local.role == ROLE_PRIMARY][local.disk == DISK_UP_TO_DATE];
             REQUIRE(CHECK_TEXT(verdicts, local.replication == REPLICATION_OFF ? alone : "----"));
         }
+    }
+}
+
+/* For a peer that is: no member, a member; then both when it is overdue. */
+TEST(with_a_fence_device_a_primary_shoots_before_it_writes_alone)
+{
+    static const struct {
+        const char *replica;
+        enum fence_answer answer;
+        bool forced;
+        const char *verdicts;
+    } rows[] = {
+        {PRIMARY_FROZEN, ANSWER_SILENT, false, "swss"},
+        {PRIMARY_FROZEN, ANSWER_UNCONFIRMED, false, "wwss"},
+        {PRIMARY_FROZEN, ANSWER_OUTDATED, false, "PPPP"},
+        {PRIMARY_FROZEN, ANSWER_INCONSISTENT, false, "PPPP"},
+        {PRIMARY_FROZEN, ANSWER_PRIMARY, false, "llll"},
+        {PRIMARY_FROZEN, ANSWER_AHEAD, false, "llll"},
+        {PRIMARY_FROZEN, ANSWER_SILENT, true, "PPPP"},
+        {PRIMARY_IN_SYNC, ANSWER_SILENT, false, "----"},
+        {SECONDARY_ALONE, ANSWER_SILENT, false, "PwPw"},
+        {SECONDARY_ALONE, ANSWER_UNCONFIRMED, false, "wwww"},
+        {SECONDARY_BOOTED, ANSWER_SILENT, false, "rwrw"},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%zu", i);
+        struct replica local = replica_of(rows[i].replica);
+        char verdicts[5] = "";
+        for (int flags = 0; flags < 4; flags++)
+            verdicts[flags] = verdict_letter(
+                fence_decide_armed(&local, rows[i].answer, flags & 1, rows[i].forced, flags & 2));
+        CHECK_TEXT(verdicts, rows[i].verdicts);
     }
 }
 

@@ -15,6 +15,7 @@ static const struct link_key KEYS[] = {{"key-1", {1, 2, 3}}, {"key-2", {4, 5, 6}
 struct server {
     pthread_t thread;
     int fd;
+    int key_index;
     struct error end; /* why it stopped */
 };
 
@@ -23,6 +24,7 @@ static void *serve(void *context)
 {
     struct server *server = context;
     AUTO_LINK struct link *link = link_accept(server->fd, KEYS, 2, PATIENCE_MS, &server->end);
+    server->key_index = link != NULL ? link_key_index(link) : -1;
     while (link != NULL) {
         json_auto_t *request = link_receive(link, PATIENCE_MS, &server->end);
         if (request == NULL || json_flag(request, "leave"))
@@ -68,6 +70,7 @@ TEST(either_key_of_a_renewal_is_accepted)
         struct link *link = connect_with(&KEYS[i], &server);
         CHECK_OK(echoes(link, 5));
         finish(&link, &server);
+        CHECK_INT(server.key_index, i);
     }
 }
 

@@ -47,8 +47,9 @@ static bool try_seeds(property_fn *property, int64_t seeds, const glob_t *sample
 
 static void explore(const char *name, property_fn *property)
 {
-    /* The journal syncs, and a CIB is long. */
-    int64_t seeds = text_is(name, "journal") ? 150 : text_is(name, "cib") ? 600 : 3000;
+    /* The journal and the witness sync, and a CIB is long. */
+    bool slow = text_index(name, (const char *const[]){"cib", "request", "ledger"}, 3) >= 0;
+    int64_t seeds = text_is(name, "journal") ? 150 : slow ? 600 : 3000;
     glob_t samples;
     struct attempt *attempt =
         mmap(NULL, sizeof *attempt, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -48,6 +48,29 @@ TEST(scores)
         {"the peer serves", SECONDARY_IN_SYNC, PEER_GONE | PEER_PRIMARY_STILL, 100, NEVER},
         {"suspending", PRIMARY_IN_SYNC, BROKER_RUNS | SELF_SUSPENDING, 100, NEVER},
         {"suspended", SECONDARY_IN_SYNC, PREFERRED | SELF_STANDBY, 100, NEVER},
+        {"a score from before a restart", SECONDARY_BOOTED, PEER_GONE | REFUSED, 100, NEVER},
+        {"an old refusal", SECONDARY_ALONE, PEER_GONE | REFUSED, 100, 100},
+
+        {"no cable", PRIMARY_IN_SYNC, BROKER_RUNS | CABLE_OUT | PREFERRED, 100, 10},
+        {"no cable, and less than a primary without one", SECONDARY_IN_SYNC, CABLE_OUT | PREFERRED, 100, 5},
+        {"no cable, but the only current copy", PRIMARY_ALONE, BROKER_RUNS | CABLE_OUT, 100, 200},
+        {"not back to a copy that differs", SECONDARY_IN_SYNC, PREFERRED | DIFFERS, 100, 100},
+
+        {"a lost witness moves nothing", PRIMARY_IN_SYNC, BROKER_RUNS | WITNESS_DOWN, 100, 100},
+        {"a lost witness moves nothing", SECONDARY_IN_SYNC, WITNESS_DOWN, 100, 100},
+        {"a lost record moves nothing", SECONDARY_IN_SYNC, NO_RECORD, 100, 100},
+        {"wanted back without the witness", SECONDARY_IN_SYNC, PREFERRED | WITNESS_DOWN, 100, 1000},
+        {"not back before the release", SECONDARY_IN_SYNC, PREFERRED | PEER_OWNS, 100, 100},
+        {"behind", SECONDARY_IN_SYNC, PREFERRED | WITNESS_UP | BEHIND, 100, NEVER},
+        {"a takeover by a claim", SECONDARY_ALONE, PEER_GONE | WITNESS_UP, 100, 100},
+        {"a takeover by the owner", SECONDARY_ALONE, PEER_GONE | SELF_OWNS, 100, 100},
+        {"no takeover from the owner", SECONDARY_ALONE, PEER_GONE | PEER_OWNS, 100, NEVER},
+        {"no takeover without a record", SECONDARY_ALONE, PEER_GONE | NO_RECORD, 100, NEVER},
+        {"no takeover by one of three", SECONDARY_ALONE, PEER_GONE | WITNESS_DOWN, 100, NEVER},
+        {"the peer can confirm", SECONDARY_ALONE, WITNESS_DOWN, 100, 100},
+        {"beside a lost disk, only by a claim", "Secondary/Primary UpToDate/Diskless Connected Established",
+         WITNESS_DOWN, 100, NEVER},
+        {"a primary needs no witness", PRIMARY_ALONE, BROKER_RUNS | PEER_GONE | WITNESS_DOWN, 200, 200},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s: %s", rows[i].why, rows[i].replica);
@@ -77,6 +100,8 @@ TEST(a_preference_is_settled_by_serving_and_unsettled_by_trouble)
         {PRIMARY_ALONE, HOME, 0},
         {PRIMARY_IN_SYNC, HOME | PEER_GONE, 0},
         {PRIMARY_IN_SYNC, HOME | BARRED, 0},
+        {PRIMARY_IN_SYNC, HOME | CABLE_OUT, 0},
+        {PRIMARY_IN_SYNC, HOME | WITNESS_DOWN, 77},
         {PRIMARY_IN_SYNC, HOME | SELF_SUSPENDING, 0},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {

@@ -24,6 +24,16 @@ TEST(every_setting)
     CHECK_TEXT(read_settings("f").s, "Data|eth13|eth17|eth21|1");
 }
 
+TEST(repair_is_automatic_only_on_request)
+{
+    struct settings settings;
+    CHECK(settings_read("absent", &settings, NULL) && !settings.auto_repair);
+    CHECK(settings_read(source_path("packaging/mqha.conf.example").s, &settings, NULL) &&
+          !settings.auto_repair);
+    put_file("f", "[storage]\nauto_repair = yes\n");
+    CHECK(settings_read("f", &settings, NULL) && settings.auto_repair && !settings.allow_anonymous);
+}
+
 TEST(mistakes)
 {
     static const char *const rows[][2] = {
@@ -35,6 +45,8 @@ TEST(mistakes)
         {"[network]\nheartbeat = a b c", "at most 2"},
         {"[network]\nreplication = 0123456789abcdef", "is not the name of an interface"},
         {"[brokers]\nallow_anonymous = maybe", "write yes or no"},
+        {"[storage]\nauto_repair = weekly", "auto_repair is 'weekly'; write yes or no"},
+        {"[brokers]\nauto_repair = yes", "auto_repair under [storage]"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         put_file("f", rows[i][0]);

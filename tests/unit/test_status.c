@@ -107,3 +107,42 @@ TEST(a_node_that_waits_says_why)
     CHECK_HAS(status_advice(STATUS_PARTITIONED, "QM1").s, "run 'mqha make-primary QM1'");
     CHECK_TEXT(status_advice(STATUS_NORMAL, "QM1").s, "");
 }
+
+TEST(with_a_witness_normal_means_that_its_record_bars_neither_node)
+{
+    static const struct row rows[] = {
+        {SECONDARY_IN_SYNC, WITNESS_UP, "AMQ3599I"}, {SECONDARY_IN_SYNC, WITNESS_DOWN, "AMQ3599I"},
+        {SECONDARY_IN_SYNC, NO_RECORD, "AMQ3599I"},  {SECONDARY_IN_SYNC, WITNESS_UP | BEHIND, ""},
+        {SECONDARY_IN_SYNC, PEER_OWNS, "AMQ3598W"},  {PRIMARY_IN_SYNC, SELF_OWNS, "AMQ3598W"},
+        {PRIMARY_ALONE, SELF_OWNS, "AMQ3594E"},
+    };
+    check_rows(rows, COUNT(rows));
+}
+
+TEST(copies_differ_until_they_are_synchronized)
+{
+    static const struct row rows[] = {
+        {PRIMARY_IN_SYNC, DIFFERS, "MQHA1006S"},
+        {"Secondary/Secondary UpToDate/UpToDate Connected Established", DIFFERS, "MQHA1006S"},
+        {"Primary/Secondary UpToDate/Inconsistent Connected Source", DIFFERS, "AMQ3598W"},
+        {PRIMARY_ALONE, DIFFERS, "AMQ3594E"},
+    };
+    check_rows(rows, COUNT(rows));
+    CHECK_HAS(status_advice(STATUS_DIFFERENT, "QM1").s, "'mqha verify --repair QM1'");
+}
+
+TEST(waiting_names_the_witness_or_the_snapshot)
+{
+    static const char incomplete[] = "Secondary/None Inconsistent/Unknown Trying Off";
+    static const struct row rows[] = {
+        {SECONDARY_ALONE, PEER_GONE | WITNESS_DOWN, "the witness is unavailable; bring 'beta' back"},
+        {SECONDARY_ALONE, PEER_GONE | NO_RECORD, "the witness has no record of it"},
+        {SECONDARY_ALONE, PEER_GONE | PEER_OWNS, "the other appliance as sole owner"},
+        {SECONDARY_ALONE, PEER_GONE | WITNESS_UP | BEHIND, "may have newer data"},
+        {incomplete, PEER_GONE | HAS_FALLBACK, "'mqha fall-back QM1'"},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++)
+        CHECK_HAS(status_waiting(facts_of(rows[i].replica, rows[i].conditions, 0), "QM1").s,
+                  rows[i].expected);
+    CHECK_TEXT(status_waiting(facts_of(SECONDARY_ALONE, PEER_GONE | WITNESS_UP, 0), "QM1").s, "");
+}
