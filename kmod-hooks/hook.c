@@ -81,19 +81,21 @@ static int fence_peer(const struct qm *qm)
         struct fence_decision decision = {VERDICT_RETRY, err.text};
         if (group_load(&group, &err) && drbd_state(qm, &state, &err)) {
             was_primary = was_primary || state.role == ROLE_PRIMARY;
-            if (replica_letting_go(qm))
-                return LEAVE_FROZEN;
             if (replica_replicating(&state) || (was_primary && !state.frozen)) {
-                service_unmute(qm);
+                if (!replica_letting_go(qm))
+                    service_unmute(qm);
                 return LEAVE_FROZEN;
             }
+            if (replica_letting_go(qm))
+                continue;
             enum fence_answer answer;
             decision = fencing_try(qm, &group, &state, clock_now() - began, &answer);
+            /* The peer may be taking over now, and this node would not hear of it. */
+            if (was_primary && witness_exists() &&
+                (decision.verdict == VERDICT_RETRY || decision.verdict == VERDICT_REFUSE))
+                service_mute(qm);
             if (decision.verdict != VERDICT_RETRY || (!was_primary && promotion_overdue(qm, &group, began)))
                 return carry_out(qm, decision, answer);
-            /* The peer may be taking over now, and this node would not hear of it. */
-            if (was_primary && witness_exists())
-                service_mute(qm);
         }
         bool long_wait = clock_now() - began > ALARM_AFTER_MS;
         if (long_wait && !complained)

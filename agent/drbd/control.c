@@ -175,7 +175,9 @@ bool drbd_invalidate(const struct qm *qm, struct error *err)
 
 bool drbd_verify(const struct qm *qm, struct error *err)
 {
-    return ADM(qm, err, "verify", "--start=0");
+    /* The drbdadm of 8.4 does not pass the option on. */
+    return drbd_module(NULL) == 9 ? ADM(qm, err, "verify", "--start=0")
+                                  : RUN(err, "drbdsetup", "verify", minor_of(qm).s, "--start=0");
 }
 
 bool drbd_resend_marked(const struct qm *qm, struct error *err)

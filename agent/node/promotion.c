@@ -66,6 +66,23 @@ static struct fence_decision leave_to_promote(const struct qm *qm, const struct 
     return (struct fence_decision){VERDICT_PROCEED, NULL};
 }
 
+/* From here on this copy's writes are acknowledged, and no longer free to be discarded. Since the checks, its
+ * disk may have failed beside a stale peer, or it may have frozen and lost. */
+static bool accept_writes(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
+    if (lock < 0)
+        return refuse(qm, "it is letting go", err);
+    if (witness_exists() && !filesystem_mounted(drbd_device(qm).s, place_mount(qm).s)) {
+        if (!drbd_state(qm, &state, err))
+            return false;
+        if (state.disk != DISK_UP_TO_DATE || mark_get(qm, MARK_BEHIND) != 0)
+            return refuse(qm, "this copy may have missed writes", err);
+    }
+    return mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_RESTORED, 0, err);
+}
+
 bool promotion_perform(const struct qm *qm, struct error *err)
 {
     struct group group;
@@ -91,9 +108,7 @@ bool promotion_perform(const struct qm *qm, struct error *err)
         if (!clock_retry(deadline, 100))
             return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
     }
-    /* From here on this copy's writes are acknowledged, and no longer free to be discarded. */
-    return mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_RESTORED, 0, err) &&
-           filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
+    return accept_writes(qm, err) && filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
 }
 
 bool promotion_found(const struct qm *qm, struct error *err)
@@ -142,8 +157,7 @@ bool promotion_force(const struct qm *qm, struct error *err)
     bool done = ownership_seize(qm, &group, err) && mark_set(qm, MARK_FORCING, getpid(), err) &&
                 (state.role == ROLE_PRIMARY ? await_thaw(qm, err)
                                             : drbd_primary(qm, state.disk < DISK_CONSISTENT, err)) &&
-                mark_set(qm, MARK_RESTORED, 0, err) && mark_set(qm, MARK_YIELDED, 0, err) &&
-                mark_set(qm, MARK_FENCED, 0, err);
+                accept_writes(qm, err) && mark_set(qm, MARK_FENCED, 0, err);
     mark_set(qm, MARK_FORCING, 0, NULL);
     return done;
 }

@@ -22,6 +22,7 @@
 #include "store/marks.h"
 
 #define DEVICE_BUSY_PATIENCE_MS 30000
+#define RELEASE_WAIT_MS 1000
 
 int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
 {
@@ -78,14 +79,15 @@ bool replica_start(const struct qm *qm, struct error *err)
     return state.connection != CONNECTION_STANDALONE || connect_as_marked(qm, &state, err);
 }
 
-static struct text release_lock_path(const struct qm *qm)
+/* Others hold it only for a moment. */
+int replica_hold_release(const struct qm *qm, struct error *err)
 {
-    return place_runtime(qm, "release");
+    return file_lock(place_runtime(qm, "release").s, RELEASE_WAIT_MS, err);
 }
 
 bool replica_letting_go(const struct qm *qm)
 {
-    AUTO_CLOSE int lock = file_lock(release_lock_path(qm).s, 0, NULL);
+    AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
     return lock < 0;
 }
 
@@ -138,7 +140,7 @@ static bool demote_locked(const struct qm *qm, struct error *err)
         partition_consult(qm, &group, &state, false);
 
     if (state.frozen) {
-        AUTO_CLOSE int lock = file_lock(release_lock_path(qm).s, 1000, NULL);
+        AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
         if (lock >= 0 && !thaw_unacknowledged(qm, err))
             return false;
     }
@@ -191,7 +193,7 @@ bool replica_let_go(const struct qm *qm, struct error *err)
 {
     /* Not the replica's lock yet: a demotion that holds it may be stuck on the frozen volume. */
     struct replica state;
-    AUTO_CLOSE int releasing = file_lock(release_lock_path(qm).s, 1000, err);
+    AUTO_CLOSE int releasing = replica_hold_release(qm, err);
     if (releasing < 0 || !drbd_state(qm, &state, err))
         return false;
     if (!state.frozen)

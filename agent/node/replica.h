@@ -30,4 +30,7 @@ bool replica_reconnect(const struct qm *qm, struct error *err);
 bool replica_let_go(const struct qm *qm, struct error *err);
 bool replica_letting_go(const struct qm *qm);
 
+/* Keeps a let-go from starting for as long as it is held; -1 if one is under way. */
+int replica_hold_release(const struct qm *qm, struct error *err);
+
 #endif

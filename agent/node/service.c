@@ -16,6 +16,7 @@
 #include "node/contents.h"
 #include "node/floating.h"
 #include "node/places.h"
+#include "node/replica.h"
 #include "pacemaker/tools.h"
 #include "store/marks.h"
 #include "store/settings.h"
@@ -121,8 +122,10 @@ bool service_await_ready(const struct qm *qm, struct error *err)
 static void become_broker(void *context)
 {
     const struct plan *plan = context;
-    struct error err;
-    launch_exec(&plan->profile, &plan->installation, &plan->values, &err);
+    struct error err = {.text = "the volume has been lost to the other appliance"};
+    /* This process is on record by now, so a let-go either finds and kills it, or is seen here. */
+    if (!plan->qm->replicated || (!replica_letting_go(plan->qm) && contents_check(plan->qm, &err)))
+        launch_exec(&plan->profile, &plan->installation, &plan->values, &err);
     fprintf(stderr, "%s\n", err.text);
 }
 

@@ -142,7 +142,8 @@ bool ledger_check_disk(const char *directory, struct error *err)
     struct stat last;
     struct text path = text_of("%s/probe", directory);
     int64_t age_s = stat(path.s, &last) == 0 ? clock_wall() / 1000 - last.st_mtime : -1;
-    return (age_s >= 0 && age_s < CHECK_DISK_EVERY_S) || file_write(path.s, "probe\n", 0600, err);
+    return (age_s >= 0 && age_s < CHECK_DISK_EVERY_S) ||
+           file_write(path.s, clock_iso(clock_wall()).s, 0600, err);
 }
 
 static struct text invitation_path(const char *directory)

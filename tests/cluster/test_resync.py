@@ -38,9 +38,8 @@ def volumes(node):
 
 def limit_resync(node, rate=None):
     """With no rate, back to the configured one. Slowing the link instead would delay DRBD's pings too."""
-    options = f"--c-max-rate={rate} --resync-rate={rate}" if rate else ""
-    node.run(f"grep -q '^version: 8' /proc/drbd && kind=disk || kind=peer-device; "
-             f"drbdadm $kind-options {options} {RESOURCE}")
+    node.run(f"drbdsetup disk-options $(drbdadm sh-minor {RESOURCE}) --c-max-rate={rate} --resync-rate={rate}"
+             if rate else f"drbdadm disk-options {RESOURCE}")
 
 
 @contextmanager
