@@ -175,10 +175,11 @@ static enum outcome fence_peer(struct node *node)
     trace(world, node, "hook: %s", decision.reason);
     if (node->ram.hook_overtaken)
         return OUTCOME_PENDING;
+    if (primary && world->witness.exists &&
+        (decision.verdict == VERDICT_RETRY || decision.verdict == VERDICT_REFUSE))
+        set_muted(node, true);
     if (decision.verdict == VERDICT_RETRY && (primary || waited <= world->timing.promote_fence_ms)) {
         world->saw[SAW_RETRY] = true;
-        if (primary && world->witness.exists)
-            set_muted(node, true);
         return OUTCOME_PENDING;
     }
     node->ram.hook_since = 0;
@@ -359,6 +360,9 @@ static enum outcome promote(struct node *node)
         return OUTCOME_PENDING;
     node->ram.asking_since = 0;
     drbd_set_role(node, ROLE_PRIMARY);
+    /* accept_writes refuses that, but only a disk that fails should make it necessary, and none does here. */
+    if (world->witness.exists && (node->marks.behind || node->ram.replica.disk != DISK_UP_TO_DATE))
+        oracle_fail(world, "%s became primary though it may have missed writes", node->name);
     if (node->marks.yielded) {
         node->marks.yielded = false;
         daemon_tell_marks(node);
