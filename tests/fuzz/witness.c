@@ -171,7 +171,7 @@ static void as_records(const struct input *input)
     EXPECT(before.epoch >= 0 && before.owner >= 0 && before.owner <= (before.epoch > 0 ? 2 : 0));
     EXPECT(!ledger_swap(input->scratch, PAIR, UID, before.epoch ^ 1, 1, NULL));
     if (!ledger_swap(input->scratch, PAIR, UID, before.epoch, 1, &err)) {
-        EXPECT(json_object_size(records) >= LEDGER_RECORD_MAX);
+        EXPECT(well_refused(&err, FAULT_FAILED) && holds(input, PAIR ".records", input->text));
         return;
     }
     /* Whatever the file held, one reading allows one swap. */
