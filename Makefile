@@ -110,3 +110,4 @@ clean:
 -include $(SOURCES:%.c=$(BUILD)/obj/%.d)
 -include tests/checks.mk
 -include tests/fuzz/fuzz.mk
+-include tests/model/model.mk

@@ -1,0 +1,22 @@
+# The model check of the witness's protocol. The Makefile includes this after tests/checks.mk.
+
+# Such as "--faults 3 --wild-faults 1", or "--without kill-first --trace".
+MODEL_OPTIONS ?=
+
+MODEL_SOURCES = $(wildcard tests/model/*.c)
+MODEL_SUBJECTS = agent/core/witness.c agent/core/fence.c agent/core/replica.c
+
+C_SOURCES += $(MODEL_SOURCES)
+lint-tidy: $(MODEL_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+
+# In one go, so that the core's decisions can be inlined.
+$(BUILD)/tests/model: $(MODEL_SOURCES) $(MODEL_SUBJECTS) $(wildcard tests/model/*.h agent/core/*.h) $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $(COMPILE) $(CFLAGS) -O3 -flto $(LDFLAGS) -o $@ $(filter %.c,$^)
+
+.PHONY: model
+model: $(BUILD)/tests/model
+	$< $(MODEL_OPTIONS)
+
+-include $(MODEL_SOURCES:%.c=$(BUILD)/tidy/%.d)
