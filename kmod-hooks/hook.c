@@ -48,7 +48,9 @@ static int carry_out(const struct qm *qm, struct fence_decision decision, enum f
     case VERDICT_REFUSE:
     case VERDICT_RETRY:
         log_error("%s: no promotion, because %s", qm->name, decision.reason);
-        return decision.verdict == VERDICT_OUTDATE ? OUTDATE_SELF : LEAVE_FROZEN;
+        /* DRBD obeys however late this comes, and by then the copy may have won. A record needs no such help.
+         */
+        return decision.verdict == VERDICT_OUTDATE && !witness_exists() ? OUTDATE_SELF : LEAVE_FROZEN;
     case VERDICT_NEEDLESS:
     case VERDICT_CLAIM:
     case VERDICT_SHOOT:

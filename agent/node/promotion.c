@@ -66,21 +66,29 @@ static struct fence_decision leave_to_promote(const struct qm *qm, const struct 
     return (struct fence_decision){VERDICT_PROCEED, NULL};
 }
 
-/* From here on this copy's writes are acknowledged, and no longer free to be discarded. Since the checks, its
- * disk may have failed beside a stale peer, or it may have frozen and lost. */
+/* From here on this copy's writes are acknowledged, and no longer free to be discarded. */
 static bool accept_writes(const struct qm *qm, struct error *err)
 {
-    struct replica state;
     AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
     if (lock < 0)
         return refuse(qm, "it is letting go", err);
-    if (witness_exists() && !filesystem_mounted(drbd_device(qm).s, place_mount(qm).s)) {
-        if (!drbd_state(qm, &state, err))
-            return false;
-        if (state.disk != DISK_UP_TO_DATE || mark_get(qm, MARK_BEHIND) != 0)
-            return refuse(qm, "this copy may have missed writes", err);
-    }
     return mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_RESTORED, 0, err);
+}
+
+/* Between the checks and DRBD's promotion, either disk may have failed and left a stale copy UpToDate. */
+static bool look_again(const struct qm *qm, const struct group *group, struct error *err)
+{
+    struct replica state;
+    if (!witness_exists() || filesystem_mounted(drbd_device(qm).s, place_mount(qm).s))
+        return true;
+    if (!drbd_state(qm, &state, err))
+        return false;
+    if (state.disk != DISK_UP_TO_DATE || state.frozen || mark_get(qm, MARK_BEHIND) != 0)
+        return refuse(qm, "this copy may have missed writes", err);
+    if (!replica_replicating(&state) || !disk_lost(state.peer_disk))
+        return true;
+    struct fence_decision decision = ownership_claim(qm, group, &state, false);
+    return decision.verdict == VERDICT_PROCEED || refuse(qm, decision.reason, err);
 }
 
 bool promotion_perform(const struct qm *qm, struct error *err)
@@ -108,7 +116,8 @@ bool promotion_perform(const struct qm *qm, struct error *err)
         if (!clock_retry(deadline, 100))
             return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
     }
-    return accept_writes(qm, err) && filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
+    return look_again(qm, &group, err) && accept_writes(qm, err) &&
+           filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
 }
 
 bool promotion_found(const struct qm *qm, struct error *err)

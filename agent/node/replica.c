@@ -44,8 +44,17 @@ bool replica_configure(const struct qm *qm, struct error *err)
                              err);
 }
 
+/* A new connection would thaw a frozen peer without a word to the witness, and with no disk here to compare,
+ * DRBD could not tell that the peer has lost. */
+static bool must_stay_apart(const struct replica *state)
+{
+    return witness_exists() && disk_lost(state->disk) && !replica_replicating(state);
+}
+
 static bool connect_as_marked(const struct qm *qm, const struct replica *state, struct error *err)
 {
+    if (state->role != ROLE_PRIMARY && must_stay_apart(state))
+        return true;
     return drbd_connect(qm, state->role != ROLE_PRIMARY && mark_get(qm, MARK_YIELDED) != 0, err);
 }
 
@@ -54,12 +63,14 @@ bool replica_attach(const struct qm *qm, struct error *err)
     struct replica state;
     if (!drbd_state(qm, &state, err))
         return false;
+    if (state.role == ROLE_PRIMARY)
+        return true;
     /* Attaching beside a peer may make a stale disk UpToDate at once. */
     if (replica_replicating(&state) && disk_lost(state.disk) && !ownership_fall_behind(qm, err))
         return false;
     if (!drbd_attach(qm, err) || !drbd_state(qm, &state, err))
         return false;
-    if (replica_replicating(&state) || state.role == ROLE_PRIMARY)
+    if (replica_replicating(&state))
         return true;
     bool fenced = mark_get(qm, MARK_FENCED) != 0;
     if ((state.disk != DISK_UP_TO_DATE || fenced) && !ownership_fall_behind(qm, err))
@@ -144,8 +155,8 @@ static bool demote_locked(const struct qm *qm, struct error *err)
         if (lock >= 0 && !thaw_unacknowledged(qm, err))
             return false;
     }
-    return service_stop(qm, err) && unmount_and_step_down(qm, err) &&
-           (!state.frozen || replica_reconnect(qm, err));
+    return service_stop(qm, err) && (!must_stay_apart(&state) || drbd_disconnect(qm, err)) &&
+           unmount_and_step_down(qm, err) && (!state.frozen || replica_reconnect(qm, err));
 }
 
 bool replica_demote(const struct qm *qm, struct error *err)
@@ -180,7 +191,8 @@ bool replica_reconnect(const struct qm *qm, struct error *err)
 
 void replica_tend(const struct qm *qm, const struct replica *state)
 {
-    if (state->role == ROLE_NONE || state->connection != CONNECTION_STANDALONE ||
+    bool leave = state->role == ROLE_SECONDARY && must_stay_apart(state);
+    if (state->role == ROLE_NONE || (state->connection == CONNECTION_STANDALONE) == leave ||
         (partition_load(qm).exists && mark_get(qm, MARK_YIELDED) == 0) || replica_letting_go(qm))
         return;
     struct error err;
@@ -205,10 +217,13 @@ bool replica_let_go(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
     if (lock < 0 || !drbd_state(qm, &state, err))
         return false;
+    /* A copy with changes of its own may be the only current one. The witness's record holds it back if not.
+     */
+    bool stale = !witness_exists() || mark_get(qm, MARK_YIELDED) != 0;
     if (state.role == ROLE_NONE)
-        return mark_set(qm, MARK_FENCED, 1, err);
-    if (!unmount_and_step_down(qm, err) || (!replica_replicating(&state) && !drbd_outdate(qm, err)) ||
-        !replica_reconnect(qm, err))
+        return !stale || mark_set(qm, MARK_FENCED, 1, err);
+    if (!unmount_and_step_down(qm, err) ||
+        (stale && !replica_replicating(&state) && !drbd_outdate(qm, err)) || !replica_reconnect(qm, err))
         return false;
     /* The peer stops trying if it met this node while both were primary. */
     struct group group;

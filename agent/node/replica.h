@@ -20,7 +20,8 @@ bool replica_start(const struct qm *qm, struct error *err);
 bool replica_stop(const struct qm *qm, struct error *err);
 bool replica_demote(const struct qm *qm, struct error *err);
 
-/* Connects again if DRBD has given up for any reason but a partition. */
+/* Connects again if DRBD has given up for any reason but a partition, and stops trying where that is unsafe.
+ */
 void replica_tend(const struct qm *qm, const struct replica *state);
 
 /* Starts a new attempt to connect, which discards this copy's changes if it has yielded. */

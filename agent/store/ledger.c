@@ -76,14 +76,24 @@ bool ledger_remove_pair(const char *directory, const char *id, struct error *err
            file_remove(path_of(directory, id, "pair").s, err);
 }
 
+/* Otherwise an epoch would be given twice. */
+static bool epochs_sound(json_t *book)
+{
+    const char *uid;
+    json_t *record;
+    json_object_foreach (json_object_get(book, "records"), uid, record)
+        if (json_int(record, "epoch") > json_int(book, "epoch"))
+            return false;
+    return json_int(book, "epoch") > 0 && json_int(book, "epoch") < INT64_MAX;
+}
+
 /* The file: the records, and the last epoch that any of them was given. */
 static json_t *read_book(const char *directory, const char *id, struct error *err)
 {
-    struct error why = {FAULT_FAILED, "it has no records in it"};
+    struct error why = {FAULT_FAILED, "it is damaged"};
     struct text path = path_of(directory, id, "records");
     json_auto_t *book = json_read_file(path.s, &why);
-    if (json_is_object(json_object_get(book, "records")) && json_int(book, "epoch") > 0 &&
-        json_int(book, "epoch") < INT64_MAX)
+    if (json_is_object(json_object_get(book, "records")) && epochs_sound(book))
         return json_incref(book);
     /* Counting on from the clock repeats no epoch of a file that was lost. */
     if (why.kind == FAULT_NOT_FOUND)

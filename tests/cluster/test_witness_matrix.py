@@ -40,17 +40,21 @@ def replication_cut(pair):
     pair.a.heal()
 
 
+def misses_peer(node):
+    return any(line.startswith("Appliance") and line.endswith("Offline")
+               for line in node.run("mqha group").stdout.splitlines())
+
+
 @contextmanager
 def links_cut(pair):
     pair.separate()
     for node in pair.nodes:
-        wait_for(f"{node} to lose its peer", lambda: node.run("mqha group").stdout,
-                 until=lambda group: any(line.startswith("Appliance") and line.endswith("Offline")
-                                         for line in group.splitlines()))
+        wait_for(f"{node} to lose its peer", lambda: misses_peer(node))
         wait_for(f"{node} to lose replication", lambda: not report(node)["replicating"])
     yield
     pair.reunite()
-    pair.wait_online()
+    for node in pair.nodes:
+        wait_for(f"{node} to see its peer", lambda: not misses_peer(node))
 
 
 def a_serves(pair, load):
