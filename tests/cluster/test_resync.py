@@ -36,10 +36,12 @@ def volumes(node):
     return node.run("lvs --noheadings --options lv_name mqha").stdout.split()
 
 
-def limit_resync(node, rate=None):
+def limit_resync(pair, rate=None):
     """With no rate, back to the configured one. Slowing the link instead would delay DRBD's pings too."""
-    node.run(f"drbdsetup disk-options $(drbdadm sh-minor {RESOURCE}) --c-max-rate={rate} --resync-rate={rate}"
-             if rate else f"drbdadm disk-options {RESOURCE}")
+    minor = f"$(drbdadm sh-minor {RESOURCE})"
+    for node in pair.nodes:
+        node.run(f"drbdsetup disk-options {minor} --c-max-rate={rate} --resync-rate={rate}" if rate
+                 else f"drbdadm disk-options {RESOURCE}")
 
 
 @contextmanager
@@ -47,12 +49,12 @@ def slow_resync(pair, load):
     """In the block, a resync of a minute has begun. Afterwards it ends at full speed, with A serving."""
     cut_replication(pair, load)
     pair.a.run(f"dd if=/dev/urandom of={BALLAST} bs=1M count=32 conv=fsync")
-    limit_resync(pair.b, "500k")
+    limit_resync(pair, "500k")
     pair.a.heal()
     for node in pair.nodes:
         node.wait_status(SYNCHRONIZING)
     yield
-    limit_resync(pair.b)
+    limit_resync(pair)
     pair.wait_normal(primary=pair.a)
     pair.a.run(f"rm -f {BALLAST}")
 
