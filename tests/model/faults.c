@@ -61,7 +61,8 @@ static bool idle_winner(const struct move *move)
     const struct node *self = move->self;
     const struct node *peer = move->peer;
     bool idle = self->role == ROLE_SECONDARY || self->tasks[AGENT].pc == RELEASE_STEP_DOWN;
-    return idle && !connected(self) && peer->role == ROLE_PRIMARY && !peer->released && !peer->complete;
+    bool won = !peer->complete || self->generation == GENERATION_OWN;
+    return idle && won && !connected(self) && peer->role == ROLE_PRIMARY && attached(peer) && !peer->released;
 }
 
 /* Its contents and metadata stay as they are, and any later start may attach it again. */

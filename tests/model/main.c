@@ -57,7 +57,7 @@ static bool check_whole(const struct options *options)
 static bool check_redundant(enum safeguard safeguard, const struct options *options)
 {
     struct outcome outcome =
-        search_safety((struct rules){.removed = safeguard, .calm = true}, options->faults, true);
+        search_safety((struct rules){.removed = safeguard, .calm = true}, options->faults, options->trace);
     printf("  %-4s %-16s %s\n%24sredundant: without it, %s in %zu states\n",
            outcome.violation ? "FAIL" : "ok", SAFEGUARDS[safeguard].name, SAFEGUARDS[safeguard].rule, "",
            violation_text(outcome.violation), outcome.states);

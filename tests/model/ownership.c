@@ -163,6 +163,8 @@ bool ownership_fall_behind(struct move *move, enum safeguard reason)
         return true;
     if (move->self->catch_up != CATCH_UP_IDLE && kept(move, GUARD_MARK_LOCK))
         return false;
+    if (promotion_holds_mark(move->self) && kept(move, GUARD_PROMOTION_LOCK))
+        return false;
     move->self->behind = true;
     move->self->capped = false;
     return true;
@@ -191,15 +193,11 @@ const char *ownership_catch_up(struct move *move)
         return "catch-up: takes the mark's lock and reads DRBD's state";
     case CATCH_UP_ASK:
         self->catch_up = move->choice == 0 && peer_says_in_sync(move) ? CATCH_UP_CLEAR : CATCH_UP_IDLE;
-        if (self->catch_up == CATCH_UP_IDLE && self->tasks[AGENT].pc == PROMOTE_MARKS)
-            go(&self->tasks[AGENT], IDLE);
         return self->catch_up == CATCH_UP_CLEAR ? "catch-up: the peer says that it is in sync"
                                                 : "catch-up: the peer does not vouch";
     default:
         self->catch_up = CATCH_UP_IDLE;
         self->behind = false;
-        if (self->tasks[AGENT].pc == PROMOTE_MARKS)
-            go(&self->tasks[AGENT], PROMOTE_PRIMARY);
         return "catch-up: clears the mark";
     }
 }

@@ -8,7 +8,7 @@ static const char *become_primary(struct move *move)
     move->self->discard = false;
     move->self->on_trial = kept(move, GUARD_LOOK_AGAIN);
     /* The last check will fail, but DRBD may start a generation by then that looks like a second history. */
-    move->shared->excused |= move->self->disk != DISK_UP_TO_DATE || move->self->behind;
+    move->shared->excused |= move->self->disk != DISK_UP_TO_DATE;
     go(move->task, PROMOTE_CHECK);
     return "promote: DRBD makes it primary";
 }
@@ -17,6 +17,8 @@ void promotion_hook_ended(struct move *move, bool granted)
 {
     struct node *self = move->self;
     bool forced = move->task->overriding;
+    /* DRBD notes that the peer is out even so, and a disk that returns then looks as if it were ahead. */
+    move->shared->excused |= granted && !attached(self);
     if (self->disk < (forced ? DISK_OUTDATED : DISK_CONSISTENT) || (!granted && !forced)) {
         go(move->task, IDLE);
         return;
@@ -34,7 +36,8 @@ static const char *ask_drbd(struct move *move)
 {
     struct node *self = move->self;
     if (connected(self)) {
-        if (!move->shared->linked)
+        /* DRBD waits for the peer's consent, and for the end of a resync's handshake. */
+        if (!move->shared->linked || self->replication == REPLICATION_BEFORE_TARGET)
             return NULL;
         if (move->peer->role != ROLE_PRIMARY &&
             (self->disk == DISK_UP_TO_DATE || self->peer_disk == DISK_UP_TO_DATE))
@@ -80,16 +83,16 @@ const char *promotion_begin(struct move *move)
     struct node *self = move->self;
     if (!lock_free(self) || self->role == ROLE_NONE || (self->mounted && !self->yielded))
         return NULL;
+    if (self->catch_up != 0)
+        return NULL;
     drbd_look(self, move->task);
-    if (seek_leave(move))
-        return "promote: reads DRBD's state and its marks";
-    /* The mark is read after the state, and may be gone by then. The worst is a state that needs no guard, as
-     * the one that the catch-up has read. */
-    struct replica state = drbd_view(self);
-    go(move->task, PROMOTE_MARKS);
-    return self->catch_up != 0 && !self->fenced && witness_vouches(&state, true)
-               ? "promote: reads DRBD's state"
-               : NULL;
+    return seek_leave(move) ? "promote: takes the mark's lock, and reads DRBD's state and its marks" : NULL;
+}
+
+bool promotion_holds_mark(const struct node *node)
+{
+    enum pc pc = node->tasks[AGENT].pc;
+    return node->role == ROLE_SECONDARY && (pc == PROMOTE_PRIMARY || (pc >= FENCE_LOOK && pc <= FENCE_EXIT));
 }
 
 /* The operator is right that the peer is off, and accepts the loss of what this copy lacks. */
@@ -144,9 +147,6 @@ const char *promotion_continue(struct move *move)
 {
     struct node *self = move->self;
     switch (move->task->pc) {
-    case PROMOTE_MARKS:
-        go(move->task, IDLE);
-        return "promote: finds the mark, and refuses";
     case PROMOTE_PRIMARY:
         return ask_drbd(move);
     case PROMOTE_CHECK:

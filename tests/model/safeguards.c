@@ -58,4 +58,5 @@ const struct safeguard_entry SAFEGUARDS[] = {
                            false},
     [GUARD_NO_SELF_OUTDATE] = {"no-self-outdate", 4, "the hook never has DRBD outdate its own copy", "lmm",
                                false},
+    [GUARD_PROMOTION_LOCK] = {"promotion-lock", 1, "setting the mark waits for a promotion", "plm", false},
 };

@@ -36,7 +36,6 @@ enum pc {
     START_MARK,
     START_OUTDATE,
     /* promotion_perform and promotion_force */
-    PROMOTE_MARKS,
     PROMOTE_PRIMARY,
     PROMOTE_CHECK,
     PROMOTE_UNYIELD,
@@ -248,6 +247,7 @@ bool replica_letting_go(const struct node *node);
 step_fn replica_start, replica_starting, replica_stop, replica_demote, replica_release, replica_tend;
 
 /* promotion.c */
+bool promotion_holds_mark(const struct node *node);
 void promotion_hook_ended(struct move *move, bool granted);
 step_fn promotion_begin, promotion_force, promotion_continue, broker_start;
 
