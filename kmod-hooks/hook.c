@@ -113,22 +113,26 @@ static int split_brain(const struct qm *qm)
     struct replica state = {0};
     struct error err;
     log_error("%s: the copies have diverged", qm->name);
+    /* DRBD's receiver waits for this hook, and a disconnect that waits for the receiver holds up drbdsetup.
+     */
+    if (spawn_detach(-1) > 0)
+        return 0;
     if (!group_load(&group, &err) || !drbd_state(qm, &state, &err))
         log_error("%s: %s", qm->name, err.text);
-    partition_consult(qm, &group, &state, true);
+    if (!replica_replicating(&state))
+        partition_consult(qm, &group, &state, true);
     return 0;
 }
 
 static int before_resync(const struct qm *qm, bool target)
 {
-    struct group group;
     struct error err;
     if (target && !ownership_fall_behind(qm, &err)) {
         log_error("%s: no resync: %s", qm->name, err.text);
         return 1; /* DRBD drops the connection */
     }
-    if (!target && group_load(&group, NULL))
-        ownership_catch_up(qm, &group);
+    if (!target)
+        ownership_lead_resync(qm);
     partition_end(qm);
     mark_set(qm, MARK_DIFFERS, 0, NULL);
     mark_set(qm, MARK_RESTORED, 0, NULL);

@@ -93,6 +93,15 @@ bool drbd_state(const struct qm *qm, struct replica *replica, struct error *err)
     return FAIL(err, FAULT_FAILED, "drbdsetup did not give the whole state of %s", resource.s);
 }
 
+bool drbd_state_in_hook(const struct qm *qm, struct replica *replica, struct error *err)
+{
+    if (drbd_module(NULL) != 8)
+        return drbd_state(qm, replica, err);
+    AUTO_FREE char *text = file_read(MODULE_FILE, err);
+    return text != NULL && (drbd_parse_proc(text, MINOR_BASE + qm->slot, replica) ||
+                            FAIL(err, FAULT_FAILED, MODULE_FILE " does not show %s", qm->name));
+}
+
 bool drbd_read_metadata(const struct qm *qm, struct drbd_metadata *metadata, struct error *err)
 {
     AUTO_FREE char *text = NULL;

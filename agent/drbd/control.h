@@ -15,6 +15,10 @@ bool drbd_remove_config(const struct qm *qm, struct error *err);
 /* The kernel's present state; all zero if the resource is down. */
 bool drbd_state(const struct qm *qm, struct replica *replica, struct error *err);
 
+/* The disks and the replication only, for a hook that one of DRBD's threads waits for. On 8.4 such a hook
+ * must not run drbdsetup: a disconnect holds up every other call until that thread has ended. */
+bool drbd_state_in_hook(const struct qm *qm, struct replica *replica, struct error *err);
+
 /* What the metadata says, whether the resource is up or down. */
 struct drbd_metadata {
     enum disk disk; /* Inconsistent, Outdated or Consistent */

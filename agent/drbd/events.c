@@ -1,6 +1,7 @@
 #include "drbd/events.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -49,14 +50,17 @@ static const char *field(const struct drbd_line *line, const char *key)
 }
 
 /* The table's last row stands for every word that it does not list. */
+static int word_of(const char *word, const struct word *table)
+{
+    while (table->name != NULL && !text_is(table->name, word))
+        table++;
+    return table->value;
+}
+
 static int word_field(const struct drbd_line *line, const char *key, const struct word *table, int unchanged)
 {
     const char *value = field(line, key);
-    if (value == NULL)
-        return unchanged;
-    while (table->name != NULL && !text_is(table->name, value))
-        table++;
-    return table->value;
+    return value != NULL ? word_of(value, table) : unchanged;
 }
 
 struct drbd_line drbd_parse_line(char *text)
@@ -132,4 +136,22 @@ void drbd_apply_line(const struct drbd_line *line, struct replica *replica)
         replica->peer_disk = word_field(line, "peer-disk", DISKS, replica->peer_disk);
         replica->out_of_sync_kb = text_int_or(field(line, "out-of-sync"), replica->out_of_sync_kb);
     }
+}
+
+bool drbd_parse_proc(const char *text, int minor, struct replica *replica)
+{
+    char connection[32];
+    char disk[32];
+    char peer_disk[32];
+    const char *line = strstr(text, text_of("\n%2d: cs:", minor).s);
+    if (line == NULL || sscanf(line, "%*s cs:%31s ro:%*s ds:%31[^/]/%31s", connection, disk, peer_disk) != 3)
+        return false;
+    /* One word stands for both the connection and the replication. */
+    int replication =
+        text_is(connection, "Connected") ? REPLICATION_ESTABLISHED : word_of(connection, REPLICATIONS);
+    *replica =
+        (struct replica){.disk = word_of(disk, DISKS),
+                         .peer_disk = word_of(peer_disk, DISKS),
+                         .replication = replication != REPLICATION_OTHER ? replication : REPLICATION_OFF};
+    return true;
 }

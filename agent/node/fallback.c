@@ -43,7 +43,7 @@ void fallback_take(const struct qm *qm)
     struct error err;
     struct replica state;
     AUTO_CLOSE int lock = lock_snapshot(qm, &err);
-    bool ready = lock >= 0 && drbd_state(qm, &state, &err);
+    bool ready = lock >= 0 && drbd_state_in_hook(qm, &state, &err);
     if (ready && state.disk == DISK_INCONSISTENT)
         return;
     /* A crash in between must not leave the time of an older snapshot with this one. */

@@ -44,18 +44,29 @@ static json_t *ask_peer(const struct qm *qm, const struct group *group)
     return peer_ask(group, request, NULL, NULL);
 }
 
-void ownership_catch_up(const struct qm *qm, const struct group *group)
+/* group is NULL in a hook, which asks no peer. */
+static void clear_if_vouched(const struct qm *qm, const struct group *group)
 {
     if (mark_get(qm, MARK_BEHIND) == 0)
         return;
     struct replica state;
     struct error err;
     AUTO_CLOSE int lock = lock_mark(qm, NULL);
-    if (lock < 0 || !drbd_state(qm, &state, NULL))
+    if (lock < 0 || !(group != NULL ? drbd_state : drbd_state_in_hook)(qm, &state, NULL))
         return;
-    json_auto_t *word = replica_in_sync(&state) ? ask_peer(qm, group) : NULL;
+    json_auto_t *word = group != NULL && replica_in_sync(&state) ? ask_peer(qm, group) : NULL;
     if (witness_vouches(&state, json_flag(word, "in_sync")) && !mark_set(qm, MARK_BEHIND, 0, &err))
         log_error("%s: %s", qm->name, err.text);
+}
+
+void ownership_catch_up(const struct qm *qm, const struct group *group)
+{
+    clear_if_vouched(qm, group);
+}
+
+void ownership_lead_resync(const struct qm *qm)
+{
+    clear_if_vouched(qm, NULL);
 }
 
 /* A connection on which one record has been read. */

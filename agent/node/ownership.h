@@ -13,6 +13,9 @@ bool ownership_fall_behind(const struct qm *qm, struct error *err);
 /* Clears it if DRBD's state, or that and the peer's word, allow. */
 void ownership_catch_up(const struct qm *qm, const struct group *group);
 
+/* Likewise, from the hook before a resync of which this copy is the source. */
+void ownership_lead_resync(const struct qm *qm);
+
 /* The peer's word. */
 bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err);
 

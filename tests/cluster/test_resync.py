@@ -36,25 +36,23 @@ def volumes(node):
     return node.run("lvs --noheadings --options lv_name mqha").stdout.split()
 
 
-def limit_resync(pair, rate=None):
-    """With no rate, back to the configured one. Slowing the link instead would delay DRBD's pings too."""
-    minor = f"$(drbdadm sh-minor {RESOURCE})"
+def limit_resync(pair, rate):
+    """Slowing the link instead would delay DRBD's pings too. Each node sends its setting to the other."""
     for node in pair.nodes:
-        node.run(f"drbdsetup disk-options {minor} --c-max-rate={rate} --resync-rate={rate}" if rate
-                 else f"drbdadm disk-options {RESOURCE}")
+        node.run(f"drbdsetup disk-options $(drbdadm sh-minor {RESOURCE}) --c-max-rate={rate}")
 
 
 @contextmanager
 def slow_resync(pair, load):
     """In the block, a resync of a minute has begun. Afterwards it ends at full speed, with A serving."""
     cut_replication(pair, load)
-    pair.a.run(f"dd if=/dev/urandom of={BALLAST} bs=1M count=32 conv=fsync")
-    limit_resync(pair, "500k")
+    pair.a.run(f"dd if=/dev/urandom of={BALLAST} bs=1M count=12 conv=fsync")
+    limit_resync(pair, "250k")
     pair.a.heal()
     for node in pair.nodes:
         node.wait_status(SYNCHRONIZING)
     yield
-    limit_resync(pair)
+    limit_resync(pair, "1G")
     pair.wait_normal(primary=pair.a)
     pair.a.run(f"rm -f {BALLAST}")
 
