@@ -326,6 +326,14 @@ bool drbd_attach(struct move *move)
     return true;
 }
 
+/* What both before-resync hooks do. */
+static void forget_the_past(struct move *move)
+{
+    move->self->yielded = false;
+    if (kept(move, GUARD_FORCE_ENDS))
+        move->self->tasks[AGENT].forced = false;
+}
+
 static const char *resync_as_source(struct move *move)
 {
     struct node *self = move->self;
@@ -337,9 +345,7 @@ static const char *resync_as_source(struct move *move)
         self->generation = GENERATION_SHARED;
         return "DRBD learns that the resync is over";
     }
-    if (self->peer_disk == DISK_INCONSISTENT && self->generation != GENERATION_SHARED && !self->yielded)
-        return NULL;
-    self->yielded = false;
+    forget_the_past(move);
     self->peer_disk = DISK_INCONSISTENT;
     if (self->generation == GENERATION_SHARED)
         self->generation = GENERATION_LEFT_OVER;
@@ -354,7 +360,8 @@ static const char *prepare_target(struct move *move)
     switch (self->stage) {
     case STAGE_BITMAPS:
         if (!move->shared->linked || peer->peer_disk != DISK_INCONSISTENT ||
-            peer->generation == GENERATION_SHARED || peer->yielded)
+            peer->generation == GENERATION_SHARED || peer->yielded ||
+            (peer->tasks[AGENT].forced && kept(move, GUARD_FORCE_ENDS)))
             return NULL;
         self->generation = GENERATION_SHARED;
         peer->generation = GENERATION_OWN;
@@ -366,7 +373,8 @@ static const char *prepare_target(struct move *move)
     default:
         if (self->complete && !peer->complete)
             move->shared->violation = VIOLATION_OVERWRITTEN;
-        self->yielded = self->fenced = self->complete = false;
+        forget_the_past(move);
+        self->fenced = self->complete = false;
         self->disk = DISK_INCONSISTENT;
         self->replication = REPLICATION_TARGET;
         return "the resync begins to overwrite this copy";

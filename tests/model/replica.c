@@ -52,7 +52,8 @@ const char *replica_start(struct move *move)
         return NULL;
     if (self->role == ROLE_PRIMARY && kept(move, GUARD_ATTACH_SECONDARY))
         return NULL;
-    if (connected(self) && !ownership_fall_behind(move, GUARD_BEHIND_ATTACH))
+    bool doubtful = connected(self) || (self->role != ROLE_NONE && kept(move, GUARD_BEHIND_REATTACH));
+    if (doubtful && !ownership_fall_behind(move, GUARD_BEHIND_ATTACH))
         return NULL;
     go(move->task, START_ATTACH);
     if (self->role != ROLE_NONE)
