@@ -106,7 +106,8 @@ static void let_go(struct node *node)
     node->world->saw[SAW_LET_GO] = true;
     node->marks.refused = true;
     release(node);
-    drbd_outdate(node);
+    if (!node->world->witness.exists || node->marks.yielded)
+        drbd_outdate(node);
     if (reachable(node->world))
         tend_replica(node->peer);
 }
@@ -144,6 +145,8 @@ static void carry_out(struct node *node, enum fence_verdict verdict, enum fence_
         world->saw[SAW_TAKEOVER] |= !node->peer->powered && node->ram.replica.role != ROLE_PRIMARY;
         set_muted(node, false);
         drbd_peer_fenced(node, answer == ANSWER_INCONSISTENT ? DISK_INCONSISTENT : DISK_OUTDATED);
+    } else if (verdict == VERDICT_OUTDATE && world->witness.exists) {
+        ownership_fall_behind(node);
     } else if (verdict == VERDICT_OUTDATE) {
         drbd_outdate(node);
     } else if (verdict == VERDICT_LET_GO && node->ram.replica.frozen) {
@@ -360,7 +363,7 @@ static enum outcome promote(struct node *node)
         return OUTCOME_PENDING;
     node->ram.asking_since = 0;
     drbd_set_role(node, ROLE_PRIMARY);
-    /* accept_writes refuses that, but only a disk that fails should make it necessary, and none does here. */
+    /* look_again refuses that, but only a disk that fails should make it necessary, and none does here. */
     if (world->witness.exists && (node->marks.behind || node->ram.replica.disk != DISK_UP_TO_DATE))
         oracle_fail(world, "%s became primary though it may have missed writes", node->name);
     if (node->marks.yielded) {
