@@ -189,10 +189,9 @@ bool op_timing(const struct options *options, struct error *err)
     if (!timing_parse(options->value[OPT_PROFILE], &profile, err) || !recovery_open(&session, err) ||
         !session_need_peer(&session, err))
         return false;
-    /* Up to 3.1.10, a reload derives the links' timers from the token as it was before, so it takes two. */
     return session_do_both(&session, "set-timing", NULL, json_pack("{ss}", "profile", timing_name(profile)),
                            err) &&
-           stack_reload(err) && stack_reload(err) && await_group(err) && show_timing(options, err);
+           stack_reload(err) && await_group(err) && show_timing(options, err);
 }
 
 bool op_unpair(const struct options *options, struct error *err)

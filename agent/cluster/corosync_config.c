@@ -16,6 +16,7 @@ static void put_node(FILE *out, const struct member *member, int heartbeats)
 
 char *corosync_config_text(const struct group *group, bool with_peer)
 {
+    struct timing timing = timing_of(group->timing);
     char *text;
     size_t size;
     FILE *out = must(open_memstream(&text, &size));
@@ -30,19 +31,28 @@ char *corosync_config_text(const struct group *group, bool with_peer)
             "    # Every packet takes every link, so losing one costs no time.\n"
             "    link_mode: active\n"
             "    token: %d\n"
-            "    consensus: %d\n"
-            "}\n\n"
-            "quorum {\n"
-            "    provider: corosync_votequorum\n"
-            "    two_node: 1\n"
-            "    # The state of its disks, not a vote, decides whether a node may start alone.\n"
-            "    wait_for_all: 0\n"
-            "}\n\n"
-            "logging {\n"
-            "    to_syslog: yes\n"
-            "}\n\n"
-            "nodelist {\n",
-            timing_of(group->timing).token_ms, timing_of(group->timing).consensus_ms);
+            "    consensus: %d\n",
+            timing.token_ms, timing.consensus_ms);
+    for (int link = 0; link < group->heartbeats; link++)
+        fprintf(out,
+                "    interface {\n"
+                "        linknumber: %d\n"
+                "        knet_ping_interval: %d\n"
+                "        knet_ping_timeout: %d\n"
+                "    }\n",
+                link, LINK_PING_INTERVAL_MS, timing.link_timeout_ms);
+    fputs("}\n\n"
+          "quorum {\n"
+          "    provider: corosync_votequorum\n"
+          "    two_node: 1\n"
+          "    # The state of its disks, not a vote, decides whether a node may start alone.\n"
+          "    wait_for_all: 0\n"
+          "}\n\n"
+          "logging {\n"
+          "    to_syslog: yes\n"
+          "}\n\n"
+          "nodelist {\n",
+          out);
     for (int id = 1; id <= 2; id++) {
         if (id == group->self.id)
             put_node(out, &group->self, group->heartbeats);

@@ -21,6 +21,8 @@ struct timing timing_of(enum timing_profile profile)
     int silence = quiet / 2 < 2000 ? quiet / 2 : 2000;
     return (struct timing){.token_ms = quiet,
                            .consensus_ms = quiet / 5,
+                           .link_timeout_ms =
+                               quiet / 2 > 2 * LINK_PING_INTERVAL_MS ? quiet / 2 : 2 * LINK_PING_INTERVAL_MS,
                            .ping_timeout_ms = quiet,
                            .detection_ms = detection,
                            .silence_ms = silence,

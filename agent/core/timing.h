@@ -13,9 +13,10 @@ enum timing_profile {
 
 /* All that depends on how long a node may be quiet before it counts as lost. */
 struct timing {
-    int token_ms;     /* Corosync */
-    int consensus_ms; /* shorter than the token, which is allowed for two nodes only */
-    int ping_timeout_ms;
+    int token_ms;              /* Corosync */
+    int consensus_ms;          /* shorter than the token, which is allowed for two nodes only */
+    int link_timeout_ms;       /* for one heartbeat link */
+    int ping_timeout_ms;       /* DRBD */
     int detection_ms;          /* DRBD notices a dead link within this */
     int silence_ms;            /* a machine that answers no connection attempt for this long is silent */
     int peer_still_primary_ms; /* without heartbeats, a peer that DRBD sees as primary this long is there */
@@ -30,6 +31,10 @@ const char *timing_name(enum timing_profile profile);
 
 /* In any letter case. */
 bool timing_parse(const char *name, enum timing_profile *profile, struct error *err);
+
+/* The same in every profile: a longer interval would take effect before its timeout, and the links would
+ * drop. */
+#define LINK_PING_INTERVAL_MS 200
 
 #define DRBD_PING_INTERVAL_S 1
 #define DRBD_CONNECT_INTERVAL_S 2

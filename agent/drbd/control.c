@@ -251,9 +251,11 @@ bool drbd_resize(const struct qm *qm, struct error *err)
     return ADM(qm, err, "resize");
 }
 
-bool drbd_apply_net_options(const struct qm *qm, struct error *err)
+/* The drbdadm of 8.4 passes on only what its command line gives, and nothing from the file. */
+bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err)
 {
-    return ADM(qm, err, "net-options");
+    return ADM(setup->qm, err, "net-options", text_of("--shared-secret=%s", setup->secret).s,
+               text_of("--ping-timeout=%d", timing_of(setup->group->timing).ping_timeout_ms / 100).s);
 }
 
 bool drbd_drop_peer(const struct qm *qm, struct error *err)

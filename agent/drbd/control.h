@@ -59,7 +59,7 @@ bool drbd_resume_io(const struct qm *qm, struct error *err);
 bool drbd_resize(const struct qm *qm, struct error *err);
 
 /* Applies a changed secret or timer to a connection in use. */
-bool drbd_apply_net_options(const struct qm *qm, struct error *err);
+bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err);
 
 /* Drops the connection and what DRBD 9 holds about it, so that another machine can take the peer's place. */
 bool drbd_drop_peer(const struct qm *qm, struct error *err);

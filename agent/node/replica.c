@@ -29,7 +29,7 @@ int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
     return file_lock(place_runtime(qm, "lock").s, wait_ms, err);
 }
 
-bool replica_configure(const struct qm *qm, struct error *err)
+static bool configure(const struct qm *qm, bool apply, struct error *err)
 {
     struct group group;
     struct keys keys;
@@ -40,8 +40,18 @@ bool replica_configure(const struct qm *qm, struct error *err)
         return false;
     struct text backing = place_backing(qm);
     struct text secret = crypto_derive_hex(keys.current.hex, text_of("drbd %s", qm->uid).s, 30);
-    return drbd_write_config(&(struct drbd_setup){module, qm, &group, host.nodename, backing.s, secret.s},
-                             err);
+    struct drbd_setup setup = {module, qm, &group, host.nodename, backing.s, secret.s};
+    return drbd_write_config(&setup, err) && (!apply || drbd_apply_net_options(&setup, err));
+}
+
+bool replica_configure(const struct qm *qm, struct error *err)
+{
+    return configure(qm, false, err);
+}
+
+bool replica_reconfigure(const struct qm *qm, const struct replica *state, struct error *err)
+{
+    return configure(qm, state->connection != CONNECTION_STANDALONE, err);
 }
 
 /* A new connection would thaw a frozen peer without a word to the witness, and with no disk here to compare,

@@ -13,6 +13,9 @@ int replica_lock(const struct qm *qm, int wait_ms, struct error *err);
 /* Activates the volume and writes DRBD's configuration afresh. */
 bool replica_configure(const struct qm *qm, struct error *err);
 
+/* Likewise, and gives a changed secret or timer to the connection in use. */
+bool replica_reconfigure(const struct qm *qm, const struct replica *state, struct error *err);
+
 /* Under the lock: attaches the disk, and puts on it what this node has promised or done meanwhile. */
 bool replica_attach(const struct qm *qm, struct error *err);
 

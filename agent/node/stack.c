@@ -128,12 +128,6 @@ static bool each_replica(bool (*action)(const struct qm *qm, const struct replic
     return true;
 }
 
-static bool apply_options(const struct qm *qm, const struct replica *state, struct error *err)
-{
-    return replica_configure(qm, err) &&
-           (state->connection == CONNECTION_STANDALONE || drbd_apply_net_options(qm, err));
-}
-
 bool stack_switch_key(const struct group_key *key, struct error *err)
 {
     struct keys keys;
@@ -141,7 +135,7 @@ bool stack_switch_key(const struct group_key *key, struct error *err)
         return false;
     if (!text_is(keys.current.hex, key->hex))
         keys = (struct keys){.current = *key, .other = keys.current};
-    return keys_save(&keys, err) && write_corosync_key(key, err) && each_replica(apply_options, err);
+    return keys_save(&keys, err) && write_corosync_key(key, err) && each_replica(replica_reconfigure, err);
 }
 
 bool stack_retire_key(struct error *err)
@@ -157,7 +151,7 @@ bool stack_set_timing(enum timing_profile profile, struct error *err)
         return false;
     group.timing = profile;
     return group_save(&group, err) && write_corosync_config(&group, true, err) &&
-           each_replica(apply_options, err) && SYSTEMCTL(err, "restart", "mqhad");
+           each_replica(replica_reconfigure, err) && SYSTEMCTL(err, "restart", "mqhad");
 }
 
 bool stack_reload(struct error *err)
