@@ -31,6 +31,16 @@ enum {
 #define SLOW_RETRY_PAUSE_MS 1000
 #define SAME_PROMOTION_MS 1000
 
+/* DRBD obeys OUTDATE_SELF however late it comes, and by then the copy may have won. With a witness the mark
+ * does instead; it only withdraws the score, and the promotion that called this hook holds its lock. */
+static int stand_back(const struct qm *qm)
+{
+    if (!witness_exists())
+        return OUTDATE_SELF;
+    mark_set(qm, MARK_BEHIND, 1, NULL);
+    return LEAVE_FROZEN;
+}
+
 static int carry_out(const struct qm *qm, struct fence_decision decision, enum fence_answer answer)
 {
     struct error err;
@@ -48,9 +58,7 @@ static int carry_out(const struct qm *qm, struct fence_decision decision, enum f
     case VERDICT_REFUSE:
     case VERDICT_RETRY:
         log_error("%s: no promotion, because %s", qm->name, decision.reason);
-        /* DRBD obeys however late this comes, and by then the copy may have won. A record needs no such help.
-         */
-        return decision.verdict == VERDICT_OUTDATE && !witness_exists() ? OUTDATE_SELF : LEAVE_FROZEN;
+        return decision.verdict == VERDICT_OUTDATE ? stand_back(qm) : LEAVE_FROZEN;
     case VERDICT_NEEDLESS:
     case VERDICT_CLAIM:
     case VERDICT_SHOOT:
@@ -134,6 +142,7 @@ static int before_resync(const struct qm *qm, bool target)
     if (!target)
         ownership_lead_resync(qm);
     partition_end(qm);
+    mark_set(qm, MARK_FORCING, 0, NULL);
     mark_set(qm, MARK_DIFFERS, 0, NULL);
     mark_set(qm, MARK_RESTORED, 0, NULL);
     if (target) {

@@ -54,6 +54,7 @@ test test-full:
 	tests/install-deps build lab
 	@$(SUBMAKE) unit
 	@$(SUBMAKE) sim
+	@$(SUBMAKE) model
 	$(PYTHON) -m pytest tests/cluster $(SCENARIOS)
 
 demo:

@@ -41,8 +41,10 @@ const char *facts_witness_bar(const struct qm_facts *facts)
     const struct replica *replica = facts->replica;
     if (!facts->witness->configured || replica->role != ROLE_SECONDARY)
         return NULL;
+    bool peer_owns = facts->record != NULL && facts->record->owner == facts->group->peer.id;
+    static const char owned[] = "the witness has recorded the other appliance as sole owner";
     if (facts->marks->behind)
-        return "the other appliance may have newer data";
+        return peer_owns ? owned : "the other appliance may have newer data";
     bool needs_record = replica_replicating(replica) ? witness_guards_promotion(replica)
                                                      : facts->membership->peer == PRESENCE_DOWN;
     if (!needs_record)
@@ -51,7 +53,5 @@ const char *facts_witness_bar(const struct qm_facts *facts)
         return "the witness is unavailable";
     if (facts->record->epoch == 0)
         return "the witness has no record of it";
-    if (facts->record->owner == facts->group->peer.id)
-        return "the witness has recorded the other appliance as sole owner";
-    return NULL;
+    return peer_owns ? owned : NULL;
 }

@@ -13,7 +13,7 @@
 #define LOCK_WAIT_MS 20000
 #define SEIZE_TRIES 3
 
-static int lock_mark(const struct qm *qm, struct error *err)
+int ownership_lock(const struct qm *qm, struct error *err)
 {
     return file_lock(place_runtime(qm, "behind-lock").s, LOCK_WAIT_MS, err);
 }
@@ -22,7 +22,7 @@ bool ownership_fall_behind(const struct qm *qm, struct error *err)
 {
     if (!witness_exists())
         return true;
-    AUTO_CLOSE int lock = lock_mark(qm, err);
+    AUTO_CLOSE int lock = ownership_lock(qm, err);
     return lock >= 0 && mark_set(qm, MARK_BEHIND, 1, err);
 }
 
@@ -51,7 +51,7 @@ static void clear_if_vouched(const struct qm *qm, const struct group *group)
         return;
     struct replica state;
     struct error err;
-    AUTO_CLOSE int lock = lock_mark(qm, NULL);
+    AUTO_CLOSE int lock = ownership_lock(qm, NULL);
     if (lock < 0 || !(group != NULL ? drbd_state : drbd_state_in_hook)(qm, &state, NULL))
         return;
     json_auto_t *word = group != NULL && replica_in_sync(&state) ? ask_peer(qm, group) : NULL;

@@ -7,6 +7,10 @@
 #include "core/witness.h"
 #include "store/witness_file.h"
 
+/* Held while the mark changes, and by a promotion, which must not straddle a resync. Taken after
+ * replica_lock. */
+int ownership_lock(const struct qm *qm, struct error *err);
+
 /* Sets the mark, if the group has a witness. */
 bool ownership_fall_behind(const struct qm *qm, struct error *err);
 

@@ -103,7 +103,8 @@ bool promotion_perform(const struct qm *qm, struct error *err)
     for (;;) {
         struct replica state;
         ownership_catch_up(qm, &group);
-        if (!drbd_state(qm, &state, err))
+        AUTO_CLOSE int steady = ownership_lock(qm, err);
+        if (steady < 0 || !drbd_state(qm, &state, err))
             return false;
         struct fence_decision leave = leave_to_promote(qm, &group, &state);
         if (leave.verdict != VERDICT_PROCEED && leave.verdict != VERDICT_RETRY)
@@ -113,6 +114,7 @@ bool promotion_perform(const struct qm *qm, struct error *err)
             error_set(&why, FAULT_REFUSED, "%s", leave.reason);
         else if (state.role == ROLE_PRIMARY || drbd_primary(qm, false, &why))
             break;
+        file_close(&steady);
         if (!clock_retry(deadline, 100))
             return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
     }

@@ -75,8 +75,8 @@ bool replica_attach(const struct qm *qm, struct error *err)
         return false;
     if (state.role == ROLE_PRIMARY)
         return true;
-    /* Attaching beside a peer may make a stale disk UpToDate at once. */
-    if (replica_replicating(&state) && disk_lost(state.disk) && !ownership_fall_behind(qm, err))
+    /* A running replica may take a stale disk for UpToDate at once. */
+    if (disk_lost(state.disk) && !ownership_fall_behind(qm, err))
         return false;
     if (!drbd_attach(qm, err) || !drbd_state(qm, &state, err))
         return false;
