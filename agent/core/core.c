@@ -210,6 +210,8 @@ static void steer(struct core *core, struct core_qm *qm, const struct qm_facts *
     bool superseded = qm->score_sent != SCORE_UNSET && qm->score_sent != score;
     bool missing = facts->cib->on[SELF].score != score &&
                    (qm->score_sent == SCORE_UNSET || core->now - qm->score_sent_at >= REPEAT_EFFECT_MS);
+    if (missing && qm->score_sent == score)
+        order(core, EFFECT_REWRITE_SCORES, qm, 0);
     if (superseded || missing) {
         qm->score_sent = score;
         qm->score_sent_at = core->now;

@@ -58,6 +58,7 @@ enum chore {
 enum effect_kind {
     EFFECT_NOTICE,          /* notice */
     EFFECT_SCORE,           /* qm, value */
+    EFFECT_REWRITE_SCORES,  /* the CIB has lost a score that Pacemaker may still take for written */
     EFFECT_CLEAR_FAILURES,  /* qm: on this node */
     EFFECT_FORGET_REFUSAL,  /* qm: drop marks.refused */
     EFFECT_MARK_SETTLED,    /* qm, value */

@@ -35,6 +35,7 @@ struct daemon {
     int inotify;
     int64_t usage_at;
     struct lane scores;
+    struct lane rewrites;
     struct lane cleanups;
     struct lane chores[CHORE_KINDS];
     int exit_status;

@@ -72,6 +72,9 @@ void effects_perform(void *context, const struct effect *effect)
         log_info("%s: promotion score %" PRId64, effect->qm->name, effect->value);
         enqueue(&daemon->scores, effect->qm, (int)effect->value, true);
         break;
+    case EFFECT_REWRITE_SCORES:
+        enqueue(&daemon->rewrites, &(struct qm){0}, 0, true);
+        break;
     case EFFECT_CLEAR_FAILURES:
         log_info("%s: clearing failed actions that need no operator", effect->qm->name);
         enqueue(&daemon->cleanups, effect->qm, false, false);
@@ -103,6 +106,8 @@ static pid_t begin(const struct daemon *daemon, const struct lane *lane, struct 
     const struct job *job = &lane->jobs[0];
     if (lane == &daemon->scores)
         return pacemaker_begin_set_score(&job->qm, job->value, err);
+    if (lane == &daemon->rewrites)
+        return pacemaker_begin_rewrite_attributes(err);
     if (lane == &daemon->cleanups)
         return pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, err);
     return spawn_start(ARGV(CHORE_PROGRAM, chore_name((enum chore)job->value), job->qm.id), -1, -1, -1, err);
@@ -129,6 +134,7 @@ static void advance(struct daemon *daemon, struct lane *lane)
 void effects_advance(struct daemon *daemon)
 {
     advance(daemon, &daemon->scores);
+    advance(daemon, &daemon->rewrites);
     advance(daemon, &daemon->cleanups);
     for (int chore = 0; chore < CHORE_KINDS; chore++)
         advance(daemon, &daemon->chores[chore]);

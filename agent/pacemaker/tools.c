@@ -101,6 +101,11 @@ pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *er
     return spawn_start(ARGV("attrd_updater", "--name", SCORE_ATTRIBUTE(qm), value.s), -1, -1, -1, err);
 }
 
+pid_t pacemaker_begin_rewrite_attributes(struct error *err)
+{
+    return spawn_start(ARGV("attrd_updater", "--refresh"), -1, -1, -1, err);
+}
+
 pid_t pacemaker_begin_clear_failures(const struct qm *qm, bool broker, const char *node, struct error *err)
 {
     return spawn_start(ARGV("crm_resource", "--cleanup", "--resource", broker ? BROKER_ID(qm) : CLONE_ID(qm),

@@ -122,6 +122,22 @@ def test_killing_mqhad_moves_nothing(pair):
     assert broker_pid(pair.a) == broker
 
 
+def test_score_returns_after_pacemakers_controller_is_killed(pair):
+    def controller(node):
+        return node.run("pidof pacemaker-controld", check=False).stdout.split()
+
+    for node in pair.nodes:
+        [pid] = controller(node)
+        node.run(f"kill -KILL {pid}")
+        wait_for("a new controller", lambda: controller(node), until=lambda pids: pids and pid not in pids)
+        node.run("crm_resource --wait", check=False)
+        pair.wait_online()
+        wait_for("both scores in the CIB", lambda: node.run("cibadmin --query --scope status").stdout,
+                 until=lambda status: len(re.findall(r'name="master-mqha-[^"]*" value="\d', status)) == 2)
+        node.run(f"mqcli sethapreferred {QM}")
+        pair.wait_normal(primary=node)
+
+
 def test_mqhad_killed_during_a_failover(pair):
     mark = pair.mark()
     with Load(also=pair.nodes) as load:

@@ -52,6 +52,7 @@ static void carry_out(void *context, const struct effect *effect)
         break;
     case EFFECT_STORE_PREFERRED:
     case EFFECT_STORE_FENCING:
+    case EFFECT_REWRITE_SCORES:
         break;
     }
 }

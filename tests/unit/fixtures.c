@@ -149,7 +149,7 @@ static void record(void *context, const struct effect *effect)
         [EFFECT_SCORE] = "score",           [EFFECT_CLEAR_FAILURES] = "clear",
         [EFFECT_FORGET_REFUSAL] = "forget", [EFFECT_MARK_SETTLED] = "settled",
         [EFFECT_MARK_IN_SYNC] = "in-sync",  [EFFECT_STORE_PREFERRED] = "preferred",
-        [EFFECT_STORE_FENCING] = "fencing"};
+        [EFFECT_STORE_FENCING] = "fencing", [EFFECT_REWRITE_SCORES] = "rewrite"};
     struct probe *probe = context;
     if (effect->kind == EFFECT_NOTICE)
         TEXT_APPEND(probe->notices, "%s%s", probe->notices[0] != '\0' ? ", " : "",
