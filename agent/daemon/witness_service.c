@@ -19,8 +19,10 @@ static void converse(int fd, const char *from)
 {
     struct ledger_pair pairs[LEDGER_PAIR_MAX + 1];
     int count = ledger_pairs(LEDGER_DIR, pairs);
-    if (ledger_invitation(LEDGER_DIR, &pairs[count].key))
-        TEXT_COPY(pairs[count++].id, INVITED);
+    if (ledger_invitation(LEDGER_DIR, &pairs[count].key)) {
+        TEXT_COPY(pairs[count].id, INVITED);
+        count++;
+    }
     struct link_key keys[COUNT(pairs)];
     for (int i = 0; i < count; i++)
         keys[i] = witness_link_key(pairs[i].id, &pairs[i].key);

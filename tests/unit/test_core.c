@@ -114,7 +114,7 @@ TEST(a_score_is_sent_until_the_cib_has_it)
     probe->cib.qms[0].on[SELF].score = 0;
     see_cib(probe);
     probe_wait(probe, 3000);
-    CHECK_NEW(probe->orders, "score 100, score 100");
+    CHECK_NEW(probe->orders, "score 100, rewrite 0, score 100");
     probe->cib.qms[0].on[SELF].score = 100;
     see_cib(probe);
     probe_wait(probe, 10000);
