@@ -54,3 +54,24 @@ void property_events(const struct input *input)
     for (char *rest = copy; rest != NULL;)
         check_line(strsep(&rest, "\n"), &replica);
 }
+
+/* Being the source of a resync clears the mark "behind", so that never comes from another minor's line. */
+void property_proc(const struct input *input)
+{
+    static const char *const sources[] = {"StartingSyncS", "WFBitMapS", "SyncSource", "PausedSyncS"};
+    for (int minor = 100; minor <= 102; minor++) {
+        struct replica replica = {0};
+        if (!drbd_parse_proc(input->text, minor, &replica)) {
+            EXPECT(same_replica(&replica, &(struct replica){0}));
+            continue;
+        }
+        const char *line = strstr(input->text, text_of("\n%d: cs:", minor).s);
+        EXPECT(line != NULL && replica.replication != REPLICATION_OTHER);
+        const char *word = line + strlen("\n100: cs:");
+        word += strspn(word, " \t\n\v\f\r");
+        bool named = false;
+        for (size_t i = 0; i < COUNT(sources); i++)
+            named = named || text_starts(word, sources[i]);
+        EXPECT(replica.replication != REPLICATION_SOURCE || named);
+    }
+}

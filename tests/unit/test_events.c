@@ -125,3 +125,19 @@ TEST(a_verification_leaves_the_copies_in_sync)
         CHECK(replica.verifying == steps[i].verifying && replica_in_sync(&replica) == steps[i].in_sync);
     }
 }
+
+TEST(the_proc_file_gives_each_minor_its_own_state)
+{
+    static const char text[] = "version: 8.4.11 (api:1/proto:86-101)\n\n"
+                               "100: cs:WFSyncUUID ro:Secondary/Primary ds:Outdated/UpToDate C r-----\n"
+                               "101: cs:Unconfigured\n"
+                               "102: cs:WFBitMapS ro:Primary/Secondary ds:UpToDate/Consistent C r-----\n"
+                               "103: cs:StandAlone ro:Secondary/Unknown ds:Inconsistent/DUnknown   r-----\n";
+    struct replica replica;
+    CHECK(drbd_parse_proc(text, 100, &replica) && replica.replication == REPLICATION_BEFORE_TARGET &&
+          replica.disk == DISK_OUTDATED && replica.peer_disk == DISK_UP_TO_DATE);
+    CHECK(drbd_parse_proc(text, 102, &replica) && replica.replication == REPLICATION_SOURCE);
+    CHECK(drbd_parse_proc(text, 103, &replica) && !replica_replicating(&replica) &&
+          replica.disk == DISK_INCONSISTENT);
+    CHECK(!drbd_parse_proc(text, 101, &replica) && !drbd_parse_proc(text, 104, &replica));
+}
