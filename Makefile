@@ -29,13 +29,15 @@ MAIN_mqha-cibwatch = agent/daemon/cibwatch.c
 MAIN_mqha-peer = agent/daemon/peer_service.c
 MAIN_mqha-witness = agent/daemon/witness_service.c
 MAIN_mqha-witnesswatch = agent/daemon/witnesswatch.c
+MAIN_mqha-clientwatch = agent/daemon/clientwatch.c
 MAIN_mqha-chore = agent/daemon/chore.c
 MAIN_mqha-standalone = agent/daemon/standalone.c
 MAIN_mqha-hook = kmod-hooks/hook.c
 MAIN_replica = resource-agents/replica.c
 MAIN_broker = resource-agents/broker.c
 COMMANDS = mqha mqcli
-HELPERS = mqhad mqha-cibwatch mqha-chore mqha-peer mqha-witness mqha-witnesswatch mqha-standalone mqha-hook
+HELPERS = mqhad mqha-cibwatch mqha-clientwatch mqha-chore mqha-peer mqha-witness mqha-witnesswatch \
+	mqha-standalone mqha-hook
 AGENTS = replica broker
 PROGRAMS = $(COMMANDS) $(HELPERS) $(AGENTS)
 APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \

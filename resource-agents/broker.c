@@ -1,8 +1,10 @@
 /* ocf:mqha:broker */
+#include "node/clients.h"
 #include "node/floating.h"
 #include "node/service.h"
 #include "resource-agents/ocf.h"
 #include "store/group_file.h"
+#include "store/steps.h"
 
 static bool validate(struct error *err)
 {
@@ -28,15 +30,26 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
     const char *node = ocf_parameter("CRM_meta_on_node");
     if (node == NULL && !group_load(&group, err))
         return OCF_NOT_INSTALLED;
+    step_note(qm, STEP_START_BEGAN);
     if (!service_start(qm, node != NULL ? node : group.self.name, err))
         return err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND ? OCF_NOT_INSTALLED
                                                                               : OCF_FAILED;
-    return set_addresses(qm, err);
+    step_note(qm, STEP_READY);
+    json_auto_t *stranded = clients_load(qm);
+    if (set_addresses(qm, err) != OCF_SUCCESS)
+        return OCF_FAILED;
+    step_note(qm, STEP_SERVING);
+    clients_reset(stranded);
+    return OCF_SUCCESS;
 }
 
 static enum ocf_result stop(const struct qm *qm, struct error *err)
 {
-    return service_stop(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    step_note(qm, STEP_STOP_BEGAN);
+    if (!service_stop(qm, err))
+        return OCF_FAILED;
+    step_note(qm, STEP_STOPPED);
+    return OCF_SUCCESS;
 }
 
 static enum ocf_result monitor(const struct qm *qm, struct error *err)
@@ -44,8 +57,10 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     enum service_state state = service_state(qm, NULL);
     if (state == SERVICE_STOPPED || state == SERVICE_ISOLATED)
         return OCF_NOT_RUNNING;
+    if (state == SERVICE_RESTARTING)
+        return OCF_SUCCESS; /* the supervisor that restarts it has a deadline, and reports a failure */
     if (state == SERVICE_SERVING)
-        return service_check(qm, err) && floating_refresh(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+        return service_check(qm, err) && floating_refresh(qm, false, err) ? OCF_SUCCESS : OCF_FAILED;
     error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);
     return OCF_FAILED;
 }
@@ -64,7 +79,7 @@ int main(int argc, char **argv)
         .summary = "A queue manager's broker and floating addresses",
         .description =
             "Runs the message broker of an mqha queue manager on the node where its replica is promoted, "
-            "and holds its floating addresses there. A broker that ends is reported at once.",
+            "and holds its floating addresses there. A broker that ends is started again at once.",
         .parameters =
             "<parameter name=\"addresses\" required=\"0\" reloadable=\"1\">\n"
             "<longdesc lang=\"en\">Floating IPv4 addresses, each as ADDRESS@INTERFACE, separated by "

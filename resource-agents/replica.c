@@ -1,11 +1,16 @@
 /* ocf:mqha:replica */
 #include "node/replica.h"
+#include "base/clock.h"
 #include "drbd/control.h"
 #include "node/fencing.h"
 #include "node/places.h"
 #include "node/promotion.h"
 #include "resource-agents/ocf.h"
 #include "storage/filesystem.h"
+#include "store/steps.h"
+
+/* The first monitor after a promotion may hold up the broker's start, so it only looks. */
+#define JUST_PROMOTED_MS 2000
 
 static enum ocf_result start(const struct qm *qm, struct error *err)
 {
@@ -21,12 +26,19 @@ static enum ocf_result stop(const struct qm *qm, struct error *err)
 
 static enum ocf_result promote(const struct qm *qm, struct error *err)
 {
-    return promotion_perform(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    step_note(qm, STEP_PROMOTE_BEGAN);
+    if (!promotion_perform(qm, err))
+        return OCF_FAILED;
+    step_note(qm, STEP_MOUNTED);
+    return OCF_SUCCESS;
 }
 
 static enum ocf_result demote(const struct qm *qm, struct error *err)
 {
-    return replica_demote(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    if (!replica_demote(qm, err))
+        return OCF_FAILED;
+    step_note(qm, STEP_DEMOTED);
+    return OCF_SUCCESS;
 }
 
 static enum ocf_result monitor(const struct qm *qm, struct error *err)
@@ -37,7 +49,8 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     if (state.role == ROLE_NONE)
         return OCF_NOT_RUNNING;
     /* A probe changes nothing, and Pacemaker runs no other monitor in maintenance mode. */
-    if (text_int_or(ocf_parameter("CRM_meta_interval"), 0) > 0) {
+    if (text_int_or(ocf_parameter("CRM_meta_interval"), 0) > 0 &&
+        clock_now() - steps_load(qm).at[STEP_MOUNTED] > JUST_PROMOTED_MS) {
         replica_tend(qm, &state);
         fencing_follow_up(qm, &state);
     }

@@ -22,12 +22,14 @@
 #define HEARD_DIR "/run/mqha-witness"
 
 #define RUN_DIR "/run/mqha"
-#define FENCING_FILE RUN_DIR "/fencing" /* there while Pacemaker's fencing is enabled */
+#define FENCING_FILE RUN_DIR "/fencing"     /* there while Pacemaker's fencing is enabled */
+#define SILENCE_FILE RUN_DIR "/peer-silent" /* when the peer last was, on the monotonic clock */
 #define SNAPSHOT_DIR RUN_DIR "/snapshots"
 
 #define HOOK_PROGRAM LIBEXEC_DIR "/mqha-hook"
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
 #define WITNESS_WATCH_PROGRAM LIBEXEC_DIR "/mqha-witnesswatch"
+#define CLIENT_WATCH_PROGRAM LIBEXEC_DIR "/mqha-clientwatch"
 #define CHORE_PROGRAM LIBEXEC_DIR "/mqha-chore"
 
 #endif

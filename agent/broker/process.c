@@ -1,7 +1,9 @@
 #include "broker/process.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -80,10 +82,14 @@ void process_signal(struct process process, int signal_number)
 
 bool process_await_end(struct process process, int wait_ms)
 {
+    /* Where the kernel gives no process descriptor, poll() ignores the -1 and only pauses. */
+    AUTO_CLOSE int fd = process.pid > 0 ? (int)syscall(SYS_pidfd_open, process.pid, 0) : -1;
     int64_t deadline = clock_now() + wait_ms;
-    while (process_alive(process))
-        if (!clock_retry(deadline, 10))
+    while (process_alive(process)) {
+        if (clock_left(deadline) == 0)
             return false;
+        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, fd >= 0 ? clock_left(deadline) : 10);
+    }
     return true;
 }
 

@@ -46,7 +46,7 @@ bool op_start(const struct options *options, struct error *err)
     if (GIVEN(options, OPT_ISOLATED))
         return start_isolated(cib, err);
     say("Starting %s under HA control.", qm.name);
-    if (!end_isolated(&session, &qm, err) || !session_edit(&qm, cib_add_resources, cib_start_qm, err))
+    if (!end_isolated(&session, &qm, err) || !session_add_resources(&session, &qm, cib_start_qm, err))
         return false;
     session_unlock(&session);
     return await_running(&qm, ANY_SIDE, err);

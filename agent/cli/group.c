@@ -170,14 +170,23 @@ static bool show_timing(const struct options *options, struct error *err)
     if (!group_load(&group, err))
         return false;
     struct timing timing = timing_of(group.timing);
-    json_auto_t *facts = must(json_pack("{ss si si}", "profile", timing_name(group.timing), "token_ms",
-                                        timing.token_ms, "replication_detection_ms", timing.detection_ms));
+    json_auto_t *facts =
+        must(json_pack("{ss si si si si}", "profile", timing_name(group.timing), "token_ms", timing.token_ms,
+                       "consensus_ms", timing.consensus_ms, "replication_detection_ms", timing.detection_ms,
+                       "monitor_interval_ms", 1000 * timing.monitor_interval_s));
     if (GIVEN(options, OPT_JSON))
         return say_json(facts);
     say_field("HA timing profile:", "%s", timing_name(group.timing));
     say_field("HA heartbeat loss noticed after:", "%d ms", timing.token_ms);
     say_field("HA replication loss noticed within:", "%d ms", timing.detection_ms);
+    say_field("HA broker probed every:", "%d s", timing.monitor_interval_s);
     return true;
+}
+
+static void edit_timing(xmlNode *cib, const void *context)
+{
+    const struct session *session = context;
+    cib_set_timing(cib, session->cib, session->group.timing);
 }
 
 bool op_timing(const struct options *options, struct error *err)
@@ -189,9 +198,11 @@ bool op_timing(const struct options *options, struct error *err)
     if (!timing_parse(options->value[OPT_PROFILE], &profile, err) || !recovery_open(&session, err) ||
         !session_need_peer(&session, err))
         return false;
+    session.group.timing = profile;
     return session_do_both(&session, "set-timing", NULL, json_pack("{ss}", "profile", timing_name(profile)),
                            err) &&
-           stack_reload(err) && await_group(err) && show_timing(options, err);
+           stack_reload(err) && pacemaker_change(edit_timing, &session, err) && await_group(err) &&
+           show_timing(options, err);
 }
 
 bool op_unpair(const struct options *options, struct error *err)

@@ -68,6 +68,7 @@ static bool eligible_here(const json_t *report)
 static bool build_replicated(struct session *session, const struct qm *qm, struct error *err)
 {
     say("Defining %s in the cluster.", qm->name);
+    pacemaker_upgrade_schema(NULL); /* only speed depends on it */
     if (!session_edit(qm, cib_put_definition, NULL, err))
         return false;
     for (int side = SELF; side <= PEER; side++) {
@@ -94,7 +95,7 @@ static bool build_replicated(struct session *session, const struct qm *qm, struc
     ready.phase = PHASE_READY;
     return await_qm(qm, eligible_here, AWAIT_SHORT_MS, "a promotion score", err) &&
            session_do_both(session, "define", &ready, NULL, err) &&
-           session_edit(&ready, cib_put_definition, cib_add_resources, err);
+           session_add_resources(session, &ready, cib_put_definition, err);
 }
 
 static bool build_standalone(struct session *session, const struct qm *qm, struct error *err)

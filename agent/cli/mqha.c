@@ -29,6 +29,8 @@ static const struct command COMMANDS[] = {
     {"events", op_events, true, "Print this appliance's notices, oldest first", "events --follow",
      {{OPT_FOLLOW, "--follow", NULL, false, "keep printing new ones"},
       {OPT_SINCE, "--after", "NUMBER", false, "only those after that one"}, P_JSON}},
+    {"history", op_history, false, "Show past takeovers, their causes and how long each phase took", "history ORDERS",
+     {P_ANY_QM, P_JSON}},
     {"catalogue", op_catalogue, true, "List every notice that mqha can give", "catalogue", {P_JSON}},
 
     {"prepare", op_prepare, false, "Make a secret and wait for the other appliance to pair", "prepare 10.0.1.1",

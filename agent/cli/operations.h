@@ -27,9 +27,10 @@ operation_fn op_add_address, op_remove_address, op_grow;
 operation_fn op_compare, op_make_primary, op_fall_back, op_verify;
 operation_fn op_list_snapshots, op_mount_snapshot, op_unmount_snapshot, op_drop_snapshot;
 
-/* show_status.c, show_group.c, show_events.c */
+/* show_status.c, show_group.c, show_events.c, show_history.c */
 operation_fn op_status, op_list, op_password;
 operation_fn op_group, op_links, op_keys;
 operation_fn op_events, op_catalogue;
+operation_fn op_history;
 
 #endif

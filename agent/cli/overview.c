@@ -16,7 +16,8 @@
 
 static const char *run_state(const struct qm *qm, const json_t *report)
 {
-    static const char *const local[] = {"Starting", "Running", "Running outside HA control", "Ending"};
+    static const char *const local[] = {"Starting", "Starting", "Running", "Running outside HA control",
+                                        "Ending"};
     enum service_state state = service_state(qm, NULL);
     if (state != SERVICE_STOPPED)
         return local[state];

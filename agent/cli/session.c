@@ -7,6 +7,7 @@
 #include "node/peer.h"
 #include "node/places.h"
 #include "node/requests.h"
+#include "pacemaker/cib_edit.h"
 #include "pacemaker/cib_read.h"
 
 #define DIAL_WAIT_MS 2500
@@ -180,11 +181,14 @@ struct edits {
     const struct qm *qm;
     qm_edit_fn *first;
     qm_edit_fn *second;
+    const struct group *adding; /* if not NULL, its resources are added first, with this group's timers */
 };
 
 static void apply_edits(xmlNode *cib, const void *context)
 {
     const struct edits *edits = context;
+    if (edits->adding != NULL)
+        cib_add_resources(cib, edits->qm, edits->adding->timing);
     edits->first(cib, edits->qm);
     if (edits->second != NULL)
         edits->second(cib, edits->qm);
@@ -192,5 +196,11 @@ static void apply_edits(xmlNode *cib, const void *context)
 
 bool session_edit(const struct qm *qm, qm_edit_fn *first, qm_edit_fn *second, struct error *err)
 {
-    return pacemaker_change(apply_edits, &(struct edits){qm, first, second}, err);
+    return pacemaker_change(apply_edits, &(struct edits){qm, first, second, NULL}, err);
+}
+
+bool session_add_resources(const struct session *session, const struct qm *qm, qm_edit_fn *also,
+                           struct error *err)
+{
+    return pacemaker_change(apply_edits, &(struct edits){qm, also, NULL, &session->group}, err);
 }

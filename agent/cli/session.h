@@ -59,4 +59,8 @@ bool session_do_both(struct session *session, const char *operation, const struc
 typedef void qm_edit_fn(xmlNode *cib, const struct qm *qm);
 bool session_edit(const struct qm *qm, qm_edit_fn *first, qm_edit_fn *second, struct error *err);
 
+/* Likewise: adds the resources, unless they are there, and makes one more edit. */
+bool session_add_resources(const struct session *session, const struct qm *qm, qm_edit_fn *also,
+                           struct error *err);
+
 #endif

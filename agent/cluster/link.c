@@ -43,6 +43,11 @@ void link_close(struct link **link)
     *link = NULL;
 }
 
+bool link_hung_up(const struct link *link)
+{
+    return poll(&(struct pollfd){.fd = link->fd, .events = POLLRDHUP}, 1, 0) != 0;
+}
+
 /* True if a call that gave `result` should be made again; waits for the socket first. */
 static bool again(struct link *link, ssize_t result, int64_t deadline)
 {

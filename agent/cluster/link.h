@@ -24,6 +24,9 @@ int link_key_index(const struct link *link);
 void link_close(struct link **link);
 #define AUTO_LINK __attribute__((cleanup(link_close)))
 
+/* For the end that asks, between its requests. */
+bool link_hung_up(const struct link *link);
+
 bool link_send(struct link *link, json_t *message, struct error *err);
 json_t *link_receive(struct link *link, int wait_ms, struct error *err);
 

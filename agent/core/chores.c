@@ -28,9 +28,50 @@ static bool witness_untended(const struct qm_facts *facts)
             witness_duty(facts->replica, facts->record, facts->group->self.id) != DUTY_NONE);
 }
 
+void chores_of_group(struct core *core)
+{
+    bool lost = true;
+    for (int link = 0; link < core->group.heartbeats; link++)
+        lost = lost && core->membership.links[link] == PRESENCE_DOWN;
+    lost = lost || core->membership.peer == PRESENCE_DOWN;
+    bool replicating = false;
+    for (int i = 0; i < core->qm_count; i++)
+        replicating = replicating || replica_replicating(&core->qms[i].replica);
+    if (lost && !core->heartbeats_lost && replicating)
+        core->emit(core->context, &(struct effect){.kind = EFFECT_HANG_UP});
+    core->heartbeats_lost = lost;
+}
+
+/* The cause is read as this node becomes primary, and the takeover is recorded once the broker serves. */
+static void follow_takeover(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct cib_qm *cib = facts->cib;
+    core_track(core, &qm->peer_lost, core->membership.peer == PRESENCE_DOWN && !facts->peer_still_primary);
+    if (qm->replica.role != ROLE_PRIMARY) {
+        qm->peer_served = qm->peer_served || qm->replica.peer_role == ROLE_PRIMARY ||
+                          (cib != NULL && cib->on[PEER].promoted);
+        qm->takeover = CAUSE_NONE;
+        return;
+    }
+    if (qm->peer_served) {
+        qm->peer_served = false;
+        qm->takeover = takeover_cause(facts);
+        qm->takeover_lost_at = qm->peer_lost.holds ? qm->peer_lost.since : 0;
+    }
+    if (qm->takeover == CAUSE_NONE || cib == NULL || !(cib->ended || cib->on[SELF].broker_running))
+        return;
+    if (!cib->ended)
+        core->emit(core->context, &(struct effect){.kind = EFFECT_TAKEOVER,
+                                                   .qm = &qm->def,
+                                                   .value = qm->takeover,
+                                                   .since = qm->takeover_lost_at});
+    qm->takeover = CAUSE_NONE;
+}
+
 void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct replica *replica = &qm->replica;
+    follow_takeover(core, qm, facts);
     order(core, qm, CHORE_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
     order(core, qm, CHORE_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica), DROP_AGAIN_MS);
 

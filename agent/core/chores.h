@@ -4,6 +4,7 @@
 
 #include "core/core.h"
 
+void chores_of_group(struct core *core);
 void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts);
 
 const char *chore_name(enum chore chore);

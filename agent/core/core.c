@@ -248,6 +248,20 @@ static void forgive(struct core *core, struct core_qm *qm, const struct qm_facts
     }
 }
 
+/* Only where Pacemaker would do the same, so not in maintenance mode, nor for the failure that bars the node.
+ */
+static void permit_restart(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct cib_qm *cib = facts->cib;
+    bool permitted = cib != NULL && cib_qm_controlled(cib) && cib->on[SELF].broker_running &&
+                     cib->on[SELF].broker_failures + 1 < BROKER_FAILURE_LIMIT &&
+                     qm->replica.role == ROLE_PRIMARY && !qm->replica.frozen;
+    if (permitted != qm->marks.may_restart) {
+        qm->marks.may_restart = permitted;
+        order(core, EFFECT_MARK_MAY_RESTART, qm, permitted);
+    }
+}
+
 void core_step(struct core *core, const struct event *event)
 {
     core->now = event->now;
@@ -255,17 +269,21 @@ void core_step(struct core *core, const struct event *event)
     absorb(core, event);
     core_track(core, &core->witness_down, core->witness.presence == PRESENCE_DOWN);
     notices_of_group(core);
+    chores_of_group(core);
     if (core->cib.known && core->cib.fencing != core->fencing_stored) {
         core->fencing_stored = core->cib.fencing;
         core->emit(core->context, &(struct effect){.kind = EFFECT_STORE_FENCING, .value = core->cib.fencing});
     }
     for (int i = 0; core->drbd_known && i < core->qm_count; i++) {
         struct core_qm *qm = &core->qms[i];
+        if (event->id != NULL && !text_is(event->id, qm->def.id))
+            continue;
         derive(core, qm);
         struct qm_facts facts = core_facts(core, qm);
         notices_of_qm(core, qm, &facts);
         remember_sync(core, qm);
         chores_of_qm(core, qm, &facts);
+        permit_restart(core, qm, &facts);
         if (facts.cib != NULL) {
             steer(core, qm, &facts);
             forgive(core, qm, &facts);

@@ -6,6 +6,7 @@
 #include "core/catalogue.h"
 #include "core/facts.h"
 #include "core/said.h"
+#include "core/takeover.h"
 
 #define VOLUME_FULL_PERCENT 85
 #define VOLUME_ROOM_PERCENT 80
@@ -29,9 +30,9 @@ enum event_kind {
 
 struct event {
     enum event_kind kind;
-    int64_t now;  /* monotonic */
-    int64_t wall; /* since the epoch */
-    const char *id;
+    int64_t now;    /* monotonic */
+    int64_t wall;   /* since the epoch */
+    const char *id; /* if given, no other queue manager is looked at */
     const struct qm *qm;
     const struct marks *marks;
     const struct replica *replica;
@@ -56,16 +57,19 @@ enum chore {
 
 /* SCORE and CLEAR_FAILURES come again every few seconds until the CIB shows their result. */
 enum effect_kind {
-    EFFECT_NOTICE,          /* notice */
-    EFFECT_SCORE,           /* qm, value */
-    EFFECT_REWRITE_SCORES,  /* the CIB has lost a score that Pacemaker may still take for written */
-    EFFECT_CLEAR_FAILURES,  /* qm: on this node */
-    EFFECT_FORGET_REFUSAL,  /* qm: drop marks.refused */
-    EFFECT_MARK_SETTLED,    /* qm, value */
-    EFFECT_MARK_IN_SYNC,    /* qm, value: marks.last_in_sync */
-    EFFECT_STORE_PREFERRED, /* qm, value: for the hook, which reads no CIB */
-    EFFECT_STORE_FENCING,   /* value: likewise */
-    EFFECT_CHORE,           /* qm, value: an enum chore; it comes again for as long as it is due */
+    EFFECT_NOTICE,           /* notice */
+    EFFECT_SCORE,            /* qm, value */
+    EFFECT_REWRITE_SCORES,   /* the CIB has lost a score that Pacemaker may still take for written */
+    EFFECT_CLEAR_FAILURES,   /* qm: on this node */
+    EFFECT_FORGET_REFUSAL,   /* qm: drop marks.refused */
+    EFFECT_MARK_SETTLED,     /* qm, value */
+    EFFECT_MARK_IN_SYNC,     /* qm, value: marks.last_in_sync */
+    EFFECT_STORE_PREFERRED,  /* qm, value: for the hook, which reads no CIB */
+    EFFECT_STORE_FENCING,    /* value: likewise */
+    EFFECT_MARK_MAY_RESTART, /* qm, value */
+    EFFECT_HANG_UP,          /* the heartbeats are gone and replication is not; see node/hangup.h */
+    EFFECT_TAKEOVER, /* qm, value: an enum cause; since: when the peer was given up. For the history */
+    EFFECT_CHORE,    /* qm, value: an enum chore; it comes again for as long as it is due */
 };
 
 struct effect {
@@ -73,6 +77,7 @@ struct effect {
     const struct qm *qm;
     const struct notice *notice;
     int64_t value;
+    int64_t since;
 };
 
 /* Must not call back into the core. */
@@ -101,6 +106,10 @@ struct core_qm {
     struct spell no_progress;
     bool stalled;
     bool was_reachable; /* by the peer and by clients */
+    bool peer_served;   /* last, as far as this node has seen */
+    struct spell peer_lost;
+    enum cause takeover; /* of one that is under way */
+    int64_t takeover_lost_at;
     int64_t chore_after[CHORE_KINDS];
     int score_sent;
     int64_t score_sent_at;
@@ -120,6 +129,7 @@ struct core {
     struct witness_facts witness;
     bool witness_known; /* whether there is one */
     struct spell witness_down;
+    bool heartbeats_lost;
     int qm_count;
     struct core_qm qms[QM_MAX];
     struct said said;

@@ -66,6 +66,7 @@ struct cib_qm {
     bool has_resources;
     bool ended;     /* its target role is stopped */
     bool unmanaged; /* maintenance mode */
+    bool moving;    /* by 'mqha move' */
     struct placement on[2];
     int address_count;
     struct endpoint addresses[QM_ADDRESS_MAX];
@@ -78,6 +79,7 @@ struct cib_node {
     bool online;
     bool standby;
     bool suspending; /* its queue managers move away before it goes to standby */
+    bool shutting_down;
 };
 
 struct cib_facts {
@@ -100,6 +102,7 @@ struct marks {
     bool differs;         /* a verification found blocks that differ from the peer's */
     int64_t fallback;     /* when the snapshot before a resync was taken, FALLBACK_NONE, or 0 */
     bool refused;         /* its failed actions come from a safety rule, not from a fault */
+    bool may_restart;     /* its supervisor may restart a broker that ends, as Pacemaker would */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
     int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */
 };

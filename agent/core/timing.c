@@ -1,5 +1,6 @@
 #include "core/timing.h"
 
+#include <limits.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -14,23 +15,36 @@ static const struct {
     [TIMING_VM] = {"vm", 10000},
 };
 
+static int within(int value, int least, int most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
 struct timing timing_of(enum timing_profile profile)
 {
     int quiet = PROFILES[profile].quiet_ms;
-    int detection = DRBD_PING_INTERVAL_S * 1000 + quiet;
-    int silence = quiet / 2 < 2000 ? quiet / 2 : 2000;
+    int ping_interval = DRBD_PING_INTERVAL_S * 1000;
+    int detection = ping_interval + quiet;
+    int silence = within(quiet / 2, 0, 2000);
     return (struct timing){.token_ms = quiet,
                            .consensus_ms = quiet / 5,
-                           .link_timeout_ms =
-                               quiet / 2 > 2 * LINK_PING_INTERVAL_MS ? quiet / 2 : 2 * LINK_PING_INTERVAL_MS,
+                           .link_timeout_ms = within(quiet / 2, 2 * LINK_PING_INTERVAL_MS, INT_MAX),
                            .ping_timeout_ms = quiet,
+                           .reply_timeout_ms = 5000 + quiet,
+                           .connect_interval_s = within(2 * quiet / 1000, 1, 5),
                            .detection_ms = detection,
+                           .hang_up_ms = within(quiet, ping_interval, INT_MAX) + 100,
                            .silence_ms = silence,
+                           .silence_holds_ms = 2 * detection,
+                           .silence_again_ms = within(silence / 10, 50, INT_MAX),
                            .peer_still_primary_ms = detection + 500,
                            .promote_patience_ms = detection + 1500,
-                           .witness_wait_ms = 2 * silence < 1000 ? 1000 : 2 * silence,
+                           .witness_wait_ms = within(2 * silence, 1000, INT_MAX),
                            .precedence_ms = detection + silence + 6000,
-                           .promote_fence_ms = detection + 13000};
+                           .promote_fence_ms = detection + 13000,
+                           .dc_deadtime_s = within(2 * quiet / 1000, 5, INT_MAX),
+                           .monitor_interval_s = within(10 * quiet / 1000, 1, 20),
+                           .action_margin_s = within(6 * (quiet - 1000) / 1000, 0, INT_MAX)};
 }
 
 const char *timing_name(enum timing_profile profile)

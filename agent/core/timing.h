@@ -17,13 +17,21 @@ struct timing {
     int consensus_ms;          /* shorter than the token, which is allowed for two nodes only */
     int link_timeout_ms;       /* for one heartbeat link */
     int ping_timeout_ms;       /* DRBD */
-    int detection_ms;          /* DRBD notices a dead link within this */
+    int reply_timeout_ms;      /* DRBD, for each answer to a write */
+    int connect_interval_s;    /* DRBD */
+    int detection_ms;          /* DRBD notices an idle dead link within this */
+    int hang_up_ms;            /* a silent peer's replication is given up once it has been quiet this long */
     int silence_ms;            /* a machine that answers no connection attempt for this long is silent */
+    int silence_holds_ms;      /* for this long after such a silence, */
+    int silence_again_ms;      /* a new attempt need wait only this long */
     int peer_still_primary_ms; /* without heartbeats, a peer that DRBD sees as primary this long is there */
     int promote_patience_ms;   /* a little longer, so that the score is gone when a promotion gives up */
     int witness_wait_ms;       /* for each step of a talk with the witness */
     int precedence_ms;         /* how long a promotion leaves the witness to a peer that may be serving */
     int promote_fence_ms;      /* how long a promotion waits for a peer or a witness that gives no answer */
+    int dc_deadtime_s;         /* Pacemaker: how long a node that starts alone waits for a cluster to join */
+    int monitor_interval_s;    /* Pacemaker */
+    int action_margin_s;       /* Pacemaker: added to the timeout of every action */
 };
 
 struct timing timing_of(enum timing_profile profile);
@@ -36,8 +44,8 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
  * drop. */
 #define LINK_PING_INTERVAL_MS 200
 
+/* The shortest that DRBD has. An idle connection carries a ping or its answer this often. */
 #define DRBD_PING_INTERVAL_S 1
-#define DRBD_CONNECT_INTERVAL_S 2
 
 /* Each node reads the witness's records this often, so one that it has not heard for three turns is away. */
 #define WITNESS_POLL_MS 250
@@ -59,9 +67,6 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 
 /* After Corosync starts, a peer that has not joined yet is unknown, not unavailable. */
 #define JOIN_GRACE_MS 5000
-
-/* How long a node that starts alone waits for a cluster to join. */
-#define DC_DEADTIME_S 5
 
 /* A broker is restarted in place until this many failures bar it from the node. */
 #define BROKER_FAILURE_LIMIT 3

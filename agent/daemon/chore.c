@@ -1,4 +1,4 @@
-/* mqha-chore CHORE ID: does for mqhad what may have to wait. */
+/* mqha-chore: does for mqhad what may have to wait. */
 #include <stdio.h>
 
 #include "base/log.h"
@@ -6,6 +6,8 @@
 #include "core/chores.h"
 #include "node/fallback.h"
 #include "node/floating.h"
+#include "node/hangup.h"
+#include "node/history.h"
 #include "node/ownership.h"
 #include "node/resync.h"
 #include "store/definitions.h"
@@ -16,7 +18,7 @@ static bool tend_witness(const struct qm *qm, struct error *err)
     return group_load(&group, err) && ownership_tend(qm, &group, err);
 }
 
-int main(int argc, char **argv)
+static bool perform(int argc, char **argv, struct error *err)
 {
     static bool (*const work[CHORE_KINDS])(const struct qm *qm, struct error *err) = {
         [CHORE_TEND_WITNESS] = tend_witness,
@@ -24,18 +26,27 @@ int main(int argc, char **argv)
         [CHORE_DROP_FALLBACK] = fallback_drop,
         [CHORE_ANNOUNCE] = floating_announce,
     };
+    struct qm qm;
+    if (argc == 2 && text_is(argv[1], "hang-up"))
+        return hangup_on_dead_peer(err);
+    if (argc == 5 && text_is(argv[1], "record-takeover"))
+        return definition_load(argv[2], &qm, err) &&
+               history_record(&qm, cause_find(argv[3]), text_int_or(argv[4], 0), err);
+    for (int chore = 0; argc == 3 && chore < CHORE_KINDS; chore++)
+        if (text_is(argv[1], chore_name((enum chore)chore)))
+            return definition_load(argv[2], &qm, err) && work[chore](&qm, err);
+    fputs("mqha-chore is run by mqhad, as: mqha-chore CHORE [ID [DETAIL...]]\n", stderr);
+    return FAIL(err, FAULT_USAGE, "no such chore");
+}
+
+int main(int argc, char **argv)
+{
     spawn_prepare_process();
     log_open("mqha-chore");
-    for (int chore = 0; argc == 3 && chore < CHORE_KINDS; chore++) {
-        if (!text_is(argv[1], chore_name((enum chore)chore)))
-            continue;
-        struct qm qm;
-        struct error err;
-        if (definition_load(argv[2], &qm, &err) && work[chore](&qm, &err))
-            return 0;
-        log_warning("%s of %s: %s", argv[1], argv[2], err.text);
-        return (int)err.kind;
-    }
-    fputs("mqha-chore is run by mqhad, as: mqha-chore CHORE ID\n", stderr);
-    return FAULT_USAGE;
+    struct error err;
+    if (perform(argc, argv, &err))
+        return 0;
+    if (argc > 1)
+        log_warning("%s%s%s: %s", argv[1], argc > 2 ? " of " : "", argc > 2 ? argv[2] : "", err.text);
+    return (int)err.kind;
 }

@@ -13,7 +13,13 @@
 
 /* Pacemaker 2.1 sends a query to the elected node unless this option is given; 3.0 no longer has it. */
 #define QUERY_LOCALLY (1 << 8)
+
+/* A query takes Pacemaker's time just when it is busy, so the wait before one grows with the last one's cost.
+ */
 #define GATHER_MS 20
+#define GATHER_MAX_MS 500
+#define GATHER_FACTOR 5
+
 #define SIGN_ON_PAUSE_MS 250
 
 /* libcib's callbacks take no context. */
@@ -21,6 +27,7 @@ static struct {
     cib_t *cib;
     int self;
     bool due;
+    int64_t query_ms;
     bool sent;
     struct cib_facts facts;
     struct cib_facts last;
@@ -30,11 +37,13 @@ static gboolean refresh(gpointer unused)
 {
     (void)unused;
     watcher.due = false;
+    int64_t began = clock_now();
     xmlNode *xml = NULL;
     if (watcher.cib->cmds->query(watcher.cib, NULL, &xml, cib_sync_call | QUERY_LOCALLY) != 0 || xml == NULL)
         exit(1);
     cib_read(xml, watcher.self, &watcher.facts);
     xmlFreeDoc(xml->doc);
+    watcher.query_ms = clock_now() - began;
 
     struct cib_frame frame = {CIB_FRAME_BUILD, CIB_FACTS_SIZE(watcher.facts.qm_count)};
     if (watcher.sent && memcmp((const char *)&watcher.facts, (const char *)&watcher.last, frame.size) == 0)
@@ -52,7 +61,7 @@ static void on_change(const char *event, xmlNode *message)
     (void)event;
     (void)message;
     if (!watcher.due)
-        g_timeout_add(GATHER_MS, refresh, NULL);
+        g_timeout_add(CLAMP(GATHER_FACTOR * watcher.query_ms, GATHER_MS, GATHER_MAX_MS), refresh, NULL);
     watcher.due = true;
 }
 

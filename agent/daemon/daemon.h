@@ -10,15 +10,28 @@
 #include "daemon/feed.h"
 #include "store/journal.h"
 
+struct job {
+    struct qm qm;
+    int value;
+    int64_t since;
+};
+
 /* Runs of one program, one at a time and in order, so that those that hang do not pile up. */
 struct lane {
     pid_t running;
     int64_t deadline;
     int count;
-    struct job {
-        struct qm qm;
-        int value;
-    } jobs[2 * QM_MAX];
+    struct job jobs[2 * QM_MAX];
+};
+
+enum {
+    LANE_SCORES,
+    LANE_REWRITES,
+    LANE_CLEANUPS,
+    LANE_HANG_UP,
+    LANE_TAKEOVERS,
+    LANE_CHORES, /* the first of CHORE_KINDS */
+    LANES = LANE_CHORES + CHORE_KINDS
 };
 
 struct daemon {
@@ -30,14 +43,12 @@ struct daemon {
     struct feed drbd;
     struct feed cib;
     struct feed progress;
+    struct feed clients;
     struct feed witness;
     json_t *witness_news; /* its last line */
     int inotify;
     int64_t usage_at;
-    struct lane scores;
-    struct lane rewrites;
-    struct lane cleanups;
-    struct lane chores[CHORE_KINDS];
+    struct lane lanes[LANES];
     int exit_status;
 };
 

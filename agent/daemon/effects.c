@@ -35,15 +35,15 @@ static void record(struct daemon *daemon, const struct notice *notice)
 }
 
 /* A waiting job for the same queue manager is updated if `replace`, and otherwise not queued twice. */
-static void enqueue(struct lane *lane, const struct qm *qm, int value, bool replace)
+static void enqueue(struct lane *lane, struct job job, bool replace)
 {
     int at = 0;
     while (at < lane->count &&
-           !(text_is(lane->jobs[at].qm.id, qm->id) && (replace || lane->jobs[at].value == value)))
+           !(text_is(lane->jobs[at].qm.id, job.qm.id) && (replace || lane->jobs[at].value == job.value)))
         at++;
     if (at == (int)COUNT(lane->jobs))
         return;
-    lane->jobs[at] = (struct job){*qm, value};
+    lane->jobs[at] = job;
     lane->count += at == lane->count;
 }
 
@@ -64,21 +64,25 @@ static void store_fencing(bool enabled)
 void effects_perform(void *context, const struct effect *effect)
 {
     struct daemon *daemon = context;
+    struct lane *lanes = daemon->lanes;
+    struct job job = {.value = (int)effect->value, .since = effect->since};
+    if (effect->qm != NULL)
+        job.qm = *effect->qm;
     switch (effect->kind) {
     case EFFECT_NOTICE:
         record(daemon, effect->notice);
         break;
     case EFFECT_SCORE:
         log_info("%s: promotion score %" PRId64, effect->qm->name, effect->value);
-        enqueue(&daemon->scores, effect->qm, (int)effect->value, true);
+        enqueue(&lanes[LANE_SCORES], job, true);
         break;
     case EFFECT_REWRITE_SCORES:
-        enqueue(&daemon->rewrites, &(struct qm){0}, 0, true);
+        enqueue(&lanes[LANE_REWRITES], (struct job){0}, true);
         break;
     case EFFECT_CLEAR_FAILURES:
         log_info("%s: clearing failed actions that need no operator", effect->qm->name);
-        enqueue(&daemon->cleanups, effect->qm, false, false);
-        enqueue(&daemon->cleanups, effect->qm, true, false);
+        enqueue(&lanes[LANE_CLEANUPS], (struct job){.qm = job.qm, .value = false}, false);
+        enqueue(&lanes[LANE_CLEANUPS], (struct job){.qm = job.qm, .value = true}, false);
         break;
     case EFFECT_FORGET_REFUSAL:
         set_mark(effect, MARK_REFUSED);
@@ -95,27 +99,46 @@ void effects_perform(void *context, const struct effect *effect)
     case EFFECT_STORE_FENCING:
         store_fencing(effect->value != 0);
         break;
+    case EFFECT_MARK_MAY_RESTART:
+        set_mark(effect, MARK_MAY_RESTART);
+        break;
+    case EFFECT_HANG_UP:
+        enqueue(&lanes[LANE_HANG_UP], job, true);
+        break;
+    case EFFECT_TAKEOVER:
+        enqueue(&lanes[LANE_TAKEOVERS], job, true);
+        break;
     case EFFECT_CHORE:
-        enqueue(&daemon->chores[effect->value], effect->qm, (int)effect->value, true);
+        enqueue(&lanes[LANE_CHORES + effect->value], job, true);
         break;
     }
 }
 
-static pid_t begin(const struct daemon *daemon, const struct lane *lane, struct error *err)
+static pid_t begin(const struct daemon *daemon, int lane, const struct job *job, struct error *err)
 {
-    const struct job *job = &lane->jobs[0];
-    if (lane == &daemon->scores)
+    switch (lane) {
+    case LANE_SCORES:
         return pacemaker_begin_set_score(&job->qm, job->value, err);
-    if (lane == &daemon->rewrites)
+    case LANE_REWRITES:
         return pacemaker_begin_rewrite_attributes(err);
-    if (lane == &daemon->cleanups)
+    case LANE_CLEANUPS:
         return pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, err);
-    return spawn_start(ARGV(CHORE_PROGRAM, chore_name((enum chore)job->value), job->qm.id), -1, -1, -1, err);
+    case LANE_HANG_UP:
+        return spawn_start(ARGV(CHORE_PROGRAM, "hang-up"), -1, -1, -1, err);
+    case LANE_TAKEOVERS:
+        return spawn_start(ARGV(CHORE_PROGRAM, "record-takeover", job->qm.id,
+                                cause_name((enum cause)job->value), text_of("%" PRId64, job->since).s),
+                           -1, -1, -1, err);
+    default:
+        return spawn_start(ARGV(CHORE_PROGRAM, chore_name((enum chore)job->value), job->qm.id), -1, -1, -1,
+                           err);
+    }
 }
 
 /* A job that fails is not tried again here: the core repeats its effect until it sees the result. */
-static void advance(struct daemon *daemon, struct lane *lane)
+static void advance(struct daemon *daemon, int index)
 {
+    struct lane *lane = &daemon->lanes[index];
     if (lane->running > 0 && clock_left(lane->deadline) == 0)
         kill(lane->running, SIGKILL);
     if (lane->running > 0 && waitpid(lane->running, NULL, WNOHANG) != 0)
@@ -124,7 +147,7 @@ static void advance(struct daemon *daemon, struct lane *lane)
         return;
 
     struct error err;
-    lane->running = begin(daemon, lane, &err);
+    lane->running = begin(daemon, index, &lane->jobs[0], &err);
     if (lane->running < 0)
         log_error("%s", err.text);
     lane->deadline = clock_now() + JOB_DEADLINE_MS;
@@ -133,11 +156,8 @@ static void advance(struct daemon *daemon, struct lane *lane)
 
 void effects_advance(struct daemon *daemon)
 {
-    advance(daemon, &daemon->scores);
-    advance(daemon, &daemon->rewrites);
-    advance(daemon, &daemon->cleanups);
-    for (int chore = 0; chore < CHORE_KINDS; chore++)
-        advance(daemon, &daemon->chores[chore]);
+    for (int lane = 0; lane < LANES; lane++)
+        advance(daemon, lane);
     struct error err;
     bool failing = !journal_flush(daemon->journal, &err);
     if (failing && !daemon->journal_failing)

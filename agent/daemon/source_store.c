@@ -18,6 +18,13 @@ static bool defined(const struct definitions *all, const struct qm *qm)
     return false;
 }
 
+static void tell(struct daemon *daemon, const struct qm *qm)
+{
+    struct marks marks = marks_load(qm);
+    if (qm->replicated)
+        daemon_step(daemon, (struct event){.kind = EVENT_QM, .id = qm->id, .qm = qm, .marks = &marks});
+}
+
 static void load_store(struct daemon *daemon)
 {
     struct definitions all;
@@ -27,28 +34,35 @@ static void load_store(struct daemon *daemon)
         if (!defined(&all, &known))
             daemon_step(daemon, (struct event){.kind = EVENT_QM_GONE, .id = known.id});
     }
-    for (int i = 0; i < all.count; i++) {
-        struct marks marks = marks_load(&all.qms[i]);
-        if (all.qms[i].replicated)
-            daemon_step(daemon, (struct event){.kind = EVENT_QM, .qm = &all.qms[i], .marks = &marks});
-    }
+    for (int i = 0; i < all.count; i++)
+        tell(daemon, &all.qms[i]);
     source_witness_tell_records(daemon);
 }
 
 static int32_t on_store(int32_t fd, int32_t revents, void *context)
 {
     (void)revents;
+    struct daemon *daemon = context;
     alignas(struct inotify_event) char buffer[4096];
-    bool changed = false;
+    bool all_changed = false;
+    bool changed[QM_MAX] = {false};
     for (ssize_t got; (got = read(fd, buffer, sizeof buffer)) > 0;) {
         for (const char *next = buffer; next < buffer + got;) {
             const struct inotify_event *event = (const struct inotify_event *)next;
-            changed = changed || event->len == 0 || event->name[0] != '.'; /* not a draft */
+            all_changed = all_changed || event->len == 0 || text_ends(event->name, ".json");
+            for (int i = 0; !all_changed && i < daemon->core.qm_count; i++)
+                changed[i] =
+                    changed[i] || text_starts(event->name, text_of("%s.", daemon->core.qms[i].def.id).s);
             next += sizeof *event + event->len;
         }
     }
-    if (changed)
-        load_store(context);
+    struct qm qm;
+    for (int i = 0; !all_changed && i < daemon->core.qm_count; i++)
+        if (changed[i] && definition_load(daemon->core.qms[i].def.id, &qm, NULL) &&
+            text_is(qm.uid, daemon->core.qms[i].def.uid))
+            tell(daemon, &qm);
+    if (all_changed)
+        load_store(daemon);
     return 0;
 }
 

@@ -6,6 +6,7 @@ bool sources_open(struct daemon *daemon, struct error *err)
     daemon->cib.fd = -1;
     daemon->witness.fd = -1;
     daemon->progress.fd = -1;
+    daemon->clients.fd = -1;
     return source_store_open(daemon, err);
 }
 
@@ -18,6 +19,7 @@ void sources_tick(struct daemon *daemon)
     source_usage_tick(daemon);
     source_progress_tick(daemon);
     source_carrier_tick(daemon);
+    source_clients_tick(daemon);
 }
 
 void sources_read_causes(struct daemon *daemon)
@@ -32,6 +34,7 @@ void sources_close(struct daemon *daemon)
     feed_stop(&daemon->cib, daemon->loop);
     feed_stop(&daemon->witness, daemon->loop);
     feed_stop(&daemon->progress, daemon->loop);
+    feed_stop(&daemon->clients, daemon->loop);
     if (daemon->membership != NULL)
         membership_close(daemon->membership);
 }

@@ -22,6 +22,7 @@ void source_drbd_tick(struct daemon *daemon);
 void source_cib_tick(struct daemon *daemon);
 void source_progress_tick(struct daemon *daemon);
 void source_carrier_tick(struct daemon *daemon);
+void source_clients_tick(struct daemon *daemon);
 void source_witness_tick(struct daemon *daemon);
 void source_witness_tell_records(struct daemon *daemon);
 

@@ -46,6 +46,7 @@ char *drbd_config_text(const struct drbd_setup *setup)
     /* The only policy that holds writes while the hook decides. */
     static const char fencing[] = "        fencing resource-and-stonith;\n";
     bool nine = setup->module >= 9;
+    struct timing timing = timing_of(setup->group->timing);
 
     char *text;
     size_t size;
@@ -81,12 +82,13 @@ char *drbd_config_text(const struct drbd_setup *setup)
             "        rr-conflict disconnect;\n"
             "        ping-int %d;\n"
             "        ping-timeout %d;\n"
+            "        timeout %d;\n"
             "        connect-int %d;\n"
             "        max-buffers 8000;\n"
             "    }\n"
             "    handlers {\n",
             nine ? "" : fencing, nine ? fencing : "", setup->secret, DRBD_PING_INTERVAL_S,
-            timing_of(setup->group->timing).ping_timeout_ms / 100, DRBD_CONNECT_INTERVAL_S);
+            timing.ping_timeout_ms / 100, timing.reply_timeout_ms / 100, timing.connect_interval_s);
     for (size_t i = 0; i < COUNT(hooks); i++)
         fprintf(out, "        %s \"exec " HOOK_PROGRAM " %s\";\n", hooks[i], hooks[i]);
     fputs("    }\n", out);

@@ -72,10 +72,22 @@ bool drbd_remove_config(const struct qm *qm, struct error *err)
     return file_remove(main_file(qm).s, err) && file_remove(resource_file(qm).s, err);
 }
 
+/* A takeover reads the state several times, and this way starts no process. */
+static bool steady_state(const struct qm *qm, struct replica *replica)
+{
+    int minor = MINOR_BASE + qm->slot;
+    AUTO_FREE char *text = file_read(MODULE_FILE, NULL);
+    AUTO_FREE char *sectors = file_read(text_of("/sys/block/drbd%d/size", minor).s, NULL);
+    if (!text_starts(text, "version: 8.4.") || sectors == NULL || !drbd_parse_steady(text, minor, replica))
+        return false;
+    replica->size_kb = text_int_or(text_trim(sectors), 0) / 2;
+    return true;
+}
+
 bool drbd_state(const struct qm *qm, struct replica *replica, struct error *err)
 {
     *replica = (struct replica){0};
-    if (!file_exists(MODULE_FILE))
+    if (!file_exists(MODULE_FILE) || steady_state(qm, replica))
         return true;
     AUTO_FREE char *text = NULL;
     if (!spawn_run(ARGV("drbdsetup", "events2", "--now", "--statistics", "all"), NULL, STATE_DEADLINE_MS,
@@ -254,8 +266,11 @@ bool drbd_resize(const struct qm *qm, struct error *err)
 /* The drbdadm of 8.4 passes on only what its command line gives, and nothing from the file. */
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err)
 {
+    struct timing timing = timing_of(setup->group->timing);
     return ADM(setup->qm, err, "net-options", text_of("--shared-secret=%s", setup->secret).s,
-               text_of("--ping-timeout=%d", timing_of(setup->group->timing).ping_timeout_ms / 100).s);
+               text_of("--ping-timeout=%d", timing.ping_timeout_ms / 100).s,
+               text_of("--timeout=%d", timing.reply_timeout_ms / 100).s,
+               text_of("--connect-int=%d", timing.connect_interval_s).s);
 }
 
 bool drbd_drop_peer(const struct qm *qm, struct error *err)

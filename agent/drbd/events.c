@@ -155,3 +155,32 @@ bool drbd_parse_proc(const char *text, int minor, struct replica *replica)
                          .replication = replication != REPLICATION_OTHER ? replication : REPLICATION_OFF};
     return true;
 }
+
+bool drbd_parse_steady(const char *text, int minor, struct replica *replica)
+{
+    char connection[32];
+    char role[32];
+    char peer_role[32];
+    char peer_disk[32];
+    char flags[8];
+    char out_of_sync[24];
+    const char *line = strstr(text, text_of("\n%2d: cs:", minor).s);
+    const char *counter = line != NULL ? strstr(line, " oos:") : NULL;
+    if (counter == NULL ||
+        sscanf(line, "%*s cs:%31s ro:%31[^/]/%31s ds:UpToDate/%31s C %7s", connection, role, peer_role,
+               peer_disk, flags) != 5 ||
+        sscanf(counter, " oos:%23[0-9]", out_of_sync) != 1 || (flags[0] != 'r' && flags[0] != 's'))
+        return false;
+    bool connected = text_is(connection, "Connected") && text_is(peer_disk, "UpToDate");
+    if ((!connected && !text_is(connection, "WFConnection")) || word_of(role, ROLES) == ROLE_NONE)
+        return false;
+    *replica = (struct replica){.role = word_of(role, ROLES),
+                                .peer_role = word_of(peer_role, ROLES),
+                                .disk = DISK_UP_TO_DATE,
+                                .peer_disk = word_of(peer_disk, DISKS),
+                                .connection = connected ? CONNECTION_CONNECTED : CONNECTION_TRYING,
+                                .replication = connected ? REPLICATION_ESTABLISHED : REPLICATION_OFF,
+                                .frozen = flags[0] == 's',
+                                .out_of_sync_kb = text_int_or(out_of_sync, 0)};
+    return true;
+}

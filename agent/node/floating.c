@@ -1,5 +1,6 @@
 #include "node/floating.h"
 
+#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "announce/interfaces.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/spawn.h"
 #include "node/places.h"
 #include "store/marks.h"
@@ -18,12 +20,31 @@ struct held {
     struct endpoint addresses[2 * QM_ADDRESS_MAX];
 };
 
-static struct held load(const struct qm *qm)
+static struct held read_record(const char *path)
 {
     struct held held;
-    AUTO_FREE char *text = file_read(place_runtime(qm, "addresses").s, NULL);
+    AUTO_FREE char *text = file_read(path, NULL);
     endpoints_parse(text, held.addresses, COUNT(held.addresses), &held.count, NULL);
     return held;
+}
+
+static struct held load(const struct qm *qm)
+{
+    return read_record(place_runtime(qm, "addresses").s);
+}
+
+void floating_each(floating_fn *visit, void *context)
+{
+    glob_t records;
+    if (glob(RUN_DIR "/*.addresses", GLOB_NOSORT, NULL, &records) != 0)
+        return;
+    for (size_t i = 0; i < records.gl_pathc; i++) {
+        struct held held = read_record(records.gl_pathv[i]);
+        const char *name = strrchr(records.gl_pathv[i], '/') + 1;
+        for (int each = 0; each < held.count; each++)
+            visit(context, text_of("%.*s", (int)strcspn(name, "."), name).s, &held.addresses[each]);
+    }
+    globfree(&records);
 }
 
 static bool among(const struct endpoint *one, const struct endpoint *addresses, int count)
@@ -72,17 +93,23 @@ static bool apply_record(const struct qm *qm, struct error *err)
 {
     struct held held = load(qm);
     bool muted = mark_get(qm, MARK_MUTED) != 0;
-    for (int i = 0; i < held.count; i++)
+    for (int i = 0; i < held.count; i++) {
         if (!(muted ? address_remove : address_add)(&held.addresses[i], err))
             return false;
-    announce_held(qm);
+        if (!muted)
+            address_announce(&held.addresses[i]);
+    }
     return true;
 }
 
-bool floating_refresh(const struct qm *qm, struct error *err)
+bool floating_refresh(const struct qm *qm, bool repeat, struct error *err)
 {
     AUTO_CLOSE int lock = lock_addresses(qm, err);
-    return lock >= 0 && apply_record(qm, err);
+    if (lock < 0 || !apply_record(qm, err))
+        return false;
+    if (repeat)
+        announce_later(qm);
+    return true;
 }
 
 bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err)

@@ -9,10 +9,15 @@
 /* Makes these the only ones, and announces them now and again over the next seconds. */
 bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err);
 
-/* Puts back any that went missing, and announces all once more. Under MARK_MUTED it takes them all down. */
-bool floating_refresh(const struct qm *qm, struct error *err);
+/* Puts back any that went missing, and announces all once more or, with `repeat`, as above. Under MARK_MUTED
+ * it takes them all down. */
+bool floating_refresh(const struct qm *qm, bool repeat, struct error *err);
 
 /* Announces those that are up, now and again over the next seconds. */
 bool floating_announce(const struct qm *qm, struct error *err);
+
+/* Those of every queue manager, with its id. */
+typedef void floating_fn(void *context, const char *id, const struct endpoint *address);
+void floating_each(floating_fn *visit, void *context);
 
 #endif

@@ -1,8 +1,11 @@
 #include "node/peer.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "cluster/tcp.h"
 #include "core/timing.h"
 #include "store/definitions.h"
@@ -17,7 +20,7 @@ struct link_key peer_link_key(const struct group_key *key)
     return link_key;
 }
 
-struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
+static int dial(const struct group *group, int wait_ms, bool *heard)
 {
     const char *addresses[HEARTBEAT_MAX + 1];
     int count = 0;
@@ -26,8 +29,37 @@ struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach
     if (text_index(group->peer.replication.address, addresses, (size_t)count) < 0)
         addresses[count++] = group->peer.replication.address;
 
+    int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms, heard);
+    if (*heard)
+        unlink(SILENCE_FILE);
+    else if (wait_ms >= timing_of(group->timing).silence_ms)
+        file_write(SILENCE_FILE, text_of("%" PRId64, clock_now()).s, 0644, NULL);
+    return fd;
+}
+
+/* Every question is fresh. But one that follows a whole silence, with no word from the peer since, need not
+ * wait as long again. */
+static int patience_ms(const struct group *group)
+{
+    struct timing timing = timing_of(group->timing);
+    int64_t now = clock_now();
+    int64_t ended;
+    AUTO_FREE char *text = file_read(SILENCE_FILE, NULL);
+    bool recent = text != NULL && text_to_int(text, now - timing.silence_holds_ms, now, &ended);
+    return recent ? timing.silence_again_ms : timing.silence_ms;
+}
+
+bool peer_silent(const struct group *group)
+{
     bool heard;
-    int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms, &heard);
+    AUTO_CLOSE int fd = dial(group, patience_ms(group), &heard);
+    return fd < 0 && !heard;
+}
+
+struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
+{
+    bool heard;
+    int fd = dial(group, wait_ms, &heard);
     if (reach != NULL)
         *reach = fd >= 0 ? REACH_ACCEPTED : heard ? REACH_REFUSED : REACH_SILENT;
     if (fd < 0) {
@@ -56,6 +88,6 @@ json_t *peer_request(const char *operation, const struct qm *qm)
 
 json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err)
 {
-    AUTO_LINK struct link *link = peer_open(group, timing_of(group->timing).silence_ms, reach, err);
+    AUTO_LINK struct link *link = peer_open(group, patience_ms(group), reach, err);
     return link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, err) : NULL;
 }

@@ -17,6 +17,9 @@ enum reach {
 /* reach may be NULL. */
 struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err);
 
+/* Whether its kernel answers a fresh request on no link. */
+bool peer_silent(const struct group *group);
+
 /* qm may be NULL. */
 json_t *peer_request(const char *operation, const struct qm *qm);
 

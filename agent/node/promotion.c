@@ -13,8 +13,7 @@
 #include "node/replica.h"
 #include "storage/filesystem.h"
 #include "store/marks.h"
-
-#define THAW_WAIT_MS 60000
+#include "store/steps.h"
 
 static bool refuse(const struct qm *qm, const char *reason, struct error *err)
 {
@@ -118,6 +117,7 @@ bool promotion_perform(const struct qm *qm, struct error *err)
         if (!clock_retry(deadline, 100))
             return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
     }
+    step_note(qm, STEP_PRIMARY);
     return look_again(qm, &group, err) && accept_writes(qm, err) &&
            filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
 }
@@ -132,21 +132,6 @@ bool promotion_found(const struct qm *qm, struct error *err)
         return FAIL(err, FAULT_REFUSED, "the copies of %s are %s and %s, where two new ones were expected",
                     qm->name, disk_name(state.disk), disk_name(state.peer_disk));
     return drbd_primary(qm, true, err) && mark_set(qm, MARK_BEHIND, 0, err);
-}
-
-/* The hook of a frozen primary is still asking, and sees MARK_FORCING at its next try. */
-static bool await_thaw(const struct qm *qm, struct error *err)
-{
-    int64_t deadline = clock_now() + THAW_WAIT_MS;
-    struct replica state;
-    while (drbd_state(qm, &state, err)) {
-        if (!state.frozen)
-            return true;
-        if (!clock_retry(deadline, 100))
-            return FAIL(err, FAULT_TIMEOUT, "%s is still frozen; 'journalctl -t mqha-hook' says why",
-                        qm->name);
-    }
-    return false;
 }
 
 bool promotion_force(const struct qm *qm, struct error *err)
@@ -164,9 +149,9 @@ bool promotion_force(const struct qm *qm, struct error *err)
         return FAIL(err, FAULT_REFUSED, "%s is back, so nothing was forced; see 'mqha status %s'",
                     group.peer.name, qm->name);
     /* --force also starts a generation that hides the copies' common past, so it is only for a disk that
-     * needs it. */
+     * needs it. The hook of a frozen primary is still asking, and sees MARK_FORCING at its next try. */
     bool done = ownership_seize(qm, &group, err) && mark_set(qm, MARK_FORCING, getpid(), err) &&
-                (state.role == ROLE_PRIMARY ? await_thaw(qm, err)
+                (state.role == ROLE_PRIMARY ? replica_await_thaw(qm, err)
                                             : drbd_primary(qm, state.disk < DISK_CONSISTENT, err)) &&
                 accept_writes(qm, err) && mark_set(qm, MARK_FENCED, 0, err);
     mark_set(qm, MARK_FORCING, 0, NULL);

@@ -7,7 +7,9 @@
 #include "broker/launch.h"
 #include "broker/probe.h"
 #include "drbd/control.h"
+#include "node/clients.h"
 #include "node/fallback.h"
+#include "node/history.h"
 #include "node/places.h"
 #include "node/replica.h"
 #include "node/snapshots.h"
@@ -130,6 +132,11 @@ static bool take_down(const struct qm *local, struct error *err)
     return replica_stop(local, err);
 }
 
+static bool forget_takeovers(const struct qm *qm, struct error *err)
+{
+    return history_remove(qm, err) && clients_forget(qm, err);
+}
+
 bool provision_remove(const struct qm *qm, struct error *err)
 {
     struct qm local;
@@ -144,7 +151,7 @@ bool provision_remove(const struct qm *qm, struct error *err)
         return false;
     rmdir(place_mount(&local).s);
     if (!drbd_remove_config(&local, err) || !file_remove(place_runtime(&local, "conf").s, err) ||
-        !definition_remove(&local, err))
+        !forget_takeovers(&local, err) || !definition_remove(&local, err))
         return false;
     if (local.replicated) {
         pacemaker_forget_score(&local);
@@ -168,9 +175,11 @@ bool provision_unreplicate(const struct qm *qm, struct error *err)
     drbd_wipe_metadata(&local, NULL); /* only tidiness: joining again overwrites it */
     local.replicated = false;
     local.phase = PHASE_READY;
-    if (!drbd_remove_config(&local, err) || !marks_clear_all(&local, err) || !definition_save(&local, err))
+    if (!drbd_remove_config(&local, err) || !marks_clear_all(&local, err) || !forget_takeovers(&local, err) ||
+        !definition_save(&local, err))
         return false;
     pacemaker_forget_score(&local);
+    witness_forget(&local);
     return true;
 }
 

@@ -23,6 +23,7 @@
 
 #define DEVICE_BUSY_PATIENCE_MS 30000
 #define RELEASE_WAIT_MS 1000
+#define THAW_WAIT_MS 60000
 
 int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
 {
@@ -110,6 +111,20 @@ bool replica_letting_go(const struct qm *qm)
 {
     AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
     return lock < 0;
+}
+
+bool replica_await_thaw(const struct qm *qm, struct error *err)
+{
+    int64_t deadline = clock_now() + THAW_WAIT_MS;
+    struct replica state;
+    while (drbd_state(qm, &state, err)) {
+        if (!state.frozen)
+            return true;
+        if (!clock_retry(deadline, 50))
+            return FAIL(err, FAULT_TIMEOUT, "%s is still frozen; 'journalctl -t mqha-hook' says why",
+                        qm->name);
+    }
+    return false;
 }
 
 /* Thawing completes the frozen writes. So the broker and its addresses go first, and nobody is ever told of

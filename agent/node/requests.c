@@ -6,7 +6,9 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "drbd/control.h"
+#include "node/clients.h"
 #include "node/fencing.h"
+#include "node/history.h"
 #include "node/ownership.h"
 #include "node/partition.h"
 #include "node/provision.h"
@@ -57,6 +59,23 @@ static bool tend(const struct call *call)
         return false;
     replica_tend(call->qm, &state);
     return true;
+}
+
+static bool take_clients(const struct call *call)
+{
+    return clients_store(call->qm, PEER, json_object_get(call->request, "connections"), call->err);
+}
+
+static bool tell_steps(const struct call *call)
+{
+    history_tell_steps(call->qm, call->reply);
+    return true;
+}
+
+static bool tell_history(const struct call *call)
+{
+    json_t *takeovers = history_load(call->qm, call->err);
+    return takeovers != NULL && json_object_set_new(call->reply, "takeovers", takeovers) == 0;
 }
 
 static bool define(const struct call *call)
@@ -250,6 +269,9 @@ static const struct {
     {"standing", OWN_QM, standing, NULL},
     {"repair", OWN_QM, NULL, resync_repair},
     {"tend", OWN_QM, tend, NULL},
+    {"clients", OWN_QM, take_clients, NULL},
+    {"steps", OWN_QM, tell_steps, NULL},
+    {"history", OWN_QM, tell_history, NULL},
     {"check", SENT_QM, NULL, provision_check},
     {"provision", SENT_QM, NULL, provision_create},
     {"define", SENT_QM, define, NULL},

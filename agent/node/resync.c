@@ -1,12 +1,9 @@
 #include "node/resync.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "drbd/control.h"
 #include "node/replica.h"
-
-#define THAW_WAIT_MS 30000
 
 bool resync_restart(const struct qm *qm, struct error *err)
 {
@@ -35,10 +32,6 @@ bool resync_repair(const struct qm *qm, struct error *err)
      */
     if (!drbd_disconnect(qm, err))
         return false;
-    int64_t deadline = clock_now() + THAW_WAIT_MS;
-    while (drbd_state(qm, &state, NULL) && state.frozen && clock_retry(deadline, 20))
-        continue;
-    return replica_reconnect(qm, err) &&
-           (!state.frozen ||
-            FAIL(err, FAULT_TIMEOUT, "the other appliance did not confirm; check mqha-peer there"));
+    bool thawed = replica_await_thaw(qm, err);
+    return replica_reconnect(qm, thawed ? err : NULL) && thawed;
 }

@@ -8,6 +8,7 @@
 /* Each is also the name of the file that records the process while it is in that state. */
 enum service_state {
     SERVICE_STARTING,
+    SERVICE_RESTARTING, /* by its supervisor, with its addresses up */
     SERVICE_SERVING,
     SERVICE_ISOLATED, /* outside HA control, listening on loopback only */
     SERVICE_STOPPING,
@@ -18,7 +19,8 @@ enum service_state {
 enum service_state service_state(const struct qm *qm, struct process *process);
 
 /* Starts it under a supervisor outside the caller's process group, and waits until it is ready. If it later
- * ends by itself, the supervisor tells Pacemaker at once, in the name of `node`. A NULL node isolates it. */
+ * ends by itself, the supervisor starts it again at once and has Pacemaker count the failure. Without
+ * MARK_MAY_RESTART it leaves the recovery to Pacemaker, in the name of `node`. A NULL node isolates it. */
 bool service_start(const struct qm *qm, const char *node, struct error *err);
 
 /* For systemd: this process becomes the broker. Returns only on failure. */
@@ -30,7 +32,7 @@ bool service_await_ready(const struct qm *qm, struct error *err);
 /* That it answers. One that waits for a frozen volume is not at fault, and passes. */
 bool service_check(const struct qm *qm, struct error *err);
 
-/* Drops the addresses, then SIGTERM, then SIGKILL. Stopping a dead broker succeeds. */
+/* SIGTERM, then drops the addresses, then SIGKILL. Stopping a dead broker succeeds. */
 bool service_stop(const struct qm *qm, struct error *err);
 
 /* For a frozen broker that may have been replaced: takes its addresses down and halts it, so that it hands

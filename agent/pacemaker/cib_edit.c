@@ -54,7 +54,7 @@ char *cib_initial_text(void)
         xml_add(section(cib, "crm_config"), "cluster_property_set", ARGV("id", "cib-bootstrap-options"));
     /* Without a fence device Pacemaker would start nothing. This is set once; an operator may change it. */
     add_pair(options, "stonith-enabled", "false");
-    add_pair(options, "dc-deadtime", text_of("%ds", DC_DEADTIME_S).s);
+    add_pair(options, "dc-deadtime", text_of("%ds", timing_of(TIMING_DEFAULT).dc_deadtime_s).s);
     return xml_text(cib);
 }
 
@@ -100,64 +100,91 @@ static xmlNode *clone_of(const xmlNode *cib, const struct qm *qm)
 
 struct operation {
     const char *name;
-    const char *interval;
-    const char *timeout;
+    int timeout_s;
+    int interval_s; /* for a monitor, added to the profile's; two of one resource must differ */
     const char *role;
     const char *on_fail;
 };
 
-static xmlNode *add_primitive(xmlNode *parent, const char *id, const char *type, const struct qm *qm,
-                              const struct operation *operation)
+/* A refused promotion must not restart the replica: stopping it would outdate a current copy. */
+static const struct operation REPLICA_OPERATIONS[] = {
+    {"start", 120, 0, NULL, NULL},
+    {"stop", 120, 0, NULL, NULL},
+    {"promote", 120, 0, NULL, "demote"},
+    {"demote", 120, 0, NULL, NULL},
+    {"monitor", 60, 0, "Promoted", "demote"},
+    {"monitor", 60, 1, "Unpromoted", NULL},
+    {NULL, 0, 0, NULL, NULL},
+};
+
+static const struct operation BROKER_OPERATIONS[] = {
+    {"start", 660, 0, NULL, NULL},  {"stop", 360, 0, NULL, NULL}, {"reload-agent", 60, 0, NULL, NULL},
+    {"monitor", 60, 0, NULL, NULL}, {NULL, 0, 0, NULL, NULL},
+};
+
+static void put_operations(xmlNode *primitive, const struct operation *operation, const struct timing *timing)
 {
-    xmlNode *primitive =
-        xml_add(parent, "primitive", ARGV("id", id, "class", "ocf", "provider", "mqha", "type", type));
-    set_pair(primitive, "instance_attributes", "qm", qm->name);
-    xmlNode *operations = xml_add(primitive, "operations", NULL);
+    if (primitive == NULL)
+        return;
+    xmlNode *operations = xml_child(primitive, "operations");
+    if (operations == NULL)
+        operations = xml_add(primitive, "operations", NULL);
+    while (xml_child(operations, "op") != NULL)
+        xml_remove(xml_child(operations, "op"));
     for (; operation->name != NULL; operation++) {
+        bool monitor = text_is(operation->name, "monitor");
+        struct text interval =
+            text_of("%ds", monitor ? timing->monitor_interval_s + operation->interval_s : 0);
         xmlNode *op =
             xml_add(operations, "op",
-                    ARGV("id", text_of("%s-%s-%s", id, operation->name, operation->interval).s, "name",
-                         operation->name, "interval", operation->interval, "timeout", operation->timeout));
+                    ARGV("id", text_of("%s-%s-%s", xml_get(primitive, "id"), operation->name, interval.s).s,
+                         "name", operation->name, "interval", interval.s, "timeout",
+                         text_of("%ds", operation->timeout_s + timing->action_margin_s).s));
         /* A monitor that is cancelled before its first result would stay pending, and hang every --wait. */
-        if (text_is(operation->name, "monitor"))
+        if (monitor)
             xml_set(op, "record-pending", "false");
         if (operation->role != NULL)
             xml_set(op, "role", operation->role);
         if (operation->on_fail != NULL)
             xml_set(op, "on-fail", operation->on_fail);
     }
+}
+
+static void time_resources(xmlNode *cib, const struct qm *qm, const struct timing *timing)
+{
+    put_operations(xml_child(clone_of(cib, qm), "primitive"), REPLICA_OPERATIONS, timing);
+    put_operations(broker_of(cib, qm), BROKER_OPERATIONS, timing);
+}
+
+void cib_set_timing(xmlNode *cib, const struct cib_facts *facts, enum timing_profile profile)
+{
+    struct timing timing = timing_of(profile);
+    set_pair(section(cib, "crm_config"), "cluster_property_set", "dc-deadtime",
+             text_of("%ds", timing.dc_deadtime_s).s);
+    for (int i = 0; i < facts->qm_count; i++)
+        time_resources(cib, &facts->qms[i].def, &timing);
+}
+
+static xmlNode *add_primitive(xmlNode *parent, const char *id, const char *type, const struct qm *qm)
+{
+    xmlNode *primitive =
+        xml_add(parent, "primitive", ARGV("id", id, "class", "ocf", "provider", "mqha", "type", type));
+    set_pair(primitive, "instance_attributes", "qm", qm->name);
     return primitive;
 }
 
-void cib_add_resources(xmlNode *cib, const struct qm *qm)
+void cib_add_resources(xmlNode *cib, const struct qm *qm, enum timing_profile profile)
 {
-    /* A refused promotion must not restart the replica: stopping it would outdate a current copy. */
-    static const struct operation replica_operations[] = {
-        {"start", "0s", "120s", NULL, NULL},
-        {"stop", "0s", "120s", NULL, NULL},
-        {"promote", "0s", "120s", NULL, "demote"},
-        {"demote", "0s", "120s", NULL, NULL},
-        {"monitor", "10s", "60s", "Promoted", "demote"},
-        {"monitor", "11s", "60s", "Unpromoted", NULL},
-        {NULL, NULL, NULL, NULL, NULL},
-    };
-    static const struct operation broker_operations[] = {
-        {"start", "0s", "660s", NULL, NULL},
-        {"stop", "0s", "360s", NULL, NULL},
-        {"reload-agent", "0s", "60s", NULL, NULL},
-        {"monitor", "10s", "60s", NULL, NULL},
-        {NULL, NULL, NULL, NULL, NULL},
-    };
-
     if (clone_of(cib, qm) != NULL)
         return;
     xmlNode *clone = xml_add(section(cib, "resources"), "clone", ARGV("id", CLONE_ID(qm)));
-    add_primitive(clone, REPLICA_ID(qm), "replica", qm, replica_operations);
+    add_primitive(clone, REPLICA_ID(qm), "replica", qm);
     set_pair(clone, "meta_attributes", "promotable", "true");
     set_pair(clone, "meta_attributes", "clone-max", "2");
 
-    xmlNode *broker =
-        add_primitive(section(cib, "resources"), BROKER_ID(qm), "broker", qm, broker_operations);
+    xmlNode *broker = add_primitive(section(cib, "resources"), BROKER_ID(qm), "broker", qm);
+    struct timing timing = timing_of(profile);
+    time_resources(cib, qm, &timing);
     set_pair(broker, "meta_attributes", "migration-threshold", text_of("%d", BROKER_FAILURE_LIMIT).s);
     /* Its own value, so that a site's default cannot outweigh the preferred location. */
     set_pair(broker, "meta_attributes", "resource-stickiness", "1");

@@ -2,8 +2,7 @@
 #ifndef MQHA_PACEMAKER_CIB_EDIT_H
 #define MQHA_PACEMAKER_CIB_EDIT_H
 
-#include "core/group.h"
-#include "core/qm.h"
+#include "core/facts.h"
 #include "pacemaker/xml.h"
 
 /* The CIB that a new group starts from, for the caller to free. */
@@ -12,7 +11,10 @@ char *cib_initial_text(void);
 void cib_put_definition(xmlNode *cib, const struct qm *qm);
 void cib_remove_definition(xmlNode *cib, const struct qm *qm);
 
-void cib_add_resources(xmlNode *cib, const struct qm *qm);
+void cib_add_resources(xmlNode *cib, const struct qm *qm, enum timing_profile profile);
+
+/* Pacemaker's own timers, and the operations of all these queue managers, which are written afresh. */
+void cib_set_timing(xmlNode *cib, const struct cib_facts *facts, enum timing_profile profile);
 
 /* Also removes the constraints that refer to them, whoever made them. */
 void cib_remove_resources(xmlNode *cib, const struct qm *qm);

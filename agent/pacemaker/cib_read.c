@@ -61,10 +61,12 @@ static struct cib_node read_node(const struct node_xml *xml)
 {
     /* Newer versions write the time of joining instead of "online". */
     const char *controller = xml_get(xml->state, "crmd");
-    struct cib_node node = {.online = (text_is(controller, "online") || text_int_or(controller, 0) > 0) &&
-                                      text_is(xml_get(xml->state, "join"), "member"),
-                            .standby = node_flag(xml, "standby"),
-                            .suspending = node_flag(xml, SUSPENDING_ATTRIBUTE)};
+    struct cib_node node = {
+        .online = (text_is(controller, "online") || text_int_or(controller, 0) > 0) &&
+                  text_is(xml_get(xml->state, "join"), "member"),
+        .standby = node_flag(xml, "standby"),
+        .suspending = node_flag(xml, SUSPENDING_ATTRIBUTE),
+        .shutting_down = text_int_or(xml_nvpair(xml->transient, "instance_attributes", "shutdown"), 0) > 0};
     const char *name = xml_get(xml->configured, "uname");
     TEXT_COPY(node.name, name != NULL ? name : "");
     return node;
@@ -136,6 +138,10 @@ static int read_failures(const struct node_xml *node, const char *resource, stru
     const xmlNode *failure = xml_child_with(history_of(node, resource), "lrm_rsc_op", "id",
                                             text_of("%s_last_failure_0", resource).s);
     const char *action = xml_get(failure, "operation");
+    /* A restart in place leaves a count and no failed action. */
+    struct text counted = text_of("fail-count-%s#" REPORTED_FAILURE, resource);
+    if (action == NULL && score_of(xml_nvpair(node->transient, "instance_attributes", counted.s)) > 0)
+        action = "asyncmon";
     if (count > 0 && action != NULL) {
         const char *reason = xml_get(failure, "exit-reason");
         bool reported = text_is(action, "asyncmon");
@@ -168,7 +174,9 @@ static void read_constraint(const xmlNode *location, const struct cib_node nodes
 {
     const char *resource = xml_get(location, "rsc");
     const char *id = xml_get(location, "id");
-    if (id == NULL || text_is(id, MOVE_ID(&qm->def)) ||
+    bool own = text_is(id, MOVE_ID(&qm->def));
+    qm->moving = qm->moving || own;
+    if (id == NULL || own ||
         !(text_is(resource, BROKER_ID(&qm->def)) || text_is(resource, CLONE_ID(&qm->def)) ||
           text_is(resource, REPLICA_ID(&qm->def))))
         return;
@@ -251,6 +259,12 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
             read_constraint(location, facts->nodes, &qm);
         facts->qms[facts->qm_count++] = qm;
     }
+}
+
+bool cib_nodes_alike(const xmlNode *cib)
+{
+    return text_is(xml_nvpair(find_node(cib, 1).transient, "instance_attributes", "#feature-set"),
+                   xml_nvpair(find_node(cib, 2).transient, "instance_attributes", "#feature-set"));
 }
 
 int cib_count_foreign_resources(const xmlNode *cib)

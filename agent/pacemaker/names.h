@@ -13,6 +13,9 @@
 #define MOVE_ID(qm) text_of("mqha-%s-move", (qm)->id).s
 #define SCORE_ATTRIBUTE(qm) text_of("master-%s", REPLICA_ID(qm)).s
 
+/* The action under which Pacemaker counts a failure that is reported to it. */
+#define REPORTED_FAILURE "asyncmon_0"
+
 #define SUSPENDING_ATTRIBUTE "mqha-suspending"
 
 #endif

@@ -1,13 +1,16 @@
 #include "pacemaker/tools.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/spawn.h"
 #include "core/facts.h"
+#include "pacemaker/cib_read.h"
 #include "pacemaker/names.h"
 
 #define FENCE_DEADLINE_MS (5 * 60 * 1000)
@@ -62,9 +65,27 @@ bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err)
     return text_is(before, after) || apply_difference(before, after, err);
 }
 
+/* Both nodes must know the newer schema, and do if they have the same feature set. */
+bool pacemaker_upgrade_schema(struct error *err)
+{
+    AUTO_XML xmlDoc *document = pacemaker_query(err);
+    if (document == NULL)
+        return false;
+    return !cib_nodes_alike(xmlDocGetRootElement(document)) || RUN(err, "cibadmin", "--upgrade", "--force");
+}
+
 bool pacemaker_report_broker_failure(const struct qm *qm, const char *node, struct error *err)
 {
     return RUN(err, "crm_resource", "--fail", "--resource", BROKER_ID(qm), "--node", node);
+}
+
+/* The time first, or mqhad would take the failure for an old one. */
+bool pacemaker_count_broker_failure(const struct qm *qm, struct error *err)
+{
+    struct text action = text_of("%s#" REPORTED_FAILURE, BROKER_ID(qm));
+    return RUN(err, "attrd_updater", "--name", text_of("last-failure-%s", action.s).s,
+               text_of("--update=%" PRId64, clock_wall() / 1000).s) &&
+           RUN(err, "attrd_updater", "--name", text_of("fail-count-%s", action.s).s, "--update=value++");
 }
 
 bool pacemaker_clear_failures(const struct qm *qm, const char *node, struct error *err)

@@ -16,7 +16,14 @@ xmlDoc *pacemaker_query(struct error *err);
 typedef void cib_edit_fn(xmlNode *cib, const void *context);
 bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err);
 
+/* A CIB of an older schema is converted anew for every decision, which delays each takeover. */
+bool pacemaker_upgrade_schema(struct error *err);
+
+/* After the first, Pacemaker recovers the broker. The second is for one that this node has restarted itself:
+ * Pacemaker acts only when the count reaches its limit. */
 bool pacemaker_report_broker_failure(const struct qm *qm, const char *node, struct error *err);
+bool pacemaker_count_broker_failure(const struct qm *qm, struct error *err);
+
 bool pacemaker_clear_failures(const struct qm *qm, const char *node, struct error *err);
 void pacemaker_forget_score(const struct qm *qm);
 void pacemaker_forget_transient_standby(void);

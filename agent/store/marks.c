@@ -6,9 +6,10 @@
 
 static struct text mark_path(const struct qm *qm, enum mark mark)
 {
-    static const char *const names[MARK_KINDS] = {
-        "fenced",   "yielded",  "last-in-sync", "preferred", "provisioned", "behind", "differs",
-        "fallback", "restored", "refused",      "settled",   "forcing",     "muted",  "gave-up"};
+    static const char *const names[MARK_KINDS] = {"fenced",      "yielded", "last-in-sync", "preferred",
+                                                  "provisioned", "behind",  "differs",      "fallback",
+                                                  "restored",    "refused", "settled",      "forcing",
+                                                  "muted",       "gave-up", "may-restart"};
     return text_of("%s/%s.%s", mark < MARK_REFUSED ? QM_DIR : RUN_DIR, qm->id, names[mark]);
 }
 
@@ -76,6 +77,7 @@ struct marks marks_load(const struct qm *qm)
                           .differs = mark_get(qm, MARK_DIFFERS) != 0,
                           .fallback = mark_get(qm, MARK_FALLBACK),
                           .refused = mark_get(qm, MARK_REFUSED) != 0,
+                          .may_restart = mark_get(qm, MARK_MAY_RESTART) != 0,
                           .settled = mark_get(qm, MARK_SETTLED),
                           .last_in_sync = mark_get(qm, MARK_LAST_IN_SYNC)};
 }

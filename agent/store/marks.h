@@ -23,6 +23,7 @@ enum mark {
     MARK_FORCING, /* the process id of a command that forces a promotion */
     MARK_MUTED,   /* its broker is frozen and may have been replaced, so no client may reach it */
     MARK_GAVE_UP, /* when the hook last gave up on a promotion; monotonic */
+    MARK_MAY_RESTART,
     MARK_KINDS
 };
 

@@ -18,8 +18,6 @@ from .baseline import FLOATING, PORT
 from .node import Node
 from .waiting import wait_for
 
-_CONNECT_TIMEOUT = 0.1
-_RECONNECT_PAUSE = 0.02
 _PAGE = 2000
 
 
@@ -87,17 +85,18 @@ class Load:
 
     One writer uses `address`, and one more each node (or address) in `also`, which catches a broker that
     acknowledges without the floating address. Each sends `rate` messages a second, gives a reply `timeout`
-    seconds before it reconnects, and ends by itself after `limit` seconds. Leaving the block stops them,
-    reads the stream once more, so that `lost()` still answers, and deletes it.
+    seconds and a connection `dial` seconds before it tries again, and ends by itself after `limit` seconds.
+    Leaving the block stops them, reads the stream once more, so that `lost()` still answers, and deletes it.
     """
 
     def __init__(self, address: str = FLOATING, port: int = PORT, *, also: Sequence[Node | str] = (),
-                 rate: float = 50, timeout: float = 0.5, limit: float = 600) -> None:
+                 rate: float = 50, timeout: float = 0.5, dial: float = 0.1, limit: float = 600) -> None:
         self.address = address
         self.port = port
         self.key = f"load:{uuid.uuid4().hex}"
         self._period = 1 / rate
         self._timeout = timeout
+        self._dial = dial
         self._limit = limit
         self._acks: list[Ack] = []
         self._numbers = itertools.count(1)
@@ -136,7 +135,7 @@ class Load:
     def _write(self, address: str) -> None:
         while self._active():
             try:
-                with connect(address, self.port, self._timeout, _CONNECT_TIMEOUT) as client:
+                with connect(address, self.port, self._timeout, self._dial) as client:
                     broker = client.run_id()
                     while self._active():
                         number, sent = next(self._numbers), time.monotonic()
@@ -145,7 +144,7 @@ class Load:
                         self._stopping.wait(sent + self._period - time.monotonic())
             except LabError as error:
                 self._errors[address] = str(error)
-                self._stopping.wait(_RECONNECT_PAUSE if address == self.address else 5 * _RECONNECT_PAUSE)
+                self._stopping.wait(self._dial / 5 if address == self.address else self._dial)
 
     def _read(self, client: Client) -> set[int]:
         numbers: set[int] = set()

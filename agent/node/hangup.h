@@ -1,0 +1,12 @@
+/* Giving up a dead peer's replication as soon as Corosync would, which is sooner than DRBD's ping does. */
+#ifndef MQHA_NODE_HANGUP_H
+#define MQHA_NODE_HANGUP_H
+
+#include "base/error.h"
+
+/* For when the last heartbeat link has gone. Lost heartbeats alone never end a connection: the peer must also
+ * be silent to fresh requests on every link, and nothing may have arrived on that very connection for longer
+ * than DRBD's ping interval. What follows is as after any lost link, so the hook still decides. */
+bool hangup_on_dead_peer(struct error *err);
+
+#endif

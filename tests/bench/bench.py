@@ -1,0 +1,57 @@
+#!/usr/bin/python3
+"""Runs one benchmark on a fresh lab; docs/performance.md has the methods."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path[:0] = [str(Path(__file__).resolve().parents[1] / name) for name in ("lab", "cluster")]
+
+from harness import LabError, Pair  # noqa: E402
+from mqlab import group, lab  # noqa: E402
+from mqlab.base import REPOSITORY  # noqa: E402
+from mqlab.state import Options  # noqa: E402
+
+BENCHMARKS = ("takeover", "clients", "writes", "resync", "scale", "stress")
+
+
+def run(name: str, args: argparse.Namespace) -> bool:
+    """Whether every target was met."""
+    benchmark = importlib.import_module(name)
+    lab.down_if_demo()
+    pair = Pair(lab.Lab.up(Options(witness=name in ("takeover", "clients"), unpaired=True)))
+    try:
+        group.form(pair.a, pair.b)
+        return bool(benchmark.run(pair, args))
+    except (LabError, AssertionError):
+        pair.lab.collect_logs(REPOSITORY / f"build/logs/bench-{name}")
+        raise
+    finally:
+        lab.down()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmark", choices=BENCHMARKS)
+    parser.add_argument("--runs", type=int, default=5, help="of each measurement (5)")
+    parser.add_argument("--minutes", type=float, default=30, help="of stress (30)")
+    args = parser.parse_args()
+    if args.runs < 1 or args.minutes <= 0:
+        parser.error("--runs and --minutes must be above 0")
+    try:
+        lab.become_root()
+        with lab.claimed():
+            met = run(args.benchmark, args)
+    except (LabError, AssertionError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print("\nEvery target is met." if met else "\nA target is MISSED.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,91 @@
+"""A DRBD volume and a broker that mqha knows nothing of, and the timers that mqha would give them."""
+
+import re
+from dataclasses import dataclass
+
+from harness import PORT, QM, wait_for
+from harness.faults import RESOURCE
+from mqlab.base import REPOSITORY
+
+NAME = "hand"
+MINOR = 0
+DEVICE = f"/dev/drbd{MINOR}"
+MOUNT = "/srv/hand"
+BROKER_CONFIG = "/etc/hand-broker.conf"
+COROSYNC_CONFIG = "/etc/corosync/corosync.conf"
+
+
+@dataclass(frozen=True)
+class Timers:
+    """Read from the files that mqha wrote, so that the comparison follows the product."""
+
+    corosync: str
+    drbd: str
+
+    @staticmethod
+    def of(node):
+        resource = node.run(f"cat /etc/drbd.d/{RESOURCE}.res").stdout
+        return Timers(node.run(f"cat {COROSYNC_CONFIG}").stdout,
+                      " ".join(re.findall(r"^ +((?:ping-int|ping-timeout|connect-int|timeout) \d+;)",
+                                          resource, re.M)))
+
+    def milliseconds(self, name):
+        return int(re.search(rf"\b{name}: (\d+)", self.corosync)[1])
+
+    @property
+    def detection(self):
+        """Seconds until Corosync has given up a dead peer."""
+        return (self.milliseconds("token") + self.milliseconds("consensus")) / 1000
+
+    def defaults(self):
+        return Timers(re.sub(r"(?m)^ *(token|consensus|link_mode|knet_ping\w+):.*\n", "", self.corosync), "")
+
+
+def retire_mqha(pair):
+    """Corosync and Pacemaker stay."""
+    pair.a.run(f"mqha stop {QM} && mqha delete {QM} --yes")
+    for node in pair.nodes:
+        node.run("systemctl disable --now mqhad mqha-peer && sync")
+
+
+def broker_program(node):
+    return node.run("command -v valkey-server redis-server", check=False).stdout.split()[0]
+
+
+def broker_config(port=PORT):
+    """That of mqha's own profile."""
+    profile = (REPOSITORY / "packaging/profiles/valkey.profile").read_text()
+    lines = re.findall(r"^line = (.*)$", profile.partition("[login]")[0], re.M)
+    text = "\n".join(lines) + "\n"
+    return text.replace("${listen}", "0.0.0.0").replace("${port}", str(port)).replace("${data}", MOUNT)
+
+
+def configure(pair, net="", disk=""):
+    hosts = "".join(f'on "{node.host_name}" {{ address {node.address("eth21")}:7788; }}\n'
+                    for node in pair.nodes)
+    text = (f"resource {NAME} {{\ndevice minor {MINOR}; disk /dev/mqha/{NAME}; meta-disk internal;\n"
+            f"net {{ protocol C; {net} }}\ndisk {{ {disk} }}\n{hosts}}}\n")
+    for node in pair.nodes:
+        node.run(f"cat >/etc/drbd.d/{NAME}.res && sync", stdin=text)
+
+
+def state(node):
+    return node.run(f"drbdsetup events2 --now {NAME}").stdout
+
+
+def wait_in_sync(node, timeout=300):
+    wait_for(f"both copies of {NAME} to be current", lambda: state(node), timeout,
+             until=lambda seen: " disk:UpToDate" in seen and "Established peer-disk:UpToDate" in seen)
+
+
+def create(pair, size_mb=128, port=PORT, net="", disk=""):
+    """An empty file system like mqha's, in sync, with A primary and nothing mounted."""
+    configure(pair, net, disk)
+    for node in pair.nodes:
+        node.run(f"lvcreate -qy -n {NAME} -L {size_mb + 4}M mqha && drbdadm create-md --force {NAME} && "
+                 f"drbdadm up {NAME} && mkdir -p {MOUNT} && cat >{BROKER_CONFIG} && sync",
+                 stdin=broker_config(port))
+    wait_for("DRBD to connect", lambda: state(pair.a), until=lambda seen: "Established" in seen)
+    pair.a.run(f"drbdadm new-current-uuid --clear-bitmap {NAME}/0 && drbdadm primary {NAME} && "
+               f"mkfs.ext4 -q -F -T default -b 4096 -m 0 -E nodiscard {DEVICE} {size_mb}M")
+    wait_in_sync(pair.a)
