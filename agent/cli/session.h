@@ -5,6 +5,7 @@
 
 #include "cluster/link.h"
 #include "core/facts.h"
+#include "pacemaker/cib.h"
 #include "pacemaker/tools.h"
 
 struct session {

@@ -7,13 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lazy.h"
+
 #define HEX_BYTES_MAX 64
 #define STRETCH_ROUNDS 200000
 
 static void insist(int result)
 {
     if (result < 0) {
-        fprintf(stderr, "mqha: GnuTLS failed: %s\n", gnutls_strerror(result));
+        fprintf(stderr, "mqha: GnuTLS failed: %s\n", TLS(gnutls_strerror)(result));
         abort();
     }
 }
@@ -35,7 +37,7 @@ struct text crypto_random_hex(size_t bytes)
 {
     uint8_t random[HEX_BYTES_MAX];
     assert(bytes <= sizeof random);
-    insist(gnutls_rnd(GNUTLS_RND_KEY, random, bytes));
+    insist(TLS(gnutls_rnd)(GNUTLS_RND_KEY, random, bytes));
     return hex_of(random, bytes);
 }
 
@@ -43,7 +45,7 @@ void crypto_derive(const char *key, const char *purpose, uint8_t *out, size_t si
 {
     gnutls_datum_t material = datum(key);
     gnutls_datum_t info = datum(purpose);
-    insist(gnutls_hkdf_expand(GNUTLS_MAC_SHA256, &material, &info, out, size));
+    insist(TLS(gnutls_hkdf_expand)(GNUTLS_MAC_SHA256, &material, &info, out, size));
 }
 
 struct text crypto_derive_hex(const char *key, const char *purpose, size_t bytes)
@@ -58,5 +60,5 @@ void crypto_stretch(const char *secret, uint8_t out[LINK_KEY_BYTES])
 {
     gnutls_datum_t material = datum(secret);
     gnutls_datum_t salt = datum("mqha pairing, format 1");
-    insist(gnutls_pbkdf2(GNUTLS_MAC_SHA256, &material, &salt, STRETCH_ROUNDS, out, LINK_KEY_BYTES));
+    insist(TLS(gnutls_pbkdf2)(GNUTLS_MAC_SHA256, &material, &salt, STRETCH_ROUNDS, out, LINK_KEY_BYTES));
 }

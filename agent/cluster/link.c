@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/lazy.h"
 
 #define PRIORITY "NORMAL:-VERS-ALL:+VERS-TLS1.3:-KX-ALL:+ECDHE-PSK"
 #define SEND_DEADLINE_MS 30000
@@ -23,6 +24,11 @@ struct link {
     int key_index;
 };
 
+void link_preload(void)
+{
+    TLS(gnutls_check_version)(NULL);
+}
+
 int link_key_index(const struct link *link)
 {
     return link->key_index;
@@ -33,11 +39,11 @@ void link_close(struct link **link)
     if (*link == NULL)
         return;
     if ((*link)->session != NULL)
-        gnutls_deinit((*link)->session);
+        TLS(gnutls_deinit)((*link)->session);
     if ((*link)->client != NULL)
-        gnutls_psk_free_client_credentials((*link)->client);
+        TLS(gnutls_psk_free_client_credentials)((*link)->client);
     if ((*link)->server != NULL)
-        gnutls_psk_free_server_credentials((*link)->server);
+        TLS(gnutls_psk_free_server_credentials)((*link)->server);
     close((*link)->fd);
     free(*link);
     *link = NULL;
@@ -53,7 +59,7 @@ static bool again(struct link *link, ssize_t result, int64_t deadline)
 {
     if ((result != GNUTLS_E_AGAIN && result != GNUTLS_E_INTERRUPTED) || clock_left(deadline) == 0)
         return false;
-    struct pollfd socket = {link->fd, gnutls_record_get_direction(link->session) ? POLLOUT : POLLIN, 0};
+    struct pollfd socket = {link->fd, TLS(gnutls_record_get_direction)(link->session) ? POLLOUT : POLLIN, 0};
     poll(&socket, 1, clock_left(deadline));
     return true;
 }
@@ -67,18 +73,19 @@ static bool broken(ssize_t result, struct error *err)
 
 static struct link *shake_hands(struct link *link, bool ready, int wait_ms, struct error *err)
 {
-    int result = ready ? gnutls_priority_set_direct(link->session, PRIORITY, NULL) : GNUTLS_E_INTERNAL_ERROR;
+    int result =
+        ready ? TLS(gnutls_priority_set_direct)(link->session, PRIORITY, NULL) : GNUTLS_E_INTERNAL_ERROR;
     if (result < 0) {
-        error_set(err, FAULT_FAILED, "cannot set up TLS: %s", gnutls_strerror(result));
+        error_set(err, FAULT_FAILED, "cannot set up TLS: %s", TLS(gnutls_strerror)(result));
         link_close(&link);
         return NULL;
     }
     fcntl(link->fd, F_SETFL, O_NONBLOCK);
-    gnutls_transport_set_int(link->session, link->fd);
-    gnutls_handshake_set_timeout(link->session, 0);
+    TLS(gnutls_transport_set_int2)(link->session, link->fd, link->fd);
+    TLS(gnutls_handshake_set_timeout)(link->session, 0);
     int64_t deadline = clock_now() + wait_ms;
     do
-        result = gnutls_handshake(link->session);
+        result = TLS(gnutls_handshake)(link->session);
     while (again(link, result, deadline));
     if (result == 0)
         return link;
@@ -87,7 +94,7 @@ static struct link *shake_hands(struct link *link, bool ready, int wait_ms, stru
         result == GNUTLS_E_PUSH_ERROR || result == GNUTLS_E_PREMATURE_TERMINATION) {
         broken(result, err);
     } else {
-        gnutls_alert_send_appropriate(link->session, result);
+        TLS(gnutls_alert_send_appropriate)(link->session, result);
         error_set(err, FAULT_DENIED, "the two appliances do not hold the same key");
     }
     link_close(&link);
@@ -100,21 +107,21 @@ struct link *link_connect(int fd, const struct link_key *key, int wait_ms, struc
     link->fd = fd;
     gnutls_datum_t secret = {(unsigned char *)key->bytes, sizeof key->bytes};
     bool ready =
-        gnutls_init(&link->session, GNUTLS_CLIENT | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) == 0 &&
-        gnutls_psk_allocate_client_credentials(&link->client) == 0 &&
-        gnutls_psk_set_client_credentials(link->client, key->name, &secret, GNUTLS_PSK_KEY_RAW) == 0 &&
-        gnutls_credentials_set(link->session, GNUTLS_CRD_PSK, link->client) == 0;
+        TLS(gnutls_init)(&link->session, GNUTLS_CLIENT | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) == 0 &&
+        TLS(gnutls_psk_allocate_client_credentials)(&link->client) == 0 &&
+        TLS(gnutls_psk_set_client_credentials)(link->client, key->name, &secret, GNUTLS_PSK_KEY_RAW) == 0 &&
+        TLS(gnutls_credentials_set)(link->session, GNUTLS_CRD_PSK, link->client) == 0;
     return shake_hands(link, ready, wait_ms, err);
 }
 
 static int find_key(gnutls_session_t session, const char *name, gnutls_datum_t *secret)
 {
-    struct link *link = gnutls_session_get_ptr(session);
+    struct link *link = TLS(gnutls_session_get_ptr)(session);
     for (int i = 0; i < link->key_count; i++) {
         if (text_is(link->keys[i].name, name)) {
             link->key_index = i;
             secret->size = LINK_KEY_BYTES;
-            secret->data = must(gnutls_malloc(secret->size));
+            secret->data = must(TLS(gnutls_malloc)(secret->size));
             memcpy(secret->data, link->keys[i].bytes, secret->size);
             return 0;
         }
@@ -126,12 +133,12 @@ struct link *link_accept(int fd, const struct link_key *keys, int key_count, int
 {
     struct link *link = must(malloc(sizeof *link));
     *link = (struct link){.fd = fd, .keys = keys, .key_count = key_count};
-    bool ready = gnutls_init(&link->session, GNUTLS_SERVER | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) == 0 &&
-                 gnutls_psk_allocate_server_credentials(&link->server) == 0 &&
-                 gnutls_credentials_set(link->session, GNUTLS_CRD_PSK, link->server) == 0;
+    bool ready = TLS(gnutls_init)(&link->session, GNUTLS_SERVER | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) == 0 &&
+                 TLS(gnutls_psk_allocate_server_credentials)(&link->server) == 0 &&
+                 TLS(gnutls_credentials_set)(link->session, GNUTLS_CRD_PSK, link->server) == 0;
     if (ready) {
-        gnutls_session_set_ptr(link->session, link);
-        gnutls_psk_set_server_credentials_function(link->server, find_key);
+        TLS(gnutls_session_set_ptr)(link->session, link);
+        TLS(gnutls_psk_set_server_credentials_function)(link->server, find_key);
     }
     return shake_hands(link, ready, wait_ms, err);
 }
@@ -140,8 +147,8 @@ static bool transfer(struct link *link, bool sending, void *data, size_t size, i
                      struct error *err)
 {
     for (char *next = data; size > 0;) {
-        ssize_t done = sending ? gnutls_record_send(link->session, next, size)
-                               : gnutls_record_recv(link->session, next, size);
+        ssize_t done = sending ? TLS(gnutls_record_send)(link->session, next, size)
+                               : TLS(gnutls_record_recv)(link->session, next, size);
         if (done > 0) {
             next += done;
             size -= (size_t)done;

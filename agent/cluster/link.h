@@ -14,6 +14,9 @@ struct link_key {
     uint8_t bytes[LINK_KEY_BYTES];
 };
 
+/* For a service that forks, so that each child need not load the TLS library. */
+void link_preload(void);
+
 /* Both take over the descriptor. FAULT_DENIED: the other end does not have the key. */
 struct link *link_connect(int fd, const struct link_key *key, int wait_ms, struct error *err);
 struct link *link_accept(int fd, const struct link_key *keys, int key_count, int wait_ms, struct error *err);

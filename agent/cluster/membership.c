@@ -6,13 +6,9 @@
 #include <corosync/cmap.h>
 #include <corosync/quorum.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/spawn.h"
 #include "core/timing.h"
-
-#define ANSWER_DEADLINE_MS 3000
 
 struct membership_watch {
     quorum_handle_t quorum;
@@ -113,24 +109,4 @@ bool membership_read(struct membership_watch *watch, struct membership *membersh
     watch->last.peer = presence_of(watch, watch->peer_is_member, watch->last.peer);
     *membership = watch->last;
     return true;
-}
-
-static bool ask_corosync(int node)
-{
-    cmap_handle_t map;
-    cs_error_t result = cmap_initialize(&map);
-    if (result != CS_OK)
-        return result == CS_ERR_TRY_AGAIN;
-    AUTO_FREE char *status = NULL;
-    result = cmap_get_string(map, text_of("runtime.members.%d.status", node).s, &status);
-    cmap_finalize(map);
-    return result == CS_OK ? text_is(status, "joined") : result != CS_ERR_NOT_EXIST;
-}
-
-bool membership_may_include(int node)
-{
-    pid_t child = fork();
-    if (child == 0)
-        _exit(ask_corosync(node));
-    return child < 0 || spawn_wait(child, ANSWER_DEADLINE_MS) != 0;
 }

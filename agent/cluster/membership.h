@@ -17,8 +17,4 @@ int membership_fd(const struct membership_watch *watch);
  * once, so that no flap is missed. */
 bool membership_read(struct membership_watch *watch, struct membership *membership);
 
-/* One question, with a deadline even if Corosync hangs. A Corosync that is not running has no members; one
- * that does not answer may have. */
-bool membership_may_include(int node);
-
 #endif

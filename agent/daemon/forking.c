@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cluster/link.h"
 #include "cluster/tcp.h"
 #include "daemon/systemd.h"
 
@@ -12,6 +13,7 @@ void forking_serve(const struct forking *service, struct error *err)
     int listener = tcp_listen(service->port, err);
     if (listener < 0)
         return;
+    link_preload();
     systemd_ready();
 
     for (int connections = 0;;) {

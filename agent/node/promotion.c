@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cluster/membership.h"
+#include "cluster/member.h"
 #include "drbd/control.h"
 #include "node/fencing.h"
 #include "node/ownership.h"

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cluster/crypto.h"
-#include "cluster/membership.h"
+#include "cluster/member.h"
 #include "drbd/control.h"
 #include "node/ownership.h"
 #include "node/partition.h"

@@ -13,6 +13,7 @@
 #include "cluster/crypto.h"
 #include "drbd/control.h"
 #include "node/replica.h"
+#include "pacemaker/cib.h"
 #include "pacemaker/cib_edit.h"
 #include "pacemaker/cib_read.h"
 #include "pacemaker/tools.h"

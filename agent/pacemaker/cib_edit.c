@@ -140,8 +140,10 @@ static void put_operations(xmlNode *primitive, const struct operation *operation
                     ARGV("id", text_of("%s-%s-%s", xml_get(primitive, "id"), operation->name, interval.s).s,
                          "name", operation->name, "interval", interval.s, "timeout",
                          text_of("%ds", operation->timeout_s + timing->action_margin_s).s));
-        /* A monitor that is cancelled before its first result would stay pending, and hang every --wait. */
-        if (monitor)
+        /* Recording that an action has begun delays it, which is worth it only for a start, which may be
+         * long. A monitor that is cancelled before its first result would even stay pending, and hang every
+         * --wait. */
+        if (!text_is(operation->name, "start"))
             xml_set(op, "record-pending", "false");
         if (operation->role != NULL)
             xml_set(op, "role", operation->role);

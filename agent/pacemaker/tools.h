@@ -5,19 +5,6 @@
 #include <sys/types.h>
 
 #include "core/qm.h"
-#include "pacemaker/xml.h"
-
-#define CIB_DIR "/var/lib/pacemaker/cib"
-#define CIB_FILE CIB_DIR "/cib.xml"
-
-xmlDoc *pacemaker_query(struct error *err);
-
-/* Applies `edit` to the present configuration, in one atomic step. */
-typedef void cib_edit_fn(xmlNode *cib, const void *context);
-bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err);
-
-/* A CIB of an older schema is converted anew for every decision, which delays each takeover. */
-bool pacemaker_upgrade_schema(struct error *err);
 
 /* After the first, Pacemaker recovers the broker. The second is for one that this node has restarted itself:
  * Pacemaker acts only when the count reaches its limit. */

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/lazy.h"
 #include "base/spawn.h"
 #include "base/text.h"
 #include "storage/holders.h"
@@ -44,24 +45,30 @@ bool filesystem_grow(const char *device, int64_t size_mb, struct error *err)
 static struct text find_mount(dev_t device, const char *directory)
 {
     struct text found = {""};
-    struct libmnt_table *table = mnt_new_table_from_file("/proc/self/mountinfo");
-    struct libmnt_iter *iterator = must(mnt_new_iter(MNT_ITER_FORWARD));
+    struct libmnt_table *table = MOUNT(mnt_new_table_from_file)("/proc/self/mountinfo");
+    struct libmnt_iter *iterator = must(MOUNT(mnt_new_iter)(MNT_ITER_FORWARD));
     struct libmnt_fs *mount;
-    while (device != 0 && table != NULL && mnt_table_next_fs(table, iterator, &mount) == 0) {
-        if (mnt_fs_get_devno(mount) != device)
+    while (device != 0 && table != NULL && MOUNT(mnt_table_next_fs)(table, iterator, &mount) == 0) {
+        if (MOUNT(mnt_fs_get_devno)(mount) != device)
             continue;
-        AUTO_FREE char *real = directory != NULL ? mnt_resolve_path(directory, NULL) : NULL;
-        if (directory == NULL || text_is(mnt_fs_get_target(mount), real))
-            found = text_of("%s", mnt_fs_get_target(mount));
+        AUTO_FREE char *real = directory != NULL ? MOUNT(mnt_resolve_path)(directory, NULL) : NULL;
+        if (directory == NULL || text_is(MOUNT(mnt_fs_get_target)(mount), real))
+            found = text_of("%s", MOUNT(mnt_fs_get_target)(mount));
     }
-    mnt_free_iter(iterator);
-    mnt_unref_table(table);
+    MOUNT(mnt_free_iter)(iterator);
+    MOUNT(mnt_unref_table)(table);
     return found;
 }
 
 bool filesystem_mounted(const char *device, const char *directory)
 {
-    return find_mount(device_number(device), directory).s[0] != '\0';
+    /* The table of mounts is slower, and is for a file system that has failed. */
+    struct stat info;
+    dev_t number = device_number(device);
+    bool found = stat(directory, &info) == 0;
+    if (found || errno == ENOENT)
+        return found && number != 0 && info.st_dev == number;
+    return find_mount(number, directory).s[0] != '\0';
 }
 
 bool filesystem_mount(const char *device, const char *directory, bool read_only, struct error *err)

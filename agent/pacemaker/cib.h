@@ -1,0 +1,19 @@
+/* Reading and changing the live CIB. */
+#ifndef MQHA_PACEMAKER_CIB_H
+#define MQHA_PACEMAKER_CIB_H
+
+#include "pacemaker/xml.h"
+
+#define CIB_DIR "/var/lib/pacemaker/cib"
+#define CIB_FILE CIB_DIR "/cib.xml"
+
+xmlDoc *pacemaker_query(struct error *err);
+
+/* Applies `edit` to the present configuration, in one atomic step. */
+typedef void cib_edit_fn(xmlNode *cib, const void *context);
+bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err);
+
+/* A CIB of an older schema is converted anew for every decision, which delays each takeover. */
+bool pacemaker_upgrade_schema(struct error *err);
+
+#endif
