@@ -81,6 +81,7 @@ static bool promotion_overdue(const struct qm *qm, const struct group *group, in
 /* For a frozen primary it calls once and never again, so this keeps asking until the thaw. */
 static int fence_peer(const struct qm *qm)
 {
+    spawn_hurry();
     int64_t began = clock_now();
     bool was_primary = false;
     bool complained = false;

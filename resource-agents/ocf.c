@@ -90,6 +90,8 @@ int ocf_main(const struct ocf_agent *agent, int argc, char **argv)
         return argc == 2 ? OCF_SUCCESS : OCF_BAD_ARGUMENTS;
     }
     spawn_prepare_process();
+    if (!text_is(argv[1], "monitor"))
+        spawn_hurry();
     log_open("mqha-agent");
     struct error err = {0};
     enum ocf_result result = run(agent, argv[1], &err);

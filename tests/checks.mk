@@ -65,6 +65,16 @@ soak:
 	tests/install-deps lab
 	$(PYTHON) tests/soak/soak.py $(if $(SEED),--seed $(SEED)) $(if $(MINUTES),--minutes $(MINUTES)) $(SOAK_OPTIONS)
 
+# Benchmarks
+
+BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress
+.PHONY: bench $(BENCHMARKS)
+
+bench $(BENCHMARKS):
+	tests/install-deps lab
+	$(PYTHON) tests/bench/bench.py $(or $(word 2,$(subst -, ,$@)),takeover) $(if $(RUNS),--runs $(RUNS)) \
+		$(if $(MINUTES),--minutes $(MINUTES))
+
 # Linters
 
 # Files with that suffix, and those whose first line names such an interpreter.

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -18,6 +19,8 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
+
+#define HURRY_NICE (-15)
 
 void spawn_prepare_process(void)
 {
@@ -30,6 +33,11 @@ void spawn_prepare_process(void)
     umask(022);
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
+}
+
+void spawn_hurry(void)
+{
+    setpriority(PRIO_PROCESS, 0, HURRY_NICE);
 }
 
 pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct error *err)
@@ -73,6 +81,7 @@ pid_t spawn_detach(int keep)
     if (child != 0)
         return child;
     closelog();
+    setpriority(PRIO_PROCESS, 0, 0);
     setsid();
     if (keep >= 0 && (dup2(keep, SPAWN_KEPT_FD) < 0 || fcntl(SPAWN_KEPT_FD, F_SETFD, FD_CLOEXEC) != 0))
         _exit(1);

@@ -13,6 +13,9 @@
  * all of which differ between a terminal, Pacemaker and the kernel as the parent. */
 void spawn_prepare_process(void);
 
+/* For a process on which a takeover waits: it and its children go before other work. */
+void spawn_hurry(void);
+
 /* True if the program exits 0. input (may be NULL) is its standard input; *output (output may be NULL) is
  * its standard output on success, for the caller to free. A failure's text quotes its standard error. */
 bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char **output, struct error *err);
@@ -24,7 +27,8 @@ bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char
 pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct error *err);
 
 /* Forks a process that outlives its parent and the parent's process group. It gets /dev/null as its standard
- * streams and no other descriptor but `keep` (may be -1), as SPAWN_KEPT_FD. Returns 0 there. */
+ * streams and no other descriptor but `keep` (may be -1), as SPAWN_KEPT_FD, and is in no hurry. Returns 0
+ * there. */
 #define SPAWN_KEPT_FD 3
 pid_t spawn_detach(int keep);
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -78,6 +79,12 @@ void process_signal(struct process process, int signal_number)
 {
     if (process.pid > 1 && process_alive(process) && kill(-process.pid, signal_number) != 0)
         kill(process.pid, signal_number);
+}
+
+void process_calm(struct process process)
+{
+    if (process.pid > 1 && process_alive(process))
+        setpriority(PRIO_PGRP, (id_t)process.pid, 0);
 }
 
 bool process_await_end(struct process process, int wait_ms)

@@ -19,6 +19,9 @@ bool process_save(const char *path, struct process process, struct error *err);
 bool process_alive(struct process process);
 void process_signal(struct process process, int signal_number);
 
+/* Undoes spawn_hurry for all its threads and children. */
+void process_calm(struct process process);
+
 /* True once it is gone. */
 bool process_await_end(struct process process, int wait_ms);
 

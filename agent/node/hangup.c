@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/spawn.h"
 #include "drbd/control.h"
 #include "node/peer.h"
 #include "node/replica.h"
@@ -71,6 +72,7 @@ bool hangup_on_dead_peer(struct error *err)
     struct group group;
     struct definitions all;
     struct quiet quiet;
+    spawn_hurry();
     if (!group_load(&group, err) || !measure(&group, &quiet, err))
         return false;
     definitions_load(&all);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/spawn.h"
 #include "broker/supervisor.h"
 #include "drbd/control.h"
 #include "node/contents.h"
@@ -20,6 +21,9 @@
 
 #define LOCK_WAIT_MS 5000
 #define GOODBYE_MS 500
+
+/* A broker starts ahead of other work, but a slow one must not starve those that serve. */
+#define HURRY_MS 1000
 #define HANG_PATIENCE_MS 20000
 #define KILL_PATIENCE_MS 30000
 #define STOP_TIMEOUT_WITHOUT_PROFILE_S 20
@@ -65,11 +69,14 @@ static bool await_ready(const struct plan *plan, struct error *err)
 {
     const struct qm *qm = plan->qm;
     int64_t began = clock_now();
-    while (service_state(qm, NULL) != SERVICE_STOPPED) {
-        if (plan_answers(plan))
+    for (struct process process; service_state(qm, &process) != SERVICE_STOPPED;) {
+        bool ready = plan_answers(plan);
+        if (qm->replicated && (ready || clock_now() - began > HURRY_MS))
+            process_calm(process);
+        if (ready)
             return true;
         if (!clock_retry(began + (int64_t)plan->profile.start_timeout_s * 1000,
-                         clock_now() - began < 2000 ? 10 : 100))
+                         clock_now() - began < HURRY_MS ? 10 : 50))
             return FAIL(err, FAULT_TIMEOUT, "the broker of %s was not ready within %d s", qm->name,
                         plan->profile.start_timeout_s);
     }
@@ -95,6 +102,8 @@ static void become_broker(void *context)
 {
     const struct plan *plan = &((const struct run *)context)->plan;
     struct error err = {.text = "the volume has been lost to the other appliance"};
+    if (plan->qm->replicated)
+        spawn_hurry();
     /* This process is on record by now, so a let-go either finds and kills it, or is seen here. */
     if (!plan->qm->replicated || (!replica_letting_go(plan->qm) && contents_check(plan->qm, &err)))
         launch_exec(&plan->profile, &plan->installation, &plan->values, &err);

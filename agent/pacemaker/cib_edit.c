@@ -54,6 +54,9 @@ char *cib_initial_text(void)
         xml_add(section(cib, "crm_config"), "cluster_property_set", ARGV("id", "cib-bootstrap-options"));
     /* Without a fence device Pacemaker would start nothing. This is set once; an operator may change it. */
     add_pair(options, "stonith-enabled", "false");
+    /* A takeover raises the load, and Pacemaker would then run one action at a time, monitors first. */
+    add_pair(options, "load-threshold", "10000%");
+    add_pair(options, "node-action-limit", "8");
     add_pair(options, "dc-deadtime", text_of("%ds", timing_of(TIMING_DEFAULT).dc_deadtime_s).s);
     return xml_text(cib);
 }

@@ -35,7 +35,7 @@ def run(name: str, args: argparse.Namespace) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=BENCHMARKS)
-    parser.add_argument("--runs", type=int, default=5, help="of each measurement (5)")
+    parser.add_argument("--runs", type=int, default=6, help="of each measurement (6)")
     parser.add_argument("--minutes", type=float, default=30, help="of stress (30)")
     args = parser.parse_args()
     if args.runs < 1 or args.minutes <= 0:

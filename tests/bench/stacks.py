@@ -1,7 +1,6 @@
 """Four ways to keep one broker at the floating address, and the same three faults for each.
 
-The primary stays where a fault has put it. From the second power cut on, the node that is cut is therefore
-also Pacemaker's elected controller, which is the slower case.
+The primary stays where a fault has put it.
 """
 
 import json
@@ -9,7 +8,7 @@ import time
 
 import byhand
 from harness import FLOATING, QM, baseline, wait_for
-from harness.inventory import broker_pid
+from harness.inventory import broker_pid, report
 from measure import wait_new_broker
 
 
@@ -45,6 +44,10 @@ class Stack:
         self.primary.run(f"kill -KILL {self.broker_pid()}")
         wait_new_broker(load)
 
+    def primary_is_elected(self):
+        """Whether it is Pacemaker's controller too, so that its loss takes an election."""
+        return self.primary.run("crmadmin --dc_lookup --quiet").stdout.split()[-1] == self.primary.host_name
+
     def wait_pacemaker(self):
         self.primary.run("crm_resource --wait", timeout=300)
 
@@ -58,8 +61,10 @@ class Mqha(Stack):
         self.standby.power_on()
         self.pair.wait_online()
         self.pair.wait_normal(primary=self.primary)
+        if report(self.primary)["witness"]:
+            self.pair.wait_witnessed()
         wait_for("the standby to be eligible, with no snapshot left",
-                 lambda: json.loads(self.standby.run(f"mqha status {QM} --json").stdout),
+                 lambda: report(self.standby),
                  until=lambda seen: seen["local"]["eligible"] and not seen["fallback"])
         if self.primary.status()["HA failed action"]:
             self.primary.run(f"mqha clean {QM}")
@@ -115,8 +120,11 @@ class Stock(Stack):
 
     @staticmethod
     def install(pair):
+        """Also takes back what mqha did to speed Pacemaker up, other than its timers."""
         for node in pair.nodes:
-            node.run(f"drbdadm down {byhand.NAME}")
+            node.run(f"drbdadm down {byhand.NAME} && rm -r /usr/lib/systemd/system/pacemaker.service.d && "
+                     "systemctl daemon-reload && sync")
+        pair.a.run("crm_attribute -D -n load-threshold && crm_attribute -D -n node-action-limit")
         pair.a.run("cibadmin --modify --allow-create --scope configuration --xml-pipe",
                    stdin=_stock_configuration(byhand.broker_program(pair.a)))
 
@@ -183,6 +191,9 @@ class Floor(Stack):
             self.standby.run(f"drbdadm up {byhand.NAME}")
             self.primary.run(f"drbdadm connect {byhand.NAME}")
         byhand.wait_in_sync(self.primary)
+
+    def primary_is_elected(self):
+        return None
 
     def _take_over(self, successor, load):
         successor.write(b"\n")
