@@ -57,8 +57,8 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     enum service_state state = service_state(qm, NULL);
     if (state == SERVICE_STOPPED || state == SERVICE_ISOLATED)
         return OCF_NOT_RUNNING;
-    if (state == SERVICE_RESTARTING)
-        return OCF_SUCCESS; /* the supervisor that restarts it has a deadline, and reports a failure */
+    if (state == SERVICE_RESTARTING && !service_restart_overdue(qm))
+        return OCF_SUCCESS;
     if (state == SERVICE_SERVING)
         return service_check(qm, err) && floating_refresh(qm, false, err) ? OCF_SUCCESS : OCF_FAILED;
     error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);

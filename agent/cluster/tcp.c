@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 
-#define SLICE_MS 50
+#define SLICE_MS 25
 #define DEAD_PEER_S 10
 
 static void set_option(int fd, int level, int option, int value)

@@ -39,6 +39,7 @@ struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
         .marks = &qm->marks,
         .witness = &core->witness,
         .record = core->witness.presence == PRESENCE_UP && qm->record_known ? &qm->record : NULL,
+        .peer_leaving = core->peer_leaving,
         .clients_cut_off = qm->clients_cut_off,
         .disk_failed = core_lasted(core, &qm->diskless, in_use ? 0 : ALARM_AFTER_MS),
         .peer_still_primary =
@@ -118,6 +119,8 @@ static void absorb(struct core *core, const struct event *event)
         break;
     case EVENT_CIB:
         core->cib = *event->cib;
+        if (core->cib.known && core->cib.nodes[PEER].online)
+            core->peer_leaving = core->cib.nodes[PEER].shutting_down;
         break;
     case EVENT_USAGE:
         if (qm != NULL)

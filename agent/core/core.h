@@ -130,6 +130,7 @@ struct core {
     bool witness_known; /* whether there is one */
     struct spell witness_down;
     bool heartbeats_lost;
+    bool peer_leaving;
     int qm_count;
     struct core_qm qms[QM_MAX];
     struct said said;

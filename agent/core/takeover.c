@@ -38,6 +38,8 @@ enum cause cause_find(const char *name)
 
 enum cause takeover_cause(const struct qm_facts *facts)
 {
+    if (facts->peer_leaving)
+        return CAUSE_SHUTDOWN;
     if (facts->membership->peer == PRESENCE_DOWN)
         return CAUSE_PEER_LOST;
     if (facts->marks->partition.exists)
@@ -51,7 +53,6 @@ enum cause takeover_cause(const struct qm_facts *facts)
         bool holds;
         enum cause cause;
     } rows[] = {
-        {facts->nodes[PEER].shutting_down, CAUSE_SHUTDOWN},
         {!facts->nodes[PEER].online, CAUSE_PEER_LOST},
         {cib_node_suspended(&facts->nodes[PEER]), CAUSE_SUSPENDED},
         {facts->cib->moving, CAUSE_MOVED},

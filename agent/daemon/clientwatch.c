@@ -11,7 +11,9 @@
 #include "store/definitions.h"
 
 #define SURVEY_EVERY_MS 250
+#define DIAL_WAIT_MS 200 /* too short to count as a silence */
 #define PEER_RETRY_MS 2000
+#define REFUSED_RETRY_MS 20000 /* as by a peer that is not upgraded yet */
 #define ANSWER_DEADLINE_MS 5000
 
 struct watch {
@@ -33,7 +35,7 @@ static bool tell_peer(struct watch *watch, const struct qm *qm, json_t *connecti
     if (clock_left(watch->dial_at) > 0)
         return false;
     if (watch->peer == NULL && group_load(&group, NULL))
-        watch->peer = peer_open(&group, SURVEY_EVERY_MS, NULL, NULL);
+        watch->peer = peer_open(&group, DIAL_WAIT_MS, NULL, NULL);
     json_auto_t *request = peer_request("clients", qm);
     json_object_set(request, "connections", connections);
     struct error why = {.kind = FAULT_UNAVAILABLE};
@@ -43,6 +45,8 @@ static bool tell_peer(struct watch *watch, const struct qm *qm, json_t *connecti
     if (reply != NULL || why.kind == FAULT_NOT_FOUND)
         return true;
     drop_peer(watch);
+    if (why.kind == FAULT_FAILED)
+        watch->dial_at = clock_now() + REFUSED_RETRY_MS;
     return false;
 }
 

@@ -28,6 +28,7 @@ static void converse(int fd, const char *from)
 {
     struct error err;
     struct keys keys;
+    peer_note_heard();
     if (!keys_load(&keys, &err)) {
         log_error("%s", err.text);
         return;

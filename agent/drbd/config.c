@@ -60,14 +60,16 @@ char *drbd_config_text(const struct drbd_setup *setup)
             drbd_resource(setup->qm).s, MINOR_BASE + setup->qm->slot, setup->backing);
     if (nine)
         fputs("    options {\n        auto-promote no;\n    }\n", out);
+    /* A resync asks for at most half of max-buffers in 0.1 s. More in flight than c-fill-target would queue
+     * ahead of the clients' writes, and while those write it slows to c-min-rate. */
     fprintf(out,
             "    disk {\n"
             "%s"
             "        on-io-error detach;\n"
-            "        c-plan-ahead 5;\n"
-            "        c-fill-target 2M;\n"
+            "        c-plan-ahead 2;\n"
+            "        c-fill-target 3M;\n"
             "        c-min-rate 20M;\n"
-            "        c-max-rate 1G;\n"
+            "        c-max-rate 2G;\n"
             "        resync-rate 100M;\n"
             "    }\n"
             "    net {\n"
@@ -84,7 +86,7 @@ char *drbd_config_text(const struct drbd_setup *setup)
             "        ping-timeout %d;\n"
             "        timeout %d;\n"
             "        connect-int %d;\n"
-            "        max-buffers 8000;\n"
+            "        max-buffers 36864;\n"
             "    }\n"
             "    handlers {\n",
             nine ? "" : fencing, nine ? fencing : "", setup->secret, DRBD_PING_INTERVAL_S,

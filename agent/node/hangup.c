@@ -14,6 +14,7 @@
 #include "store/steps.h"
 
 #define NO_CONNECTION (-1)
+#define PAUSE_MS 5
 
 /* By slot, how long DRBD's sockets have all been quiet. */
 struct quiet {
@@ -50,7 +51,8 @@ static void hang_up(const struct qm *qm, int64_t quiet_ms)
         return;
     log_warning("%s: the peer is silent on every link, and has replicated nothing for %d ms; hanging up",
                 qm->name, (int)quiet_ms);
-    if (!drbd_disconnect(qm, &err) || !replica_reconnect(qm, &err))
+    /* The hook may have begun to let go by now, and then connects again itself, to discard. */
+    if (!drbd_disconnect(qm, &err) || (!replica_letting_go(qm) && !replica_reconnect(qm, &err)))
         log_error("%s: %s", qm->name, err.text);
 }
 
@@ -81,7 +83,7 @@ bool hangup_on_dead_peer(struct error *err)
     struct timing timing = timing_of(group.timing);
     int64_t deadline = clock_now() + timing.detection_ms;
     bool tried[QM_MAX] = {false};
-    for (bool waiting = true; waiting && clock_left(deadline) > 0 && peer_silent(&group);) {
+    for (bool waiting = true; waiting && clock_retry(deadline, PAUSE_MS) && peer_silent(&group);) {
         if (!measure(&group, &quiet, err))
             return false;
         waiting = false;

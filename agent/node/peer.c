@@ -20,6 +20,11 @@ struct link_key peer_link_key(const struct group_key *key)
     return link_key;
 }
 
+void peer_note_heard(void)
+{
+    unlink(SILENCE_FILE);
+}
+
 static int dial(const struct group *group, int wait_ms, bool *heard)
 {
     const char *addresses[HEARTBEAT_MAX + 1];
@@ -29,10 +34,12 @@ static int dial(const struct group *group, int wait_ms, bool *heard)
     if (text_index(group->peer.replication.address, addresses, (size_t)count) < 0)
         addresses[count++] = group->peer.replication.address;
 
+    int64_t began = clock_now();
+    int silence_ms = timing_of(group->timing).silence_ms;
     int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms, heard);
     if (*heard)
-        unlink(SILENCE_FILE);
-    else if (wait_ms >= timing_of(group->timing).silence_ms)
+        peer_note_heard();
+    else if (wait_ms >= silence_ms && clock_now() - began >= silence_ms)
         file_write(SILENCE_FILE, text_of("%" PRId64, clock_now()).s, 0644, NULL);
     return fd;
 }

@@ -20,6 +20,9 @@ struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach
 /* Whether its kernel answers a fresh request on no link. */
 bool peer_silent(const struct group *group);
 
+/* The peer has called, so an earlier silence no longer shortens the next wait. */
+void peer_note_heard(void);
+
 /* qm may be NULL. */
 json_t *peer_request(const char *operation, const struct qm *qm);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -21,6 +22,7 @@
 
 #define LOCK_WAIT_MS 5000
 #define GOODBYE_MS 500
+#define RESTART_MARGIN_S 30
 
 /* A broker starts ahead of other work, but a slow one must not starve those that serve. */
 #define HURRY_MS 1000
@@ -138,6 +140,7 @@ static bool finish_restart(const struct plan *plan)
         return true;
     if (!ready)
         log_error("%s", err.text);
+    ready = ready && service_state(plan->qm, NULL) == SERVICE_RESTARTING;
     /* A broker that is left as "starting" also fails the next monitor. */
     return change_state(plan->qm, SERVICE_RESTARTING, ready ? SERVICE_SERVING : SERVICE_STARTING, NULL) &&
            ready;
@@ -165,13 +168,23 @@ static void broker_ended(void *context, struct process process)
 bool service_start(const struct qm *qm, const char *node, struct error *err)
 {
     enum service_state goal = node != NULL ? SERVICE_SERVING : SERVICE_ISOLATED;
-    enum service_state state = service_state(qm, NULL);
-    if (state == goal)
+    if (service_state(qm, NULL) == goal)
         return true;
     struct run run = {.node = node};
-    return (state == SERVICE_STOPPED || service_stop(qm, err)) && mark_set(qm, MARK_MUTED, 0, err) &&
+    /* Also where none runs: its supervisor may be about to restart it. */
+    return service_stop(qm, err) && mark_set(qm, MARK_MUTED, 0, err) &&
            plan_prepare(qm, node == NULL, &run.plan, err) && supervise(&run, SERVICE_STARTING, err) &&
            await_ready(&run.plan, err) && change_state(qm, SERVICE_STARTING, goal, err);
+}
+
+bool service_restart_overdue(const struct qm *qm)
+{
+    struct stat record;
+    struct profile profile;
+    int patience_s =
+        profile_load(qm->profile, &profile, NULL) ? profile.start_timeout_s : PROFILE_START_MAX_S;
+    return stat(record_of(qm, SERVICE_RESTARTING).s, &record) == 0 &&
+           clock_wall() / 1000 - record.st_mtime > patience_s + RESTART_MARGIN_S;
 }
 
 bool service_exec(const struct qm *qm, struct error *err)

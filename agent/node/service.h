@@ -23,6 +23,9 @@ enum service_state service_state(const struct qm *qm, struct process *process);
  * MARK_MAY_RESTART it leaves the recovery to Pacemaker, in the name of `node`. A NULL node isolates it. */
 bool service_start(const struct qm *qm, const char *node, struct error *err);
 
+/* A restart in place has outlasted its deadline, so its supervisor is gone. */
+bool service_restart_overdue(const struct qm *qm);
+
 /* For systemd: this process becomes the broker. Returns only on failure. */
 bool service_exec(const struct qm *qm, struct error *err);
 

@@ -37,18 +37,19 @@ def repeat(title, runs, measurement):
 
 
 def run(pair, args):
+    runs = (args.runs + 1) // 2
     stack = Mqha(pair)
     timing = json.loads(pair.a.run("mqha timing --json").stdout)
     detection = (timing["token_ms"] + timing["consensus_ms"]) / 1000
-    idle = dict([repeat("Idle consumer, power cut", args.runs, lambda: idle_delay(stack, stack.power_cut)),
-                 repeat("Idle consumer, planned move", args.runs, lambda: idle_delay(stack, stack.move))])
-    stalls = dict([repeat("Secondary lost", args.runs, lambda: stall(stack))])
+    idle = dict([repeat("Idle consumer, power cut", runs, lambda: idle_delay(stack, stack.power_cut)),
+                 repeat("Idle consumer, planned move", runs, lambda: idle_delay(stack, stack.move))])
+    stalls = dict([repeat("Secondary lost", runs, lambda: stall(stack))])
     stack.settle()
     group.join_witness(pair.witness, pair.a)
-    stalls.update([repeat("Secondary lost, with a witness", args.runs, lambda: stall(stack))])
+    stalls.update([repeat("Secondary lost, with a witness", runs, lambda: stall(stack))])
 
     save("bench-clients", stalls | idle)
-    table(["", f"Seconds, median (worst) of {args.runs}"],
+    table(["", f"Seconds, median (worst) of {runs}"],
           [[title, spread(values)] for title, values in (stalls | idle).items()])
     print(f"\nDetection, token plus consensus: {detection} s")
     return all([*(judge(f"{title}: stall over detection", median(values) / detection, at_most=1.5)

@@ -13,17 +13,20 @@ PAUSE_SECONDS = 4
 
 
 def timers(node):
-    """The profile, and in milliseconds the token and the ping timeout that Corosync and DRBD are using."""
+    """The profile, the milliseconds of Corosync's token and DRBD's ping, and those between two monitors."""
     token = node.run("corosync-cmapctl -g runtime.config.totem.token").stdout.split()[-1]
     shown = node.run(f"drbdsetup show --show-defaults {RESOURCE}").stdout
     [tenths] = re.findall(r"ping-timeout\s+(\d+)", shown)
-    return json.loads(node.run("mqha timing --json").stdout)["profile"], int(token), 100 * int(tenths)
+    monitors = re.findall(r"-broker_monitor_(\d+)\"", node.run("cibadmin --query --scope status").stdout)
+    return (json.loads(node.run("mqha timing --json").stdout)["profile"], int(token), 100 * int(tenths),
+            {int(interval) for interval in monitors} - {0})
 
 
-def wait_timers(pair, profile, milliseconds):
+def wait_timers(pair, profile):
+    quiet, monitor = {"fast": (500, 5000), "default": (1000, 10000), "vm": (10000, 20000)}[profile]
     for node in pair.nodes:
         wait_for(f"the {profile} timers on {node}", lambda: timers(node),
-                 until=lambda seen: seen == (profile, milliseconds, milliseconds))
+                 until=lambda seen: seen == (profile, quiet, quiet, {monitor}))
 
 
 @pytest.mark.core
@@ -31,10 +34,10 @@ def test_vm_profile_sits_out_a_pause(pair):
     mark = pair.mark()
     with Load(also=pair.nodes) as load:
         refused(pair.a, "mqha timing sluggish", Exit.USAGE, "no timing profile", "fast, default or vm")
-        wait_timers(pair, "default", 1000)
+        wait_timers(pair, "default")
 
         pair.b.run("mqha timing vm")
-        wait_timers(pair, "vm", 10000)
+        wait_timers(pair, "vm")
         pair.wait_normal(primary=pair.a)
         pair.a.pause()
         holds_for("B waits for A", pair.b.status, PAUSE_SECONDS,
@@ -43,8 +46,20 @@ def test_vm_profile_sits_out_a_pause(pair):
         load.wait_progress()
 
         pair.a.run("mqha timing default")
-        wait_timers(pair, "default", 1000)
+        wait_timers(pair, "default")
         judge(pair, load)
         for node in pair.nodes:
             mark.expect(node, "", allow="3904 3905")
     assert_one_broker(load)
+
+
+def test_fast_profile_takes_over_and_loses_nothing(pair):
+    with Load(also=pair.nodes) as load:
+        pair.a.run("mqha timing fast")
+        wait_timers(pair, "fast")
+        pair.wait_normal(primary=pair.a)
+        pair.a.power_off()
+        load.wait_progress()
+        pair.a.power_on()
+        judge(pair, load)
+        wait_timers(pair, "fast")

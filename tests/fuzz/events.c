@@ -61,6 +61,12 @@ void property_proc(const struct input *input)
     static const char *const sources[] = {"StartingSyncS", "WFBitMapS", "SyncSource", "PausedSyncS"};
     for (int minor = 100; minor <= 102; minor++) {
         struct replica replica = {0};
+        struct replica steady = {0};
+        bool is_steady = drbd_parse_steady(input->text, minor, &steady);
+        EXPECT(is_steady || same_replica(&steady, &replica));
+        EXPECT(!is_steady ||
+               (drbd_parse_proc(input->text, minor, &replica) && replica.disk == steady.disk &&
+                replica.peer_disk == steady.peer_disk && replica.replication == steady.replication));
         if (!drbd_parse_proc(input->text, minor, &replica)) {
             EXPECT(same_replica(&replica, &(struct replica){0}));
             continue;

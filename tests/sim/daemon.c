@@ -50,6 +50,11 @@ static void carry_out(void *context, const struct effect *effect)
     case EFFECT_CHORE:
         node->ram.helpers.ordered[effect->value] = true;
         break;
+    case EFFECT_MARK_MAY_RESTART:
+        node->marks.may_restart = effect->value != 0;
+        break;
+    case EFFECT_HANG_UP: /* it only hastens the loss of a link that is dead */
+    case EFFECT_TAKEOVER:
     case EFFECT_STORE_PREFERRED:
     case EFFECT_STORE_FENCING:
     case EFFECT_REWRITE_SCORES:

@@ -154,6 +154,13 @@ static void record(void *context, const struct effect *effect)
     if (effect->kind == EFFECT_NOTICE)
         TEXT_APPEND(probe->notices, "%s%s", probe->notices[0] != '\0' ? ", " : "",
                     notice_in_short(effect->notice).s);
+    else if (effect->kind == EFFECT_HANG_UP)
+        TEXT_APPEND(probe->haste, "hang up; ");
+    else if (effect->kind == EFFECT_MARK_MAY_RESTART)
+        TEXT_APPEND(probe->haste, "may %srestart; ", effect->value ? "" : "not ");
+    else if (effect->kind == EFFECT_TAKEOVER)
+        TEXT_APPEND(probe->haste, "%s since %" PRId64 "; ", cause_name((enum cause)effect->value),
+                    effect->since);
     else if (effect->kind == EFFECT_CHORE)
         TEXT_APPEND(probe->chores, "%s%s", probe->chores[0] != '\0' ? ", " : "",
                     chore_name((enum chore)effect->value));
@@ -191,6 +198,32 @@ void probe_wait(struct probe *probe, int ms)
         probe->now = probe->now + 500 < end ? probe->now + 500 : end;
         probe_step(probe, (struct event){.kind = EVENT_TICK});
     }
+}
+
+void see_members(struct probe *probe, enum presence peer, enum presence first, enum presence second)
+{
+    probe_step(probe, (struct event){.kind = EVENT_MEMBERSHIP,
+                                     .membership = &(struct membership){peer, {first, second}}});
+}
+
+void see_cib(struct probe *probe)
+{
+    probe_step(probe, (struct event){.kind = EVENT_CIB, .cib = &probe->cib});
+}
+
+struct probe *probe_pair(const char *replica, struct marks marks)
+{
+    struct probe *probe = probe_start(&QM1, marks);
+    probe->cib.known = probe->cib.nodes[SELF].online = probe->cib.nodes[PEER].online = true;
+    probe->cib.qm_count = 1;
+    probe->cib.qms[0] = (struct cib_qm){.def = QM1, .has_resources = true};
+    probe->cib.qms[0].on[SELF] = (struct placement){.replica_active = true, .score = 100};
+    see_cib(probe);
+    see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
+    probe_replica(probe, replica);
+    probe_step(probe, (struct event){.kind = EVENT_DRBD_KNOWN});
+    probe->notices[0] = probe->orders[0] = '\0';
+    return probe;
 }
 
 void put_file(const char *path, const char *text)

@@ -73,6 +73,7 @@ struct probe {
     char notices[2048];
     char orders[512];
     char chores[512];
+    char haste[512]; /* hang-ups, permits to restart, and takeovers */
 };
 
 /* The result lasts until the next call. */
@@ -80,6 +81,14 @@ struct probe *probe_start(const struct qm *qm, struct marks marks);
 void probe_step(struct probe *probe, struct event event);
 void probe_replica(struct probe *probe, const char *description);
 void probe_wait(struct probe *probe, int ms);
+void see_members(struct probe *probe, enum presence peer, enum presence first, enum presence second);
+void see_cib(struct probe *probe);
+
+/* A healthy pair about which all has been said. */
+struct probe *probe_pair(const char *replica, struct marks marks);
+
+/* Checks what has come out since the last such check. */
+#define CHECK_NEW(log, expected) (CHECK_TEXT(log, expected), (log)[0] = '\0')
 
 /* A file in the test's directory. */
 void put_file(const char *path, const char *text);

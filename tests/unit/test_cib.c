@@ -40,7 +40,7 @@ static xmlDoc *cib_of(struct parts parts)
         or_empty(parts.replica), or_empty(parts.broker));
     xmlDoc *document = must(xml_parse(text, NULL));
     cib_put_definition(xmlDocGetRootElement(document), &QM1);
-    cib_add_resources(xmlDocGetRootElement(document), &QM1);
+    cib_add_resources(xmlDocGetRootElement(document), &QM1, TIMING_DEFAULT);
     return document;
 }
 
@@ -183,7 +183,7 @@ TEST(edits_are_safe_to_repeat)
     char *texts[2];
     for (int i = 0; i < 2; i++) {
         cib_put_definition(cib, &QM1);
-        cib_add_resources(cib, &QM1);
+        cib_add_resources(cib, &QM1, TIMING_DEFAULT);
         cib_end_broker(cib, &QM1);
         cib_set_addresses(cib, &QM1, GROUP.self.heartbeat, 1);
         cib_set_move(cib, &QM1, "beta", 0);
@@ -236,4 +236,50 @@ TEST(fencing_is_on_unless_it_is_switched_off)
         read_parts((struct parts){.options = rows[i].options});
         CHECK_INT(facts.fencing, rows[i].fencing);
     }
+}
+
+TEST(a_timing_profile_rewrites_pacemakers_timers_and_can_be_undone)
+{
+    AUTO_FREE char *initial = cib_initial_text();
+    AUTO_XML xmlDoc *document = xml_parse(initial, &problem);
+    xmlNode *cib = xmlDocGetRootElement(document);
+    cib_put_definition(cib, &QM1);
+    cib_add_resources(cib, &QM1, TIMING_DEFAULT);
+    cib_read(cib, 1, &facts);
+    AUTO_FREE char *before = xml_text(cib);
+    CHECK_HAS(before, "interval=\"11s\" timeout=\"60s\"");
+
+    cib_set_timing(cib, &facts, TIMING_VM);
+    AUTO_FREE char *patient = xml_text(cib);
+    CHECK_HAS(patient, "name=\"dc-deadtime\" value=\"20s\"");
+    CHECK_HAS(patient, "interval=\"21s\" timeout=\"114s\"");
+    CHECK_LACKS(patient, "interval=\"10s\"");
+
+    cib_set_timing(cib, &facts, TIMING_DEFAULT);
+    AUTO_FREE char *after = xml_text(cib);
+    CHECK_TEXT(after, before);
+}
+
+TEST(a_restart_in_place_shows_as_a_failure)
+{
+    read_parts(
+        (struct parts){.attributes = "<nvpair name='fail-count-mqha-QM1-broker#asyncmon_0' value='1'/>"});
+    CHECK_INT(QM->on[SELF].broker_failures, 1);
+    CHECK_TEXT(QM->on[SELF].failure, "broker ended");
+}
+
+TEST(a_move_and_a_shutdown_are_seen)
+{
+    read_parts(
+        (struct parts){.attributes = "<nvpair name='shutdown' value='1769851800'/>",
+                       .constraints = "<rsc_location id='mqha-QM1-move' rsc='mqha-QM1-replica-clone'/>"});
+    CHECK(facts.nodes[SELF].shutting_down && !facts.nodes[PEER].shutting_down);
+    CHECK(QM->moving && QM->constraint_count == 0);
+}
+
+TEST(a_node_whose_features_are_unknown_is_not_alike)
+{
+    AUTO_XML xmlDoc *document =
+        cib_of((struct parts){.attributes = "<nvpair name='#feature-set' value='3.20.0'/>"});
+    CHECK(!cib_nodes_alike(xmlDocGetRootElement(document)));
 }

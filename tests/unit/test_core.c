@@ -1,39 +1,9 @@
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
 
-/* Checks what has come out since the last such check. */
-#define CHECK_NEW(log, expected) (CHECK_TEXT(log, expected), (log)[0] = '\0')
-
-static void see_members(struct probe *probe, enum presence peer, enum presence first, enum presence second)
-{
-    probe_step(probe, (struct event){.kind = EVENT_MEMBERSHIP,
-                                     .membership = &(struct membership){peer, {first, second}}});
-}
-
-static void see_cib(struct probe *probe)
-{
-    probe_step(probe, (struct event){.kind = EVENT_CIB, .cib = &probe->cib});
-}
-
-/* A healthy pair about which all has been said. */
-static struct probe *pair(const char *replica, struct marks marks)
-{
-    struct probe *probe = probe_start(&QM1, marks);
-    probe->cib.known = probe->cib.nodes[SELF].online = probe->cib.nodes[PEER].online = true;
-    probe->cib.qm_count = 1;
-    probe->cib.qms[0] = (struct cib_qm){.def = QM1, .has_resources = true};
-    probe->cib.qms[0].on[SELF] = (struct placement){.replica_active = true, .score = 100};
-    see_cib(probe);
-    see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
-    probe_replica(probe, replica);
-    probe_step(probe, (struct event){.kind = EVENT_DRBD_KNOWN});
-    probe->notices[0] = probe->orders[0] = '\0';
-    return probe;
-}
-
 TEST(one_heartbeat_changes_no_status)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_DOWN);
     probe_wait(probe, 10000);
     see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
@@ -43,7 +13,7 @@ TEST(one_heartbeat_changes_no_status)
 
 TEST(a_takeover_is_told_in_order_and_changes_no_score)
 {
-    struct probe *probe = pair(SECONDARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
     probe_wait(probe, 250);
     see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
     probe_replica(probe, PRIMARY_ALONE);
@@ -54,7 +24,7 @@ TEST(a_takeover_is_told_in_order_and_changes_no_score)
 
 TEST(a_lost_source_is_unknown_and_not_down)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     see_members(probe, PRESENCE_UNKNOWN, PRESENCE_UNKNOWN, PRESENCE_UNKNOWN);
     probe->cib.known = false;
     see_cib(probe);
@@ -68,7 +38,7 @@ TEST(a_lost_source_is_unknown_and_not_down)
 
 TEST(a_freeze_is_an_alarm_only_once_it_lasts)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     probe_replica(probe, PRIMARY_FROZEN);
     probe_wait(probe, 4999);
     CHECK_NEW(probe->notices, "replication unavailable, Remote appliance unavailable");
@@ -81,11 +51,11 @@ TEST(a_freeze_is_an_alarm_only_once_it_lasts)
 
 TEST(a_disk_in_use_fails_at_once_and_an_idle_one_after_a_while)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     probe_replica(probe, "Primary/Secondary Failed/UpToDate Connected Established");
     CHECK_NEW(probe->notices, "Disk failed");
 
-    probe = pair(SECONDARY_ALONE, (struct marks){0});
+    probe = probe_pair(SECONDARY_ALONE, (struct marks){0});
     probe->cib.qms[0].on[PEER].promoted = true;
     see_cib(probe);
     probe_replica(probe, "Secondary/None Diskless/Unknown StandAlone Off");
@@ -101,7 +71,7 @@ TEST(a_full_volume_has_hysteresis)
         int percent;
         const char *notices;
     } steps[] = {{84, ""}, {85, "MQHA1030W"}, {80, ""}, {99, ""}, {79, "MQHA1031I"}, {84, ""}};
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     for (size_t i = 0; i < COUNT(steps); i++) {
         probe_step(probe, (struct event){.kind = EVENT_USAGE, .percent = steps[i].percent});
         CHECK_NEW(probe->notices, steps[i].notices);
@@ -110,7 +80,7 @@ TEST(a_full_volume_has_hysteresis)
 
 TEST(a_score_is_sent_until_the_cib_has_it)
 {
-    struct probe *probe = pair(SECONDARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
     probe->cib.qms[0].on[SELF].score = 0;
     see_cib(probe);
     probe_wait(probe, 3000);
@@ -123,7 +93,7 @@ TEST(a_score_is_sent_until_the_cib_has_it)
 
 TEST(a_standby_drops_its_score_when_replication_outlasts_the_heartbeats)
 {
-    struct probe *probe = pair(SECONDARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
     see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
     probe_wait(probe, 2499);
     CHECK_NEW(probe->orders, "");
@@ -135,7 +105,7 @@ TEST(a_standby_drops_its_score_when_replication_outlasts_the_heartbeats)
 
 TEST(a_refusal_is_cleared_without_an_operator)
 {
-    struct probe *probe = pair(SECONDARY_ALONE, (struct marks){.refused = true});
+    struct probe *probe = probe_pair(SECONDARY_ALONE, (struct marks){.refused = true});
     probe->cib.qms[0].on[SELF].replica_failures = 1;
     see_cib(probe);
     CHECK_NEW(probe->orders, "");
@@ -150,7 +120,7 @@ TEST(a_refusal_is_cleared_without_an_operator)
 TEST(failures_are_forgiven_unless_they_bar_the_node)
 {
     for (int barred = 0; barred <= 1; barred++) {
-        struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+        struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
         struct placement *here = &probe->cib.qms[0].on[SELF];
         here->broker_running = true;
         here->broker_failures = barred ? 3 : 1;
@@ -167,7 +137,7 @@ TEST(failures_are_forgiven_unless_they_bar_the_node)
 
 TEST(suspension_and_preference)
 {
-    struct probe *probe = pair(SECONDARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
     probe->cib.qms[0].def.preferred = 2;
     probe->cib.nodes[SELF].suspending = true;
     see_cib(probe);
@@ -181,7 +151,7 @@ TEST(suspension_and_preference)
 
 TEST(a_namesake_in_the_cib_steers_nothing)
 {
-    struct probe *probe = pair(SECONDARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
     TEXT_COPY(probe->cib.qms[0].def.uid, "other");
     probe->cib.qms[0].on[SELF].score = 0;
     see_cib(probe);
@@ -190,7 +160,7 @@ TEST(a_namesake_in_the_cib_steers_nothing)
 
 TEST(a_queue_manager_that_leaves_closes_its_subjects)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     probe_step(probe, (struct event){.kind = EVENT_QM_GONE});
     probe_replica(probe, SECONDARY_ALONE);
     CHECK_NEW(probe->notices, "replication unavailable, role none, MQHA1005I, MQHA1003I");
@@ -199,7 +169,7 @@ TEST(a_queue_manager_that_leaves_closes_its_subjects)
 /* The agent leaves its mark before it exits, and so before Pacemaker counts the failure. */
 TEST(a_refusal_is_kept_until_its_failure_has_reached_the_cib)
 {
-    struct probe *probe = pair(SECONDARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
     probe_step(probe,
                (struct event){.kind = EVENT_QM, .qm = &QM1, .marks = &(struct marks){.refused = true}});
     probe_wait(probe, 500);
@@ -210,14 +180,14 @@ TEST(a_refusal_is_kept_until_its_failure_has_reached_the_cib)
 
 TEST(a_primary_that_loses_its_disk_lowers_its_score)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     probe_replica(probe, "Primary/Secondary Failed/UpToDate Connected Established");
     CHECK(text_ends(probe->orders, "score 10"));
 }
 
 TEST(waiting_is_said_once_though_its_reason_changes)
 {
-    struct probe *probe = pair(SECONDARY_BOOTED, (struct marks){0});
+    struct probe *probe = probe_pair(SECONDARY_BOOTED, (struct marks){0});
     probe_wait(probe, 5000);
     CHECK_NEW(probe->notices, "MQHA1012S");
     probe_replica(probe, SECONDARY_OUTDATED);
@@ -251,7 +221,7 @@ static void see_record(struct probe *probe, int64_t epoch, int owner)
 
 static struct probe *pair_with_witness(const char *replica)
 {
-    struct probe *probe = pair(replica, (struct marks){0});
+    struct probe *probe = probe_pair(replica, (struct marks){0});
     see_record(probe, 5, 0);
     see_witness(probe, PRESENCE_UP);
     CHECK_NEW(probe->notices, "MQHA1051I");
@@ -279,7 +249,7 @@ TEST(a_lost_witness_is_an_alarm_once_it_lasts_and_nothing_more)
 TEST(having_no_witness_is_news_only_after_having_one)
 {
     const struct event none = {.kind = EVENT_WITNESS, .witness = &(struct witness_facts){0}};
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     probe_step(probe, none);
     CHECK_NEW(probe->notices, "");
     probe = pair_with_witness(PRIMARY_IN_SYNC);
@@ -341,7 +311,7 @@ static void see_carrier(struct probe *probe, const char *dead_interface)
 
 TEST(a_client_cable_is_held_down_both_ways)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     for (int flaps = 0; flaps < 5; flaps++) {
         see_carrier(probe, "");
         see_carrier(probe, "eth10");
@@ -369,7 +339,7 @@ TEST(a_client_cable_is_held_down_both_ways)
 
 TEST(addresses_are_announced_once_after_a_separation)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     probe->cib.qms[0].address_count = 1;
     see_cib(probe);
     see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
@@ -392,7 +362,7 @@ static void see_progress(struct probe *probe, int64_t left_kb)
 
 TEST(a_stall_is_one_alarm_however_many_connections_it_takes)
 {
-    struct probe *probe = pair(SYNC_SOURCE, (struct marks){0});
+    struct probe *probe = probe_pair(SYNC_SOURCE, (struct marks){0});
     for (int left = 900; left >= 500; left -= 100) {
         see_progress(probe, left);
         probe_wait(probe, left == 900 ? 2000 : 29999);
@@ -421,7 +391,7 @@ TEST(a_stall_is_one_alarm_however_many_connections_it_takes)
 TEST(neither_a_target_nor_an_unmanaged_source_reconnects)
 {
     for (int target = 0; target <= 1; target++) {
-        struct probe *probe = pair(target ? SYNC_TARGET : SYNC_SOURCE, (struct marks){0});
+        struct probe *probe = probe_pair(target ? SYNC_TARGET : SYNC_SOURCE, (struct marks){0});
         probe->cib.qms[0].unmanaged = !target;
         see_cib(probe);
         probe_wait(probe, 60000);
@@ -435,7 +405,7 @@ TEST(neither_a_target_nor_an_unmanaged_source_reconnects)
 TEST(a_snapshot_is_kept_until_the_copies_are_in_sync)
 {
     for (int taken = 0; taken <= 1; taken++) {
-        struct probe *probe = pair(SYNC_TARGET, (struct marks){0});
+        struct probe *probe = probe_pair(SYNC_TARGET, (struct marks){0});
         see_marks(probe, (struct marks){.fallback = taken ? 1000 : FALLBACK_NONE});
         probe_wait(probe, 10000);
         CHECK_NEW(probe->notices, taken ? "" : "MQHA1072W");
@@ -452,7 +422,7 @@ TEST(a_snapshot_is_kept_until_the_copies_are_in_sync)
 
 TEST(copies_that_differ_are_an_alarm_that_moves_nothing)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     see_marks(probe, (struct marks){.differs = true});
     see_marks(probe, (struct marks){0});
     CHECK_NEW(probe->notices, "Copies differ, Normal");
@@ -461,7 +431,7 @@ TEST(copies_that_differ_are_an_alarm_that_moves_nothing)
 
 TEST(the_hook_learns_of_each_change_in_fencing)
 {
-    struct probe *probe = pair(PRIMARY_IN_SYNC, (struct marks){0});
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
     probe->cib.fencing = true;
     see_cib(probe);
     see_cib(probe);

@@ -141,3 +141,27 @@ TEST(the_proc_file_gives_each_minor_its_own_state)
           replica.disk == DISK_INCONSISTENT);
     CHECK(!drbd_parse_proc(text, 101, &replica) && !drbd_parse_proc(text, 104, &replica));
 }
+
+TEST(only_a_steady_state_is_taken_from_the_proc_file)
+{
+#define MINOR(line) line "\n    ns:0 nr:0 dw:0 dr:0 al:0 bm:0 lo:0 pe:0 ua:0 ap:0 ep:1 wo:f oos:12\n"
+    // clang-format off
+    static const char text[] = "version: 8.4.11 (api:1/proto:86-101)\n\n"
+        MINOR("100: cs:Connected ro:Secondary/Primary ds:UpToDate/UpToDate C r-----")
+        MINOR("101: cs:WFConnection ro:Primary/Unknown ds:UpToDate/DUnknown C s-----")
+        "102: cs:Unconfigured\n"
+        MINOR("103: cs:StandAlone ro:Primary/Unknown ds:UpToDate/Outdated   r-----")
+        MINOR("104: cs:Connected ro:Primary/Secondary ds:UpToDate/Diskless C r-----")
+        MINOR("105: cs:WFConnection ro:Secondary/Unknown ds:Consistent/DUnknown C r-----")
+        MINOR("106: cs:VerifyS ro:Primary/Secondary ds:UpToDate/UpToDate C r-----");
+    // clang-format on
+    struct replica replica;
+    CHECK(drbd_parse_steady(text, 100, &replica) && replica_in_sync(&replica) &&
+          replica.role == ROLE_SECONDARY && replica.peer_role == ROLE_PRIMARY &&
+          replica.out_of_sync_kb == 12);
+    CHECK(drbd_parse_steady(text, 101, &replica) && replica.frozen && replica.role == ROLE_PRIMARY &&
+          replica.peer_role == ROLE_NONE && replica.peer_disk == DISK_UNKNOWN &&
+          replica.connection == CONNECTION_TRYING && !replica_replicating(&replica));
+    for (int minor = 102; minor <= 107; minor++)
+        CHECK(!drbd_parse_steady(text, minor, &replica));
+}

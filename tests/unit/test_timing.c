@@ -14,6 +14,13 @@ TEST(each_timer_leaves_room_for_those_it_waits_on)
         CHECK(timing.detection_ms < timing.peer_still_primary_ms);
         CHECK(timing.peer_still_primary_ms < timing.promote_patience_ms);
         CHECK(timing.silence_ms > 0 && timing.silence_ms < timing.witness_wait_ms);
+        /* An idle connection that lives is never quiet for that long, and Corosync has lost its token first.
+         */
+        CHECK(timing.hang_up_ms > DRBD_PING_INTERVAL_S * 1000 && timing.hang_up_ms > timing.token_ms);
+        CHECK(timing.hang_up_ms < timing.detection_ms && timing.detection_ms < timing.reply_timeout_ms);
+        CHECK(timing.silence_again_ms >= 50 && timing.silence_again_ms < timing.silence_ms);
+        CHECK(timing.dc_deadtime_s * 1000 > timing.token_ms + timing.consensus_ms);
+        CHECK(timing.monitor_interval_s > 0 && timing.connect_interval_s > 0 && timing.action_margin_s >= 0);
         /* The serving node notices the loss, waits out the silence and claims, before its peer may. */
         CHECK(timing.detection_ms + timing.silence_ms + timing.witness_wait_ms < timing.precedence_ms);
         CHECK(timing.precedence_ms + timing.silence_ms < timing.promote_fence_ms);
