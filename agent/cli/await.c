@@ -126,20 +126,33 @@ bool await_preferred(const struct qm *qm, const struct group *group, struct erro
     return await_running(qm, free_to_go ? (int)side : ANY_SIDE, err);
 }
 
-bool await_group(struct error *err)
+bool await_status(status_test_fn *test, const char *wanted, int wait_ms)
 {
-    int64_t deadline = clock_now() + GROUP_WAIT_MS;
+    int64_t deadline = clock_now() + wait_ms;
     do {
         json_auto_t *status = daemon_status(NULL);
-        int members = 0;
-        size_t index;
-        json_t *node;
-        json_array_foreach (json_object_get(status, "nodes"), index, node)
-            members +=
-                text_is(json_text(node, "state"), "Online") || text_is(json_text(node, "state"), "Standby");
-        if (members == 2)
+        if (status != NULL && test(status, wanted))
             return true;
-    } while (clock_retry(deadline, 2 * AWAIT_POLL_MS));
+    } while (clock_retry(deadline, AWAIT_POLL_MS));
+    return false;
+}
+
+static bool both_members(const json_t *status, const char *unused)
+{
+    (void)unused;
+    int members = 0;
+    size_t index;
+    json_t *node;
+    json_array_foreach (json_object_get(status, "nodes"), index, node)
+        members +=
+            text_is(json_text(node, "state"), "Online") || text_is(json_text(node, "state"), "Standby");
+    return members == 2;
+}
+
+bool await_group(struct error *err)
+{
+    if (await_status(both_members, NULL, GROUP_WAIT_MS))
+        return true;
     return FAIL(err, FAULT_TIMEOUT,
                 "the appliances did not see each other within %d s; let UDP ports 5405 and 5406 pass on the "
                 "heartbeat links, or undo this with 'mqha unpair' on each",

@@ -30,6 +30,10 @@ bool await_in_sync(const struct qm *qm, struct error *err);
 /* Until it runs on its preferred node, if there is one and nothing keeps it away. */
 bool await_preferred(const struct qm *qm, const struct group *group, struct error *err);
 
+/* Until mqhad's whole status passes the test. False at the deadline, with no error set. */
+typedef bool status_test_fn(const json_t *status, const char *wanted);
+bool await_status(status_test_fn *test, const char *wanted, int wait_ms);
+
 /* Until this node sees both as members of the cluster. */
 bool await_group(struct error *err);
 

@@ -47,15 +47,15 @@ static bool replica_started(const json_t *report)
            !text_is(json_text(report, "role"), role_name(ROLE_NONE));
 }
 
+static bool own_state_is(const json_t *status, const char *state)
+{
+    return text_is(json_text(json_array_get(json_object_get(status, "nodes"), SELF), "state"), state);
+}
+
 static bool await_own_state(const char *state, struct error *err)
 {
-    int64_t deadline = clock_now() + AWAIT_SHORT_MS;
-    do {
-        json_auto_t *status = daemon_status(NULL);
-        if (text_is(json_text(json_array_get(json_object_get(status, "nodes"), SELF), "state"), state))
-            return true;
-    } while (clock_retry(deadline, AWAIT_POLL_MS));
-    return FAIL(err, FAULT_TIMEOUT, "this appliance did not become %s; see 'mqha group'", state);
+    return await_status(own_state_is, state, AWAIT_SHORT_MS) ||
+           FAIL(err, FAULT_TIMEOUT, "this appliance did not become %s; see 'mqha group'", state);
 }
 
 static bool managed(const struct cib_qm *qm)

@@ -41,15 +41,15 @@ static bool recorded(const json_t *report)
     return json_flag(json_object_get(report, "witness"), "recorded");
 }
 
+static bool witness_is(const json_t *status, const char *state)
+{
+    return text_is(json_text(json_object_get(status, "witness"), "state"), state);
+}
+
 static bool await_witness(const char *state, struct error *err)
 {
-    int64_t deadline = clock_now() + AWAIT_SHORT_MS;
-    do {
-        json_auto_t *status = daemon_status(NULL);
-        if (status != NULL && text_is(json_text(json_object_get(status, "witness"), "state"), state))
-            return true;
-    } while (clock_retry(deadline, AWAIT_POLL_MS));
-    return FAIL(err, FAULT_TIMEOUT, "mqhad has not taken up the change; see 'mqha witness'");
+    return await_status(witness_is, state, AWAIT_SHORT_MS) ||
+           FAIL(err, FAULT_TIMEOUT, "mqhad has not taken up the change; see 'mqha witness'");
 }
 
 static void await_record(const struct qm *qm)
