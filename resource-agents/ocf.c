@@ -13,7 +13,8 @@ const char *ocf_parameter(const char *name)
     return getenv(text_of("OCF_RESKEY_%s", name).s);
 }
 
-/* ocf-tester checks against the DTD of OCF 1.0, so the two additions of 1.1 that we use are declared. */
+/* ocf-tester checks against the DTD of OCF 1.0, so the two additions of 1.1 that we use are declared.
+ * Pacemaker 3.0 logs an error for each declaration whenever it starts a resource, so its daemons get none. */
 #define DOCTYPE                                                                                              \
     "<!DOCTYPE resource-agent SYSTEM \"ra-api-1.dtd\" [\n"                                                   \
     "<!ATTLIST parameter reloadable (0|1) #IMPLIED>\n"                                                       \
@@ -23,7 +24,8 @@ const char *ocf_parameter(const char *name)
 
 static void print_meta_data(const struct ocf_agent *agent)
 {
-    printf("<?xml version=\"1.0\"?>\n" DOCTYPE "<resource-agent name=\"%s\" version=\"" MQHA_VERSION "\">\n"
+    printf("<?xml version=\"1.0\"?>\n%s", getenv("PCMK_cluster_type") == NULL ? DOCTYPE : "");
+    printf("<resource-agent name=\"%s\" version=\"" MQHA_VERSION "\">\n"
            "<version>1.1</version>\n"
            "<longdesc lang=\"en\">%s</longdesc>\n"
            "<shortdesc lang=\"en\">%s</shortdesc>\n"

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "drbd/control.h"
 #include "node/fencing.h"
+#include "node/hangup.h"
 #include "node/places.h"
 #include "node/promotion.h"
 #include "resource-agents/ocf.h"
@@ -27,6 +28,7 @@ static enum ocf_result stop(const struct qm *qm, struct error *err)
 static enum ocf_result promote(const struct qm *qm, struct error *err)
 {
     step_note(qm, STEP_PROMOTE_BEGAN);
+    hangup_await(qm);
     if (!promotion_perform(qm, err))
         return OCF_FAILED;
     step_note(qm, STEP_MOUNTED);

@@ -196,6 +196,21 @@ static void remember_sync(struct core *core, struct core_qm *qm)
     }
 }
 
+/* A higher score would abort the transition that is still taking over the other queue managers. It matters
+ * only once the peer is back. */
+static bool others_await_takeover(const struct core *core, const struct core_qm *qm)
+{
+    if (!qm->peer_lost.holds || core_lasted(core, &qm->peer_lost, TAKEOVER_OF_ALL_MS))
+        return false;
+    for (int i = 0; i < core->cib.qm_count; i++) {
+        const struct cib_qm *other = &core->cib.qms[i];
+        const struct placement *here = &other->on[SELF];
+        if (cib_qm_controlled(other) && here->score > 0 && !placement_barred(here) && !here->broker_running)
+            return true;
+    }
+    return false;
+}
+
 /* Scores vanish when a node leaves the cluster, so they are compared with the CIB and not with a cache. */
 static void steer(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
@@ -210,6 +225,9 @@ static void steer(struct core *core, struct core_qm *qm, const struct qm_facts *
     }
 
     int score = score_derive(facts);
+    if (score == SCORE_SERVING && facts->cib->on[SELF].score == SCORE_READY &&
+        qm->score_sent != SCORE_SERVING && others_await_takeover(core, qm))
+        score = SCORE_READY;
     bool superseded = qm->score_sent != SCORE_UNSET && qm->score_sent != score;
     bool missing = facts->cib->on[SELF].score != score &&
                    (qm->score_sent == SCORE_UNSET || core->now - qm->score_sent_at >= REPEAT_EFFECT_MS);

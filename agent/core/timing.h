@@ -65,6 +65,9 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 /* A resync that has not advanced for this long is stalled. It then gets a new connection. */
 #define RESYNC_STALL_MS 30000
 
+/* Scores are held steady for at most this long while the last of many queue managers are taken over. */
+#define TAKEOVER_OF_ALL_MS 120000
+
 /* After Corosync starts, a peer that has not joined yet is unknown, not unavailable. */
 #define JOIN_GRACE_MS 5000
 

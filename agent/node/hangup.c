@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/spawn.h"
 #include "drbd/control.h"
 #include "node/peer.h"
@@ -15,6 +16,8 @@
 
 #define NO_CONNECTION (-1)
 #define PAUSE_MS 5
+#define LOCK_FILE RUN_DIR "/hang-up.lock"
+#define LOCK_WAIT_MS 1000
 
 /* By slot, how long DRBD's sockets have all been quiet. */
 struct quiet {
@@ -75,7 +78,8 @@ bool hangup_on_dead_peer(struct error *err)
     struct definitions all;
     struct quiet quiet;
     spawn_hurry();
-    if (!group_load(&group, err) || !measure(&group, &quiet, err))
+    AUTO_CLOSE int under_way = file_lock(LOCK_FILE, LOCK_WAIT_MS, err);
+    if (under_way < 0 || !group_load(&group, err) || !measure(&group, &quiet, err))
         return false;
     definitions_load(&all);
     note_last_heard(&all, &quiet);
@@ -100,4 +104,19 @@ bool hangup_on_dead_peer(struct error *err)
         }
     }
     return true;
+}
+
+static bool is_under_way(void)
+{
+    AUTO_CLOSE int lock = file_lock(LOCK_FILE, 0, NULL);
+    return lock < 0;
+}
+
+void hangup_await(const struct qm *qm)
+{
+    int64_t deadline = clock_now() + LOCK_WAIT_MS;
+    struct replica state;
+    while (is_under_way() && drbd_state(qm, &state, NULL) && state.peer_role == ROLE_PRIMARY &&
+           clock_retry(deadline, 4 * PAUSE_MS))
+        continue;
 }

@@ -2,11 +2,15 @@
 #ifndef MQHA_NODE_HANGUP_H
 #define MQHA_NODE_HANGUP_H
 
-#include "base/error.h"
+#include "core/qm.h"
 
 /* For when the last heartbeat link has gone. Lost heartbeats alone never end a connection: the peer must also
  * be silent to fresh requests on every link, and nothing may have arrived on that very connection for longer
  * than DRBD's ping interval. What follows is as after any lost link, so the hook still decides. */
 bool hangup_on_dead_peer(struct error *err);
+
+/* Before a promotion: lets one that is under way get to this queue manager. DRBD, asked to promote beside a
+ * peer that it takes for primary, would wait a whole ping timeout. */
+void hangup_await(const struct qm *qm);
 
 #endif

@@ -33,7 +33,8 @@ void corosync_step(struct world *world)
         for (enum link link = LINK_HEARTBEAT_0; link <= LINK_HEARTBEAT_1; link++)
             membership->links[link] = presence_of(node, carries(world, link), membership->links[link]);
         node->ram.entry.online |=
-            world->joined || world->now - node->ram.booted_at >= (int64_t)DC_DEADTIME_S * 1000;
+            world->joined ||
+            world->now - node->ram.booted_at >= (int64_t)timing_of(TIMING_DEFAULT).dc_deadtime_s * 1000;
         if (world->joined && heard) {
             node->knows_peer_standby = node->peer->ram.entry.standby;
             node->knows_peer_suspending = node->peer->ram.entry.suspending;

@@ -157,3 +157,25 @@ TEST(phases_leave_out_the_steps_of_other_occasions)
     CHECK_TEXT(phases_of(steps, CAUSE_MOVED).s, "decide 170 " REST);
     CHECK_TEXT(phases_of((struct steps){0}, CAUSE_MOVED).s, "");
 }
+
+TEST(no_score_rises_until_every_queue_manager_is_taken_over_or_the_peer_is_back)
+{
+    for (int ending = 0; ending < 3; ending++) {
+        struct probe *probe = probe_pair(SECONDARY_ALONE, (struct marks){0});
+        struct cib_qm *other = &probe->cib.qms[probe->cib.qm_count++];
+        *other = probe->cib.qms[0];
+        qm_set_name(&other->def, "OTHER", NULL);
+        see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
+        probe_replica(probe, PRIMARY_ALONE);
+        start_broker(probe);
+        probe_wait(probe, TAKEOVER_OF_ALL_MS - 1000);
+        CHECK_NEW(probe->orders, "");
+        other->on[SELF].broker_running = ending == 0;
+        see_cib(probe);
+        if (ending == 1)
+            see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
+        if (ending == 2)
+            probe_wait(probe, 1000);
+        CHECK_NEW(probe->orders, "score 200");
+    }
+}
