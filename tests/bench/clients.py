@@ -54,4 +54,5 @@ def run(pair, args):
     print(f"\nDetection, token plus consensus: {detection} s")
     return all([*(judge(f"{title}: stall over detection", median(values) / detection, at_most=1.5)
                   for title, values in stalls.items()),
-                *(judge(f"{title}: worst seconds", max(values), at_most=1) for title, values in idle.items())])
+                *(judge(f"{title}: worst seconds", max(values), at_most=1)
+                  for title, values in idle.items())])

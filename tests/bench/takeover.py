@@ -60,7 +60,8 @@ def run(pair, args):
     save("bench", medians)
     save("bench-runs", {"outages": results, "history": history})
 
-    names = {"mqha": "mqha", "witness": "with a witness", "floor": "floor", "tuned": "tuned", "stock": "stock"}
+    names = {"mqha": "mqha", "witness": "with a witness", "floor": "floor", "tuned": "tuned",
+             "stock": "stock"}
     rows = [[title, *(spread(results[name][case]) if case in results[name] else "" for name in names)]
             for case, title in CASES.items()]
     for title, first in (("  of the controller", 0), ("  of the other node", 1))[:args.runs]:

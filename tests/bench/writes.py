@@ -15,7 +15,8 @@ TURNS_A_RUN = 5
 def run(pair, args):
     ports = {"mqha": PORT, "by hand": PORT + 1, "unreplicated": PORT + 2}
     pair.a.run(f"mqha create {QM} --size {SIZE_MB}M --port {ports['mqha']} && "
-               f"mqha create ALONE --standalone --size {SIZE_MB}M --port {ports['unreplicated']}", timeout=300)
+               f"mqha create ALONE --standalone --size {SIZE_MB}M --port {ports['unreplicated']}",
+               timeout=300)
     byhand.create(pair, SIZE_MB, ports["by hand"], net="max-buffers 8000;")
     pair.a.run(f"mount -o noatime {byhand.DEVICE} {byhand.MOUNT} && "
                f"{byhand.broker_program(pair.a)} {byhand.BROKER_CONFIG} --daemonize yes")

@@ -247,7 +247,8 @@ void drbd_step(struct world *world)
     } else if (!meeting && world->resync_hangs) {
         world->changed_at = world->now;
     } else if (world->drbd_next_at == 0) {
-        world->drbd_next_at = world->now + random_between(world, STEP_MS, DRBD_CONNECT_INTERVAL_S * 1000);
+        world->drbd_next_at =
+            world->now + random_between(world, STEP_MS, timing_of(TIMING_DEFAULT).connect_interval_s * 1000);
     } else if (world->now >= world->drbd_next_at) {
         world->drbd_next_at = 0;
         if (meeting)

@@ -54,5 +54,6 @@ class IdleConsumer:
     def wait_known(self, standby: Node) -> None:
         """Until that node has this connection on its list."""
         __tracebackhide__ = True
-        wait_for(f"{standby} to know of the consumer", lambda: standby.run("cat /run/mqha/*.peer-clients").stdout,
+        wait_for(f"{standby} to know of the consumer",
+                 lambda: standby.run("cat /run/mqha/*.peer-clients").stdout,
                  until=lambda listed: f':{self.connected[-1][1]}"' in listed)
