@@ -1,6 +1,7 @@
 /* mqha-cibwatch: writes the facts in the CIB to standard output whenever they change. libcib needs a GLib
  * loop and can block for minutes, so it has this process to itself. It ends when Pacemaker goes away. */
 #include <crm/cib.h>
+#include <crm/common/xml.h>
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +43,7 @@ static gboolean refresh(gpointer unused)
     if (watcher.cib->cmds->query(watcher.cib, NULL, &xml, cib_sync_call | QUERY_LOCALLY) != 0 || xml == NULL)
         exit(1);
     cib_read(xml, watcher.self, &watcher.facts);
-    xmlFreeDoc(xml->doc);
+    free_xml(xml); /* libxml2 alone would leave what Pacemaker has attached to each node */
     watcher.query_ms = clock_now() - began;
 
     struct cib_frame frame = {CIB_FRAME_BUILD, CIB_FACTS_SIZE(watcher.facts.qm_count)};

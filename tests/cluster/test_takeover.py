@@ -115,6 +115,16 @@ def test_crashed_broker_is_restarted_without_pacemaker_and_in_no_hurry_afterward
     pair.a.run(f"mqha clean {QM}")
 
 
+def test_watching_the_cib_takes_no_more_memory_with_each_change(pair):
+    def kilobytes_after(changes):
+        pair.b.run(f"for n in $(seq {changes}); do crm_attribute -t status -n churn -v $n; done; "
+                   "crm_attribute -t status -n churn -D; crm_resource --wait")
+        return int(pair.b.run("grep RssAnon /proc/$(pidof mqha-cibwatch)/status").stdout.split()[1])
+
+    before = kilobytes_after(5)
+    assert kilobytes_after(60) - before < 256
+
+
 def test_crashed_broker_stays_down_in_maintenance_mode(pair):
     pair.a.run("crm_attribute --name maintenance-mode --update true")
     pair.a.wait_status({"HA control": "Disabled"})
