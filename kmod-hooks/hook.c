@@ -146,11 +146,13 @@ static int before_resync(const struct qm *qm, bool target)
     mark_set(qm, MARK_FORCING, 0, NULL);
     mark_set(qm, MARK_DIFFERS, 0, NULL);
     mark_set(qm, MARK_RESTORED, 0, NULL);
-    if (target) {
-        mark_set(qm, MARK_FENCED, 0, NULL);
-        fallback_take(qm);
-    }
-    return 0;
+    if (!target)
+        return 0;
+    mark_set(qm, MARK_FENCED, 0, NULL);
+    if (fallback_take(qm))
+        return 0;
+    log_info("%s: the resync is put off until its snapshot is taken", qm->name);
+    return 1;
 }
 
 int main(int argc, char **argv)

@@ -3,11 +3,12 @@
 #include <stddef.h>
 
 #define TEND_AGAIN_MS 500
-#define DROP_AGAIN_MS 10000
+#define SNAPSHOT_AGAIN_MS 10000
 
 const char *chore_name(enum chore chore)
 {
-    static const char *const names[CHORE_KINDS] = {"tend-witness", "reconnect", "drop-fallback", "announce"};
+    static const char *const names[CHORE_KINDS] = {"tend-witness", "reconnect", "take-fallback",
+                                                   "drop-fallback", "announce"};
     return names[chore];
 }
 
@@ -73,7 +74,11 @@ void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *
     const struct replica *replica = &qm->replica;
     follow_takeover(core, qm, facts);
     order(core, qm, CHORE_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
-    order(core, qm, CHORE_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica), DROP_AGAIN_MS);
+    order(core, qm, CHORE_TAKE_FALLBACK,
+          qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
+          SNAPSHOT_AGAIN_MS);
+    order(core, qm, CHORE_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
+          SNAPSHOT_AGAIN_MS);
 
     /* The source does it, because the target's disk may be what hangs, and only after both have raised
      * their alarms. */

@@ -50,8 +50,9 @@ struct event {
 enum chore {
     CHORE_TEND_WITNESS,  /* clear marks.behind, and do what witness_duty says */
     CHORE_RECONNECT,     /* a stalled resync */
-    CHORE_DROP_FALLBACK, /* the snapshot from before a resync */
-    CHORE_ANNOUNCE,      /* the floating addresses */
+    CHORE_TAKE_FALLBACK, /* the snapshot from before a resync */
+    CHORE_DROP_FALLBACK,
+    CHORE_ANNOUNCE, /* the floating addresses */
     CHORE_KINDS
 };
 

@@ -101,6 +101,7 @@ struct marks {
     bool behind;          /* see core/witness.h; never set without a witness */
     bool differs;         /* a verification found blocks that differ from the peer's */
     int64_t fallback;     /* when the snapshot before a resync was taken, FALLBACK_NONE, or 0 */
+    bool fallback_wanted; /* a resync is put off until that snapshot is taken */
     bool refused;         /* its failed actions come from a safety rule, not from a fault */
     bool may_restart;     /* its supervisor may restart a broker that ends, as Pacemaker would */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */

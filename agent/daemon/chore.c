@@ -21,9 +21,8 @@ static bool tend_witness(const struct qm *qm, struct error *err)
 static bool perform(int argc, char **argv, struct error *err)
 {
     static bool (*const work[CHORE_KINDS])(const struct qm *qm, struct error *err) = {
-        [CHORE_TEND_WITNESS] = tend_witness,
-        [CHORE_RECONNECT] = resync_restart,
-        [CHORE_DROP_FALLBACK] = fallback_drop,
+        [CHORE_TEND_WITNESS] = tend_witness,      [CHORE_RECONNECT] = resync_restart,
+        [CHORE_TAKE_FALLBACK] = fallback_prepare, [CHORE_DROP_FALLBACK] = fallback_drop,
         [CHORE_ANNOUNCE] = floating_announce,
     };
     struct qm qm;

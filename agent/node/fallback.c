@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "drbd/control.h"
 #include "node/places.h"
 #include "node/replica.h"
@@ -12,6 +13,7 @@
 #include "store/marks.h"
 
 #define LOCK_WAIT_MS 30000
+#define HOOK_TURN_WAIT_MS 3000
 #define LEAST_ROOM_MB 32
 
 static int lock_snapshot(const struct qm *qm, struct error *err)
@@ -38,20 +40,69 @@ static bool take(const struct qm *qm, struct error *err)
     return free_mb >= 0 && volume_add_snapshot(pool.s, qm, name.s, size_mb, err);
 }
 
-void fallback_take(const struct qm *qm)
+/* LVM makes one snapshot at a time. Taken after lock_snapshot. */
+static int take_turn(int wait_ms, struct error *err)
+{
+    return file_lock(RUN_DIR "/fallback-turn.lock", wait_ms, err);
+}
+
+static void note_failure(const struct qm *qm, const struct error *err)
+{
+    log_warning("%s: no snapshot before the resync: %s", qm->name, err->text);
+    mark_set(qm, MARK_FALLBACK, FALLBACK_NONE, NULL);
+}
+
+/* A crash in between must not leave the time of an older snapshot with this one. */
+static void take_and_note(const struct qm *qm)
+{
+    struct error err;
+    if (!mark_set(qm, MARK_FALLBACK, 0, &err) || !take(qm, &err) ||
+        !mark_set(qm, MARK_FALLBACK, clock_wall(), &err))
+        note_failure(qm, &err);
+}
+
+void fallback_unprepare(const struct qm *qm)
+{
+    mark_set(qm, MARK_FALLBACK_WANTED, 0, NULL);
+    mark_set(qm, MARK_FALLBACK_READY, 0, NULL);
+}
+
+bool fallback_take(const struct qm *qm)
 {
     struct error err;
     struct replica state;
     AUTO_CLOSE int lock = lock_snapshot(qm, &err);
-    bool ready = lock >= 0 && drbd_state_in_hook(qm, &state, &err);
-    if (ready && state.disk == DISK_INCONSISTENT)
-        return;
-    /* A crash in between must not leave the time of an older snapshot with this one. */
-    if (ready && mark_set(qm, MARK_FALLBACK, 0, &err) && take(qm, &err) &&
-        mark_set(qm, MARK_FALLBACK, clock_wall(), &err))
-        return;
-    log_warning("%s: no snapshot before the resync: %s", qm->name, err.text);
-    mark_set(qm, MARK_FALLBACK, FALLBACK_NONE, NULL);
+    if (lock < 0 || !drbd_state_in_hook(qm, &state, &err)) {
+        note_failure(qm, &err);
+    } else if (state.disk != DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0) {
+        AUTO_CLOSE int turn = take_turn(HOOK_TURN_WAIT_MS, NULL);
+        if (turn < 0 && mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL))
+            return false;
+        take_and_note(qm);
+    }
+    fallback_unprepare(qm);
+    return true;
+}
+
+bool fallback_prepare(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = lock_snapshot(qm, err);
+    AUTO_CLOSE int turn = lock >= 0 ? take_turn(LOCK_WAIT_MS, err) : -1;
+    if (turn < 0 || !drbd_state_in_hook(qm, &state, err))
+        return false;
+    if (mark_get(qm, MARK_FALLBACK_WANTED) == 0 || replica_replicating(&state))
+        return true;
+    if (state.disk > DISK_INCONSISTENT) {
+        take_and_note(qm);
+        mark_set(qm, MARK_FALLBACK_READY, mark_get(qm, MARK_FALLBACK_WANTED) != 0, NULL);
+    }
+    file_close(&turn);
+    file_close(&lock);
+    if (!mark_set(qm, MARK_FALLBACK_WANTED, 0, err) || !drbd_state(qm, &state, err))
+        return false;
+    replica_tend(qm, &state);
+    return true;
 }
 
 bool fallback_drop(const struct qm *qm, struct error *err)
@@ -60,6 +111,8 @@ bool fallback_drop(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = lock_snapshot(qm, err);
     if (lock < 0 || !drbd_state(qm, &state, err))
         return false;
+    if (replica_in_sync(&state))
+        fallback_unprepare(qm);
     return !replica_in_sync(&state) || (remove_snapshot(qm, err) && mark_set(qm, MARK_FALLBACK, 0, err));
 }
 

@@ -6,8 +6,16 @@
 #include "core/qm.h"
 
 /* From the hook, before the first block is overwritten. A resync that was interrupted keeps the snapshot that
- * it began with. A failure is left in marks.fallback, and the resync goes ahead. */
-void fallback_take(const struct qm *qm);
+ * it began with. A failure is left in marks.fallback, and the resync goes ahead.
+ *
+ * The primary's writes wait for this. So where other snapshots are ahead in the queue, as when many queue
+ * managers connect at once, it returns false: the hook drops the connection, and fallback_prepare takes the
+ * snapshot and connects again. */
+bool fallback_take(const struct qm *qm);
+bool fallback_prepare(const struct qm *qm, struct error *err);
+
+/* This copy is about to change, so a snapshot that was prepared will not do for the next resync. */
+void fallback_unprepare(const struct qm *qm);
 
 /* Does nothing unless both copies are current. */
 bool fallback_drop(const struct qm *qm, struct error *err);

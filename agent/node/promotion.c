@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cluster/member.h"
 #include "drbd/control.h"
+#include "node/fallback.h"
 #include "node/fencing.h"
 #include "node/ownership.h"
 #include "node/partition.h"
@@ -71,6 +72,7 @@ static bool accept_writes(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
     if (lock < 0)
         return refuse(qm, "it is letting go", err);
+    fallback_unprepare(qm);
     return mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_RESTORED, 0, err);
 }
 

@@ -24,6 +24,7 @@
 #define DEVICE_BUSY_PATIENCE_MS 30000
 #define RELEASE_WAIT_MS 1000
 #define THAW_WAIT_MS 60000
+#define SNAPSHOT_QUEUE_MS 180000
 
 int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
 {
@@ -214,10 +215,18 @@ bool replica_reconnect(const struct qm *qm, struct error *err)
            connect_as_marked(qm, &state, err);
 }
 
+/* mqhad connects it once the snapshot is taken. Should that never come, the hook has another try. */
+static bool awaits_snapshot(const struct qm *qm)
+{
+    int64_t since = mark_get(qm, MARK_FALLBACK_WANTED);
+    return since != 0 && clock_now() - since < SNAPSHOT_QUEUE_MS;
+}
+
 void replica_tend(const struct qm *qm, const struct replica *state)
 {
+    bool trying = state->connection != CONNECTION_STANDALONE;
     bool leave = state->role == ROLE_SECONDARY && must_stay_apart(state);
-    if (state->role == ROLE_NONE || (state->connection == CONNECTION_STANDALONE) == leave ||
+    if (state->role == ROLE_NONE || trying != leave || awaits_snapshot(qm) ||
         (partition_load(qm).exists && mark_get(qm, MARK_YIELDED) == 0) || replica_letting_go(qm))
         return;
     struct error err;

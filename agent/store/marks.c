@@ -6,10 +6,10 @@
 
 static struct text mark_path(const struct qm *qm, enum mark mark)
 {
-    static const char *const names[MARK_KINDS] = {"fenced",      "yielded", "last-in-sync", "preferred",
-                                                  "provisioned", "behind",  "differs",      "fallback",
-                                                  "restored",    "refused", "settled",      "forcing",
-                                                  "muted",       "gave-up", "may-restart"};
+    static const char *const names[MARK_KINDS] = {
+        "fenced",  "yielded",  "last-in-sync", "preferred",       "provisioned",   "behind",
+        "differs", "fallback", "restored",     "refused",         "settled",       "forcing",
+        "muted",   "gave-up",  "may-restart",  "fallback-wanted", "fallback-ready"};
     return text_of("%s/%s.%s", mark < MARK_REFUSED ? QM_DIR : RUN_DIR, qm->id, names[mark]);
 }
 
@@ -76,6 +76,7 @@ struct marks marks_load(const struct qm *qm)
                           .behind = mark_get(qm, MARK_BEHIND) != 0 && witness_exists(),
                           .differs = mark_get(qm, MARK_DIFFERS) != 0,
                           .fallback = mark_get(qm, MARK_FALLBACK),
+                          .fallback_wanted = mark_get(qm, MARK_FALLBACK_WANTED) != 0,
                           .refused = mark_get(qm, MARK_REFUSED) != 0,
                           .may_restart = mark_get(qm, MARK_MAY_RESTART) != 0,
                           .settled = mark_get(qm, MARK_SETTLED),

@@ -24,6 +24,8 @@ enum mark {
     MARK_MUTED,   /* its broker is frozen and may have been replaced, so no client may reach it */
     MARK_GAVE_UP, /* when the hook last gave up on a promotion; monotonic */
     MARK_MAY_RESTART,
+    MARK_FALLBACK_WANTED, /* since when a resync is put off for its snapshot; monotonic */
+    MARK_FALLBACK_READY,  /* that snapshot has been seen to */
     MARK_KINDS
 };
 

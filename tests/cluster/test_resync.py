@@ -195,3 +195,33 @@ def test_resync_goes_on_without_room_for_a_snapshot(pair):
         judge(pair, load)
         mark.expect(pair.b, "MQHA1072W MQHA1073I", allow=PASSING)
     pair.b.run("lvremove --yes mqha/filler")
+
+
+@pytest.mark.core
+def test_resync_is_put_off_while_other_snapshots_are_ahead(pair):
+    """The primary's writes wait for the hook, so many queue managers must not queue for LVM inside it."""
+    def taken():
+        return pair.b.run(f"lvs --noheadings --options lv_uuid mqha/{SNAPSHOT}").stdout
+
+    with Load(also=pair.nodes) as load:
+        wait_for("no snapshot to be left", lambda: SNAPSHOT not in volumes(pair.b))
+        cut_replication(pair, load)
+        pair.a.run(f"dd if=/dev/urandom of={BALLAST} bs=1M count=12 conv=fsync")
+        with pair.b.start("flock /run/mqha/fallback-turn.lock sh -c 'echo held; exec sleep 600'") as queue:
+            wait_for("the queue to be held up", lambda: queue.stdout)
+            pair.a.heal()
+            wait_for("the resync to be put off",
+                     lambda: pair.b.run(f"test -e /run/mqha/{QM}.fallback-wanted"))
+            load.wait_progress()
+            assert SNAPSHOT not in volumes(pair.b) and drbd_disk(pair.b) == "Outdated"
+            pair.a.cut("eth21")
+        prepared = wait_for("the snapshot", taken)
+        wait_for("it to be on record", lambda: pair.b.run(f"test -e /run/mqha/{QM}.fallback-ready"))
+        wait_for("B to try again", lambda: "Connecti" in pair.b.run(f"drbdadm cstate {RESOURCE}").stdout)
+        limit_resync(pair, "250k")
+        pair.a.heal()
+        pair.b.wait_status(SYNCHRONIZING)
+        assert taken() == prepared
+        limit_resync(pair, "1G")
+        judge(pair, load)
+        pair.a.run(f"rm -f {BALLAST}")

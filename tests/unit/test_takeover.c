@@ -179,3 +179,12 @@ TEST(no_score_rises_until_every_queue_manager_is_taken_over_or_the_peer_is_back)
         CHECK_NEW(probe->orders, "score 200");
     }
 }
+
+TEST(a_resync_that_is_put_off_gets_its_snapshot_once_it_is_disconnected)
+{
+    struct probe *probe = probe_pair("Secondary/Primary Outdated/UpToDate Connected BeforeTarget",
+                                     (struct marks){.fallback_wanted = true});
+    CHECK_NEW(probe->chores, "");
+    probe_replica(probe, SECONDARY_OUTDATED);
+    CHECK_NEW(probe->chores, "take-fallback");
+}
