@@ -12,8 +12,6 @@
 #include "base/file.h"
 #include "base/json.h"
 
-#define SAMPLE_MS 50
-
 /* Columns of /proc/PID/stat, counted from 1. */
 enum {
     STAT_STATE = 3,
@@ -100,21 +98,16 @@ bool process_await_end(struct process process, int wait_ms)
     return true;
 }
 
-bool process_usage(struct process process, uint64_t *memory, double *cpu_percent)
+bool process_usage(struct process process, struct process_usage *usage)
 {
     clockid_t clock;
-    struct timespec before;
-    struct timespec after;
-    int64_t began = clock_now();
+    struct timespec used;
     if (!process_alive(process) || clock_getcpuclockid(process.pid, &clock) != 0 ||
-        clock_gettime(clock, &before) != 0)
+        clock_gettime(clock, &used) != 0)
         return false;
-    clock_sleep(SAMPLE_MS);
-    if (clock_gettime(clock, &after) != 0)
-        return false;
-    double used_ms =
-        (double)(after.tv_sec - before.tv_sec) * 1e3 + (double)(after.tv_nsec - before.tv_nsec) / 1e6;
-    *cpu_percent = 100 * used_ms / (double)(clock_now() - began);
-    *memory = (uint64_t)read_stat(process.pid).resident_pages * (uint64_t)sysconf(_SC_PAGESIZE);
+    *usage = (struct process_usage){.memory = (uint64_t)read_stat(process.pid).resident_pages *
+                                              (uint64_t)sysconf(_SC_PAGESIZE),
+                                    .cpu_ms = (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6,
+                                    .at = clock_now()};
     return true;
 }

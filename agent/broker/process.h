@@ -25,7 +25,11 @@ void process_calm(struct process process);
 /* True once it is gone. */
 bool process_await_end(struct process process, int wait_ms);
 
-/* Its resident memory, and its share of one processor over a short sample. */
-bool process_usage(struct process process, uint64_t *memory, double *cpu_percent);
+struct process_usage {
+    uint64_t memory; /* resident */
+    double cpu_ms;   /* since it started */
+    int64_t at;      /* monotonic */
+};
+bool process_usage(struct process process, struct process_usage *usage);
 
 #endif

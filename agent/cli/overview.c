@@ -12,6 +12,7 @@
 #include "storage/volume.h"
 #include "store/definitions.h"
 
+#define CPU_SAMPLE_MS 50
 #define RATE_SAMPLE_MS 500
 
 static const char *run_state(const struct qm *qm, const json_t *report)
@@ -36,15 +37,33 @@ static const char *run_state(const struct qm *qm, const json_t *report)
     return report_says(report, SELF, "blocked_by_failures") ? "Ended unexpectedly" : "Not running";
 }
 
-static void measure_broker(const struct qm *qm, json_t *entry)
-{
+/* The first of the two looks that a rate needs. */
+struct sample {
+    bool running;
     struct process process;
-    uint64_t memory;
-    double cpu;
+    struct process_usage usage;
+    struct replica replica; /* without a size if there is nothing to measure */
+    int64_t replica_at;
+};
+
+static struct sample take_sample(const struct qm *qm, const json_t *entry)
+{
+    struct sample sample = {.replica_at = clock_now()};
+    sample.running =
+        service_state(qm, &sample.process) != SERVICE_STOPPED && process_usage(sample.process, &sample.usage);
+    if (qm->replicated && !json_flag(entry, "in_sync") && !drbd_state(qm, &sample.replica, NULL))
+        sample.replica.size_kb = 0;
+    return sample;
+}
+
+static void measure_broker(const struct qm *qm, const struct sample *before, json_t *entry)
+{
+    struct process_usage now;
     struct usage usage;
-    if (service_state(qm, &process) != SERVICE_STOPPED && process_usage(process, &memory, &cpu)) {
-        json_object_set_new(entry, "cpu_percent", json_real(cpu));
-        json_put_int(entry, "memory_bytes", (int64_t)memory);
+    if (before->running && process_usage(before->process, &now) && now.at > before->usage.at) {
+        double share = (now.cpu_ms - before->usage.cpu_ms) / (double)(now.at - before->usage.at);
+        json_object_set_new(entry, "cpu_percent", json_real(100 * share));
+        json_put_int(entry, "memory_bytes", (int64_t)now.memory);
     }
     if (filesystem_usage(place_mount(qm).s, &usage))
         json_object_set_new(entry, "file_system",
@@ -52,29 +71,43 @@ static void measure_broker(const struct qm *qm, json_t *entry)
                                       (json_int_t)usage.used, "percent", usage.percent));
 }
 
-static void measure_synchronization(const struct qm *qm, json_t *entry)
+static void measure_synchronization(const struct qm *qm, const struct sample *sample, json_t *entry)
 {
-    struct replica before;
+    const struct replica *before = &sample->replica;
     struct replica after;
-    int64_t began = clock_now();
-    if (json_flag(entry, "in_sync") || !drbd_state(qm, &before, NULL) || before.size_kb == 0)
+    if (before->size_kb == 0)
         return;
-    json_put_int(entry, "out_of_sync_bytes", before.out_of_sync_kb * 1024);
-    if (!replica_synchronizing(&before))
-        return;
-    clock_sleep(RATE_SAMPLE_MS);
-    if (!drbd_state(qm, &after, NULL))
+    json_put_int(entry, "out_of_sync_bytes", before->out_of_sync_kb * 1024);
+    if (!replica_synchronizing(before) || !drbd_state(qm, &after, NULL))
         return;
     json_put_int(entry, "out_of_sync_bytes", after.out_of_sync_kb * 1024);
     json_object_set_new(entry, "sync_percent",
-                        json_real(100 - 100 * (double)after.out_of_sync_kb / (double)before.size_kb));
-    int64_t done_kb = before.out_of_sync_kb - after.out_of_sync_kb;
+                        json_real(100 - 100 * (double)after.out_of_sync_kb / (double)before->size_kb));
+    int64_t done_kb = before->out_of_sync_kb - after.out_of_sync_kb;
     if (done_kb > 0)
         json_put_int(entry, "sync_seconds_left",
-                     (after.out_of_sync_kb * (clock_now() - began) / done_kb + 999) / 1000);
+                     (after.out_of_sync_kb * (clock_now() - sample->replica_at) / done_kb + 999) / 1000);
 }
 
-static json_t *entry_of(const struct qm *qm, json_t *report, bool measure)
+/* All queue managers share one pause between the two looks. */
+static void measure_all(const struct definitions *all, json_t *entries)
+{
+    struct sample samples[COUNT(all->qms)];
+    bool running = false;
+    bool synchronizing = false;
+    for (int i = 0; i < all->count; i++) {
+        samples[i] = take_sample(&all->qms[i], json_array_get(entries, (size_t)i));
+        running = running || samples[i].running;
+        synchronizing = synchronizing || replica_synchronizing(&samples[i].replica);
+    }
+    clock_sleep(synchronizing ? RATE_SAMPLE_MS : running ? CPU_SAMPLE_MS : 0);
+    for (int i = 0; i < all->count; i++) {
+        measure_broker(&all->qms[i], &samples[i], json_array_get(entries, (size_t)i));
+        measure_synchronization(&all->qms[i], &samples[i], json_array_get(entries, (size_t)i));
+    }
+}
+
+static json_t *entry_of(const struct qm *qm, json_t *report)
 {
     struct text pool = definition_pool(qm);
     json_t *entry = must(json_pack("{ss ss sb ss si sI ss sb}", "name", qm->name, "state",
@@ -85,10 +118,6 @@ static json_t *entry_of(const struct qm *qm, json_t *report, bool measure)
     struct profile profile;
     if (profile_load(qm->profile, &profile, NULL))
         json_put_flag(entry, "syncs", profile.syncs);
-    if (measure)
-        measure_broker(qm, entry);
-    if (measure && qm->replicated)
-        measure_synchronization(qm, entry);
     return entry;
 }
 
@@ -106,7 +135,9 @@ json_t *overview_gather(const char *only, bool measure, struct error *err)
         if (qm->replicated && status == NULL && (status = daemon_status(err)) == NULL)
             return NULL;
         json_t *report = qm->replicated ? json_object_get(json_object_get(status, "qms"), qm->name) : NULL;
-        json_array_append_new(entries, entry_of(qm, report, measure));
+        json_array_append_new(entries, entry_of(qm, report));
     }
+    if (measure)
+        measure_all(&all, entries);
     return json_incref(entries);
 }
