@@ -16,6 +16,7 @@ struct membership_watch {
     cmap_handle_t statistics;
     unsigned peer;
     int heartbeats;
+    int token_overdue_ms;
     int64_t opened;
     bool peer_is_member;
     uint32_t down_counts[HEARTBEAT_MAX];
@@ -41,6 +42,7 @@ struct membership_watch *membership_open(const struct group *group)
     struct membership_watch *watch = must(calloc(1, sizeof *watch));
     watch->peer = (unsigned)group->peer.id;
     watch->heartbeats = group->heartbeats;
+    watch->token_overdue_ms = timing_of(group->timing).token_overdue_ms;
     watch->opened = clock_now();
     quorum_callbacks_t callbacks = {.quorum_notify_fn = on_members};
     uint32_t type;
@@ -83,6 +85,14 @@ static bool flapped(struct membership_watch *watch, int link)
     return more && watch->last.links[link] == PRESENCE_UP;
 }
 
+static enum presence token_presence(const struct membership_watch *watch)
+{
+    uint64_t ms;
+    if (cmap_get_uint64(watch->statistics, "stats.srp.time_since_token_last_received", &ms) != CS_OK)
+        return PRESENCE_UNKNOWN;
+    return ms > (uint64_t)watch->token_overdue_ms ? PRESENCE_DOWN : PRESENCE_UP;
+}
+
 /* What has not been seen up yet gets some time to join before it counts as down. */
 static enum presence presence_of(const struct membership_watch *watch, bool up, enum presence before)
 {
@@ -107,6 +117,7 @@ bool membership_read(struct membership_watch *watch, struct membership *membersh
         watch->last.links[link] = presence_of(watch, up, watch->last.links[link]);
     }
     watch->last.peer = presence_of(watch, watch->peer_is_member, watch->last.peer);
+    watch->last.token = token_presence(watch);
     *membership = watch->last;
     return true;
 }

@@ -34,7 +34,7 @@ void chores_of_group(struct core *core)
     bool lost = true;
     for (int link = 0; link < core->group.heartbeats; link++)
         lost = lost && core->membership.links[link] == PRESENCE_DOWN;
-    lost = lost || core->membership.peer == PRESENCE_DOWN;
+    lost = lost || core->membership.peer == PRESENCE_DOWN || core->membership.token == PRESENCE_DOWN;
     bool replicating = false;
     for (int i = 0; i < core->qm_count; i++)
         replicating = replicating || replica_replicating(&core->qms[i].replica);

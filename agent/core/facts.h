@@ -24,6 +24,7 @@ enum presence {
 struct membership {
     enum presence peer;
     enum presence links[HEARTBEAT_MAX];
+    enum presence token; /* down while it is overdue, which is the first sign of a dead peer */
 };
 
 /* From the witness, as last read. It steers scores and status; a claim always reads afresh. */

@@ -28,6 +28,7 @@ struct timing timing_of(enum timing_profile profile)
     int silence = within(quiet / 2, 0, 2000);
     return (struct timing){.token_ms = quiet,
                            .consensus_ms = quiet / 5,
+                           .token_overdue_ms = 2 * quiet / 5,
                            .link_timeout_ms = within(quiet / 2, 2 * LINK_PING_INTERVAL_MS, INT_MAX),
                            .ping_timeout_ms = quiet,
                            .reply_timeout_ms = 5000 + quiet,

@@ -15,6 +15,7 @@ enum timing_profile {
 struct timing {
     int token_ms;              /* Corosync */
     int consensus_ms;          /* shorter than the token, which is allowed for two nodes only */
+    int token_overdue_ms;      /* twice as long as an idle node holds it */
     int link_timeout_ms;       /* for one heartbeat link */
     int ping_timeout_ms;       /* DRBD */
     int reply_timeout_ms;      /* DRBD, for each answer to a write */

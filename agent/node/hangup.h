@@ -4,7 +4,7 @@
 
 #include "core/qm.h"
 
-/* For when the last heartbeat link has gone. Lost heartbeats alone never end a connection: the peer must also
+/* For when the heartbeats cease. Lost heartbeats alone never end a connection: the peer must also
  * be silent to fresh requests on every link, and nothing may have arrived on that very connection for longer
  * than DRBD's ping interval. What follows is as after any lost link, so the hook still decides. */
 bool hangup_on_dead_peer(struct error *err);

@@ -203,8 +203,9 @@ void probe_wait(struct probe *probe, int ms)
 
 void see_members(struct probe *probe, enum presence peer, enum presence first, enum presence second)
 {
-    probe_step(probe, (struct event){.kind = EVENT_MEMBERSHIP,
-                                     .membership = &(struct membership){peer, {first, second}}});
+    probe_step(probe,
+               (struct event){.kind = EVENT_MEMBERSHIP,
+                              .membership = &(struct membership){.peer = peer, .links = {first, second}}});
 }
 
 void see_cib(struct probe *probe)

@@ -18,6 +18,15 @@ TEST(only_the_loss_of_the_last_heartbeat_sounds_out_the_peer)
     CHECK_NEW(probe->haste, "");
 }
 
+TEST(so_does_an_overdue_token_and_no_notice_tells_of_it)
+{
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
+    struct membership late = {PRESENCE_UP, {PRESENCE_UP, PRESENCE_UP}, PRESENCE_DOWN};
+    probe_step(probe, (struct event){.kind = EVENT_MEMBERSHIP, .membership = &late});
+    CHECK_NEW(probe->haste, "hang up; ");
+    CHECK_NEW(probe->notices, "");
+}
+
 static void start_broker(struct probe *probe)
 {
     probe->cib.qms[0].on[SELF].broker_running = true;
