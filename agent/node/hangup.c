@@ -1,6 +1,7 @@
 #include "node/hangup.h"
 
 #include <arpa/inet.h>
+#include <unistd.h>
 
 #include "announce/sockets.h"
 #include "base/clock.h"
@@ -11,11 +12,14 @@
 #include "drbd/control.h"
 #include "node/peer.h"
 #include "node/replica.h"
+#include "pacemaker/nudge.h"
 #include "store/definitions.h"
 #include "store/steps.h"
 
 #define NO_CONNECTION (-1)
 #define PAUSE_MS 5
+#define ELECTION_MS 1500
+#define DEMOTION_NEWS_MS 300
 #define LOCK_FILE RUN_DIR "/hang-up.lock"
 #define LOCK_WAIT_MS 1000
 
@@ -86,6 +90,13 @@ bool hangup_on_dead_peer(struct error *err)
 
     struct timing timing = timing_of(group.timing);
     int64_t deadline = clock_now() + timing.detection_ms;
+    if (!peer_silent(&group))
+        return true;
+    if (spawn_detach(-1) == 0) {
+        spawn_hurry();
+        nudge_controller(timing.token_ms + timing.consensus_ms + ELECTION_MS);
+        _exit(0);
+    }
     bool tried[QM_MAX] = {false};
     for (bool waiting = true; waiting && clock_retry(deadline, PAUSE_MS) && peer_silent(&group);) {
         if (!measure(&group, &quiet, err))
@@ -114,9 +125,9 @@ static bool is_under_way(void)
 
 void hangup_await(const struct qm *qm)
 {
-    int64_t deadline = clock_now() + LOCK_WAIT_MS;
+    int64_t began = clock_now();
     struct replica state;
-    while (is_under_way() && drbd_state(qm, &state, NULL) && state.peer_role == ROLE_PRIMARY &&
-           clock_retry(deadline, 4 * PAUSE_MS))
+    while (drbd_state(qm, &state, NULL) && state.peer_role == ROLE_PRIMARY &&
+           clock_retry(began + (is_under_way() ? LOCK_WAIT_MS : DEMOTION_NEWS_MS), 2 * PAUSE_MS))
         continue;
 }

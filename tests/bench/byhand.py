@@ -48,6 +48,11 @@ def retire_mqha(pair):
         node.run("systemctl disable --now mqhad mqha-peer && sync")
 
 
+def on_both(pair, command):
+    for job in [node.start(command) for node in pair.nodes]:
+        job.wait(300)
+
+
 def broker_program(node):
     return node.run("command -v valkey-server redis-server", check=False).stdout.split()[0]
 

@@ -130,7 +130,7 @@ class Stock(Stack):
 
     def __init__(self, pair, timers):
         super().__init__(pair)
-        pair.lab.each(lambda node: node.run("systemctl stop pacemaker corosync", timeout=300))
+        byhand.on_both(pair, "systemctl stop pacemaker corosync")
         byhand.configure(pair, net=timers.drbd)
         for node in pair.nodes:
             node.run(f"cat >{byhand.COROSYNC_CONFIG} && sync && systemctl start --no-block pacemaker",
@@ -162,7 +162,7 @@ class Floor(Stack):
     def __init__(self, pair, timers):
         super().__init__(pair)
         self._detection = timers.detection
-        pair.lab.each(lambda node: node.run("systemctl disable --now pacemaker corosync; sync", timeout=300))
+        byhand.on_both(pair, "systemctl disable --now pacemaker corosync; sync")
         byhand.configure(pair, net=timers.drbd)
         self._program = byhand.broker_program(pair.a)
         self._announcer = pair.a.run("ls /usr/lib*/heartbeat/send_arp").stdout.split()[0]
