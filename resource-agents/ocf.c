@@ -82,6 +82,9 @@ static enum ocf_result run(const struct ocf_agent *agent, const char *name, stru
 
 int ocf_main(const struct ocf_agent *agent, int argc, char **argv)
 {
+    /* Pacemaker also reads the meta-data before each start. */
+    if (argc == 2 && !text_is(argv[1], "monitor"))
+        spawn_hurry();
     if (argc == 2 && text_is(argv[1], "meta-data")) {
         print_meta_data(agent);
         return OCF_SUCCESS;
@@ -92,8 +95,6 @@ int ocf_main(const struct ocf_agent *agent, int argc, char **argv)
         return argc == 2 ? OCF_SUCCESS : OCF_BAD_ARGUMENTS;
     }
     spawn_prepare_process();
-    if (!text_is(argv[1], "monitor"))
-        spawn_hurry();
     log_open("mqha-agent");
     struct error err = {0};
     enum ocf_result result = run(agent, argv[1], &err);

@@ -9,10 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-/* Once a broker has said something else, this long a silence ends its reply. */
-#define REPLY_GAP_MS 50
-
-bool probe_ready(int port, const char *request, const char *ready, int wait_ms)
+bool probe_ready(int port, const char *request, const char *ready, int wait_ms, int gap_ms)
 {
     struct sockaddr_in broker = {
         .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -27,7 +24,7 @@ bool probe_ready(int port, const char *request, const char *ready, int wait_ms)
     char reply[4096];
     size_t used = 0;
     while (used < sizeof reply && poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1,
-                                       used > 0 ? REPLY_GAP_MS : clock_left(deadline)) == 1) {
+                                       used > 0 ? gap_ms : clock_left(deadline)) == 1) {
         ssize_t got = recv(fd, reply + used, sizeof reply - used, 0);
         if (got <= 0)
             break;

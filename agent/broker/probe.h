@@ -4,8 +4,9 @@
 
 #include <stdbool.h>
 
-/* Connects on loopback, sends `request` and waits for a reply that contains `ready`. */
-bool probe_ready(int port, const char *request, const char *ready, int wait_ms);
+/* Connects on loopback, sends `request` and waits for a reply that contains `ready`. Once the broker has said
+ * something else, a silence of gap_ms ends its reply. */
+bool probe_ready(int port, const char *request, const char *ready, int wait_ms, int gap_ms);
 
 /* False if something on this node listens on the port. */
 bool probe_port_free(int port);

@@ -8,6 +8,7 @@
 #include "store/settings.h"
 
 #define PROBE_WAIT_MS 2000
+#define REPLY_GAP_MS 50
 
 bool plan_load(const struct qm *qm, struct plan *plan, struct error *err)
 {
@@ -40,9 +41,10 @@ bool plan_prepare(const struct qm *qm, bool isolated, struct plan *plan, struct 
                                err);
 }
 
-bool plan_answers(const struct plan *plan)
+bool plan_answers(const struct plan *plan, bool hastily)
 {
     AUTO_FREE char *request = profile_expand(plan->profile.probe_send, &plan->values, true, NULL);
     AUTO_FREE char *ready = profile_expand(plan->profile.probe_ready, &plan->values, true, NULL);
-    return request != NULL && ready != NULL && probe_ready(plan->qm->port, request, ready, PROBE_WAIT_MS);
+    return request != NULL && ready != NULL &&
+           probe_ready(plan->qm->port, request, ready, PROBE_WAIT_MS, hastily ? 0 : REPLY_GAP_MS);
 }

@@ -20,7 +20,7 @@ bool plan_load(const struct qm *qm, struct plan *plan, struct error *err);
 /* Enough to run it: also checks the volume and the port, and writes the broker's configuration. */
 bool plan_prepare(const struct qm *qm, bool isolated, struct plan *plan, struct error *err);
 
-/* Whether the broker says that it is ready. */
-bool plan_answers(const struct plan *plan);
+/* Whether the broker says that it is ready. hastily: a reply that comes in parts may be missed. */
+bool plan_answers(const struct plan *plan, bool hastily);
 
 #endif

@@ -72,13 +72,13 @@ static bool await_ready(const struct plan *plan, struct error *err)
     const struct qm *qm = plan->qm;
     int64_t began = clock_now();
     for (struct process process; service_state(qm, &process) != SERVICE_STOPPED;) {
-        bool ready = plan_answers(plan);
-        if (qm->replicated && (ready || clock_now() - began > HURRY_MS))
+        bool early = clock_now() - began < HURRY_MS;
+        bool ready = plan_answers(plan, early);
+        if (qm->replicated && (ready || !early))
             process_calm(process);
         if (ready)
             return true;
-        if (!clock_retry(began + (int64_t)plan->profile.start_timeout_s * 1000,
-                         clock_now() - began < HURRY_MS ? 10 : 50))
+        if (!clock_retry(began + (int64_t)plan->profile.start_timeout_s * 1000, early ? 5 : 50))
             return FAIL(err, FAULT_TIMEOUT, "the broker of %s was not ready within %d s", qm->name,
                         plan->profile.start_timeout_s);
     }
@@ -235,7 +235,7 @@ bool service_check(const struct qm *qm, struct error *err)
     if (!plan_load(qm, &plan, err))
         return false;
     int64_t deadline = clock_now() + HANG_PATIENCE_MS;
-    while (!plan_answers(&plan) && !volume_frozen(qm))
+    while (!plan_answers(&plan, false) && !volume_frozen(qm))
         if (service_state(qm, NULL) == SERVICE_STOPPED || !clock_retry(deadline, 200))
             return FAIL(err, FAULT_FAILED, "the broker of %s does not answer", qm->name);
     return true;

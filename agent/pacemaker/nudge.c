@@ -4,9 +4,11 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 
 #define EVERY_MS 20
 
@@ -27,8 +29,8 @@ static pid_t find_controller(void)
 
 static bool asleep(pid_t process)
 {
-    AUTO_FREE char *place = file_read(text_of("/proc/%d/wchan", process).s, NULL);
-    return text_ends(place, "nanosleep");
+    AUTO_FREE char *call = file_read(text_of("/proc/%d/syscall", process).s, NULL);
+    return text_starts(call, text_of("%d ", (int)SYS_clock_nanosleep).s);
 }
 
 void nudge_controller(int for_ms)
@@ -38,6 +40,7 @@ void nudge_controller(int for_ms)
     for (int looks = 0; controller > 1 && clock_retry(deadline, EVERY_MS);) {
         looks = asleep(controller) ? looks + 1 : 0;
         if (looks == 2) {
+            log_info("waking Pacemaker's controller");
             kill(controller, SIGCHLD);
             looks = 0;
         }
