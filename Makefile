@@ -74,7 +74,7 @@ $(BUILD)/bin/%: $(BUILD)/obj/$$(basename $$(MAIN_$$*)).o $(BUILD)/libmqha.a
 	@echo "LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-UNITS = $(patsubst packaging/systemd/%,%,$(wildcard packaging/systemd/mqha* packaging/systemd/*.d/*))
+UNITS = $(notdir $(wildcard packaging/systemd/*))
 MANDIR ?= $(DATADIR)/man
 COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
 MAN_PAGES = man5/mqha.conf.5 man8/mqha.8 man8/mqcli.8 man8/mqhad.8
@@ -86,7 +86,7 @@ install: all
 	install -D -t $(DESTDIR)$(OCFDIR)/mqha $(AGENTS:%=$(BUILD)/bin/%)
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/mqha/profiles packaging/profiles/*.profile
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/mqha packaging/mqha.conf.example
-	install -d $(sort $(dir $(UNITS:%=$(DESTDIR)$(UNITDIR)/%))) $(DESTDIR)$(LIBEXECDIR)/appliance
+	install -d $(DESTDIR)$(UNITDIR) $(DESTDIR)$(LIBEXECDIR)/appliance
 	for unit in $(UNITS); do \
 		sed 's|@LIBEXECDIR@|$(LIBEXECDIR)|; s|@BINDIR@|$(BINDIR)|' packaging/systemd/$$unit \
 			> $(DESTDIR)$(UNITDIR)/$$unit || exit 1; done

@@ -68,7 +68,6 @@ static bool eligible_here(const json_t *report)
 static bool build_replicated(struct session *session, const struct qm *qm, struct error *err)
 {
     say("Defining %s in the cluster.", qm->name);
-    pacemaker_upgrade_schema(NULL); /* only speed depends on it */
     if (!session_edit(qm, cib_put_definition, NULL, err))
         return false;
     for (int side = SELF; side <= PEER; side++) {

@@ -72,7 +72,9 @@ static bool write_initial_cib(struct error *err)
     const struct passwd *owner = getpwnam("hacluster");
     if (owner == NULL)
         return FAIL(err, FAULT_UNAVAILABLE, "Pacemaker is not installed; install it");
-    AUTO_FREE char *text = cib_initial_text();
+    /* Pacemaker 3 would convert a CIB of the older schema anew for every decision. */
+    bool three = file_exists("/usr/share/pacemaker/pacemaker-4.0.rng");
+    AUTO_FREE char *text = cib_initial_text(three ? "pacemaker-4.0" : "pacemaker-3.7");
     return file_write(CIB_FILE, text, 0600, err) && (chown(CIB_FILE, owner->pw_uid, owner->pw_gid) == 0 ||
                                                      FAIL_ERRNO(err, "cannot give away " CIB_FILE));
 }

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "pacemaker/cib_read.h"
 
 xmlDoc *pacemaker_query(struct error *err)
 {
@@ -58,13 +57,4 @@ bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err)
     edit(cib, context);
     AUTO_FREE char *after = xml_text(cib);
     return text_is(before, after) || apply_difference(before, after, err);
-}
-
-/* Both nodes must know the newer schema, and do if they have the same feature set. */
-bool pacemaker_upgrade_schema(struct error *err)
-{
-    AUTO_XML xmlDoc *document = pacemaker_query(err);
-    if (document == NULL)
-        return false;
-    return !cib_nodes_alike(xmlDocGetRootElement(document)) || RUN(err, "cibadmin", "--upgrade", "--force");
 }

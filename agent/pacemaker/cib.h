@@ -13,7 +13,4 @@ xmlDoc *pacemaker_query(struct error *err);
 typedef void cib_edit_fn(xmlNode *cib, const void *context);
 bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err);
 
-/* A CIB of an older schema is converted anew for every decision, which delays each takeover. */
-bool pacemaker_upgrade_schema(struct error *err);
-
 #endif

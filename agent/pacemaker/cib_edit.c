@@ -41,15 +41,16 @@ static void set_pair(xmlNode *owner, const char *kind, const char *name, const c
     add_pair(set, name, value);
 }
 
-char *cib_initial_text(void)
+char *cib_initial_text(const char *schema)
 {
     /* admin_epoch outranks whatever a replacement node makes up before it joins. */
     AUTO_XML xmlDoc *document =
-        must(xml_parse("<cib validate-with='pacemaker-3.7' admin_epoch='1' epoch='1' "
+        must(xml_parse("<cib admin_epoch='1' epoch='1' "
                        "num_updates='0'><configuration><crm_config/><nodes/><resources/>"
                        "<constraints/></configuration><status/></cib>",
                        NULL));
     xmlNode *cib = xmlDocGetRootElement(document);
+    xml_set(cib, "validate-with", schema);
     xmlNode *options =
         xml_add(section(cib, "crm_config"), "cluster_property_set", ARGV("id", "cib-bootstrap-options"));
     /* Without a fence device Pacemaker would start nothing. This is set once; an operator may change it. */

@@ -6,7 +6,7 @@
 #include "pacemaker/xml.h"
 
 /* The CIB that a new group starts from, for the caller to free. */
-char *cib_initial_text(void);
+char *cib_initial_text(const char *schema);
 
 void cib_put_definition(xmlNode *cib, const struct qm *qm);
 void cib_remove_definition(xmlNode *cib, const struct qm *qm);

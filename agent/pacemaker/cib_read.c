@@ -261,12 +261,6 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
     }
 }
 
-bool cib_nodes_alike(const xmlNode *cib)
-{
-    return text_is(xml_nvpair(find_node(cib, 1).transient, "instance_attributes", "#feature-set"),
-                   xml_nvpair(find_node(cib, 2).transient, "instance_attributes", "#feature-set"));
-}
-
 int cib_count_foreign_resources(const xmlNode *cib)
 {
     int count = 0;

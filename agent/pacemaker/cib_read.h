@@ -8,9 +8,6 @@
 /* self is this node's id. A definition that cannot be read is left out. */
 void cib_read(const xmlNode *cib, int self, struct cib_facts *facts);
 
-/* Whether both nodes are known to run Pacemakers with the same features. */
-bool cib_nodes_alike(const xmlNode *cib);
-
 /* Resources other than mqha's. */
 int cib_count_foreign_resources(const xmlNode *cib);
 

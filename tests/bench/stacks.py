@@ -121,9 +121,7 @@ class Stock(Stack):
     @staticmethod
     def install(pair):
         """Also takes back what mqha did to speed Pacemaker up, other than its timers."""
-        for node in pair.nodes:
-            node.run(f"drbdadm down {byhand.NAME} && rm -r /usr/lib/systemd/system/pacemaker.service.d && "
-                     "systemctl daemon-reload && sync")
+        byhand.on_both(pair, f"drbdadm down {byhand.NAME}")
         pair.a.run("crm_attribute -D -n load-threshold && crm_attribute -D -n node-action-limit")
         pair.a.run("cibadmin --modify --allow-create --scope configuration --xml-pipe",
                    stdin=_stock_configuration(byhand.broker_program(pair.a)))

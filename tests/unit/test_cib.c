@@ -177,7 +177,7 @@ TEST(edits_read_back)
 
 TEST(edits_are_safe_to_repeat)
 {
-    AUTO_FREE char *initial = cib_initial_text();
+    AUTO_FREE char *initial = cib_initial_text("pacemaker-3.7");
     AUTO_XML xmlDoc *document = xml_parse(initial, &problem);
     xmlNode *cib = xmlDocGetRootElement(document);
     char *texts[2];
@@ -240,7 +240,7 @@ TEST(fencing_is_on_unless_it_is_switched_off)
 
 TEST(a_timing_profile_rewrites_pacemakers_timers_and_can_be_undone)
 {
-    AUTO_FREE char *initial = cib_initial_text();
+    AUTO_FREE char *initial = cib_initial_text("pacemaker-3.7");
     AUTO_XML xmlDoc *document = xml_parse(initial, &problem);
     xmlNode *cib = xmlDocGetRootElement(document);
     cib_put_definition(cib, &QM1);
@@ -275,11 +275,4 @@ TEST(a_move_and_a_shutdown_are_seen)
                        .constraints = "<rsc_location id='mqha-QM1-move' rsc='mqha-QM1-replica-clone'/>"});
     CHECK(facts.nodes[SELF].shutting_down && !facts.nodes[PEER].shutting_down);
     CHECK(QM->moving && QM->constraint_count == 0);
-}
-
-TEST(a_node_whose_features_are_unknown_is_not_alike)
-{
-    AUTO_XML xmlDoc *document =
-        cib_of((struct parts){.attributes = "<nvpair name='#feature-set' value='3.20.0'/>"});
-    CHECK(!cib_nodes_alike(xmlDocGetRootElement(document)));
 }
