@@ -84,16 +84,16 @@ def test_consumer_of_a_broker_that_had_to_be_killed_is_reset(pair):
 
 def test_replication_that_lives_is_never_hung_up_on(pair):
     """Not even while it is idle and a firewall makes the peer look silent."""
-    wall = "table inet wall { chain input { type filter hook input priority 0; tcp dport 7790 drop; }; }"
+    wall = "ipproto tcp dport 7790 blackhole"
     mark = pair.mark()
     for node in pair.nodes:
-        node.run("nft -f -", stdin=wall + "\n")
+        node.run(f"ip rule add {wall}")
     pair.a.cut(*HEARTBEATS)
     stays_secondary(pair.b)
     for node in pair.nodes:
         assert "Connected" in node.run(f"drbdadm cstate {RESOURCE}").stdout
         assert "AMQ3576E" not in [notice.id for notice in mark.since(node)]
-        node.run("nft delete table inet wall")
+        node.run(f"ip rule delete {wall}")
     pair.a.heal()
     with Load(also=pair.nodes) as load:
         judge(pair, load)
