@@ -156,6 +156,8 @@ bool drbd_parse_proc(const char *text, int minor, struct replica *replica)
     return true;
 }
 
+#define WORD "%31[A-Za-z]"
+
 bool drbd_parse_steady(const char *text, int minor, struct replica *replica)
 {
     char connection[32];
@@ -167,8 +169,8 @@ bool drbd_parse_steady(const char *text, int minor, struct replica *replica)
     const char *line = strstr(text, text_of("\n%2d: cs:", minor).s);
     const char *counter = line != NULL ? strstr(line, " oos:") : NULL;
     if (counter == NULL ||
-        sscanf(line, "%*s cs:%31s ro:%31[^/]/%31s ds:UpToDate/%31s C %7s", connection, role, peer_role,
-               peer_disk, flags) != 5 ||
+        sscanf(line, "%*s cs:" WORD "%*[ ]ro:" WORD "/" WORD "%*[ ]ds:UpToDate/" WORD "%*[ ]C %7s",
+               connection, role, peer_role, peer_disk, flags) != 5 ||
         sscanf(counter, " oos:%23[0-9]", out_of_sync) != 1 || (flags[0] != 'r' && flags[0] != 's'))
         return false;
     bool connected = text_is(connection, "Connected") && text_is(peer_disk, "UpToDate");
