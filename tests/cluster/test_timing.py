@@ -2,6 +2,7 @@
 
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -12,14 +13,23 @@ from harness.inventory import Exit, refused
 PAUSE_SECONDS = 4
 
 
+def running_monitors(node):
+    """The intervals of the broker's. Pacemaker also keeps those from before a stop on record."""
+    status = ElementTree.fromstring(node.run("cibadmin --query --scope status").stdout)
+    for history in status.iterfind(".//lrm_resource[@type='broker']"):
+        for action in sorted(history, key=lambda action: -int(action.get("call-id"))):
+            if action.get("interval") == "0":
+                break
+            yield int(action.get("interval"))
+
+
 def timers(node):
     """The profile, the milliseconds of Corosync's token and DRBD's ping, and those between two monitors."""
     token = node.run("corosync-cmapctl -g runtime.config.totem.token").stdout.split()[-1]
     shown = node.run(f"drbdsetup show --show-defaults {RESOURCE}").stdout
     [tenths] = re.findall(r"ping-timeout\s+(\d+)", shown)
-    monitors = re.findall(r"-broker_monitor_(\d+)\"", node.run("cibadmin --query --scope status").stdout)
     return (json.loads(node.run("mqha timing --json").stdout)["profile"], int(token), 100 * int(tenths),
-            {int(interval) for interval in monitors} - {0})
+            set(running_monitors(node)))
 
 
 def wait_timers(pair, profile):
