@@ -157,7 +157,7 @@ bool op_grow(const struct options *options, struct error *err)
     qm.size_mb = size_mb;
     if (cib == NULL ? !definition_save(&qm, err)
                     : !session_do_both(&session, "define", &qm, NULL, err) ||
-                          !session_edit(&qm, cib_put_definition, NULL, err))
+                          !session_edit(&qm, cib_put_definition, err))
         return false;
     session_unlock(&session);
     say("%s has %s now.", qm.name, text_bytes((uint64_t)size_mb << 20).s);

@@ -82,7 +82,7 @@ bool op_stop(const struct options *options, struct error *err)
         return false;
     say("Ending %s.", qm.name);
     if (cib == NULL ? !standalone_stop(&qm, err)
-                    : !session_edit(&qm, cib_end_broker, NULL, err) || !end_isolated(&session, &qm, err) ||
+                    : !session_edit(&qm, cib_end_broker, err) || !end_isolated(&session, &qm, err) ||
                           !await_qm(&qm, ended, AWAIT_BROKER_MS, "the broker to end", err) ||
                           !await_no_process(&session, &qm, err))
         return false;
@@ -103,7 +103,7 @@ bool op_prefer(const struct options *options, struct error *err)
     qm.preferred_since = clock_wall() > qm.preferred_since ? clock_wall() : qm.preferred_since + 1;
     if ((GIVEN(options, OPT_NODE) &&
          !group_find_node(&session.group, options->value[OPT_NODE], &qm.preferred, err)) ||
-        !session_edit(&qm, cib_put_definition, NULL, err))
+        !session_edit(&qm, cib_put_definition, err))
         return false;
 
     const char *name = group_node_name(&session.group, qm.preferred);

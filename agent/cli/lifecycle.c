@@ -68,7 +68,7 @@ static bool eligible_here(const json_t *report)
 static bool build_replicated(struct session *session, const struct qm *qm, struct error *err)
 {
     say("Defining %s in the cluster.", qm->name);
-    if (!session_edit(qm, cib_put_definition, NULL, err))
+    if (!session_edit(qm, cib_put_definition, err))
         return false;
     for (int side = SELF; side <= PEER; side++) {
         say("Preparing a volume of %s on %s.", text_bytes((uint64_t)qm->size_mb << 20).s,
@@ -206,7 +206,7 @@ static bool begin_phase(struct session *session, struct qm *qm, enum phase phase
 {
     qm->phase = phase;
     qm->home = session->group.self.id;
-    return qm->replicated ? session_edit(qm, cib_put_definition, NULL, err) : definition_save(qm, err);
+    return qm->replicated ? session_edit(qm, cib_put_definition, err) : definition_save(qm, err);
 }
 
 bool op_delete(const struct options *options, struct error *err)

@@ -11,7 +11,7 @@
 static bool stop_resources(struct session *session, const struct qm *qm, struct error *err)
 {
     say("Stopping the replicas.");
-    if (!session_edit(qm, cib_stop_replicas, NULL, err))
+    if (!session_edit(qm, cib_stop_replicas, err))
         return false;
     int64_t deadline = clock_now() + STOP_WAIT_MS;
     for (;;) {
@@ -25,7 +25,7 @@ static bool stop_resources(struct session *session, const struct qm *qm, struct 
                         qm->name);
     }
     say("Removing the Pacemaker resources.");
-    return session_edit(qm, cib_remove_resources, NULL, err);
+    return session_edit(qm, cib_remove_resources, err);
 }
 
 bool recovery_conclude(struct session *session, const struct qm *qm, struct error *err)
@@ -58,7 +58,7 @@ bool recovery_conclude(struct session *session, const struct qm *qm, struct erro
     if (!session_do(session, home, keeps ? "unreplicate" : "remove", qm, NULL, err))
         return false;
     say("Removing the definition from the cluster.");
-    return session_edit(qm, cib_remove_definition, NULL, err) && session_read_cib(session, err);
+    return session_edit(qm, cib_remove_definition, err) && session_read_cib(session, err);
 }
 
 static void recover(struct session *session, const struct qm *qm)

@@ -179,8 +179,7 @@ bool session_do_both(struct session *session, const char *operation, const struc
 
 struct edits {
     const struct qm *qm;
-    qm_edit_fn *first;
-    qm_edit_fn *second;
+    qm_edit_fn *edit;
     const struct group *adding; /* if not NULL, its resources are added first, with this group's timers */
 };
 
@@ -189,18 +188,16 @@ static void apply_edits(xmlNode *cib, const void *context)
     const struct edits *edits = context;
     if (edits->adding != NULL)
         cib_add_resources(cib, edits->qm, edits->adding->timing);
-    edits->first(cib, edits->qm);
-    if (edits->second != NULL)
-        edits->second(cib, edits->qm);
+    edits->edit(cib, edits->qm);
 }
 
-bool session_edit(const struct qm *qm, qm_edit_fn *first, qm_edit_fn *second, struct error *err)
+bool session_edit(const struct qm *qm, qm_edit_fn *edit, struct error *err)
 {
-    return pacemaker_change(apply_edits, &(struct edits){qm, first, second, NULL}, err);
+    return pacemaker_change(apply_edits, &(struct edits){qm, edit, NULL}, err);
 }
 
 bool session_add_resources(const struct session *session, const struct qm *qm, qm_edit_fn *also,
                            struct error *err)
 {
-    return pacemaker_change(apply_edits, &(struct edits){qm, also, NULL, &session->group}, err);
+    return pacemaker_change(apply_edits, &(struct edits){qm, also, &session->group}, err);
 }

@@ -56,9 +56,9 @@ bool session_do(struct session *session, enum side side, const char *operation, 
 bool session_do_both(struct session *session, const char *operation, const struct qm *qm, json_t *extra,
                      struct error *err);
 
-/* One atomic change to the CIB, made of up to two edits. */
+/* One atomic change to the CIB. */
 typedef void qm_edit_fn(xmlNode *cib, const struct qm *qm);
-bool session_edit(const struct qm *qm, qm_edit_fn *first, qm_edit_fn *second, struct error *err);
+bool session_edit(const struct qm *qm, qm_edit_fn *edit, struct error *err);
 
 /* Likewise: adds the resources, unless they are there, and makes one more edit. */
 bool session_add_resources(const struct session *session, const struct qm *qm, qm_edit_fn *also,

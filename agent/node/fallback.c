@@ -111,9 +111,10 @@ bool fallback_drop(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = lock_snapshot(qm, err);
     if (lock < 0 || !drbd_state(qm, &state, err))
         return false;
-    if (replica_in_sync(&state))
-        fallback_unprepare(qm);
-    return !replica_in_sync(&state) || (remove_snapshot(qm, err) && mark_set(qm, MARK_FALLBACK, 0, err));
+    if (!replica_in_sync(&state))
+        return true;
+    fallback_unprepare(qm);
+    return remove_snapshot(qm, err) && mark_set(qm, MARK_FALLBACK, 0, err);
 }
 
 bool fallback_check(const struct qm *qm, struct error *err)

@@ -153,7 +153,7 @@ bool promotion_force(const struct qm *qm, struct error *err)
     /* --force also starts a generation that hides the copies' common past, so it is only for a disk that
      * needs it. The hook of a frozen primary is still asking, and sees MARK_FORCING at its next try. */
     bool done = ownership_seize(qm, &group, err) && mark_set(qm, MARK_FORCING, getpid(), err) &&
-                (state.role == ROLE_PRIMARY ? replica_await_thaw(qm, err)
+                (state.role == ROLE_PRIMARY ? replica_await_thaw(qm, REPLICA_LOCK_WAIT_MS, err)
                                             : drbd_primary(qm, state.disk < DISK_CONSISTENT, err)) &&
                 accept_writes(qm, err) && mark_set(qm, MARK_FENCED, 0, err);
     mark_set(qm, MARK_FORCING, 0, NULL);

@@ -23,7 +23,6 @@
 
 #define DEVICE_BUSY_PATIENCE_MS 30000
 #define RELEASE_WAIT_MS 1000
-#define THAW_WAIT_MS 60000
 #define SNAPSHOT_QUEUE_MS 180000
 
 int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
@@ -114,9 +113,9 @@ bool replica_letting_go(const struct qm *qm)
     return lock < 0;
 }
 
-bool replica_await_thaw(const struct qm *qm, struct error *err)
+bool replica_await_thaw(const struct qm *qm, int wait_ms, struct error *err)
 {
-    int64_t deadline = clock_now() + THAW_WAIT_MS;
+    int64_t deadline = clock_now() + wait_ms;
     struct replica state;
     while (drbd_state(qm, &state, err)) {
         if (!state.frozen)

@@ -31,7 +31,7 @@ void replica_tend(const struct qm *qm, const struct replica *state);
 bool replica_reconnect(const struct qm *qm, struct error *err);
 
 /* Until the hook has let a frozen primary write again. */
-bool replica_await_thaw(const struct qm *qm, struct error *err);
+bool replica_await_thaw(const struct qm *qm, int wait_ms, struct error *err);
 
 /* For a frozen primary that has been replaced: ends its service and rejoins as a secondary. */
 bool replica_let_go(const struct qm *qm, struct error *err);

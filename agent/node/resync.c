@@ -5,6 +5,8 @@
 #include "drbd/control.h"
 #include "node/replica.h"
 
+#define THAW_WAIT_MS 30000
+
 bool resync_restart(const struct qm *qm, struct error *err)
 {
     struct replica state;
@@ -32,6 +34,6 @@ bool resync_repair(const struct qm *qm, struct error *err)
      */
     if (!drbd_disconnect(qm, err))
         return false;
-    bool thawed = replica_await_thaw(qm, err);
+    bool thawed = replica_await_thaw(qm, THAW_WAIT_MS, err);
     return replica_reconnect(qm, thawed ? err : NULL) && thawed;
 }

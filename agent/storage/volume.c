@@ -203,7 +203,7 @@ bool volume_merge(const char *pool, const struct qm *qm, const char *name, struc
     return false;
 }
 
-/* A resync waits for each chunk to be copied, and smaller ones would slow it by a third. */
+/* A resync waits for each chunk to be copied, and smaller ones would slow it. */
 bool volume_add_snapshot(const char *pool, const struct qm *qm, const char *name, int64_t size_mb,
                          struct error *err)
 {
