@@ -18,8 +18,8 @@
 /* A query takes Pacemaker's time just when it is busy, so the wait before one grows with the last one's cost.
  */
 #define GATHER_MS 20
-#define GATHER_MAX_MS 500
-#define GATHER_FACTOR 5
+#define GATHER_MAX_MS 2000
+#define GATHER_FACTOR 10
 
 #define SIGN_ON_PAUSE_MS 250
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from contextlib import ExitStack
 from statistics import median
 
@@ -10,6 +11,8 @@ from measure import judge, progress, save, spread, table, wait_new_broker
 
 COUNTS = (1, 10, 32)
 IDLE_SECONDS = 30
+DAEMONS = "corosync pacemaker-based pacemaker-controld pacemaker-execd pacemaker-schedulerd " \
+          "pacemaker-fenced mqhad mqha-cibwatch mqha-clientwatch"
 
 
 def address(number):
@@ -27,18 +30,27 @@ def settle(pair, primary):
     primary.run("crm_resource --wait", timeout=600)
 
 
-def power_cut(primary, count):
-    """The outage of the queue manager that is served last."""
+def processor_seconds(node):
+    """So far, of each daemon itself."""
+    stats = [line.split() for line in node.run(f"cat $(printf '/proc/%s/stat ' $(pidof {DAEMONS}))").stdout
+             .splitlines()]
+    return Counter({stat[1].strip("()"): (int(stat[13]) + int(stat[14])) / 100 for stat in stats})
+
+
+def power_cut(primary, standby, count):
+    """The outage of the queue manager that is served last, and what the daemons spent on each."""
     with ExitStack() as stack:
         loads = [stack.enter_context(Load(address(number), PORT + number, rate=5, dial=0.1))
                  for number in range(count)]
+        before = processor_seconds(standby)
         primary.power_off()
         for load in loads:
             wait_new_broker(load, 300)
+        spent = processor_seconds(standby) - before
         for load in loads:
             load.stop()
             load.assert_nothing_lost()
-    return max(load.outage() for load in loads)
+    return max(load.outage() for load in loads), {name: spent[name] / count for name in spent}
 
 
 def status_seconds(node):
@@ -60,7 +72,7 @@ def daemon_costs(node):
 def run(pair, args):
     runs = max(1, args.runs // 3)
     primary, standby = pair.nodes
-    takeover, status = {}, {}
+    takeover, status, spent = {}, {}, {}
     for made, count in zip((0, *COUNTS), COUNTS):
         settle(pair, primary)
         for number in range(made, count):
@@ -69,14 +81,19 @@ def run(pair, args):
         takeover[count] = []
         for _ in range(runs):
             settle(pair, primary)
-            takeover[count].append(power_cut(primary, count))
+            outage, spent[count] = power_cut(primary, standby, count)
+            takeover[count].append(outage)
             primary, standby = standby, primary
             progress(f"{count} queue managers: {takeover[count][-1]:.1f} s")
         settle(pair, primary)
         status[count] = [status_seconds(primary) for _ in range(5)]
     megabytes, started = daemon_costs(primary)
 
-    save("bench-scale", {"takeover": takeover, "status": status, "megabytes": megabytes, "started": started})
+    save("bench-scale", {"takeover": takeover, "status": status, "processor_seconds_each": spent,
+                         "megabytes": megabytes, "started": started})
+    table(["Processor ms for each queue manager, last cut", *map(str, COUNTS)],
+          [[name, *(f"{1000 * spent[count].get(name, 0):.0f}" for count in COUNTS)]
+           for name in sorted(spent[COUNTS[-1]])])
     table(["Queue managers", f"Power cut, of {runs}", "mqha status, of 5"],
           [[count, spread(takeover[count]), spread(status[count])] for count in COUNTS])
     print()
