@@ -116,8 +116,9 @@ def stop_replica(node: Node) -> None:
 
 def start_replica(node: Node) -> None:
     node.run("crm_standby -v off")
-    wait_for(f"the replica on {node}", lambda: drbd_disk(node),
-             until=lambda disk: disk in ("Outdated", "Consistent", "UpToDate"))
+    # From the kernel: while a replica is down, drbdadm gives the state that is on its disk.
+    wait_for(f"the replica on {node}", lambda: node.run(f"drbdsetup events2 --now {RESOURCE}").stdout.split(),
+             until=lambda words: {"disk:Outdated", "disk:Consistent", "disk:UpToDate"} & set(words))
 
 
 def cut_replication(pair: Pair, load: Load) -> None:
