@@ -1,22 +1,27 @@
 #include "announce/address.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
-#include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <netinet/if_ether.h>
-#include <netpacket/packet.h>
 #include <poll.h>
-#include <stdalign.h>
-#include <string.h>
-#include <sys/ioctl.h>
 
+#include "announce/arp.h"
+#include "announce/ndp.h"
+#include "announce/netlink.h"
+#include "announce/routes.h"
 #include "base/clock.h"
 #include "base/file.h"
 
 #define PROBES 3
 #define PROBE_WAIT_MS 150
+#define ROUTE_WAIT_MS 100
+#define FOR_EVER UINT32_MAX
+
+static bool is_ipv6(const struct endpoint *endpoint)
+{
+    struct in6_addr ip = ip_of(endpoint->address);
+    return ip_family(&ip) == AF_INET6;
+}
 
 /* Leaves the cause in errno. */
 static bool change(const struct endpoint *endpoint, uint16_t type, uint16_t flags)
@@ -24,82 +29,72 @@ static bool change(const struct endpoint *endpoint, uint16_t type, uint16_t flag
     unsigned index = if_nametoindex(endpoint->interface);
     if (index == 0)
         return false;
-    alignas(struct nlmsghdr) char buffer[8192] = {0};
-    struct nlmsghdr *header = mnl_nlmsg_put_header(buffer);
-    header->nlmsg_type = type;
-    header->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+    struct in6_addr ip = ip_of(endpoint->address);
+    struct netlink_request request;
+    struct nlmsghdr *header = netlink_begin(&request, type, NLM_F_ACK | flags);
     struct ifaddrmsg *message = mnl_nlmsg_put_extra_header(header, sizeof *message);
-    *message = (struct ifaddrmsg){.ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_index = index};
-    mnl_attr_put_u32(header, IFA_LOCAL, inet_addr(endpoint->address));
-    mnl_attr_put_u32(header, IFA_ADDRESS, inet_addr(endpoint->address));
+    *message =
+        (struct ifaddrmsg){.ifa_family = ip_family(&ip), .ifa_prefixlen = ip_bits(&ip), .ifa_index = index};
+    mnl_attr_put(header, IFA_LOCAL, ip_size(&ip), ip_bytes(&ip));
+    mnl_attr_put(header, IFA_ADDRESS, ip_size(&ip), ip_bytes(&ip));
+    if (type == RTM_NEWADDR && is_ipv6(endpoint)) {
+        const struct ifa_cacheinfo deprecated = {.ifa_prefered = 0, .ifa_valid = FOR_EVER};
+        mnl_attr_put(header, IFA_CACHEINFO, sizeof deprecated, &deprecated);
+        mnl_attr_put_u32(header, IFA_FLAGS, IFA_F_NODAD | IFA_F_NOPREFIXROUTE);
+    }
+    return netlink_ask(NETLINK_ROUTE, header, NULL, NULL);
+}
 
-    struct mnl_socket *kernel = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-    if (kernel == NULL)
-        return false;
-    ssize_t size = mnl_socket_sendto(kernel, header, header->nlmsg_len);
-    if (size > 0)
-        size = mnl_socket_recvfrom(kernel, buffer, sizeof buffer);
-    bool done = size > 0 && mnl_cb_run(buffer, (size_t)size, 0, 0, NULL, NULL) >= 0;
-    int cause = errno;
-    mnl_socket_close(kernel);
-    errno = cause;
-    return done;
+/* Whether errno says that the kernel, or this interface, has no IPv6. */
+static bool lacks_ipv6(const struct endpoint *endpoint)
+{
+    return (errno == EOPNOTSUPP || errno == EAFNOSUPPORT || errno == EACCES || errno == ENXIO) &&
+           is_ipv6(endpoint);
+}
+
+/* The kernel finishes an IPv6 address in the background. Until then it drops what an announcement brings. */
+static void await_delivery(const struct endpoint *endpoint)
+{
+    struct in6_addr ip = ip_of(endpoint->address);
+    int64_t deadline = clock_now() + ROUTE_WAIT_MS;
+    while (is_ipv6(endpoint) && !route_is_local(&ip) && clock_retry(deadline, 1))
+        continue;
 }
 
 bool address_add(const struct endpoint *endpoint, struct error *err)
 {
-    return change(endpoint, RTM_NEWADDR, NLM_F_CREATE | NLM_F_EXCL) || errno == EEXIST ||
-           FAIL_ERRNO(err, "cannot add %s to %s", endpoint->address, endpoint->interface);
+    if (change(endpoint, RTM_NEWADDR, NLM_F_CREATE | NLM_F_EXCL)) {
+        await_delivery(endpoint);
+        return true;
+    }
+    if (lacks_ipv6(endpoint))
+        return FAIL(err, FAULT_FAILED, "cannot add %s: IPv6 is off on %s; turn it on, or remove the address",
+                    endpoint->address, endpoint->interface);
+    return errno == EEXIST || FAIL_ERRNO(err, "cannot add %s to %s", endpoint->address, endpoint->interface);
 }
 
 bool address_remove(const struct endpoint *endpoint, struct error *err)
 {
     return change(endpoint, RTM_DELADDR, 0) || errno == EADDRNOTAVAIL || errno == ENODEV ||
+           lacks_ipv6(endpoint) ||
            FAIL_ERRNO(err, "cannot remove %s from %s", endpoint->address, endpoint->interface);
-}
-
-static void send_arp(int fd, const struct endpoint *endpoint, uint16_t operation, in_addr_t sender)
-{
-    struct ifreq interface = {0};
-    TEXT_COPY(interface.ifr_name, endpoint->interface);
-    if (ioctl(fd, SIOCGIFHWADDR, &interface) != 0)
-        return;
-    struct ether_arp packet = {
-        .ea_hdr = {htons(ARPHRD_ETHER), htons(ETHERTYPE_IP), ETH_ALEN, 4, htons(operation)}};
-    in_addr_t target = inet_addr(endpoint->address);
-    memcpy(packet.arp_sha, interface.ifr_hwaddr.sa_data, ETH_ALEN);
-    memcpy(packet.arp_spa, &sender, sizeof sender);
-    memcpy(packet.arp_tpa, &target, sizeof target);
-    if (operation == ARPOP_REPLY)
-        memcpy(packet.arp_tha, packet.arp_sha, ETH_ALEN);
-    struct sockaddr_ll everyone = {.sll_family = AF_PACKET,
-                                   .sll_protocol = htons(ETH_P_ARP),
-                                   .sll_ifindex = (int)if_nametoindex(endpoint->interface),
-                                   .sll_halen = ETH_ALEN,
-                                   .sll_addr = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
-    sendto(fd, &packet, sizeof packet, MSG_DONTWAIT, (struct sockaddr *)&everyone, sizeof everyone);
 }
 
 void address_announce(const struct endpoint *endpoint)
 {
-    /* Some equipment heeds only requests, some only replies. */
-    AUTO_CLOSE int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    send_arp(fd, endpoint, ARPOP_REQUEST, inet_addr(endpoint->address));
-    send_arp(fd, endpoint, ARPOP_REPLY, inet_addr(endpoint->address));
+    (is_ipv6(endpoint) ? ndp_announce : arp_announce)(endpoint);
 }
 
 bool address_taken(const struct endpoint *endpoint)
 {
-    AUTO_CLOSE int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, htons(ETH_P_ARP));
-    in_addr_t wanted = inet_addr(endpoint->address);
+    bool ipv6 = is_ipv6(endpoint);
+    AUTO_CLOSE int fd = ipv6 ? ndp_open() : arp_open();
     for (int probe = 0; fd >= 0 && probe < PROBES; probe++) {
-        send_arp(fd, endpoint, ARPOP_REQUEST, INADDR_ANY);
+        (ipv6 ? ndp_ask : arp_ask)(fd, endpoint);
         int64_t deadline = clock_now() + PROBE_WAIT_MS;
         struct pollfd reply = {.fd = fd, .events = POLLIN};
-        struct ether_arp packet;
         while (clock_left(deadline) > 0 && poll(&reply, 1, clock_left(deadline)) == 1)
-            if (recv(fd, &packet, sizeof packet, 0) == sizeof packet &&
-                memcmp(packet.arp_spa, &wanted, sizeof wanted) == 0)
+            if ((ipv6 ? ndp_claimed : arp_claimed)(fd, endpoint))
                 return true;
     }
     return false;

@@ -1,15 +1,16 @@
-/* Floating addresses. */
+/* Floating addresses, IPv4 and IPv6. */
 #ifndef MQHA_ANNOUNCE_ADDRESS_H
 #define MQHA_ANNOUNCE_ADDRESS_H
 
 #include "core/group.h"
 
-/* As a /32, so that it never becomes a source address of the node or takes others with it when it goes.
- * Both are safe to repeat. */
+/* As a /32 or a deprecated /128, so that it never becomes a source address of the node or takes others with
+ * it when it goes. It works at once: there is no duplicate address detection, which would take a second and
+ * could lose to the node that is giving it up. Both are safe to repeat. */
 bool address_add(const struct endpoint *endpoint, struct error *err);
 bool address_remove(const struct endpoint *endpoint, struct error *err);
 
-/* Tells the neighbours where it is now, by gratuitous ARP. */
+/* Tells the neighbours where it is now, by gratuitous ARP or an unsolicited neighbour advertisement. */
 void address_announce(const struct endpoint *endpoint);
 
 /* Whether another machine on the link answers for it. */

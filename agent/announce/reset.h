@@ -7,7 +7,7 @@
 #include "announce/sockets.h"
 #include "base/text.h"
 
-/* "LOCAL:PORT REMOTE:PORT". */
+/* "LOCAL:PORT REMOTE:PORT", with an IPv6 address in brackets. */
 struct text tcp_ends_text(const struct tcp_ends *ends);
 bool tcp_ends_parse(const char *text, struct tcp_ends *ends);
 

@@ -1,14 +1,14 @@
-/* This node's established IPv4 TCP connections, the kernel's own included. */
+/* This node's established TCP connections, the kernel's own included. */
 #ifndef MQHA_ANNOUNCE_SOCKETS_H
 #define MQHA_ANNOUNCE_SOCKETS_H
 
-#include <netinet/in.h>
-
 #include "base/error.h"
+#include "core/ip.h"
 
+/* Both are of one family. */
 struct tcp_ends {
-    struct in_addr local;
-    struct in_addr remote;
+    struct in6_addr local;
+    struct in6_addr remote;
     uint16_t local_port;
     uint16_t remote_port;
 };

@@ -1,4 +1,6 @@
 /* A queue manager's floating addresses and its size. */
+#include <string.h>
+
 #include "announce/address.h"
 #include "base/clock.h"
 #include "cli/await.h"
@@ -56,6 +58,10 @@ static bool check_address_free(struct session *session, const struct endpoint *e
                         endpoint->address, session->cib->qms[i].def.name);
     for (int side = SELF; side <= (session->peer != NULL ? PEER : SELF); side++) {
         json_auto_t *reply = ask_about(session, side, endpoint, true, err);
+        /* The words of a version that knows only IPv4, whose agent would refuse to start the broker. */
+        if (reply == NULL && strstr(err->text, "is not an IPv4 address") != NULL)
+            return FAIL(err, FAULT_REFUSED, "the mqha of %s has no IPv6 floating addresses; upgrade it",
+                        session_name(session, side));
         if (reply == NULL)
             return false;
         if (json_flag(reply, "present"))
@@ -70,9 +76,8 @@ static bool check_address_free(struct session *session, const struct endpoint *e
 bool op_add_address(const struct options *options, struct error *err)
 {
     struct endpoint endpoint;
-    if (!address_check(options->value[OPT_ADDRESS], err))
+    if (!address_parse_floating(options->value[OPT_ADDRESS], endpoint.address, err))
         return false;
-    TEXT_COPY(endpoint.address, options->value[OPT_ADDRESS]);
     if (!name_is_plain(options->value[OPT_INTERFACE]) ||
         !TEXT_COPY(endpoint.interface, options->value[OPT_INTERFACE]))
         return FAIL(err, FAULT_USAGE, "'%s' is not the name of an interface",
@@ -99,19 +104,22 @@ bool op_add_address(const struct options *options, struct error *err)
 
 bool op_remove_address(const struct options *options, struct error *err)
 {
-    const char *address = options->value[OPT_ADDRESS];
+    bool all = options->value[OPT_ADDRESS] == NULL;
+    char address[INET6_ADDRSTRLEN] = "";
+    if (!all && !address_parse_floating(options->value[OPT_ADDRESS], address, err))
+        return false;
     SESSION(session);
     const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
     if (cib == NULL)
         return false;
     struct cib_qm changed = *cib;
     changed.address_count = 0;
-    for (int i = 0; address != NULL && i < cib->address_count; i++)
+    for (int i = 0; !all && i < cib->address_count; i++)
         if (!text_is(cib->addresses[i].address, address))
             changed.addresses[changed.address_count++] = cib->addresses[i];
     if (changed.address_count == cib->address_count)
         return FAIL(err, FAULT_NOT_FOUND, "%s has no %sfloating address; 'mqha status %s' shows what it has",
-                    cib->def.name, address != NULL ? "such " : "", cib->def.name);
+                    cib->def.name, all ? "" : "such ", cib->def.name);
     bool done = pacemaker_change(edit_addresses, &changed, err);
     for (int i = 0; done && i < cib->address_count; i++)
         if (find_address(&changed, cib->addresses[i].address) < 0)

@@ -16,13 +16,54 @@ bool name_is_plain(const char *name)
 
 bool address_check(const char *address, struct error *err)
 {
+    struct in6_addr ip;
     uint8_t bytes[4];
+    if (strchr(address, ':') != NULL && ip_parse(address, &ip))
+        return FAIL(err, FAULT_USAGE,
+                    "'%s' is not an IPv4 address, and only a floating address can be IPv6; give one such as "
+                    "192.0.2.10",
+                    address);
     if (inet_pton(AF_INET, address, bytes) != 1)
         return FAIL(err, FAULT_USAGE, "'%s' is not an IPv4 address; write one such as 192.0.2.10",
                     text_printable(address).s);
     if (bytes[0] == 0 || bytes[0] == 127 || bytes[0] >= 224)
         return FAIL(err, FAULT_USAGE,
                     "%s is a reserved address; give one that a host on the network can have", address);
+    return true;
+}
+
+/* Why no client could connect to it, or NULL. */
+static const char *ipv6_flaw(const struct in6_addr *ip)
+{
+    if (IN6_IS_ADDR_UNSPECIFIED(ip))
+        return "the unspecified address";
+    if (IN6_IS_ADDR_LOOPBACK(ip))
+        return "the loopback address";
+    if (IN6_IS_ADDR_MULTICAST(ip))
+        return "a multicast address";
+    if (IN6_IS_ADDR_LINKLOCAL(ip))
+        return "a link-local address";
+    return ip->s6_addr[0] == 0 ? "a reserved address" : NULL;
+}
+
+bool address_parse_floating(const char *text, char address[INET6_ADDRSTRLEN], struct error *err)
+{
+    struct in6_addr ip;
+    if (!ip_parse(text, &ip))
+        return FAIL(err, FAULT_USAGE,
+                    "'%s' is not an IPv4 address or an IPv6 address; write one such as 192.0.2.10 or "
+                    "2001:db8::10, with no prefix length, zone or port",
+                    text_printable(text).s);
+    if (strchr(text, ':') == NULL) {
+        if (!address_check(text, err))
+            return false;
+    } else if (ip_family(&ip) == AF_INET) {
+        return FAIL(err, FAULT_USAGE, "%s is an IPv4-mapped address; write it as %s", text, ip_text(&ip).s);
+    } else if (ipv6_flaw(&ip) != NULL) {
+        return FAIL(err, FAULT_USAGE, "%s is %s; give a global or unique local one in the clients' subnet",
+                    text, ipv6_flaw(&ip));
+    }
+    text_format(address, INET6_ADDRSTRLEN, "%s", ip_text(&ip).s);
     return true;
 }
 
@@ -38,17 +79,16 @@ bool endpoints_parse(const char *text, struct endpoint *endpoints, int max, int 
         if (at == NULL || !name_is_plain(at + 1) || !TEXT_COPY(endpoints[*count].interface, at + 1))
             return FAIL(err, FAULT_USAGE, "'%s' is not ADDRESS@INTERFACE", text_printable(word).s);
         *at = '\0';
-        if (!address_check(word, err))
+        if (!address_parse_floating(word, endpoints[*count].address, err))
             return false;
-        TEXT_COPY(endpoints[*count].address, word);
         ++*count;
     }
     return true;
 }
 
-struct text endpoints_text(const struct endpoint *endpoints, int count)
+struct endpoints_text endpoints_text(const struct endpoint *endpoints, int count)
 {
-    struct text text = {""};
+    struct endpoints_text text = {""};
     for (int i = 0; i < count; i++)
         TEXT_APPEND(text.s, "%s%s@%s", i > 0 ? " " : "", endpoints[i].address, endpoints[i].interface);
     return text;

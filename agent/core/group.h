@@ -4,22 +4,33 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "core/ip.h"
+#include "core/qm.h"
 #include "core/timing.h"
 
 #define HEARTBEAT_MAX 2
 #define NODE_NAME_SIZE 65
 
-/* An IPv4 address on an interface. */
+/* An address on an interface, spelled as by ip_text. Only a floating address can be IPv6. */
 struct endpoint {
     char interface[16];
-    char address[16];
+    char address[INET6_ADDRSTRLEN];
 };
 
-/* "ADDRESS@INTERFACE", separated by blanks or commas. NULL is an empty list. */
-bool endpoints_parse(const char *text, struct endpoint *endpoints, int max, int *count, struct error *err);
-struct text endpoints_text(const struct endpoint *endpoints, int count);
+/* Holds the floating addresses of a queue manager, which a struct text does not. */
+struct endpoints_text {
+    char s[QM_ADDRESS_MAX * sizeof(struct endpoint)];
+};
 
-/* An IPv4 address that a host can have: not loopback, multicast, broadcast or zero. */
+/* Floating addresses: "ADDRESS@INTERFACE", separated by blanks or commas. NULL is an empty list. */
+bool endpoints_parse(const char *text, struct endpoint *endpoints, int max, int *count, struct error *err);
+struct endpoints_text endpoints_text(const struct endpoint *endpoints, int count);
+
+/* An address of either family that clients can connect to, in any spelling. Gives its one spelling. */
+bool address_parse_floating(const char *text, char address[INET6_ADDRSTRLEN], struct error *err);
+
+/* For the links and the witness: an IPv4 address that a host can have, so not loopback, multicast, broadcast
+ * or zero. */
 bool address_check(const char *address, struct error *err);
 
 /* What a host, an interface or a volume group can be called, and so is safe in a configuration file. */

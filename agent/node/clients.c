@@ -1,6 +1,5 @@
 #include "node/clients.h"
 
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -28,9 +27,8 @@ static void note_socket(void *context, const struct tcp_ends *ends, int64_t quie
 {
     (void)quiet_ms;
     const struct survey *survey = context;
-    char local[INET_ADDRSTRLEN];
-    json_t *list = json_object_get(survey->by_address, inet_ntop(AF_INET, &ends->local, local, sizeof local));
-    if (list != NULL && json_array_size(list) < CLIENTS_MAX && ends->remote.s_addr != ends->local.s_addr)
+    json_t *list = json_object_get(survey->by_address, ip_text(&ends->local).s);
+    if (list != NULL && json_array_size(list) < CLIENTS_MAX && !ip_equal(&ends->remote, &ends->local))
         json_array_append_new(list, json_string(tcp_ends_text(ends).s));
 }
 
@@ -74,7 +72,7 @@ json_t *clients_load(const struct qm *qm)
 
 void clients_reset(const json_t *connections)
 {
-    /* Linux answers one such packet in 500 ms. The later rounds follow a repeated ARP announcement. */
+    /* Linux answers one such packet in 500 ms. The later rounds follow a repeated announcement. */
     static const int pauses_ms[] = {0, 550, 650, 1100, 2000};
     if (json_array_size(connections) == 0 || spawn_detach(-1) != 0)
         return;

@@ -1,6 +1,5 @@
 #include "node/hangup.h"
 
-#include <arpa/inet.h>
 #include <unistd.h>
 
 #include "announce/sockets.h"
@@ -25,7 +24,7 @@
 
 /* By slot, how long DRBD's sockets have all been quiet. */
 struct quiet {
-    in_addr_t peer;
+    struct in6_addr peer;
     int64_t ms[QM_MAX];
 };
 
@@ -33,7 +32,7 @@ static void note_socket(void *context, const struct tcp_ends *ends, int64_t quie
 {
     struct quiet *quiet = context;
     const int slots[] = {ends->local_port - PORT_REPLICATION_BASE, ends->remote_port - PORT_REPLICATION_BASE};
-    for (size_t i = 0; ends->remote.s_addr == quiet->peer && i < COUNT(slots); i++) {
+    for (size_t i = 0; ip_equal(&ends->remote, &quiet->peer) && i < COUNT(slots); i++) {
         int slot = slots[i];
         if (slot >= 0 && slot < QM_MAX && (quiet->ms[slot] == NO_CONNECTION || quiet_ms < quiet->ms[slot]))
             quiet->ms[slot] = quiet_ms;
@@ -42,7 +41,7 @@ static void note_socket(void *context, const struct tcp_ends *ends, int64_t quie
 
 static bool measure(const struct group *group, struct quiet *quiet, struct error *err)
 {
-    quiet->peer = inet_addr(group->peer.replication.address);
+    quiet->peer = ip_of(group->peer.replication.address);
     for (int slot = 0; slot < QM_MAX; slot++)
         quiet->ms[slot] = NO_CONNECTION;
     return sockets_each(note_socket, quiet, err);

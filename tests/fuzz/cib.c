@@ -20,8 +20,11 @@ static void check_qm(const struct cib_qm *qm, const struct cib_qm *mirror, const
     EXPECT(text_is(qm->def.uid, mirror->def.uid) && qm->ended == mirror->ended &&
            qm->unmanaged == mirror->unmanaged && qm->has_resources == mirror->has_resources);
     EXPECT(qm->constraint_count <= CONSTRAINTS_SHOWN && qm->address_count <= QM_ADDRESS_MAX);
-    for (int i = 0; i < qm->address_count; i++)
-        EXPECT(address_check(qm->addresses[i].address, NULL) && name_is_plain(qm->addresses[i].interface));
+    for (int i = 0; i < qm->address_count; i++) {
+        char address[INET6_ADDRSTRLEN];
+        EXPECT(address_parse_floating(qm->addresses[i].address, address, NULL) &&
+               text_is(address, qm->addresses[i].address) && name_is_plain(qm->addresses[i].interface));
+    }
     for (int side = SELF; side <= PEER; side++) {
         const struct placement *on = &qm->on[side];
         EXPECT(same_placement(on, &mirror->on[1 - side]));

@@ -12,6 +12,22 @@ static bool same_endpoint(const struct endpoint *a, const struct endpoint *b)
     return text_is(a->address, b->address) && text_is(a->interface, b->interface);
 }
 
+/* Only IPv6 has other spellings than the one that is kept, and no link may use it. */
+static void check_floating(const struct endpoint *endpoint, const char *input)
+{
+    struct in6_addr ip;
+    EXPECT(ip_parse(endpoint->address, &ip) && text_is(ip_text(&ip).s, endpoint->address));
+    EXPECT(name_is_plain(endpoint->interface) &&
+           strstr(input, text_of("@%s", endpoint->interface).s) != NULL);
+    EXPECT(address_check(endpoint->address, NULL) == (ip_family(&ip) == AF_INET));
+    if (ip_family(&ip) == AF_INET)
+        EXPECT(strstr(input, endpoints_text(endpoint, 1).s) != NULL &&
+               !text_starts(endpoint->address, "127.") && !text_starts(endpoint->address, "0"));
+    else
+        EXPECT(endpoint->address[strspn(endpoint->address, "0123456789abcdef:")] == '\0' &&
+               ip.s6_addr[0] != 0 && !IN6_IS_ADDR_MULTICAST(&ip) && !IN6_IS_ADDR_LINKLOCAL(&ip));
+}
+
 void property_endpoints(const struct input *input)
 {
     struct endpoint list[QM_ADDRESS_MAX], again[QM_ADDRESS_MAX];
@@ -23,10 +39,8 @@ void property_endpoints(const struct input *input)
     /* The CIB's reader also uses what came before a mistake. */
     EXPECT(endpoints_parse(endpoints_text(list, count).s, again, count, &recount, NULL) && recount == count);
     for (int i = 0; i < count; i++) {
-        EXPECT(same_endpoint(&list[i], &again[i]) &&
-               strstr(input->text, endpoints_text(&list[i], 1).s) != NULL);
-        EXPECT(name_is_plain(list[i].interface) && !text_starts(list[i].address, "127.") &&
-               !text_starts(list[i].address, "0"));
+        EXPECT(same_endpoint(&list[i], &again[i]));
+        check_floating(&list[i], input->text);
     }
     int signs = 0;
     for (const char *c = input->text; *c != '\0'; c++)
@@ -52,8 +66,10 @@ void property_member(const struct input *input)
     json_auto_t *written = member_to_json(&member, links);
     EXPECT(member_from_json(written, &again, NULL) == links && again.id == member.id);
     EXPECT(text_is(again.name, member.name) && same_endpoint(&again.replication, &member.replication));
+    EXPECT(strchr(member.replication.address, ':') == NULL);
     for (int link = 0; link < links; link++)
-        EXPECT(same_endpoint(&again.heartbeat[link], &member.heartbeat[link]));
+        EXPECT(same_endpoint(&again.heartbeat[link], &member.heartbeat[link]) &&
+               strchr(member.heartbeat[link].address, ':') == NULL);
 
     /* No group's configuration passes for the example, which may be overwritten. */
     struct group group = {links, member, member, TIMING_DEFAULT};

@@ -150,6 +150,24 @@ TEST(maintenance_takes_control_away)
     CHECK(QM->unmanaged);
 }
 
+TEST(the_longest_addresses_read_back)
+{
+    struct endpoint addresses[QM_ADDRESS_MAX];
+    for (int i = 0; i < QM_ADDRESS_MAX; i++) {
+        TEXT_COPY(addresses[i].interface, "fifteen-letters");
+        TEXT_FORMAT(addresses[i].address, "2001:1db8:1111:2222:3333:4444:5555:666%d", i);
+    }
+    AUTO_XML xmlDoc *document = cib_of((struct parts){0});
+    xmlNode *cib = xmlDocGetRootElement(document);
+    cib_set_addresses(cib, &QM1, addresses, QM_ADDRESS_MAX);
+    cib_read(cib, 1, &facts);
+    REQUIRE(CHECK_INT(QM->address_count, QM_ADDRESS_MAX));
+    for (int i = 0; i < QM_ADDRESS_MAX; i++) {
+        CHECK_TEXT(QM->addresses[i].address, addresses[i].address);
+        CHECK_TEXT(QM->addresses[i].interface, addresses[i].interface);
+    }
+}
+
 TEST(edits_read_back)
 {
     AUTO_XML xmlDoc *document = cib_of((struct parts){0});

@@ -34,7 +34,7 @@ TEST(endpoints)
     static const char *const bad[][2] = {
         {"192.0.2.9", "not ADDRESS@INTERFACE"},    {"192.0.2.9@", "not ADDRESS@INTERFACE"},
         {"192.0.2.9@-x", "not ADDRESS@INTERFACE"}, {"192.0.2.9@0123456789abcdef", "not ADDRESS@INTERFACE"},
-        {"192.0.2@eth0", "not an IPv4 address"},   {"2001:db8::1@eth0", "not an IPv4 address"},
+        {"192.0.2@eth0", "not an IPv4 address"},   {"fe80::1@eth0", "link-local"},
         {"127.0.0.1@eth0", "reserved address"},    {"0.0.0.0@eth0", "reserved address"},
         {"224.0.0.1@eth0", "reserved address"},    {"192.0.2.1@a 192.0.2.2@a 192.0.2.3@a", "at most 2"},
     };
@@ -42,6 +42,65 @@ TEST(endpoints)
         check_row("%s", bad[i][0]);
         CHECK_FAILS(endpoints_parse(bad[i][0], list, 2, &count, &problem), FAULT_USAGE, bad[i][1]);
     }
+}
+
+TEST(a_floating_address_has_one_spelling)
+{
+    static const char *const spellings[] = {"2001:db8::a:102",
+                                            "2001:DB8::A:102",
+                                            "[2001:db8::a:102]",
+                                            "2001:db8:0:0:0:0:a:102",
+                                            "2001:db8:0::0:a:0102",
+                                            "2001:db8::0.10.1.2",
+                                            "2001:0db8:0000:0000:0000:0000:000a:0102"};
+    char address[INET6_ADDRSTRLEN];
+    for (size_t i = 0; i < COUNT(spellings); i++) {
+        check_row("%s", spellings[i]);
+        if (CHECK_OK(address_parse_floating(spellings[i], address, &problem)))
+            CHECK_TEXT(address, "2001:db8::a:102");
+    }
+    struct endpoint list[2];
+    int count;
+    REQUIRE(CHECK_OK(endpoints_parse("192.0.2.9@eth0,FD00:0::09@eth0", list, 2, &count, &problem)));
+    CHECK_TEXT(endpoints_text(list, count).s, "192.0.2.9@eth0 fd00::9@eth0");
+}
+
+TEST(addresses_that_cannot_float)
+{
+    static const char *const bad[][2] = {
+        {"::", "the unspecified address; give a global"},
+        {"0::1", "the loopback address; give a global"},
+        {"FF02::1", "a multicast address; give a global"},
+        {"fe80::1", "a link-local address; give a global"},
+        {"febf::1", "a link-local address"},
+        {"::ffff:192.0.2.9", "an IPv4-mapped address; write it as 192.0.2.9"},
+        {"::ffff:c000:209", "an IPv4-mapped address; write it as 192.0.2.9"},
+        {"::192.0.2.9", "a reserved address"},
+        {"255.255.255.255", "a reserved address"},
+        {"2001:db8::1/64", "no prefix length"},
+        {"2001:db8::1%eth0", "zone"},
+        {"[2001:db8::1]:6379", "port"},
+        {"2001:db8::1::2", "or an IPv6 address"},
+        {"[192.0.2.9]", "not an IPv4 address"},
+        {"192.0.2.010", "not an IPv4 address"},
+        {"[]", "not an IPv4 address"},
+        {"", "not an IPv4 address"},
+    };
+    char address[INET6_ADDRSTRLEN];
+    for (size_t i = 0; i < COUNT(bad); i++) {
+        check_row("%s", bad[i][0]);
+        CHECK_FAILS(address_parse_floating(bad[i][0], address, &problem), FAULT_USAGE, bad[i][1]);
+    }
+}
+
+TEST(the_links_refuse_ipv6)
+{
+    CHECK_FAILS(address_check("2001:db8::1", &problem), FAULT_USAGE, "only a floating address can be IPv6");
+    CHECK_FAILS(address_check("::ffff:192.0.2.1", &problem), FAULT_USAGE, "is not an IPv4 address");
+    json_auto_t *object = member_to_json(&GROUP.peer, 2);
+    struct member member;
+    json_put_text(json_object_get(object, "replication"), "address", "2001:db8::2");
+    CHECK_FAILS(member_from_json(object, &member, &problem), FAULT_FAILED, "node beta is damaged");
 }
 
 TEST(nodes_by_name)

@@ -1,6 +1,7 @@
 #include <arpa/inet.h>
 
 #include "announce/reset.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "cluster/tcp.h"
 #include "tests/unit/check.h"
@@ -10,12 +11,18 @@ TEST(the_ends_of_a_connection_as_text)
     struct tcp_ends ends;
     CHECK(tcp_ends_parse("192.0.2.100:6379 198.51.100.7:65535", &ends) && ends.local_port == 6379);
     CHECK_TEXT(tcp_ends_text(&ends).s, "192.0.2.100:6379 198.51.100.7:65535");
+    CHECK(tcp_ends_parse("[2001:DB8::0100]:6379 [2001:db8::7]:1", &ends) && ends.remote_port == 1);
+    CHECK_TEXT(tcp_ends_text(&ends).s, "[2001:db8::100]:6379 [2001:db8::7]:1");
     static const char *const wrong[] = {NULL,
                                         "",
                                         "192.0.2.1:1",
                                         "192.0.2.1:0 192.0.2.2:1",
                                         "192.0.2.1:1 192.0.2.2:65536",
                                         "192.0.2:1 192.0.2.2:1",
+                                        "2001:db8::1:1 2001:db8::2:1",
+                                        "[2001:db8::1] [2001:db8::2]",
+                                        "[2001:db8::1]:1 192.0.2.2:1",
+                                        "[192.0.2.1]:1 [192.0.2.2]:1",
                                         "192.0.2.1:1 192.0.2.2:1 more"};
     for (size_t i = 0; i < COUNT(wrong); i++)
         CHECK(!tcp_ends_parse(wrong[i], &ends));
@@ -25,14 +32,17 @@ struct search {
     uint16_t port;
     int served;
     int calling;
+    int64_t quiet_ms;
 };
 
 static void count(void *context, const struct tcp_ends *ends, int64_t quiet_ms)
 {
     struct search *search = context;
-    bool sound = ends->local.s_addr == htonl(INADDR_LOOPBACK) && quiet_ms >= 0;
+    bool sound = text_is(ip_text(&ends->local).s, "127.0.0.1") && quiet_ms >= 0;
     search->served += sound && ends->local_port == search->port;
     search->calling += sound && ends->remote_port == search->port;
+    if (ends->local_port == search->port)
+        search->quiet_ms = quiet_ms;
 }
 
 TEST(both_ends_of_a_connection_are_listed_and_its_listener_is_not)
@@ -50,4 +60,9 @@ TEST(both_ends_of_a_connection_are_listed_and_its_listener_is_not)
     CHECK(accepted >= 0 && sockets_each(count, &search, &problem));
     CHECK_INT(search.served, 1);
     CHECK_INT(search.calling, 1);
+
+    int64_t deadline = clock_now() + 5000;
+    while (search.quiet_ms == 0 && clock_retry(deadline, 5))
+        sockets_each(count, &search, NULL);
+    CHECK(search.quiet_ms > 0);
 }
