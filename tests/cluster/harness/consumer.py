@@ -15,7 +15,8 @@ from .waiting import wait_for
 class IdleConsumer:
     """A context manager. It connects again only when its connection is closed or reset."""
 
-    def __init__(self) -> None:
+    def __init__(self, address: str = FLOATING) -> None:
+        self._address = address
         self.connected: list[tuple[float, int]] = []  # time.monotonic(), and its own port
         self._socket = socket.socket()
         self._ending = threading.Event()
@@ -36,10 +37,10 @@ class IdleConsumer:
         self._socket.close()
         while not self._ending.wait(0.01):
             with network.entered():
-                self._socket = socket.socket()
+                self._socket = socket.socket(socket.AF_INET6 if ":" in self._address else socket.AF_INET)
             with self._socket as connection, suppress(OSError):
                 connection.settimeout(0.1)
-                connection.connect((FLOATING, PORT))
+                connection.connect((self._address, PORT))
                 connection.sendall(b"PING\r\nBLPOP nothing-ever-comes 0\r\n")
                 if connection.recv(64) == b"+PONG\r\n" and not self._ending.is_set():
                     connection.settimeout(None)

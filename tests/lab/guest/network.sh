@@ -16,7 +16,13 @@ for device in /sys/class/net/*; do
     # No address may be reachable through another interface, or a cut would not be one.
     echo 1 >"/proc/sys/net/ipv4/conf/${device##*/}/arp_ignore"
     echo 2 >"/proc/sys/net/ipv4/conf/${device##*/}/arp_announce"
+    # The clients' network also has IPv6, if the kernel has. Like the IPv4 address, it outlasts a link down.
+    settings=/proc/sys/net/ipv6/conf/${device##*/} ipv6=
+    if [ "$name" = eth0 ] && [ -d "$settings" ] && echo 1 >"$settings/keep_addr_on_down"; then
+        ipv6=fd77::${mac##*:0}/64
+    fi
     echo "link set dev ${device##*/} name $name"
     echo "address add 10.77.$network.${mac##*:0}/24 dev $name"
     echo "link set dev $name up"
-done | ip -batch -
+    [ -z "$ipv6" ] || echo "address add $ipv6 dev $name nodad"
+done | ip -force -batch -

@@ -54,6 +54,13 @@ class Cable:
     def address(self) -> str:
         return f"10.77.{_NETWORKS[self.interface]}.{self.host}"
 
+    @property
+    def address6(self) -> str:
+        """Only the clients' network has IPv6 addresses."""
+        if self.interface != "eth0":
+            raise LabError(f"{self.interface} has no IPv6 address; only eth0 has")
+        return f"fd77::{self.host}"
+
 
 def own_cable(interface: str) -> Cable:
     """The lab's own place on a network. It has the address on eth0, the uplink and the management network."""
@@ -73,6 +80,11 @@ def create(cables: Iterable[Cable]) -> None:
                   f"link set {own.bridge} up"]
         if interface in ("eth0", UPLINK, MANAGEMENT):
             steps.append(f"address add {own.address}/24 dev {own.bridge}")
+    if Path("/proc/sys/net/ipv6").exists():
+        clients = own_cable("eth0")
+        steps.append(f"address add {clients.address6}/64 dev {clients.bridge} nodad")
+        with entered():
+            Path("/proc/sys/net/ipv6/conf/default/disable_ipv6").write_text("0")
     for cable in cables:
         steps += [f"tuntap add {cable.tap} mode tap vnet_hdr",
                   f"link set {cable.tap} addrgenmode none",
