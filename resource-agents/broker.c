@@ -82,7 +82,7 @@ int main(int argc, char **argv)
             "and holds its floating addresses there. A broker that ends is started again at once.",
         .parameters =
             "<parameter name=\"addresses\" required=\"0\" reloadable=\"1\">\n"
-            "<longdesc lang=\"en\">Floating IPv4 addresses, each as ADDRESS@INTERFACE, separated by "
+            "<longdesc lang=\"en\">Floating IPv4 or IPv6 addresses, each as ADDRESS@INTERFACE, separated by "
             "blanks. Changing them does not restart the broker.</longdesc>\n"
             "<shortdesc lang=\"en\">Floating addresses</shortdesc>\n"
             "<content type=\"string\" default=\"\"/>\n"

@@ -88,7 +88,7 @@ static const struct command COMMANDS[] = {
      {P_FORCE, P_NO_SNAPSHOT, P_QM}},
     {"sethaint", sethaint, false, "Add or remove a floating address", "sethaint -m QM_HA -a -f 192.0.2.100 -l eth0",
      {P_M, {OPT_ADD, "-a", NULL, false, "add"}, {OPT_DELETE, "-d", NULL, false, "remove all, or the one named by -f"},
-      {OPT_ADDRESS, "-f", "IP", false, "a free IPv4 address in the interface's subnet"},
+      {OPT_ADDRESS, "-f", "IP", false, "a free IPv4 or IPv6 address in the interface's subnet"},
       {OPT_INTERFACE, "-l", "IFACE", false, "the clients' interface, on both appliances"}}},
     {"setmqsize", op_grow, false, "Enlarge a queue manager's volume while it runs", "setmqsize -m QM_HA -s 20",
      {P_M, {OPT_SIZE, "-s", "SIZE", true, HELP_SIZE}}},

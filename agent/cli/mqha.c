@@ -75,7 +75,7 @@ static const struct command COMMANDS[] = {
      {P_QM, {OPT_NODE, NULL, "NODE", true, "the appliance to run it"}}},
     {"address add", op_add_address, false, "Give a queue manager a floating address",
      "address add ORDERS 192.0.2.100 eth0",
-     {P_QM, {OPT_ADDRESS, NULL, "IP", true, "a free IPv4 address in the interface's subnet"},
+     {P_QM, {OPT_ADDRESS, NULL, "IP", true, "a free IPv4 or IPv6 address in the interface's subnet"},
       {OPT_INTERFACE, NULL, "IFACE", true, "the clients' interface, on both appliances"}}},
     {"address remove", op_remove_address, false, "Remove a queue manager's floating addresses",
      "address remove ORDERS", {P_QM, {OPT_ADDRESS, NULL, "IP", false, "only this one"}}},
