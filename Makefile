@@ -13,7 +13,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 # Pacemaker does not look under /usr/local.
 OCFDIR ?= $(patsubst /usr/local,/usr,$(PREFIX))/lib/ocf/resource.d
 
-PACKAGES = libqb libcfg libcmap libquorum libxml-2.0 jansson inih mount libmnl gnutls
+PACKAGES = libqb libcfg libcmap libquorum libxml-2.0 jansson inih mount libmnl gnutls ldns
 CIB_PACKAGES = pacemaker-cib glib-2.0
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES) $(CIB_PACKAGES)))
@@ -30,6 +30,7 @@ MAIN_mqha-peer = agent/daemon/peer_service.c
 MAIN_mqha-witness = agent/daemon/witness_service.c
 MAIN_mqha-witnesswatch = agent/daemon/witnesswatch.c
 MAIN_mqha-clientwatch = agent/daemon/clientwatch.c
+MAIN_mqha-dnswatch = agent/daemon/dnswatch.c
 MAIN_mqha-chore = agent/daemon/chore.c
 MAIN_mqha-standalone = agent/daemon/standalone.c
 MAIN_mqha-hook = kmod-hooks/hook.c
@@ -37,7 +38,7 @@ MAIN_replica = resource-agents/replica.c
 MAIN_broker = resource-agents/broker.c
 COMMANDS = mqha mqcli
 HELPERS = mqhad mqha-cibwatch mqha-clientwatch mqha-chore mqha-peer mqha-witness mqha-witnesswatch \
-	mqha-standalone mqha-hook
+	mqha-dnswatch mqha-standalone mqha-hook
 AGENTS = replica broker
 PROGRAMS = $(COMMANDS) $(HELPERS) $(AGENTS)
 APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \

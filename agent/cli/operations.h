@@ -23,6 +23,9 @@ operation_fn op_start, op_stop, op_prefer, op_move, op_clean;
 /* configure.c */
 operation_fn op_add_address, op_remove_address, op_grow;
 
+/* dns.c */
+operation_fn op_dns, op_set_dns, op_remove_dns;
+
 /* compare.c, choose.c, verify.c, snapshot.c */
 operation_fn op_compare, op_make_primary, op_fall_back, op_verify;
 operation_fn op_list_snapshots, op_mount_snapshot, op_unmount_snapshot, op_drop_snapshot;
