@@ -20,6 +20,7 @@ SUBMAKE = $(MAKE) --no-print-directory
 SANITIZED = $(BUILD)/sanitized
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 DRBD_TOOLS = $(BUILD)/drbd-tools
+BIND = $(BUILD)/bind
 
 $(BUILD)/tests/unit: $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/libmqha.a
 	@mkdir -p $(@D)
@@ -30,9 +31,13 @@ $(DRBD_TOOLS)/ready: tests/unit/fetch-drbd-tools
 	$< $(@D)
 	@touch $@
 
-unit: $(DRBD_TOOLS)/ready
+$(BIND)/ready: tests/unit/fetch-bind
+	$< $(@D)
+	@touch $@
+
+unit: $(DRBD_TOOLS)/ready $(BIND)/ready
 	@$(SUBMAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' $(SANITIZED)/tests/unit
-	DRBD_TOOLS=$(abspath $(DRBD_TOOLS)) $(SANITIZED)/tests/unit $(SUITES)
+	DRBD_TOOLS=$(abspath $(DRBD_TOOLS)) NAMED=$(abspath $(BIND))/named $(SANITIZED)/tests/unit $(SUITES)
 
 # The simulation
 
