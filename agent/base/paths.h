@@ -30,6 +30,7 @@
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
 #define WITNESS_WATCH_PROGRAM LIBEXEC_DIR "/mqha-witnesswatch"
 #define CLIENT_WATCH_PROGRAM LIBEXEC_DIR "/mqha-clientwatch"
+#define DNS_WATCH_PROGRAM LIBEXEC_DIR "/mqha-dnswatch"
 #define CHORE_PROGRAM LIBEXEC_DIR "/mqha-chore"
 
 #endif

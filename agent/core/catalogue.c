@@ -115,6 +115,11 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
                             NULL},
     [NOTICE_FALLBACK_NEEDLESS] = {"MQHA1073I", "fallback:{qm}",
                                   "This appliance no longer lacks a usable copy of queue manager {qm}", NULL},
+    [NOTICE_DNS_FAILING] = {"MQHA1080E", "dns:{qm}",
+                            "The DNS name of queue manager {qm} cannot be updated: {detail}", NULL},
+    [NOTICE_DNS_NOT_FAILING] = {"MQHA1081I", "dns:{qm}",
+                                "This appliance no longer fails to update the DNS name of queue manager {qm}",
+                                NULL},
 };
 
 const struct catalogue_entry *catalogue_entry(enum notice_kind kind)

@@ -7,8 +7,8 @@
 
 const char *chore_name(enum chore chore)
 {
-    static const char *const names[CHORE_KINDS] = {"tend-witness", "reconnect", "take-fallback",
-                                                   "drop-fallback", "announce"};
+    static const char *const names[CHORE_KINDS] = {"tend-witness",  "reconnect", "take-fallback",
+                                                   "drop-fallback", "announce",  "republish"};
     return names[chore];
 }
 
@@ -69,6 +69,19 @@ static void follow_takeover(struct core *core, struct core_qm *qm, const struct 
     qm->takeover = CAUSE_NONE;
 }
 
+/* A peer that was out of sight may have pointed the name at itself, up to the moment when it stopped serving.
+ * Only the CIB shows that moment while the copies are Partitioned, and only DRBD without the heartbeats. */
+static void reclaim_name(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    bool idle = core->membership.peer == PRESENCE_UP && facts->cib != NULL && facts->nodes[PEER].online &&
+                !facts->cib->on[PEER].promoted && !facts->cib->on[PEER].broker_running;
+    bool secondary = qm->replica.peer_role == ROLE_SECONDARY;
+    bool news = (idle && !qm->peer_was_idle) || (secondary && !qm->peer_was_secondary);
+    order(core, qm, CHORE_REPUBLISH, news && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
+    qm->peer_was_idle = idle;
+    qm->peer_was_secondary = secondary;
+}
+
 void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct replica *replica = &qm->replica;
@@ -95,4 +108,5 @@ void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *
     order(core, qm, CHORE_ANNOUNCE,
           reachable && !qm->was_reachable && replica->role == ROLE_PRIMARY && has_addresses, 0);
     qm->was_reachable = reachable;
+    reclaim_name(core, qm, facts);
 }

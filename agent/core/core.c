@@ -65,6 +65,9 @@ static void learn_qm(struct core *core, const struct event *event)
     if (qm != NULL) {
         qm->def = *event->qm;
         qm->marks = *event->marks;
+        qm->has_dns_name = event->dns_problem != NULL;
+        qm->dns_problem = text_of("%s", qm->has_dns_name ? event->dns_problem : "");
+        core_track(core, &qm->dns_failing, qm->dns_problem.s[0] != '\0');
     }
 }
 

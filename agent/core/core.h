@@ -13,7 +13,7 @@
 
 enum event_kind {
     EVENT_TICK,       /* time has passed; at least twice a second */
-    EVENT_QM,         /* qm, marks: this node has that replicated queue manager */
+    EVENT_QM,         /* qm, marks, dns_problem: this node has that replicated queue manager */
     EVENT_QM_GONE,    /* id */
     EVENT_REPLICA,    /* id, replica: one for each line that DRBD prints, never coalesced */
     EVENT_DRBD_KNOWN, /* the replicas given so far are the whole state */
@@ -42,6 +42,7 @@ struct event {
     const struct witness_facts *witness;
     const struct witness_record *record;
     const char *interface;
+    const char *dns_problem; /* "" if its DNS name has none; NULL unless it has a name and runs here */
     int percent;
     int64_t kb;
 };
@@ -52,7 +53,8 @@ enum chore {
     CHORE_RECONNECT,     /* a stalled resync */
     CHORE_TAKE_FALLBACK, /* the snapshot from before a resync */
     CHORE_DROP_FALLBACK,
-    CHORE_ANNOUNCE, /* the floating addresses */
+    CHORE_ANNOUNCE,  /* the floating addresses */
+    CHORE_REPUBLISH, /* the DNS name */
     CHORE_KINDS
 };
 
@@ -109,7 +111,11 @@ struct core_qm {
     bool was_reachable; /* by the peer and by clients */
     bool peer_served;   /* last, as far as this node has seen */
     struct spell peer_lost;
-    enum cause takeover; /* of one that is under way */
+    bool has_dns_name; /* and runs here */
+    struct text dns_problem;
+    struct spell dns_failing;
+    bool peer_was_idle, peer_was_secondary; /* by the CIB, and by DRBD */
+    enum cause takeover;                    /* of one that is under way */
     int64_t takeover_lost_at;
     int64_t chore_after[CHORE_KINDS];
     int score_sent;

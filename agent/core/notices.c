@@ -111,6 +111,12 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
     else if (facts->cib != NULL && !qm->no_carrier.holds)
         say_back(core, NOTICE_CLIENTS_BACK, cable);
 
+    struct notice_fields dns = {.qm = qm->def.name, .detail = qm->dns_problem.s};
+    if (core_lasted(core, &qm->dns_failing, ALARM_AFTER_MS))
+        say_once(core, NOTICE_DNS_FAILING, dns);
+    else if (!qm->dns_failing.holds)
+        say_back(core, NOTICE_DNS_NOT_FAILING, dns);
+
     if (qm->usage_percent >= VOLUME_FULL_PERCENT)
         say(core, NOTICE_VOLUME_FULL, fields);
     else if (qm->usage_percent >= 0 && qm->usage_percent < VOLUME_ROOM_PERCENT)
@@ -162,7 +168,7 @@ void notices_farewell(struct core *core, const struct core_qm *qm)
         NOTICE_REPLICATION_DOWN, NOTICE_NO_ROLE,      NOTICE_NO_PREFERRED, NOTICE_CONTROL_DISABLED,
         NOTICE_THAWED,           NOTICE_NOT_WAITING,  NOTICE_REJOINED,     NOTICE_FAILURES_CLEARED,
         NOTICE_VOLUME_ROOM,      NOTICE_CLIENTS_BACK, NOTICE_NOT_STALLED,  NOTICE_FALLBACK_NEEDLESS,
-        NOTICE_REMOVED,
+        NOTICE_DNS_NOT_FAILING,  NOTICE_REMOVED,
     };
     for (size_t i = 0; i < COUNT(closing); i++)
         say_back(core, closing[i], fields_of(core, qm));

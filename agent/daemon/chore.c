@@ -8,6 +8,7 @@
 #include "node/floating.h"
 #include "node/hangup.h"
 #include "node/history.h"
+#include "node/naming.h"
 #include "node/ownership.h"
 #include "node/resync.h"
 #include "store/definitions.h"
@@ -23,7 +24,7 @@ static bool perform(int argc, char **argv, struct error *err)
     static bool (*const work[CHORE_KINDS])(const struct qm *qm, struct error *err) = {
         [CHORE_TEND_WITNESS] = tend_witness,      [CHORE_RECONNECT] = resync_restart,
         [CHORE_TAKE_FALLBACK] = fallback_prepare, [CHORE_DROP_FALLBACK] = fallback_drop,
-        [CHORE_ANNOUNCE] = floating_announce,
+        [CHORE_ANNOUNCE] = floating_announce,     [CHORE_REPUBLISH] = naming_again,
     };
     struct qm qm;
     if (argc == 2 && text_is(argv[1], "hang-up"))

@@ -44,6 +44,7 @@ struct daemon {
     struct feed cib;
     struct feed progress;
     struct feed clients;
+    struct feed dns;
     struct feed witness;
     json_t *witness_news; /* its last line */
     int inotify;

@@ -1,4 +1,4 @@
-/* This node's definitions and marks. */
+/* This node's definitions and marks, and what it knows of DNS names. */
 #include <poll.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "daemon/sources.h"
+#include "node/naming.h"
 #include "store/definitions.h"
 #include "store/marks.h"
 
@@ -21,8 +22,12 @@ static bool defined(const struct definitions *all, const struct qm *qm)
 static void tell(struct daemon *daemon, const struct qm *qm)
 {
     struct marks marks = marks_load(qm);
+    json_auto_t *naming = naming_status(qm);
+    const char *problem = naming != NULL ? json_text(naming, "problem") : NULL;
     if (qm->replicated)
-        daemon_step(daemon, (struct event){.kind = EVENT_QM, .id = qm->id, .qm = qm, .marks = &marks});
+        daemon_step(daemon,
+                    (struct event){
+                        .kind = EVENT_QM, .id = qm->id, .qm = qm, .marks = &marks, .dns_problem = problem});
 }
 
 static void load_store(struct daemon *daemon)

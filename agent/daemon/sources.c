@@ -7,6 +7,7 @@ bool sources_open(struct daemon *daemon, struct error *err)
     daemon->witness.fd = -1;
     daemon->progress.fd = -1;
     daemon->clients.fd = -1;
+    daemon->dns.fd = -1;
     return source_store_open(daemon, err);
 }
 
@@ -20,6 +21,7 @@ void sources_tick(struct daemon *daemon)
     source_progress_tick(daemon);
     source_carrier_tick(daemon);
     source_clients_tick(daemon);
+    source_dns_tick(daemon);
 }
 
 void sources_read_causes(struct daemon *daemon)
@@ -35,6 +37,7 @@ void sources_close(struct daemon *daemon)
     feed_stop(&daemon->witness, daemon->loop);
     feed_stop(&daemon->progress, daemon->loop);
     feed_stop(&daemon->clients, daemon->loop);
+    feed_stop(&daemon->dns, daemon->loop);
     if (daemon->membership != NULL)
         membership_close(daemon->membership);
 }
