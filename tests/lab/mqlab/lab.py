@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from . import group, logs, network, product
+from . import group, logs, nameserver, network, product
 from .base import CACHE, RUNTIME, BootError, LabError, say
 from .cache import locked, remove
 from .debian import RELEASES
@@ -54,6 +54,7 @@ def down() -> None:
     state = State.load()
     for name in NODES:
         process_of(name).kill()
+    nameserver.forget()
     network.destroy()
     remove(Path(state.disks) if state else _DISKS)
     State.forget()
@@ -70,7 +71,7 @@ def clean() -> None:
     """Remove the lab and all that it has cached, but nothing else that shares the directory."""
     down()
     kinds = [f"{kind}-{release}" for kind in ("tree", "image", "build-tree") for release in RELEASES]
-    for kind in ("uml", *kinds):
+    for kind in ("uml", "dns-tree", *kinds):
         remove(*CACHE.glob(f"{kind}-{'[0-9a-f]' * 12}"), CACHE / f"{kind}.lock", CACHE / f"{kind}.partial")
     if CACHE.exists() and not any(CACHE.iterdir()):
         CACHE.rmdir()
