@@ -9,6 +9,7 @@
 #include "node/clients.h"
 #include "node/fencing.h"
 #include "node/history.h"
+#include "node/naming.h"
 #include "node/ownership.h"
 #include "node/partition.h"
 #include "node/provision.h"
@@ -190,6 +191,12 @@ static bool list_snapshots(const struct call *call)
     return snapshots != NULL && json_object_set_new(call->reply, "snapshots", snapshots) == 0;
 }
 
+static bool check_name(const struct call *call)
+{
+    return naming_check(call->qm, json_text(call->request, "name"), json_text(call->request, "interfaces"),
+                        call->err);
+}
+
 static bool stage_key(const struct call *call)
 {
     struct group_key key;
@@ -289,6 +296,7 @@ static const struct {
     {"adopt-choice", OWN_QM, adopt_choice, NULL},
     {"yield", OWN_QM, yield, NULL},
     {"snapshots", OWN_QM, list_snapshots, NULL},
+    {"check-name", SENT_QM, check_name, NULL},
     {"stage-key", NO_QM, stage_key, NULL},
     {"switch-key", NO_QM, switch_key, NULL},
     {"retire-key", NO_QM, retire_key, NULL},
