@@ -6,6 +6,7 @@
 #include "node/hangup.h"
 #include "node/places.h"
 #include "node/promotion.h"
+#include "node/standby.h"
 #include "resource-agents/ocf.h"
 #include "storage/filesystem.h"
 #include "store/steps.h"
@@ -22,7 +23,7 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
 
 static enum ocf_result stop(const struct qm *qm, struct error *err)
 {
-    return replica_stop(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    return standby_stop(qm, err) && replica_stop(qm, err) ? OCF_SUCCESS : OCF_FAILED;
 }
 
 static enum ocf_result promote(const struct qm *qm, struct error *err)
@@ -55,6 +56,7 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
         clock_now() - steps_load(qm).at[STEP_MOUNTED] > JUST_PROMOTED_MS) {
         replica_tend(qm, &state);
         fencing_follow_up(qm, &state);
+        standby_tend(qm, ocf_parameter("CRM_meta_on_node"), state.role == ROLE_SECONDARY);
     }
     if (state.role == ROLE_SECONDARY)
         return OCF_SUCCESS;

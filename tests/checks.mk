@@ -56,7 +56,7 @@ sim: $(BUILD)/tests/sim
 
 test: SCENARIOS = -m core
 test test-full:
-	tests/install-deps build lab
+	tests/install-deps build lab clients
 	@$(SUBMAKE) unit
 	@$(SUBMAKE) sim
 	@$(SUBMAKE) model
@@ -72,11 +72,11 @@ soak:
 
 # Benchmarks
 
-BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress
+BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress bench-brokers
 .PHONY: bench $(BENCHMARKS)
 
 bench $(BENCHMARKS):
-	tests/install-deps lab
+	tests/install-deps lab $(if $(filter bench-brokers,$@),clients)
 	$(PYTHON) tests/bench/bench.py $(or $(word 2,$(subst -, ,$@)),takeover) $(if $(RUNS),--runs $(RUNS)) \
 		$(if $(MINUTES),--minutes $(MINUTES))
 

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -12,6 +13,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+
+#define TREE_DEPTH_MAX 32
 
 static char *read_all(int fd, const char *name, bool text_only, struct error *err)
 {
@@ -195,4 +198,27 @@ void file_close(int *fd)
         close(*fd);
     *fd = -1;
     errno = cause;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool remove_at(int parent, const char *name, int depth)
+{
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+        return true;
+    int fd = depth < TREE_DEPTH_MAX ? openat(parent, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
+    if (directory == NULL) {
+        file_close(&fd);
+        return false;
+    }
+    for (const struct dirent *entry; (entry = readdir(directory)) != NULL;)
+        if (!text_is(entry->d_name, ".") && !text_is(entry->d_name, ".."))
+            remove_at(fd, entry->d_name, depth + 1);
+    closedir(directory);
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool file_remove_tree(const char *path, struct error *err)
+{
+    return remove_at(AT_FDCWD, path, 0) || FAIL_ERRNO(err, "cannot remove %s", path);
 }

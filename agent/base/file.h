@@ -21,6 +21,9 @@ bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mo
 /* Durable. A missing file is success. */
 bool file_remove(const char *path, struct error *err);
 
+/* Not durable. Follows no link, so the tree may belong to anyone. A missing one is success. */
+bool file_remove_tree(const char *path, struct error *err);
+
 bool file_exists(const char *path);
 bool file_make_directories(const char *path, struct error *err);
 bool file_sync_parent(const char *path, struct error *err);

@@ -91,8 +91,13 @@ static int on_entry(void *user, const char *section, const char *key, const char
 bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error *err)
 {
     AUTO_FREE char *text = file_read_text(path, err);
-    if (text == NULL)
-        return false;
+    return text != NULL && ini_read_text(path, text, entry, context, err);
+}
+
+bool ini_read_text(const char *path, const char *content, ini_entry_fn *entry, void *context,
+                   struct error *err)
+{
+    AUTO_FREE char *text = must(strdup(content));
     if (text_starts(text, "\xff\xfe") || text_starts(text, "\xfe\xff"))
         return FAIL(err, FAULT_USAGE, "%s is saved as UTF-16; save it as UTF-8", path);
     struct reading reading = {

@@ -13,4 +13,8 @@ typedef bool ini_entry_fn(void *context, const char *section, const char *key, c
 
 bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error *err);
 
+/* Likewise, for the content of a file of that name. */
+bool ini_read_text(const char *path, const char *content, ini_entry_fn *entry, void *context,
+                   struct error *err);
+
 #endif

@@ -1,10 +1,11 @@
 #include "broker/launch.h"
 
-#include <fts.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <grp.h>
-#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,96 +13,57 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/paths.h"
+#include "base/spawn.h"
 
-#define SEPARATORS ", \t"
-#define ARGUMENT_MAX 64
+#define BLANKS " \t\n"
+#define ARGUMENT_MAX 128
 
-static bool locate(const char *program, struct text *path)
+struct arguments {
+    int count;
+    char *each[ARGUMENT_MAX + 1];
+};
+
+static void arguments_free(struct arguments *arguments)
 {
-    *path = text_of("%s", program);
-    if (program[0] == '/')
-        return access(path->s, X_OK) == 0;
-    char directories[] = SYSTEM_PATH;
-    char *rest;
-    for (char *each = strtok_r(directories, ":", &rest); each != NULL; each = strtok_r(NULL, ":", &rest)) {
-        *path = text_of("%s/%s", each, program);
-        if (access(path->s, X_OK) == 0)
-            return true;
-    }
-    return false;
+    while (arguments->count > 0)
+        free(arguments->each[--arguments->count]);
 }
 
-bool launch_find(const struct profile *profile, struct installation *installation, struct error *err)
+#define ARGUMENTS(name) __attribute__((cleanup(arguments_free))) struct arguments name = {0}
+
+/* Splits first and expands after, so that a value is always one argument. */
+static bool add_words(struct arguments *arguments, const char *pattern, const struct values *values,
+                      struct error *err)
 {
-    struct text programs = text_of("%s", profile->programs);
-    struct text users = text_of("%s", profile->users);
-    char *more_programs;
-    char *more_users;
-    const char *program = strtok_r(programs.s, SEPARATORS, &more_programs);
-    const char *user = strtok_r(users.s, SEPARATORS, &more_users);
-    while (program != NULL && !locate(program, &installation->program)) {
-        program = strtok_r(NULL, SEPARATORS, &more_programs);
-        const char *next = strtok_r(NULL, SEPARATORS, &more_users);
-        user = next != NULL ? next : user;
+    AUTO_FREE char *words = must(strdup(pattern));
+    char *rest;
+    for (char *word = strtok_r(words, BLANKS, &rest); word != NULL; word = strtok_r(NULL, BLANKS, &rest)) {
+        if (arguments->count == ARGUMENT_MAX)
+            return FAIL(err, FAULT_USAGE, "a command of the profile has more than %d words", ARGUMENT_MAX);
+        if (pattern_applies(word, values) && (arguments->each[arguments->count++] = pattern_expand(
+                                                  word, values, EXPAND_PLAIN, NULL, err)) == NULL)
+            return false;
     }
-    if (program == NULL)
-        return FAIL(err, FAULT_UNAVAILABLE, "the broker is not installed; install the package that has %s",
-                    profile->programs);
-    const struct passwd *account = user != NULL ? getpwnam(user) : NULL;
-    if (account == NULL)
-        return FAIL(err, FAULT_UNAVAILABLE,
-                    "the broker's user '%s' does not exist; create it with 'useradd --system'",
-                    user != NULL ? user : "");
-    TEXT_COPY(installation->user, user);
-    installation->uid = account->pw_uid;
-    installation->gid = account->pw_gid;
     return true;
 }
 
-bool launch_own_data(const struct installation *installation, const char *directory, struct error *err)
+static void export_lines(const char *lines, const struct values *values)
 {
-    struct stat info;
-    if (stat(directory, &info) != 0)
-        return FAIL_ERRNO(err, "cannot find %s", directory);
-    if (info.st_uid == installation->uid && info.st_gid == installation->gid)
-        return true;
-    /* A directory changes after its content, so a walk that is cut short is done again. */
-    FTS *walk =
-        fts_open((char *const[]){(char *)directory, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
-    bool done = walk != NULL || FAIL_ERRNO(err, "cannot list %s", directory);
-    for (FTSENT *entry; done && (entry = fts_read(walk)) != NULL;)
-        if (entry->fts_info != FTS_D && lchown(entry->fts_path, installation->uid, installation->gid) != 0)
-            done = FAIL_ERRNO(err, "cannot give %s to %s", entry->fts_path, installation->user);
-    if (walk != NULL)
-        fts_close(walk);
-    return done;
-}
-
-bool launch_write_config(const struct profile *profile, const struct installation *installation,
-                         const struct profile_values *values, bool login, struct error *err)
-{
-    char pattern[sizeof profile->config + sizeof profile->login_config];
-    TEXT_FORMAT(pattern, "%s%s", profile->config, login ? profile->login_config : "");
-    AUTO_FREE char *text = profile_expand(pattern, values, false, err);
-    return text != NULL && file_write(values->config, text, 0640, err) &&
-           (chown(values->config, 0, installation->gid) == 0 ||
-            FAIL_ERRNO(err, "cannot set the group of %s", values->config));
-}
-
-bool launch_exec(const struct profile *profile, const struct installation *installation,
-                 const struct profile_values *values, struct error *err)
-{
-    /* Split first and expand after, so that a value is always one argument. */
-    char *argv[ARGUMENT_MAX + 1] = {(char *)installation->program.s};
-    struct text words = text_of("%s", profile->arguments);
+    AUTO_FREE char *copy = must(strdup(lines));
     char *rest;
-    int count = 1;
-    for (char *word = strtok_r(words.s, " \t", &rest); word != NULL && count < ARGUMENT_MAX;
-         word = strtok_r(NULL, " \t", &rest))
-        if ((argv[count++] = profile_expand(word, values, false, err)) == NULL)
-            return false;
+    for (char *line = strtok_r(copy, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest)) {
+        char *value = line;
+        const char *name = strsep(&value, "=");
+        AUTO_FREE char *text =
+            value != NULL ? pattern_expand(value, values, EXPAND_LENIENT, NULL, NULL) : NULL;
+        if (text != NULL && pattern_applies(value, values))
+            setenv(name, text, 1);
+    }
+}
 
+static bool become_user(const struct launch *launch, const char *directory, struct error *err)
+{
+    const struct installation *installation = &launch->installation;
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max < 65536 ? files.rlim_max : 65536;
@@ -111,11 +73,81 @@ bool launch_exec(const struct profile *profile, const struct installation *insta
     umask(027);
     if (initgroups(installation->user, installation->gid) != 0 || setgid(installation->gid) != 0 ||
         setuid(installation->uid) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        chdir(values->data) != 0)
-        return FAIL_ERRNO(err, "cannot become %s in %s", installation->user, values->data);
-    struct text home = text_of("HOME=%s", values->data);
-    struct text user = text_of("USER=%s", installation->user);
-    char path[] = "PATH=" SYSTEM_PATH;
-    execve(argv[0], argv, (char *const[]){path, home.s, user.s, NULL});
-    return FAIL_ERRNO(err, "cannot run %s", argv[0]);
+        chdir(directory) != 0)
+        return FAIL_ERRNO(err, "cannot become %s in %s", installation->user, directory);
+    clearenv();
+    setenv("PATH", installation->path.s, 1);
+    setenv("HOME", launch->values.of[VAR_DATA].s, 1);
+    setenv("USER", installation->user, 1);
+    export_lines(launch->profile.defaults.environment, &launch->values);
+    export_lines(launch->settings.environment, &launch->values);
+    return true;
+}
+
+static bool trim_file(const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
+    off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : -1;
+    off_t end = size;
+    for (size_t left = 0; end > 0 && left == 0;) {
+        char block[4096];
+        left = end < (off_t)sizeof block ? (size_t)end : sizeof block;
+        if (pread(fd, block, left, end - (off_t)left) != (ssize_t)left)
+            return FAIL_ERRNO(err, "cannot read %s", path);
+        for (; left > 0 && block[left - 1] == '\0'; left--)
+            end--;
+    }
+    if (size < 0 || (end < size && (ftruncate(fd, end) != 0 || fsync(fd) != 0)))
+        return FAIL_ERRNO(err, "cannot mend %s", path);
+    if (end < size)
+        fprintf(stderr, "cut %lld zeros off the end of %s\n", (long long)(size - end), path);
+    return true;
+}
+
+bool launch_trim_zeros(const char *files, struct error *err)
+{
+    glob_t found;
+    if (files[0] == '\0' || glob(files, 0, NULL, &found) != 0)
+        return true;
+    bool done = true;
+    for (size_t i = 0; done && i < found.gl_pathc; i++)
+        done = trim_file(found.gl_pathv[i], err);
+    globfree(&found);
+    return done;
+}
+
+static bool run_command(const struct launch *launch, const char *line, struct error *err)
+{
+    ARGUMENTS(command);
+    struct text program;
+    if (!add_words(&command, line, &launch->values, err))
+        return false;
+    if (command.count > 0 && installation_locate(&launch->installation, command.each[0], &program)) {
+        free(command.each[0]);
+        command.each[0] = must(strdup(program.s));
+    }
+    return command.count == 0 || spawn_run((const char *const *)command.each, NULL,
+                                           launch->profile.start_timeout_s * 1000, NULL, err);
+}
+
+static bool prepare(const struct launch *launch, struct error *err)
+{
+    AUTO_FREE char *lines = must(strdup(launch->profile.prepare));
+    char *rest;
+    for (char *line = strtok_r(lines, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest))
+        if (!run_command(launch, line, err))
+            return false;
+    return true;
+}
+
+bool launch_exec(const struct launch *launch, const char *directory, struct error *err)
+{
+    ARGUMENTS(command);
+    command.each[command.count++] = must(strdup(launch->installation.program.s));
+    if (!add_words(&command, launch->profile.arguments, &launch->values, err) ||
+        !become_user(launch, directory, err) || !launch_trim_zeros(launch->profile.trim_zeros, err) ||
+        !prepare(launch, err))
+        return false;
+    execv(launch->installation.program.s, command.each);
+    return FAIL_ERRNO(err, "cannot run %s", launch->installation.program.s);
 }

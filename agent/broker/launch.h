@@ -2,29 +2,21 @@
 #ifndef MQHA_BROKER_LAUNCH_H
 #define MQHA_BROKER_LAUNCH_H
 
-#include <sys/types.h>
+#include "broker/installation.h"
 
-#include "broker/profile.h"
-
-/* The profile's program and user as this node has them. */
-struct installation {
-    struct text program;
-    char user[33];
-    uid_t uid;
-    gid_t gid;
+struct launch {
+    struct profile profile;
+    struct run_settings settings;
+    struct installation installation;
+    struct values values;
 };
 
-bool launch_find(const struct profile *profile, struct installation *installation, struct error *err);
+/* Becomes the broker's user, mends and prepares as the profile says, and replaces this process by the broker.
+ * Returns only on failure. */
+bool launch_exec(const struct launch *launch, const char *directory, struct error *err);
 
-/* Gives the broker's user its data. No package fixes its user id, so the nodes may differ. */
-bool launch_own_data(const struct installation *installation, const char *directory, struct error *err);
-
-/* Writes values->config, which only root and the broker's group can read. */
-bool launch_write_config(const struct profile *profile, const struct installation *installation,
-                         const struct profile_values *values, bool login, struct error *err);
-
-/* Replaces this process by the broker, as its user. Returns only on failure. */
-bool launch_exec(const struct profile *profile, const struct installation *installation,
-                 const struct profile_values *values, struct error *err);
+/* Cuts the zeros off the end of each file that matches. A power cut can leave them where a write was never
+ * synced, and so never acknowledged. */
+bool launch_trim_zeros(const char *files, struct error *err);
 
 #endif

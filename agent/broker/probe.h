@@ -2,11 +2,19 @@
 #ifndef MQHA_BROKER_PROBE_H
 #define MQHA_BROKER_PROBE_H
 
-#include <stdbool.h>
+#include "broker/profile.h"
 
-/* Connects on loopback, sends `request` and waits for a reply that contains `ready`. Once the broker has said
- * something else, a silence of gap_ms ends its reply. */
-bool probe_ready(int port, const char *request, const char *ready, int wait_ms, int gap_ms);
+struct probe {
+    const struct profile *profile;
+    const struct values *values;
+    int port; /* on loopback */
+    int wait_ms;
+    int gap_ms; /* once the broker has said something else, a silence this long ends its reply */
+};
+
+/* A broker that turns the probe away, in its protocol or for want of a client certificate, serves too.
+ * *tls says what to try first, and then what was answered. */
+bool probe_ready(const struct probe *probe, bool *tls);
 
 /* False if something on this node listens on the port. */
 bool probe_port_free(int port);

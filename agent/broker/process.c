@@ -15,6 +15,7 @@
 /* Columns of /proc/PID/stat, counted from 1. */
 enum {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
     STAT_THREADS = 20,
     STAT_STARTED = 22,
     STAT_RESIDENT = 24
@@ -22,6 +23,7 @@ enum {
 
 struct proc_stat {
     bool ended;
+    pid_t parent;
     int64_t started;
     int64_t resident_pages;
 };
@@ -39,6 +41,8 @@ static struct proc_stat read_stat(pid_t pid)
          word = strtok_r(NULL, " ", &rest), column++) {
         if (column == STAT_STATE)
             stat.ended = word[0] == 'Z' || word[0] == 'X';
+        else if (column == STAT_PARENT)
+            stat.parent = (pid_t)text_int_or(word, 0);
         else if (column == STAT_THREADS && text_int_or(word, 1) > 1)
             stat.ended = false; /* the first thread shows as a zombie while others still run */
         else if (column == STAT_STARTED)
@@ -65,6 +69,16 @@ bool process_save(const char *path, struct process process, struct error *err)
     json_auto_t *object =
         must(json_pack("{si sI}", "pid", (int)process.pid, "started", (json_int_t)process.started));
     return json_write_file(path, object, 0644, err);
+}
+
+bool process_same(struct process one, struct process other)
+{
+    return one.pid == other.pid && one.started == other.started;
+}
+
+struct process process_parent(struct process process)
+{
+    return process_identify(read_stat(process.pid).parent);
 }
 
 bool process_alive(struct process process)

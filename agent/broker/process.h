@@ -16,6 +16,8 @@ struct process process_identify(pid_t pid);
 struct process process_load(const char *path);
 bool process_save(const char *path, struct process process, struct error *err);
 
+bool process_same(struct process one, struct process other);
+struct process process_parent(struct process process);
 bool process_alive(struct process process);
 void process_signal(struct process process, int signal_number);
 

@@ -12,7 +12,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
+#include "base/text.h"
 
+#define NAME "mqha-supervisor"
 #define START_DEADLINE_MS 30000
 
 struct lines {
@@ -75,7 +77,7 @@ static void run_broker(const struct supervision *supervision, int output, int st
 
 static void supervise(const struct supervision *supervision, int started)
 {
-    prctl(PR_SET_NAME, "mqha-supervisor");
+    prctl(PR_SET_NAME, NAME);
     log_open(supervision->tag);
     sigset_t child;
     sigemptyset(&child);
@@ -97,6 +99,13 @@ static void supervise(const struct supervision *supervision, int started)
     log_info("the broker %s %d", WIFEXITED(status) ? "exited with status" : "was ended by signal",
              WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
     supervision->ended(supervision->context, process);
+}
+
+struct process supervisor_of(struct process broker)
+{
+    struct process parent = process_parent(broker);
+    AUTO_FREE char *name = file_read(text_of("/proc/%d/comm", parent.pid).s, NULL);
+    return text_is(name, NAME "\n") ? parent : (struct process){0};
 }
 
 bool supervisor_start(const struct supervision *supervision, struct error *err)

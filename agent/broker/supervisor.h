@@ -16,4 +16,7 @@ struct supervision {
 /* Returns once the broker's process exists and is on record. */
 bool supervisor_start(const struct supervision *supervision, struct error *err);
 
+/* None if it has ended. */
+struct process supervisor_of(struct process broker);
+
 #endif

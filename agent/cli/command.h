@@ -15,6 +15,12 @@ enum option {
     OPT_SIZE,
     OPT_PORT,
     OPT_BROKER,
+    OPT_HOME,
+    OPT_USER,
+    OPT_ENVIRONMENT,
+    OPT_MEMORY,
+    OPT_NO_WARM_STANDBY,
+    OPT_ADOPT,
     OPT_SNAPSHOT,
     OPT_SECRET,
     OPT_SECRET_FILE,
@@ -70,7 +76,7 @@ struct parameter {
 
 typedef bool operation_fn(const struct options *options, struct error *err);
 
-#define PARAMETER_MAX 10
+#define PARAMETER_MAX 14
 
 struct command {
     const char *name; /* one or two words */

@@ -86,6 +86,8 @@ bool op_stop(const struct options *options, struct error *err)
                           !await_qm(&qm, ended, AWAIT_BROKER_MS, "the broker to end", err) ||
                           !await_no_process(&session, &qm, err))
         return false;
+    for (int side = SELF; cib != NULL && side <= PEER; side++)
+        session_do(&session, side, "end-standby", &qm, NULL, NULL);
     say("%s has ended.", qm.name);
     return true;
 }

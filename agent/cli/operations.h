@@ -14,8 +14,11 @@ operation_fn op_suspend, op_resume, op_renew_keys, op_timing, op_unpair;
 operation_fn op_witness, op_add_witness, op_remove_witness;
 operation_fn op_prepare_witness, op_witness_pairs, op_forget_pair;
 
-/* lifecycle.c */
+/* create.c, lifecycle.c */
 operation_fn op_create, op_delete, op_replicate, op_unreplicate;
+
+/* broker_setup.c, show_profiles.c, show_uri.c */
+operation_fn op_config, op_apply, op_profiles, op_check_profiles, op_uri;
 
 /* control.c */
 operation_fn op_start, op_stop, op_prefer, op_move, op_clean;

@@ -6,8 +6,11 @@
 #include "cli/standalone_unit.h"
 #include "daemon/client.h"
 #include "drbd/control.h"
+#include "node/briefing.h"
+#include "node/naming.h"
 #include "node/places.h"
 #include "node/service.h"
+#include "node/standby.h"
 #include "storage/filesystem.h"
 #include "storage/volume.h"
 #include "store/definitions.h"
@@ -116,8 +119,20 @@ static json_t *entry_of(const struct qm *qm, json_t *report)
                                    pool.s, "trial_storage", text_is(pool.s, TRIAL_POOL)));
     json_object_update(entry, report);
     struct profile profile;
+    json_auto_t *promise = briefing_promise(qm);
+    json_t *warnings = json_object_get(promise, "warnings");
     if (profile_load(qm->profile, &profile, NULL))
-        json_put_flag(entry, "syncs", profile.syncs);
+        json_put_flag(entry, "syncs", profile.syncs && json_array_size(warnings) == 0);
+    if (promise != NULL) {
+        json_object_set(entry, "warnings", warnings);
+        json_put_int(entry, "loss_window_seconds", json_int(promise, "loss_window_seconds"));
+        json_put_flag(entry, "tls", json_flag(promise, "tls"));
+    }
+    json_t *name = naming_status(qm);
+    if (name != NULL)
+        json_object_set_new(entry, "dns", name);
+    if (json_flag(promise, "warm_standby"))
+        json_put_flag(entry, "warm_standby_here", standby_waiting(qm));
     return entry;
 }
 

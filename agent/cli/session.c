@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "cli/standalone_unit.h"
 #include "cli/terminal.h"
 #include "node/peer.h"
 #include "node/places.h"
@@ -175,6 +176,21 @@ bool session_do_both(struct session *session, const char *operation, const struc
     return session_do(session, SELF, operation, qm, json_incref(shared), err) &&
            ((qm != NULL && !qm->replicated) ||
             session_do(session, PEER, operation, qm, json_incref(shared), err));
+}
+
+bool session_need_ended(struct session *session, const struct qm *qm, const struct cib_qm *cib,
+                        struct error *err)
+{
+    bool running = cib != NULL ? !cib->ended && cib->has_resources : standalone_enabled(qm);
+    for (int side = SELF; !running && side <= (cib != NULL ? PEER : SELF); side++) {
+        json_auto_t *reply = session_ask(session, side, "broker", qm, NULL, err);
+        if (reply == NULL)
+            return false;
+        running = json_flag(reply, "running");
+    }
+    return !running ||
+           FAIL(err, FAULT_REFUSED, "%s has not been ended; end it first with 'mqha stop %s' (endmqm)",
+                qm->name, qm->name);
 }
 
 struct edits {

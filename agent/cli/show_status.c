@@ -3,6 +3,7 @@
 
 #include "base/paths.h"
 #include "cli/await.h"
+#include "cli/broker_setup.h"
 #include "cli/operations.h"
 #include "cli/overview.h"
 #include "cli/terminal.h"
@@ -127,6 +128,17 @@ static void print_ha(const json_t *qm)
     print_trouble(qm);
 }
 
+static void print_name(const json_t *dns)
+{
+    const char *problem = json_text(dns, "problem");
+    if (dns != NULL)
+        say_field("DNS name:", "%s, %s%s", json_text(dns, "name"),
+                  json_flag(dns, "published") ? "points here"
+                  : problem[0] != '\0'        ? "NOT updated: "
+                                              : "being updated",
+                  json_flag(dns, "published") ? "" : problem);
+}
+
 static void print_qm(const json_t *qm)
 {
     say_field(text_of("QM(%s)", json_text(qm, "name")).s, "Status(%s)", json_text(qm, "state"));
@@ -134,9 +146,16 @@ static void print_qm(const json_t *qm)
     if (json_flag(qm, "replicated"))
         print_ha(qm);
     say_field("Broker:", "%s, port %d%s", json_text(qm, "broker"), (int)json_int(qm, "port"),
-              json_object_get(qm, "syncs") == NULL ? ", whose profile cannot be read"
-              : json_flag(qm, "syncs")             ? ", syncs before it acknowledges"
-                                                   : ", does NOT sync before it acknowledges");
+              json_object_get(qm, "syncs") == NULL                   ? ", whose profile cannot be read"
+              : json_array_size(json_object_get(qm, "warnings")) > 0 ? ", NOT durable as it is configured"
+              : json_flag(qm, "syncs")                               ? ", syncs before it acknowledges"
+                                       : ", does NOT sync before it acknowledges");
+    broker_print_promise(qm);
+    print_name(json_object_get(qm, "dns"));
+    if (json_object_get(qm, "warm_standby_here") != NULL &&
+        text_is(json_text(qm, "role"), role_name(ROLE_SECONDARY)))
+        say_field("Warm standby:", "%s",
+                  json_flag(qm, "warm_standby_here") ? "Started on this appliance" : "Not started");
     if (json_flag(qm, "trial_storage"))
         say_field("Storage:", "File-backed pool, for trials only");
 }

@@ -22,25 +22,34 @@ static bool switch_unit(const struct qm *qm, const char *verb, struct error *err
     return true;
 }
 
+static bool await_ready(const struct qm *qm, struct error *err)
+{
+    int64_t deadline = clock_now() + AWAIT_SHORT_MS;
+    while (service_state(qm, NULL) == SERVICE_STOPPED)
+        if (!RUN(NULL, "systemctl", "is-active", unit_of(qm).s) || !clock_retry(deadline, AWAIT_POLL_MS))
+            return FAIL(err, FAULT_FAILED, "%s did not start; 'journalctl -u %s' says why", qm->name,
+                        unit_of(qm).s);
+    return service_await_ready(qm, err);
+}
+
 bool standalone_start(const struct qm *qm, struct error *err)
 {
     RUN(NULL, "systemctl", "reset-failed", unit_of(qm).s);
     if (!switch_unit(qm, "enable", err))
         return false;
-    int64_t deadline = clock_now() + AWAIT_SHORT_MS;
-    while (service_state(qm, NULL) == SERVICE_STOPPED) {
-        if (!RUN(NULL, "systemctl", "is-active", unit_of(qm).s) || !clock_retry(deadline, AWAIT_POLL_MS)) {
-            standalone_stop(qm, NULL);
-            return FAIL(err, FAULT_FAILED, "%s did not start; 'journalctl -u %s' says why", qm->name,
-                        unit_of(qm).s);
-        }
-    }
-    if (!service_await_ready(qm, err)) {
+    if (!await_ready(qm, err)) {
         standalone_stop(qm, NULL);
         return false;
     }
     say("%s is running.", qm->name);
     return true;
+}
+
+bool standalone_restart(const struct qm *qm, struct error *err)
+{
+    RUN(NULL, "systemctl", "reset-failed", unit_of(qm).s);
+    return spawn_run(ARGV("systemctl", "restart", unit_of(qm).s), NULL, AWAIT_BROKER_MS, NULL, err) &&
+           await_ready(qm, err);
 }
 
 bool standalone_stop(const struct qm *qm, struct error *err)

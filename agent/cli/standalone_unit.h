@@ -5,6 +5,9 @@
 #include "core/qm.h"
 
 bool standalone_start(const struct qm *qm, struct error *err);
+/* Leaves it enabled, whether or not it becomes ready. */
+bool standalone_restart(const struct qm *qm, struct error *err);
+
 bool standalone_stop(const struct qm *qm, struct error *err);
 bool standalone_enabled(const struct qm *qm);
 

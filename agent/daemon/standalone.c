@@ -1,10 +1,12 @@
 /* mqha-standalone: what mqha-qm@.service runs for a queue manager that is not replicated. */
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
 #include "node/places.h"
 #include "node/service.h"
+#include "node/setup.h"
 #include "storage/filesystem.h"
 #include "storage/volume.h"
 #include "store/definitions.h"
@@ -15,6 +17,13 @@ static bool run(const struct qm *qm, struct error *err)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
     return volume_activate(definition_pool(qm).s, qm, err) &&
            filesystem_mount(place_backing(qm).s, place_mount(qm).s, false, err) && service_exec(qm, err);
+}
+
+static bool unmount(const struct qm *qm, struct error *err)
+{
+    struct error why;
+    AUTO_CLOSE int held = setup_hold_volume(qm, 0, &why);
+    return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(place_backing(qm).s, err);
 }
 
 int main(int argc, char **argv)
@@ -28,7 +37,7 @@ int main(int argc, char **argv)
     struct qm qm;
     struct error err;
     if (definition_load(argv[2], &qm, &err) &&
-        (text_is(argv[1], "run") ? run(&qm, &err) : filesystem_unmount(place_backing(&qm).s, &err)))
+        (text_is(argv[1], "run") ? run(&qm, &err) : unmount(&qm, &err)))
         return 0;
     fprintf(stderr, "%s\n", err.text);
     return (int)err.kind;

@@ -4,15 +4,17 @@
 
 #include "base/file.h"
 #include "base/paths.h"
-#include "broker/launch.h"
 #include "broker/probe.h"
 #include "drbd/control.h"
+#include "node/briefing.h"
 #include "node/clients.h"
 #include "node/fallback.h"
 #include "node/history.h"
 #include "node/places.h"
 #include "node/replica.h"
+#include "node/setup.h"
 #include "node/snapshots.h"
+#include "node/standby.h"
 #include "node/witness_client.h"
 #include "pacemaker/tools.h"
 #include "storage/filesystem.h"
@@ -72,10 +74,7 @@ static bool check_neighbours(const struct qm *qm, bool *known, struct error *err
 bool provision_check(const struct qm *qm, struct error *err)
 {
     bool known;
-    struct profile profile;
-    struct installation installation;
-    if (!check_neighbours(qm, &known, err) || !profile_load(qm->profile, &profile, err) ||
-        !launch_find(&profile, &installation, err))
+    if (!check_neighbours(qm, &known, err))
         return false;
     if (!probe_port_free(qm->port))
         return FAIL(err, FAULT_REFUSED,
@@ -127,9 +126,9 @@ static bool load_same(const struct qm *qm, struct qm *local, bool *failed, struc
 
 static bool take_down(const struct qm *local, struct error *err)
 {
-    if (!local->replicated)
-        return filesystem_unmount(place_backing(local).s, err);
-    return replica_stop(local, err);
+    return briefing_forget(local, err) && setup_offer(local, NULL, err) && standby_stop(local, err) &&
+           (local->replicated ? replica_stop(local, err) : filesystem_unmount(place_backing(local).s, err)) &&
+           plan_unstage(local, err);
 }
 
 static bool forget_takeovers(const struct qm *qm, struct error *err)
@@ -150,8 +149,7 @@ bool provision_remove(const struct qm *qm, struct error *err)
                               !volume_remove(pool.s, &local, volume_name(&local).s, err)))
         return false;
     rmdir(place_mount(&local).s);
-    if (!drbd_remove_config(&local, err) || !file_remove(place_runtime(&local, "conf").s, err) ||
-        !forget_takeovers(&local, err) || !definition_remove(&local, err))
+    if (!drbd_remove_config(&local, err) || !forget_takeovers(&local, err) || !definition_remove(&local, err))
         return false;
     if (local.replicated) {
         pacemaker_forget_score(&local);

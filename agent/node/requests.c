@@ -1,11 +1,13 @@
 #include "node/requests.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 
 #include "announce/interfaces.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "drbd/control.h"
+#include "node/briefing.h"
 #include "node/clients.h"
 #include "node/fencing.h"
 #include "node/history.h"
@@ -16,8 +18,10 @@
 #include "node/replica.h"
 #include "node/resync.h"
 #include "node/service.h"
+#include "node/site_profiles.h"
 #include "node/snapshots.h"
 #include "node/stack.h"
+#include "node/standby.h"
 #include "node/witness_client.h"
 #include "store/definitions.h"
 #include "store/marks.h"
@@ -65,6 +69,38 @@ static bool tend(const struct call *call)
 static bool take_clients(const struct call *call)
 {
     return clients_store(call->qm, PEER, json_object_get(call->request, "connections"), call->err);
+}
+
+static bool take_briefing(const struct call *call)
+{
+    return briefing_take(call->qm, json_object_get(call->request, "briefing"), call->err);
+}
+
+static bool take_profile(const struct call *call)
+{
+    return site_profile_take(json_object_get(call->request, "profile"), call->err);
+}
+
+static bool check_broker(const struct call *call)
+{
+    struct plan plan;
+    json_auto_t *files =
+        plan_make(call->qm, json_object_get(call->request, "setup"), "", false, &plan, call->err);
+    return files != NULL;
+}
+
+static bool end_standby(const struct call *call)
+{
+    return briefing_cancel_standby(call->qm, call->err) && standby_stop(call->qm, call->err);
+}
+
+static bool tell_own_address(const struct call *call)
+{
+    char address[INET6_ADDRSTRLEN];
+    if (!interface_own_address(json_text(call->request, "interface"), address, call->err))
+        return false;
+    json_put_text(call->reply, "address", address);
+    return true;
 }
 
 static bool tell_steps(const struct call *call)
@@ -277,6 +313,11 @@ static const struct {
     {"repair", OWN_QM, NULL, resync_repair},
     {"tend", OWN_QM, tend, NULL},
     {"clients", OWN_QM, take_clients, NULL},
+    {"briefing", OWN_QM, take_briefing, NULL},
+    {"profile", NO_QM, take_profile, NULL},
+    {"check-broker", SENT_QM, check_broker, NULL},
+    {"end-standby", SENT_QM, end_standby, NULL},
+    {"own-address", NO_QM, tell_own_address, NULL},
     {"steps", OWN_QM, tell_steps, NULL},
     {"history", OWN_QM, tell_history, NULL},
     {"check", SENT_QM, NULL, provision_check},

@@ -2,31 +2,27 @@
 #ifndef MQHA_NODE_SERVICE_H
 #define MQHA_NODE_SERVICE_H
 
-#include "broker/process.h"
-#include "core/qm.h"
-
-/* Each is also the name of the file that records the process while it is in that state. */
-enum service_state {
-    SERVICE_STARTING,
-    SERVICE_RESTARTING, /* by its supervisor, with its addresses up */
-    SERVICE_SERVING,
-    SERVICE_ISOLATED, /* outside HA control, listening on loopback only */
-    SERVICE_STOPPING,
-    SERVICE_STOPPED,
-};
-
-/* process may be NULL. */
-enum service_state service_state(const struct qm *qm, struct process *process);
+#include "base/json.h"
+#include "node/records.h"
 
 /* Starts it under a supervisor outside the caller's process group, and waits until it is ready. If it later
  * ends by itself, the supervisor starts it again at once and has Pacemaker count the failure. Without
  * MARK_MAY_RESTART it leaves the recovery to Pacemaker, in the name of `node`. A NULL node isolates it. */
 bool service_start(const struct qm *qm, const char *node, struct error *err);
 
+/* Likewise, afresh, and from a setup that need not be the applied one. */
+bool service_start_with(const struct qm *qm, json_t *setup, const char *node, struct error *err);
+
+/* Has the supervisor restart a broker that serves with this setup, which becomes the applied one if it
+ * answers. Otherwise the supervisor goes back to the applied one. Pacemaker sees no failure unless that fails
+ * too. */
+bool service_apply(const struct qm *qm, json_t *setup, struct error *err);
+
 /* A restart in place has outlasted its deadline, so its supervisor is gone. */
 bool service_restart_overdue(const struct qm *qm);
 
-/* For systemd: this process becomes the broker. Returns only on failure. */
+/* For systemd: this process becomes the broker, with a setup that is on offer if there is one. Returns only
+ * on failure. */
 bool service_exec(const struct qm *qm, struct error *err);
 
 /* Waits until a broker that was just started answers. */

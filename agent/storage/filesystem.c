@@ -1,11 +1,14 @@
 #include "storage/filesystem.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
 #include <libmount.h>
+#include <linux/fs.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -103,6 +106,16 @@ bool filesystem_unmount(const char *device, struct error *err)
                         holders_describe(number).s);
     }
     return true;
+}
+
+bool filesystem_sync_renames(const char *directory, struct error *err)
+{
+    int flags = 0;
+    AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 &&
+            ((flags & FS_DIRSYNC_FL) != 0 ||
+             ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_DIRSYNC_FL}) == 0)) ||
+           FAIL_ERRNO(err, "cannot make %s synchronous", directory);
 }
 
 bool filesystem_usage(const char *directory, struct usage *usage)

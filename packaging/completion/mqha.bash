@@ -23,7 +23,9 @@ _mqha_values() {
         ;;
     NODE) "$1" group --json 2>/dev/null | grep -o '"name": *"[^"]*' | sed 's/.*"//' ;;
     PAIR) "$1" witness pairs --json 2>/dev/null | grep -Eo '"(id|name)": *"[^"]*' | sed 's/.*"//' ;;
-    PROFILE) [[ ${3-} != timing ]] || echo fast default vm ;;
+    PROFILE)
+        if [[ ${3-} == timing ]]; then echo fast default vm; else "${1%mq*}mqha" profiles | cut -d' ' -f1; fi 2>/dev/null
+        ;;
     IFACE*) for path in /sys/class/net/*/; do basename "$path"; done ;;
     [a-z]*) echo "$2" ;;
     esac

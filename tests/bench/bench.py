@@ -14,14 +14,15 @@ from mqlab import group, lab  # noqa: E402
 from mqlab.base import REPOSITORY  # noqa: E402
 from mqlab.state import Options  # noqa: E402
 
-BENCHMARKS = ("takeover", "clients", "writes", "resync", "scale", "stress")
+BENCHMARKS = ("takeover", "clients", "writes", "resync", "scale", "stress", "brokers")
 
 
 def run(name: str, args: argparse.Namespace) -> bool:
     """Whether every target was met."""
     benchmark = importlib.import_module(name)
     lab.down_if_demo()
-    pair = Pair(lab.Lab.up(Options(witness=name in ("takeover", "clients"), unpaired=True)))
+    pair = Pair(lab.Lab.up(Options(witness=name in ("takeover", "clients"), unpaired=True,
+                                   packages=getattr(benchmark, "PACKAGES", []))))
     try:
         group.form(pair.a, pair.b)
         return bool(benchmark.run(pair, args))

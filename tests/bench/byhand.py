@@ -1,6 +1,7 @@
 """A DRBD volume and a broker that mqha knows nothing of, and the timers that mqha would give them."""
 
 import re
+from string import Template
 from dataclasses import dataclass
 
 from harness import PORT, QM, wait_for
@@ -61,8 +62,8 @@ def broker_config(port=PORT):
     """That of mqha's own profile."""
     profile = (REPOSITORY / "packaging/profiles/valkey.profile").read_text()
     lines = re.findall(r"^line = (.*)$", profile.partition("[login]")[0], re.M)
-    text = "\n".join(lines) + "\n"
-    return text.replace("${listen}", "0.0.0.0").replace("${port}", str(port)).replace("${data}", MOUNT)
+    text = "".join(f"{line}\n" for line in lines if "${memory}" not in line)
+    return Template(text).substitute(listen="0.0.0.0", listen6="::", port=port, data=MOUNT)
 
 
 def configure(pair, net="", disk=""):

@@ -88,7 +88,8 @@ void property_profile(const struct input *input)
     const char *const patterns[] = {profile.arguments, profile.config, profile.login_config,
                                     profile.probe_send, profile.probe_ready};
     for (size_t i = 0; i < COUNT(patterns); i++) {
-        AUTO_FREE char *expanded = profile_expand(patterns[i], &(struct profile_values){0}, i >= 3, NULL);
+        AUTO_FREE char *expanded = pattern_expand(patterns[i], &(struct values){0},
+                                                  i >= 3 ? EXPAND_ESCAPES : EXPAND_PLAIN, NULL, NULL);
         EXPECT(expanded != NULL);
     }
     if (has_inner_bom(input))
@@ -105,11 +106,29 @@ void property_profile(const struct input *input)
 
 void property_expand(const struct input *input)
 {
-    static const struct profile_values themselves = {"${volume}", "${data}", "${config}",
-                                                     "${listen}", "${port}", "${password}"};
+    static const struct values themselves = {{{"${volume}"},
+                                              {"${data}"},
+                                              {"${config}"},
+                                              {"${files}"},
+                                              {"${gate}"},
+                                              {"${id}"},
+                                              {"${home}"},
+                                              {"${memory}"},
+                                              {"${listen}"},
+                                              {"${listen6}"},
+                                              {"${loopback}"},
+                                              {"${bind}"},
+                                              {"${port}"},
+                                              {"${private_port}"},
+                                              {"${password}"},
+                                              {"${anonymous}"},
+                                              {"${host}"},
+                                              {"${hosts}"}}};
     struct error err = {0};
-    AUTO_FREE char *plain = profile_expand(input->text, &themselves, false, &err);
-    AUTO_FREE char *escaped = profile_expand(input->text, &themselves, true, NULL);
+    AUTO_FREE char *plain = pattern_expand(input->text, &themselves, EXPAND_PLAIN, NULL, &err);
+    AUTO_FREE char *lenient = pattern_expand(input->text, &themselves, EXPAND_LENIENT, NULL, NULL);
+    EXPECT(text_is(lenient, input->text));
+    AUTO_FREE char *escaped = pattern_expand(input->text, &themselves, EXPAND_ESCAPES, NULL, NULL);
     EXPECT((plain == NULL) == (escaped == NULL));
     if (plain == NULL || escaped == NULL) {
         EXPECT(err.kind == FAULT_USAGE && strstr(input->text, "${") != NULL);
@@ -120,7 +139,7 @@ void property_expand(const struct input *input)
     }
 
     /* A value is never expanded in its turn. */
-    AUTO_FREE char *value =
-        profile_expand("${password}", &(struct profile_values){.password = input->text}, true, NULL);
-    EXPECT(text_is(value, input->text));
+    struct values values = {.of[VAR_PASSWORD] = text_of("%s", input->text)};
+    AUTO_FREE char *value = pattern_expand("${password}", &values, EXPAND_ESCAPES, NULL, NULL);
+    EXPECT(text_is(value, values.of[VAR_PASSWORD].s));
 }

@@ -1,6 +1,8 @@
 #include <glob.h>
+#include <string.h>
 
 #include "broker/profile.h"
+#include "broker/uri.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
 
@@ -43,6 +45,11 @@ TEST(mistakes)
         {SMALLEST "sned = x", "f, line 8: [probe] has no setting 'sned'"},
         {SMALLEST "send = ${pasword}", "f, line 8: '${pasword}' is not one of"},
         {SMALLEST "send = ${port", "f, line 8: '${port' is not one of"},
+        {SMALLEST "[durability]\nforbid = (", "f, line 9: '(' is not an extended regular expression"},
+        {SMALLEST "[config]\nfile = ../x", "f, line 9: '../x' cannot be the file's name"},
+        {SMALLEST "[file run.conf]\nline = x", "f, line 9: 'run.conf' cannot be the file's name"},
+        {SMALLEST "[run]\nenvironment = 1=2", "f, line 9: write the environment variable as NAME=VALUE"},
+        {SMALLEST "[run]\narguments = ${gate}\nprepare = true", "remove prepare and trim_zeros"},
         {"[profile]\nformat = 2", "format 1 only"},
         {"[profile]\nport = 7800", "mqha itself uses ports"},
         {"[run]\nstart_timeout = 601", "seconds from 1 to 600"},
@@ -58,11 +65,45 @@ TEST(mistakes)
 
 TEST(expansion_happens_once)
 {
-    const struct profile_values values = {.data = "/d", .port = "1883", .password = "${port}\\n"};
-    AUTO_FREE char *plain = profile_expand("${DATA}/$x:${port}${listen}\\n", &values, false, &problem);
+    const struct values values = {
+        {[VAR_DATA] = {"/d"}, [VAR_PORT] = {"1883"}, [VAR_PASSWORD] = {"${port}\\n"}}};
+    AUTO_FREE char *plain =
+        pattern_expand("${DATA}/$x:${port}${listen}\\n", &values, EXPAND_PLAIN, NULL, &problem);
     CHECK_TEXT(plain, "/d/$x:1883\\n");
-    AUTO_FREE char *escaped = profile_expand("${password}\\r\\n\\t\\\\n\\q\\", &values, true, &problem);
+    AUTO_FREE char *escaped =
+        pattern_expand("${password}\\r\\n\\t\\\\n\\q\\", &values, EXPAND_ESCAPES, NULL, &problem);
     CHECK_TEXT(escaped, "${port}\\n\r\n\t\\n\\q\\");
+}
+
+TEST(a_probe_may_be_binary)
+{
+    size_t size;
+    AUTO_FREE char *bytes =
+        pattern_expand("\\x00a\\xfF\\x1", &(struct values){0}, EXPAND_ESCAPES, &size, &problem);
+    CHECK(size == 6 && memcmp(bytes, "\0a\xff\\x1", 6) == 0);
+}
+
+TEST(host_lists)
+{
+    static const struct {
+        const char *broker;
+        bool tls;
+        const char *first;
+        size_t count;
+    } rows[] = {
+        {"nats", false, "nats://a:4000,nats://[fd00::2]:4000", 1},
+        {"nats", true, "tls://a:4000,tls://[fd00::2]:4000", 1},
+        {"mosquitto", true, "mqtts://a:4000", 2},
+        {"activemq", false, "failover:(tcp://a:4000?", 1},
+    };
+    json_auto_t *hosts = json_pack("[ss]", "a", "fd00::2");
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        CHECK_OK(profile_read(source_path(text_of("packaging/profiles/%s.profile", rows[i].broker).s).s,
+                              &profile, &problem));
+        json_auto_t *uris = uri_list(&profile, hosts, 4000, rows[i].tls);
+        CHECK_INT(json_array_size(uris), rows[i].count);
+        CHECK_HAS(json_string_value(json_array_get(uris, 0)), rows[i].first);
+    }
 }
 
 TEST(a_profile_saved_on_windows)

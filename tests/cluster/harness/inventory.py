@@ -81,8 +81,8 @@ def report(node: Node, qm: str = QM) -> Any:
     return json.loads(node.run(f"mqha status {shlex.quote(qm)} --json").stdout)
 
 
-def broker_pid(node: Node, qm: str = QM) -> int:
-    return int(json.loads(node.run(f"cat /run/mqha/{qm}.serving").stdout)["pid"])
+def broker_pid(node: Node, qm: str = QM, state: str = "serving") -> int:
+    return int(json.loads(node.run(f"cat /run/mqha/{qm}.{state}").stdout)["pid"])
 
 
 def create_command(name: str = SPARE, port: int = SPARE_PORT) -> str:

@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +37,27 @@ class Client:
 
     def run_id(self) -> str:
         return str(self.call("INFO", "server")).partition("run_id:")[2].split()[0]
+
+    def append(self, key: str, number: int) -> None:
+        """Return once it is acknowledged."""
+        self.call("XADD", key, "*", "n", number)
+
+    def numbers(self, key: str) -> set[int]:
+        numbers: set[int] = set()
+        start = "-"
+        while True:
+            page = self.call("XRANGE", key, start, "+", "COUNT", _PAGE)
+            numbers.update(int(fields[1]) for _, fields in page)
+            if len(page) < _PAGE:
+                return numbers
+            start = f"({page[-1][0]}"
+
+    def fill(self, key: str, count: int, body: str) -> None:
+        self.call("EVAL", "for i = 1, ARGV[1] do redis.call('XADD', KEYS[1], '*', 'n', ARGV[2]) end",
+                  1, key, count, body)
+
+    def discard(self, key: str) -> None:
+        self.call("DEL", key)
 
 
 @contextmanager
@@ -87,13 +108,16 @@ class Load:
     acknowledges without the floating address. Each sends `rate` messages a second, gives a reply `timeout`
     seconds and a connection `dial` seconds before it tries again, and ends by itself after `limit` seconds.
     Leaving the block stops them, reads the stream once more, so that `lost()` still answers, and deletes it.
+    For another broker than Valkey, `connector` is one of `harness.brokers`.
     """
 
     def __init__(self, address: str = FLOATING, port: int = PORT, *, also: Sequence[Node | str] = (),
-                 rate: float = 50, timeout: float = 0.5, dial: float = 0.1, limit: float = 600) -> None:
+                 rate: float = 50, timeout: float = 0.5, dial: float = 0.1, limit: float = 600,
+                 connector: Callable[..., Any] = connect) -> None:
+        self._connect = connector
         self.address = address
         self.port = port
-        self.key = f"load:{uuid.uuid4().hex}"
+        self.key = f"load_{uuid.uuid4().hex}"
         self._period = 1 / rate
         self._timeout = timeout
         self._dial = dial
@@ -121,9 +145,9 @@ class Load:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
-        with suppress(LabError), connect(self.address, self.port) as client:
-            self._final = self._read(client)
-            client.call("DEL", self.key)
+        with suppress(LabError), self._connect(self.address, self.port) as client:
+            self._final = client.numbers(self.key)
+            client.discard(self.key)
         self._left = True
 
     def _address_of(self, where: Node | str | None) -> str:
@@ -135,26 +159,16 @@ class Load:
     def _write(self, address: str) -> None:
         while self._active():
             try:
-                with connect(address, self.port, self._timeout, self._dial) as client:
+                with self._connect(address, self.port, self._timeout, self._dial) as client:
                     broker = client.run_id()
                     while self._active():
                         number, sent = next(self._numbers), time.monotonic()
-                        client.call("XADD", self.key, "*", "n", number)
+                        client.append(self.key, number)
                         self._acks.append(Ack(number, sent, time.monotonic(), broker, address))
                         self._stopping.wait(sent + self._period - time.monotonic())
             except LabError as error:
                 self._errors[address] = str(error)
                 self._stopping.wait(self._dial / 5 if address == self.address else self._dial)
-
-    def _read(self, client: Client) -> set[int]:
-        numbers: set[int] = set()
-        start = "-"
-        while True:
-            page = client.call("XRANGE", self.key, start, "+", "COUNT", _PAGE)
-            numbers.update(int(fields[1]) for _, fields in page)
-            if len(page) < _PAGE:
-                return numbers
-            start = f"({page[-1][0]}"
 
     def stop(self) -> None:
         """Stop writing, and keep the stream."""
@@ -197,8 +211,8 @@ class Load:
             return sorted(acked - self._final)
 
         def stored() -> set[int]:
-            with connect(target, self.port) as client:
-                return self._read(client)
+            with self._connect(target, self.port) as client:
+                return client.numbers(self.key)
 
         return sorted(acked - wait_for(f"the stream at {target}", stored, timeout, until=lambda _: True))
 

@@ -1,0 +1,19 @@
+/* A queue manager's broker configuration, as commands hand it to both nodes. */
+#ifndef MQHA_CLI_BROKER_SETUP_H
+#define MQHA_CLI_BROKER_SETUP_H
+
+#include "broker/profile.h"
+#include "cli/command.h"
+#include "cli/session.h"
+
+/* The setup that a new queue manager begins with, from --home, --user, --env and --memory. */
+json_t *broker_setup_new(const struct options *options, const struct profile *profile, struct error *err);
+
+/* Gives the peer the profile if it is the site's own, and checks that each node could start the broker so.
+ * A peer that is away gets a warning only. */
+bool broker_setup_check(struct session *session, const struct qm *qm, json_t *setup, struct error *err);
+
+/* The lines of status on what the broker promises, from briefing_promise. */
+void broker_print_promise(const json_t *promise);
+
+#endif

@@ -1,0 +1,106 @@
+# ActiveMQ Classic with KahaDB. A send is durable if it is persistent and waits for its reply.
+
+[profile]
+format = 1
+description = ActiveMQ Classic (OpenWire and STOMP)
+syncs = yes
+port = 61616
+min_size = 256M
+
+# Not through its start script, which forks, and kills a broker that takes over 2 s to end.
+[run]
+home = /usr/share/activemq
+needs = ${home}/bin/activemq.jar
+program = java
+user = activemq
+memory = 512M
+arguments = -Xmx${memory} -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData -Djava.awt.headless=true
+arguments = -Dactivemq.home=${home} -Dactivemq.base=${files} -Dactivemq.conf=${files} -Dactivemq.data=${data}
+arguments = -Djava.security.auth.login.config=${files}/login.config
+arguments = -jar ${home}/bin/activemq.jar start xbean:file:${config}
+start_timeout = 600
+stop_timeout = 60
+
+[probe]
+# OpenWire's greeting, answered by the broker's own.
+send = \x00\x00\x00\x0e\x01ActiveMQ\x00\x00\x00\x0c\x00
+ready = ActiveMQ
+
+[config]
+file = activemq.xml
+
+[seed]
+line = "<!-- The whole configuration. Run 'mqha apply' after a change. Keep the name and the directories. -->"
+line = <beans xmlns="http://www.springframework.org/schema/beans"
+line = '       xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
+line = '       xsi:schemaLocation="http://www.springframework.org/schema/beans'
+line = '           http://www.springframework.org/schema/beans/spring-beans.xsd'
+line = '           http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">'
+line = '  <kahaDB xmlns="http://activemq.apache.org/schema/core" id="store" directory="${data}/kahadb"'
+line = '          journalDiskSyncStrategy="always" lockKeepAlivePeriod="0"/>'
+line = '  <!-- Where a warm standby waits. A locker within the store would have its directory overwritten. -->'
+line = '  <bean class="org.springframework.beans.factory.config.PropertyOverrideConfigurer">'
+line = '    <property name="properties"><props>'
+line = '      <prop key="store.locker.directory">${gate}</prop>'
+line = '      <prop key="store.locker.lockAcquireSleepInterval">50</prop>'
+line = '    </props></property>'
+line = '  </bean>'
+line = '  <broker xmlns="http://activemq.apache.org/schema/core" brokerName="${id}" brokerId="${id}"'
+line = '          dataDirectory="${data}" persistenceAdapter="#store" useJmx="false">'
+line = '    <plugins>'
+line = '      <simpleAuthenticationPlugin anonymousAccessAllowed="${anonymous}">'
+line = '        <users>'
+line = '          <authenticationUser username="mqha" password="${password}" groups="users"/>'
+line = '        </users>'
+line = '      </simpleAuthenticationPlugin>'
+line = '    </plugins>'
+line = '    <!-- For TLS only, put the key store beside this file, write auto+ssl for auto below, and enable:'
+line = '    <sslContext>'
+line = '      <sslContext keyStore="${files}/broker.p12" keyStoreType="pkcs12" keyStorePassword="CHANGE"/>'
+line = '    </sslContext>'
+line = '    -->'
+line = '    <systemUsage>'
+line = '      <systemUsage>'
+line = '        <memoryUsage><memoryUsage percentOfJvmHeap="70"/></memoryUsage>'
+line = '      </systemUsage>'
+line = '    </systemUsage>'
+line = '    <transportConnectors>'
+line = '      <transportConnector name="clients" uri="auto://${listen}:${port}?auto.protocols=default,stomp"/>'
+line = '    </transportConnectors>'
+line = '  </broker>'
+line = </beans>
+
+# Debian's build logs through log4j 1, and Apache's through log4j 2.
+[file log4j.properties]
+line = log4j.rootLogger = INFO, out
+line = log4j.logger.org.springframework = WARN
+line = log4j.logger.org.apache.xbean = WARN
+line = log4j.appender.out = org.apache.log4j.ConsoleAppender
+line = log4j.appender.out.layout = org.apache.log4j.PatternLayout
+line = log4j.appender.out.layout.ConversionPattern = %p %m%n
+
+[file log4j2.properties]
+line = rootLogger.level = INFO
+line = rootLogger.appenderRef.out.ref = out
+line = appender.out.type = Console
+line = appender.out.name = out
+line = appender.out.layout.type = PatternLayout
+line = appender.out.layout.pattern = %p %m%n
+
+[durability]
+forbid = \bpersistent\s*=\s*.false.
+forbid = \bdeleteAllMessagesOnStartup\s*=\s*.true.
+forbid = \bjournalDiskSyncStrategy\s*=\s*.(periodic|never).
+forbid = \benableJournalDiskSyncs\s*=\s*.false.
+forbid = <memoryPersistenceAdapter
+require = <m?kahaDB[^>]*\s*[^>]*\s*[^>]*\s+directory\s*=\s*.(${data}|\$\{activemq.data\})?
+
+[adopt]
+into = kahadb
+expect = db-*.log
+
+# Without the limit on inactivity, a client notices a dead node only after 30 s.
+[client]
+uri = failover:(${hosts})?randomize=false&initialReconnectDelay=100&maxReconnectDelay=1000
+host = tcp://${host}:${port}?connectionTimeout=1000&wireFormat.maxInactivityDuration=5000
+tls_host = ssl://${host}:${port}?connectionTimeout=1000&wireFormat.maxInactivityDuration=5000

@@ -1,0 +1,80 @@
+# RabbitMQ, from 3.13. Only quorum queues with publisher confirms are durable, so they are the default.
+
+[profile]
+format = 1
+description = RabbitMQ quorum queues
+syncs = yes
+port = 5672
+min_size = 256M
+
+[run]
+home = /usr/lib/rabbitmq
+program = ${home}/bin/rabbitmq-server, ${home}/sbin/rabbitmq-server
+user = rabbitmq
+# Its usual name has the host's in it, and chooses the directory: the other node would make an empty database.
+environment = RABBITMQ_NODENAME=mqha-${id}@localhost
+environment = RABBITMQ_MNESIA_BASE=${data}
+environment = RABBITMQ_MNESIA_DIR=${data}/node
+environment = RABBITMQ_FEATURE_FLAGS_FILE=${data}/node-feature_flags
+environment = RABBITMQ_LOG_BASE=${files}
+environment = RABBITMQ_LOGS=-
+environment = RABBITMQ_CONFIG_FILE=${config}
+environment = RABBITMQ_ADVANCED_CONFIG_FILE=${files}/advanced.config
+environment = RABBITMQ_CONF_ENV_FILE=${files}/rabbitmq-env.conf
+environment = RABBITMQ_ENABLED_PLUGINS_FILE=${files}/enabled_plugins
+environment = RABBITMQ_DIST_PORT=${private_port}
+environment = ERL_EPMD_ADDRESS=127.0.0.1
+environment = LANG=C.UTF-8
+# Its script then becomes the broker, and leaves no shell in between.
+environment = RUNNING_UNDER_SYSTEMD=true
+start_timeout = 600
+stop_timeout = 120
+
+[probe]
+# The protocol header, answered by connection.start.
+send = AMQP\x00\x00\x09\x01
+ready = \x00\x0a\x00\x0a
+
+[config]
+file = rabbitmq.conf
+line = default_queue_type = quorum
+line = distribution.listener.interface = 127.0.0.1
+line = vm_memory_high_watermark.absolute = ${memory}
+# The default of 512 MB would fill a small volume.
+line = raft.wal_max_size_bytes = 64000000
+line = log.console.use_colors = off
+# The probe connects every few seconds.
+line = log.connection.level = error
+
+# RabbitMQ makes its first user only with its database.
+[login]
+line = default_user = mqha
+line = default_pass = ${password}
+
+[anonymous]
+line = loopback_users = none
+
+[file enabled_plugins]
+line = [].
+
+[seed]
+line = "# These lines follow mqha's own, and outweigh them. Run 'mqha apply' after a change."
+line = listeners.tcp.default = ${bind}
+line = "# For TLS only, put the two files beside this one, and in place of the line above enable:"
+line = "#listeners.tcp = none"
+line = "#listeners.ssl.default = ${bind}"
+line = "#ssl_options.certfile = ${files}/server.crt"
+line = "#ssl_options.keyfile = ${files}/server.key"
+
+[durability]
+require = ^\s*default_queue_type\s*=\s*(quorum)?
+forbid = \{\s*wal_sync_method\s*,\s*none
+
+[adopt]
+into = node
+expect = msg_stores
+beside = -feature_flags
+
+[client]
+host = amqp://${host}:${port}/%2F?heartbeat=10&connection_timeout=2000
+tls_host = amqps://${host}:${port}/%2F?heartbeat=10&connection_timeout=2000
