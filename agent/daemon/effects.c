@@ -11,6 +11,7 @@
 #include "core/chores.h"
 #include "daemon/daemon.h"
 #include "pacemaker/tools.h"
+#include "store/definitions.h"
 #include "store/marks.h"
 
 #define JOB_DEADLINE_MS 30000
@@ -52,6 +53,10 @@ static void set_mark(const struct effect *effect, enum mark mark)
     struct error err;
     if (!mark_set(effect->qm, mark, effect->value, &err))
         log_error("%s", err.text);
+    /* A deletion removes the definition and then the marks, so one of us sees a mark that came late. */
+    struct qm qm;
+    if (!definition_load(effect->qm->id, &qm, &err) && err.kind == FAULT_NOT_FOUND)
+        mark_set(effect->qm, mark, 0, NULL);
 }
 
 static void store_fencing(bool enabled)

@@ -62,6 +62,8 @@ def test_a_configuration_is_applied_in_place_and_a_bad_one_is_not(pair, tmp_path
     for node in pair.nodes:
         assert [notice for notice in mark.since(node) if notice.id.startswith("MQHA102")] == []
     delete(b)
+    for node in pair.nodes:
+        wait_for(f"nothing of it on {node}", lambda: SPARE not in node.run("ls /var/lib/mqha/qm").stdout)
 
 
 def test_a_broker_that_wants_a_client_certificate_is_not_taken_for_hung(pair, tmp_path):
