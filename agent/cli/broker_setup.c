@@ -12,6 +12,7 @@
 #include "node/service.h"
 #include "node/setup.h"
 #include "node/site_profiles.h"
+#include "storage/filesystem.h"
 
 #define HOLD_WAIT_MS 5000
 
@@ -179,6 +180,9 @@ bool op_apply(const struct options *options, struct error *err)
     json_auto_t *setup = setup_edited(&qm, err);
     if (setup == NULL || !broker_setup_check(&session, &qm, setup, err) ||
         !confirm_new_warnings(options, &qm, setup, err))
+        return false;
+    /* Editors need not sync, and a power cut would leave the files older than what was applied, or torn. */
+    if (!filesystem_sync(setup_directory(&qm).s, err))
         return false;
     say("Starting the broker of %s with the configuration in %s.", qm.name, setup_directory(&qm).s);
     if (!apply(cib, &qm, setup, err)) {

@@ -1,6 +1,5 @@
 #include "node/adoption.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <fts.h>
 #include <glob.h>
@@ -10,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "node/contents.h"
+#include "storage/filesystem.h"
 
 #define COPY_DEADLINE_MS (12 * 60 * 60 * 1000)
 #define USABLE_PERCENT 80
@@ -143,6 +142,5 @@ bool adoption_copy(const struct qm *qm, const struct profile *profile, const cha
     if (before.stamp != after.stamp)
         return FAIL(err, FAULT_REFUSED, "%s changed while it was copied; stop its broker and try again",
                     source);
-    AUTO_CLOSE int fd = open(data.s, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (fd >= 0 && syncfs(fd) == 0) || FAIL_ERRNO(err, "cannot sync %s", data.s);
+    return filesystem_sync(data.s, err);
 }

@@ -108,6 +108,12 @@ bool filesystem_unmount(const char *device, struct error *err)
     return true;
 }
 
+bool filesystem_sync(const char *directory, struct error *err)
+{
+    AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && syncfs(fd) == 0) || FAIL_ERRNO(err, "cannot sync %s", directory);
+}
+
 bool filesystem_sync_renames(const char *directory, struct error *err)
 {
     int flags = 0;

@@ -20,6 +20,9 @@ bool filesystem_mount(const char *device, const char *directory, bool read_only,
  * SIGKILL. */
 bool filesystem_unmount(const char *device, struct error *err);
 
+/* All that has been written to the file system of this directory, by anyone. */
+bool filesystem_sync(const char *directory, struct error *err);
+
 /* Makes each change to the directory's entries durable before it returns. */
 bool filesystem_sync_renames(const char *directory, struct error *err);
 

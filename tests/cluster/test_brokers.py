@@ -1,5 +1,6 @@
 """The brokers besides Valkey, from Debian's packages and with Debian's clients."""
 
+import json
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -118,6 +119,15 @@ def test_mosquitto_with_tls_logins_retained_messages_and_sessions(pair, tmp_path
             assert client.retained("state") == "kept"
         pair.b.power_on()
         pair.wait_normal(SPARE, primary=pair.a)
+
+
+def test_applied_files_survive_a_power_cut(pair):
+    create(pair, "nats")
+    add_lines(pair.a, "max_payload: 2MB\n")
+    pair.a.run(f"mqha apply {SPARE}")
+    pair.a.power_off()
+    pair.b.wait_status({"Status": "Running"}, SPARE)
+    assert json.loads(pair.b.run(f"mqha config {SPARE} --json").stdout)["not_applied"] == []
 
 
 def test_the_documented_profile_runs_another_service(pair):
