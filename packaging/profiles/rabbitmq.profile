@@ -25,6 +25,8 @@ environment = RABBITMQ_ENABLED_PLUGINS_FILE=${files}/enabled_plugins
 environment = RABBITMQ_DIST_PORT=${private_port}
 environment = ERL_EPMD_ADDRESS=127.0.0.1
 environment = LANG=C.UTF-8
+# Erlang does not sync the cookie that it makes here, and will not start with an empty one.
+environment = HOME=${files}
 # Its script then becomes the broker, and leaves no shell in between.
 environment = RUNNING_UNDER_SYSTEMD=true
 start_timeout = 600
