@@ -145,6 +145,7 @@ static bool take_look(struct holder *holder, struct lease_look *look, struct err
         return false;
     if (!board_read_record(directory, &look->record, err))
         return false;
+    look->stamp = is_primary(holder) ? 0 : slot_stamp(path.s);
     look->locked = holder->lock >= 0 && slot_is_at(holder->lock, path.s);
     if (look->locked && !is_primary(holder) && !board_survey(directory, look, err))
         return false;

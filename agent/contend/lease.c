@@ -42,33 +42,49 @@ static struct lease_orders renew(struct lease *lease, enum lease_news news)
     return (struct lease_orders){.renew = true, .news = news, .pause_ms = lease->own.interval_ms};
 }
 
+static bool same_beat(const struct lease_record *one, const struct lease_record *other)
+{
+    return one->beat == other->beat && text_is(one->token, other->token);
+}
+
 static struct lease_orders step_waiting(struct lease *lease, const struct lease_look *look)
 {
     const struct lease_record *record = &look->record;
-    if (!look->locked || record->beat != lease->found.beat || !text_is(record->token, lease->found.token)) {
+    if (!look->locked || !same_beat(record, &lease->found)) {
         lease->phase = LEASE_STANDBY;
         lease->held_off_until = look->locked ? look->ended + lease->own.deadline_ms : 0;
         return poll_again(lease, look->locked ? LEASE_RIVAL : LEASE_NO_NEWS);
     }
     bool current = record->epoch > 0 && record->epoch >= look->highest_epoch;
     bool proven = current && look->proof;
-    int64_t waited = look->began - lease->found_at;
-    if (proven ||
-        waited >= larger(lease->own.deadline_ms, larger(record->deadline_ms, look->longest_deadline_ms))) {
-        lease->phase = LEASE_PRIMARY;
-        lease->own.epoch = larger(record->epoch, look->highest_epoch) + 1;
-        lease->own.beat = record->beat;
-        lease->own.unfenced = !proven || record->unfenced;
-        return renew(lease, LEASE_NO_NEWS);
-    }
-    /* After a crash on a machine that stays up, the proof is a moment behind the lock. */
-    if (current && waited < lease->own.interval_ms)
+    /* After a crash on a machine that stays up, the proof is a moment behind the lock. It spares the copy. */
+    if (current && !proven && look->began - lease->locked_at < lease->own.interval_ms)
         return (struct lease_orders){.pause_ms = PROOF_POLL_MS};
-    return poll_again(lease, current ? LEASE_NO_PROOF : LEASE_NO_RECORD);
+
+    enum lease_news news = proven ? LEASE_NO_NEWS : current ? LEASE_NO_PROOF : LEASE_NO_RECORD;
+    int64_t deadline = larger(lease->own.deadline_ms, larger(record->deadline_ms, look->longest_deadline_ms));
+    if (!proven && look->began - lease->found_at < deadline)
+        return poll_again(lease, news);
+    lease->phase = LEASE_PRIMARY;
+    lease->own.epoch = larger(record->epoch, look->highest_epoch) + 1;
+    lease->own.beat = record->beat;
+    lease->own.unfenced = !proven || record->unfenced;
+    return renew(lease, news);
+}
+
+/* The stamp too, since an old copy of the file can bring back a record that has since been renewed. */
+static void watch_record(struct lease *lease, const struct lease_look *look)
+{
+    if (look->stamp != 0 && look->stamp == lease->found_stamp && same_beat(&look->record, &lease->found))
+        return;
+    lease->found = look->record;
+    lease->found_stamp = look->stamp;
+    lease->found_at = look->ended;
 }
 
 static struct lease_orders step_standby(struct lease *lease, const struct lease_look *look)
 {
+    watch_record(lease, look);
     if (look->record.epoch != lease->deferred_epoch)
         lease->deferred_until = 0;
     if (!look->locked)
@@ -80,8 +96,7 @@ static struct lease_orders step_standby(struct lease *lease, const struct lease_
         return poll_again(lease, LEASE_NO_NEWS);
     }
     lease->phase = LEASE_WAITING;
-    lease->found = look->record;
-    lease->found_at = look->ended;
+    lease->locked_at = look->ended;
     return step_waiting(lease, look);
 }
 

@@ -2,8 +2,9 @@
  *
  * The lock chooses a successor, but proves nothing of its predecessor's broker. That broker is ended unless a
  * renewal keeps succeeding, and a renewal counts from before it checked the file. So a successor that has
- * seen the record stand still for a whole deadline knows it to be dead. Only proof from the predecessor's own
- * machine cuts that wait short. Every time is of one machine's CLOCK_BOOTTIME. */
+ * seen the file stand still for a whole deadline, and has the lock at the end of it, knows it to be dead.
+ * That time may pass while a dead machine's lock still lasts. Only proof from the predecessor's own machine
+ * cuts the wait short. Every time is of one machine's CLOCK_BOOTTIME. */
 #ifndef MQHA_CONTEND_LEASE_H
 #define MQHA_CONTEND_LEASE_H
 
@@ -28,6 +29,7 @@ struct lease_look {
     int64_t ended;
     bool locked; /* this process has the lock, on the file that now has the name */
     struct lease_record record;
+    uint64_t stamp;                 /* changes when the file is written or replaced; 0 if unknown */
     char successor[NODE_NAME_SIZE]; /* whom an operator wants after this record's epoch, or "" */
     bool fenced;                    /* this term's broker has got as far as starting */
 
@@ -65,7 +67,9 @@ struct lease {
     enum lease_phase phase;
     struct lease_record own;
     struct lease_record found;
-    int64_t found_at;
+    uint64_t found_stamp;
+    int64_t found_at; /* since when both have stood still */
+    int64_t locked_at;
     int64_t held_off_until;
     int64_t deferred_epoch; /* after which another was to take over */
     int64_t deferred_until;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define READ_TRIES 3 /* a read may overlap a write */
 
@@ -79,6 +80,17 @@ bool slot_refresh(const char *path, struct error *err)
     struct statx info;
     return statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &info) == 0 ||
            FAIL_ERRNO(err, "cannot reach %s", path);
+}
+
+uint64_t slot_stamp(const char *path)
+{
+    const unsigned wanted = STATX_INO | STATX_CTIME;
+    struct statx info;
+    if (statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, wanted, &info) != 0 || (info.stx_mask & wanted) != wanted)
+        return 0;
+    return text_hash(text_of("%ju %jd.%u", (uintmax_t)info.stx_ino, (intmax_t)info.stx_ctime.tv_sec,
+                             info.stx_ctime.tv_nsec)
+                         .s);
 }
 
 bool slot_on_nfs(const char *path)

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -86,6 +87,18 @@ TEST(the_heartbeat_is_written_in_place_under_its_lock)
     CHECK(read.epoch == 0 && !slot_is_at(lock, path.s));
     CHECK_OK(file_write(path.s, "{\"format\":2}", 0644, &problem));
     CHECK_FAILS(board_read_record(".", &read, &problem), FAULT_FAILED, "upgrade");
+}
+
+TEST(the_stamp_outlasts_locking_and_reading_but_not_a_copy)
+{
+    CHECK(slot_stamp("beat") == 0);
+    CHECK_OK(file_write("beat", "{}", 0644, &problem));
+    uint64_t stamp = slot_stamp("beat");
+    AUTO_CLOSE int lock = slot_lock("beat", &problem);
+    json_auto_t *read = slot_read("beat", &problem);
+    CHECK(lock >= 0 && read != NULL && stamp != 0 && slot_stamp("beat") == stamp);
+    CHECK_OK(file_write("copy", "{}", 0644, &problem));
+    CHECK(rename("copy", "beat") == 0 && slot_stamp("beat") != stamp);
 }
 
 TEST(a_late_write_misses_fenced_data)

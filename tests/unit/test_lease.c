@@ -54,6 +54,42 @@ TEST(the_wait_runs_from_after_the_lock_to_before_the_last_read)
     CHECK(lease.own.unfenced);
 }
 
+static struct lease_look watched_at(int64_t when, uint64_t stamp, bool locked)
+{
+    return (struct lease_look){.began = when, .ended = when, .locked = locked, .record = OLD, .stamp = stamp};
+}
+
+/* When a standby that saw OLD under the stamp 1 at time 0, and gets the lock with that look, takes over. */
+static int64_t takeover_after(struct lease_look look)
+{
+    struct lease lease = standby();
+    step(&lease, watched_at(0, look.stamp != 0, false));
+    struct lease_orders orders;
+    while (!(orders = step(&lease, look)).renew)
+        look.began = look.ended += 10;
+    CHECK(lease.own.unfenced && orders.news == LEASE_NO_PROOF);
+    return look.began;
+}
+
+TEST(the_deadline_passes_while_a_dead_machine_has_the_lock)
+{
+    CHECK_INT(takeover_after(watched_at(3000, 1, true)), DEADLINE);
+    CHECK_INT(takeover_after(watched_at(90000, 1, true)), 90000 + INTERVAL);
+
+    struct lease lease = standby();
+    step(&lease, watched_at(0, 1, false));
+    CHECK(!step(&lease, watched_at(90000, 1, false)).renew);
+}
+
+TEST(the_deadline_begins_again_unless_the_file_is_known_to_be_untouched)
+{
+    CHECK_INT(takeover_after(watched_at(90000, 2, true)), 90000 + DEADLINE);
+    CHECK_INT(takeover_after(watched_at(90000, 0, true)), 90000 + DEADLINE);
+    struct lease_look look = watched_at(90000, 1, true);
+    look.record.beat++;
+    CHECK_INT(takeover_after(look), 90000 + DEADLINE);
+}
+
 TEST(the_longest_deadline_of_anyone_counts)
 {
     struct lease lease = standby();

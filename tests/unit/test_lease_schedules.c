@@ -21,6 +21,7 @@ enum flaw {
     NO_WAIT,
     NO_CHECK_OF_THE_NAME,
     NO_CHECK_OF_THE_EPOCH,
+    NO_CHECK_OF_THE_STAMP,
     FLAWS
 };
 
@@ -123,6 +124,7 @@ static void read_directory(struct world *world, struct machine *machine)
     bool blind = world->flaw == NO_CHECK_OF_THE_NAME && machine->file != NOBODY;
     look->locked = named || blind;
     look->record = world->file[blind ? machine->file : world->files - 1].record;
+    look->stamp = world->flaw == NO_CHECK_OF_THE_STAMP ? 1 : (uint64_t)world->files;
     for (const struct machine *each = world->machines; each < world->machines + MACHINES; each++) {
         if (each->member_epoch > look->highest_epoch && world->flaw != NO_CHECK_OF_THE_EPOCH)
             look->highest_epoch = each->member_epoch;
@@ -151,8 +153,10 @@ static void start_broker(struct world *world, struct machine *machine)
     world->data += machine->lease.own.unfenced;
     world->takeovers++;
     for (const struct machine *each = world->machines; each < world->machines + MACHINES; each++) {
-        if (each->broker)
+        if (each->broker) {
             world->violation = "two brokers run";
+            break; /* the gravest */
+        }
         if (each->late_writes && each->data == world->data)
             world->violation = "late writes can reach the data";
         if (each != machine && each->member_epoch >= machine->lease.own.epoch)
