@@ -52,6 +52,7 @@ static struct lease_orders step_waiting(struct lease *lease, const struct lease_
     const struct lease_record *record = &look->record;
     if (!look->locked || !same_beat(record, &lease->found)) {
         lease->phase = LEASE_STANDBY;
+        lease->locks_fail = lease->locks_fail || look->locked;
         lease->held_off_until = look->locked ? look->ended + lease->own.deadline_ms : 0;
         return poll_again(lease, look->locked ? LEASE_RIVAL : LEASE_NO_NEWS);
     }
@@ -75,7 +76,8 @@ static struct lease_orders step_waiting(struct lease *lease, const struct lease_
 /* The stamp too, since an old copy of the file can bring back a record that has since been renewed. */
 static void watch_record(struct lease *lease, const struct lease_look *look)
 {
-    if (look->stamp != 0 && look->stamp == lease->found_stamp && same_beat(&look->record, &lease->found))
+    bool untouched = look->stamp != 0 && look->stamp == lease->found_stamp;
+    if (untouched && same_beat(&look->record, &lease->found) && !lease->locks_fail)
         return;
     lease->found = look->record;
     lease->found_stamp = look->stamp;

@@ -138,6 +138,19 @@ TEST(a_heartbeat_under_our_lock_ends_the_wait)
     CHECK(!lease_wants_lock(&lease, DEADLINE + 1));
 }
 
+TEST(after_a_rival_only_time_with_the_lock_counts)
+{
+    struct lease lease = standby();
+    struct lease_look earlier = watched_at(0, 2, true);
+    earlier.record.beat--;
+    step(&lease, earlier);
+    CHECK_INT(step(&lease, watched_at(INTERVAL, 1, true)).news, LEASE_RIVAL);
+    step(&lease, watched_at(2000, 1, false));
+    step(&lease, watched_at(20000, 1, true));
+    CHECK(!step(&lease, watched_at(20000 + DEADLINE - 1, 1, true)).renew);
+    CHECK(step(&lease, watched_at(20000 + DEADLINE, 1, true)).renew);
+}
+
 TEST(a_lost_lease_is_never_regained)
 {
     struct lease lease = primary();
