@@ -222,3 +222,17 @@ bool file_remove_tree(const char *path, struct error *err)
 {
     return remove_at(AT_FDCWD, path, 0) || FAIL_ERRNO(err, "cannot remove %s", path);
 }
+
+bool file_directory_empty(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (directory == NULL)
+        return false;
+    const struct dirent *entry;
+    while ((entry = readdir(directory)) != NULL &&
+           (text_is(entry->d_name, ".") || text_is(entry->d_name, "..")))
+        continue;
+    bool empty = entry == NULL;
+    closedir(directory);
+    return empty;
+}

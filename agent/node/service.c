@@ -10,11 +10,13 @@
 #include "broker/supervisor.h"
 #include "drbd/control.h"
 #include "node/briefing.h"
+#include "node/contents.h"
 #include "node/floating.h"
 #include "node/lineage.h"
 #include "node/runner.h"
 #include "node/setup.h"
 #include "node/standby.h"
+#include "storage/filesystem.h"
 #include "store/marks.h"
 
 #define GOODBYE_MS 500
@@ -50,7 +52,11 @@ bool service_start_with(const struct qm *qm, json_t *setup, const char *node, st
     json_auto_t *files = plan_for_volume(qm, setup, node == NULL, &run.plan, err);
     if (files == NULL)
         return false;
-    if (!start_warm_or_cold(&run, files, err) ||
+    /* RabbitMQ does not sync every file of a new store, and cannot start with one that a power cut emptied.
+     */
+    struct text data = contents_data(qm);
+    bool new_store = file_directory_empty(data.s);
+    if (!start_warm_or_cold(&run, files, err) || (new_store && !filesystem_sync(data.s, err)) ||
         !record_move(qm, SERVICE_STARTING, node != NULL ? SERVICE_SERVING : SERVICE_ISOLATED, err)) {
         lineage_note(qm, &run.plan.launch.installation); /* that may be why, and the volume is about to go */
         return false;

@@ -69,6 +69,13 @@ TEST(removing_twice_succeeds)
     CHECK_OK(file_remove("f", &problem));
 }
 
+TEST(a_directory_is_empty_only_if_it_is_there_and_hides_nothing)
+{
+    CHECK(file_directory_empty(".") && !file_directory_empty("missing"));
+    put_file(".hidden", "");
+    CHECK(!file_directory_empty("."));
+}
+
 TEST(a_lock_excludes_until_it_is_closed)
 {
     int first = file_lock("locks/l", 0, &problem);
