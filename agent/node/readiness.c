@@ -38,6 +38,17 @@ static void judge_link(const struct findings *to, enum check check, const json_t
                         .s);
 }
 
+/* Copies that have diverged refuse to connect, so they tell nothing of the link. */
+static bool tries_to_replicate(const json_t *status)
+{
+    const char *name;
+    json_t *qm;
+    json_object_foreach (json_object_get(status, "qms"), name, qm)
+        if (!text_is(json_text(qm, "status"), "Partitioned"))
+            return true;
+    return false;
+}
+
 static void judge_group(const json_t *status, json_t *list)
 {
     const json_t *nodes = json_object_get(status, "nodes");
@@ -49,7 +60,8 @@ static void judge_group(const json_t *status, json_t *list)
         judge_node(each, list);
     json_array_foreach (json_object_get(status, "heartbeats"), index, each)
         judge_link(&there, CHECK_HEARTBEAT, each);
-    judge_link(&there, CHECK_REPLICATION, json_object_get(status, "replication"));
+    if (tries_to_replicate(status))
+        judge_link(&there, CHECK_REPLICATION, json_object_get(status, "replication"));
     const json_t *witness = json_object_get(status, "witness");
     if (text_is(json_text(witness, "state"), "unavailable"))
         finding_add(&here, CHECK_WITNESS, WEIGHT_BARS_BOTH,

@@ -234,6 +234,19 @@ TEST(the_live_state_overrules_a_clean_checkup)
     }
 }
 
+TEST(a_partition_is_not_blamed_on_the_cable)
+{
+    json_auto_t *clean = parse(CHECKUP);
+    struct probe *probe = healthy_pair();
+    probe_replica(probe, PRIMARY_ALONE);
+    json_auto_t *status = status_of(probe, clean);
+    json_put_text(json_object_get(json_object_get(status, "qms"), "QM1"), "status", "Partitioned");
+    json_auto_t *readiness = readiness_judge(status, clean, NULL);
+    const json_t *findings = json_object_get(readiness, "findings");
+    CHECK_INT(json_array_size(findings), 1);
+    CHECK_TEXT(json_text(json_array_get(findings, 0), "check"), "copy");
+}
+
 TEST(a_move_by_crm_prevents_no_takeover)
 {
     json_auto_t *clean = parse(CHECKUP);
