@@ -103,6 +103,8 @@ class Pair:
             if node.paused:
                 node.unpause()
         self.lab.each(lambda node: node.power_on())
+        # Or the next scenario's power cut would tear a file that the last one edited.
+        self.lab.each(lambda node: node.run("sync -f /etc"))
         if self.witness:
             self.witness.run("systemctl start mqha-witness")
         self._resume()
