@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,17 +12,35 @@
 #include "cluster/crypto.h"
 #include "contend/slot.h"
 
-#define CHUNK_BYTES (64 << 20)
+#define BLOCK_BYTES (64 << 10)
+#define CHUNK_BYTES (1 << 30)
 
-/* The first way is done by the server or by sharing blocks, where the file system can. */
-static bool copy_bytes(int from, int to)
+/* Linux's NFS client can wait 3 s to hear that the server has made a copy, however small. */
+#define WORTH_DELEGATING_BYTES (256 << 20)
+
+/* By the server or by sharing blocks, as far as the file system can. It might fill in holes. */
+static void delegate_copy(int from, int to, const struct stat *info)
 {
-    ssize_t done;
-    while ((done = copy_file_range(from, NULL, to, NULL, CHUNK_BYTES, 0)) > 0)
-        continue;
-    while (done != 0 && (done = sendfile(to, from, NULL, CHUNK_BYTES)) > 0)
-        continue;
-    return done == 0;
+    if (info->st_size >= WORTH_DELEGATING_BYTES && info->st_blocks * S_BLKSIZE >= info->st_size)
+        while (copy_file_range(from, NULL, to, NULL, CHUNK_BYTES, 0) > 0)
+            continue;
+}
+
+/* Keeps the holes, which are most of a journal that ActiveMQ has just begun. It reads them all the same: this
+ * replaces the only copy, and file systems have been known to report data as a hole. */
+static bool copy_bytes(int from, int to, const struct stat *info)
+{
+    static const char zeros[BLOCK_BYTES];
+    char block[BLOCK_BYTES];
+    delegate_copy(from, to, info);
+    off_t at = lseek(from, 0, SEEK_CUR);
+    ssize_t got;
+    for (; (got = pread(from, block, sizeof block, at)) > 0; at += got) {
+        errno = ENOSPC; /* for a short write */
+        if (memcmp(block, zeros, (size_t)got) != 0 && pwrite(to, block, (size_t)got, at) != got)
+            return false;
+    }
+    return got == 0 && ftruncate(to, at) == 0;
 }
 
 static bool copy(const char *path, const char *draft)
@@ -30,7 +48,7 @@ static bool copy(const char *path, const char *draft)
     struct stat info;
     AUTO_CLOSE int from = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     AUTO_CLOSE int to = from >= 0 ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
-    return to >= 0 && fstat(from, &info) == 0 && copy_bytes(from, to) &&
+    return to >= 0 && fstat(from, &info) == 0 && copy_bytes(from, to, &info) &&
            fchown(to, info.st_uid, geteuid() == 0 ? info.st_gid : (gid_t)-1) == 0 &&
            fchmod(to, info.st_mode & 0777) == 0 &&
            futimens(to, (const struct timespec[]){info.st_atim, info.st_mtim}) == 0 && fsync(to) == 0;

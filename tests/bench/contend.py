@@ -1,4 +1,4 @@
-"""Takeovers on a shared directory, beside the bounds that its design gives them."""
+"""Takeovers on a shared directory, beside their targets."""
 
 import random
 
@@ -44,7 +44,7 @@ def start_of(contender):
 FAULTS = {
     "Killed broker": (lambda primary, pids: primary.signal("KILL", pids["broker"]), HEARTBEAT),
     "Killed contender": (lambda primary, pids: primary.signal("KILL", pids["guard"]), HEARTBEAT),
-    "Power cut": (lambda primary, pids: primary.host.power_off(), nfs.LEASE + DEADLINE + HEARTBEAT),
+    "Power cut": (lambda primary, pids: primary.host.power_off(), nfs.LEASE + DEADLINE),
 }
 
 

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -112,6 +113,37 @@ TEST(a_late_write_misses_fenced_data)
     AUTO_FREE char *text = file_read("data/log/1", NULL);
     CHECK_TEXT(text, "acknowledged");
     CHECK(stat("data/log/1", &info) == 0 && (info.st_mode & 0777) == 0640 && !file_exists("scratch"));
+}
+
+TEST(a_fenced_file_keeps_its_bytes_and_its_holes)
+{
+    static char before[(4 << 20) + 5], after[sizeof before + 1];
+    static const off_t places[] = {0, (1 << 20) - 1, 3 << 20};
+    CHECK_OK(file_write("data/log", "", 0600, &problem));
+    AUTO_CLOSE int old = open("data/log", O_RDWR);
+    for (size_t i = 0; i < COUNT(places); i++)
+        CHECK_INT(pwrite(old, "abc", 3, places[i]), 3);
+    CHECK(ftruncate(old, sizeof before) == 0 && read(old, before, sizeof before) == sizeof before);
+    CHECK_OK(inheritance_take("data", "scratch", true, &problem));
+
+    struct stat info;
+    AUTO_CLOSE int copy = open("data/log", O_RDONLY);
+    CHECK_INT(read(copy, after, sizeof after), sizeof before);
+    CHECK(memcmp(before, after, sizeof before) == 0 && !slot_is_at(old, "data/log"));
+    CHECK(fstat(copy, &info) == 0 && info.st_blocks * S_BLKSIZE < 1 << 20);
+}
+
+TEST(a_large_fenced_file_arrives_whole)
+{
+    const off_t size = (256 << 20) + 3;
+    char end[4] = "";
+    CHECK_OK(file_write("data/log", "", 0600, &problem));
+    AUTO_CLOSE int old = open("data/log", O_RDWR);
+    CHECK(posix_fallocate(old, 0, size) == 0 && pwrite(old, "end", 3, size - 3) == 3);
+    CHECK_OK(inheritance_take("data", "scratch", true, &problem));
+    AUTO_CLOSE int copy = open("data/log", O_RDONLY);
+    CHECK_INT(pread(copy, end, sizeof end, size - 3), 3);
+    CHECK(text_is(end, "end") && !slot_is_at(old, "data/log") && unlink("data/log") == 0);
 }
 
 TEST(a_tether_kills_even_what_is_stopped)
