@@ -4,12 +4,13 @@ import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from statistics import median
 
 from harness import brokers, wait_for
 from harness.routing import ROUTER, ROUTER_ADDRESS, Member, PairRouter, create_member, delete_member, rules
-from harness.stomp_wire import dial
+from harness.stomp_wire import dial, message
 from measure import judge, progress, save, spread, table
 from mqlab import network
 
@@ -59,15 +60,32 @@ def sends(target, end, window=16, pause=0.0):
     return count
 
 
+def sends_to_all(targets, end, window=16):
+    """Deals its messages out as the router does, so that each broker syncs for as many connections."""
+    count = 0
+    with ExitStack() as stack:
+        with network.entered():
+            wires = [stack.enter_context(dial(*target, 300)).login() for target in targets]
+        while time.monotonic() < end:
+            shares = [(wire, range(count + place, count + window, len(wires))) for place, wire in enumerate(wires)]
+            for wire, numbers in shares:
+                wire.send(*(message(BODY, "bench", receipt=number, persistent="true") for number in numbers))
+            for wire, numbers in shares:
+                assert [int(wire.expect("RECEIPT").headers["receipt-id"]) for _ in numbers] == list(numbers)
+            count += window
+            wires.append(wires.pop(0))
+    return count
+
+
 def rate(client, targets):
     began = time.monotonic()
     with ThreadPoolExecutor(len(targets)) as pool:
         return sum(pool.map(partial(client, end=began + SECONDS), targets)) / (time.monotonic() - began)
 
 
-def compare(client, ways, runs):
+def compare(ways, runs):
     """In turns, after one round that warms the brokers up."""
-    rounds = [{name: rate(client, targets) for name, targets in ways.items()} for _ in range(runs + 1)]
+    rounds = [{name: rate(*way) for name, way in ways.items()} for _ in range(runs + 1)]
     return {name: [each[name] for each in rounds[1:]] for name in ways}
 
 
@@ -95,8 +113,8 @@ def run(pair, args):
     router = set_up(pair, "--size 64M", "connections")
     pair.a.run("cat >/etc/haproxy/haproxy.cfg && systemctl restart haproxy", stdin=HAPROXY)
     wait_for("HAProxy", lambda: pair.a.run(f"ss -Hltn sport = {HAPROXY_PORT}").stdout)
-    figures = compare(echoes, {"requests, direct": direct, "requests, routed": routed,
-                               "requests, HAProxy": [(pair.a.address(), HAPROXY_PORT)] * CLIENTS}, args.runs)
+    figures = compare({"requests, direct": (echoes, direct), "requests, routed": (echoes, routed),
+                       "requests, HAProxy": (echoes, [(pair.a.address(), HAPROXY_PORT)] * CLIENTS)}, args.runs)
     pair.a.run("systemctl stop haproxy")
     router.run("delete", "--yes")
     for member in MEMBERS:
@@ -106,7 +124,9 @@ def run(pair, args):
     set_up(pair, "--broker activemq --size 1G --memory 192M --no-warm-standby", "messages")
     gentle = partial(sends, window=1, pause=0.2)
     loads = [(rate(gentle, routed * times), peak_memory(pair.a)) for times in (1, 10)]
-    figures |= compare(sends, {"messages, direct": direct, "messages, routed": routed}, args.runs)
+    figures |= compare({"messages, direct to one": (sends, direct),
+                        "messages, direct to all": (sends_to_all, [direct[:len(MEMBERS)]] * CLIENTS),
+                        "messages, routed": (sends, routed)}, args.runs)
     loads.append((median(figures["messages, routed"]), peak_memory(pair.a)))
 
     table(["Way", "A second: median (most)"], [[name, spread(values, 0)] for name, values in figures.items()])
@@ -115,9 +135,9 @@ def run(pair, args):
            in zip((f"{CLIENTS} paced producers", f"{10 * CLIENTS} paced producers", "unpaced"), loads)])
     save("bench-routing", {**figures, "loads": loads})
     middle = {name: median(values) for name, values in figures.items()}
+    best_direct = max(middle["messages, direct to one"], middle["messages, direct to all"])
     return all([
         judge("Routed connections to HAProxy's", middle["requests, routed"] / middle["requests, HAProxy"],
               at_least=1),
-        judge("Routed messages to direct ones", middle["messages, routed"] / middle["messages, direct"],
-              at_least=0.8),
+        judge("Routed messages to the faster direct way", middle["messages, routed"] / best_direct, at_least=0.8),
         judge("Memory at ten times the load", loads[1][1] / loads[0][1], at_most=1.1)])
