@@ -67,7 +67,8 @@ def sends_to_all(targets, end, window=16):
         with network.entered():
             wires = [stack.enter_context(dial(*target, 300)).login() for target in targets]
         while time.monotonic() < end:
-            shares = [(wire, range(count + place, count + window, len(wires))) for place, wire in enumerate(wires)]
+            shares = [(wire, range(count + place, count + window, len(wires)))
+                      for place, wire in enumerate(wires)]
             for wire, numbers in shares:
                 wire.send(*(message(BODY, "bench", receipt=number, persistent="true") for number in numbers))
             for wire, numbers in shares:
@@ -109,12 +110,13 @@ def peak_memory(node):
 def run(pair, args):
     direct = [(member.address, member.port) for member in MEMBERS] * (CLIENTS // len(MEMBERS))
     routed = [(ROUTER_ADDRESS, PORT)] * CLIENTS
+    proxied = [(pair.a.address(), HAPROXY_PORT)] * CLIENTS
     progress("connections")
     router = set_up(pair, "--size 64M", "connections")
     pair.a.run("cat >/etc/haproxy/haproxy.cfg && systemctl restart haproxy", stdin=HAPROXY)
     wait_for("HAProxy", lambda: pair.a.run(f"ss -Hltn sport = {HAPROXY_PORT}").stdout)
     figures = compare({"requests, direct": (echoes, direct), "requests, routed": (echoes, routed),
-                       "requests, HAProxy": (echoes, [(pair.a.address(), HAPROXY_PORT)] * CLIENTS)}, args.runs)
+                       "requests, HAProxy": (echoes, proxied)}, args.runs)
     pair.a.run("systemctl stop haproxy")
     router.run("delete", "--yes")
     for member in MEMBERS:
@@ -139,5 +141,6 @@ def run(pair, args):
     return all([
         judge("Routed connections to HAProxy's", middle["requests, routed"] / middle["requests, HAProxy"],
               at_least=1),
-        judge("Routed messages to the faster direct way", middle["messages, routed"] / best_direct, at_least=0.8),
+        judge("Routed messages to the faster direct way", middle["messages, routed"] / best_direct,
+              at_least=0.8),
         judge("Memory at ten times the load", loads[1][1] / loads[0][1], at_most=1.1)])
