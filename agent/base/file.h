@@ -24,10 +24,10 @@ bool file_remove(const char *path, struct error *err);
 /* Not durable. Follows no link, so the tree may belong to anyone. A missing one is success. */
 bool file_remove_tree(const char *path, struct error *err);
 
-bool file_exists(const char *path);
-
 /* False too if it cannot be listed. */
 bool file_directory_empty(const char *path);
+
+bool file_exists(const char *path);
 bool file_make_directories(const char *path, struct error *err);
 bool file_sync_parent(const char *path, struct error *err);
 bool file_write_all(int fd, const void *data, size_t size);

@@ -52,8 +52,7 @@ bool service_start_with(const struct qm *qm, json_t *setup, const char *node, st
     json_auto_t *files = plan_for_volume(qm, setup, node == NULL, &run.plan, err);
     if (files == NULL)
         return false;
-    /* RabbitMQ does not sync every file of a new store, and cannot start with one that a power cut emptied.
-     */
+    /* RabbitMQ leaves files of a new store unsynced, and cannot start with one that a power cut emptied. */
     struct text data = contents_data(qm);
     bool new_store = file_directory_empty(data.s);
     if (!start_warm_or_cold(&run, files, err) || (new_store && !filesystem_sync(data.s, err)) ||
