@@ -27,30 +27,30 @@ LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lcorosync_comm
 BACKUP_LIBS = $(shell $(PKG_CONFIG) --libs $(BACKUP_PACKAGES))
 
 # Each program is one main file over a static library of everything else.
-MAIN_mqha = agent/cli/mqha.c
-MAIN_mqcli = agent/cli/mqcli.c
-MAIN_mqhad = agent/daemon/mqhad.c
-MAIN_mqha-cibwatch = agent/daemon/cibwatch.c
-MAIN_mqha-peer = agent/daemon/peer_service.c
-MAIN_mqha-witness = agent/daemon/witness_service.c
-MAIN_mqha-witnesswatch = agent/daemon/witnesswatch.c
-MAIN_mqha-clientwatch = agent/daemon/clientwatch.c
-MAIN_mqha-dnswatch = agent/daemon/dnswatch.c
-MAIN_mqha-chore = agent/daemon/chore.c
-MAIN_mqha-standalone = agent/daemon/standalone.c
-MAIN_mqha-snmp = agent/snmp/subagent.c
-MAIN_mqha-notify = agent/notify/notify.c
-MAIN_mqha-web = agent/web/web.c
-MAIN_mqha-contend = agent/contend/guard.c
+MAIN_mqha = agent/programs/cli/main_mqha.c
+MAIN_mqcli = agent/programs/cli/main_mqcli.c
+MAIN_mqhad = agent/programs/mqhad/main.c
+MAIN_mqha-cibwatch = agent/programs/mqhad/main_cibwatch.c
+MAIN_mqha-peer = agent/programs/peer/main.c
+MAIN_mqha-witness = agent/ha/witness/main.c
+MAIN_mqha-witnesswatch = agent/programs/mqhad/worker_witness.c
+MAIN_mqha-clientwatch = agent/programs/mqhad/worker_peer_sync.c
+MAIN_mqha-dnswatch = agent/ops/dns/worker.c
+MAIN_mqha-chore = agent/programs/mqhad/main_worker.c
+MAIN_mqha-standalone = agent/ha/service/main_standalone.c
+MAIN_mqha-snmp = agent/addons/snmp/main.c
+MAIN_mqha-notify = agent/addons/notify/main.c
+MAIN_mqha-web = agent/addons/web/main.c
+MAIN_mqha-contend = agent/addons/contend/main.c
 MAIN_mqha-hook = kmod-hooks/hook.c
-MAIN_mqha-router = agent/router/main.c
+MAIN_mqha-router = agent/addons/router/main.c
 MAIN_router = resource-agents/router.c
 MAIN_replica = resource-agents/replica.c
 MAIN_broker = resource-agents/broker.c
 include packaging/contents.mk
 PROGRAMS = $(call programs,$(SUBPACKAGES))
 
-SOURCES = $(wildcard agent/*/*.c resource-agents/*.c kmod-hooks/*.c)
+SOURCES = $(wildcard agent/*/*.c agent/*/*/*.c resource-agents/*.c kmod-hooks/*.c)
 LIBRARY_SOURCES = $(filter-out $(foreach program,$(PROGRAMS),$(MAIN_$(program))),$(SOURCES))
 
 .PHONY: all clean FORCE
@@ -70,7 +70,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@echo "CC $<"
 	@$(CC) $(COMPILE) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/agent/web/assets.o: $(wildcard agent/web/page/*)
+$(BUILD)/obj/agent/addons/web/assets.o: $(wildcard agent/addons/web/page/*)
 
 $(BUILD)/libmqha.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 	@rm -f $@

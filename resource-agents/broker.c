@@ -1,10 +1,10 @@
 /* ocf:mqha:broker */
-#include "node/clients.h"
-#include "node/floating.h"
-#include "node/service.h"
+#include "ha/service/addresses.h"
+#include "ha/service/connections.h"
+#include "ha/service/service.h"
 #include "resource-agents/ocf.h"
-#include "store/group_file.h"
-#include "store/steps.h"
+#include "state/group_file.h"
+#include "state/takeover_times.h"
 
 static bool validate(struct error *err)
 {

@@ -1,15 +1,15 @@
 /* ocf:mqha:replica */
-#include "node/replica.h"
+#include "ha/replica/replica.h"
 #include "base/clock.h"
-#include "drbd/control.h"
-#include "node/fencing.h"
-#include "node/hangup.h"
-#include "node/places.h"
-#include "node/promotion.h"
-#include "node/standby.h"
+#include "ha/replica/dead_peer.h"
+#include "ha/replica/fencing.h"
+#include "ha/replica/promotion.h"
+#include "ha/service/warm_standby.h"
 #include "resource-agents/ocf.h"
-#include "storage/filesystem.h"
-#include "store/steps.h"
+#include "state/paths.h"
+#include "state/takeover_times.h"
+#include "system/drbd/control.h"
+#include "system/storage/filesystem.h"
 
 /* The first monitor after a promotion may hold up the broker's start, so it only looks. */
 #define JUST_PROMOTED_MS 2000

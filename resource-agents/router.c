@@ -1,5 +1,5 @@
 /* ocf:mqha:router */
-#include "node/router_service.h"
+#include "addons/router/resource.h"
 #include "resource-agents/ocf.h"
 
 static struct router_definition definition(void)

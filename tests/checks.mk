@@ -7,7 +7,7 @@ LINT_JOBS ?= 2
 SUITES ?=
 SCHEDULES ?= 2000
 
-UNIT_SOURCES = $(wildcard tests/unit/*.c)
+UNIT_SOURCES = $(wildcard tests/unit/*.c tests/unit/*/*.c tests/unit/*/*/*.c)
 SIM_SOURCES = $(wildcard tests/sim/*.c)
 C_SOURCES = $(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES)
 C_FILES = $(C_SOURCES) $(wildcard $(addsuffix *.h,$(sort $(dir $(C_SOURCES)))))
@@ -46,7 +46,7 @@ sanitized-router:
 
 # The simulation
 
-SIM_SUBJECTS = $(wildcard agent/core/*.c) agent/base/text.c agent/base/error.c
+SIM_SUBJECTS = $(wildcard agent/core/*.c) agent/base/text.c agent/base/error.c agent/base/ip.c
 
 $(BUILD)/tests/sim: $(SIM_SOURCES:%.c=$(BUILD)/obj/%.o) $(SIM_SUBJECTS:%.c=$(BUILD)/obj/%.o)
 	@mkdir -p $(@D)

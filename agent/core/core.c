@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/chores.h"
+#include "core/jobs.h"
 #include "core/notices.h"
 #include "core/score.h"
 #include "core/status.h"

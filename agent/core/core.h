@@ -5,8 +5,8 @@
 
 #include "core/catalogue.h"
 #include "core/facts.h"
-#include "core/said.h"
-#include "core/takeover.h"
+#include "core/last_notice.h"
+#include "core/takeover_cause.h"
 
 #define VOLUME_FULL_PERCENT 85
 #define VOLUME_ROOM_PERCENT 80
@@ -44,7 +44,7 @@ struct event {
     const struct witness_record *record;
     const char *interface;
     const char *dns_problem;  /* "" if its DNS name has none; NULL unless it has a name and runs here */
-    const char *older_broker; /* see node/lineage.h; NULL or "" if there is no such warning */
+    const char *older_broker; /* see ha/service/version_guard.h; NULL or "" if there is no such warning */
     const char *fault;  /* what doctor says prevents a takeover: "" for nothing, NULL if it cannot tell */
     uint64_t fault_key; /* tells one fault from another, whatever figures its text has */
     int percent;
@@ -74,7 +74,7 @@ enum effect_kind {
     EFFECT_STORE_PREFERRED,  /* qm, value: for the hook, which reads no CIB */
     EFFECT_STORE_FENCING,    /* value: likewise */
     EFFECT_MARK_MAY_RESTART, /* qm, value */
-    EFFECT_HANG_UP,          /* the heartbeats are gone and replication is not; see node/hangup.h */
+    EFFECT_HANG_UP,          /* the heartbeats are gone and replication is not; see ha/replica/dead_peer.h */
     EFFECT_TAKEOVER, /* qm, value: an enum cause; since: when the peer was given up. For the history */
     EFFECT_CHORE,    /* qm, value: an enum chore; it comes again for as long as it is due */
 };

@@ -3,11 +3,11 @@
 #ifndef MQHA_CORE_FACTS_H
 #define MQHA_CORE_FACTS_H
 
-#include "core/fence.h"
+#include "core/drbd_state.h"
+#include "core/fence_rules.h"
 #include "core/group.h"
 #include "core/qm.h"
-#include "core/replica.h"
-#include "core/witness.h"
+#include "core/witness_rules.h"
 
 enum side {
     SELF,
@@ -102,7 +102,7 @@ struct marks {
     struct partition partition;
     bool fenced;          /* outdated while its replica was down */
     bool yielded;         /* it let go of writes that nobody had been told were done */
-    bool behind;          /* see core/witness.h; never set without a witness */
+    bool behind;          /* see core/witness_rules.h; never set without a witness */
     bool differs;         /* a verification found blocks that differ from the peer's */
     int64_t fallback;     /* when the snapshot before a resync was taken, FALLBACK_NONE, or 0 */
     bool fallback_wanted; /* a resync is put off until that snapshot is taken */

@@ -3,8 +3,8 @@
 #define MQHA_CORE_GROUP_H
 
 #include "base/error.h"
+#include "base/ip.h"
 #include "base/text.h"
-#include "core/ip.h"
 #include "core/qm.h"
 #include "core/timing.h"
 

@@ -21,13 +21,13 @@ SECRET_WORDS = "secret|passw|key|token"
 
 def table(program: str) -> dict[str, bool]:
     """Whether anyone may run each command."""
-    source = (ROOT / f"agent/cli/{program}.c").read_text()
+    source = (ROOT / f"agent/programs/cli/main_{program}.c").read_text()
     rows = re.findall(r'\{"([a-z -]+)",\s*\w+,\s*(true|false),', source)
     return {name: flag == "true" for name, flag in rows}
 
 
 def audit_list(name: str) -> set[str]:
-    [listed] = re.findall(rf"{name}\[\] = \{{(.*?)\}}", (ROOT / "agent/cli/audit.c").read_text(), re.S)
+    [listed] = re.findall(rf"{name}\[\] = \{{(.*?)\}}", (ROOT / "agent/programs/cli/audit.c").read_text(), re.S)
     return set(re.findall(r'"(.+?)"', listed))
 
 
@@ -43,7 +43,7 @@ def test_only_documented_reports_escape_the_audit() -> None:
 
 @pytest.mark.core
 def test_no_native_command_takes_a_secret_as_an_argument() -> None:
-    source = "".join((ROOT / "agent/cli" / name).read_text() for name in ("mqha.c", "parameters.h"))
+    source = "".join((ROOT / "agent/programs/cli" / name).read_text() for name in ("main_mqha.c", "parameters.h"))
     parameters = re.findall(r'\{(OPT_\w+),\s*(NULL|"[^"]+"),\s*"([^"]+)"', source)
     carriers = [each for each in parameters if re.search(SECRET_WORDS, " ".join(each), re.I)]
     assert carriers and [each for each in carriers if each[2] != "FILE"] == []

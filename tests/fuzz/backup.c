@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/spawn.h"
-#include "cli/terminal.h"
-#include "storage/tarball.h"
+#include "ops/backup/tarball.h"
+#include "programs/cli/terminal.h"
 #include "tests/fuzz/forge.h"
 #include "tests/fuzz/property.h"
 

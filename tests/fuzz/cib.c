@@ -1,6 +1,6 @@
-#include "pacemaker/cib_edit.h"
-#include "pacemaker/cib_read.h"
-#include "store/definitions.h"
+#include "state/definitions.h"
+#include "system/pacemaker/cib_edit.h"
+#include "system/pacemaker/cib_read.h"
 #include "tests/fuzz/property.h"
 
 static bool same_placement(const struct placement *a, const struct placement *b)

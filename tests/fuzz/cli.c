@@ -1,8 +1,8 @@
 /* Lines and arguments. */
 #include <stdio.h>
 
-#include "cli/command.h"
-#include "cli/words.h"
+#include "programs/cli/command.h"
+#include "programs/cli/split_line.h"
 #include "tests/fuzz/property.h"
 
 void property_words(const struct input *input)

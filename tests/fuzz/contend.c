@@ -1,5 +1,5 @@
-#include "contend/board.h"
-#include "contend/contender.h"
+#include "addons/contend/board.h"
+#include "addons/contend/contender.h"
 #include "tests/fuzz/property.h"
 
 void property_heartbeat(const struct input *input)

@@ -1,7 +1,7 @@
 #include "base/file.h"
-#include "broker/release.h"
-#include "drbd/kernels.h"
-#include "store/scrub.h"
+#include "ops/doctor/redact.h"
+#include "system/broker/release.h"
+#include "system/drbd/kernels.h"
 #include "tests/fuzz/property.h"
 
 /* Wherever it is put in the input, a secret is gone. */

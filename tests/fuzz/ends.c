@@ -1,4 +1,4 @@
-#include "announce/reset.h"
+#include "system/net/reset.h"
 #include "tests/fuzz/property.h"
 
 void property_ends(const struct input *input)

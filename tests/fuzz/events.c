@@ -1,4 +1,4 @@
-#include "drbd/events.h"
+#include "system/drbd/events.h"
 #include "tests/fuzz/property.h"
 
 static bool same_replica(const struct replica *a, const struct replica *b)

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "storage/tarball.h"
+#include "ops/backup/tarball.h"
 
 #define ROOM (32 << 20)
 #define SEAL_BYTES 65

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "cluster/corosync_config.h"
 #include "core/qm.h"
-#include "store/group_file.h"
+#include "state/group_file.h"
+#include "system/corosync/config.h"
 #include "tests/fuzz/property.h"
 
 static bool same_endpoint(const struct endpoint *a, const struct endpoint *b)

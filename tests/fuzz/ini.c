@@ -1,9 +1,9 @@
 /* Settings and profiles. */
 #include <stdio.h>
 
-#include "broker/profile.h"
 #include "core/qm.h"
-#include "store/settings.h"
+#include "state/settings.h"
+#include "system/broker/profile.h"
 #include "tests/fuzz/property.h"
 
 /* The input as another editor saves it: with a BOM, a heading, CRLF and indentation. */

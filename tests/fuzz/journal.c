@@ -1,4 +1,4 @@
-#include "store/journal.h"
+#include "state/journal/journal.h"
 #include "tests/fuzz/property.h"
 
 /* Small, so that some inputs make it rotate. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "store/definitions.h"
+#include "state/definitions.h"
 #include "tests/fuzz/property.h"
 
 static void check_name(const char *text)

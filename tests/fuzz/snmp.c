@@ -1,7 +1,7 @@
 /* The root OID, and the cursor of the traps and of the notice script. */
+#include "addons/snmp/values.h"
 #include "base/file.h"
-#include "snmp/values.h"
-#include "store/follow.h"
+#include "state/journal/follow.h"
 #include "tests/fuzz/property.h"
 
 void property_oid(const struct input *input)

@@ -1,4 +1,4 @@
-#include "announce/tsig_key.h"
+#include "ops/dns/tsig_key.h"
 #include "tests/fuzz/property.h"
 
 void property_tsig(const struct input *input)

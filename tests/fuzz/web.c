@@ -1,6 +1,6 @@
-#include "store/web_site.h"
+#include "addons/web/exposition.h"
+#include "addons/web/listen.h"
 #include "tests/fuzz/property.h"
-#include "web/exposition.h"
 
 /* The first line is `listen`, and the rest is `hosts` and also a Host header. */
 void property_site(const struct input *input)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "node/witness_keys.h"
-#include "node/witness_server.h"
+#include "ha/witness/keys.h"
+#include "ha/witness/server.h"
 #include "tests/fuzz/property.h"
 
 /* The corpora use these too. */

@@ -1,4 +1,4 @@
-/* The fence-peer hook, and both ends of node/fencing.c. */
+/* The fence-peer hook, and both ends of ha/replica/fencing.c. */
 #include "tests/model/world.h"
 
 static void unmute(struct node *node)

@@ -4,7 +4,7 @@
 MODEL_OPTIONS ?=
 
 MODEL_SOURCES = $(wildcard tests/model/*.c)
-MODEL_SUBJECTS = agent/core/witness.c agent/core/fence.c agent/core/replica.c
+MODEL_SUBJECTS = agent/core/witness_rules.c agent/core/fence_rules.c agent/core/drbd_state.c
 
 C_SOURCES += $(MODEL_SOURCES)
 lint-tidy: $(MODEL_SOURCES:%.c=$(BUILD)/tidy/%.ok)

@@ -1,4 +1,4 @@
-/* node/ownership.c, and the witness at its other end.
+/* ha/replica/ownership.c, and the witness at its other end.
  *
  * A swap that succeeds finds the record as it was read, so it makes no difference when the read took place:
  * the model reads at the last moment. A swap that its sender does not wait for stays under way, and may

@@ -1,5 +1,5 @@
-/* node/promotion.c, and the start of the broker. No score or ban holds Pacemaker back, and neither does the
- * peer's objection, which a silent peer does not make. */
+/* ha/replica/promotion.c, and the start of the broker. No score or ban holds Pacemaker back, and neither does
+ * the peer's objection, which a silent peer does not make. */
 #include "tests/model/world.h"
 
 static const char *become_primary(struct move *move)

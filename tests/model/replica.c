@@ -1,4 +1,4 @@
-/* node/replica.c. Pacemaker may call for any of this at any time. */
+/* ha/replica/replica.c. Pacemaker may call for any of this at any time. */
 #include "tests/model/world.h"
 
 bool replica_letting_go(const struct node *node)

@@ -1,15 +1,15 @@
 /* The state of a pair and its witness, and the steps that change it.
  *
- * Every decision is made by the product's core/witness.c and core/fence.c. The procedures around them are
- * restated here, cut into steps wherever something else could tell the difference. Any step that is possible
- * may come next, so a procedure can pause anywhere for any time. A step that could only make a procedure
- * give up earlier is left out. */
+ * Every decision is made by the product's core/witness_rules.c and core/fence_rules.c. The procedures around
+ * them are restated here, cut into steps wherever something else could tell the difference. Any step that is
+ * possible may come next, so a procedure can pause anywhere for any time. A step that could only make a
+ * procedure give up earlier is left out. */
 #ifndef MQHA_TESTS_MODEL_WORLD_H
 #define MQHA_TESTS_MODEL_WORLD_H
 
 #include <stddef.h>
 
-#include "core/witness.h"
+#include "core/witness_rules.h"
 #include "tests/model/safeguards.h"
 
 /* The next step of a procedure. */

@@ -1,4 +1,5 @@
-/* agent/node/ownership.c, around the product's decisions. Anything can happen between a read and its swap. */
+/* agent/ha/replica/ownership.c, around the product's decisions. Anything can happen between a read and its
+ * swap. */
 #include "tests/sim/world.h"
 
 static void set_behind(struct node *node, bool behind)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/chores.h"
+#include "core/jobs.h"
 #include "tests/unit/check.h"
 
 const struct group GROUP = {

@@ -1,0 +1,15 @@
+/* Routers in the CIB, which so gives both nodes their rules. Each is one resource, with no constraint. */
+#ifndef MQHA_ADDONS_ROUTER_CIB_H
+#define MQHA_ADDONS_ROUTER_CIB_H
+
+#include "addons/router/rules.h"
+#include "system/pacemaker/xml.h"
+
+/* Gives their number. Their texts are the CIB's. */
+int cib_read_routers(const xmlNode *cib, struct router_definition routers[ROUTER_MAX]);
+
+/* Edits for pacemaker_change, whose context is a definition. The first adds it or changes its parameters. */
+void cib_put_router(xmlNode *cib, const void *definition);
+void cib_remove_router(xmlNode *cib, const void *definition);
+
+#endif

@@ -1,0 +1,83 @@
+/* A child asks mqhad, since the answer can take seconds. It ends with the router. */
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "addons/router/router.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "state/control/client.h"
+
+#define NEWS_MAX 16384
+#define ASK_EVERY_MS 500
+
+/* A replicated queue manager is suspended from when its appliance is until it runs on the other. */
+static json_t *suspended_in(json_t *status)
+{
+    json_t *qms = must(json_object()), *nodes = must(json_array());
+    static const char *const sides[] = {"local", "remote"};
+    bool away[2];
+    for (size_t side = 0; side < 2; side++) {
+        const json_t *node = json_array_get(json_object_get(status, "nodes"), side);
+        away[side] = text_is(json_text(node, "state"), "Standby");
+        if (away[side])
+            json_array_append_new(nodes, json_string(json_text(node, "name")));
+    }
+    const char *name;
+    json_t *qm;
+    json_object_foreach (json_object_get(status, "qms"), name, qm) {
+        bool safe = !away[0] && !away[1];
+        for (size_t side = 0; side < 2; side++)
+            safe = safe || (!away[side] && json_flag(json_object_get(qm, sides[side]), "running"));
+        if (!safe)
+            json_put_flag(qms, name, true);
+    }
+    return must(json_pack("{so so}", "qms", qms, "nodes", nodes));
+}
+
+/* While mqhad does not answer nothing is known, and the probes alone decide. */
+static void follow(int fd)
+{
+    json_auto_t *told = NULL;
+    do {
+        json_auto_t *status = file_exists(GROUP_FILE) ? daemon_status(NULL) : NULL;
+        json_t *news = suspended_in(status);
+        AUTO_FREE char *text = json_equal(news, told) ? NULL : json_dumps(news, JSON_COMPACT);
+        if (text != NULL)
+            send(fd, text, strlen(text), MSG_NOSIGNAL);
+        json_decref(told);
+        told = news;
+    } while (poll(&(struct pollfd){.fd = fd}, 1, ASK_EVERY_MS) <= 0);
+}
+
+static void on_news(void *owner, uint32_t events)
+{
+    (void)events;
+    struct router *router = owner;
+    char text[NEWS_MAX];
+    ssize_t size = recv(router->pair.fd, text, sizeof text, 0);
+    if (size <= 0)
+        loop_close(&router->loop, &router->pair);
+    json_decref(router->away);
+    router->away = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
+    channels_note_suspensions(router);
+}
+
+void pair_watch_start(struct router *router)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    if (fork() == 0) {
+        closelog();
+        dup2(ends[1], STDIN_FILENO);
+        closefrom(STDERR_FILENO + 1);
+        follow(STDIN_FILENO);
+        _exit(0);
+    }
+    close(ends[1]);
+    router->pair = (struct watch){ends[0], 0, on_news, router};
+    loop_want(&router->loop, &router->pair, EPOLLIN);
+}

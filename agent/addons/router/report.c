@@ -1,0 +1,184 @@
+/* What the router tells: notices, its status and its metrics. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "addons/router/router.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "state/journal/syslog.h"
+
+static const char *const REFUSAL_NAMES[REFUSALS] = {"protocol", "limit", "rules", "unreachable", "broker"};
+
+/* A queue manager may have several channels, and each is a subject of its own. */
+static struct notice notice_of(enum notice_kind kind, const char *qm, const char *detail)
+{
+    struct notice notice = notice_make(kind, (struct notice_fields){.qm = qm, .detail = detail});
+    if (text_is(notice.subject, "channel"))
+        TEXT_APPEND(notice.subject, ":%s", detail);
+    return notice;
+}
+
+static const json_t *last_on(const struct router *router, const struct notice *notice)
+{
+    return json_object_get(journal_latest(router->journal), notice->subject);
+}
+
+static void flush_journal(struct router *router)
+{
+    struct error why;
+    bool failing = !journal_flush(router->journal, &why);
+    if (failing && !router->journal_failing)
+        log_error("%s", why.text);
+    router->journal_failing = failing;
+}
+
+void report_notice(struct router *router, enum notice_kind kind, const char *qm, const char *detail)
+{
+    struct notice notice = notice_of(kind, qm, detail);
+    if (!router->journal_failing && text_is(json_text(last_on(router, &notice), "text"), notice.text))
+        return;
+    notice_log(router->journal, &notice, clock_wall());
+    flush_journal(router);
+}
+
+/* Good news is no news unless something else was said. */
+static void report_relief(struct router *router, enum notice_kind kind, const char *qm, const char *detail)
+{
+    struct notice notice = notice_of(kind, qm, detail);
+    if (last_on(router, &notice) != NULL)
+        report_notice(router, kind, qm, detail);
+}
+
+void report_start(struct router *router)
+{
+    struct text rules = text_of("%s, %s", router->name, router->digest.s);
+    struct notice taken = notice_of(NOTICE_RULES_TAKEN, NULL, rules.s);
+    if (catalogue_find(json_text(last_on(router, &taken), "id")) == NOTICE_RULES_REFUSED)
+        report_notice(router, NOTICE_RULES_TAKEN, NULL, rules.s);
+    report_notice(router, NOTICE_ROUTER_STARTED, NULL, router->name);
+}
+
+void report_channel(const struct channel *channel, enum notice_kind kind)
+{
+    (kind == NOTICE_CHANNEL_UP ? report_relief : report_notice)(
+        channel->router, kind, channel->qmgr, text_of("%s/%s", channel->router->name, channel->name).s);
+}
+
+static const char *standing_of(const struct router *router, int qmgr)
+{
+    return router->rules->qmgrs[qmgr].drained                                     ? "drained"
+           : router->rules->qmgrs[qmgr].suspended || router->load.suspended[qmgr] ? "suspended"
+                                                                                  : "in service";
+}
+
+void report_standings(struct router *router)
+{
+    for (int i = 0; i < router->rules->qmgr_count; i++) {
+        const char *standing = standing_of(router, i), *name = router->rules->qmgrs[i].name;
+        if (text_is(standing, "in service"))
+            report_relief(router, NOTICE_QMGR_IN_SERVICE, name, router->name);
+        else
+            report_notice(router, text_is(standing, "drained") ? NOTICE_QMGR_DRAINED : NOTICE_QMGR_SUSPENDED,
+                          name, router->name);
+    }
+}
+
+static json_t *describe_channel(const struct router *router, const struct channel *channel)
+{
+    const struct routing_channel *rule =
+        channel->index >= 0 ? &router->rules->channels[channel->index] : NULL;
+    return must(json_pack("{ss ss ss ss ss? ss si si sI}", "name", channel->name, "qmgr", channel->qmgr,
+                          "address", place_text(&channel->address).s, "state",
+                          channel_state_name(rule != NULL ? channel->state : CHANNEL_STOPPING), "problem",
+                          channel->state == CHANNEL_RETRYING ? channel->problem.s : NULL, "standing",
+                          rule != NULL ? standing_of(router, rule->qmgr) : "removed", "weight",
+                          rule != NULL ? rule->weight : 0, "connections", channel->connections, "routed",
+                          (json_int_t)channel->routed));
+}
+
+static json_t *describe(const struct router *router)
+{
+    json_t *channels = must(json_array()), *refusals = must(json_object());
+    int clients = router->producer_count;
+    for (const struct channel *each = router->all_channels; each != NULL; each = each->next) {
+        json_array_append_new(channels, describe_channel(router, each));
+        clients += router->rules->mode == MODE_CONNECTIONS ? each->connections : 0;
+    }
+    for (int i = 0; i < REFUSALS; i++)
+        json_put_int(refusals, REFUSAL_NAMES[i], (int64_t)router->refusals[i]);
+    json_t *status = must(json_pack("{ss ss ss ss si sI sI so so}", "name", router->name, "mode",
+                                    router->rules->mode == MODE_MESSAGES ? "messages" : "connections",
+                                    "listen", place_text(&router->rules->listen).s, "rules", router->digest.s,
+                                    "clients", clients, "buffered_bytes", (json_int_t)buffers_held(), "at",
+                                    (json_int_t)router->loop.now, "channels", channels, "errors", refusals));
+    if (router->refused.text[0] != '\0')
+        json_put_text(status, "rules_refused", router->refused.text);
+    if (router->kernel_problem.text[0] != '\0')
+        json_put_text(status, "problem", router->kernel_problem.text);
+    return status;
+}
+
+static void print_family(FILE *out, const char *name, const char *help)
+{
+    fprintf(out, "# HELP mqha_router_%s %s\n# TYPE mqha_router_%s %s\n", name, help, name,
+            text_ends(name, "_total") ? "counter" : "gauge");
+}
+
+static void print_one(FILE *out, const json_t *status, const char *name, const char *help, int64_t value)
+{
+    print_family(out, name, help);
+    fprintf(out, "mqha_router_%s{router=\"%s\"} %" PRId64 "\n", name, json_text(status, "name"), value);
+}
+
+/* A member's value or, with `wanted`, whether it is that. No name needs an escape. */
+static void print_channels(FILE *out, const json_t *status, const char *name, const char *help,
+                           const char *member, const char *wanted)
+{
+    print_family(out, name, help);
+    size_t index;
+    json_t *channel;
+    json_array_foreach (json_object_get(status, "channels"), index, channel)
+        if (!text_is(json_text(channel, "standing"), "removed"))
+            fprintf(out, "mqha_router_%s{router=\"%s\",channel=\"%s\",qm=\"%s\"} %" PRId64 "\n", name,
+                    json_text(status, "name"), json_text(channel, "name"), json_text(channel, "qmgr"),
+                    wanted != NULL ? text_is(json_text(channel, member), wanted) : json_int(channel, member));
+}
+
+static char *metrics_of(const json_t *status)
+{
+    char *text;
+    size_t size;
+    FILE *out = must(open_memstream(&text, &size));
+    print_one(out, status, "clients", "Connected clients.", json_int(status, "clients"));
+    print_one(out, status, "buffered_bytes", "Memory in buffers.", json_int(status, "buffered_bytes"));
+    print_one(out, status, "rules_refused", "1 if the last rules were refused.",
+              json_object_get(status, "rules_refused") != NULL);
+    print_one(out, status, "reported_timestamp_seconds", "When the router wrote this.", clock_wall() / 1000);
+    print_channels(out, status, "channel_up", "1 if the channel is running.", "state", "running");
+    print_channels(out, status, "channel_in_service", "0 if its queue manager is suspended or drained.",
+                   "standing", "in service");
+    print_channels(out, status, "channel_weight", "Its CLWLWGHT.", "weight", NULL);
+    print_channels(out, status, "channel_connections", "Open connections to its broker.", "connections",
+                   NULL);
+    print_channels(out, status, "routed_total", "Messages, or connections, that took the channel.", "routed",
+                   NULL);
+    print_family(out, "errors_total", "ERROR frames for producers.");
+    for (int i = 0; i < REFUSALS; i++)
+        fprintf(out, "mqha_router_errors_total{router=\"%s\",cause=\"%s\"} %" PRId64 "\n",
+                json_text(status, "name"), REFUSAL_NAMES[i],
+                json_int(json_object_get(status, "errors"), REFUSAL_NAMES[i]));
+    fclose(out);
+    return must(text);
+}
+
+void report_write(struct router *router)
+{
+    json_auto_t *status = describe(router);
+    AUTO_FREE char *metrics = metrics_of(status);
+    file_write(router->metrics_path.s, metrics, 0644, NULL);
+    json_write_file(router->status_path.s, status, 0644, NULL);
+    flush_journal(router);
+    router->changed = false;
+    router->reported_at = router->loop.now;
+}

@@ -1,0 +1,24 @@
+/* The routing file, which docs/routing.md describes. Keys and keywords ignore letter case.
+ * An error names the line and the cause. */
+#ifndef MQHA_ADDONS_ROUTER_RULES_FILE_H
+#define MQHA_ADDONS_ROUTER_RULES_FILE_H
+
+#include "addons/router/rules.h"
+
+struct routing *routing_read(const char *path, struct error *err);
+struct routing *routing_parse(const char *path, const char *content, struct error *err);
+
+/* What a running router needs besides, and the algorithm does not: above all, the addresses. */
+bool routing_check_runnable(const char *path, const struct routing *rules, struct error *err);
+
+/* That a running router can go from the one to the other. */
+bool routing_check_change(const char *path, const struct routing *before, const struct routing *after,
+                          struct error *err);
+
+/* The same rules with no comment and no default, for the caller to free. It has no '|'. */
+char *routing_text(const struct routing *rules);
+
+/* Tells one set of rules from another, however they were spelled. */
+struct text routing_digest(const struct routing *rules);
+
+#endif

@@ -1,0 +1,43 @@
+/* mqha-web: the status page, the metrics and the health routes. It changes nothing and needs no privilege. */
+#include <limits.h>
+#include <stdio.h>
+
+#include "addons/web/routes.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "base/systemd.h"
+#include "state/control/client.h"
+#include "state/settings.h"
+
+static struct http *start(struct routes *routes, struct error *err)
+{
+    struct settings settings;
+    struct site site;
+    if (!settings_read(SETTINGS_FILE, &settings, err))
+        return NULL;
+    if (!site_parse(settings.web_listen.s, settings.web_hosts.s, &site, err)) {
+        error_set(err, err->kind, SETTINGS_FILE ": %s", err->text);
+        return NULL;
+    }
+    return http_open(&site, routes_answer, routes, err);
+}
+
+int main(int argc, char **argv)
+{
+    static struct routes routes;
+    (void)argv;
+    spawn_prepare_process();
+    log_open("mqha-web");
+    struct error err = {FAULT_USAGE, "it takes no arguments; its settings are under [web] in " SETTINGS_FILE};
+    struct http *http = argc == 1 ? start(&routes, &err) : NULL;
+    if (http == NULL) {
+        fprintf(stderr, "mqha-web: %s\n", err.text);
+        return (int)err.kind;
+    }
+    routes.lookout = lookout_open(daemon_status, LOOKOUT_PATIENCE_MS);
+    systemd_ready();
+    for (;;)
+        http_step(http, clock_now, INT_MAX);
+}

@@ -1,0 +1,15 @@
+/* The metrics. What is unknown has no sample, so nothing is ever stale. */
+#ifndef MQHA_ADDONS_WEB_METRICS_H
+#define MQHA_ADDONS_WEB_METRICS_H
+
+#include "base/json.h"
+
+#define METRICS_FILE_MAX 64
+#define METRICS_FILE_BYTES (512 * 1024)
+#define METRICS_FILE_AGE_S 15
+
+/* A JSON string, from a glance, the journals' counts (state/journal/recent.h) and the *.prom files in a
+ * directory. */
+json_t *metrics_text(json_t *glance, json_t *counts, const char *directory);
+
+#endif

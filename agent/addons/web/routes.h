@@ -1,0 +1,31 @@
+/* What each path answers. However many requests come, mqhad is asked and each document is made at most once
+ * in ROUTES_FRESH_MS; with no request, never. */
+#ifndef MQHA_ADDONS_WEB_ROUTES_H
+#define MQHA_ADDONS_WEB_ROUTES_H
+
+#include "addons/web/http.h"
+#include "state/control/lookout.h"
+#include "state/journal/recent.h"
+
+#define ROUTES_FRESH_MS 250
+
+enum document {
+    DOCUMENT_STATUS,
+    DOCUMENT_NOTICES,
+    DOCUMENT_METRICS,
+    DOCUMENT_KINDS
+};
+
+/* Begins as zeros, but for the lookout. */
+struct routes {
+    struct lookout *lookout;
+    struct recent recent;
+    json_t *glance;
+    int64_t glance_until;
+    json_t *documents[DOCUMENT_KINDS]; /* those that have been made of this glance */
+};
+
+/* Its context is a struct routes. */
+http_route_fn routes_answer;
+
+#endif

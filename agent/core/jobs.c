@@ -1,0 +1,112 @@
+#include "core/jobs.h"
+
+#include <stddef.h>
+
+#define TEND_AGAIN_MS 500
+#define SNAPSHOT_AGAIN_MS 10000
+
+const char *chore_name(enum chore chore)
+{
+    static const char *const names[CHORE_KINDS] = {"tend-witness",  "reconnect", "take-fallback",
+                                                   "drop-fallback", "announce",  "republish"};
+    return names[chore];
+}
+
+static void order(struct core *core, struct core_qm *qm, enum chore chore, bool due, int again_ms)
+{
+    if (!due) {
+        qm->chore_after[chore] = 0;
+    } else if (core->now >= qm->chore_after[chore]) {
+        qm->chore_after[chore] = core->now + again_ms;
+        core->emit(core->context, &(struct effect){.kind = EFFECT_CHORE, .qm = &qm->def, .value = chore});
+    }
+}
+
+static bool witness_untended(const struct qm_facts *facts)
+{
+    return (facts->marks->behind && witness_vouches(facts->replica, true)) ||
+           (facts->record != NULL &&
+            witness_duty(facts->replica, facts->record, facts->group->self.id) != DUTY_NONE);
+}
+
+void chores_of_group(struct core *core)
+{
+    bool lost = true;
+    for (int link = 0; link < core->group.heartbeats; link++)
+        lost = lost && core->membership.links[link] == PRESENCE_DOWN;
+    lost = lost || core->membership.peer == PRESENCE_DOWN || core->membership.token == PRESENCE_DOWN;
+    bool replicating = false;
+    for (int i = 0; i < core->qm_count; i++)
+        replicating = replicating || replica_replicating(&core->qms[i].replica);
+    if (lost && !core->heartbeats_lost && replicating)
+        core->emit(core->context, &(struct effect){.kind = EFFECT_HANG_UP});
+    core->heartbeats_lost = lost;
+}
+
+/* The cause is read as this node becomes primary, and the takeover is recorded once the broker serves. */
+static void follow_takeover(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct cib_qm *cib = facts->cib;
+    core_track(core, &qm->peer_lost, core->membership.peer == PRESENCE_DOWN && !facts->peer_still_primary);
+    if (qm->replica.role != ROLE_PRIMARY) {
+        qm->peer_served = qm->peer_served || qm->replica.peer_role == ROLE_PRIMARY ||
+                          (cib != NULL && cib->on[PEER].promoted);
+        qm->takeover = CAUSE_NONE;
+        return;
+    }
+    if (qm->peer_served) {
+        qm->peer_served = false;
+        qm->takeover = takeover_cause(facts);
+        qm->takeover_lost_at = qm->peer_lost.holds ? qm->peer_lost.since : 0;
+    }
+    if (qm->takeover == CAUSE_NONE || cib == NULL || !(cib->ended || cib->on[SELF].broker_running))
+        return;
+    if (!cib->ended)
+        core->emit(core->context, &(struct effect){.kind = EFFECT_TAKEOVER,
+                                                   .qm = &qm->def,
+                                                   .value = qm->takeover,
+                                                   .since = qm->takeover_lost_at});
+    qm->takeover = CAUSE_NONE;
+}
+
+/* A peer that was out of sight may have pointed the name at itself, up to the moment when it stopped serving.
+ * Only the CIB shows that moment while the copies are Partitioned, and only DRBD without the heartbeats. */
+static void reclaim_name(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    bool idle = core->membership.peer == PRESENCE_UP && facts->cib != NULL && facts->nodes[PEER].online &&
+                !facts->cib->on[PEER].promoted && !facts->cib->on[PEER].broker_running;
+    bool secondary = qm->replica.peer_role == ROLE_SECONDARY;
+    bool news = (idle && !qm->peer_was_idle) || (secondary && !qm->peer_was_secondary);
+    order(core, qm, CHORE_REPUBLISH, news && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
+    qm->peer_was_idle = idle;
+    qm->peer_was_secondary = secondary;
+}
+
+void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct replica *replica = &qm->replica;
+    follow_takeover(core, qm, facts);
+    order(core, qm, CHORE_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
+    order(core, qm, CHORE_TAKE_FALLBACK,
+          qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
+          SNAPSHOT_AGAIN_MS);
+    order(core, qm, CHORE_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
+          SNAPSHOT_AGAIN_MS);
+
+    /* The source does it, because the target's disk may be what hangs, and only after both have raised
+     * their alarms. */
+    order(core, qm, CHORE_RECONNECT,
+          replica->replication == REPLICATION_SOURCE &&
+              core_lasted(core, &qm->no_progress, RESYNC_STALL_MS + ALARM_AFTER_MS) && facts->cib != NULL &&
+              !facts->cib->unmanaged,
+          RESYNC_STALL_MS);
+
+    /* While they were apart, the peer may have announced the same addresses. */
+    bool reachable =
+        core->membership.peer == PRESENCE_UP && replica->peer_role == ROLE_SECONDARY && !qm->no_carrier.holds;
+    bool has_addresses = facts->cib != NULL && facts->cib->address_count > 0;
+    order(core, qm, CHORE_ANNOUNCE,
+          reachable && !qm->was_reachable && replica->role == ROLE_PRIMARY && has_addresses, 0);
+    qm->was_reachable = reachable;
+    reclaim_name(core, qm, facts);
+}

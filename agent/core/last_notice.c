@@ -1,0 +1,36 @@
+#include "core/last_notice.h"
+
+static int find(const struct said *said, const char *subject)
+{
+    uint64_t hash = text_hash(subject);
+    for (int i = 0; i < said->count; i++)
+        if (said->entries[i].subject == hash)
+            return i;
+    return -1;
+}
+
+enum notice_kind said_last(const struct said *said, const char *subject)
+{
+    int at = find(said, subject);
+    return at < 0 ? NOTICE_NONE : said->entries[at].kind;
+}
+
+static int make_room(struct said *said)
+{
+    if (said->count < SAID_MAX)
+        return said->count++;
+    int oldest = 0;
+    for (int i = 1; i < said->count; i++)
+        if (said->entries[i].when < said->entries[oldest].when)
+            oldest = i;
+    return oldest;
+}
+
+bool said_record(struct said *said, enum notice_kind kind, const char *subject, const char *text)
+{
+    struct said_entry fresh = {text_hash(subject), text_hash(text), ++said->clock, kind};
+    int at = find(said, subject);
+    bool news = at < 0 || said->entries[at].kind != kind || said->entries[at].text != fresh.text;
+    said->entries[at >= 0 ? at : make_room(said)] = fresh;
+    return news;
+}

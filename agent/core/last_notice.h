@@ -1,0 +1,27 @@
+/* The last notice on each subject. A notice is due when it differs from that one, which also holds across a
+ * restart because the journal fills this table again. */
+#ifndef MQHA_CORE_LAST_NOTICE_H
+#define MQHA_CORE_LAST_NOTICE_H
+
+#include "core/catalogue.h"
+
+/* Past this, the subject that was spoken of longest ago is forgotten. */
+#define SAID_MAX 1024
+
+struct said {
+    int count;
+    uint64_t clock;
+    struct said_entry {
+        uint64_t subject;
+        uint64_t text;
+        uint64_t when;
+        enum notice_kind kind;
+    } entries[SAID_MAX];
+};
+
+enum notice_kind said_last(const struct said *said, const char *subject);
+
+/* False if this is what was said last. */
+bool said_record(struct said *said, enum notice_kind kind, const char *subject, const char *text);
+
+#endif

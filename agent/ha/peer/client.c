@@ -1,0 +1,100 @@
+#include "ha/peer/client.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "core/timing.h"
+#include "state/definitions.h"
+#include "system/tls/tcp.h"
+
+#define ANSWER_DEADLINE_MS 5000
+
+struct link_key peer_link_key(const struct group_key *key)
+{
+    struct link_key link_key;
+    TEXT_FORMAT(link_key.name, "key-%" PRId64, key->generation);
+    crypto_derive(key->hex, "peer link", link_key.bytes, sizeof link_key.bytes);
+    return link_key;
+}
+
+void peer_note_heard(void)
+{
+    unlink(SILENCE_FILE);
+}
+
+static int dial(const struct group *group, int wait_ms, bool *heard)
+{
+    const char *addresses[HEARTBEAT_MAX + 1];
+    int count = 0;
+    for (int link = 0; link < group->heartbeats; link++)
+        addresses[count++] = group->peer.heartbeat[link].address;
+    if (text_index(group->peer.replication.address, addresses, (size_t)count) < 0)
+        addresses[count++] = group->peer.replication.address;
+
+    int64_t began = clock_now();
+    int silence_ms = timing_of(group->timing).silence_ms;
+    int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms, heard);
+    if (*heard)
+        peer_note_heard();
+    else if (wait_ms >= silence_ms && clock_now() - began >= silence_ms)
+        file_write(SILENCE_FILE, text_of("%" PRId64, clock_now()).s, 0644, NULL);
+    return fd;
+}
+
+/* Every question is fresh. But one that follows a whole silence, with no word from the peer since, need not
+ * wait as long again. */
+static int patience_ms(const struct group *group)
+{
+    struct timing timing = timing_of(group->timing);
+    int64_t now = clock_now();
+    int64_t ended;
+    AUTO_FREE char *text = file_read(SILENCE_FILE, NULL);
+    bool recent = text != NULL && text_to_int(text, now - timing.silence_holds_ms, now, &ended);
+    return recent ? timing.silence_again_ms : timing.silence_ms;
+}
+
+bool peer_silent(const struct group *group)
+{
+    bool heard;
+    AUTO_CLOSE int fd = dial(group, patience_ms(group), &heard);
+    return fd < 0 && !heard;
+}
+
+struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
+{
+    bool heard;
+    int fd = dial(group, wait_ms, &heard);
+    if (reach != NULL)
+        *reach = fd >= 0 ? REACH_ACCEPTED : heard ? REACH_REFUSED : REACH_SILENT;
+    if (fd < 0) {
+        error_set(err, FAULT_UNAVAILABLE,
+                  heard ? "appliance %s refuses port %d; run 'systemctl start mqha-peer' there"
+                        : "appliance %s is unavailable on every link (port %d); bring it back and try again",
+                  group->peer.name, PORT_PEER);
+        return NULL;
+    }
+    struct keys keys;
+    if (!keys_load(&keys, err)) {
+        file_close(&fd);
+        return NULL;
+    }
+    struct link_key key = peer_link_key(&keys.current);
+    return link_connect(fd, &key, ANSWER_DEADLINE_MS, err);
+}
+
+json_t *peer_request(const char *operation, const struct qm *qm)
+{
+    json_t *request = must(json_pack("{ss}", "operation", operation));
+    if (qm != NULL)
+        json_object_set_new(request, "qm", definition_to_json(qm));
+    return request;
+}
+
+json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err)
+{
+    AUTO_LINK struct link *link = peer_open(group, patience_ms(group), reach, err);
+    return link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, err) : NULL;
+}

@@ -1,0 +1,32 @@
+/* Requests to the other node's mqha-peer service, over whichever link works. */
+#ifndef MQHA_HA_PEER_CLIENT_H
+#define MQHA_HA_PEER_CLIENT_H
+
+#include "core/qm.h"
+#include "state/group_file.h"
+#include "system/tls/link.h"
+
+struct link_key peer_link_key(const struct group_key *key);
+
+enum reach {
+    REACH_SILENT,   /* on every link */
+    REACH_REFUSED,  /* the machine is up and its peer service is not */
+    REACH_ACCEPTED, /* whatever became of the connection afterwards */
+};
+
+/* reach may be NULL. */
+struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err);
+
+/* Whether its kernel answers a fresh request on no link. */
+bool peer_silent(const struct group *group);
+
+/* The peer has called, so an earlier silence no longer shortens the next wait. */
+void peer_note_heard(void);
+
+/* qm may be NULL. */
+json_t *peer_request(const char *operation, const struct qm *qm);
+
+/* One request on a connection of its own. */
+json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err);
+
+#endif

@@ -1,0 +1,107 @@
+#include "ha/replica/partition.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "ha/peer/client.h"
+#include "ha/replica/replica.h"
+#include "state/marks.h"
+#include "state/paths.h"
+#include "state/witness_file.h"
+#include "system/drbd/control.h"
+
+#define LOCK_WAIT_MS 4000
+
+/* Never held across a request, since both nodes may ask at once. */
+static int lock_record(const struct qm *qm, struct error *err)
+{
+    return file_lock(place_runtime(qm, "partition-lock").s, LOCK_WAIT_MS, err);
+}
+
+enum lead partition_lead(const struct qm *qm, const struct replica *state)
+{
+    bool down = state->role == ROLE_NONE;
+    /* DRBD's state does not show what a secondary took while the peer had no disk. */
+    bool unclear =
+        state->disk == DISK_CONSISTENT || (state->disk == DISK_UP_TO_DATE && state->role == ROLE_SECONDARY &&
+                                           !replica_replicating(state) && !replica_ahead(state));
+    if (!down && !unclear)
+        return replica_ahead(state) ? LEAD_AHEAD : LEAD_NONE;
+    if (mark_get(qm, MARK_FENCED) != 0 || mark_get(qm, MARK_YIELDED) != 0)
+        return LEAD_NONE;
+    struct drbd_metadata metadata;
+    if ((down && !replica_configure(qm, NULL)) || !drbd_read_metadata(qm, &metadata, NULL))
+        return LEAD_UNKNOWN;
+    return metadata.disk == DISK_CONSISTENT && metadata.has_own_changes ? LEAD_AHEAD : LEAD_NONE;
+}
+
+bool partition_adopt(const struct qm *qm, const struct partition *record, struct error *err)
+{
+    AUTO_CLOSE int lock = lock_record(qm, err);
+    struct partition held = partition_load(qm);
+    return lock >= 0 &&
+           ((held.exists && held.generation > record->generation) || partition_save(qm, record, err));
+}
+
+enum consultation partition_consult(const struct qm *qm, const struct group *group,
+                                    const struct replica *state, bool certain)
+{
+    struct error err;
+    bool primary = state->role == ROLE_PRIMARY;
+    /* Until the peer has been heard, whoever serves carries on. */
+    struct partition record = {
+        .exists = true, .keeper = primary ? group->self.id : 0, .detected = clock_wall()};
+    /* With a witness the copies differ only until the loser's discard takes effect, unless one was forced. */
+    if (certain && !witness_exists() && !partition_adopt(qm, &record, &err))
+        log_error("%s: cannot record the partition: %s", qm->name, err.text);
+
+    record = partition_load(qm);
+    json_auto_t *request = peer_request("consult", qm);
+    json_put_flag(request, "primary", primary);
+    json_put_flag(request, "ahead", replica_ahead(state));
+    json_put_flag(request, "certain", certain);
+    json_put_flag(request, "yielded", mark_get(qm, MARK_YIELDED) != 0);
+    json_object_set_new(request, "partition", partition_to_json(&record));
+    enum reach reach;
+    json_auto_t *reply = peer_ask(group, request, &reach, NULL);
+    if (reply == NULL)
+        return reach == REACH_ACCEPTED ? CONSULTED_UNCLEAR : CONSULTED_ABSENT;
+
+    record = partition_from_json(json_object_get(reply, "partition"));
+    if (record.exists && !partition_adopt(qm, &record, &err)) {
+        log_error("%s: cannot record the partition: %s", qm->name, err.text);
+        return CONSULTED_UNCLEAR;
+    }
+    return json_flag(reply, "primary") ? CONSULTED_PRIMARY : CONSULTED_NOT_PRIMARY;
+}
+
+bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply, struct error *err)
+{
+    struct group group;
+    struct replica state;
+    AUTO_CLOSE int lock = lock_record(qm, err);
+    if (lock < 0 || !group_load(&group, err) || !drbd_state(qm, &state, err))
+        return false;
+    bool primary = state.role == ROLE_PRIMARY;
+    json_put_flag(reply, "primary", primary);
+    bool discarding = witness_exists() && (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);
+    if (replica_replicating(&state) || discarding ||
+        !(json_flag(request, "certain") ||
+          (json_flag(request, "ahead") && partition_lead(qm, &state) == LEAD_AHEAD)))
+        return true;
+
+    struct partition_side here = {group.self.id, primary, partition_load(qm)};
+    struct partition_side there = {group.peer.id, json_flag(request, "primary"),
+                                   partition_from_json(json_object_get(request, "partition"))};
+    struct partition agreed = partition_agree(&here, &there, qm->preferred, clock_wall());
+    json_object_set_new(reply, "partition", partition_to_json(&agreed));
+    return partition_save(qm, &agreed, err);
+}
+
+void partition_end(const struct qm *qm)
+{
+    struct error err;
+    AUTO_CLOSE int lock = lock_record(qm, NULL);
+    if (!partition_save(qm, &(struct partition){0}, &err) || !mark_set(qm, MARK_YIELDED, 0, &err))
+        log_error("%s: %s", qm->name, err.text);
+}

@@ -1,0 +1,168 @@
+#include "ha/replica/resync_snapshot.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "ha/replica/replica.h"
+#include "ha/replica/snapshots.h"
+#include "state/definitions.h"
+#include "state/marks.h"
+#include "state/paths.h"
+#include "system/drbd/control.h"
+#include "system/storage/volume.h"
+
+#define LOCK_WAIT_MS 30000
+#define HOOK_TURN_WAIT_MS 3000
+#define LEAST_ROOM_MB 32
+
+static int lock_snapshot(const struct qm *qm, struct error *err)
+{
+    return file_lock(place_runtime(qm, "fallback-lock").s, LOCK_WAIT_MS, err);
+}
+
+static bool remove_snapshot(const struct qm *qm, struct error *err)
+{
+    return volume_remove(definition_pool(qm).s, qm, snapshot_fallback_name(qm).s, err);
+}
+
+/* It grows by what the resync overwrites, so less room than the volume's size is usually enough. */
+static bool take(const struct qm *qm, struct error *err)
+{
+    struct text pool = definition_pool(qm);
+    struct text name = snapshot_fallback_name(qm);
+    if (file_exists(volume_path(pool.s, name.s).s) && !remove_snapshot(qm, err))
+        return false;
+    int64_t free_mb = pool_free_mb(pool.s, err);
+    int64_t size_mb = free_mb < snapshot_room_mb(qm) ? free_mb : snapshot_room_mb(qm);
+    if (free_mb >= 0 && size_mb < LEAST_ROOM_MB)
+        return FAIL(err, FAULT_REFUSED, "the volume group %s is full", pool.s);
+    return free_mb >= 0 && volume_add_snapshot(pool.s, qm, name.s, size_mb, err);
+}
+
+/* LVM makes one snapshot at a time. Taken after lock_snapshot. */
+static int take_turn(int wait_ms, struct error *err)
+{
+    return file_lock(RUN_DIR "/fallback-turn.lock", wait_ms, err);
+}
+
+/* It does not wait for its turn with the lock in hand, since the primary's writes may be waiting for that. */
+bool fallback_hold(const struct qm *qm, int *lock, int *turn, struct error *err)
+{
+    int64_t deadline = clock_now() + LOCK_WAIT_MS;
+    while ((*lock = lock_snapshot(qm, err)) >= 0 && (*turn = take_turn(0, NULL)) < 0) {
+        file_close(lock);
+        if (!clock_retry(deadline, 100))
+            return FAIL(err, FAULT_TIMEOUT, "other snapshots are being taken; try again");
+    }
+    return *lock >= 0;
+}
+
+static void note_failure(const struct qm *qm, const struct error *err)
+{
+    log_warning("%s: no snapshot before the resync: %s", qm->name, err->text);
+    mark_set(qm, MARK_FALLBACK, FALLBACK_NONE, NULL);
+}
+
+/* A crash in between must not leave the time of an older snapshot with this one. */
+static void take_and_note(const struct qm *qm)
+{
+    struct error err;
+    if (!mark_set(qm, MARK_FALLBACK, 0, &err) || !take(qm, &err) ||
+        !mark_set(qm, MARK_FALLBACK, clock_wall(), &err))
+        note_failure(qm, &err);
+}
+
+void fallback_unprepare(const struct qm *qm)
+{
+    mark_set(qm, MARK_FALLBACK_WANTED, 0, NULL);
+    mark_set(qm, MARK_FALLBACK_READY, 0, NULL);
+}
+
+bool fallback_take(const struct qm *qm)
+{
+    struct error err;
+    struct replica state;
+    AUTO_CLOSE int lock = lock_snapshot(qm, &err);
+    if (lock < 0 || !drbd_state_in_hook(qm, &state, &err)) {
+        note_failure(qm, &err);
+    } else if (state.disk != DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0) {
+        AUTO_CLOSE int turn = take_turn(HOOK_TURN_WAIT_MS, NULL);
+        if (turn < 0 && mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL))
+            return false;
+        take_and_note(qm);
+    }
+    fallback_unprepare(qm);
+    return true;
+}
+
+bool fallback_prepare(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = lock_snapshot(qm, err);
+    AUTO_CLOSE int turn = lock >= 0 ? take_turn(LOCK_WAIT_MS, err) : -1;
+    if (turn < 0 || !drbd_state_in_hook(qm, &state, err))
+        return false;
+    if (mark_get(qm, MARK_FALLBACK_WANTED) == 0 || replica_replicating(&state))
+        return true;
+    if (state.disk > DISK_INCONSISTENT) {
+        take_and_note(qm);
+        mark_set(qm, MARK_FALLBACK_READY, mark_get(qm, MARK_FALLBACK_WANTED) != 0, NULL);
+    }
+    file_close(&turn);
+    file_close(&lock);
+    if (!mark_set(qm, MARK_FALLBACK_WANTED, 0, err) || !drbd_state(qm, &state, err))
+        return false;
+    replica_tend(qm, &state);
+    return true;
+}
+
+bool fallback_drop(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = lock_snapshot(qm, err);
+    if (lock < 0 || !drbd_state(qm, &state, err))
+        return false;
+    if (!replica_in_sync(&state))
+        return true;
+    fallback_unprepare(qm);
+    return remove_snapshot(qm, err) && mark_set(qm, MARK_FALLBACK, 0, err);
+}
+
+bool fallback_check(const struct qm *qm, struct error *err)
+{
+    if (mark_get(qm, MARK_RESTORED) != 0)
+        return true; /* an earlier command got that far */
+    json_auto_t *volumes = volumes_list(definition_pool(qm).s, qm, err);
+    size_t index;
+    json_t *volume;
+    json_array_foreach (volumes, index, volume)
+        if (text_is(json_text(volume, "name"), snapshot_fallback_name(qm).s) &&
+            mark_get(qm, MARK_FALLBACK) > 0)
+            return json_flag(volume, "valid") ||
+                   FAIL(err, FAULT_REFUSED,
+                        "the snapshot of %s ran out of room; it needs the other appliance's copy", qm->name);
+    return volumes != NULL &&
+           FAIL(err, FAULT_NOT_FOUND,
+                "%s has no snapshot from before a synchronization here; it needs the other appliance's copy",
+                qm->name);
+}
+
+bool fallback_restore(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    if (lock < 0 || !drbd_state(qm, &state, err))
+        return false;
+    if (state.peer_disk == DISK_UP_TO_DATE || state.disk > DISK_INCONSISTENT)
+        return FAIL(err, FAULT_REFUSED,
+                    "the other appliance is back, so nothing was changed; see 'mqha status %s'", qm->name);
+    bool done =
+        fallback_check(qm, err) && drbd_disconnect(qm, err) && drbd_state(qm, &state, err) &&
+        (state.disk <= DISK_INCONSISTENT ||
+         FAIL(err, FAULT_REFUSED, "%s has just been synchronized, so nothing was changed", qm->name)) &&
+        drbd_detach(qm, err) && mark_set(qm, MARK_RESTORED, 1, err) &&
+        volume_merge(definition_pool(qm).s, qm, snapshot_fallback_name(qm).s, err) &&
+        mark_set(qm, MARK_FALLBACK, 0, err);
+    return replica_attach(qm, done ? err : NULL) && done;
+}

@@ -1,0 +1,34 @@
+/* The snapshot of a copy from before it became the target of a resync. Until the resync ends, that is the
+ * only whole copy on this node. */
+#ifndef MQHA_HA_REPLICA_RESYNC_SNAPSHOT_H
+#define MQHA_HA_REPLICA_RESYNC_SNAPSHOT_H
+
+#include "core/qm.h"
+
+/* From the hook, before the first block is overwritten. A resync that was interrupted keeps the snapshot that
+ * it began with. A failure is left in marks.fallback, and the resync goes ahead.
+ *
+ * The primary's writes wait for this. So where other snapshots are ahead in the queue, as when many queue
+ * managers connect at once, it returns false: the hook drops the connection, and fallback_prepare takes the
+ * snapshot and connects again. */
+bool fallback_take(const struct qm *qm);
+bool fallback_prepare(const struct qm *qm, struct error *err);
+
+/* This copy is about to change, so a snapshot that was prepared will not do for the next resync. */
+void fallback_unprepare(const struct qm *qm);
+
+/* For another snapshot of the copy: two locks, which put it in the same queue. While they are held, for up to
+ * FALLBACK_HOLD_MS, a resync to this copy waits in its hook; so use only drbd_state_in_hook meanwhile. */
+#define FALLBACK_HOLD_MS 25000
+bool fallback_hold(const struct qm *qm, int *lock, int *turn, struct error *err);
+
+/* Does nothing unless both copies are current. */
+bool fallback_drop(const struct qm *qm, struct error *err);
+
+/* That there is one to return to. */
+bool fallback_check(const struct qm *qm, struct error *err);
+
+/* Puts the snapshot's data back. The copy is whole again but stays Inconsistent until it is forced. */
+bool fallback_restore(const struct qm *qm, struct error *err);
+
+#endif

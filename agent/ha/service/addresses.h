@@ -1,0 +1,26 @@
+/* The floating addresses that this node holds for a queue manager. They are on record before they are added,
+ * so that whoever has to drop them needs nothing else. */
+#ifndef MQHA_HA_SERVICE_ADDRESSES_H
+#define MQHA_HA_SERVICE_ADDRESSES_H
+
+#include "core/group.h"
+#include "core/qm.h"
+
+/* Makes these the only ones, and announces them now and again over the next seconds. */
+bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err);
+
+/* Puts back any that went missing, and announces all once more or, with `repeat`, as above. Under MARK_MUTED
+ * it takes them all down. */
+bool floating_refresh(const struct qm *qm, bool repeat, struct error *err);
+
+/* Has the kernel drop them after that time, unless this is called again. Does nothing while they change. */
+void floating_expire(const struct qm *qm, int seconds);
+
+/* Announces those that are up, now and again over the next seconds. */
+bool floating_announce(const struct qm *qm, struct error *err);
+
+/* Those of every queue manager, with its id. */
+typedef void floating_fn(void *context, const char *id, const struct endpoint *address);
+void floating_each(floating_fn *visit, void *context);
+
+#endif

@@ -1,0 +1,28 @@
+/* A queue manager's broker configuration, as commands hand it to both nodes. */
+#ifndef MQHA_HA_SERVICE_CMD_CONFIG_H
+#define MQHA_HA_SERVICE_CMD_CONFIG_H
+
+#include "programs/cli/command.h"
+#include "programs/cli/session.h"
+#include "system/broker/profile.h"
+
+/* The setup that a new queue manager begins with, from --home, --user, --env and --memory. */
+json_t *broker_setup_new(const struct options *options, const struct profile *profile, struct error *err);
+
+/* Gives the peer the profile if it is the site's own, and checks that each node could start the broker so.
+ * A peer that is away gets a warning only. */
+bool broker_setup_check(struct session *session, const struct qm *qm, json_t *setup, struct error *err);
+
+/* Asks about each new setting that breaks durability. Before the broker starts, since some such settings
+ * destroy what it holds at once. */
+bool broker_setup_confirm(const struct options *options, const struct qm *qm, json_t *setup,
+                          struct error *err);
+
+/* Where its files are, and which are not applied. apply: the command that does so. */
+bool broker_setup_show(const struct options *options, const struct qm *qm, const char *apply,
+                       struct error *err);
+
+/* The lines of status on what the broker promises, from briefing_promise. */
+void broker_print_promise(const json_t *promise);
+
+#endif

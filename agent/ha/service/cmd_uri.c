@@ -1,0 +1,70 @@
+/* The host list by which clients follow a queue manager without a floating address. */
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "ha/service/handoff.h"
+#include "programs/cli/operations.h"
+#include "programs/cli/session.h"
+#include "programs/cli/terminal.h"
+#include "system/broker/uri.h"
+
+/* Of the first of these interfaces that the node has. */
+static json_t *address_on(struct session *session, enum side side, const char *interfaces, struct error *err)
+{
+    struct text names = text_of("%s", interfaces);
+    char *rest;
+    error_set(err, FAULT_USAGE, "--interface needs the name of an interface");
+    for (char *name = strtok_r(names.s, ", ", &rest); name != NULL; name = strtok_r(NULL, ", ", &rest)) {
+        json_t *extra = must(json_object());
+        json_put_text(extra, "interface", name);
+        json_auto_t *reply = session_ask(session, side, "own-address", NULL, extra, err);
+        if (reply != NULL)
+            return json_string(json_text(reply, "address"));
+    }
+    return NULL;
+}
+
+static json_t *name_of(const struct session *session, enum side side)
+{
+    struct utsname host;
+    return json_string(session->grouped    ? session_name(session, side)
+                       : uname(&host) == 0 ? host.nodename
+                                           : "localhost");
+}
+
+bool say_uris(const struct options *options, const struct profile *profile, json_t *hosts, int port, bool tls)
+{
+    json_auto_t *shown = must(json_pack("{sO si sb so}", "hosts", hosts, "port", port, "tls", tls, "uris",
+                                        uri_list(profile, hosts, port, tls)));
+    if (GIVEN(options, OPT_JSON))
+        return say_json(shown);
+    size_t index;
+    json_t *uri;
+    json_array_foreach (json_object_get(shown, "uris"), index, uri)
+        say("%s", json_string_value(uri));
+    return true;
+}
+
+bool op_uri(const struct options *options, struct error *err)
+{
+    struct qm qm;
+    struct profile profile;
+    const struct cib_qm *cib;
+    SESSION(session);
+    if (!session_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) ||
+        !profile_load(qm.profile, &profile, err))
+        return false;
+    enum side first = qm.replicated && qm.preferred != 0 ? session_side(&session, qm.preferred) : SELF;
+    const enum side sides[] = {first, first == SELF ? PEER : SELF};
+    json_auto_t *hosts = must(json_array());
+    for (int i = 0; i <= qm.replicated; i++) {
+        json_t *host = GIVEN(options, OPT_INTERFACE)
+                           ? address_on(&session, sides[i], options->value[OPT_INTERFACE], err)
+                           : name_of(&session, sides[i]);
+        if (host == NULL)
+            return false;
+        json_array_append_new(hosts, host);
+    }
+    json_auto_t *promise = briefing_promise(&qm);
+    return say_uris(options, &profile, hosts, qm.port, json_flag(promise, "tls"));
+}

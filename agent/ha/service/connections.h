@@ -1,0 +1,26 @@
+/* The connections that clients have to a queue manager's floating addresses. Both nodes keep the list, so
+ * that whichever starts the broker next can reset them: an idle client would otherwise wait for ever. */
+#ifndef MQHA_HA_SERVICE_CONNECTIONS_H
+#define MQHA_HA_SERVICE_CONNECTIONS_H
+
+#include "base/json.h"
+#include "core/facts.h"
+#include "system/net/sockets.h"
+
+/* Of one queue manager. Further ones are left to their own timeouts. */
+#define CLIENTS_MAX 20000
+
+/* By id, an array of connections for each queue manager whose addresses this node holds. */
+json_t *clients_survey(struct error *err);
+
+/* side: the node that has these connections. */
+bool clients_store(const struct qm *qm, enum side side, json_t *connections, struct error *err);
+bool clients_forget(const struct qm *qm, struct error *err);
+
+/* Those of both nodes. Read them before the addresses come up, which begins a new list. */
+json_t *clients_load(const struct qm *qm);
+
+/* Now and again over the next seconds, without waiting. */
+void clients_reset(const json_t *connections);
+
+#endif

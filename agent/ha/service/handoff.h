@@ -1,0 +1,31 @@
+/* What a node that serves knows of its broker, and its peer cannot read from the volume: the promise that
+ * status shows, and what a warm standby is started from. Nothing here outlives a reboot. */
+#ifndef MQHA_HA_SERVICE_HANDOFF_H
+#define MQHA_HA_SERVICE_HANDOFF_H
+
+#include "ha/service/launch_plan.h"
+
+#define BRIEFING_SUFFIX "briefing"
+
+/* Takes it on this node, and leaves it for mqha-clientwatch to pass on. A failure is only logged. */
+void briefing_give(const struct plan *plan, json_t *setup, bool on_trial);
+
+/* For a broker that was briefed on before it had answered. */
+bool briefing_note_tls(const struct plan *plan, struct error *err);
+
+/* From now on this node has nothing to pass on. */
+bool briefing_withdraw(const struct qm *qm, struct error *err);
+
+bool briefing_take(const struct qm *qm, json_t *briefing, struct error *err);
+
+/* {warnings, loss_window_seconds, tls, warm_standby, on_trial} of the broker that was last started, or NULL.
+ */
+json_t *briefing_promise(const struct qm *qm);
+
+/* {setup, password}, or NULL if no warm standby is wanted. */
+json_t *briefing_for_standby(const struct qm *qm);
+bool briefing_cancel_standby(const struct qm *qm, struct error *err);
+
+bool briefing_forget(const struct qm *qm, struct error *err);
+
+#endif

@@ -1,0 +1,179 @@
+#include "ha/service/launch_plan.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/tenancy.h"
+#include "ha/service/config.h"
+#include "ha/service/handoff.h"
+#include "ha/service/volume_layout.h"
+#include "state/paths.h"
+#include "state/settings.h"
+#include "system/broker/probe.h"
+#include "system/broker/render.h"
+#include "system/storage/filesystem.h"
+
+#define PROBE_WAIT_MS 2000
+#define REPLY_GAP_MS 50
+#define PRIVATE_PORT_OFFSET 20000
+
+static struct text files_of(const struct qm *qm)
+{
+    return place_runtime(qm, "files");
+}
+
+static struct text gate_of(const struct qm *qm)
+{
+    return place_runtime(qm, "gate");
+}
+
+static bool begin(const struct qm *qm, const char *password, bool isolated, struct plan *plan,
+                  struct error *err)
+{
+    *plan = (struct plan){.qm = qm};
+    if (!profile_load(qm->profile, &plan->launch.profile, err))
+        return false;
+    struct text *of = plan->launch.values.of;
+    int private_port = qm->port + PRIVATE_PORT_OFFSET;
+    of[VAR_VOLUME] = place_mount(qm);
+    of[VAR_DATA] = contents_data(qm);
+    of[VAR_FILES] = files_of(qm);
+    of[VAR_CONFIG] = text_of("%s/%s", files_of(qm).s, plan->launch.profile.config_name);
+    of[VAR_GATE] = gate_of(qm);
+    of[VAR_ID] = text_of("%s", qm->id);
+    of[VAR_LISTEN] = text_of("%s", isolated ? "127.0.0.1" : "0.0.0.0");
+    of[VAR_LISTEN6] = text_of("%s", isolated ? "::1" : "::");
+    of[VAR_LOOPBACK] = text_of("%s", isolated ? "127.0.0.1" : "");
+    of[VAR_BIND] = text_of("%s%d", isolated ? "127.0.0.1:" : "", qm->port);
+    of[VAR_PORT] = text_of("%d", qm->port);
+    of[VAR_PRIVATE_PORT] =
+        text_of("%d", private_port <= UINT16_MAX ? private_port : qm->port - PRIVATE_PORT_OFFSET);
+    of[VAR_PASSWORD] = text_of("%s", password);
+    return true;
+}
+
+bool plan_load(const struct qm *qm, struct plan *plan, struct error *err)
+{
+    struct text password;
+    if (!contents_password(qm, &password, err) || !begin(qm, password.s, false, plan, err))
+        return false;
+    json_auto_t *promise = briefing_promise(qm);
+    plan->tls = json_flag(promise, "tls");
+    return true;
+}
+
+static uint64_t fingerprint_of(const struct launch *launch, json_t *files)
+{
+    const struct installation *installation = &launch->installation;
+    json_auto_t *all =
+        must(json_pack("{sO sI sI sI}", "files", files, "uid", (json_int_t)installation->uid, "stamp",
+                       (json_int_t)installation->stamp, "memory", (json_int_t)installation->memory_mb));
+    json_put_text(all, "program", installation->program.s);
+    json_put_text(all, "home", installation->home.s);
+    json_put_text(all, "password", launch->values.of[VAR_PASSWORD].s);
+    json_put_text(all, "listen", launch->values.of[VAR_BIND].s);
+    json_put_text(all, "arguments", launch->profile.arguments);
+    json_put_text(all, "environment", launch->profile.defaults.environment);
+    json_put_text(all, "own environment", launch->settings.environment);
+    AUTO_FREE char *text = must(json_dumps(all, JSON_SORT_KEYS));
+    return text_hash(text);
+}
+
+/* Root could open a gate that is shut. */
+static bool waits_at_gate(const struct launch *launch, const json_t *files)
+{
+    AUTO_FREE char *config = bundle_text(files, launch->profile.config_name, NULL);
+    if (config != NULL)
+        durability_drop_comments(config);
+    return !launch->settings.no_warm_standby && launch->installation.uid != 0 &&
+           profile_uses(&launch->profile, VAR_GATE) &&
+           (pattern_uses(launch->profile.arguments, VAR_GATE) ||
+            (config != NULL && strstr(config, launch->values.of[VAR_GATE].s) != NULL));
+}
+
+json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool isolated, struct plan *plan,
+                  struct error *err)
+{
+    struct launch *launch = &plan->launch;
+    if (!begin(qm, password, isolated, plan, err) || !setup_settings(setup, &launch->settings, err) ||
+        (tenancy() != NULL && !installation_keep_user(&launch->settings, err)) ||
+        !installation_find(&launch->profile, &launch->settings, &launch->installation, err))
+        return NULL;
+    /* A slip in the settings must not prevent a takeover, nor open the broker to everyone. */
+    struct settings settings;
+    struct error why;
+    if (!settings_read(SETTINGS_FILE, &settings, &why))
+        log_error("%s", why.text);
+    launch->values.of[VAR_ANONYMOUS] = text_of("%s", settings.allow_anonymous ? "true" : "false");
+    launch->values.of[VAR_HOME] = launch->installation.home;
+    if (launch->installation.memory_mb > 0)
+        launch->values.of[VAR_MEMORY] = text_of("%" PRId64, launch->installation.memory_mb << 20);
+
+    json_t *files = render_files(&launch->profile, &launch->values, setup, err);
+    if (files == NULL)
+        return NULL;
+    plan->durability = durability_judge(&launch->profile, &launch->values, files);
+    plan->gated =
+        qm->replicated && !isolated && plan->durability.warning_count == 0 && waits_at_gate(launch, files);
+    plan->fingerprint = fingerprint_of(launch, files);
+    return files;
+}
+
+json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
+                        struct error *err)
+{
+    struct text password;
+    if (!contents_check(qm, err) || !contents_password(qm, &password, err))
+        return NULL;
+    json_auto_t *files = plan_make(qm, setup, password.s, isolated, plan, err);
+    /* A broker that saves by renaming a file, and does not sync the directory, would lose a whole save more.
+     * NFS has no such flag, and needs none. */
+    return files != NULL && installation_own(&plan->launch.installation, contents_data(qm).s, err) &&
+                   (plan->durability.window_s == 0 || filesystem_sync_renames(contents_data(qm).s, err) ||
+                    tenancy() != NULL)
+               ? json_incref(files)
+               : NULL;
+}
+
+static struct text lock_of(const struct qm *qm)
+{
+    return text_of("%s/lock", gate_of(qm).s);
+}
+
+bool plan_open_gate(const struct plan *plan, struct error *err)
+{
+    return chown(lock_of(plan->qm).s, plan->launch.installation.uid, plan->launch.installation.gid) == 0 ||
+           FAIL_ERRNO(err, "cannot hand over %s", lock_of(plan->qm).s);
+}
+
+bool plan_staged(const struct qm *qm)
+{
+    return file_exists(files_of(qm).s);
+}
+
+bool plan_unstage(const struct qm *qm, struct error *err)
+{
+    return file_remove_tree(files_of(qm).s, err) && file_remove_tree(gate_of(qm).s, err);
+}
+
+bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err)
+{
+    const struct qm *qm = plan->qm;
+    if (!probe_port_free(qm->port))
+        return FAIL(err, FAULT_FAILED, "port %d is in use; 'ss -ltnp' shows by what", qm->port);
+    return plan_unstage(qm, err) && bundle_unpack(files, files_of(qm).s, err) &&
+           installation_own(&plan->launch.installation, files_of(qm).s, err) &&
+           (!profile_uses(&plan->launch.profile, VAR_GATE) ||
+            (file_write(lock_of(qm).s, "", 0600, err) && (!open || plan_open_gate(plan, err))));
+}
+
+bool plan_answers(struct plan *plan, bool hastily)
+{
+    return probe_ready(&(struct probe){&plan->launch.profile, &plan->launch.values, plan->qm->port,
+                                       PROBE_WAIT_MS, hastily ? 0 : REPLY_GAP_MS, NULL},
+                       &plan->tls);
+}

@@ -1,0 +1,39 @@
+/* All that it takes to run a queue manager's broker or talk to it. */
+#ifndef MQHA_HA_SERVICE_LAUNCH_PLAN_H
+#define MQHA_HA_SERVICE_LAUNCH_PLAN_H
+
+#include "core/qm.h"
+#include "system/broker/bundle.h"
+#include "system/broker/durability.h"
+#include "system/broker/launch.h"
+
+struct plan {
+    const struct qm *qm;
+    struct launch launch;
+    struct durability durability;
+    bool tls;             /* as the broker last answered */
+    bool gated;           /* its files make it wait at the gate, and a warm standby is wanted */
+    uint64_t fingerprint; /* of all that the broker is started with */
+};
+
+/* Enough to talk to it. */
+bool plan_load(const struct qm *qm, struct plan *plan, struct error *err);
+
+/* Enough to run it, without a look at the volume. Gives the files to stage, or NULL. */
+json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool isolated, struct plan *plan,
+                  struct error *err);
+
+/* Likewise with the mounted volume's password, and gives the data to the broker's user. */
+json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
+                        struct error *err);
+
+/* Checks the port and puts the files where the broker reads them, with its gate open or shut. */
+bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err);
+bool plan_open_gate(const struct plan *plan, struct error *err);
+bool plan_staged(const struct qm *qm);
+bool plan_unstage(const struct qm *qm, struct error *err);
+
+/* Whether the broker says that it is ready. hastily: a reply that comes in parts may be missed. */
+bool plan_answers(struct plan *plan, bool hastily);
+
+#endif

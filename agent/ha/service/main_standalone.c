@@ -1,0 +1,44 @@
+/* mqha-standalone: what mqha-qm@.service runs for a queue manager that is not replicated. */
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/spawn.h"
+#include "ha/service/config.h"
+#include "ha/service/service.h"
+#include "state/definitions.h"
+#include "state/paths.h"
+#include "system/storage/filesystem.h"
+#include "system/storage/volume.h"
+
+static bool run(const struct qm *qm, struct error *err)
+{
+    if (qm->replicated || qm->phase != PHASE_READY)
+        return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
+    return volume_activate(definition_pool(qm).s, qm, err) &&
+           filesystem_mount(place_backing(qm).s, place_mount(qm).s, false, err) && service_exec(qm, err);
+}
+
+static bool unmount(const struct qm *qm, struct error *err)
+{
+    struct error why;
+    AUTO_CLOSE int held = setup_hold_volume(qm, 0, &why);
+    return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(place_backing(qm).s, err);
+}
+
+int main(int argc, char **argv)
+{
+    spawn_prepare_process();
+    log_open("mqha-standalone");
+    if (argc != 3 || !(text_is(argv[1], "run") || text_is(argv[1], "unmount"))) {
+        fputs("Usage: mqha-standalone run|unmount ID\n", stderr);
+        return FAULT_USAGE;
+    }
+    struct qm qm;
+    struct error err;
+    if (definition_load(argv[2], &qm, &err) &&
+        (text_is(argv[1], "run") ? run(&qm, &err) : unmount(&qm, &err)))
+        return 0;
+    fprintf(stderr, "%s\n", err.text);
+    return (int)err.kind;
+}

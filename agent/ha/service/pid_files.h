@@ -1,0 +1,34 @@
+/* Where a queue manager's broker is in its life on this node. Its process is recorded in a file that is named
+ * after the state, so a rename changes the state. */
+#ifndef MQHA_HA_SERVICE_PID_FILES_H
+#define MQHA_HA_SERVICE_PID_FILES_H
+
+#include "core/qm.h"
+#include "system/broker/process.h"
+
+enum service_state {
+    SERVICE_STARTING,
+    SERVICE_RESTARTING, /* by its supervisor, with its addresses up */
+    SERVICE_SERVING,
+    SERVICE_ISOLATED, /* outside HA control, listening on loopback only */
+    SERVICE_STOPPING,
+    SERVICE_STOPPED,
+};
+
+/* process may be NULL. It is left alone while a supervisor is between two brokers. */
+enum service_state service_state(const struct qm *qm, struct process *process);
+
+struct text record_path(const struct qm *qm, enum service_state state);
+bool record_move(const struct qm *qm, enum service_state from, enum service_state to, struct error *err);
+
+/* A warm standby is no service yet. */
+struct text record_of_standby(const struct qm *qm);
+
+/* The supervisor that has been asked to try a new configuration, until it has. */
+struct text record_of_applier(const struct qm *qm);
+
+/* Held over a restart in place and over whatever ends or mutes the broker, so that each finds the other's
+ * process. Nothing under it touches the volume. Ending a broker goes ahead even without it. */
+int records_lock(const struct qm *qm);
+
+#endif

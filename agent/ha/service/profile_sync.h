@@ -1,0 +1,18 @@
+/* Keeps the site's own profiles alike on both nodes. Each edit that a node notices raises the profile's
+ * generation, and the higher one wins, so no clock is trusted. */
+#ifndef MQHA_HA_SERVICE_PROFILE_SYNC_H
+#define MQHA_HA_SERVICE_PROFILE_SYNC_H
+
+#include "base/json.h"
+
+/* Changes whenever one of the files does. */
+uint64_t site_profiles_stamp(void);
+
+/* From the name of each valid one to {name, text, generation, public}. */
+json_t *site_profiles_survey(struct error *err);
+
+/* One of the peer's. The file that it replaces is kept as NAME.profile.replaced. FAULT_REFUSED if this node
+ * has its own of the same generation, or a newer one. */
+bool site_profile_take(const json_t *offered, struct error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* Running a broker under a supervisor, and what that supervisor does when the broker ends: it restarts one
+ * that was serving, tries a new configuration if it was asked to, and otherwise ends too. */
+#ifndef MQHA_HA_SERVICE_RESTART_H
+#define MQHA_HA_SERVICE_RESTART_H
+
+#include "ha/service/launch_plan.h"
+
+struct run {
+    struct plan plan; /* staged */
+    const char *node; /* in whose name a failure is reported; NULL if isolated */
+    bool early;       /* a warm standby, which starts without the volume */
+    int restarts;
+};
+
+/* Returns once the broker's process is in that record. */
+bool runner_start(struct run *run, const char *record, struct error *err);
+
+/* Until the broker that is on record answers. */
+bool runner_await_ready(struct plan *plan, struct error *err);
+
+/* The file in which the supervisor says why it did not keep a new configuration; empty if it did. */
+struct text runner_outcome_path(const struct qm *qm);
+
+#endif

@@ -1,0 +1,242 @@
+#include "ha/service/service.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "ha/service/addresses.h"
+#include "ha/service/config.h"
+#include "ha/service/handoff.h"
+#include "ha/service/restart.h"
+#include "ha/service/version_guard.h"
+#include "ha/service/volume_layout.h"
+#include "ha/service/warm_standby.h"
+#include "state/marks.h"
+#include "system/broker/supervisor.h"
+#include "system/drbd/control.h"
+#include "system/storage/filesystem.h"
+
+#define GOODBYE_MS 500
+#define RESTART_MARGIN_S 30
+#define HANG_PATIENCE_MS 20000
+#define STOP_TIMEOUT_WITHOUT_PROFILE_S 20
+
+bool service_await_ready(const struct qm *qm, struct error *err)
+{
+    struct plan plan;
+    return plan_load(qm, &plan, err) && runner_await_ready(&plan, err) && briefing_note_tls(&plan, err);
+}
+
+static bool start_warm_or_cold(struct run *run, json_t *files, struct error *err)
+{
+    const struct qm *qm = run->plan.qm;
+    if (standby_release(&run->plan)) {
+        bool ready = runner_await_ready(&run->plan, err);
+        if (ready || err->kind == FAULT_TIMEOUT)
+            return ready;
+        log_warning("the warm standby of %s ended; starting afresh", qm->name);
+    }
+    return standby_stop(qm, err) && plan_stage(&run->plan, files, true, err) &&
+           runner_start(run, record_path(qm, SERVICE_STARTING).s, err) && runner_await_ready(&run->plan, err);
+}
+
+bool service_start_with(const struct qm *qm, json_t *setup, const char *node, struct error *err)
+{
+    struct run run = {.node = node};
+    /* Also where none runs: its supervisor may be about to restart it. */
+    if (!service_stop(qm, err) || !mark_set(qm, MARK_MUTED, 0, err))
+        return false;
+    json_auto_t *files = plan_for_volume(qm, setup, node == NULL, &run.plan, err);
+    if (files == NULL)
+        return false;
+    /* RabbitMQ leaves files of a new store unsynced, and cannot start with one that a power cut emptied. */
+    struct text data = contents_data(qm);
+    bool new_store = file_directory_empty(data.s);
+    if (!start_warm_or_cold(&run, files, err) || (new_store && !filesystem_sync(data.s, err)) ||
+        !record_move(qm, SERVICE_STARTING, node != NULL ? SERVICE_SERVING : SERVICE_ISOLATED, err)) {
+        lineage_note(qm, &run.plan.launch.installation); /* that may be why, and the volume is about to go */
+        return false;
+    }
+    briefing_give(&run.plan, setup, false);
+    lineage_note_later(qm, &run.plan.launch.installation);
+    return true;
+}
+
+bool service_start(const struct qm *qm, const char *node, struct error *err)
+{
+    if (service_state(qm, NULL) == (node != NULL ? SERVICE_SERVING : SERVICE_ISOLATED))
+        return true;
+    json_auto_t *setup = setup_applied(qm, err);
+    return setup != NULL && service_start_with(qm, setup, node, err);
+}
+
+bool service_restart_overdue(const struct qm *qm)
+{
+    struct stat record;
+    struct profile profile;
+    if (!profile_load(qm->profile, &profile, NULL))
+        profile =
+            (struct profile){.start_timeout_s = PROFILE_START_MAX_S, .stop_timeout_s = PROFILE_STOP_MAX_S};
+    /* Until an offer is taken, the old broker is still to end. A trial that fails is ended too. */
+    int patience_s = profile.stop_timeout_s + (setup_on_offer(qm) ? 0 : profile.start_timeout_s);
+    return stat(record_path(qm, SERVICE_RESTARTING).s, &record) == 0 &&
+           clock_wall() / 1000 - record.st_mtime > patience_s + RESTART_MARGIN_S;
+}
+
+bool service_exec(const struct qm *qm, struct error *err)
+{
+    struct plan plan;
+    json_auto_t *offer = setup_take_offer(qm);
+    json_auto_t *setup = offer != NULL ? json_incref(offer) : setup_applied(qm, err);
+    json_auto_t *files = setup != NULL ? plan_for_volume(qm, setup, false, &plan, err) : NULL;
+    if (files == NULL || !plan_stage(&plan, files, true, err))
+        return false;
+    briefing_give(&plan, setup, offer != NULL);
+    lineage_note(qm, &plan.launch.installation);
+    return process_save(record_path(qm, SERVICE_SERVING).s, process_identify(getpid()), err) &&
+           launch_exec(&plan.launch, plan.launch.values.of[VAR_DATA].s, err);
+}
+
+static bool volume_frozen(const struct qm *qm)
+{
+    struct replica state;
+    return qm->replicated && drbd_state(qm, &state, NULL) && state.frozen;
+}
+
+static void set_muted(const struct qm *qm, bool muted)
+{
+    struct error err;
+    struct process process = {0};
+    if ((mark_get(qm, MARK_MUTED) != 0) == muted)
+        return;
+    log_warning("%s: clients %s reach its broker", qm->name, muted ? "can no longer" : "can again");
+    AUTO_CLOSE int lock = records_lock(qm);
+    service_state(qm, &process);
+    if (!mark_set(qm, MARK_MUTED, muted, &err) || !floating_refresh(qm, !muted, &err))
+        log_error("%s: %s", qm->name, err.text);
+    process_signal(process, muted ? SIGSTOP : SIGCONT);
+}
+
+void service_mute(const struct qm *qm)
+{
+    set_muted(qm, true);
+}
+
+void service_unmute(const struct qm *qm)
+{
+    set_muted(qm, false);
+}
+
+bool service_check(const struct qm *qm, struct error *err)
+{
+    /* Reading the password could block on a frozen volume. */
+    if (volume_frozen(qm))
+        return true;
+    service_unmute(qm); /* in case the hook did not live to do it */
+    struct plan plan;
+    if (!plan_load(qm, &plan, err))
+        return false;
+    int64_t deadline = clock_now() + HANG_PATIENCE_MS;
+    while (!plan_answers(&plan, false) && !volume_frozen(qm)) {
+        enum service_state state = service_state(qm, NULL);
+        if (state == SERVICE_RESTARTING)
+            break;
+        if (state == SERVICE_STOPPED || !clock_retry(deadline, 200))
+            return FAIL(err, FAULT_FAILED, "the broker of %s does not answer", qm->name);
+    }
+    return true;
+}
+
+/* Once its record is no longer "serving", the supervisor takes the broker's end as intended. */
+static bool withdraw(const struct qm *qm, struct process *process, struct error *err)
+{
+    *process = (struct process){0};
+    AUTO_CLOSE int lock = records_lock(qm);
+    enum service_state state = service_state(qm, process);
+    return (process->pid == 0 || record_move(qm, state, SERVICE_STOPPING, err)) &&
+           file_remove(record_of_applier(qm).s, err) && setup_offer(qm, NULL, err) &&
+           briefing_withdraw(qm, err) && file_remove(record_path(qm, SERVICE_SERVING).s, err) &&
+           file_remove(record_path(qm, SERVICE_RESTARTING).s, err);
+}
+
+bool service_abort(const struct qm *qm, struct error *err)
+{
+    struct process process;
+    bool withdrawn = withdraw(qm, &process, err) && floating_set(qm, NULL, 0, err);
+    process_signal(process, SIGKILL);
+    return withdrawn;
+}
+
+/* A process that waits for a frozen volume cannot end, so the wait is over then too. */
+static bool ends_or_freezes(const struct qm *qm, struct process process, int wait_ms)
+{
+    int64_t deadline = clock_now() + wait_ms;
+    while (!process_await_end(process, 500) && !volume_frozen(qm))
+        if (clock_left(deadline) == 0)
+            return false;
+    return true;
+}
+
+static bool finish_off(const struct qm *qm, struct process process, struct error *err)
+{
+    struct profile profile;
+    int patience_s =
+        profile_load(qm->profile, &profile, NULL) ? profile.stop_timeout_s : STOP_TIMEOUT_WITHOUT_PROFILE_S;
+    if (!ends_or_freezes(qm, process, patience_s * 1000))
+        log_warning("the broker of %s did not end within %d s of SIGTERM; sending SIGKILL", qm->name,
+                    patience_s);
+    process_signal(process, SIGKILL);
+    return ends_or_freezes(qm, process, PROCESS_KILL_PATIENCE_MS) ||
+           FAIL(err, FAULT_FAILED, "the broker of %s (process %d) survives SIGKILL", qm->name, process.pid);
+}
+
+bool service_stop(const struct qm *qm, struct error *err)
+{
+    struct process process;
+    if (!withdraw(qm, &process, err))
+        return false;
+    /* A broker that ends promptly serves until then, and its clients hear their connections close. */
+    process_signal(process, SIGTERM);
+    bool ended = process_await_end(process, GOODBYE_MS);
+    return floating_set(qm, NULL, 0, err) && (ended || finish_off(qm, process, err));
+}
+
+static bool ask_supervisor(const struct qm *qm, json_t *setup, struct process *broker,
+                           struct process *supervisor, struct error *err)
+{
+    AUTO_CLOSE int lock = records_lock(qm);
+    if (lock < 0 || service_state(qm, broker) != SERVICE_SERVING || mark_get(qm, MARK_MUTED) != 0)
+        return FAIL(err, FAULT_UNAVAILABLE,
+                    "%s is not serving just now; try again when it is, or after 'mqha stop %s'", qm->name,
+                    qm->name);
+    *supervisor = supervisor_of(*broker);
+    if (supervisor->pid == 0 || !plan_staged(qm))
+        return FAIL(err, FAULT_REFUSED,
+                    "the broker of %s has no supervisor of this version; run 'mqha stop %s' first", qm->name,
+                    qm->name);
+    /* A new record, because its age is the restart's. */
+    return file_remove(runner_outcome_path(qm).s, err) && setup_offer(qm, setup, err) &&
+           process_save(record_of_applier(qm).s, *supervisor, err) &&
+           process_save(record_path(qm, SERVICE_RESTARTING).s, *broker, err) &&
+           file_remove(record_path(qm, SERVICE_SERVING).s, err);
+}
+
+bool service_apply(const struct qm *qm, json_t *setup, struct error *err)
+{
+    struct process broker, supervisor;
+    if (!ask_supervisor(qm, setup, &broker, &supervisor, err))
+        return false;
+    process_signal(broker, SIGTERM);
+    if (!finish_off(qm, broker, err))
+        return false;
+    if (!process_await_end(supervisor,
+                           2 * (PROFILE_START_MAX_S + PROFILE_STOP_MAX_S + RESTART_MARGIN_S) * 1000))
+        return FAIL(err, FAULT_TIMEOUT, "the broker has not come back; see 'mqha status %s'", qm->name);
+    AUTO_FREE char *outcome = file_read(runner_outcome_path(qm).s, NULL);
+    return text_is(outcome, "") ||
+           FAIL(err, FAULT_FAILED, "%s",
+                outcome != NULL ? outcome : "the broker's supervisor ended before it could tell");
+}

@@ -1,0 +1,45 @@
+/* A queue manager's broker on this node. */
+#ifndef MQHA_HA_SERVICE_SERVICE_H
+#define MQHA_HA_SERVICE_SERVICE_H
+
+#include "base/json.h"
+#include "ha/service/pid_files.h"
+
+/* Starts it under a supervisor outside the caller's process group, and waits until it is ready. If it later
+ * ends by itself, the supervisor starts it again at once and has Pacemaker count the failure. Without
+ * MARK_MAY_RESTART it leaves the recovery to Pacemaker, in the name of `node`. A NULL node isolates it. */
+bool service_start(const struct qm *qm, const char *node, struct error *err);
+
+/* Likewise, afresh, and from a setup that need not be the applied one. */
+bool service_start_with(const struct qm *qm, json_t *setup, const char *node, struct error *err);
+
+/* Has the supervisor restart a broker that serves with this setup, which becomes the applied one if it
+ * answers. Otherwise the supervisor goes back to the applied one. Pacemaker sees no failure unless that fails
+ * too. */
+bool service_apply(const struct qm *qm, json_t *setup, struct error *err);
+
+/* A restart in place has outlasted its deadline, so its supervisor is gone. */
+bool service_restart_overdue(const struct qm *qm);
+
+/* For systemd: this process becomes the broker, with a setup that is on offer if there is one. Returns only
+ * on failure. */
+bool service_exec(const struct qm *qm, struct error *err);
+
+/* Waits until a broker that was just started answers. */
+bool service_await_ready(const struct qm *qm, struct error *err);
+
+/* That it answers. One that waits for a frozen volume is not at fault, and passes. */
+bool service_check(const struct qm *qm, struct error *err);
+
+/* SIGTERM, then drops the addresses, then SIGKILL. Stopping a dead broker succeeds. */
+bool service_stop(const struct qm *qm, struct error *err);
+
+/* For a frozen broker that may have been replaced: takes its addresses down and halts it, so that it hands
+ * out nothing from its memory, until it turns out to have won. Both are safe to repeat. */
+void service_mute(const struct qm *qm);
+void service_unmute(const struct qm *qm);
+
+/* Drops the addresses and sends SIGKILL, without waiting: the process will never run its own code again. */
+bool service_abort(const struct qm *qm, struct error *err);
+
+#endif

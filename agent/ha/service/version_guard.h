@@ -1,0 +1,31 @@
+/* The newest release of a broker that has been started on a queue manager's store, and the warning for an
+ * older one, which may misread it. The record is on the volume, so it moves with the data. The warning
+ * belongs to the node, and lasts until its next start of the broker or its reboot. No start is ever refused.
+ */
+#ifndef MQHA_HA_SERVICE_VERSION_GUARD_H
+#define MQHA_HA_SERVICE_VERSION_GUARD_H
+
+#include "base/json.h"
+#include "core/qm.h"
+#include "system/broker/installation.h"
+
+/* This broker has been started on the mounted volume. A failure is only logged. */
+void lineage_note(const struct qm *qm, const struct installation *installation);
+
+/* The same a moment later, in a process of its own and at a low priority, so that no takeover waits for the
+ * package manager. */
+void lineage_note_later(const struct qm *qm, const struct installation *installation);
+
+/* What was started on what, or "". Anyone may call this. */
+struct text lineage_warning(const struct qm *qm);
+
+/* At an operator's word: ends the warning and, if the volume is mounted here, takes the older release for the
+ * store's. */
+bool lineage_accept(const struct qm *qm, struct error *err);
+bool lineage_forget(const struct qm *qm, struct error *err);
+
+/* The step of lineage_note that needs no node. `started` is {program, version}. Brings the record in that
+ * file up to date, and gives the warning. */
+struct text lineage_compare(const char *record, json_t *started);
+
+#endif

@@ -1,0 +1,22 @@
+/* What is on a queue manager's mounted volume: a marker, the broker's password and its data. */
+#ifndef MQHA_HA_SERVICE_VOLUME_LAYOUT_H
+#define MQHA_HA_SERVICE_VOLUME_LAYOUT_H
+
+#include "core/qm.h"
+
+#define CONTENTS_MARKER "mqha-volume.json"
+#define CONTENTS_PASSWORD "password"
+#define CONTENTS_DNS "dns.json"
+
+/* Makes the file system, mounts it and fills it. */
+bool contents_create(const struct qm *qm, struct error *err);
+bool contents_fill(const struct qm *qm, struct error *err);
+
+/* A broker started on a bare mount point would make an empty store and look healthy. */
+bool contents_check(const struct qm *qm, struct error *err);
+bool contents_check_at(const struct qm *qm, const char *volume, struct error *err);
+
+struct text contents_data(const struct qm *qm);
+bool contents_password(const struct qm *qm, struct text *password, struct error *err);
+
+#endif

@@ -1,0 +1,18 @@
+/* A warm standby: the broker is started on the secondary beforehand, and waits for a lock file that it may
+ * not open. No process holds that gate shut, so no crash can open it. */
+#ifndef MQHA_HA_SERVICE_WARM_STANDBY_H
+#define MQHA_HA_SERVICE_WARM_STANDBY_H
+
+#include "ha/service/launch_plan.h"
+
+/* On a secondary: starts, replaces or ends it, as the last briefing says. On either: ends one that listens. A
+ * failure is only logged. */
+void standby_tend(const struct qm *qm, const char *node, bool secondary);
+
+/* If one waits that was started just as this plan says, makes it the starting broker and opens its gate. */
+bool standby_release(const struct plan *plan);
+
+bool standby_waiting(const struct qm *qm);
+bool standby_stop(const struct qm *qm, struct error *err);
+
+#endif

@@ -1,0 +1,144 @@
+/* The witness, from the pair's side: adding, removing and showing it. */
+#include "base/clock.h"
+#include "ha/witness/client.h"
+#include "programs/cli/await.h"
+#include "programs/cli/operations.h"
+#include "programs/cli/recovery.h"
+#include "programs/cli/terminal.h"
+#include "state/control/client.h"
+
+/* On how many of the two nodes a witness is configured, or -1. */
+static int count_configured(struct session *session, struct error *err)
+{
+    int count = 0;
+    for (int side = SELF; side <= PEER; side++) {
+        json_auto_t *reply = session_ask(session, side, "witness", NULL, NULL, err);
+        if (reply == NULL)
+            return -1;
+        count += json_flag(reply, "configured");
+    }
+    return count;
+}
+
+static bool check_third_machine(struct session *session, const struct witness *witness, struct error *err)
+{
+    for (int i = 0; i < witness->address_count; i++) {
+        for (int side = SELF; side <= PEER; side++) {
+            json_t *address = json_pack("{ss}", "address", text_of("%s@lo", witness->addresses[i]).s);
+            json_auto_t *reply = session_ask(session, side, "address", NULL, address, err);
+            if (reply == NULL)
+                return false;
+            if (json_flag(reply, "present"))
+                return FAIL(err, FAULT_USAGE, "%s is an address of %s; the witness must be a third machine",
+                            witness->addresses[i], session_name(session, side));
+        }
+    }
+    return true;
+}
+
+static bool recorded(const json_t *report)
+{
+    return json_flag(json_object_get(report, "witness"), "recorded");
+}
+
+static bool witness_is(const json_t *status, const char *state)
+{
+    return text_is(json_text(json_object_get(status, "witness"), "state"), state);
+}
+
+static bool await_witness(const char *state, struct error *err)
+{
+    return await_status(witness_is, state, AWAIT_SHORT_MS) ||
+           FAIL(err, FAULT_TIMEOUT, "mqhad has not taken up the change; see 'mqha witness'");
+}
+
+static void await_record(const struct qm *qm)
+{
+    struct error why;
+    json_auto_t *report = report_of(qm, NULL);
+    if (!json_flag(report, "in_sync") || !await_qm(qm, recorded, AWAIT_SHORT_MS, "the record", &why))
+        warn("%s cannot fail over until it has been Normal, when the witness makes its record", qm->name);
+}
+
+bool op_add_witness(const struct options *options, struct error *err)
+{
+    struct witness witness = {0};
+    if (!witness_set_addresses(&witness, options->value[OPT_ADDRESS], err))
+        return false;
+    AUTO_FREE char *secret = read_secret(options, err);
+    SESSION(session);
+    if (secret == NULL || !recovery_open(&session, err) || !session_need_peer(&session, err))
+        return false;
+    int configured = count_configured(&session, err);
+    if (configured != 0)
+        return configured > 0 &&
+               FAIL(err, FAULT_REFUSED, "the group already has a witness; run 'mqha witness remove' first");
+    if (!check_third_machine(&session, &witness, err) ||
+        !witness_enrol(&session.group, secret, &witness, err))
+        return false;
+
+    say("Checking that both appliances reach %s.", witness.name);
+    json_auto_t *order = must(json_pack("{so}", "witness", witness_to_json(&witness)));
+    if (!session_do_both(&session, "reach-witness", NULL, json_incref(order), err)) {
+        witness_leave(&session.group, &witness, NULL);
+        return false;
+    }
+    if (!session_do_both(&session, "set-witness", NULL, json_incref(order), err))
+        return FAIL(err, err->kind, "%s; run 'mqha witness remove', then add it again", err->text);
+    if (!await_witness("available", err))
+        return false;
+    for (int i = 0; i < session.cib->qm_count; i++)
+        await_record(&session.cib->qms[i].def);
+    say("%s is the group's witness.", witness.name);
+    return true;
+}
+
+bool op_remove_witness(const struct options *options, struct error *err)
+{
+    SESSION(session);
+    if (!recovery_open(&session, err) || !session_need_peer(&session, err))
+        return false;
+    int configured = count_configured(&session, err);
+    if (configured <= 0)
+        return configured == 0 && FAIL(err, FAULT_NOT_FOUND, "the group has no witness");
+    /* A stale copy that only the witness holds back would be free to take over. */
+    for (int i = 0; i < session.cib->qm_count && !GIVEN(options, OPT_FORCE); i++) {
+        const struct cib_qm *qm = &session.cib->qms[i];
+        json_auto_t *report = report_of(&qm->def, NULL);
+        if (!json_flag(report, "replicating"))
+            return FAIL(err, FAULT_REFUSED, "%s is not replicating; mend that first, or add --force",
+                        qm->def.name);
+    }
+    struct witness witness;
+    struct error why;
+    bool known = witness_load(&witness, &why);
+    if (!session_do_both(&session, "set-witness", NULL, NULL, err))
+        return false;
+    if (!known || !witness_leave(&session.group, &witness, &why))
+        warn("the witness was not told (%s); run 'mqha witness forget %s' there", why.text,
+             session.group.self.name);
+    if (!await_witness("", err))
+        return false;
+    say("The group has no witness. If every link fails now, the pair becomes Partitioned.");
+    return true;
+}
+
+bool op_witness(const struct options *options, struct error *err)
+{
+    struct group group;
+    json_auto_t *status = group_load(&group, err) ? daemon_status(err) : NULL;
+    if (status == NULL)
+        return false;
+    const json_t *witness = json_object_get(status, "witness");
+    if (GIVEN(options, OPT_JSON))
+        return say_json(witness);
+    if (!json_is_object(witness)) {
+        say("The group has no witness; 'mqha witness add' gives it one.");
+        return true;
+    }
+    say_field("HA witness:", "%s, %s port %d, %s", json_text(witness, "name"),
+              json_text(witness, "addresses"), PORT_WITNESS, json_text(witness, "state"));
+    if (json_text(witness, "problem")[0] != '\0')
+        say_field("HA witness problem:", "%s", json_text(witness, "problem"));
+    return true;
+}

@@ -1,0 +1,21 @@
+/* The witness's answers. */
+#ifndef MQHA_HA_WITNESS_SERVER_H
+#define MQHA_HA_WITNESS_SERVER_H
+
+#include "ha/witness/records.h"
+
+/* Who is at the other end of a connection, as its key has shown. */
+struct witness_caller {
+    const char *directory;         /* the ledger */
+    const char *runtime_directory; /* when each node was last heard */
+    char name[PAIR_ID_SIZE];       /* a pair's id, or INVITED */
+    struct group_key key;
+};
+
+/* The reply, or NULL. A caller whose key has been replaced or removed since gets none. */
+json_t *witness_serve(struct witness_caller *caller, const json_t *request, struct error *err);
+
+/* How long ago that node last read the records, or -1 if not since this machine started. */
+int64_t witness_quiet_ms(const char *runtime_directory, const char *pair, int node);
+
+#endif

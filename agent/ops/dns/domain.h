@@ -1,0 +1,17 @@
+/* Domain names as text. */
+#ifndef MQHA_OPS_DNS_DOMAIN_H
+#define MQHA_OPS_DNS_DOMAIN_H
+
+#include <stdbool.h>
+
+#define DOMAIN_SIZE 254
+#define DOMAIN_RULE                                                                                          \
+    "use letters, digits, '-' and '_', in parts of 1 to 63 between dots, and at most 253 in all"
+
+/* Gives the one spelling of a name: in lower case, without the last dot. */
+bool domain_parse(const char *text, char domain[DOMAIN_SIZE]);
+
+/* For names in that spelling. A zone is within itself. */
+bool domain_within(const char *domain, const char *zone);
+
+#endif

@@ -1,0 +1,153 @@
+#include "ops/dns/publish.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "ha/service/service.h"
+#include "ha/service/volume_layout.h"
+#include "ops/dns/update.h"
+#include "state/marks.h"
+#include "state/paths.h"
+#include "system/drbd/control.h"
+
+#define COMMAND_LOCK_MS 30000
+#define COMMAND_TRIES 3
+
+static struct text settings_path(const struct qm *qm)
+{
+    return text_of("%s/" CONTENTS_DNS, place_mount(qm).s);
+}
+
+/* Held from reading the settings to recording the outcome, so that no update undoes a command's. */
+static int lock_name(const struct qm *qm, int wait_ms, struct error *err)
+{
+    return file_lock(place_runtime(qm, "dns-lock").s, wait_ms, err);
+}
+
+bool publishing_serves(const struct qm *qm, struct process *broker)
+{
+    enum service_state state = service_state(qm, broker);
+    return state == SERVICE_SERVING || state == SERVICE_RESTARTING;
+}
+
+bool publishing_wanted(const struct qm *qm)
+{
+    return file_exists(settings_path(qm).s);
+}
+
+static bool check_serves(const struct qm *qm, struct error *err)
+{
+    struct replica state = {0};
+    if (qm->replicated && !drbd_state(qm, &state, err))
+        return false;
+    if (!publishing_serves(qm, NULL))
+        return FAIL(err, FAULT_REFUSED, "%s is not running on this appliance; run this where it is",
+                    qm->name);
+    return (!state.frozen && mark_get(qm, MARK_MUTED) == 0) ||
+           FAIL(err, FAULT_UNAVAILABLE, "the writes of %s are frozen; 'mqha status %s' says what ends that",
+                qm->name, qm->name);
+}
+
+bool publishing_load(const struct qm *qm, struct dns_name *dns, struct error *err)
+{
+    return check_serves(qm, err) &&
+           (publishing_wanted(qm) ||
+            FAIL(err, FAULT_NOT_FOUND, "%s has no DNS name; 'mqha dns set' gives it one", qm->name)) &&
+           dns_name_load(settings_path(qm).s, dns, err);
+}
+
+static void record(const struct qm *qm, const struct dns_name *dns, const struct host_addresses *published,
+                   const char *problem)
+{
+    struct error err;
+    if (!naming_record(qm, dns, published, problem, &err))
+        log_error("%s", err.text);
+}
+
+bool publishing_attempt(const struct qm *qm)
+{
+    struct dns_name dns;
+    struct error err;
+    AUTO_CLOSE int lock = lock_name(qm, 0, NULL);
+    if (lock < 0)
+        return false;
+    if (!publishing_load(qm, &dns, &err)) {
+        if (err.kind == FAULT_NOT_FOUND)
+            return naming_forget(qm, NULL);
+        if (err.kind != FAULT_REFUSED && err.kind != FAULT_UNAVAILABLE)
+            record(qm, &(struct dns_name){0}, NULL, err.text);
+        return false;
+    }
+    json_auto_t *before = naming_status(qm);
+    if (before == NULL)
+        record(qm, &dns, NULL, "");
+    /* Again, because reading the settings may have waited out a freeze. */
+    if (!check_serves(qm, NULL))
+        return false;
+    struct host_addresses addresses;
+    bool done = naming_addresses(dns.interfaces, &addresses, &err) &&
+                dns_update(&dns, &addresses, DNS_ANSWER_MS, &err);
+    if (done)
+        log_info("%s: %s points at %s", qm->name, dns.name, host_addresses_text(&addresses).s);
+    else if (!text_is(json_text(before, "problem"), err.text))
+        log_warning("%s: %s is not updated: %s", qm->name, dns.name, err.text);
+    record(qm, &dns, done ? &addresses : NULL, done ? "" : err.text);
+    return done;
+}
+
+static bool update_patiently(const struct qm *qm, struct dns_name *dns,
+                             const struct host_addresses *addresses, struct error *err)
+{
+    for (int tries = 1;; tries++) {
+        if ((dns->zone[0] != '\0' || dns_find_zone(dns, DNS_ANSWER_MS, err)) && check_serves(qm, err) &&
+            dns_update(dns, addresses, DNS_ANSWER_MS, err))
+            return true;
+        if (err->kind != FAULT_TIMEOUT || tries == COMMAND_TRIES)
+            return false;
+    }
+}
+
+static void withdraw(const struct qm *qm, struct dns_name *dns, struct error *leftover)
+{
+    struct error why;
+    if (!update_patiently(qm, dns, &(struct host_addresses){0}, &why))
+        error_set(leftover, why.kind, "the records of %s are left for you to delete: %s", dns->name,
+                  why.text);
+}
+
+bool publishing_set(const struct qm *qm, struct dns_name *dns, struct host_addresses *published,
+                    struct error *leftover, struct error *err)
+{
+    *leftover = (struct error){0};
+    AUTO_CLOSE int lock = lock_name(qm, COMMAND_LOCK_MS, err);
+    if (lock < 0 || !check_serves(qm, err))
+        return false;
+    struct dns_name old;
+    bool renamed = dns_name_load(settings_path(qm).s, &old, NULL) && !text_is(old.name, dns->name);
+    if (!naming_addresses(dns->interfaces, published, err) || !update_patiently(qm, dns, published, err) ||
+        !contents_check(qm, err) || !dns_name_save(settings_path(qm).s, dns, err) ||
+        !naming_record(qm, dns, published, "", err))
+        return false;
+    if (renamed)
+        withdraw(qm, &old, leftover);
+    return true;
+}
+
+bool publishing_remove(const struct qm *qm, struct error *leftover, struct error *err)
+{
+    *leftover = (struct error){0};
+    struct dns_name dns;
+    AUTO_CLOSE int lock = lock_name(qm, COMMAND_LOCK_MS, err);
+    if (lock < 0 || !check_serves(qm, err))
+        return false;
+    if (!publishing_wanted(qm))
+        return FAIL(err, FAULT_NOT_FOUND, "%s has no DNS name to remove", qm->name);
+    bool readable = dns_name_load(settings_path(qm).s, &dns, NULL);
+    if (!file_remove(settings_path(qm).s, err) || !naming_forget(qm, err))
+        return false;
+    if (readable)
+        withdraw(qm, &dns, leftover);
+    else
+        error_set(leftover, FAULT_FAILED,
+                  "the settings were damaged, so the records are left for you to delete");
+    return true;
+}

@@ -1,0 +1,252 @@
+#include "ops/dns/update.h"
+
+#include <errno.h>
+#include <ldns/ldns.h>
+#include <netdb.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define FUDGE_S 300
+#define ANSWER_MAX 4096
+
+enum tsig_field {
+    TSIG_ALGORITHM = 0,
+    TSIG_MAC = 3,
+    TSIG_ERROR = 5,
+    TSIG_FIELDS = 7,
+};
+
+enum tsig_error {
+    TSIG_BAD_SIGNATURE = 16,
+    TSIG_BAD_KEY,
+    TSIG_BAD_TIME,
+};
+
+static void packet_free(ldns_pkt **packet)
+{
+    ldns_pkt_free(*packet);
+}
+#define AUTO_PACKET __attribute__((cleanup(packet_free)))
+
+static bool blame(const struct dns_name *dns, enum fault kind, const char *what, struct error *err)
+{
+    return FAIL(err, kind, "the DNS server %s %s", dns_name_server(dns).s, what);
+}
+
+static bool unreachable(const struct dns_name *dns, struct error *err)
+{
+    return blame(
+        dns, FAULT_UNAVAILABLE,
+        text_of("cannot be reached (%s); check that it runs, and the route to it", strerror(errno)).s, err);
+}
+
+static bool refuse_alias(const struct dns_name *dns, struct error *err)
+{
+    return blame(dns, FAULT_REFUSED, "has a CNAME record for the name; delete that, or choose another name",
+                 err);
+}
+
+/* Leaves the cause of a failure in errno. */
+static int dial(const struct dns_name *dns)
+{
+    struct addrinfo *server;
+    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM};
+    if (getaddrinfo(dns->server, text_of("%d", dns->port).s, &hints, &server) != 0) {
+        errno = EINVAL;
+        return -1;
+    }
+    int fd = socket(server->ai_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && connect(fd, server->ai_addr, server->ai_addrlen) != 0)
+        file_close(&fd);
+    freeaddrinfo(server);
+    return fd;
+}
+
+static bool sign_and_send(const struct dns_name *dns, int fd, ldns_pkt *request, struct error *err)
+{
+    uint8_t *wire = NULL;
+    size_t size = 0;
+    ldns_pkt_set_random_id(request);
+    ldns_status status = ldns_pkt_tsig_sign(request, dns->key.name, dns->key.secret, FUDGE_S,
+                                            text_of("%s.", dns->key.algorithm).s, NULL);
+    if (status == LDNS_STATUS_OK)
+        status = ldns_pkt2wire(&wire, request, &size);
+    if (status != LDNS_STATUS_OK)
+        return FAIL(err, FAULT_FAILED, "ldns cannot sign with %s (%s); make a key for hmac-sha256",
+                    dns->key.algorithm, ldns_get_errorstr_by_id(status));
+    bool sent = send(fd, wire, size, 0) >= 0 || unreachable(dns, err);
+    free(wire);
+    return sent;
+}
+
+/* A server that rejects the key cannot sign its answer. */
+static bool check_key_accepted(const struct dns_name *dns, const ldns_rr *signature, struct error *err)
+{
+    switch (ldns_rdf2native_int16(ldns_rr_rdf(signature, TSIG_ERROR))) {
+    case 0:
+        return true;
+    case TSIG_BAD_SIGNATURE:
+        return blame(dns, FAULT_DENIED, "has another secret for the key (BADSIG); give the one that it has",
+                     err);
+    case TSIG_BAD_KEY:
+        return blame(dns, FAULT_DENIED,
+                     "has no key of that name and algorithm (BADKEY); give one that it has", err);
+    case TSIG_BAD_TIME:
+        return blame(dns, FAULT_DENIED,
+                     "and this appliance differ by over 5 minutes (BADTIME); set both clocks", err);
+    default:
+        return blame(dns, FAULT_DENIED, "rejects the signature; its log says why", err);
+    }
+}
+
+static bool check_code(const struct dns_name *dns, const ldns_pkt *answer, struct error *err)
+{
+    ldns_pkt_rcode code = ldns_pkt_get_rcode(answer);
+    bool update = ldns_pkt_get_opcode(answer) == LDNS_PACKET_UPDATE;
+    if (code == LDNS_RCODE_NOERROR || (code == LDNS_RCODE_NXDOMAIN && !update))
+        return true;
+    if (code == LDNS_RCODE_YXRRSET)
+        return refuse_alias(dns, err);
+    if (code == LDNS_RCODE_REFUSED && update)
+        return blame(dns, FAULT_DENIED,
+                     "refuses the update (REFUSED); let the key change the name's A and AAAA records there",
+                     err);
+    if (code == LDNS_RCODE_REFUSED)
+        return blame(dns, FAULT_REFUSED,
+                     "will not say which zone has the name (REFUSED); check the name, and that this is its "
+                     "zone's primary server",
+                     err);
+    if (code == LDNS_RCODE_NOTAUTH || code == LDNS_RCODE_NOTZONE)
+        return blame(dns, FAULT_REFUSED,
+                     "does not hold the zone; check the zone, and that this is its primary server", err);
+    AUTO_FREE char *name = must(ldns_pkt_rcode2str(code));
+    return blame(dns, FAULT_FAILED, text_of("answers %s; its log says why", name).s, err);
+}
+
+static bool check_answer(const struct dns_name *dns, const ldns_pkt *request, ldns_pkt *answer,
+                         const uint8_t *wire, size_t size, struct error *err)
+{
+    const ldns_rr *ours = ldns_pkt_tsig(request);
+    const ldns_rr *theirs = ldns_pkt_tsig(answer);
+    bool whole = theirs != NULL && ldns_rr_rd_count(theirs) == TSIG_FIELDS;
+    if ((whole && !check_key_accepted(dns, theirs, err)) || !check_code(dns, answer, err))
+        return false;
+    /* ldns would take the answer's word for the algorithm. */
+    return (whole &&
+            ldns_dname_compare(ldns_rr_rdf(theirs, TSIG_ALGORITHM), ldns_rr_rdf(ours, TSIG_ALGORITHM)) == 0 &&
+            ldns_pkt_tsig_verify(answer, wire, size, dns->key.name, dns->key.secret,
+                                 ldns_rr_rdf(ours, TSIG_MAC))) ||
+           blame(dns, FAULT_FAILED,
+                 "has not signed its answer with the key; check that nothing else answers in its place", err);
+}
+
+/* NULL unless it is an answer to the request. */
+static ldns_pkt *decode(const ldns_pkt *request, const uint8_t *wire, size_t size)
+{
+    ldns_pkt *packet = NULL;
+    if (ldns_wire2pkt(&packet, wire, size) != LDNS_STATUS_OK)
+        return NULL;
+    if (ldns_pkt_qr(packet) && ldns_pkt_id(packet) == ldns_pkt_id(request))
+        return packet;
+    ldns_pkt_free(packet);
+    return NULL;
+}
+
+/* The caller frees *answer, also after a failure. */
+static bool exchange(const struct dns_name *dns, ldns_pkt *request, int wait_ms, ldns_pkt **answer,
+                     struct error *err)
+{
+    AUTO_CLOSE int fd = dial(dns);
+    if (fd < 0)
+        return unreachable(dns, err);
+    if (!sign_and_send(dns, fd, request, err))
+        return false;
+    for (int64_t deadline = clock_now() + wait_ms; clock_left(deadline) > 0;) {
+        uint8_t wire[ANSWER_MAX];
+        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, clock_left(deadline));
+        ssize_t size = recv(fd, wire, sizeof wire, 0);
+        if (size < 0 && errno != EAGAIN)
+            return unreachable(dns, err);
+        if (size > 0 && (*answer = decode(request, wire, (size_t)size)) != NULL)
+            return check_answer(dns, request, *answer, wire, (size_t)size, err);
+    }
+    return blame(dns, FAULT_TIMEOUT, "does not answer; check that it runs, and that UDP reaches it", err);
+}
+
+static ldns_pkt *ask_for_soa(const char *name)
+{
+    return must(
+        ldns_pkt_query_new(must(ldns_dname_new_frm_str(name)), LDNS_RR_TYPE_SOA, LDNS_RR_CLASS_IN, 0));
+}
+
+static const ldns_rr *first_of(const ldns_rr_list *records, ldns_rr_type type)
+{
+    for (size_t i = 0; i < ldns_rr_list_rr_count(records); i++)
+        if (ldns_rr_get_type(ldns_rr_list_rr(records, i)) == type)
+            return ldns_rr_list_rr(records, i);
+    return NULL;
+}
+
+bool dns_find_zone(struct dns_name *dns, int wait_ms, struct error *err)
+{
+    AUTO_PACKET ldns_pkt *request = ask_for_soa(dns->name);
+    AUTO_PACKET ldns_pkt *answer = NULL;
+    if (!exchange(dns, request, wait_ms, &answer, err))
+        return false;
+    /* That may come from a wildcard, which is in no name's way. */
+    if (first_of(ldns_pkt_answer(answer), LDNS_RR_TYPE_CNAME) != NULL)
+        return blame(dns, FAULT_REFUSED,
+                     "gives a CNAME record for the name; delete that or, if it is a wildcard's, add --zone",
+                     err);
+    const ldns_rr *soa = first_of(ldns_pkt_answer(answer), LDNS_RR_TYPE_SOA);
+    if (soa == NULL)
+        soa = first_of(ldns_pkt_authority(answer), LDNS_RR_TYPE_SOA);
+    AUTO_FREE char *zone = soa != NULL ? ldns_rdf2str(ldns_rr_owner(soa)) : NULL;
+    return (zone != NULL && ldns_pkt_aa(answer) && domain_parse(zone, dns->zone) &&
+            domain_within(dns->name, dns->zone)) ||
+           blame(
+               dns, FAULT_REFUSED,
+               "holds no zone that has the name; check the name, and that this is its zone's primary server",
+               err);
+}
+
+static ldns_rr *add_record(ldns_pkt *request, ldns_pkt_section section, const char *name, ldns_rr_class class,
+                           ldns_rr_type type)
+{
+    ldns_rr *record = must(ldns_rr_new());
+    ldns_rr_set_owner(record, must(ldns_dname_new_frm_str(name)));
+    ldns_rr_set_class(record, class);
+    ldns_rr_set_type(record, type);
+    ldns_rr_set_ttl(record, 0);
+    return must(ldns_pkt_push_rr(request, section, record) ? record : NULL);
+}
+
+static void replace(ldns_pkt *request, const struct dns_name *dns, ldns_rr_type type, ldns_rdf_type form,
+                    const char *address)
+{
+    add_record(request, LDNS_SECTION_AUTHORITY, dns->name, LDNS_RR_CLASS_ANY, type); /* deletes them all */
+    if (address[0] == '\0')
+        return;
+    ldns_rr *record = add_record(request, LDNS_SECTION_AUTHORITY, dns->name, LDNS_RR_CLASS_IN, type);
+    ldns_rr_set_ttl(record, (uint32_t)dns->ttl);
+    ldns_rr_push_rdf(record, must(ldns_rdf_new_frm_str(form, address)));
+}
+
+/* An update has its zone where a query has the question, its conditions in the answer section, and its
+ * changes in the authority section. */
+bool dns_update(const struct dns_name *dns, const struct host_addresses *addresses, int wait_ms,
+                struct error *err)
+{
+    AUTO_PACKET ldns_pkt *request = ask_for_soa(dns->zone);
+    AUTO_PACKET ldns_pkt *answer = NULL;
+    ldns_pkt_set_opcode(request, LDNS_PACKET_UPDATE);
+    /* Without this condition, a server ignores addresses for an alias and reports success. */
+    add_record(request, LDNS_SECTION_ANSWER, dns->name, LDNS_RR_CLASS_NONE, LDNS_RR_TYPE_CNAME);
+    replace(request, dns, LDNS_RR_TYPE_A, LDNS_RDF_TYPE_A, addresses->ipv4);
+    replace(request, dns, LDNS_RR_TYPE_AAAA, LDNS_RDF_TYPE_AAAA, addresses->ipv6);
+    return exchange(dns, request, wait_ms, &answer, err);
+}

@@ -1,0 +1,18 @@
+/* This node's part of a support bundle: the files and the output of the programs on a fixed list. It opens no
+ * key file for that, nothing on a volume, and no broker's log, which may quote messages. */
+#ifndef MQHA_OPS_DOCTOR_BUNDLE_H
+#define MQHA_OPS_DOCTOR_BUNDLE_H
+
+#include "base/json.h"
+
+#define EVIDENCE_FILE_BYTES (1 << 20) /* of a longer one, the end is kept */
+#define EVIDENCE_BYTES (7 << 20)
+#define EVIDENCE_MS 60000
+
+/* {files: {NAME: text}, secrets}, whatever is broken; the file "collection.txt" says what is left out.
+ *
+ * The files are not scrubbed yet. One node's logs can hold a secret that only the other knows, so the caller
+ * applies the secrets of both to each (ops/doctor/redact.h). */
+json_t *evidence_collect(bool with_doctor);
+
+#endif

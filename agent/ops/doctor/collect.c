@@ -1,0 +1,346 @@
+#include "ops/doctor/collect.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "ha/replica/replica.h"
+#include "ha/replica/snapshots.h"
+#include "ha/service/config.h"
+#include "ha/service/pid_files.h"
+#include "ha/service/volume_layout.h"
+#include "state/definitions.h"
+#include "state/marks.h"
+#include "state/paths.h"
+#include "state/settings.h"
+#include "state/witness_file.h"
+#include "system/broker/installation.h"
+#include "system/broker/probe.h"
+#include "system/broker/release.h"
+#include "system/corosync/config.h"
+#include "system/drbd/control.h"
+#include "system/drbd/kernels.h"
+#include "system/net/interfaces.h"
+#include "system/storage/filesystem.h"
+#include "system/storage/volume.h"
+#include "system/tls/crypto.h"
+#include "system/tls/tcp.h"
+
+#define BACKGROUND_NICE 10
+#define DIAL_WAIT_MS 1500 /* long enough for a second SYN */
+#define SYSTEMD_DEADLINE_MS 10000
+#define AGENT_DIR "/usr/lib/ocf/resource.d/mqha/"
+#define UNITS "corosync", "pacemaker", "mqhad", "mqha-peer"
+
+struct exam {
+    struct group group;
+    struct keys keys;
+    struct utsname host;
+    int module;
+    json_t *pools;    /* by name, the free megabytes or -1 */
+    json_t *releases; /* by file */
+};
+
+static bool is_frozen(const struct qm *qm)
+{
+    struct replica state;
+    return qm->replicated && (!drbd_state(qm, &state, NULL) || state.frozen);
+}
+
+bool examination_frozen(void)
+{
+    struct definitions all;
+    definitions_load(&all);
+    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++)
+        if (is_frozen(qm))
+            return true;
+    return false;
+}
+
+int examination_turn(const char *directory, struct error *err)
+{
+    for (int turn = 0; turn < EXAMINATION_TURNS; turn++) {
+        int lock = file_lock(text_of("%s/%d.lock", directory, turn).s, 0, NULL);
+        if (lock >= 0)
+            return lock;
+    }
+    error_set(err, FAULT_UNAVAILABLE,
+              "%d earlier checks have not ended; look there for a disk, a mount or a name service that hangs",
+              EXAMINATION_TURNS);
+    return -1;
+}
+
+json_t *examination_needs(void)
+{
+    json_t *needs = must(json_object());
+    struct definitions all;
+    definitions_load(&all);
+    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
+        struct usage usage;
+        if (!qm->replicated || is_frozen(qm) || !contents_check(qm, NULL) ||
+            !filesystem_usage(place_mount(qm).s, &usage))
+            continue;
+        json_t *need = must(json_pack("{si}", "volume_percent", usage.percent));
+        json_auto_t *setup = setup_applied(qm, NULL);
+        AUTO_FREE char *run = setup != NULL ? bundle_text(setup, RUN_SETTINGS_NAME, NULL) : NULL;
+        if (run != NULL)
+            json_put_text(need, "run", run);
+        json_object_set_new(needs, qm->name, need);
+    }
+    return needs;
+}
+
+static json_t *look_at_kernels(const struct exam *exam)
+{
+    struct text path;
+    const char *running = exam->host.release;
+    struct text next = kernel_next("", running);
+    json_t *kernel = must(json_pack("{si}", "loaded", exam->module));
+    json_put_text(kernel, "running", running);
+    json_put_flag(kernel, "running_has_module", kernel_find_module("", running, &path));
+    json_put_text(kernel, "next", next.s);
+    json_put_flag(kernel, "next_has_module", kernel_find_module("", next.s, &path));
+    if (!text_is(next.s, running) && file_exists(path.s))
+        json_put_int(kernel, "next_major", kernel_module_major(path.s));
+    return kernel;
+}
+
+static json_t *missing_programs(void)
+{
+    static const char *const programs[] = {
+        "drbdadm",     "drbdsetup",         "drbdmeta",        "lvs",
+        "cibadmin",    "attrd_updater",     "crm_resource",    HOOK_PROGRAM,
+        CHORE_PROGRAM, AGENT_DIR "replica", AGENT_DIR "broker"};
+    const struct installation system = {.path = {SYSTEM_PATH}};
+    json_t *missing = must(json_array());
+    struct text found;
+    for (size_t i = 0; i < COUNT(programs); i++)
+        if (!installation_locate(&system, programs[i], &found))
+            json_array_append_new(missing, json_string(programs[i]));
+    return missing;
+}
+
+/* systemctl prints a paragraph for each, in order. */
+static json_t *look_at_services(void)
+{
+    static const char *const units[] = {UNITS};
+    json_t *services = must(json_object());
+    AUTO_FREE char *text = NULL;
+    if (!spawn_run(ARGV("systemctl", "show", "--property=ActiveState,UnitFileState", UNITS), NULL,
+                   SYSTEMD_DEADLINE_MS, &text, NULL))
+        return services;
+    char *rest = text;
+    for (size_t i = 0; i < COUNT(units) && rest != NULL; i++) {
+        json_auto_t *unit = must(json_object());
+        for (const char *line; (line = strsep(&rest, "\n")) != NULL && line[0] != '\0';) {
+            if (text_starts(line, "ActiveState="))
+                json_put_flag(unit, "active", text_is(line, "ActiveState=active"));
+            if (text_starts(line, "UnitFileState="))
+                json_put_flag(unit, "enabled", text_is(line, "UnitFileState=enabled"));
+        }
+        if (json_object_size(unit) > 0)
+            json_object_set(services, units[i], unit);
+    }
+    return services;
+}
+
+static bool accepts(const char *const *addresses, int count, int port)
+{
+    bool answered;
+    AUTO_CLOSE int fd = tcp_dial(addresses, count, port, DIAL_WAIT_MS, &answered);
+    return fd >= 0;
+}
+
+/* By the peer's address on each link, whether its service takes a connection. */
+static json_t *look_at_links(const struct group *group)
+{
+    json_t *links = must(json_object());
+    for (int link = 0; link <= group->heartbeats; link++) {
+        const char *address =
+            link < group->heartbeats ? group->peer.heartbeat[link].address : group->peer.replication.address;
+        if (json_object_get(links, address) == NULL)
+            json_put_flag(links, address, accepts(&address, 1, PORT_PEER));
+    }
+    return links;
+}
+
+static json_t *look_at_witness(void)
+{
+    struct witness witness;
+    if (!witness_load(&witness, NULL))
+        return json_null();
+    const char *addresses[WITNESS_ADDRESS_MAX];
+    for (int i = 0; i < witness.address_count; i++)
+        addresses[i] = witness.addresses[i];
+    return must(json_pack("{ss sb}", "addresses", witness_addresses_text(&witness).s, "reached",
+                          accepts(addresses, witness.address_count, PORT_WITNESS)));
+}
+
+static json_t *look_at_corosync(const struct exam *exam)
+{
+    AUTO_FREE char *wanted = corosync_config_text(&exam->group, true);
+    AUTO_FREE char *config = file_read(COROSYNC_CONFIG_FILE, NULL);
+    uint8_t derived[COROSYNC_KEY_BYTES];
+    uint8_t stored[COROSYNC_KEY_BYTES + 1];
+    crypto_derive(exam->keys.current.hex, "corosync", derived, sizeof derived);
+    AUTO_CLOSE int fd = open(COROSYNC_KEY_FILE, O_RDONLY | O_CLOEXEC);
+    bool same_key = fd >= 0 && read(fd, stored, sizeof stored) == sizeof derived &&
+                    memcmp(stored, derived, sizeof derived) == 0;
+    return must(json_pack("{sb sb}", "same_config", text_is(config, wanted), "same_key", same_key));
+}
+
+static json_t *look_at_settings(void)
+{
+    struct settings settings;
+    struct error why;
+    json_t *facts = must(json_object());
+    if (!settings_read(SETTINGS_FILE, &settings, &why))
+        json_put_text(facts, "problem", why.text);
+    json_put_flag(facts, "allow_anonymous", settings.allow_anonymous);
+    return facts;
+}
+
+/* Root may also use the reserved blocks. */
+static int64_t state_room_kb(void)
+{
+    struct statvfs disk;
+    if (statvfs(STATE_DIR, &disk) != 0 || (disk.f_flag & ST_RDONLY) != 0)
+        return 0;
+    return (int64_t)((disk.f_bfree * disk.f_frsize) >> 10);
+}
+
+static json_t *look_at_broker(const struct exam *exam, const struct qm *qm, const char *run)
+{
+    struct profile profile;
+    struct run_settings settings;
+    struct installation installation = {0};
+    struct error why;
+    json_t *broker = must(json_object());
+    if (profile_load(qm->profile, &profile, &why) &&
+        run_settings_parse(RUN_SETTINGS_NAME, run, &settings, &why) &&
+        installation_find(&profile, &settings, &installation, &why))
+        json_put_int(broker, "uid", installation.uid);
+    else
+        json_put_text(broker, "problem", why.text);
+    const char *file = installation.file.s;
+    if (file[0] == '\0')
+        return broker;
+    if (json_object_get(exam->releases, file) == NULL)
+        json_object_set_new(exam->releases, file, release_of(file));
+    json_object_update(broker, json_object_get(exam->releases, file));
+    json_put_text(broker, "program", strrchr(file, '/') + 1);
+    json_put_text(broker, "user", installation.user);
+    return broker;
+}
+
+/* A volume that is not active has no device, so LVM is asked only then. */
+static bool has_volume(const char *pool, const struct qm *qm)
+{
+    if (file_exists(place_backing(qm).s))
+        return true;
+    json_auto_t *volumes = volumes_list(pool, qm, NULL);
+    size_t index;
+    json_t *volume;
+    json_array_foreach (volumes, index, volume)
+        if (text_is(json_text(volume, "name"), volume_name(qm).s))
+            return true;
+    return false;
+}
+
+static void look_at_storage(const struct exam *exam, const struct qm *qm, json_t *facts)
+{
+    struct text pool = definition_pool(qm);
+    json_put_text(facts, "pool", pool.s);
+    /* The trial pool is attached when a replica starts. */
+    if (text_is(pool.s, TRIAL_POOL) && file_exists(POOL_FILE) && !file_exists("/dev/" TRIAL_POOL))
+        return;
+    if (json_object_get(exam->pools, pool.s) == NULL) {
+        if (examination_frozen())
+            return;
+        json_put_int(exam->pools, pool.s, pool.s[0] != '\0' ? pool_free_mb(pool.s, NULL) : -1);
+    }
+    json_put_int(facts, "pool_free_mb", json_int(exam->pools, pool.s));
+    json_put_flag(facts, "volume_missing", json_int(exam->pools, pool.s) >= 0 && !has_volume(pool.s, qm));
+    json_put_int(facts, "snapshot_mb", mark_get(qm, MARK_FALLBACK) > 0 ? 0 : snapshot_room_mb(qm));
+}
+
+/* It is written afresh when the replica starts, so it matters only while that runs. */
+static const char *drbd_config_state(const struct exam *exam, const struct qm *qm)
+{
+    struct text backing = place_backing(qm);
+    struct text secret = replica_secret(qm, exam->keys.current.hex);
+    AUTO_FREE char *wanted = drbd_config_text(
+        &(struct drbd_setup){exam->module, qm, &exam->group, exam->host.nodename, backing.s, secret.s});
+    AUTO_FREE char *config = file_read(drbd_config_file(qm).s, NULL);
+    return config == NULL ? "missing" : text_is(config, wanted) ? "same" : "changed";
+}
+
+/* By each address that this node could not take, its interface. */
+static json_t *look_at_addresses(const char *text)
+{
+    json_t *unfit = must(json_object());
+    struct endpoint addresses[QM_ADDRESS_MAX];
+    int count = 0;
+    if (!endpoints_parse(text, addresses, QM_ADDRESS_MAX, &count, NULL))
+        return unfit;
+    for (int i = 0; i < count; i++)
+        if (!interface_check_subnet(&addresses[i], NULL))
+            json_put_text(unfit, addresses[i].address, addresses[i].interface);
+    return unfit;
+}
+
+static json_t *look_at_qm(const struct exam *exam, const char *name, const json_t *need)
+{
+    struct qm qm;
+    struct replica state = {0};
+    if (!place_find(name, &qm, NULL) || !text_is(qm.uid, json_text(need, "uid")))
+        return must(json_pack("{sb}", "volume_missing", true));
+    json_t *facts = must(json_pack("{si so}", "port", qm.port, "unfit_addresses",
+                                   look_at_addresses(json_text(need, "addresses"))));
+    if (drbd_state(&qm, &state, NULL) && state.role != ROLE_NONE)
+        json_put_text(facts, "drbd_config", drbd_config_state(exam, &qm));
+    json_put_flag(facts, "port_taken",
+                  state.role != ROLE_PRIMARY && service_state(&qm, NULL) == SERVICE_STOPPED &&
+                      !probe_port_free(qm.port));
+    if (json_object_get(need, "run") != NULL)
+        json_object_set_new(facts, "broker", look_at_broker(exam, &qm, json_text(need, "run")));
+    look_at_storage(exam, &qm, facts);
+    return facts;
+}
+
+void examination_give_way(void)
+{
+    setpriority(PRIO_PROCESS, 0, BACKGROUND_NICE);
+}
+
+json_t *examination_make(json_t *needs, struct error *err)
+{
+    json_auto_t *pools = must(json_object());
+    json_auto_t *releases = must(json_object());
+    struct exam exam = {.module = kernel_loaded_major(), .pools = pools, .releases = releases};
+    uname(&exam.host);
+    if (!group_load(&exam.group, err) || !keys_load(&exam.keys, err))
+        return NULL;
+
+    json_t *qms = must(json_object());
+    const char *name;
+    json_t *need;
+    json_object_foreach (needs, name, need)
+        json_object_set_new(qms, name, look_at_qm(&exam, name, need));
+    json_t *facts = must(json_pack(
+        "{ss ss ss so so so so so so so sI so}", "node", exam.group.self.name, "version", MQHA_VERSION,
+        "timing", timing_name(exam.group.timing), "kernel", look_at_kernels(&exam), "missing_programs",
+        missing_programs(), "services", look_at_services(), "links", look_at_links(&exam.group), "witness",
+        look_at_witness(), "corosync", look_at_corosync(&exam), "settings", look_at_settings(),
+        "state_room_kb", (json_int_t)state_room_kb(), "qms", qms));
+    json_put_flag(facts, "lacks_router", !file_exists(ROUTER_PROGRAM));
+    json_put_int(facts, "time", clock_wall());
+    return facts;
+}

@@ -1,0 +1,26 @@
+/* The facts about this node that doctor needs. It judges none of them (ops/doctor/rules.h does), and changes
+ * nothing: it loads no module, activates no volume and runs no broker. */
+#ifndef MQHA_OPS_DOCTOR_COLLECT_H
+#define MQHA_OPS_DOCTOR_COLLECT_H
+
+#include "base/json.h"
+
+/* What only the primary can read. By the name of each queue manager that is mounted here: {run,
+ * volume_percent}, where run is the text of its applied run.conf. */
+json_t *examination_needs(void);
+
+/* needs: by the name of each queue manager to look at, its "uid", its "addresses" and, if known, "run". */
+json_t *examination_make(json_t *needs, struct error *err);
+
+/* Whether any replica here holds its writes. LVM would wait for that device. */
+bool examination_frozen(void);
+
+/* A disk or a name service that hangs keeps each look from ending, and mqha-peer needs room for the requests
+ * to fence. So few may be under way at once. Returns a lock in `directory` to hold meanwhile, or -1. */
+#define EXAMINATION_TURNS 6
+int examination_turn(const char *directory, struct error *err);
+
+/* For one that nobody waits for: this process goes on at a low priority. */
+void examination_give_way(void);
+
+#endif

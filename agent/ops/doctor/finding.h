@@ -1,0 +1,73 @@
+/* What doctor finds: {check, severity, node, qm, problem, fix}. docs/doctor.md explains each check. */
+#ifndef MQHA_OPS_DOCTOR_FINDING_H
+#define MQHA_OPS_DOCTOR_FINDING_H
+
+#include "base/json.h"
+
+enum check {
+    CHECK_MODULE,
+    CHECK_NEXT_KERNEL,
+    CHECK_PROGRAMS,
+    CHECK_BROKER,
+    CHECK_BROKER_VERSION,
+    CHECK_BROKER_USER,
+    CHECK_PORT,
+    CHECK_VOLUME_GROUP,
+    CHECK_VOLUME,
+    CHECK_SNAPSHOT_ROOM,
+    CHECK_STATE_SPACE,
+    CHECK_ADDRESS,
+    CHECK_PEER,
+    CHECK_PEER_LINK,
+    CHECK_CLOCK,
+    CHECK_SERVICE,
+    CHECK_BOOT,
+    CHECK_MQHA_VERSION,
+    CHECK_SETTINGS,
+    CHECK_DRBD_CONFIG,
+    CHECK_COROSYNC_CONFIG,
+    CHECK_CIB,
+    CHECK_FENCING,
+    CHECK_CONSTRAINT,
+    CHECK_ONLINE,
+    CHECK_SUSPENDED,
+    CHECK_HEARTBEAT,
+    CHECK_REPLICATION,
+    CHECK_WITNESS,
+    CHECK_CABLE,
+    CHECK_COPY,
+    CHECK_VOLUME_USAGE,
+    CHECK_FAILURES,
+    CHECK_MAINTENANCE,
+    CHECK_ENDED,
+    CHECK_KINDS
+};
+
+enum weight {
+    WEIGHT_WARNING,
+    WEIGHT_BARS_NODE, /* that node could not take over */
+    WEIGHT_BARS_BOTH,
+};
+
+/* An array, and what the findings that are added to it are about. qm is NULL for all of them. */
+struct findings {
+    json_t *list;
+    const char *node;
+    const char *qm;
+};
+
+void finding_add(const struct findings *to, enum check check, enum weight weight, const char *problem,
+                 const char *fix);
+
+enum weight finding_weight(const json_t *finding);
+
+/* Its condition has a notice of its own. */
+bool finding_noticed(const json_t *finding);
+
+/* It may have ended with any change in the state of the pair. */
+bool finding_passing(const json_t *finding);
+
+/* Even an orderly move would end with no service, though that node has a current copy. */
+bool finding_fatal(const json_t *finding);
+
+#endif

@@ -1,0 +1,182 @@
+#include "ops/doctor/redact.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+#define WORD_SECRET_MAX 7
+#define HEX_RUN_MIN 32    /* a broker's password; keys are longer */
+#define BASE64_RUN_MIN 40 /* a TSIG key, or a line of a PEM file */
+
+#define HEX "0123456789abcdefABCDEF"
+#define ALPHANUMERIC "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+/* Every rule marks the bytes of the original that must go, so none can hide a secret from another. */
+struct sheet {
+    const char *text;
+    bool *hidden;
+};
+
+static void hide(const struct sheet *sheet, const char *start, size_t length)
+{
+    memset(sheet->hidden + (start - sheet->text), true, length);
+}
+
+bool scrub_suspects(const char *name)
+{
+    static const char *const parts[] = {"passw",     "passphrase", "pwd",         "secret",
+                                        "community", "credential", "apikey",      "api_key",
+                                        "_token",    "_key",       "requirepass", "masterauth"};
+    for (size_t i = 0; i < COUNT(parts); i++)
+        if (strcasestr(name, parts[i]) != NULL)
+            return true;
+    return false;
+}
+
+static void hide_known(const struct sheet *sheet, const char *secret)
+{
+    size_t length = strlen(secret);
+    bool truth;
+    if (length < 3 || text_to_bool(secret, &truth) || (length < 6 && strspn(secret, "0123456789") == length))
+        return;
+    for (const char *at = sheet->text; (at = strstr(at, secret)) != NULL; at++)
+        if (length > WORD_SECRET_MAX ||
+            ((at == sheet->text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[length])))
+            hide(sheet, at, length);
+}
+
+/* A path has the same alphabet, and more slashes. */
+static bool looks_random(const char *run, size_t length)
+{
+    size_t upper = 0;
+    size_t lower = 0;
+    size_t slashes = 0;
+    for (size_t i = 0; i < length; i++) {
+        upper += isupper((unsigned char)run[i]) != 0;
+        lower += islower((unsigned char)run[i]) != 0;
+        slashes += run[i] == '/';
+    }
+    return length >= BASE64_RUN_MIN && upper > length / 6 && lower > length / 6 && slashes <= length / 10;
+}
+
+static void hide_runs(const struct sheet *sheet)
+{
+    for (const char *at = sheet->text; *at != '\0';) {
+        size_t length = strspn(at, HEX);
+        if (length >= HEX_RUN_MIN)
+            hide(sheet, at, length);
+        at += length + (length == 0);
+    }
+    for (const char *at = sheet->text; *at != '\0';) {
+        size_t length = strspn(at, ALPHANUMERIC "+/");
+        if (looks_random(at, length))
+            hide(sheet, at, length);
+        at += length + (length == 0);
+    }
+}
+
+static void hide_value(const struct sheet *sheet, const char *value, const char *ends)
+{
+    bool quoted = *value == '"' || *value == '\'';
+    const char quote[] = {*value, '\n', '\0'};
+    hide(sheet, value + quoted, strcspn(value + quoted, quoted ? quote : ends));
+}
+
+/* NAME=VALUE, NAME: VALUE, NAME "VALUE", --NAME VALUE, and the two of Redis that take a bare word. */
+static void hide_named(const struct sheet *sheet)
+{
+    for (const char *at = sheet->text; *at != '\0';) {
+        size_t length = strspn(at, ALPHANUMERIC "_-");
+        const char *name = at;
+        at += length + (length == 0);
+        if (length < 3 || !scrub_suspects(text_of("%.*s", (int)length, name).s))
+            continue;
+        const char *value = at + (*at == '"' || *at == '\'');
+        value += strspn(value, " \t");
+        bool assigned = *value == '=' || *value == ':';
+        value += assigned ? 1 + strspn(value + 1, " \t") : 0;
+        if (assigned || (*at == ' ' && (*value == '"' || text_starts(name, "--") ||
+                                        text_starts(name, "requirepass") || text_starts(name, "masterauth"))))
+            hide_value(sheet, value, " \t\n\"',;");
+    }
+}
+
+static void hide_logins(const struct sheet *sheet)
+{
+    for (const char *at = sheet->text; (at = strstr(at, "://")) != NULL;) {
+        at += strlen("://");
+        const char *end = memrchr(at, '@', strcspn(at, " \t\n\"'/"));
+        if (end != NULL)
+            hide(sheet, at, (size_t)(end - at));
+    }
+}
+
+static void hide_private_keys(const struct sheet *sheet)
+{
+    static const char heading[] = "PRIVATE KEY-----";
+    for (const char *at = sheet->text; (at = strstr(at, "-----BEGIN ")) != NULL; at++) {
+        const char *body = memmem(at, strnlen(at, 48), heading, strlen(heading));
+        if (body == NULL)
+            continue;
+        at = body + strlen(heading);
+        const char *end = strstr(at, "-----END ");
+        hide(sheet, at, end != NULL ? (size_t)(end - at) : strlen(at));
+        if (end == NULL)
+            return;
+        at = end;
+    }
+}
+
+/* Pacemaker logs each change to the CIB, and an id need not say what its value is. */
+static void hide_cib_values(const struct sheet *sheet, const char *line, size_t length)
+{
+    static const char *const harmless[] = {
+        "id=\"mqha-", "id='mqha-",           "id=\"status-",       "id='status-",  "id=\"nodes-",
+        "id='nodes-", "id=\"cib-bootstrap-", "id='cib-bootstrap-", "name=\"pcmk_", "_attributes-target-role"};
+    const char *end = line + length;
+    for (const char *at = line; (at = memmem(at, (size_t)(end - at), "value=", 6)) != NULL; at += 6) {
+        const char *start = memrchr(line, '<', (size_t)(at - line));
+        start = start != NULL ? start : line;
+        size_t span = (size_t)(at - start);
+        bool secret = memmem(start, span, "nvpair", 6) != NULL || memmem(start, span, "recipient", 9) != NULL;
+        for (size_t i = 0; secret && i < COUNT(harmless); i++)
+            secret = memmem(start, span, harmless[i], strlen(harmless[i])) == NULL;
+        if (secret)
+            hide_value(sheet, at + 6, "\n");
+    }
+}
+
+char *scrub(const char *text, json_t *secrets)
+{
+    struct sheet sheet = {text, must(calloc(strlen(text) + 1, sizeof(bool)))};
+    const char *secret;
+    json_t *unused;
+    json_object_foreach (secrets, secret, unused)
+        hide_known(&sheet, secret);
+    hide_runs(&sheet);
+    hide_named(&sheet);
+    hide_logins(&sheet);
+    hide_private_keys(&sheet);
+    for (const char *line = text; *line != '\0';) {
+        size_t length = strcspn(line, "\n");
+        hide_cib_values(&sheet, line, length);
+        line += length + (line[length] != '\0');
+    }
+
+    char *clean;
+    size_t size;
+    FILE *out = must(open_memstream(&clean, &size));
+    for (size_t i = 0; text[i] != '\0'; i++) {
+        if (!sheet.hidden[i])
+            fputc(text[i], out);
+        else if (i == 0 || !sheet.hidden[i - 1])
+            fputs(SCRUBBED, out);
+    }
+    fclose(out);
+    free(sheet.hidden);
+    return clean;
+}

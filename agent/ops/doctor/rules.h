@@ -1,0 +1,23 @@
+/* From the facts of ops/doctor/collect.h to findings. No I/O. */
+#ifndef MQHA_OPS_DOCTOR_RULES_H
+#define MQHA_OPS_DOCTOR_RULES_H
+
+#include "ops/doctor/finding.h"
+
+#define CLOCK_SKEW_MAX_MS 5000
+#define STATE_ROOM_LOW_KB (200 << 10)
+#define STATE_ROOM_NONE_KB (32 << 10) /* ext4 keeps up to 16 MB even from root */
+
+/* Adds those of one node. other: its peer's facts, or NULL. */
+void diagnose_node(json_t *facts, const json_t *other, json_t *findings);
+
+/* For each node of a pair that has a router. */
+void diagnose_routing(const json_t *facts, json_t *findings);
+
+/* Adds those that concern neither alone. skew_ms: how far the peer's clock is ahead. */
+void diagnose_pair(const json_t *own, const json_t *peer, int64_t skew_ms, json_t *findings);
+
+/* For a peer that gave no facts, for that reason. */
+void diagnose_silence(const char *node, const struct error *why, json_t *findings);
+
+#endif

@@ -1,0 +1,149 @@
+#include "ops/doctor/run.h"
+
+#include <stdlib.h>
+
+#include "addons/router/cib.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "ha/peer/client.h"
+#include "ops/doctor/collect.h"
+#include "ops/doctor/rules.h"
+#include "state/definitions.h"
+#include "system/pacemaker/cib.h"
+#include "system/pacemaker/cib_audit.h"
+#include "system/pacemaker/cib_read.h"
+
+#define DIAL_WAIT_MS 1500
+#define ANSWER_DEADLINE_MS 10000
+#define EXAMINATION_DEADLINE_MS 30000
+
+static void add_need(json_t *needs, const struct qm *qm, const char *addresses)
+{
+    if (qm->replicated && qm->phase == PHASE_READY)
+        json_object_set_new(needs, qm->name, json_pack("{ss ss}", "uid", qm->uid, "addresses", addresses));
+}
+
+static void add_drift(void *context, const struct drift *drift)
+{
+    static const enum check checks[] = {
+        [DRIFT_CHANGED] = CHECK_CIB, [DRIFT_CONSTRAINT] = CHECK_CONSTRAINT, [DRIFT_FENCING] = CHECK_FENCING};
+    struct findings to = *(const struct findings *)context;
+    to.qm = drift->qm;
+    finding_add(&to, checks[drift->kind], drift->grave ? WEIGHT_BARS_BOTH : WEIGHT_WARNING, drift->problem,
+                drift->fix);
+}
+
+/* The CIB is both nodes'. Its findings go by the name of the first, so that they read alike whoever looked.
+ * Without it, this node's own definitions say what to look at. */
+static bool look_at_cib(const struct group *group, json_t *needs, json_t *findings, bool *routes)
+{
+    AUTO_XML xmlDoc *document = pacemaker_query(NULL);
+    struct cib_facts *cib = must(calloc(1, sizeof *cib));
+    if (document != NULL)
+        cib_read(xmlDocGetRootElement(document), group->self.id, cib);
+    bool known = cib->known;
+    if (known) {
+        struct router_definition routers[ROUTER_MAX];
+        *routes = cib_read_routers(xmlDocGetRootElement(document), routers) > 0;
+        for (const struct cib_qm *qm = cib->qms; qm < cib->qms + cib->qm_count; qm++)
+            add_need(needs, &qm->def, endpoints_text(qm->addresses, qm->address_count).s);
+        cib_audit(xmlDocGetRootElement(document), cib, group->timing, add_drift,
+                  &(struct findings){findings, group_node_name(group, 1), NULL});
+    } else {
+        struct definitions all;
+        definitions_load(&all);
+        for (int i = 0; i < all.count; i++)
+            add_need(needs, &all.qms[i], "");
+    }
+    free(cib);
+    return known;
+}
+
+static void merge_needs(json_t *needs, const json_t *told)
+{
+    const char *name;
+    json_t *need;
+    json_object_foreach (needs, name, need)
+        json_object_update(need, json_object_get(told, name));
+}
+
+/* Takes over `request`. A link that fails is closed. */
+static json_t *ask(struct link **peer, json_t *request, int wait_ms, struct error *why)
+{
+    json_auto_t *whole = must(request);
+    json_t *reply = *peer != NULL ? link_call(*peer, whole, wait_ms, why) : NULL;
+    if (reply == NULL)
+        link_close(peer);
+    return reply;
+}
+
+static json_t *summarize(json_t *needs, bool complete, json_t *findings)
+{
+    json_t *qms = must(json_object());
+    const char *name;
+    json_t *need;
+    json_object_foreach (needs, name, need)
+        json_object_set_new(qms, name,
+                            json_pack("{sb sO?}", "examined",
+                                      complete && json_object_get(need, "run") != NULL, "volume_percent",
+                                      json_object_get(need, "volume_percent")));
+    return must(json_pack("{ss sb sO so}", "checked", clock_iso(clock_wall()).s, "complete", complete,
+                          "findings", findings, "qms", qms));
+}
+
+json_t *checkup_make(bool background, struct error *err)
+{
+    if (background)
+        examination_give_way();
+    struct group group;
+    if (!group_load(&group, err))
+        return NULL;
+    json_auto_t *findings = must(json_array());
+    json_auto_t *needs = must(json_object());
+    bool routes = false;
+    bool cib_known = look_at_cib(&group, needs, findings, &routes);
+
+    struct error why = {.kind = FAULT_FAILED, .text = "its answer has no facts"};
+    AUTO_LINK struct link *peer = peer_open(&group, DIAL_WAIT_MS, NULL, &why);
+    json_auto_t *told = ask(&peer, peer_request("broker-needs", NULL), ANSWER_DEADLINE_MS, &why);
+    json_auto_t *mounted = examination_needs();
+    merge_needs(needs, json_object_get(told, "needs"));
+    merge_needs(needs, mounted);
+
+    json_auto_t *own = examination_make(needs, err);
+    if (own == NULL)
+        return NULL;
+    json_auto_t *reply =
+        ask(&peer, json_pack("{ss sO sb}", "operation", "examine", "needs", needs, "background", background),
+            EXAMINATION_DEADLINE_MS, &why);
+    json_t *other = json_object_get(reply, "facts");
+    int64_t skew_ms = json_int(other, "time") - clock_wall();
+
+    /* In the order of the nodes' ids, as above. */
+    json_t *facts[] = {group.self.id == 1 ? own : other, group.self.id == 1 ? other : own};
+    for (int node = 0; node < 2; node++) {
+        if (facts[node] != NULL)
+            diagnose_node(facts[node], facts[1 - node], findings);
+        if (routes)
+            diagnose_routing(facts[node], findings);
+    }
+    if (other != NULL)
+        diagnose_pair(own, other, skew_ms, findings);
+    else
+        diagnose_silence(group.peer.name, &why, findings);
+
+    json_t *checkup = summarize(needs, cib_known && other != NULL, findings);
+    if (!checkup_store(checkup, &why))
+        log_warning("%s", why.text);
+    json_decref(ask(&peer, json_pack("{ss sO}", "operation", "checkup", "checkup", checkup),
+                    ANSWER_DEADLINE_MS, NULL));
+    return checkup;
+}
+
+bool checkup_store(json_t *checkup, struct error *err)
+{
+    return json_is_array(json_object_get(checkup, "findings"))
+               ? json_write_file(CHECKUP_FILE, checkup, 0644, err)
+               : FAIL(err, FAULT_USAGE, "that is no checkup");
+}

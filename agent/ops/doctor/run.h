@@ -1,0 +1,16 @@
+/* A checkup: both nodes examine themselves, this one looks at the CIB, and all is judged. It holds what only
+ * a look can show; ops/doctor/live_rules.h adds what mqhad knows at every moment.
+ *
+ * {checked, complete, findings, qms: {NAME: {examined, volume_percent}}}. It is not complete, and no queue
+ * manager is examined, without the peer's facts or the CIB. */
+#ifndef MQHA_OPS_DOCTOR_RUN_H
+#define MQHA_OPS_DOCTOR_RUN_H
+
+#include "base/json.h"
+
+/* Also leaves it for mqhad on both nodes. Fails only if this node's group or key cannot be read. */
+json_t *checkup_make(bool background, struct error *err);
+
+bool checkup_store(json_t *checkup, struct error *err);
+
+#endif

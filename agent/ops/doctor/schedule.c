@@ -1,0 +1,86 @@
+#include "ops/doctor/schedule.h"
+
+#include <stddef.h>
+
+static void mix(uint64_t *hash, const int *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *hash = *hash * 1000003 + (uint64_t)values[i] + 1;
+}
+
+#define MIX(hash, ...) mix(hash, (const int[]){__VA_ARGS__}, sizeof((const int[]){__VA_ARGS__}) / sizeof(int))
+
+static uint64_t state_of(const struct core *core, uint64_t hash)
+{
+    const struct membership *membership = &core->membership;
+    MIX(&hash, membership->peer, membership->links[0], membership->links[1],
+        membership->token == PRESENCE_DOWN, core->witness.presence, core->cib.known, core->cib.fencing);
+    for (int side = SELF; side <= PEER; side++)
+        MIX(&hash, core->cib.nodes[side].online, cib_node_suspended(&core->cib.nodes[side]),
+            core->cib.nodes[side].shutting_down);
+    for (int i = 0; i < core->qm_count; i++) {
+        const struct core_qm *qm = &core->qms[i];
+        MIX(&hash, qm->status, qm->replica.role, qm->replica.peer_role, qm->replica.frozen);
+    }
+    for (int i = 0; i < core->cib.qm_count; i++) {
+        const struct cib_qm *qm = &core->cib.qms[i];
+        MIX(&hash, (int)text_hash(qm->def.uid), qm->def.phase, (int)qm->def.size_mb, qm->ended, qm->unmanaged,
+            qm->moving, qm->address_count, qm->constraint_count);
+        for (int side = SELF; side <= PEER; side++)
+            MIX(&hash, qm->on[side].broker_running, qm->on[side].score, placement_barred(&qm->on[side]));
+    }
+    return hash;
+}
+
+static bool taking_over(const struct core *core)
+{
+    for (int i = 0; i < core->qm_count; i++)
+        if (core->qms[i].replica.frozen)
+            return true;
+    for (int i = 0; i < core->cib.qm_count; i++) {
+        const struct cib_qm *qm = &core->cib.qms[i];
+        if (!cib_qm_controlled(qm) || qm->on[SELF].broker_running || qm->on[PEER].broker_running)
+            continue;
+        for (int side = SELF; side <= PEER; side++)
+            if (qm->on[side].score > 0 && !placement_barred(&qm->on[side]))
+                return true;
+    }
+    return false;
+}
+
+static void put_off(struct rounds *rounds, const struct core *core, int ms)
+{
+    rounds->due_at = core->now + ms + (core->group.self.id == 1 ? 0 : ROUND_YIELD_MS);
+}
+
+enum round_order rounds_step(struct rounds *rounds, const struct core *core, uint64_t files)
+{
+    uint64_t state = state_of(core, files);
+    if (state != rounds->state) {
+        *rounds =
+            (struct rounds){.state = state, .changed_at = core->now, .trusted_until = rounds->trusted_until};
+        put_off(rounds, core, ROUND_SETTLE_MS);
+        return ROUND_CHANGED;
+    }
+    if (core->now < rounds->due_at ||
+        (taking_over(core) && core->now - rounds->changed_at < ROUND_TAKEOVER_MS))
+        return ROUND_WAIT;
+    put_off(rounds, core, ROUND_AGAIN_MS + ROUND_SETTLE_MS);
+    if (rounds->trusted_until > core->now + ROUND_AGAIN_MS)
+        rounds->trusted_until = core->now + ROUND_AGAIN_MS;
+    return ROUND_BEGIN;
+}
+
+void rounds_note(struct rounds *rounds, const struct core *core, bool faulty, int64_t age_ms)
+{
+    rounds->trusted_until = core->now + ROUND_LIFE_MS - (age_ms > 0 ? age_ms : 0);
+    if (core->now - rounds->changed_at < ROUND_SETTLE_MS - ROUND_YIELD_MS)
+        return;
+    put_off(rounds, core, !faulty ? ROUND_EVERY_MS : rounds->faulty ? ROUND_AGAIN_MS : ROUND_SETTLE_MS);
+    rounds->faulty = faulty;
+}
+
+bool rounds_overdue(const struct rounds *rounds, const struct core *core)
+{
+    return core->now >= rounds->trusted_until;
+}

@@ -1,0 +1,41 @@
+/* When mqhad has the pair checked: once a change has settled, at intervals, and never during a takeover. A
+ * checkup covers both nodes and is told to both, so node 2 leaves node 1 the time to go first. */
+#ifndef MQHA_OPS_DOCTOR_SCHEDULE_H
+#define MQHA_OPS_DOCTOR_SCHEDULE_H
+
+#include "core/core.h"
+
+#define ROUND_SETTLE_MS 15000
+#define ROUND_YIELD_MS 5000
+#define ROUND_AGAIN_MS 60000 /* while a fault stands; also the deadline of a checkup */
+#define ROUND_EVERY_MS (15 * 60 * 1000)
+
+/* A checkup is trusted until the next one is overdue, or has had its time and given no result. */
+#define ROUND_LIFE_MS (ROUND_EVERY_MS + 2 * ROUND_AGAIN_MS)
+
+/* As long as a broker may take to start. */
+#define ROUND_TAKEOVER_MS (12 * 60 * 1000)
+
+struct rounds {
+    uint64_t state;
+    int64_t changed_at;
+    int64_t due_at;
+    int64_t trusted_until;
+    bool faulty;
+};
+
+enum round_order {
+    ROUND_WAIT,
+    ROUND_BEGIN,
+    ROUND_CHANGED, /* one that is under way must end */
+};
+
+/* files: a number that changes with the files that a checkup depends on. */
+enum round_order rounds_step(struct rounds *rounds, const struct core *core, uint64_t files);
+
+/* A checkup has come, whoever made it. faulty: it has what would be an alarm, once it is confirmed. */
+void rounds_note(struct rounds *rounds, const struct core *core, bool faulty, int64_t age_ms);
+
+bool rounds_overdue(const struct rounds *rounds, const struct core *core);
+
+#endif

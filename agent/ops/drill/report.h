@@ -1,0 +1,17 @@
+/* What a drill found: {started, node, peer, broker, timing, witness, counts_messages, steps, problem,
+ * cleaned_up, passed}. docs/drill.md explains the fields. */
+#ifndef MQHA_OPS_DRILL_REPORT_H
+#define MQHA_OPS_DRILL_REPORT_H
+
+#include "base/json.h"
+
+/* Adds the totals and the verdict, once the steps are in. */
+void drill_report_conclude(json_t *report);
+
+/* For the caller to free. */
+char *drill_report_text(const json_t *report);
+
+/* As STEM.txt and STEM.json. */
+bool drill_report_save(json_t *report, const char *stem, struct error *err);
+
+#endif

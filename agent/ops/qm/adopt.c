@@ -1,0 +1,146 @@
+#include "ops/qm/adopt.h"
+
+#include <fnmatch.h>
+#include <fts.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "ha/service/volume_layout.h"
+#include "system/storage/filesystem.h"
+
+#define COPY_DEADLINE_MS (12 * 60 * 60 * 1000)
+#define USABLE_PERCENT 80
+
+struct survey {
+    int64_t bytes;
+    uint64_t stamp; /* of every name, size and time of change */
+    bool expected;
+};
+
+/* Follows links, as the copy does: a link that was kept would let the new broker change the original. */
+static bool look_over(const char *source, const char *expect, struct survey *survey, struct error *err)
+{
+    *survey = (struct survey){.expected = expect[0] == '\0'};
+    FTS *walk = fts_open((char *const[]){(char *)source, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+    bool done = walk != NULL || FAIL_ERRNO(err, "cannot list %s", source);
+    for (FTSENT *entry; done && (entry = fts_read(walk)) != NULL;) {
+        const struct stat *info = entry->fts_statp;
+        bool folder = entry->fts_info == FTS_D || entry->fts_info == FTS_DP;
+        if (!folder && (entry->fts_level == 0 || entry->fts_info != FTS_F)) {
+            done =
+                FAIL(err, FAULT_USAGE, "%s is not a readable directory%s; give the broker's data directory",
+                     text_printable(entry->fts_path).s, entry->fts_level > 0 ? " or ordinary file" : "");
+        } else if (entry->fts_info != FTS_DP) {
+            survey->bytes += (int64_t)info->st_blocks * 512;
+            survey->stamp += text_hash(entry->fts_path) * (uint64_t)(info->st_size + 1) +
+                             (uint64_t)info->st_mtim.tv_sec * 1000000000 + (uint64_t)info->st_mtim.tv_nsec;
+            survey->expected =
+                survey->expected || (entry->fts_level == 1 && fnmatch(expect, entry->fts_name, 0) == 0);
+        }
+    }
+    if (walk != NULL)
+        fts_close(walk);
+    return done;
+}
+
+/* A process with a file open in there, or 0. */
+static int user_of(const char *source)
+{
+    glob_t links;
+    int pid = 0;
+    AUTO_FREE char *root = realpath(source, NULL);
+    if (root == NULL || glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &links) != 0)
+        return 0;
+    for (size_t i = 0; pid == 0 && i < links.gl_pathc; i++) {
+        char target[PATH_MAX] = "";
+        if (readlink(links.gl_pathv[i], target, sizeof target - 1) > 0 && text_starts(target, root) &&
+            target[strlen(root)] == '/')
+            pid = (int)strtol(links.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+    }
+    globfree(&links);
+    return pid;
+}
+
+/* A process of one of these programs that is none of our brokers, or 0. */
+static int foreign_broker(const char *programs)
+{
+    glob_t all;
+    int pid = 0;
+    if (glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &all) != 0)
+        return 0;
+    for (size_t i = 0; pid == 0 && i < all.gl_pathc; i++) {
+        char program[PATH_MAX] = "";
+        char directory[PATH_MAX] = "";
+        if (readlink(text_of("%s/exe", all.gl_pathv[i]).s, program, sizeof program - 1) <= 0 ||
+            readlink(text_of("%s/cwd", all.gl_pathv[i]).s, directory, sizeof directory - 1) <= 0 ||
+            text_starts(directory, VOLUME_DIR "/"))
+            continue;
+        struct text names = text_of("%s", programs);
+        char *rest;
+        for (char *name = strtok_r(names.s, ", \t", &rest); name != NULL;
+             name = strtok_r(NULL, ", \t", &rest))
+            if (text_is(basename(name), basename(program)))
+                pid = (int)text_int_or(basename(all.gl_pathv[i]), 0);
+    }
+    globfree(&all);
+    return pid;
+}
+
+bool adoption_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)
+{
+    struct survey survey;
+    if (strlen(source) > sizeof(struct text) / 2)
+        return FAIL(err, FAULT_USAGE,
+                    "the directory to adopt has a path of over %zu characters; link to it from a shorter one",
+                    sizeof(struct text) / 2);
+    if (!look_over(source, profile->adopt_expect, &survey, err))
+        return false;
+    if (!survey.expected)
+        return FAIL(err, FAULT_USAGE,
+                    "%s has no %s, so the broker would start empty; give the directory that has it", source,
+                    profile->adopt_expect);
+    if (survey.bytes > (qm->size_mb << 20) / 100 * USABLE_PERCENT)
+        return FAIL(err, FAULT_USAGE, "%s holds %s, which is over %d%% of the volume; give a larger size",
+                    source, text_bytes((uint64_t)survey.bytes).s, USABLE_PERCENT);
+    /* Such a broker has no file open between its saves. */
+    int pid = profile->window[0] != '\0' ? foreign_broker(profile->programs) : 0;
+    if (pid != 0)
+        return FAIL(err, FAULT_REFUSED,
+                    "process %d may hold messages that it has not saved; stop that broker first", pid);
+    pid = user_of(source);
+    return pid == 0 ||
+           FAIL(err, FAULT_REFUSED, "process %d has files open in %s; stop that broker first", pid, source);
+}
+
+static bool copy(const char *from, const char *to, struct error *err)
+{
+    return spawn_run(ARGV("cp", "--recursive", "--dereference", "--no-target-directory",
+                          "--preserve=timestamps", "--", from, to),
+                     NULL, COPY_DEADLINE_MS, NULL, err);
+}
+
+bool adoption_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)
+{
+    struct survey before, after;
+    struct text data = contents_data(qm);
+    struct text target = text_of("%s/%s", data.s, profile->adopt_into);
+    AUTO_FREE char *root = realpath(source, NULL);
+    if (root == NULL)
+        return FAIL_ERRNO(err, "cannot find %s", source);
+    if (!look_over(root, "", &before, err) || !copy(root, target.s, err) ||
+        (profile->adopt_beside[0] != '\0' &&
+         !copy(text_of("%s%s", root, profile->adopt_beside).s,
+               text_of("%s%s", target.s, profile->adopt_beside).s, err)) ||
+        !look_over(root, "", &after, err))
+        return false;
+    if (before.stamp != after.stamp)
+        return FAIL(err, FAULT_REFUSED, "%s changed while it was copied; stop its broker and try again",
+                    source);
+    return filesystem_sync(data.s, err);
+}

@@ -1,0 +1,15 @@
+/* Copying an existing broker's data into a new queue manager. The original is only read. */
+#ifndef MQHA_OPS_QM_ADOPT_H
+#define MQHA_OPS_QM_ADOPT_H
+
+#include "core/qm.h"
+#include "system/broker/profile.h"
+
+/* That the directory holds this broker's data, that nothing uses it, and that it fits. */
+bool adoption_check(const struct qm *qm, const struct profile *profile, const char *source,
+                    struct error *err);
+
+/* Onto the mounted volume, durably. Fails if the original changed meanwhile. */
+bool adoption_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
+
+#endif

@@ -1,0 +1,30 @@
+/* Making a new queue manager, for the commands that differ in what it begins with. */
+#ifndef MQHA_OPS_QM_CMD_CREATE_H
+#define MQHA_OPS_QM_CMD_CREATE_H
+
+#include "programs/cli/command.h"
+#include "programs/cli/session.h"
+#include "system/broker/profile.h"
+
+/* What a new volume begins with. */
+struct filling {
+    const struct profile *profile;
+    json_t *setup;
+    /* May be NULL. Puts data on the mounted volume, durably. No broker can start before it has returned. */
+    bool (*add)(const struct qm *qm, const struct filling *filling, struct error *err);
+    const void *source;
+};
+
+/* Opens the session and completes the definition, which has a name, a profile, a size, and a port or 0. It
+ * gets a uid unless it has one. */
+bool create_define(struct session *session, struct qm *qm, const struct profile *profile, bool standalone,
+                   struct error *err);
+
+/* Checks the broker, name, port and room, then builds and starts it. A building that fails is undone. */
+bool create_build(struct session *session, const struct qm *qm, const struct filling *filling,
+                  struct error *err);
+
+/* As op_create, for a caller that must know this queue manager from any other of its name. */
+bool create_with_uid(const struct options *options, const char *uid, struct error *err);
+
+#endif

@@ -1,0 +1,97 @@
+/* Deleting a queue manager, and taking it out of HA. */
+#include "programs/cli/await.h"
+#include "programs/cli/operations.h"
+#include "programs/cli/recovery.h"
+#include "programs/cli/terminal.h"
+#include "state/definitions.h"
+#include "state/paths.h"
+#include "system/pacemaker/cib_edit.h"
+
+static bool begin_phase(struct session *session, struct qm *qm, enum phase phase, struct error *err)
+{
+    qm->phase = phase;
+    qm->home = session->group.self.id;
+    return qm->replicated ? session_edit(qm, cib_put_definition, err) : definition_save(qm, err);
+}
+
+bool op_delete(const struct options *options, struct error *err)
+{
+    const char *name = options->value[OPT_QM];
+    struct qm qm;
+    const struct cib_qm *cib;
+    SESSION(session);
+    if (!recovery_open(&session, err))
+        return false;
+    if (!recovery_finished(&session, name, PHASE_DELETING) &&
+        !recovery_finished(&session, name, PHASE_CREATING)) {
+        if (!session_find(&session, name, &qm, &cib, err) ||
+            (cib != NULL &&
+             (!session_need_peer(&session, err) || !session_find_replicated(&session, name, err))) ||
+            !session_need_ended(&session, &qm, cib, err) ||
+            !confirm(options,
+                     text_of("This destroys every message and snapshot of %s%s.", name,
+                             qm.replicated ? ", on both appliances" : "")
+                         .s,
+                     err) ||
+            !begin_phase(&session, &qm, PHASE_DELETING, err) || !recovery_conclude(&session, &qm, err))
+            return false;
+    }
+    say("%s is deleted.", name);
+    return true;
+}
+
+static bool check_copy_current(struct session *session, const struct qm *qm, struct error *err)
+{
+    json_auto_t *report = report_of(qm, err);
+    json_auto_t *here = report != NULL ? session_ask(session, SELF, "describe", qm, NULL, err) : NULL;
+    if (here == NULL)
+        return false;
+    if (json_flag(report, "in_sync"))
+        return true;
+    struct error why;
+    json_auto_t *there = session_ask(session, PEER, "describe", qm, NULL, &why);
+    if (there == NULL && why.kind != FAULT_NOT_FOUND)
+        return FAIL(err, why.kind, "%s", why.text);
+    if (json_flag(json_object_get(here, "partition"), "exists"))
+        return FAIL(err, FAULT_REFUSED, "%s is Partitioned; choose a copy first with 'mqha make-primary %s'",
+                    qm->name, qm->name);
+    return (report_primary(report, SELF) && !json_flag(report, "frozen") && !json_flag(there, "ahead") &&
+            text_is(json_text(here, "disk"), disk_name(DISK_UP_TO_DATE))) ||
+           FAIL(err, FAULT_REFUSED,
+                "the copy of %s here is not known to be current; run this on %s, or when Normal", qm->name,
+                session->group.peer.name);
+}
+
+bool op_unreplicate(const struct options *options, struct error *err)
+{
+    const char *name = options->value[OPT_QM];
+    struct qm qm;
+    SESSION(session);
+    if (!recovery_open(&session, err))
+        return false;
+    if (session.cib->known && place_find(name, &qm, NULL) && qm.replicated &&
+        cib_find_qm(session.cib, qm.id) == NULL) {
+        /* The cluster has lost its definition, so there is only this copy to think of. */
+        if (!session_do(&session, SELF, "unreplicate", &qm, NULL, err))
+            return false;
+    } else if (!recovery_finished(&session, name, PHASE_LEAVING)) {
+        const struct cib_qm *cib = session_find_replicated(&session, name, err);
+        if (cib == NULL)
+            return false;
+        qm = cib->def;
+        if (!session_need_peer(&session, err) || !session_need_ended(&session, &qm, cib, err) ||
+            !check_copy_current(&session, &qm, err) ||
+            !confirm(
+                options,
+                text_of(
+                    "This removes the copy and the snapshots of %s on %s, and its floating addresses. The "
+                    "data stays on this appliance.",
+                    name, session.group.peer.name)
+                    .s,
+                err) ||
+            !begin_phase(&session, &qm, PHASE_LEAVING, err) || !recovery_conclude(&session, &qm, err))
+            return false;
+    }
+    say("%s is a stand-alone queue manager now, and is ended.", name);
+    return true;
+}

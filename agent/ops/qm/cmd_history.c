@@ -1,0 +1,90 @@
+/* The takeovers that both nodes have recorded. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ha/peer/client.h"
+#include "ops/qm/history.h"
+#include "programs/cli/operations.h"
+#include "programs/cli/terminal.h"
+#include "state/definitions.h"
+#include "state/paths.h"
+
+#define DIAL_WAIT_MS 1000
+#define ANSWER_DEADLINE_MS 5000
+
+static bool gather(const struct definitions *all, const struct group *group, json_t *takeovers,
+                   struct error *err)
+{
+    struct error why;
+    AUTO_LINK struct link *peer = peer_open(group, DIAL_WAIT_MS, NULL, &why);
+    for (int i = 0; i < all->count; i++) {
+        if (!all->qms[i].replicated)
+            continue;
+        json_auto_t *own = history_load(&all->qms[i], err);
+        if (own == NULL)
+            return false;
+        json_array_extend(takeovers, own);
+        json_auto_t *request = peer_request("history", &all->qms[i]);
+        json_auto_t *reply = peer != NULL ? link_call(peer, request, ANSWER_DEADLINE_MS, &why) : NULL;
+        json_array_extend(takeovers, json_object_get(reply, "takeovers"));
+        if (reply == NULL && peer != NULL && why.kind != FAULT_NOT_FOUND)
+            link_close(&peer);
+    }
+    if (peer == NULL)
+        warn("takeovers by %s are left out: %s", group->peer.name, why.text);
+    return true;
+}
+
+static int by_time(const void *one, const void *other)
+{
+    return strcmp(json_text(*(json_t *const *)one, "time"), json_text(*(json_t *const *)other, "time"));
+}
+
+static json_t *sorted(const json_t *takeovers)
+{
+    size_t count = json_array_size(takeovers);
+    json_t **order = must(calloc(count + 1, sizeof(json_t *)));
+    for (size_t i = 0; i < count; i++)
+        order[i] = json_array_get(takeovers, i);
+    qsort(order, count, sizeof(json_t *), by_time);
+    json_t *list = must(json_array());
+    for (size_t i = 0; i < count; i++)
+        json_array_append(list, order[i]);
+    free(order);
+    return list;
+}
+
+static void print_takeover(const json_t *takeover)
+{
+    say("%s %s went from %s to %s in %.2f s: %s", json_text(takeover, "time"), json_text(takeover, "qm"),
+        json_text(takeover, "from"), json_text(takeover, "to"), (double)json_int(takeover, "total_ms") / 1000,
+        cause_words(cause_find(json_text(takeover, "cause"))));
+    struct text line = {""};
+    size_t index;
+    json_t *phase;
+    json_array_foreach (json_object_get(takeover, "phases"), index, phase)
+        TEXT_APPEND(line.s, "%s%s %.2f", index > 0 ? ", " : "", json_text(phase, "name"),
+                    (double)json_int(phase, "ms") / 1000);
+    say("    %s", line.s);
+}
+
+bool op_history(const struct options *options, struct error *err)
+{
+    struct group group;
+    struct definitions all = {.count = 1};
+    if (!GIVEN(options, OPT_QM))
+        definitions_load(&all);
+    else if (!place_find(options->value[OPT_QM], &all.qms[0], err))
+        return false;
+    json_auto_t *found = must(json_array());
+    if (!group_load(&group, err) || !gather(&all, &group, found, err))
+        return false;
+    json_auto_t *takeovers = sorted(found);
+    if (GIVEN(options, OPT_JSON))
+        return say_json(takeovers);
+    for (size_t i = 0; i < json_array_size(takeovers); i++)
+        print_takeover(json_array_get(takeovers, i));
+    if (json_array_size(takeovers) == 0)
+        say("No takeover is on record.");
+    return true;
+}

@@ -1,0 +1,231 @@
+/* Whether and where a queue manager runs. */
+#include "base/clock.h"
+#include "ha/service/service.h"
+#include "ha/service/version_guard.h"
+#include "ops/qm/cmd_standalone.h"
+#include "programs/cli/await.h"
+#include "programs/cli/operations.h"
+#include "programs/cli/recovery.h"
+#include "programs/cli/terminal.h"
+#include "state/paths.h"
+#include "system/pacemaker/cib_edit.h"
+
+#define MOVE_LIFETIME_MS (10 * 60 * 1000)
+
+static bool end_isolated(struct session *session, const struct qm *qm, struct error *err)
+{
+    return session_do(session, SELF, "end-isolated", qm, NULL, err) &&
+           (session->peer == NULL || session_do(session, PEER, "end-isolated", qm, NULL, err));
+}
+
+static bool start_isolated(const struct cib_qm *cib, struct error *err)
+{
+    const struct qm *qm = &cib->def;
+    if (!cib->ended || cib->on[SELF].broker_running)
+        return FAIL(err, FAULT_REFUSED, "%s is under HA control; end it first with 'mqha stop %s' (endmqm)",
+                    qm->name, qm->name);
+    if (!cib->on[SELF].promoted)
+        return FAIL(err, FAULT_REFUSED, "%s is not primary on this appliance; run this where it is",
+                    qm->name);
+    if (!service_start(qm, NULL, err))
+        return false;
+    say("%s is running outside HA control, on 127.0.0.1 port %d only.", qm->name, qm->port);
+    return true;
+}
+
+bool op_start(const struct options *options, struct error *err)
+{
+    struct qm qm;
+    const struct cib_qm *cib;
+    SESSION(session);
+    if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err))
+        return false;
+    if (cib == NULL && !GIVEN(options, OPT_ISOLATED))
+        return standalone_start(&qm, err);
+    if (cib == NULL || cib->unmanaged)
+        return session_find_replicated(&session, qm.name, err) != NULL;
+    if (GIVEN(options, OPT_ISOLATED))
+        return start_isolated(cib, err);
+    say("Starting %s under HA control.", qm.name);
+    if (!end_isolated(&session, &qm, err) || !session_add_resources(&session, &qm, cib_start_qm, err))
+        return false;
+    session_unlock(&session);
+    return await_running(&qm, ANY_SIDE, err);
+}
+
+static bool ended(const json_t *report)
+{
+    return json_flag(report, "ended") && !report_says(report, SELF, "running") &&
+           !report_says(report, PEER, "running");
+}
+
+/* Pacemaker does not count a broker that is still starting as running. */
+static bool await_no_process(struct session *session, const struct qm *qm, struct error *err)
+{
+    int64_t deadline = clock_now() + AWAIT_BROKER_MS;
+    for (int side = SELF; side <= PEER;) {
+        json_auto_t *reply = session_ask(session, side, "broker", qm, NULL, NULL);
+        if (!json_flag(reply, "running"))
+            side++;
+        else if (!clock_retry(deadline, AWAIT_POLL_MS))
+            return FAIL(err, FAULT_TIMEOUT, "the broker still runs on %s", session_name(session, side));
+    }
+    return true;
+}
+
+bool op_stop(const struct options *options, struct error *err)
+{
+    struct qm qm;
+    const struct cib_qm *cib;
+    SESSION(session);
+    if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) ||
+        (cib != NULL && session_find_replicated(&session, qm.name, err) == NULL))
+        return false;
+    say("Ending %s.", qm.name);
+    if (cib == NULL ? !standalone_stop(&qm, err)
+                    : !session_edit(&qm, cib_end_broker, err) || !end_isolated(&session, &qm, err) ||
+                          !await_qm(&qm, ended, AWAIT_BROKER_MS, "the broker to end", err) ||
+                          !await_no_process(&session, &qm, err))
+        return false;
+    for (int side = SELF; cib != NULL && side <= PEER; side++)
+        session_do(&session, side, "end-standby", &qm, NULL, NULL);
+    say("%s has ended.", qm.name);
+    return true;
+}
+
+bool op_prefer(const struct options *options, struct error *err)
+{
+    if (GIVEN(options, OPT_NONE) && GIVEN(options, OPT_NODE))
+        return FAIL(err, FAULT_USAGE, "give a node or --none, not both");
+    SESSION(session);
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
+    if (cib == NULL)
+        return false;
+    struct qm qm = cib->def;
+    qm.preferred = GIVEN(options, OPT_NONE) ? 0 : session.group.self.id;
+    qm.preferred_since = clock_wall() > qm.preferred_since ? clock_wall() : qm.preferred_since + 1;
+    if ((GIVEN(options, OPT_NODE) &&
+         !group_find_node(&session.group, options->value[OPT_NODE], &qm.preferred, err)) ||
+        !session_edit(&qm, cib_put_definition, err))
+        return false;
+
+    const char *name = group_node_name(&session.group, qm.preferred);
+    int64_t deadline = clock_now() + AWAIT_SHORT_MS;
+    json_auto_t *report = NULL;
+    do {
+        json_decref(report);
+        report = report_of(&qm, err);
+    } while (report != NULL && !text_is(json_text(report, "preferred"), name) &&
+             clock_retry(deadline, AWAIT_POLL_MS));
+    if (qm.preferred == 0) {
+        say("%s has no preferred appliance.", qm.name);
+        return true;
+    }
+    say("%s prefers %s.", qm.name, name);
+    enum side side = session_side(&session, qm.preferred);
+    if (json_flag(report, "fail_back_held")) {
+        say("It will move there after 'mqha resume' on %s, which is held.", name);
+        return true;
+    }
+    if (json_flag(report, "in_sync") && session.cib->nodes[side].online)
+        return await_preferred(&qm, &session.group, err);
+    if (!cib->on[side].broker_running)
+        say("It will move there once its status is Normal.");
+    return true;
+}
+
+struct move {
+    const struct qm *qm;
+    const char *node;
+};
+
+static void edit_move(xmlNode *cib, const void *context)
+{
+    const struct move *move = context;
+    cib_set_move(cib, move->qm, move->node, clock_wall() + MOVE_LIFETIME_MS);
+}
+
+static bool check_movable(struct session *session, const struct cib_qm *cib, enum side to, struct error *err)
+{
+    const char *name = cib->def.name;
+    json_auto_t *report = session_need_peer(session, err) ? report_of(&cib->def, err) : NULL;
+    if (report == NULL)
+        return false;
+    if (cib->ended)
+        return FAIL(err, FAULT_REFUSED, "%s is ended; start it first with 'mqha start %s'", name, name);
+    if (!json_flag(report, "in_sync"))
+        return FAIL(err, FAULT_REFUSED, "the status of %s is '%s'; it can move once that is Normal", name,
+                    json_text(report, "status"));
+    if (placement_barred(&cib->on[to]) || cib_node_suspended(&session->cib->nodes[to]))
+        return FAIL(err, FAULT_REFUSED, "%s is blocked on %s; 'mqha status %s' says why", name,
+                    session_name(session, to), name);
+    return true;
+}
+
+bool op_move(const struct options *options, struct error *err)
+{
+    int node;
+    SESSION(session);
+    const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
+    if (cib == NULL || !group_find_node(&session.group, options->value[OPT_NODE], &node, err))
+        return false;
+    enum side to = session_side(&session, node);
+    const struct qm *qm = &cib->def;
+    if (cib->on[to].broker_running) {
+        say("%s is already running on %s.", qm->name, session_name(&session, to));
+        return pacemaker_change(edit_move, &(struct move){qm, NULL}, err);
+    }
+    if (!check_movable(&session, cib, to, err))
+        return false;
+    say("Moving %s to %s.", qm->name, session_name(&session, to));
+    bool moved = pacemaker_change(edit_move, &(struct move){qm, session.cib->nodes[to].name}, err) &&
+                 await_running(qm, to, err);
+    return pacemaker_change(edit_move, &(struct move){qm, NULL}, moved ? err : NULL) && moved;
+}
+
+static bool no_failures(const json_t *report)
+{
+    return !report_says(report, SELF, "blocked_by_failures") &&
+           !report_says(report, PEER, "blocked_by_failures");
+}
+
+/* A node that lacks its copy, say after its disk was replaced, gets an empty one to be synchronized into,
+ * provided that the other is primary: beside an empty copy, DRBD would take even a stale one for current. */
+static bool clean(struct session *session, const struct cib_qm *cib, struct error *err)
+{
+    const struct qm *qm = &cib->def;
+    say("Clearing the failed actions of %s.", qm->name);
+    for (int side = SELF; side <= PEER; side++) {
+        if (!session->cib->nodes[side].online)
+            continue;
+        session_do(session, side, "accept-release", qm, NULL, NULL); /* an older peer has no such warning */
+        bool lacking = !cib->on[side].replica_active && cib->on[side].replica_failures > 0 &&
+                       cib->on[side == SELF ? PEER : SELF].promoted;
+        if ((lacking && !session_do(session, side, "provision", qm, NULL, err)) ||
+            !pacemaker_clear_failures(qm, session->cib->nodes[side].name, err))
+            return false;
+    }
+    bool was_barred = cib->on[SELF].barred_by_failures || cib->on[PEER].barred_by_failures;
+    return await_qm(qm, no_failures, AWAIT_SHORT_MS, "the failures to clear", err) &&
+           (!was_barred || !cib_qm_controlled(cib) || await_running(qm, ANY_SIDE, err));
+}
+
+bool op_clean(const struct options *options, struct error *err)
+{
+    SESSION(session);
+    if (!recovery_open(&session, err))
+        return false;
+    struct qm qm;
+    if (GIVEN(options, OPT_QM) && place_find(options->value[OPT_QM], &qm, NULL) && !qm.replicated &&
+        lineage_warning(&qm).s[0] != '\0')
+        return lineage_accept(&qm, err);
+    if (GIVEN(options, OPT_QM)) {
+        const struct cib_qm *cib = session_find_replicated(&session, options->value[OPT_QM], err);
+        return cib != NULL && clean(&session, cib, err);
+    }
+    bool done = session_need_cluster(&session, err);
+    for (int i = 0; session.cib->known && i < session.cib->qm_count; i++)
+        if (session.cib->qms[i].has_resources)
+            done = clean(&session, &session.cib->qms[i], err) && done;
+    return done;
+}

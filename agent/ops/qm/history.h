@@ -1,0 +1,22 @@
+/* The takeovers of a queue manager. Each is recorded by the node that took over. */
+#ifndef MQHA_OPS_QM_HISTORY_H
+#define MQHA_OPS_QM_HISTORY_H
+
+#include "base/json.h"
+#include "core/takeover_cause.h"
+
+/* On each node, for each queue manager. */
+#define HISTORY_MAX 100
+
+/* Once the broker serves here. lost_at: when the peer was given up, on the monotonic clock. */
+bool history_record(const struct qm *qm, enum cause cause, int64_t lost_at, struct error *err);
+
+/* The peer's part in that: how long ago it took its steps, since the nodes' clocks may differ. */
+void history_tell_steps(const struct qm *qm, json_t *reply);
+
+/* This node's, oldest first. */
+json_t *history_load(const struct qm *qm, struct error *err);
+
+bool history_remove(const struct qm *qm, struct error *err);
+
+#endif

@@ -1,0 +1,219 @@
+#include "ops/qm/provision.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/paths.h"
+#include "ha/replica/replica.h"
+#include "ha/replica/resync_snapshot.h"
+#include "ha/replica/snapshots.h"
+#include "ha/service/config.h"
+#include "ha/service/connections.h"
+#include "ha/service/handoff.h"
+#include "ha/service/version_guard.h"
+#include "ha/service/warm_standby.h"
+#include "ha/witness/client.h"
+#include "ops/backup/snapshot.h"
+#include "ops/qm/history.h"
+#include "state/definitions.h"
+#include "state/group_file.h"
+#include "state/marks.h"
+#include "state/paths.h"
+#include "state/settings.h"
+#include "system/broker/probe.h"
+#include "system/drbd/control.h"
+#include "system/pacemaker/tools.h"
+#include "system/storage/filesystem.h"
+#include "system/storage/volume.h"
+
+/* A stand-alone volume also has the room for DRBD, so that it can join the group as it is. */
+static int64_t volume_mb(int64_t size_mb)
+{
+    return size_mb + drbd_metadata_mb(size_mb);
+}
+
+static bool choose_pool(const struct qm *qm, struct text *pool, struct error *err)
+{
+    struct settings settings;
+    *pool = definition_pool(qm);
+    if (pool->s[0] == '\0') {
+        if (!settings_read(SETTINGS_FILE, &settings, err))
+            return false;
+        *pool = text_of("%s", settings.volume_group[0] != '\0' ? settings.volume_group : TRIAL_POOL);
+    }
+    return pool_open(pool->s, err);
+}
+
+static bool is_home(const struct qm *qm)
+{
+    struct group group;
+    return qm->phase == PHASE_JOINING && group_load(&group, NULL) && group.self.id == qm->home;
+}
+
+/* *known: this is the stand-alone copy that is being put under HA. Any other copy is in the way, even an old
+ * one of the same queue manager: DRBD might take it for the newer. */
+static bool check_neighbours(const struct qm *qm, bool *known, struct error *err)
+{
+    struct definitions all;
+    definitions_load(&all);
+    *known = false;
+    for (int i = 0; i < all.count; i++) {
+        const struct qm *other = &all.qms[i];
+        if (text_is(other->uid, qm->uid) && !other->replicated && is_home(qm))
+            *known = true;
+        else if (text_is(other->id, qm->id))
+            return FAIL(err, FAULT_REFUSED,
+                        "a queue manager %s already exists; choose another name or delete it", other->name);
+        else if (other->port == qm->port)
+            return FAIL(err, FAULT_REFUSED, "port %d is in use by queue manager %s; choose another", qm->port,
+                        other->name);
+    }
+    return *known || all.count < (int)COUNT(all.qms) ||
+           FAIL(err, FAULT_REFUSED, "an appliance holds at most %zu queue managers; delete one",
+                COUNT(all.qms));
+}
+
+bool provision_check(const struct qm *qm, struct error *err)
+{
+    bool known;
+    if (!check_neighbours(qm, &known, err))
+        return false;
+    if (!probe_port_free(qm->port))
+        return FAIL(err, FAULT_REFUSED,
+                    "port %d is in use by another program; stop it or choose another port", qm->port);
+    if (qm->replicated) {
+        if (drbd_module(err) == 0)
+            return false;
+        if (file_exists(text_of("/sys/block/drbd%d", MINOR_BASE + qm->slot).s) ||
+            !probe_port_free(PORT_REPLICATION_BASE + qm->slot))
+            return FAIL(err, FAULT_REFUSED, "%s or port %d is in use; mqha needs both for replication",
+                        drbd_device(qm).s, PORT_REPLICATION_BASE + qm->slot);
+    }
+    struct text pool;
+    if (known)
+        return true;
+    if (!choose_pool(qm, &pool, err) || !pool_check_room(pool.s, volume_mb(qm->size_mb), err))
+        return false;
+    return !file_exists(volume_path(pool.s, volume_name(qm).s).s) ||
+           FAIL(err, FAULT_REFUSED,
+                "the volume %s/%s exists and belongs to no queue manager; rename or remove it", pool.s,
+                volume_name(qm).s);
+}
+
+bool provision_create(const struct qm *qm, struct error *err)
+{
+    struct text pool;
+    if (!choose_pool(qm, &pool, err) || !definition_save(qm, err) || !definition_save_pool(qm, pool.s, err))
+        return false;
+    json_auto_t *volumes = volumes_list(pool.s, qm, err);
+    if (volumes == NULL || (json_array_size(volumes) == 0 && !marks_clear_all(qm, err)) ||
+        !volume_create(pool.s, qm, volume_mb(qm->size_mb), err))
+        return false;
+    if (!qm->replicated || mark_get(qm, MARK_PROVISIONED) != 0)
+        return true;
+    return replica_configure(qm, err) && drbd_create_metadata(qm, err) &&
+           mark_set(qm, MARK_PROVISIONED, 1, err);
+}
+
+/* Fills *local. False with no error set if this node does not have that queue manager. */
+static bool load_same(const struct qm *qm, struct qm *local, bool *failed, struct error *err)
+{
+    struct error why;
+    bool loaded = definition_load(qm->id, local, &why);
+    *failed = !loaded && why.kind != FAULT_NOT_FOUND;
+    if (*failed)
+        error_set(err, why.kind, "%s", why.text);
+    return loaded && text_is(local->uid, qm->uid);
+}
+
+static bool take_down(const struct qm *local, struct error *err)
+{
+    return briefing_forget(local, err) && lineage_forget(local, err) && setup_offer(local, NULL, err) &&
+           standby_stop(local, err) &&
+           (local->replicated ? replica_stop(local, err) : filesystem_unmount(place_backing(local).s, err)) &&
+           plan_unstage(local, err);
+}
+
+static bool forget_takeovers(const struct qm *qm, struct error *err)
+{
+    return history_remove(qm, err) && clients_forget(qm, err);
+}
+
+bool provision_remove(const struct qm *qm, struct error *err)
+{
+    struct qm local;
+    bool failed;
+    if (!load_same(qm, &local, &failed, err))
+        return !failed;
+    struct text pool = definition_pool(&local);
+    if (!take_down(&local, err))
+        return false;
+    if (pool.s[0] != '\0' && (!pool_open(pool.s, err) || !snapshots_unmount_all(&local, err) ||
+                              !volume_remove(pool.s, &local, volume_name(&local).s, err)))
+        return false;
+    rmdir(place_mount(&local).s);
+    if (!drbd_remove_config(&local, err) || !forget_takeovers(&local, err) || !definition_remove(&local, err))
+        return false;
+    if (local.replicated) {
+        pacemaker_forget_score(&local);
+        witness_forget(&local);
+    }
+    return true;
+}
+
+bool provision_unreplicate(const struct qm *qm, struct error *err)
+{
+    struct qm local;
+    bool failed;
+    if (!load_same(qm, &local, &failed, err))
+        return !failed && FAIL(err, FAULT_NOT_FOUND, "this appliance has no copy of %s to keep", qm->name);
+    if (!local.replicated)
+        return true;
+    if (!take_down(&local, err))
+        return false;
+    if (!volume_remove(definition_pool(&local).s, &local, snapshot_fallback_name(&local).s, err))
+        return false;
+    drbd_wipe_metadata(&local, NULL); /* only tidiness: joining again overwrites it */
+    local.replicated = false;
+    local.phase = PHASE_READY;
+    if (!drbd_remove_config(&local, err) || !marks_clear_all(&local, err) || !forget_takeovers(&local, err) ||
+        !definition_save(&local, err))
+        return false;
+    pacemaker_forget_score(&local);
+    witness_forget(&local);
+    return true;
+}
+
+bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *err)
+{
+    if (!capture_sweep(qm, err) || (qm->replicated && !fallback_drop(qm, err)))
+        return false;
+    struct text pool = definition_pool(qm);
+    json_auto_t *volumes = pool_open(pool.s, err) ? volumes_list(pool.s, qm, err) : NULL;
+    if (volumes == NULL)
+        return false;
+    if (json_array_size(volumes) > 1)
+        return FAIL(err, FAULT_REFUSED,
+                    "%s has a snapshot, which would not keep up with a larger volume; drop it with 'mqha "
+                    "snapshot drop'",
+                    qm->name);
+    return pool_check_room(pool.s, volume_mb(size_mb) - json_int(json_array_get(volumes, 0), "size_mb"), err);
+}
+
+bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *err)
+{
+    return volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err);
+}
+
+bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err)
+{
+    struct text device = place_device(qm);
+    struct text directory = place_mount(qm);
+    if (qm->replicated)
+        return drbd_resize(qm, err) && filesystem_grow(device.s, size_mb, err);
+    /* Growing a mounted file system needs no check beforehand. */
+    bool mounted = filesystem_mounted(device.s, directory.s);
+    return volume_activate(definition_pool(qm).s, qm, err) &&
+           filesystem_mount(device.s, directory.s, false, err) && filesystem_grow(device.s, size_mb, err) &&
+           (mounted || filesystem_unmount(device.s, err));
+}

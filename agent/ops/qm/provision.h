@@ -1,0 +1,26 @@
+/* Making, changing and removing what a queue manager has on this node. Every function is safe to repeat,
+ * which is what lets the next command finish or undo one that was killed. */
+#ifndef MQHA_OPS_QM_PROVISION_H
+#define MQHA_OPS_QM_PROVISION_H
+
+#include "core/qm.h"
+
+/* That provision_create would work: the name, the room, the broker, the ports and DRBD. Changes nothing. */
+bool provision_check(const struct qm *qm, struct error *err);
+
+/* The definition, the volume and, if it is replicated, DRBD's metadata. An existing volume keeps its data. */
+bool provision_create(const struct qm *qm, struct error *err);
+
+/* Everything, snapshots too. A queue manager of the same name and another uid is left alone. */
+bool provision_remove(const struct qm *qm, struct error *err);
+
+/* Makes it a stand-alone queue manager, with its data. */
+bool provision_unreplicate(const struct qm *qm, struct error *err);
+
+bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *err);
+bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *err);
+
+/* On the primary, after both volumes have grown. */
+bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* A glance (ops/status/health.h) and the last notices, as one screen of ASCII. */
+#ifndef MQHA_OPS_STATUS_CMD_SCREEN_H
+#define MQHA_OPS_STATUS_CMD_SCREEN_H
+
+#include "base/json.h"
+
+struct board_shape {
+    int columns;
+    int rows; /* 0 for as many as it takes */
+    bool colour;
+};
+
+/* Lines that each end in a newline and fit the shape, for the caller to free. only may be NULL, or name the
+ * one queue manager to show. */
+char *board_draw(json_t *glance, json_t *notices, const char *only, struct board_shape shape);
+
+#endif

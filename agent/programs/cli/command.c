@@ -1,0 +1,206 @@
+#include "programs/cli/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "programs/cli/audit.h"
+
+#define HELP_COLUMN 26
+
+static const struct parameter *find_flag(const struct command *command, const char *word, size_t length)
+{
+    for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
+        if (each->flag != NULL && strlen(each->flag) == length && strncmp(each->flag, word, length) == 0)
+            return each;
+    return NULL;
+}
+
+static const struct parameter *next_positional(const struct command *command, const struct options *options)
+{
+    for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
+        if (each->flag == NULL && !GIVEN(options, each->option))
+            return each;
+    return NULL;
+}
+
+static struct text spelling(const struct parameter *parameter)
+{
+    bool both = parameter->flag != NULL && parameter->value != NULL;
+    return text_of("%s%s%s", parameter->flag != NULL ? parameter->flag : "", both ? " " : "",
+                   parameter->value != NULL ? parameter->value : "");
+}
+
+/* Gives the number of words that it used, or 0. */
+static int take_flag(const struct command *command, int argc, char *const *argv, struct options *options,
+                     struct error *err)
+{
+    size_t length = strcspn(argv[0], "=");
+    const char *attached = argv[0][length] == '=' ? argv[0] + length + 1 : NULL;
+    const struct parameter *parameter = find_flag(command, argv[0], length);
+    if (parameter == NULL)
+        return FAIL(err, FAULT_USAGE, "there is no option %s",
+                    text_printable(text_of("%.*s", (int)length, argv[0]).s).s);
+    bool repeats = parameter->option == OPT_STATE && options->state_count < (int)COUNT(options->states);
+    if (GIVEN(options, parameter->option) && !repeats)
+        return FAIL(err, FAULT_USAGE, "%s is given twice", parameter->flag);
+    if (parameter->value == NULL && attached != NULL)
+        return FAIL(err, FAULT_USAGE, "%s takes no value", parameter->flag);
+    if (parameter->value != NULL && attached == NULL && argc < 2)
+        return FAIL(err, FAULT_USAGE, "%s needs a value: %s", parameter->flag, spelling(parameter).s);
+    bool separate = parameter->value != NULL && attached == NULL;
+    options->value[parameter->option] = separate ? argv[1] : attached != NULL ? attached : "";
+    if (repeats)
+        options->states[options->state_count++] = options->value[OPT_STATE];
+    return 1 + separate;
+}
+
+bool command_parse(const struct command *command, int argc, char *const *argv, struct options *options,
+                   struct error *err)
+{
+    *options = (struct options){0};
+    for (int i = 0, used; i < argc; i += used) {
+        used = 1;
+        if (text_is(argv[i], "--help") || text_is(argv[i], "-h") || text_is(argv[i], "-?")) {
+            options->value[OPT_HELP] = "";
+            return true;
+        }
+        if (argv[i][0] == '-') {
+            used = take_flag(command, argc - i, argv + i, options, err);
+            if (used == 0)
+                return false;
+        } else if (next_positional(command, options) != NULL) {
+            options->value[next_positional(command, options)->option] = argv[i];
+        } else {
+            return FAIL(err, FAULT_USAGE, "argument %d is one too many", i + 1); /* it might be a secret */
+        }
+    }
+    for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
+        if (each->required && !GIVEN(options, each->option))
+            return FAIL(err, FAULT_USAGE, "%s is missing", spelling(each).s);
+    return true;
+}
+
+static void print_usage(const struct command_table *table, const struct command *command, FILE *out)
+{
+    fprintf(out, "Usage: %s %s", table->program, command->name);
+    for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
+        fprintf(out, each->required ? " %s" : " [%s]", spelling(each).s);
+    fputc('\n', out);
+}
+
+static void print_help(const struct command_table *table, const struct command *command)
+{
+    print_usage(table, command, stdout);
+    printf("\n%s.\n\n", command->summary);
+    for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
+        printf("  %-*s %s\n", HELP_COLUMN, spelling(each).s, each->help);
+    printf("%sExample: %s %s\n", command->parameters[0].option != OPT_END ? "\n" : "", table->program,
+           command->example);
+}
+
+static void print_commands(const struct command_table *table, const char *prefix, FILE *out)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (text_starts(table->commands[i].name, prefix))
+            fprintf(out, "  %-18s %s\n", table->commands[i].name, table->commands[i].summary);
+}
+
+void command_print_overview(const struct command_table *table, FILE *out)
+{
+    fprintf(out, "Usage: %s COMMAND [ARGUMENT...]\n\n%s\n\n", table->program, table->about);
+    print_commands(table, "", out);
+    fprintf(out, "\n'%s COMMAND --help' gives a command's arguments and an example.\n", table->program);
+}
+
+/* The longest name wins. *words is how many words it has. */
+static const struct command *find_command(const struct command_table *table, int argc, char **argv,
+                                          int *words)
+{
+    for (*words = argc < 2 ? 1 : 2; *words > 0; --*words) {
+        struct text name = *words == 2 ? text_of("%s %s", argv[0], argv[1]) : text_of("%s", argv[0]);
+        for (size_t i = 0; i < table->count; i++)
+            if (text_is(table->commands[i].name, name.s))
+                return &table->commands[i];
+    }
+    return NULL;
+}
+
+static int refuse_unknown(const struct command_table *table, const char *word, bool help)
+{
+    struct text family = text_of("%s ", word);
+    for (size_t i = 0; i < table->count; i++) {
+        if (text_starts(table->commands[i].name, family.s)) {
+            fprintf(help ? stdout : stderr, "%s: '%s' takes a second word:\n", table->program, word);
+            print_commands(table, family.s, help ? stdout : stderr);
+            return help ? 0 : FAULT_USAGE;
+        }
+    }
+    fprintf(stderr, "%s: there is no command '%s'; '%s help' lists them\n", table->program,
+            text_printable(word).s, table->program);
+    return FAULT_USAGE;
+}
+
+/* The command gets the copy, because the audit overwrites secrets in argv. */
+static int run(const struct command_table *table, const struct command *command, int argc, char **argv,
+               char *const *copy)
+{
+    struct options options;
+    struct error err = {FAULT_FAILED, "failed"};
+    bool understood = command_parse(command, argc, copy, &options, &err);
+    if (GIVEN(&options, OPT_HELP)) {
+        print_help(table, command);
+        return 0;
+    }
+    struct audit audit;
+    audit_begin(&audit, table->program, command, understood ? &options : NULL, argc, argv);
+    if (!table->asks)
+        options.value[OPT_YES] = "";
+    bool done = understood &&
+                (command->for_anyone || geteuid() == 0 ||
+                 FAIL(&err, FAULT_DENIED, "only root may run this command; use sudo")) &&
+                command->run(&options, &err);
+    audit_end(&audit, done ? NULL : &err);
+    if (done)
+        return fflush(stdout) == 0 ? 0 : FAULT_FAILED;
+    fflush(stdout);
+    fprintf(stderr, "%s %s: %s\n", table->program, command->name, err.text);
+    if (!understood)
+        print_usage(table, command, stderr);
+    return (int)err.kind;
+}
+
+int command_dispatch(const struct command_table *table, int argc, char **argv)
+{
+    bool help =
+        argc > 0 && (text_is(argv[0], "help") || text_is(argv[0], "--help") || text_is(argv[0], "-h"));
+    if (argc == help) {
+        command_print_overview(table, help ? stdout : stderr);
+        return help ? 0 : FAULT_USAGE;
+    }
+    if (text_is(argv[0], "--version")) {
+        printf("%s " MQHA_VERSION "\n", table->program);
+        return 0;
+    }
+    argc -= help;
+    argv += help;
+    int words;
+    const struct command *command = find_command(table, argc, argv, &words);
+    if (command == NULL)
+        return refuse_unknown(table, argv[0], help || text_is(argv[argc - 1], "--help"));
+
+    if (help) {
+        print_help(table, command);
+        return 0;
+    }
+    argc -= words;
+    char **copy = (char **)must(calloc((size_t)argc + 1, sizeof *copy));
+    for (int i = 0; i < argc; i++)
+        copy[i] = must(strdup(argv[words + i]));
+    int code = run(table, command, argc, argv + words, copy);
+    while (argc > 0)
+        free(copy[--argc]);
+    free((void *)copy);
+    return code;
+}

@@ -1,0 +1,122 @@
+/* A command line as data. mqha and mqcli are two tables of these over one set of operations. */
+#ifndef MQHA_PROGRAMS_CLI_COMMAND_H
+#define MQHA_PROGRAMS_CLI_COMMAND_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+enum option {
+    OPT_END, /* closes a list of parameters */
+    OPT_QM,
+    OPT_NODE,
+    OPT_ADDRESS,
+    OPT_INTERFACE,
+    OPT_SIZE,
+    OPT_PORT,
+    OPT_BROKER,
+    OPT_HOME,
+    OPT_USER,
+    OPT_ENVIRONMENT,
+    OPT_ENVIRONMENT_FILE,
+    OPT_MEMORY,
+    OPT_NO_WARM_STANDBY,
+    OPT_ADOPT,
+    OPT_SNAPSHOT,
+    OPT_SECRET,
+    OPT_SECRET_FILE,
+    OPT_TIMEOUT,
+    OPT_HEARTBEAT,
+    OPT_REPLICATION,
+    OPT_SINCE,
+    OPT_OUTPUT,
+    OPT_JOIN,
+    OPT_LEAVE,
+    OPT_REPLICATED,
+    OPT_STANDALONE,
+    OPT_ISOLATED,
+    OPT_REPLACE,
+    OPT_OVERWRITE,
+    OPT_SUSPEND,
+    OPT_RESUME,
+    OPT_HOLD,
+    OPT_WITNESS,
+    OPT_ADD,
+    OPT_DELETE,
+    OPT_ALL,
+    OPT_NONE,
+    OPT_FORCE,
+    OPT_NO_SNAPSHOT,
+    OPT_REPAIR,
+    OPT_SCHEDULED,
+    OPT_PROFILE,
+    OPT_NAME,
+    OPT_SERVER,
+    OPT_ZONE,
+    OPT_KEY_FILE,
+    OPT_FILE,
+    OPT_CHECK,
+    OPT_LAST,
+    OPT_TTL,
+    OPT_DIRECTORY,
+    OPT_DEADLINE,
+    OPT_ROUTER,
+    OPT_RULES,
+    OPT_QUEUE,
+    OPT_PUTS,
+    OPT_STATE, /* may repeat */
+    OPT_FOLLOW,
+    OPT_JSON,
+    OPT_YES,
+    OPT_HELP,
+    OPT_COUNT
+};
+
+/* NULL for what was not given, "" for a flag that was. */
+struct options {
+    const char *value[OPT_COUNT];
+    int state_count;
+    const char *states[256]; /* every value of OPT_STATE */
+};
+
+#define GIVEN(options, option) ((options)->value[option] != NULL)
+
+struct parameter {
+    enum option option;
+    const char *flag;  /* NULL for a positional one */
+    const char *value; /* what its value is called; NULL if it takes none */
+    bool required;
+    const char *help;
+};
+
+typedef bool operation_fn(const struct options *options, struct error *err);
+
+#define PARAMETER_MAX 16
+
+struct command {
+    const char *name; /* one or two words */
+    operation_fn *run;
+    bool for_anyone; /* it needs no root */
+    const char *summary;
+    const char *example;
+    struct parameter parameters[PARAMETER_MAX];
+};
+
+struct command_table {
+    const char *program;
+    const char *about;
+    bool asks; /* before it destroys data */
+    const struct command *commands;
+    size_t count;
+};
+
+/* argv holds what follows the command's name. */
+bool command_parse(const struct command *command, int argc, char *const *argv, struct options *options,
+                   struct error *err);
+
+/* Finds the command that argv starts with and runs it, audited; prints any error. Gives the exit code. */
+int command_dispatch(const struct command_table *table, int argc, char **argv);
+
+void command_print_overview(const struct command_table *table, FILE *out);
+
+#endif

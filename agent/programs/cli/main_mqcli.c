@@ -1,0 +1,164 @@
+/* mqcli: the commands of the IBM MQ Appliance. It also runs under each of their names. */
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/spawn.h"
+#include "base/text.h"
+#include "programs/cli/operations.h"
+#include "programs/cli/parameters.h"
+#include "programs/cli/split_line.h"
+
+static bool crtmqm(const struct options *options, struct error *err)
+{
+    struct options native = *options;
+    native.value[OPT_STANDALONE] = GIVEN(options, OPT_REPLICATED) ? NULL : "";
+    return op_create(&native, err);
+}
+
+static bool sethagrp(const struct options *options, struct error *err)
+{
+    if (GIVEN(options, OPT_SUSPEND) + GIVEN(options, OPT_RESUME) + GIVEN(options, OPT_JOIN) +
+            GIVEN(options, OPT_LEAVE) !=
+        1)
+        return FAIL(err, FAULT_USAGE, "give one of -s, -r, -i QM and -e QM");
+    if (GIVEN(options, OPT_FORCE) && !GIVEN(options, OPT_SUSPEND))
+        return FAIL(err, FAULT_USAGE, "--force goes only with -s");
+    struct options native = *options;
+    native.value[OPT_QM] = options->value[GIVEN(options, OPT_JOIN) ? OPT_JOIN : OPT_LEAVE];
+    if (GIVEN(&native, OPT_QM))
+        return GIVEN(options, OPT_JOIN) ? op_replicate(&native, err) : op_unreplicate(&native, err);
+    return GIVEN(options, OPT_SUSPEND) ? op_suspend(options, err) : op_resume(options, err);
+}
+
+static bool clearhapreferred(const struct options *options, struct error *err)
+{
+    struct options native = *options;
+    native.value[OPT_NONE] = "";
+    return op_prefer(&native, err);
+}
+
+static bool sethaint(const struct options *options, struct error *err)
+{
+    if (GIVEN(options, OPT_DELETE) && !GIVEN(options, OPT_ADD))
+        return op_remove_address(options, err);
+    if (GIVEN(options, OPT_DELETE) || !GIVEN(options, OPT_ADD) || !GIVEN(options, OPT_ADDRESS) ||
+        !GIVEN(options, OPT_INTERFACE))
+        return FAIL(err, FAULT_USAGE, "give either -a -f IP -l IFACE, or -d");
+    return op_add_address(options, err);
+}
+
+static bool cleanha(const struct options *options, struct error *err)
+{
+    if (GIVEN(options, OPT_QM) == GIVEN(options, OPT_ALL))
+        return FAIL(err, FAULT_USAGE, "give either -m QM or -a");
+    return op_clean(options, err);
+}
+
+/* clang-format off */
+#define P_M {OPT_QM, "-m", "QM", true, "the queue manager's name"}
+#define P_PEER {OPT_SECRET, "-s", "SECRET", true, "at least 12 varied characters, the same on both appliances"}, \
+    {OPT_ADDRESS, "-a", "PEER_IP", true, HELP_PEER}
+
+static const struct command COMMANDS[] = {
+    {"prepareha", op_prepare, false, "Wait for the other appliance to form the HA group",
+     "prepareha -s \"$SECRET\" -a 10.0.1.1", {P_PEER, {OPT_TIMEOUT, "-t", "SECONDS", false, "how long to wait (600)"}, P_LINKS}},
+    {"crthagrp", op_pair, false, "Form the HA group", "crthagrp -s \"$SECRET\" -a 10.0.1.2",
+     {P_PEER, {OPT_REPLACE, "-r", NULL, false, HELP_REPLACE}, P_LINKS}},
+    {"dsphagrp", op_group, true, "Show whether each appliance is online", "dsphagrp", {{0}}},
+    {"sethagrp", sethagrp, false, "Suspend or resume this appliance; take a queue manager into HA or out", "sethagrp -s",
+     {{OPT_SUSPEND, "-s", NULL, false, "suspend"}, {OPT_RESUME, "-r", NULL, false, "resume"},
+      {OPT_FORCE, "--force", NULL, false, HELP_FORCE_SUSPEND},
+      {OPT_JOIN, "-i", "QM", false, "put an ended stand-alone queue manager under HA"},
+      {OPT_LEAVE, "-e", "QM", false, "take an ended queue manager out of HA, keeping its data here"}}},
+    {"dlthagrp", op_unpair, false, "Dissolve an HA group that has no queue managers", "dlthagrp", {{0}}},
+    {"crtmqm", crtmqm, false, "Create a queue manager and start it", "crtmqm -sx -fs 10 -p 6380 QM_HA",
+     {{OPT_REPLICATED, "-sx", NULL, false, "on both appliances, under HA"},
+      {OPT_SIZE, "-fs", "SIZE", false, HELP_SIZE " (3)"}, {OPT_PORT, "-p", "PORT", false, HELP_PORT}, P_BROKER, P_QM}},
+    {"endmqm", op_stop, false, "End a queue manager and disable HA control", "endmqm QM_HA", {P_QM}},
+    {"strmqm", op_start, false, "Start a queue manager and enable HA control", "strmqm QM_HA",
+     {{OPT_ISOLATED, "-ns", NULL, false, HELP_ISOLATED}, P_QM}},
+    {"dltmqm", op_delete, false, "Delete an ended queue manager and its data", "dltmqm QM_HA", {P_QM}},
+    {"dspmq", op_list, true, "Show queue managers, a line each", "dspmq -o ha",
+     {{OPT_QM, "-m", "QM", false, "only this queue manager"}, {OPT_OUTPUT, "-o", "ha", false, "with the HA role and status"}}},
+    {"status", op_status, true, "Show queue managers in full", "status QM_HA", {P_ANY_QM}},
+    {"sethapreferred", op_prefer, false, "Prefer this appliance, and move here once Normal", "sethapreferred QM_HA", {P_QM}},
+    {"clearhapreferred", clearhapreferred, false, "Prefer neither appliance", "clearhapreferred QM_HA", {P_QM}},
+    {"makehaprimary", op_make_primary, false, "Make this appliance's copy win a partition", "makehaprimary QM_HA",
+     {P_FORCE, P_NO_SNAPSHOT, P_QM}},
+    {"sethaint", sethaint, false, "Add or remove a floating address", "sethaint -m QM_HA -a -f 192.0.2.100 -l eth0",
+     {P_M, {OPT_ADD, "-a", NULL, false, "add"}, {OPT_DELETE, "-d", NULL, false, "remove all, or the one named by -f"},
+      {OPT_ADDRESS, "-f", "IP", false, "a free IPv4 or IPv6 address in the interface's subnet"},
+      {OPT_INTERFACE, "-l", "IFACE", false, "the clients' interface, on both appliances"}}},
+    {"setmqsize", op_grow, false, "Enlarge a queue manager's volume while it runs", "setmqsize -m QM_HA -s 20",
+     {P_M, {OPT_SIZE, "-s", "SIZE", true, HELP_SIZE}}},
+    {"cleanha", cleanha, false, "Clear failed actions", "cleanha -m QM_HA",
+     {{OPT_QM, "-m", "QM", false, "of this queue manager"}, {OPT_ALL, "-a", NULL, false, "of all"}}},
+    {"dsphalink", op_links, true, "Show the replication and heartbeat links", "dsphalink", {{0}}},
+    {"crthakeys", op_renew_keys, false, "Replace the group's keys while it runs", "crthakeys", {{0}}},
+    {"dsphakeys", op_keys, false, "Show the age of the group's keys", "dsphakeys", {{0}}},
+};
+/* clang-format on */
+
+static const struct command_table TABLE = {
+    "mqcli", "Runs one appliance command; without one, it is a prompt for them. These commands never ask.",
+    false, COMMANDS, COUNT(COMMANDS)};
+
+/* Each command gets a process, so that all it holds ends with it and an interrupt ends only the command. */
+static int run_apart(int argc, char **argv)
+{
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        signal(SIGINT, SIG_DFL);
+        int code = command_dispatch(&TABLE, argc, argv);
+        fflush(stdout);
+        _exit(code);
+    }
+    int status = child > 0 ? spawn_wait(child, INT_MAX) : -1;
+    return status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : FAULT_FAILED;
+}
+
+/* From a script, the exit code is that of the last command that failed. */
+static int prompt(void)
+{
+    bool terminal = isatty(STDIN_FILENO);
+    if (terminal)
+        signal(SIGINT, SIG_IGN);
+    int result = 0;
+    for (;;) {
+        if (terminal)
+            fputs("mqa(mqcli)# ", stderr);
+        AUTO_FREE char *line = NULL;
+        size_t room = 0;
+        if (getline(&line, &room, stdin) < 0)
+            break;
+        struct words words;
+        struct error err;
+        int code = 0;
+        if (!words_split(line, &words, &err)) {
+            fprintf(stderr, "mqcli: %s\n", err.text);
+            code = (int)err.kind;
+        } else if (words.count > 0 && (text_is(words.each[0], "exit") || text_is(words.each[0], "quit"))) {
+            break;
+        } else if (words.count > 0) {
+            code = run_apart(words.count, words.each);
+        }
+        result = code != 0 && !terminal ? code : result;
+    }
+    return result;
+}
+
+int main(int argc, char **argv)
+{
+    spawn_prepare_process();
+    log_open("mqcli");
+    argv[0] = basename(argv[0]);
+    for (size_t i = 0; i < COUNT(COMMANDS); i++)
+        if (text_is(argv[0], COMMANDS[i].name))
+            return command_dispatch(&TABLE, argc, argv);
+    return argc > 1 ? command_dispatch(&TABLE, argc - 1, argv + 1) : prompt();
+}

@@ -1,0 +1,76 @@
+#include "programs/mqhad/child_pipe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/spawn.h"
+
+#define FEED_RETRY_MS 500
+
+bool feed_due(const struct feed *feed)
+{
+    return feed->fd < 0 && clock_left(feed->retry_at) == 0;
+}
+
+void feed_start(struct feed *feed, qb_loop_t *loop, const char *const *argv, qb_loop_poll_dispatch_fn on_data,
+                void *context)
+{
+    int ends[2];
+    struct error err;
+    feed->retry_at = clock_now() + FEED_RETRY_MS;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    feed->pid = spawn_start(argv, -1, ends[1], -1, &err);
+    close(ends[1]);
+    if (feed->pid < 0) {
+        log_error("%s", err.text);
+        feed->retry_at = clock_now() + FEED_LONG_RETRY_MS;
+        close(ends[0]);
+        return;
+    }
+    feed->fd = ends[0];
+    feed->used = 0;
+    fcntl(feed->fd, F_SETFL, O_NONBLOCK);
+    qb_loop_poll_add(loop, QB_LOOP_MED, feed->fd, POLLIN, context, on_data);
+}
+
+void feed_stop(struct feed *feed, qb_loop_t *loop)
+{
+    if (feed->fd < 0)
+        return;
+    qb_loop_poll_del(loop, feed->fd);
+    file_close(&feed->fd);
+    spawn_wait(feed->pid, 0);
+    feed->retry_at = clock_now() + FEED_RETRY_MS;
+}
+
+bool feed_read(struct feed *feed)
+{
+    ssize_t got = read(feed->fd, feed->buffer + feed->used, sizeof feed->buffer - feed->used);
+    if (got > 0)
+        feed->used += (size_t)got;
+    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+void feed_consume(struct feed *feed, size_t size)
+{
+    feed->used -= size;
+    memmove(feed->buffer, feed->buffer + size, feed->used);
+}
+
+bool feed_lines(struct feed *feed, bool (*take)(void *context, char *line), void *context)
+{
+    for (char *end; (end = memchr(feed->buffer, '\n', feed->used)) != NULL;) {
+        *end = '\0';
+        if (!take(context, feed->buffer))
+            return false;
+        feed_consume(feed, (size_t)(end - feed->buffer) + 1);
+    }
+    return feed->used < sizeof feed->buffer;
+}

@@ -1,0 +1,35 @@
+/* A child process whose output is one of the daemon's sources. */
+#ifndef MQHA_PROGRAMS_MQHAD_CHILD_PIPE_H
+#define MQHA_PROGRAMS_MQHAD_CHILD_PIPE_H
+
+#include <qb/qbloop.h>
+#include <sys/types.h>
+
+#include "programs/mqhad/cib_frame.h"
+
+/* For a source that cannot work until an operator installs something. */
+#define FEED_LONG_RETRY_MS 30000
+
+struct feed {
+    pid_t pid;
+    int fd; /* -1 while it is not running */
+    int64_t retry_at;
+    size_t used;
+    char buffer[sizeof(struct cib_frame) + sizeof(struct cib_facts)];
+};
+
+/* Whether it is not running and should be started again. */
+bool feed_due(const struct feed *feed);
+
+void feed_start(struct feed *feed, qb_loop_t *loop, const char *const *argv, qb_loop_poll_dispatch_fn on_data,
+                void *context);
+void feed_stop(struct feed *feed, qb_loop_t *loop);
+
+/* Adds to the buffer. False at the end of the feed. */
+bool feed_read(struct feed *feed);
+void feed_consume(struct feed *feed, size_t size);
+
+/* Consumes each whole line. False as soon as `take` is, or if a line outgrows the buffer. */
+bool feed_lines(struct feed *feed, bool (*take)(void *context, char *line), void *context);
+
+#endif

@@ -1,0 +1,85 @@
+/* mqhad's parts: sources turn the world into events, the core turns events into effects, and effects change
+ * the world. All run on one libqb loop, and none of them waits. */
+#ifndef MQHA_PROGRAMS_MQHAD_DAEMON_H
+#define MQHA_PROGRAMS_MQHAD_DAEMON_H
+
+#include <qb/qbloop.h>
+
+#include "ops/doctor/schedule.h"
+#include "programs/mqhad/child_pipe.h"
+#include "state/journal/journal.h"
+#include "system/corosync/membership.h"
+
+struct job {
+    struct qm qm;
+    int value;
+    int64_t since;
+};
+
+/* Runs of one program, one at a time and in order, so that those that hang do not pile up. */
+struct lane {
+    pid_t running;
+    int64_t deadline;
+    int count;
+    struct job jobs[2 * QM_MAX];
+};
+
+enum {
+    LANE_SCORES,
+    LANE_REWRITES,
+    LANE_CLEANUPS,
+    LANE_HANG_UP,
+    LANE_TAKEOVERS,
+    LANE_CHORES, /* the first of CHORE_KINDS */
+    LANES = LANE_CHORES + CHORE_KINDS
+};
+
+struct checkups {
+    struct rounds rounds;
+    json_t *last; /* or NULL */
+    uint64_t last_stamp;
+    uint64_t files;
+    int64_t files_at;
+    pid_t running; /* a process group */
+    int64_t deadline;
+};
+
+struct daemon {
+    qb_loop_t *loop;
+    struct core core;
+    struct journal *journal;
+    bool journal_failing;
+    struct membership_watch *membership;
+    struct feed drbd;
+    struct feed cib;
+    struct feed progress;
+    struct feed clients;
+    struct feed dns;
+    struct feed witness;
+    json_t *witness_news; /* its last line */
+    int inotify;
+    int64_t usage_at;
+    struct checkups checkups;
+    struct lane lanes[LANES];
+    int exit_status;
+};
+
+/* Stamps the event with the time and gives it to the core. */
+void daemon_step(struct daemon *daemon, struct event event);
+
+/* For effect_fn; context is the daemon. */
+void effects_perform(void *context, const struct effect *effect);
+
+/* Stores queued notices, reaps children and starts the next jobs. */
+void effects_advance(struct daemon *daemon);
+
+bool server_open(struct daemon *daemon, struct error *err);
+void server_close(void);
+
+/* The reply to a status request. */
+json_t *report_build(const struct daemon *daemon);
+
+/* The same without what ops/doctor/live_rules.h makes of it. */
+json_t *report_state(const struct daemon *daemon);
+
+#endif

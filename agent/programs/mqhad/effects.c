@@ -1,0 +1,161 @@
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "core/jobs.h"
+#include "programs/mqhad/daemon.h"
+#include "state/definitions.h"
+#include "state/journal/syslog.h"
+#include "state/marks.h"
+#include "system/pacemaker/tools.h"
+
+#define JOB_DEADLINE_MS 30000
+
+void daemon_step(struct daemon *daemon, struct event event)
+{
+    event.now = clock_now();
+    event.wall = clock_wall();
+    core_step(&daemon->core, &event);
+    effects_advance(daemon);
+}
+
+/* A waiting job for the same queue manager is updated if `replace`, and otherwise not queued twice. */
+static void enqueue(struct lane *lane, struct job job, bool replace)
+{
+    int at = 0;
+    while (at < lane->count &&
+           !(text_is(lane->jobs[at].qm.id, job.qm.id) && (replace || lane->jobs[at].value == job.value)))
+        at++;
+    if (at == (int)COUNT(lane->jobs))
+        return;
+    lane->jobs[at] = job;
+    lane->count += at == lane->count;
+}
+
+static void set_mark(const struct effect *effect, enum mark mark)
+{
+    struct error err;
+    if (!mark_set(effect->qm, mark, effect->value, &err))
+        log_error("%s", err.text);
+    /* A deletion removes the definition and then the marks, so one of us sees a mark that came late. */
+    struct qm qm;
+    if (!definition_load(effect->qm->id, &qm, &err) && err.kind == FAULT_NOT_FOUND)
+        mark_set(effect->qm, mark, 0, NULL);
+}
+
+static void store_fencing(bool enabled)
+{
+    struct error err;
+    if (enabled ? !file_write(FENCING_FILE, "", 0644, &err) : !file_remove(FENCING_FILE, &err))
+        log_error("%s", err.text);
+}
+
+void effects_perform(void *context, const struct effect *effect)
+{
+    struct daemon *daemon = context;
+    struct lane *lanes = daemon->lanes;
+    struct job job = {.value = (int)effect->value, .since = effect->since};
+    if (effect->qm != NULL)
+        job.qm = *effect->qm;
+    switch (effect->kind) {
+    case EFFECT_NOTICE:
+        notice_log(daemon->journal, effect->notice, daemon->core.wall);
+        break;
+    case EFFECT_SCORE:
+        log_info("%s: promotion score %" PRId64, effect->qm->name, effect->value);
+        enqueue(&lanes[LANE_SCORES], job, true);
+        break;
+    case EFFECT_REWRITE_SCORES:
+        enqueue(&lanes[LANE_REWRITES], (struct job){0}, true);
+        break;
+    case EFFECT_CLEAR_FAILURES:
+        log_info("%s: clearing failed actions that need no operator", effect->qm->name);
+        enqueue(&lanes[LANE_CLEANUPS], (struct job){.qm = job.qm, .value = false}, false);
+        enqueue(&lanes[LANE_CLEANUPS], (struct job){.qm = job.qm, .value = true}, false);
+        break;
+    case EFFECT_FORGET_REFUSAL:
+        set_mark(effect, MARK_REFUSED);
+        break;
+    case EFFECT_MARK_SETTLED:
+        set_mark(effect, MARK_SETTLED);
+        break;
+    case EFFECT_MARK_IN_SYNC:
+        set_mark(effect, MARK_LAST_IN_SYNC);
+        break;
+    case EFFECT_STORE_PREFERRED:
+        set_mark(effect, MARK_PREFERRED);
+        break;
+    case EFFECT_STORE_FENCING:
+        store_fencing(effect->value != 0);
+        break;
+    case EFFECT_MARK_MAY_RESTART:
+        set_mark(effect, MARK_MAY_RESTART);
+        break;
+    case EFFECT_HANG_UP:
+        enqueue(&lanes[LANE_HANG_UP], job, true);
+        break;
+    case EFFECT_TAKEOVER:
+        enqueue(&lanes[LANE_TAKEOVERS], job, true);
+        break;
+    case EFFECT_CHORE:
+        enqueue(&lanes[LANE_CHORES + effect->value], job, true);
+        break;
+    }
+}
+
+static pid_t begin(const struct daemon *daemon, int lane, const struct job *job, struct error *err)
+{
+    switch (lane) {
+    case LANE_SCORES:
+        return pacemaker_begin_set_score(&job->qm, job->value, err);
+    case LANE_REWRITES:
+        return pacemaker_begin_rewrite_attributes(err);
+    case LANE_CLEANUPS:
+        return pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, err);
+    case LANE_HANG_UP:
+        return spawn_start(ARGV(CHORE_PROGRAM, "hang-up"), -1, -1, -1, err);
+    case LANE_TAKEOVERS:
+        return spawn_start(ARGV(CHORE_PROGRAM, "record-takeover", job->qm.id,
+                                cause_name((enum cause)job->value), text_of("%" PRId64, job->since).s),
+                           -1, -1, -1, err);
+    default:
+        return spawn_start(ARGV(CHORE_PROGRAM, chore_name((enum chore)job->value), job->qm.id), -1, -1, -1,
+                           err);
+    }
+}
+
+/* A job that fails is not tried again here: the core repeats its effect until it sees the result. */
+static void advance(struct daemon *daemon, int index)
+{
+    struct lane *lane = &daemon->lanes[index];
+    if (lane->running > 0 && clock_left(lane->deadline) == 0)
+        kill(lane->running, SIGKILL);
+    if (lane->running > 0 && waitpid(lane->running, NULL, WNOHANG) != 0)
+        lane->running = 0;
+    if (lane->running > 0 || lane->count == 0)
+        return;
+
+    struct error err;
+    lane->running = begin(daemon, index, &lane->jobs[0], &err);
+    if (lane->running < 0)
+        log_error("%s", err.text);
+    lane->deadline = clock_now() + JOB_DEADLINE_MS;
+    memmove(lane->jobs, lane->jobs + 1, (size_t)--lane->count * sizeof lane->jobs[0]);
+}
+
+void effects_advance(struct daemon *daemon)
+{
+    for (int lane = 0; lane < LANES; lane++)
+        advance(daemon, lane);
+    struct error err;
+    bool failing = !journal_flush(daemon->journal, &err);
+    if (failing && !daemon->journal_failing)
+        log_error("notices are kept in memory until the journal can be written: %s", err.text);
+    daemon->journal_failing = failing;
+}

@@ -1,0 +1,61 @@
+/* mqha-chore: does for mqhad what may have to wait. */
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/spawn.h"
+#include "core/jobs.h"
+#include "ha/replica/dead_peer.h"
+#include "ha/replica/ownership.h"
+#include "ha/replica/resync.h"
+#include "ha/replica/resync_snapshot.h"
+#include "ha/service/addresses.h"
+#include "ops/dns/status.h"
+#include "ops/doctor/run.h"
+#include "ops/qm/history.h"
+#include "state/definitions.h"
+
+static bool tend_witness(const struct qm *qm, struct error *err)
+{
+    struct group group;
+    return group_load(&group, err) && ownership_tend(qm, &group, err);
+}
+
+static bool check_up(struct error *err)
+{
+    json_auto_t *checkup = checkup_make(true, err);
+    return checkup != NULL;
+}
+
+static bool perform(int argc, char **argv, struct error *err)
+{
+    static bool (*const work[CHORE_KINDS])(const struct qm *qm, struct error *err) = {
+        [CHORE_TEND_WITNESS] = tend_witness,      [CHORE_RECONNECT] = resync_restart,
+        [CHORE_TAKE_FALLBACK] = fallback_prepare, [CHORE_DROP_FALLBACK] = fallback_drop,
+        [CHORE_ANNOUNCE] = floating_announce,     [CHORE_REPUBLISH] = naming_again,
+    };
+    struct qm qm;
+    if (argc == 2 && text_is(argv[1], "hang-up"))
+        return hangup_on_dead_peer(err);
+    if (argc == 2 && text_is(argv[1], "checkup"))
+        return check_up(err);
+    if (argc == 5 && text_is(argv[1], "record-takeover"))
+        return definition_load(argv[2], &qm, err) &&
+               history_record(&qm, cause_find(argv[3]), text_int_or(argv[4], 0), err);
+    for (int chore = 0; argc == 3 && chore < CHORE_KINDS; chore++)
+        if (text_is(argv[1], chore_name((enum chore)chore)))
+            return definition_load(argv[2], &qm, err) && work[chore](&qm, err);
+    fputs("mqha-chore is run by mqhad, as: mqha-chore CHORE [ID [DETAIL...]]\n", stderr);
+    return FAIL(err, FAULT_USAGE, "no such chore");
+}
+
+int main(int argc, char **argv)
+{
+    spawn_prepare_process();
+    log_open("mqha-chore");
+    struct error err;
+    if (perform(argc, argv, &err))
+        return 0;
+    if (argc > 1)
+        log_warning("%s%s%s: %s", argv[1], argc > 2 ? " of " : "", argc > 2 ? argv[2] : "", err.text);
+    return (int)err.kind;
+}

@@ -1,0 +1,46 @@
+/* The facts in the CIB, from mqha-cibwatch. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "programs/mqhad/sources.h"
+
+static int32_t on_cib(int32_t fd, int32_t revents, void *context)
+{
+    (void)fd;
+    (void)revents;
+    struct daemon *daemon = context;
+    struct feed *feed = &daemon->cib;
+    struct cib_facts *facts = must(calloc(1, sizeof *facts));
+    bool open = feed_read(feed);
+    sources_read_causes(daemon);
+    for (struct cib_frame frame; open && feed->used >= sizeof frame;) {
+        memcpy(&frame, feed->buffer, sizeof frame);
+        if (frame.build != CIB_FRAME_BUILD || frame.size > sizeof *facts) {
+            log_warning("mqha has been upgraded; ending, so that the new daemon starts");
+            daemon->exit_status = 1;
+            qb_loop_stop(daemon->loop);
+            break;
+        }
+        if (feed->used < sizeof frame + frame.size)
+            break;
+        memcpy(facts, feed->buffer + sizeof frame, frame.size);
+        feed_consume(feed, sizeof frame + frame.size);
+        daemon_step(daemon, (struct event){.kind = EVENT_CIB, .cib = facts});
+    }
+    if (!open) {
+        feed_stop(feed, daemon->loop);
+        daemon_step(daemon, (struct event){.kind = EVENT_CIB, .cib = facts});
+    }
+    free(facts);
+    return 0;
+}
+
+void source_cib_tick(struct daemon *daemon)
+{
+    if (feed_due(&daemon->cib))
+        feed_start(&daemon->cib, daemon->loop,
+                   ARGV(CIB_WATCH_PROGRAM, text_of("%d", daemon->core.group.self.id).s), on_cib, daemon);
+}

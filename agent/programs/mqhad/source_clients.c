@@ -1,0 +1,19 @@
+/* Keeps mqha-clientwatch running. It gives no events, and its output serves only to show its end. */
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "programs/mqhad/sources.h"
+
+static int32_t on_end(int32_t fd, int32_t revents, void *context)
+{
+    (void)fd;
+    (void)revents;
+    struct daemon *daemon = context;
+    feed_stop(&daemon->clients, daemon->loop);
+    return 0;
+}
+
+void source_clients_tick(struct daemon *daemon)
+{
+    if (feed_due(&daemon->clients))
+        feed_start(&daemon->clients, daemon->loop, ARGV(CLIENT_WATCH_PROGRAM), on_end, daemon);
+}

@@ -1,0 +1,19 @@
+/* Keeps mqha-dnswatch running. Its news comes as files, which source_store.c reads. */
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "programs/mqhad/sources.h"
+
+static int32_t on_end(int32_t fd, int32_t revents, void *context)
+{
+    (void)fd;
+    (void)revents;
+    struct daemon *daemon = context;
+    feed_stop(&daemon->dns, daemon->loop);
+    return 0;
+}
+
+void source_dns_tick(struct daemon *daemon)
+{
+    if (feed_due(&daemon->dns))
+        feed_start(&daemon->dns, daemon->loop, ARGV(DNS_WATCH_PROGRAM), on_end, daemon);
+}

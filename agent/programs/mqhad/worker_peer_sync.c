@@ -1,0 +1,151 @@
+/* mqha-clientwatch: keeps the peer told of what it needs to take over from this node: the clients that this
+ * node serves, the briefings of its brokers, and the site's profiles. It ends with mqhad. */
+#include <glob.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "ha/peer/client.h"
+#include "ha/service/connections.h"
+#include "ha/service/handoff.h"
+#include "ha/service/profile_sync.h"
+#include "state/definitions.h"
+
+#define SURVEY_EVERY_MS 250
+#define FILES_EVERY 4    /* surveys */
+#define DIAL_WAIT_MS 200 /* too short to count as a silence */
+#define PEER_RETRY_MS 2000
+#define REFUSED_RETRY_MS 20000 /* as by a peer that is not upgraded yet */
+#define ANSWER_DEADLINE_MS 5000
+
+struct watch {
+    json_t *told[2];        /* by side, the survey that each node has */
+    json_t *briefed;        /* by the path of each briefing that the peer has, its time of change */
+    uint64_t profiles_told; /* their stamp */
+    struct link *peer;
+    int64_t dial_at;
+};
+
+static void drop_peer(struct watch *watch)
+{
+    link_close(&watch->peer);
+    json_object_clear(watch->told[PEER]);
+    json_object_clear(watch->briefed);
+    watch->profiles_told = 0;
+    watch->dial_at = clock_now() + PEER_RETRY_MS;
+}
+
+/* False if it is worth telling again. */
+static bool tell_peer(struct watch *watch, const char *operation, const struct qm *qm, const char *key,
+                      json_t *value)
+{
+    struct group group;
+    if (clock_left(watch->dial_at) > 0)
+        return false;
+    if (watch->peer == NULL && group_load(&group, NULL))
+        watch->peer = peer_open(&group, DIAL_WAIT_MS, NULL, NULL);
+    json_auto_t *request = peer_request(operation, qm);
+    json_object_set(request, key, value);
+    struct error why = {.kind = FAULT_UNAVAILABLE};
+    json_auto_t *reply =
+        watch->peer != NULL ? link_call(watch->peer, request, ANSWER_DEADLINE_MS, &why) : NULL;
+    bool refused = reply == NULL && !text_is(operation, "clients") && why.kind != FAULT_UNAVAILABLE &&
+                   why.kind != FAULT_TIMEOUT && why.kind != FAULT_NOT_FOUND;
+    if (refused)
+        log_warning("the other appliance says: %s", why.text);
+    /* A peer that lacks this queue manager still takes the others' lists. */
+    if (reply != NULL || refused || why.kind == FAULT_NOT_FOUND)
+        return true;
+    drop_peer(watch);
+    if (why.kind == FAULT_FAILED)
+        watch->dial_at = clock_now() + REFUSED_RETRY_MS;
+    return false;
+}
+
+static void tell(struct watch *watch, enum side side, json_t *survey)
+{
+    const char *id;
+    json_t *connections;
+    void *next;
+    json_object_foreach_safe (watch->told[side], next, id, connections)
+        if (json_object_get(survey, id) == NULL)
+            json_object_del(watch->told[side], id);
+    json_object_foreach (survey, id, connections) {
+        struct qm qm;
+        if (!json_equal(connections, json_object_get(watch->told[side], id)) &&
+            definition_load(id, &qm, NULL) &&
+            (side == SELF ? clients_store(&qm, SELF, connections, NULL)
+                          : tell_peer(watch, "clients", &qm, "connections", connections)))
+            json_object_set(watch->told[side], id, connections);
+    }
+}
+
+static void pass_briefing(struct watch *watch, const char *path)
+{
+    struct stat info;
+    struct qm qm;
+    const char *name = strrchr(path, '/') + 1;
+    if (stat(path, &info) != 0)
+        return;
+    int64_t changed = (int64_t)info.st_ctim.tv_sec * 1000000000 + info.st_ctim.tv_nsec;
+    if (json_int(watch->briefed, path) == changed)
+        return;
+    json_auto_t *briefing = json_read_file(path, NULL);
+    if (briefing != NULL && definition_load(text_of("%.*s", (int)strcspn(name, "."), name).s, &qm, NULL) &&
+        tell_peer(watch, "briefing", &qm, "briefing", briefing))
+        json_put_int(watch->briefed, path, changed);
+}
+
+static void pass_briefings(struct watch *watch)
+{
+    glob_t files;
+    if (glob(RUN_DIR "/*." BRIEFING_SUFFIX, GLOB_NOSORT, NULL, &files) != 0)
+        return;
+    for (size_t i = 0; i < files.gl_pathc && clock_left(watch->dial_at) == 0; i++)
+        pass_briefing(watch, files.gl_pathv[i]);
+    globfree(&files);
+}
+
+static void pass_profiles(struct watch *watch)
+{
+    uint64_t stamp = site_profiles_stamp();
+    if (stamp == watch->profiles_told)
+        return;
+    json_auto_t *profiles = site_profiles_survey(NULL);
+    bool told = profiles != NULL;
+    const char *name;
+    json_t *profile;
+    json_object_foreach (profiles, name, profile)
+        told = told && tell_peer(watch, "profile", NULL, "profile", profile);
+    if (told)
+        watch->profiles_told = stamp;
+}
+
+int main(void)
+{
+    spawn_prepare_process();
+    log_open("mqha-clientwatch");
+    struct watch watch = {.told = {must(json_object()), must(json_object())}, .briefed = must(json_object())};
+    bool failing = false;
+    for (unsigned turn = 0; poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, SURVEY_EVERY_MS) <= 0; turn++) {
+        struct error err;
+        json_auto_t *survey = clients_survey(&err);
+        if (survey == NULL && !failing)
+            log_error("dead connections will not be reset after a takeover: %s", err.text);
+        failing = survey == NULL;
+        if (watch.peer != NULL && link_hung_up(watch.peer))
+            drop_peer(&watch); /* a peer that reboots loses its lists */
+        for (int side = SELF; survey != NULL && side <= PEER; side++)
+            tell(&watch, side, survey);
+        if (turn % FILES_EVERY == 0 && clock_left(watch.dial_at) == 0) {
+            pass_profiles(&watch);
+            pass_briefings(&watch);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,18 @@
+/* All that a command or the other node may ask of this node. A command makes the same request of both nodes,
+ * here by a call and there through the peer service. Nothing in the table runs a program of the caller's
+ * choice. */
+#ifndef MQHA_PROGRAMS_PEER_REQUESTS_H
+#define MQHA_PROGRAMS_PEER_REQUESTS_H
+
+#include "base/json.h"
+
+#define COMMAND_LOCK_WAIT_MS (5 * 60 * 1000)
+
+/* The reply, or NULL. */
+json_t *requests_serve(const json_t *request, struct error *err);
+
+/* One command at a time. Programs that this process starts keep the lock if it is killed, so the next command
+ * never overlaps what is left of it. */
+int requests_lock(int wait_ms, struct error *err);
+
+#endif

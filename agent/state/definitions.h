@@ -1,0 +1,30 @@
+/* This node's copies of the queue managers' definitions. For a replicated one the CIB is the source of truth,
+ * and the copy lets the agents and the hook work without it; a stand-alone one has only this. */
+#ifndef MQHA_STATE_DEFINITIONS_H
+#define MQHA_STATE_DEFINITIONS_H
+
+#include "base/json.h"
+#include "core/qm.h"
+
+json_t *definition_to_json(const struct qm *qm);
+bool definition_from_json(json_t *object, struct qm *qm, struct error *err);
+
+/* FAULT_NOT_FOUND if this node has none. */
+bool definition_load(const char *id, struct qm *qm, struct error *err);
+bool definition_save(const struct qm *qm, struct error *err);
+bool definition_remove(const struct qm *qm, struct error *err);
+
+/* The volume group that holds its volume on this node, which a later change of the setting does not move.
+ * "" if none has been chosen. */
+struct text definition_pool(const struct qm *qm);
+bool definition_save_pool(const struct qm *qm, const char *pool, struct error *err);
+
+struct definitions {
+    int count;
+    struct qm qms[2 * QM_MAX];
+};
+
+/* In order of id. One that cannot be read is logged and left out. */
+void definitions_load(struct definitions *all);
+
+#endif

@@ -1,0 +1,41 @@
+#include "state/paths.h"
+
+#include "base/paths.h"
+#include "base/tenancy.h"
+#include "state/definitions.h"
+#include "system/drbd/config.h"
+#include "system/storage/volume.h"
+
+struct text place_backing(const struct qm *qm)
+{
+    return volume_path(definition_pool(qm).s, volume_name(qm).s);
+}
+
+struct text place_device(const struct qm *qm)
+{
+    return qm->replicated ? drbd_device(qm) : place_backing(qm);
+}
+
+struct text place_mount(const struct qm *qm)
+{
+    return tenancy() != NULL ? tenancy()->directory : text_of(VOLUME_DIR "/%s", qm->id);
+}
+
+struct text place_runtime(const struct qm *qm, const char *suffix)
+{
+    return text_of("%s/%s.%s", tenancy_runtime(), qm->id, suffix);
+}
+
+bool place_find(const char *name, struct qm *qm, struct error *err)
+{
+    struct qm wanted;
+    if (!qm_set_name(&wanted, name, err))
+        return false;
+    struct error why = {.kind = FAULT_NOT_FOUND};
+    if (definition_load(wanted.id, qm, &why) && text_is(qm->name, name))
+        return true;
+    if (why.kind != FAULT_NOT_FOUND)
+        return FAIL(err, why.kind, "%s", why.text);
+    return FAIL(err, FAULT_NOT_FOUND,
+                "there is no queue manager %s on this appliance; 'mqha list' shows them", name);
+}

@@ -1,0 +1,15 @@
+/* Where one queue manager's things are on this node. */
+#ifndef MQHA_STATE_PATHS_H
+#define MQHA_STATE_PATHS_H
+
+#include "core/qm.h"
+
+struct text place_backing(const struct qm *qm); /* the logical volume */
+struct text place_device(const struct qm *qm);  /* what is mounted: DRBD's device, or the volume itself */
+struct text place_mount(const struct qm *qm);
+struct text place_runtime(const struct qm *qm, const char *suffix);
+
+/* This node's definition of the queue manager of that name. */
+bool place_find(const char *name, struct qm *qm, struct error *err);
+
+#endif

@@ -1,0 +1,105 @@
+#include "state/settings.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/ini.h"
+#include "base/oid.h"
+#include "base/text.h"
+
+static bool set_name(char *field, size_t size, const char *name, const char *what, struct error *err)
+{
+    if (!name_is_plain(name) || strlen(name) >= size)
+        return FAIL(err, FAULT_USAGE, "'%s' is not the name of %s", text_printable(name).s, what);
+    return text_format(field, size, "%s", name);
+}
+
+bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err)
+{
+    memset(settings->heartbeat, 0, sizeof settings->heartbeat);
+    struct text copy = text_of("%s", names);
+    char *rest;
+    int count = 0;
+    for (char *name = strtok_r(copy.s, ", \t", &rest); name != NULL; name = strtok_r(NULL, ", \t", &rest)) {
+        if (count == HEARTBEAT_MAX)
+            return FAIL(err, FAULT_USAGE, "name at most %d heartbeat interfaces", HEARTBEAT_MAX);
+        if (!set_name(settings->heartbeat[count++], sizeof settings->heartbeat[0], name, "an interface", err))
+            return false;
+    }
+    if (count == 0 || text_is(settings->heartbeat[0], settings->heartbeat[1]))
+        return FAIL(err, FAULT_USAGE, "name one heartbeat interface, or two different ones");
+    return true;
+}
+
+bool settings_set_replication(struct settings *settings, const char *name, struct error *err)
+{
+    return set_name(settings->replication, sizeof settings->replication, name, "an interface", err);
+}
+
+static bool set_flag(bool *field, const char *key, const char *value, struct error *err)
+{
+    return text_to_bool(value, field) ||
+           FAIL(err, FAULT_USAGE, "%s is '%s'; write yes or no", key, text_printable(value).s);
+}
+
+static bool set_path(char *field, size_t size, const char *key, const char *value, struct error *err)
+{
+    return ((value[0] == '\0' || value[0] == '/') && text_format(field, size, "%s", value)) ||
+           FAIL(err, FAULT_USAGE, "%s is '%s'; write a path that starts with /, of at most %zu characters",
+                key, text_printable(value).s, size - 1);
+}
+
+static bool set_seconds(int *field, const char *key, const char *value, struct error *err)
+{
+    int64_t seconds;
+    if (!text_to_int(value, 1, 3600, &seconds))
+        return FAIL(err, FAULT_USAGE, "%s is '%s'; write 1 to 3600, in seconds", key,
+                    text_printable(value).s);
+    *field = (int)seconds;
+    return true;
+}
+
+static bool on_entry(void *context, const char *section, const char *key, const char *value,
+                     struct error *err)
+{
+    struct settings *settings = context;
+    struct text name = text_of("%s.%s", section, key);
+    if (text_is(name.s, "storage.volume_group"))
+        return set_name(settings->volume_group, sizeof settings->volume_group, value, "a volume group", err);
+    if (text_is(name.s, "network.heartbeat"))
+        return settings_set_heartbeat(settings, value, err);
+    if (text_is(name.s, "network.replication"))
+        return settings_set_replication(settings, value, err);
+    if (text_is(name.s, "brokers.allow_anonymous"))
+        return set_flag(&settings->allow_anonymous, key, value, err);
+    if (text_is(name.s, "storage.auto_repair"))
+        return set_flag(&settings->auto_repair, key, value, err);
+    if (text_is(name.s, "notices.script"))
+        return set_path(settings->script, sizeof settings->script, key, value, err);
+    if (text_is(name.s, "notices.script_timeout"))
+        return set_seconds(&settings->script_timeout, key, value, err);
+    if (text_is(name.s, "snmp.agentx_socket"))
+        return set_path(settings->agentx_socket, sizeof settings->agentx_socket, key, value, err);
+    if (text_is(name.s, "snmp.root_oid"))
+        return object_id_parse_root(value, &(struct object_id){0}, err) &&
+               TEXT_COPY(settings->root_oid, value);
+    if (text_is(name.s, "web.listen"))
+        return TEXT_COPY(settings->web_listen.s, value);
+    if (text_is(name.s, "web.hosts"))
+        return TEXT_COPY(settings->web_hosts.s, value);
+    return FAIL(err, FAULT_USAGE,
+                "[%s] has no setting '%s'; there are volume_group and auto_repair under [storage], heartbeat "
+                "and replication "
+                "under [network], script and script_timeout under [notices], root_oid and agentx_socket "
+                "under [snmp], listen and hosts under [web], and allow_anonymous under [brokers]",
+                text_printable(section).s, text_printable(key).s);
+}
+
+bool settings_read(const char *path, struct settings *settings, struct error *err)
+{
+    *settings = (struct settings){0};
+    if (!file_exists(path) || ini_read(path, on_entry, settings, err))
+        return true;
+    *settings = (struct settings){0};
+    return false;
+}

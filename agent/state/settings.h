@@ -1,0 +1,29 @@
+/* The operator's settings for this node, from mqha.conf. */
+#ifndef MQHA_STATE_SETTINGS_H
+#define MQHA_STATE_SETTINGS_H
+
+#include "core/group.h"
+
+/* Empty strings are settings that were left out. */
+struct settings {
+    char volume_group[64];
+    char heartbeat[HEARTBEAT_MAX][16];
+    char replication[16];
+    bool allow_anonymous;
+    bool auto_repair;
+    char script[192];
+    int script_timeout; /* seconds; 0 if it was left out */
+    char root_oid[192];
+    char agentx_socket[108];
+    struct text web_listen; /* mqha-web checks these two, so that a mistake in them stops no broker */
+    struct text web_hosts;
+};
+
+/* A missing file gives the defaults. So does a wrong one, besides the error. */
+bool settings_read(const char *path, struct settings *settings, struct error *err);
+
+/* One or two interface names, separated by a comma or blanks. */
+bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err);
+bool settings_set_replication(struct settings *settings, const char *name, struct error *err);
+
+#endif

@@ -1,0 +1,146 @@
+#include "system/broker/installation.h"
+
+#include <fts.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+
+#define SEPARATORS ", \t"
+
+static bool runnable(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool search(struct text directories, const char *program, struct text *found)
+{
+    *found = text_of("%s", program);
+    if (program[0] == '/')
+        return runnable(program);
+    char *rest;
+    for (char *each = strtok_r(directories.s, ":", &rest); each != NULL; each = strtok_r(NULL, ":", &rest)) {
+        *found = text_of("%s/%s", each, program);
+        if (each[0] == '/' && runnable(found->s))
+            return true;
+    }
+    return false;
+}
+
+static bool search_home(const char *home, const char *program, struct text *found)
+{
+    return home[0] != '\0' && (search(text_of("%s/bin:%s/sbin", home, home), program, found) ||
+                               search(text_of("%s", home), program, found));
+}
+
+bool installation_locate(const struct installation *installation, const char *program, struct text *found)
+{
+    return search_home(installation->home.s, program, found) || search(installation->path, program, found);
+}
+
+static struct text path_in(const char *environment, struct text otherwise)
+{
+    for (const char *line = environment; *line != '\0'; line += strcspn(line, "\n") + 1)
+        if (text_starts(line, "PATH="))
+            otherwise = text_of("%.*s", (int)strcspn(line + 5, "\n"), line + 5);
+    return otherwise;
+}
+
+static struct text at_home(const struct installation *installation, const char *pattern)
+{
+    struct values values = {.of[VAR_HOME] = installation->home};
+    AUTO_FREE char *text = pattern_expand(pattern, &values, EXPAND_PLAIN, NULL, NULL);
+    return text_of("%s", text != NULL ? text : "");
+}
+
+/* Also sets the user that goes with it. */
+static bool find_program(const struct profile *profile, struct installation *installation)
+{
+    /* A wrong install directory must not quietly run the distribution's broker. */
+    bool only_home = installation->home.s[0] != '\0' && profile->defaults.home[0] == '\0';
+    struct text programs = text_of("%s", profile->programs);
+    struct text users = text_of("%s", profile->users);
+    char *more_programs;
+    char *more_users;
+    const char *user = strtok_r(users.s, SEPARATORS, &more_users);
+    for (const char *each = strtok_r(programs.s, SEPARATORS, &more_programs); each != NULL;
+         each = strtok_r(NULL, SEPARATORS, &more_programs), user = strtok_r(NULL, SEPARATORS, &more_users)) {
+        if (user != NULL)
+            TEXT_COPY(installation->user, user);
+        struct text program = at_home(installation, each);
+        if (only_home ? search_home(installation->home.s, program.s, &installation->program)
+                      : search(installation->path, program.s, &installation->program))
+            return true;
+    }
+    return false;
+}
+
+bool installation_find(const struct profile *profile, const struct run_settings *settings,
+                       struct installation *installation, struct error *err)
+{
+    const struct run_settings *defaults = &profile->defaults;
+    *installation = (struct installation){
+        .home = text_of("%s", settings->home[0] != '\0' ? settings->home : defaults->home),
+        .path = path_in(settings->environment, path_in(defaults->environment, text_of(SYSTEM_PATH))),
+        .memory_mb = settings->memory_mb != 0 ? settings->memory_mb : defaults->memory_mb};
+    if (settings->memory_mb != 0 && !profile_uses(profile, VAR_MEMORY))
+        return FAIL(err, FAULT_USAGE,
+                    "the broker's profile makes no use of ${memory}; leave that setting out");
+
+    struct stat info;
+    struct text needed = at_home(installation, profile->needs);
+    bool lacking = needed.s[0] != '\0' && access(needed.s, R_OK) != 0;
+    if (lacking || !find_program(profile, installation) ||
+        stat(needed.s[0] != '\0' ? needed.s : installation->program.s, &info) != 0)
+        return FAIL(
+            err, FAULT_UNAVAILABLE,
+            "the broker is not installed%s%s; install the package that has %s, or give its install directory",
+            settings->home[0] != '\0' ? " in " : "", settings->home,
+            lacking ? needed.s : at_home(installation, profile->programs).s);
+    installation->stamp = info.st_ctime;
+    installation->file = needed.s[0] != '\0' ? needed : installation->program;
+
+    if (settings->user[0] != '\0')
+        TEXT_COPY(installation->user, settings->user);
+    const struct passwd *account = getpwnam(installation->user);
+    if (account == NULL)
+        return FAIL(err, FAULT_UNAVAILABLE,
+                    "the broker's user '%s' does not exist; create it with 'useradd --system'",
+                    installation->user);
+    installation->uid = account->pw_uid;
+    installation->gid = account->pw_gid;
+    return true;
+}
+
+bool installation_keep_user(struct run_settings *settings, struct error *err)
+{
+    if (geteuid() == 0)
+        return true;
+    const struct passwd *account = getpwuid(geteuid());
+    return (account != NULL && TEXT_COPY(settings->user, account->pw_name)) ||
+           FAIL(err, FAULT_UNAVAILABLE,
+                "user %u has no name of up to %zu characters; run this as one that has", geteuid(),
+                sizeof settings->user - 1);
+}
+
+bool installation_own(const struct installation *installation, const char *directory, struct error *err)
+{
+    struct stat info;
+    if (stat(directory, &info) != 0)
+        return FAIL_ERRNO(err, "cannot find %s", directory);
+    if (info.st_uid == installation->uid && info.st_gid == installation->gid)
+        return true;
+    /* A directory changes after its content, so a walk that is cut short is done again. */
+    FTS *walk =
+        fts_open((char *const[]){(char *)directory, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+    bool done = walk != NULL || FAIL_ERRNO(err, "cannot list %s", directory);
+    for (FTSENT *entry; done && (entry = fts_read(walk)) != NULL;)
+        if (entry->fts_info != FTS_D && lchown(entry->fts_path, installation->uid, installation->gid) != 0)
+            done = FAIL_ERRNO(err, "cannot give %s to %s", entry->fts_path, installation->user);
+    if (walk != NULL)
+        fts_close(walk);
+    return done;
+}

@@ -1,0 +1,163 @@
+#include "system/broker/launch.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <grp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/spawn.h"
+
+#define BLANKS " \t\n"
+#define ARGUMENT_MAX 128
+
+struct arguments {
+    int count;
+    char *each[ARGUMENT_MAX + 1];
+};
+
+static void arguments_free(struct arguments *arguments)
+{
+    while (arguments->count > 0)
+        free(arguments->each[--arguments->count]);
+}
+
+#define ARGUMENTS(name) __attribute__((cleanup(arguments_free))) struct arguments name = {0}
+
+/* Splits first and expands after, so that a value is always one argument. */
+static bool add_words(struct arguments *arguments, const char *pattern, const struct values *values,
+                      struct error *err)
+{
+    AUTO_FREE char *words = must(strdup(pattern));
+    char *rest;
+    for (char *word = strtok_r(words, BLANKS, &rest); word != NULL; word = strtok_r(NULL, BLANKS, &rest)) {
+        if (arguments->count == ARGUMENT_MAX)
+            return FAIL(err, FAULT_USAGE, "a command of the profile has more than %d words", ARGUMENT_MAX);
+        if (pattern_applies(word, values) && (arguments->each[arguments->count++] = pattern_expand(
+                                                  word, values, EXPAND_PLAIN, NULL, err)) == NULL)
+            return false;
+    }
+    return true;
+}
+
+static void export_lines(const char *lines, const struct values *values)
+{
+    AUTO_FREE char *copy = must(strdup(lines));
+    char *rest;
+    for (char *line = strtok_r(copy, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest)) {
+        char *value = line;
+        const char *name = strsep(&value, "=");
+        AUTO_FREE char *text =
+            value != NULL ? pattern_expand(value, values, EXPAND_LENIENT, NULL, NULL) : NULL;
+        if (text != NULL && pattern_applies(value, values))
+            setenv(name, text, 1);
+    }
+}
+
+static bool become_user(const struct launch *launch, const char *directory, struct error *err)
+{
+    const struct installation *installation = &launch->installation;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max < 65536 ? files.rlim_max : 65536;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_DFL);
+    umask(027);
+    bool already = geteuid() != 0 && geteuid() == installation->uid;
+    if ((!already && (initgroups(installation->user, installation->gid) != 0 ||
+                      setgid(installation->gid) != 0 || setuid(installation->uid) != 0)) ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || chdir(directory) != 0)
+        return FAIL_ERRNO(err, "cannot become %s in %s", installation->user, directory);
+    clearenv();
+    setenv("PATH", installation->path.s, 1);
+    setenv("HOME", launch->values.of[VAR_DATA].s, 1);
+    setenv("USER", installation->user, 1);
+    export_lines(launch->profile.defaults.environment, &launch->values);
+    export_lines(launch->settings.environment, &launch->values);
+    return true;
+}
+
+static bool trim_file(const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
+    off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : -1;
+    off_t end = size;
+    for (size_t left = 0; end > 0 && left == 0;) {
+        char block[4096];
+        left = end < (off_t)sizeof block ? (size_t)end : sizeof block;
+        if (pread(fd, block, left, end - (off_t)left) != (ssize_t)left)
+            return FAIL_ERRNO(err, "cannot read %s", path);
+        for (; left > 0 && block[left - 1] == '\0'; left--)
+            end--;
+    }
+    if (size < 0 || (end < size && (ftruncate(fd, end) != 0 || fsync(fd) != 0)))
+        return FAIL_ERRNO(err, "cannot mend %s", path);
+    if (end < size)
+        fprintf(stderr, "cut %lld zeros off the end of %s\n", (long long)(size - end), path);
+    return true;
+}
+
+bool launch_trim_zeros(const char *files, struct error *err)
+{
+    glob_t found;
+    if (files[0] == '\0' || glob(files, 0, NULL, &found) != 0)
+        return true;
+    bool done = true;
+    for (size_t i = 0; done && i < found.gl_pathc; i++)
+        done = trim_file(found.gl_pathv[i], err);
+    globfree(&found);
+    return done;
+}
+
+static bool run_command(const struct launch *launch, const char *line, struct error *err)
+{
+    ARGUMENTS(command);
+    struct text program;
+    if (!add_words(&command, line, &launch->values, err))
+        return false;
+    if (command.count > 0 && installation_locate(&launch->installation, command.each[0], &program)) {
+        free(command.each[0]);
+        command.each[0] = must(strdup(program.s));
+    }
+    return command.count == 0 || spawn_run((const char *const *)command.each, NULL,
+                                           launch->profile.start_timeout_s * 1000, NULL, err);
+}
+
+static bool prepare(const struct launch *launch, struct error *err)
+{
+    AUTO_FREE char *lines = must(strdup(launch->profile.prepare));
+    char *rest;
+    for (char *line = strtok_r(lines, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest))
+        if (!run_command(launch, line, err))
+            return false;
+    return true;
+}
+
+bool launch_exec(const struct launch *launch, const char *directory, struct error *err)
+{
+    ARGUMENTS(command);
+    command.each[command.count++] = must(strdup(launch->installation.program.s));
+    if (!add_words(&command, launch->profile.arguments, &launch->values, err) ||
+        !become_user(launch, directory, err) || !launch_trim_zeros(launch->profile.trim_zeros, err) ||
+        !prepare(launch, err))
+        return false;
+    execv(launch->installation.program.s, command.each);
+    return FAIL_ERRNO(err, "cannot run %s", launch->installation.program.s);
+}
+
+bool launch_exec_early(const struct launch *launch, struct error *err)
+{
+    struct launch early = *launch;
+    const char *files = launch->values.of[VAR_FILES].s;
+    if (launch->profile.standby_name[0] != '\0')
+        early.values.of[VAR_CONFIG] = text_of("%s/%s", files, launch->profile.standby_name);
+    return launch_exec(&early, files, err);
+}

@@ -1,0 +1,23 @@
+/* Whether a broker serves. An open port is not enough: it must answer in its own protocol. */
+#ifndef MQHA_SYSTEM_BROKER_PROBE_H
+#define MQHA_SYSTEM_BROKER_PROBE_H
+
+#include "system/broker/profile.h"
+
+struct probe {
+    const struct profile *profile;
+    const struct values *values;
+    int port;
+    int wait_ms;
+    int gap_ms;          /* once the broker has said something else, a silence this long ends its reply */
+    const char *address; /* IPv4; NULL for loopback */
+};
+
+/* A broker that turns the probe away, in its protocol or for want of a client certificate, serves too.
+ * *tls says what to try first, and then what was answered. */
+bool probe_ready(const struct probe *probe, bool *tls);
+
+/* False if something on this node listens on the port. */
+bool probe_port_free(int port);
+
+#endif

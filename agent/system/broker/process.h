@@ -1,0 +1,45 @@
+/* A broker's process, known by its id and its start time so that a reused id is never mistaken for it. */
+#ifndef MQHA_SYSTEM_BROKER_PROCESS_H
+#define MQHA_SYSTEM_BROKER_PROCESS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct process {
+    pid_t pid; /* also its process group; 0 for none */
+    int64_t started;
+};
+
+struct process process_identify(pid_t pid);
+struct process process_load(const char *path);
+bool process_save(const char *path, struct process process, struct error *err);
+
+bool process_same(struct process one, struct process other);
+struct process process_parent(struct process process);
+bool process_alive(struct process process);
+void process_signal(struct process process, int signal_number);
+
+/* Undoes spawn_hurry for all its threads and children. */
+void process_calm(struct process process);
+
+/* True once it is gone. */
+bool process_await_end(struct process process, int wait_ms);
+
+/* SIGKILL, and true once it is gone. One that is stuck in the kernel gets this long. */
+#define PROCESS_KILL_PATIENCE_MS 30000
+bool process_kill(struct process process);
+
+/* For a subreaper: kills all that descends from it, and reaps. True once nothing is left, not even a process
+ * that has yet to finish its last system call. */
+bool process_kill_descendants(int wait_ms);
+
+struct process_usage {
+    uint64_t memory; /* resident */
+    double cpu_ms;   /* since it started */
+    int64_t at;      /* monotonic */
+};
+bool process_usage(struct process process, struct process_usage *usage);
+
+#endif

@@ -1,0 +1,80 @@
+/* A profile tells how to set up, start, probe and stop one kind of broker on a volume. docs/profiles.md has
+ * the format. */
+#ifndef MQHA_SYSTEM_BROKER_PROFILE_H
+#define MQHA_SYSTEM_BROKER_PROFILE_H
+
+#include "core/qm.h"
+#include "system/broker/pattern.h"
+#include "system/broker/run_settings.h"
+
+#define DEFAULT_PROFILE "valkey"
+#define PROFILE_SUFFIX ".profile"
+#define DEFAULT_CONFIG_NAME "broker.conf"
+#define PROFILE_BYTES_MAX (256 << 10)
+#define PROFILE_CONFIG_SIZE 8192
+#define PROFILE_FILES_MAX 4
+
+/* Pacemaker's timeouts for the broker leave room for these. */
+#define PROFILE_START_MAX_S 600
+#define PROFILE_STOP_MAX_S 300
+
+/* A key that repeats has a line here for each time. */
+struct profile {
+    char description[200];
+    bool syncs; /* before it acknowledges */
+    int port;
+    int64_t min_size_mb;
+
+    char programs[200]; /* alternatives; the first that is installed runs, as the user in the same position */
+    char users[200];
+    struct run_settings defaults; /* but for the user */
+    char needs[200];
+    char arguments[2048];
+    char prepare[1024];
+    char trim_zeros[200];
+    int start_timeout_s;
+    int stop_timeout_s;
+
+    char probe_send[200];
+    char probe_ready[200];
+    char probe_refused[1024];
+
+    char config_name[64];
+    char standby_name[64]; /* the file that a warm standby is given as ${config}, if another */
+    char config[PROFILE_CONFIG_SIZE];
+    char login_config[1024]; /* one of these two is added, as the node's allow_anonymous says */
+    char anonymous_config[1024];
+    char seed[PROFILE_CONFIG_SIZE]; /* what the operator's own file starts as */
+    struct profile_file {
+        char name[64];
+        char lines[2048];
+    } files[PROFILE_FILES_MAX];
+
+    char forbid[2048];
+    char require[1024];
+    char window[200];
+    int window_extra_s;
+
+    char adopt_into[64];
+    char adopt_beside[64];
+    char adopt_expect[200];
+
+    char client_uri[200];
+    char client_host[200];
+    char client_tls_host[200];
+};
+
+bool profile_read(const char *path, struct profile *profile, struct error *err);
+bool profile_parse(const char *path, const char *text, struct profile *profile, struct error *err);
+
+/* The site's profile of that name, or else ours. "" if there is none. */
+struct text profile_path(const char *name);
+bool profile_load(const char *name, struct profile *profile, struct error *err);
+
+/* For a new queue manager: in any letter case, unless a profile is spelled just so. Sets qm->profile. */
+bool profile_choose(const char *name, struct qm *qm, struct profile *profile, struct error *err);
+
+/* Anywhere in what makes the broker's command or files. */
+bool profile_uses(const struct profile *profile, enum variable variable);
+
+#endif

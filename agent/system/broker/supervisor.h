@@ -1,0 +1,23 @@
+/* A small process that is the broker's parent: it passes its output to syslog and learns of its end at once.
+ */
+#ifndef MQHA_SYSTEM_BROKER_SUPERVISOR_H
+#define MQHA_SYSTEM_BROKER_SUPERVISOR_H
+
+#include "system/broker/process.h"
+
+struct supervision {
+    const char *tag;            /* for syslog */
+    const char *record;         /* the broker runs only after it is saved here */
+    void (*run)(void *context); /* in the broker's process; returns only on failure */
+    void (*ended)(void *context, struct process process); /* in the supervisor's */
+    void *context;
+    const char *tether; /* or NULL. The supervisor ties the broker too, which may close what it inherits */
+};
+
+/* Returns once the broker's process exists and is on record. */
+bool supervisor_start(const struct supervision *supervision, struct error *err);
+
+/* None if it has ended. */
+struct process supervisor_of(struct process broker);
+
+#endif

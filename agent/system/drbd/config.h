@@ -1,0 +1,31 @@
+/* DRBD's configuration for one queue manager. */
+#ifndef MQHA_SYSTEM_DRBD_CONFIG_H
+#define MQHA_SYSTEM_DRBD_CONFIG_H
+
+#include "core/group.h"
+#include "core/qm.h"
+
+#define DRBD_RESOURCE_PREFIX "mqha-"
+
+struct drbd_setup {
+    int module; /* 8 or 9: the loaded module decides the syntax, not the version of the tools */
+    const struct qm *qm;
+    const struct group *group;
+    const char *host; /* this node as uname calls it, which is how drbdadm finds itself */
+    const char *backing;
+    const char *secret;
+};
+
+/* The resource section, for the caller to free. */
+char *drbd_config_text(const struct drbd_setup *setup);
+
+/* Blots out the value of every shared-secret option in a message. */
+void drbd_hide_secret(char *text);
+
+struct text drbd_resource(const struct qm *qm);
+struct text drbd_device(const struct qm *qm);
+
+/* What a volume needs beyond its file system, for DRBD's metadata at its end. */
+int64_t drbd_metadata_mb(int64_t size_mb);
+
+#endif

@@ -1,0 +1,22 @@
+/* Floating addresses, IPv4 and IPv6. */
+#ifndef MQHA_SYSTEM_NET_ADDRESS_H
+#define MQHA_SYSTEM_NET_ADDRESS_H
+
+#include "core/group.h"
+
+/* As a /32 or a deprecated /128, so that it never becomes a source address of the node or takes others with
+ * it when it goes. It works at once: there is no duplicate address detection, which would take a second and
+ * could lose to the node that is giving it up. Both are safe to repeat. */
+bool address_add(const struct endpoint *endpoint, struct error *err);
+bool address_remove(const struct endpoint *endpoint, struct error *err);
+
+/* Has the kernel remove it after that time, unless this is called again. Adds one that is missing. */
+bool address_expire(const struct endpoint *endpoint, int seconds);
+
+/* Tells the neighbours where it is now, by gratuitous ARP or an unsolicited neighbour advertisement. */
+void address_announce(const struct endpoint *endpoint);
+
+/* Whether another machine on the link answers for it. */
+bool address_taken(const struct endpoint *endpoint);
+
+#endif

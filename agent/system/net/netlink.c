@@ -1,0 +1,39 @@
+#include "system/net/netlink.h"
+
+#include <errno.h>
+
+struct nlmsghdr *netlink_begin(struct netlink_request *request, uint16_t type, uint16_t flags)
+{
+    *request = (struct netlink_request){{0}};
+    struct nlmsghdr *header = mnl_nlmsg_put_header(request->buffer);
+    header->nlmsg_type = type;
+    header->nlmsg_flags = NLM_F_REQUEST | flags;
+    return header;
+}
+
+bool netlink_ask(int bus, const struct nlmsghdr *header, mnl_cb_t take, void *context)
+{
+    struct mnl_socket *kernel = mnl_socket_open2(bus, SOCK_CLOEXEC);
+    if (kernel == NULL)
+        return false;
+    alignas(struct nlmsghdr) char buffer[32768];
+    int result = mnl_socket_sendto(kernel, header, header->nlmsg_len) > 0 ? MNL_CB_OK : MNL_CB_ERROR;
+    while (result == MNL_CB_OK) {
+        ssize_t size = mnl_socket_recvfrom(kernel, buffer, sizeof buffer);
+        result = size > 0 ? mnl_cb_run(buffer, (size_t)size, 0, 0, take, context) : MNL_CB_ERROR;
+    }
+    int cause = errno;
+    mnl_socket_close(kernel);
+    errno = cause;
+    return result == MNL_CB_STOP;
+}
+
+const void *netlink_attribute(const struct nlmsghdr *header, size_t fixed, uint16_t type, size_t size)
+{
+    const char *end = mnl_nlmsg_get_payload_tail(header);
+    for (const struct nlattr *attribute = mnl_nlmsg_get_payload_offset(header, fixed);
+         mnl_attr_ok(attribute, (int)(end - (const char *)attribute)); attribute = mnl_attr_next(attribute))
+        if (mnl_attr_get_type(attribute) == type && mnl_attr_get_payload_len(attribute) >= size)
+            return mnl_attr_get_payload(attribute);
+    return NULL;
+}

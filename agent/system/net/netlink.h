@@ -1,0 +1,22 @@
+/* One question to the kernel's network stack. */
+#ifndef MQHA_SYSTEM_NET_NETLINK_H
+#define MQHA_SYSTEM_NET_NETLINK_H
+
+#include <libmnl/libmnl.h>
+#include <stdalign.h>
+
+struct netlink_request {
+    alignas(struct nlmsghdr) char buffer[256];
+};
+
+/* flags: NLM_F_DUMP or NLM_F_ACK, so that the answer has an end, and any others. */
+struct nlmsghdr *netlink_begin(struct netlink_request *request, uint16_t type, uint16_t flags);
+
+/* `take` (may be NULL) gets each message of the answer. Leaves the cause of a failure in errno. */
+bool netlink_ask(int bus, const struct nlmsghdr *header, mnl_cb_t take, void *context);
+
+/* The payload of a message's attribute, or NULL if it has none of at least `size` bytes. fixed: the size of
+ * what comes before the attributes. */
+const void *netlink_attribute(const struct nlmsghdr *header, size_t fixed, uint16_t type, size_t size);
+
+#endif

@@ -1,0 +1,109 @@
+#include "system/net/reset.h"
+
+#include <netinet/tcp.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* So that neither the interface's queue nor the answers overflow. */
+#define BURST 100
+#define BURST_PAUSE_MS 2
+
+static struct text end_text(const struct in6_addr *ip, uint16_t port)
+{
+    bool ipv6 = ip_family(ip) == AF_INET6;
+    return text_of("%s%s%s:%d", ipv6 ? "[" : "", ip_text(ip).s, ipv6 ? "]" : "", port);
+}
+
+struct text tcp_ends_text(const struct tcp_ends *ends)
+{
+    return text_of("%s %s", end_text(&ends->local, ends->local_port).s,
+                   end_text(&ends->remote, ends->remote_port).s);
+}
+
+static bool parse_end(char *text, struct in6_addr *ip, uint16_t *port)
+{
+    char *colon = strrchr(text, ':');
+    int64_t value;
+    if (colon == NULL || !text_to_int(colon + 1, 1, UINT16_MAX, &value))
+        return false;
+    *colon = '\0';
+    *port = (uint16_t)value;
+    return ip_parse(text, ip) && text_starts(text, "[") == (strchr(text, ':') != NULL);
+}
+
+bool tcp_ends_parse(const char *text, struct tcp_ends *ends)
+{
+    struct text copy;
+    char *blank = text != NULL && TEXT_COPY(copy.s, text) ? strchr(copy.s, ' ') : NULL;
+    if (blank == NULL)
+        return false;
+    *blank = '\0';
+    return parse_end(copy.s, &ends->local, &ends->local_port) &&
+           parse_end(blank + 1, &ends->remote, &ends->remote_port) &&
+           ip_family(&ends->local) == ip_family(&ends->remote);
+}
+
+static uint32_t sum_words(const void *data, size_t size)
+{
+    const uint8_t *bytes = data;
+    uint32_t sum = 0;
+    for (size_t i = 0; i < size; i += 2)
+        sum += (uint32_t)bytes[i] << 8 | bytes[i + 1];
+    return sum;
+}
+
+static struct tcphdr bare_ack(const struct tcp_ends *ends)
+{
+    struct tcphdr header = {.th_sport = htons(ends->local_port),
+                            .th_dport = htons(ends->remote_port),
+                            .th_off = sizeof header / 4,
+                            .th_flags = TH_ACK,
+                            .th_win = htons(1024)};
+    /* The pseudo-headers of the two families differ only in order and padding, which a sum does not see. */
+    uint32_t sum = sum_words(ip_bytes(&ends->local), ip_size(&ends->local)) +
+                   sum_words(ip_bytes(&ends->remote), ip_size(&ends->remote)) + IPPROTO_TCP + sizeof header +
+                   sum_words(&header, sizeof header);
+    while (sum > UINT16_MAX)
+        sum = (sum & UINT16_MAX) + (sum >> 16);
+    header.th_sum = htons((uint16_t)~sum);
+    return header;
+}
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
+};
+
+static union socket_address socket_address_of(const struct in6_addr *ip)
+{
+    union socket_address address = {.ipv6 = {.sin6_family = ip_family(ip)}};
+    void *place = ip_family(ip) == AF_INET ? (void *)&address.ipv4.sin_addr : &address.ipv6.sin6_addr;
+    memcpy(place, ip_bytes(ip), ip_size(ip));
+    return address;
+}
+
+static void provoke_family(int family, const struct tcp_ends *connections, size_t count)
+{
+    AUTO_CLOSE int fd = socket(family, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_TCP);
+    size_t tried = 0;
+    for (size_t i = 0; fd >= 0 && i < count; i++) {
+        if (ip_family(&connections[i].local) != family)
+            continue;
+        union socket_address from = socket_address_of(&connections[i].local);
+        union socket_address to = socket_address_of(&connections[i].remote);
+        struct tcphdr ack = bare_ack(&connections[i]);
+        if (bind(fd, &from.any, sizeof from) == 0)
+            sendto(fd, &ack, sizeof ack, MSG_DONTWAIT, &to.any, sizeof to);
+        if (++tried % BURST == 0)
+            clock_sleep(BURST_PAUSE_MS);
+    }
+}
+
+void reset_provoke(const struct tcp_ends *connections, size_t count)
+{
+    provoke_family(AF_INET, connections, count);
+    provoke_family(AF_INET6, connections, count);
+}

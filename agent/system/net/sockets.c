@@ -1,0 +1,60 @@
+#include "system/net/sockets.h"
+
+#include <linux/inet_diag.h>
+#include <linux/sock_diag.h>
+#include <netinet/tcp.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "system/net/netlink.h"
+
+struct visitor {
+    socket_fn *visit;
+    void *context;
+};
+
+static int64_t quiet_ms_of(const struct nlmsghdr *header)
+{
+    struct tcp_info info;
+    size_t needed = offsetof(struct tcp_info, tcpi_pmtu);
+    const void *given = netlink_attribute(header, sizeof(struct inet_diag_msg), INET_DIAG_INFO, needed);
+    if (given == NULL)
+        return 0;
+    memcpy(&info, given, needed);
+    return info.tcpi_last_data_recv < info.tcpi_last_ack_recv ? info.tcpi_last_data_recv
+                                                              : info.tcpi_last_ack_recv;
+}
+
+/* A broker that listens on [::] has its IPv4 clients on IPv6 sockets, mapped just as base/ip.h maps them. */
+static int on_socket(const struct nlmsghdr *header, void *context)
+{
+    const struct visitor *visitor = context;
+    const struct inet_diag_msg *message = mnl_nlmsg_get_payload(header);
+    const struct inet_diag_sockid *id = &message->id;
+    struct tcp_ends ends = {ip_from_bytes(message->idiag_family, id->idiag_src),
+                            ip_from_bytes(message->idiag_family, id->idiag_dst), ntohs(id->idiag_sport),
+                            ntohs(id->idiag_dport)};
+    visitor->visit(visitor->context, &ends, quiet_ms_of(header));
+    return MNL_CB_OK;
+}
+
+static bool dump(uint8_t family, struct visitor *visitor)
+{
+    struct netlink_request request;
+    struct nlmsghdr *header = netlink_begin(&request, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP);
+    struct inet_diag_req_v2 *wanted = mnl_nlmsg_put_extra_header(header, sizeof *wanted);
+    *wanted = (struct inet_diag_req_v2){.sdiag_family = family,
+                                        .sdiag_protocol = IPPROTO_TCP,
+                                        .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+                                        .idiag_states = 1 << TCP_ESTABLISHED};
+    return netlink_ask(NETLINK_SOCK_DIAG, header, on_socket, visitor);
+}
+
+bool sockets_each(socket_fn *visit, void *context, struct error *err)
+{
+    struct visitor visitor = {visit, context};
+    if (!dump(AF_INET, &visitor))
+        return FAIL_ERRNO(err, "cannot list the TCP connections");
+    dump(AF_INET6, &visitor); /* fails on a kernel without IPv6 */
+    return true;
+}

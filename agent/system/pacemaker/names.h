@@ -1,0 +1,23 @@
+/* What mqha's parts of the CIB are called. */
+#ifndef MQHA_SYSTEM_PACEMAKER_NAMES_H
+#define MQHA_SYSTEM_PACEMAKER_NAMES_H
+
+#include "base/text.h"
+
+/* A definition is a property set of this id, whose pairs are named "<set id>.<key>". */
+#define DEFINITION_PREFIX "mqha-qm-"
+
+#define REPLICA_ID(qm) text_of("mqha-%s-replica", (qm)->id).s
+#define CLONE_ID(qm) text_of("mqha-%s-replica-clone", (qm)->id).s
+#define BROKER_ID(qm) text_of("mqha-%s-broker", (qm)->id).s
+#define MOVE_ID(qm) text_of("mqha-%s-move", (qm)->id).s
+#define SCORE_ATTRIBUTE(qm) text_of("master-%s", REPLICA_ID(qm)).s
+
+/* The action under which Pacemaker counts a failure that is reported to it. */
+#define REPORTED_FAILURE "asyncmon_0"
+
+#define SUSPENDING_ATTRIBUTE "mqha-suspending"
+#define HOLD_ATTRIBUTE "mqha-hold"
+#define HALTING_ATTRIBUTE "mqha-halting"
+
+#endif

@@ -1,0 +1,36 @@
+/* The few libxml2 idioms that reading and editing the CIB share. */
+#ifndef MQHA_SYSTEM_PACEMAKER_XML_H
+#define MQHA_SYSTEM_PACEMAKER_XML_H
+
+#include <libxml/tree.h>
+
+#include "base/error.h"
+
+/* The next element of that name among `node` and its later siblings; any name if NULL. */
+xmlNode *xml_next(xmlNode *node, const char *name);
+
+/* All of these take a NULL node and then find nothing. */
+xmlNode *xml_child(const xmlNode *parent, const char *name);
+xmlNode *xml_child_with(const xmlNode *parent, const char *name, const char *attribute, const char *value);
+xmlNode *xml_descendant(xmlNode *top, const char *name, const char *id);
+const char *xml_get(const xmlNode *node, const char *attribute);
+
+/* The value of a named nvpair in any of the parent's sets of that kind. */
+const char *xml_nvpair(const xmlNode *parent, const char *set, const char *name);
+
+#define FOR_EACH_ELEMENT(child, parent, name)                                                                \
+    for (xmlNode * (child) = xml_child(parent, name); (child) != NULL;                                       \
+         (child) = xml_next((child)->next, name))
+
+/* attributes: names and values in turn, ending with NULL. */
+xmlNode *xml_add(xmlNode *parent, const char *name, const char *const *attributes);
+void xml_set(xmlNode *node, const char *attribute, const char *value);
+void xml_remove(xmlNode *node);
+
+xmlDoc *xml_parse(const char *text, struct error *err);
+char *xml_text(xmlNode *node);
+
+void xml_free(xmlDoc **document);
+#define AUTO_XML __attribute__((cleanup(xml_free)))
+
+#endif

@@ -1,0 +1,45 @@
+/* The ext4 file system on a volume. */
+#ifndef MQHA_SYSTEM_STORAGE_FILESYSTEM_H
+#define MQHA_SYSTEM_STORAGE_FILESYSTEM_H
+
+#include <sys/types.h>
+
+#include "base/json.h"
+
+/* 0 if the path is no block device. */
+dev_t device_number(const char *path);
+
+/* Sizes are explicit, because DRBD's metadata may later take the end of the volume. */
+bool filesystem_make(const char *device, int64_t size_mb, struct error *err);
+bool filesystem_grow(const char *device, int64_t size_mb, struct error *err);
+
+bool filesystem_mounted(const char *device, const char *directory);
+bool filesystem_mount(const char *device, const char *directory, bool read_only, struct error *err);
+
+/* Its top directory, read-only and with the journal replayed, or -1. It is mounted on `directory` only for a
+ * moment, and goes when the last descriptor in it is closed, however its process ends. */
+int filesystem_open(const char *device, const char *directory, struct error *err);
+
+/* Unmounts the device wherever it is mounted, never lazily. Processes that use its files get SIGTERM, then
+ * SIGKILL. */
+bool filesystem_unmount(const char *device, struct error *err);
+
+/* All that has been written to the file system of this directory, by anyone. */
+bool filesystem_sync(const char *directory, struct error *err);
+
+/* Makes each change to the directory's entries durable before it returns. */
+bool filesystem_sync_renames(const char *directory, struct error *err);
+
+struct usage {
+    uint64_t total;
+    uint64_t used;
+    int percent;
+};
+bool filesystem_usage(const char *directory, struct usage *usage);
+
+#define LISTING_MAX 50000
+
+/* An object from each file's relative path to [size, time of change in nanoseconds]. */
+json_t *filesystem_listing(const char *directory, struct error *err);
+
+#endif

@@ -1,0 +1,40 @@
+/* Versioned JSON messages between the nodes, over TLS 1.3 with a pre-shared key and forward secrecy. */
+#ifndef MQHA_SYSTEM_TLS_LINK_H
+#define MQHA_SYSTEM_TLS_LINK_H
+
+#include "base/json.h"
+#include "system/tls/crypto.h"
+
+#define LINK_MESSAGE_MAX (16 << 20)
+
+struct link;
+
+struct link_key {
+    char name[32];
+    uint8_t bytes[LINK_KEY_BYTES];
+};
+
+/* For a service that forks, so that each child need not load the TLS library. */
+void link_preload(void);
+
+/* Both take over the descriptor. FAULT_DENIED: the other end does not have the key. */
+struct link *link_connect(int fd, const struct link_key *key, int wait_ms, struct error *err);
+struct link *link_accept(int fd, const struct link_key *keys, int key_count, int wait_ms, struct error *err);
+
+/* Which of link_accept's keys the other end has. */
+int link_key_index(const struct link *link);
+
+void link_close(struct link **link);
+#define AUTO_LINK __attribute__((cleanup(link_close)))
+
+/* For the end that asks, between its requests. */
+bool link_hung_up(const struct link *link);
+
+bool link_send(struct link *link, json_t *message, struct error *err);
+json_t *link_receive(struct link *link, int wait_ms, struct error *err);
+
+/* A request and its reply. A reply made by link_send_error comes back as that error. */
+json_t *link_call(struct link *link, json_t *request, int wait_ms, struct error *err);
+bool link_send_error(struct link *link, const struct error *problem);
+
+#endif

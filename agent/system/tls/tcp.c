@@ -1,0 +1,107 @@
+#include "system/tls/tcp.h"
+
+#include <arpa/inet.h>
+#include <assert.h>
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define SLICE_MS 25
+#define DEAD_PEER_S 10
+
+static void set_option(int fd, int level, int option, int value)
+{
+    setsockopt(fd, level, option, &value, sizeof value);
+}
+
+/* A connection holds the command lock, so one whose peer has lost power must end by itself. */
+static int tuned(int fd)
+{
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 2);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, DEAD_PEER_S * 1000);
+    return fd;
+}
+
+static int begin(const char *address, int port, bool *answered)
+{
+    struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
+    if (inet_pton(AF_INET, address, &to.sin_addr) != 1)
+        return -1;
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        *answered = true; /* nothing was asked, so nothing is known to be silent */
+    } else if (connect(fd, (struct sockaddr *)&to, sizeof to) != 0 && errno != EINPROGRESS) {
+        *answered = *answered || errno == ECONNREFUSED;
+        file_close(&fd);
+    }
+    return fd;
+}
+
+int tcp_dial(const char *const *addresses, int count, int port, int wait_ms, bool *answered)
+{
+    assert(count <= TCP_DIAL_MAX);
+    *answered = false;
+    struct pollfd tries[TCP_DIAL_MAX];
+    int pending = 0;
+    for (int i = 0; i < count; i++) {
+        tries[i] = (struct pollfd){.fd = begin(addresses[i], port, answered), .events = POLLOUT};
+        pending += tries[i].fd >= 0;
+    }
+
+    int connected = -1;
+    for (int slices = wait_ms / SLICE_MS; slices > 0 && pending > 0 && connected < 0;) {
+        int ready = poll(tries, (nfds_t)count, SLICE_MS);
+        slices -= ready == 0;
+        for (int i = 0; ready > 0 && connected < 0 && i < count; i++) {
+            int cause = 0;
+            socklen_t size = sizeof cause;
+            if (tries[i].revents == 0 || getsockopt(tries[i].fd, SOL_SOCKET, SO_ERROR, &cause, &size) != 0)
+                continue;
+            *answered = *answered || cause == 0 || cause == ECONNREFUSED || cause == ECONNRESET;
+            pending--;
+            if (cause == 0)
+                connected = tuned(tries[i].fd);
+            else
+                close(tries[i].fd);
+            tries[i].fd = -1;
+        }
+    }
+    for (int i = 0; i < count; i++)
+        file_close(&tries[i].fd);
+    return connected;
+}
+
+int tcp_listen(int port, struct error *err)
+{
+    struct sockaddr_in any = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0) {
+        set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+        if (bind(fd, (struct sockaddr *)&any, sizeof any) == 0 && listen(fd, 256) == 0)
+            return fd;
+    }
+    error_set_errno(err, "cannot listen on port %d", port);
+    file_close(&fd);
+    return -1;
+}
+
+int tcp_accept(int listener, int wait_ms, char from[16])
+{
+    struct pollfd waiting = {.fd = listener, .events = POLLIN};
+    if (poll(&waiting, 1, wait_ms) != 1)
+        return -1;
+    struct sockaddr_in caller;
+    socklen_t size = sizeof caller;
+    int fd = accept4(listener, (struct sockaddr *)&caller, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    inet_ntop(AF_INET, &caller.sin_addr, from, 16);
+    return tuned(fd);
+}

@@ -1,0 +1,17 @@
+/* A TCP service with a process for each connection. */
+#ifndef MQHA_SYSTEM_TLS_TCP_SERVER_H
+#define MQHA_SYSTEM_TLS_TCP_SERVER_H
+
+#include "base/error.h"
+
+struct forking {
+    int port;
+    int connection_max;               /* further ones are closed at once */
+    bool (*admits)(const char *from); /* NULL for any address */
+    void (*converse)(int fd, const char *from);
+};
+
+/* Returns only if it cannot listen. */
+void forking_serve(const struct forking *service, struct error *err);
+
+#endif

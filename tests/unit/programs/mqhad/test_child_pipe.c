@@ -1,0 +1,42 @@
+#include <string.h>
+
+#include "programs/mqhad/child_pipe.h"
+#include "tests/unit/check.h"
+
+static bool take(void *context, char *line)
+{
+    struct text *taken = context;
+    TEXT_APPEND(taken->s, "[%s]", line);
+    return !text_is(line, "stop");
+}
+
+static bool add(struct feed *feed, const char *text, struct text *taken)
+{
+    for (const char *c = text; *c != '\0'; c++)
+        feed->buffer[feed->used++] = *c;
+    return feed_lines(feed, take, taken);
+}
+
+TEST(only_whole_lines_are_taken)
+{
+    static struct feed storage;
+    struct feed *feed = &storage;
+    struct text taken = {""};
+    CHECK(add(feed, "one\n\ntw", &taken));
+    CHECK_TEXT(taken.s, "[one][]");
+    CHECK(add(feed, "o\n", &taken) && feed->used == 0);
+    CHECK(!add(feed, "stop\nmore\n", &taken));
+    CHECK_TEXT(taken.s, "[one][][two][stop]");
+}
+
+TEST(a_line_must_fit_the_buffer)
+{
+    static struct feed feed;
+    struct text taken = {""};
+    memset(feed.buffer, 'x', sizeof feed.buffer);
+    feed.used = sizeof feed.buffer - 1;
+    CHECK(feed_lines(&feed, take, &taken));
+    CHECK(!add(&feed, "x", &taken));
+    feed.used--;
+    CHECK(add(&feed, "\n", &taken) && feed.used == 0);
+}

@@ -1,0 +1,120 @@
+#include <glob.h>
+#include <string.h>
+
+#include "system/broker/profile.h"
+#include "system/broker/uri.h"
+#include "tests/unit/check.h"
+#include "tests/unit/fixtures.h"
+
+static struct profile profile;
+
+#define SMALLEST "[profile]\nport = 1883\n[run]\nprogram = p\nuser = u\n[probe]\nready = ok\n"
+
+TEST(the_shipped_profiles_are_valid)
+{
+    glob_t files;
+    REQUIRE(CHECK(glob(source_path("packaging/profiles/*.profile").s, 0, NULL, &files) == 0));
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        CHECK_OK(profile_read(files.gl_pathv[i], &profile, &problem));
+    globfree(&files);
+}
+
+TEST(the_default_broker_syncs_and_wants_a_password)
+{
+    CHECK_OK(profile_read(source_path("packaging/profiles/valkey.profile").s, &profile, &problem));
+    CHECK(profile.syncs);
+    CHECK_HAS(profile.config, "\nappendonly yes\nappendfsync always\n");
+    CHECK_HAS(profile.config, "\nsave \"\"\n");
+    CHECK_TEXT(profile.login_config, "requirepass ${password}\n");
+}
+
+TEST(defaults)
+{
+    put_file("f", SMALLEST);
+    CHECK_OK(profile_read("f", &profile, &problem));
+    CHECK(!profile.syncs && profile.port == 1883 && profile.start_timeout_s == 120 &&
+          profile.stop_timeout_s == 30);
+}
+
+TEST(mistakes)
+{
+    static const char *const rows[][2] = {
+        {"", "f lacks port in [profile]"},
+        {"[profile]\nport = 1883", "f lacks program in [run]"},
+        {SMALLEST "ready = again", "f, line 8: ready is set twice in [probe]"},
+        {SMALLEST "sned = x", "f, line 8: [probe] has no setting 'sned'"},
+        {SMALLEST "send = ${pasword}", "f, line 8: '${pasword}' is not one of"},
+        {SMALLEST "send = ${port", "f, line 8: '${port' is not one of"},
+        {SMALLEST "[durability]\nforbid = (", "f, line 9: '(' is not an extended regular expression"},
+        {SMALLEST "[config]\nfile = ../x", "f, line 9: '../x' cannot be the file's name"},
+        {SMALLEST "[file run.conf]\nline = x", "f, line 9: 'run.conf' cannot be the file's name"},
+        {SMALLEST "[run]\nenvironment = 1=2", "f, line 9: write the environment variable as NAME=VALUE"},
+        {SMALLEST "[run]\narguments = ${gate}\nprepare = true", "remove prepare and trim_zeros"},
+        {SMALLEST "[config]\nstandby_file = early.xml", "f lacks [file early.xml]"},
+        {"[profile]\nformat = 2", "format 1 only"},
+        {"[profile]\nport = 7800", "mqha itself uses ports"},
+        {"[run]\nstart_timeout = 601", "seconds from 1 to 600"},
+        {"[run]\nstop_timeout = 0", "seconds from 1 to 300"},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        put_file("f", rows[i][0]);
+        CHECK_FAILS(profile_read("f", &profile, &problem), FAULT_USAGE, rows[i][1]);
+    }
+    CHECK_FAILS(profile_load("../valkey", &profile, &problem), FAULT_NOT_FOUND,
+                "no broker profile '../valkey'");
+}
+
+TEST(expansion_happens_once)
+{
+    const struct values values = {
+        {[VAR_DATA] = {"/d"}, [VAR_PORT] = {"1883"}, [VAR_PASSWORD] = {"${port}\\n"}}};
+    AUTO_FREE char *plain =
+        pattern_expand("${DATA}/$x:${port}${listen}\\n", &values, EXPAND_PLAIN, NULL, &problem);
+    CHECK_TEXT(plain, "/d/$x:1883\\n");
+    AUTO_FREE char *escaped =
+        pattern_expand("${password}\\r\\n\\t\\\\n\\q\\", &values, EXPAND_ESCAPES, NULL, &problem);
+    CHECK_TEXT(escaped, "${port}\\n\r\n\t\\n\\q\\");
+}
+
+TEST(a_probe_may_be_binary)
+{
+    size_t size;
+    AUTO_FREE char *bytes =
+        pattern_expand("\\x00a\\xfF\\x1", &(struct values){0}, EXPAND_ESCAPES, &size, &problem);
+    CHECK(size == 6 && memcmp(bytes, "\0a\xff\\x1", 6) == 0);
+}
+
+TEST(host_lists)
+{
+    static const struct {
+        const char *broker;
+        bool tls;
+        const char *first;
+        size_t count;
+    } rows[] = {
+        {"nats", false, "nats://a:4000,nats://[fd00::2]:4000", 1},
+        {"nats", true, "tls://a:4000,tls://[fd00::2]:4000", 1},
+        {"mosquitto", true, "mqtts://a:4000", 2},
+        {"activemq", false, "failover:(tcp://a:4000?", 1},
+    };
+    json_auto_t *hosts = json_pack("[ss]", "a", "fd00::2");
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        CHECK_OK(profile_read(source_path(text_of("packaging/profiles/%s.profile", rows[i].broker).s).s,
+                              &profile, &problem));
+        json_auto_t *uris = uri_list(&profile, hosts, 4000, rows[i].tls);
+        CHECK_INT(json_array_size(uris), rows[i].count);
+        CHECK_HAS(json_string_value(json_array_get(uris, 0)), rows[i].first);
+    }
+}
+
+TEST(a_profile_saved_on_windows)
+{
+    put_file("f", "\xef\xbb\xbf[Profile]\r\nPort = 1883 \r\ndescription = Caf\xc3\xa9\r\n[run]\r\n\tprogram "
+                  "= p\r\n\tuser = u\r\n"
+                  "[probe]\r\nready = ok\r\n[config]\r\nline = a\r\n\r\nline = b");
+    CHECK_OK(profile_read("f", &profile, &problem));
+    CHECK_INT(profile.port, 1883);
+    CHECK_TEXT(profile.description, "Caf\xc3\xa9");
+    CHECK_TEXT(profile.users, "u");
+    CHECK_TEXT(profile.config, "a\nb\n");
+}
