@@ -33,7 +33,7 @@ enum {
 
 /* DRBD obeys OUTDATE_SELF however late it comes, and by then the copy may have won. With a witness the mark
  * does instead; it only withdraws the score, and the promotion that called this hook holds its lock. */
-static int stand_back(const struct qm *qm)
+static int refuse_promotion(const struct qm *qm)
 {
     if (!witness_exists())
         return OUTDATE_SELF;
@@ -58,7 +58,7 @@ static int carry_out(const struct qm *qm, struct fence_decision decision, enum f
     case VERDICT_REFUSE:
     case VERDICT_RETRY:
         log_error("%s: no promotion, because %s", qm->name, decision.reason);
-        return decision.verdict == VERDICT_OUTDATE ? stand_back(qm) : LEAVE_FROZEN;
+        return decision.verdict == VERDICT_OUTDATE ? refuse_promotion(qm) : LEAVE_FROZEN;
     case VERDICT_NEEDLESS:
     case VERDICT_CLAIM:
     case VERDICT_SHOOT:
@@ -81,7 +81,7 @@ static bool promotion_overdue(const struct qm *qm, const struct group *group, in
 /* For a frozen primary it calls once and never again, so this keeps asking until the thaw. */
 static int fence_peer(const struct qm *qm)
 {
-    spawn_hurry();
+    spawn_raise_priority();
     int64_t began = clock_now();
     bool was_primary = false;
     bool complained = false;
@@ -149,7 +149,7 @@ static int before_resync(const struct qm *qm, bool target)
     if (!target)
         return 0;
     mark_set(qm, MARK_FENCED, 0, NULL);
-    if (fallback_take(qm))
+    if (resync_snapshot_take(qm))
         return 0;
     log_info("%s: the resync is put off until its snapshot is taken", qm->name);
     return 1;

@@ -18,7 +18,7 @@ static enum ocf_result set_addresses(const struct qm *qm, struct error *err)
     struct endpoint addresses[QM_ADDRESS_MAX];
     int count;
     return endpoints_parse(ocf_parameter("addresses"), addresses, QM_ADDRESS_MAX, &count, err) &&
-                   floating_set(qm, addresses, count, err)
+                   addresses_set(qm, addresses, count, err)
                ? OCF_SUCCESS
                : OCF_FAILED;
 }
@@ -30,25 +30,25 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
     const char *node = ocf_parameter("CRM_meta_on_node");
     if (node == NULL && !group_load(&group, err))
         return OCF_NOT_INSTALLED;
-    step_note(qm, STEP_START_BEGAN);
+    takeover_times_note(qm, STEP_START_BEGAN);
     if (!service_start(qm, node != NULL ? node : group.self.name, err))
         return err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND ? OCF_NOT_INSTALLED
                                                                               : OCF_FAILED;
-    step_note(qm, STEP_READY);
-    json_auto_t *stranded = clients_load(qm);
+    takeover_times_note(qm, STEP_READY);
+    json_auto_t *stranded = connections_load(qm);
     if (set_addresses(qm, err) != OCF_SUCCESS)
         return OCF_FAILED;
-    step_note(qm, STEP_SERVING);
-    clients_reset(stranded);
+    takeover_times_note(qm, STEP_SERVING);
+    connections_reset(stranded);
     return OCF_SUCCESS;
 }
 
 static enum ocf_result stop(const struct qm *qm, struct error *err)
 {
-    step_note(qm, STEP_STOP_BEGAN);
+    takeover_times_note(qm, STEP_STOP_BEGAN);
     if (!service_stop(qm, err))
         return OCF_FAILED;
-    step_note(qm, STEP_STOPPED);
+    takeover_times_note(qm, STEP_STOPPED);
     return OCF_SUCCESS;
 }
 
@@ -60,7 +60,7 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     if (state == SERVICE_RESTARTING && !service_restart_overdue(qm))
         return OCF_SUCCESS;
     if (state == SERVICE_SERVING)
-        return service_check(qm, err) && floating_refresh(qm, false, err) ? OCF_SUCCESS : OCF_FAILED;
+        return service_check(qm, err) && addresses_refresh(qm, false, err) ? OCF_SUCCESS : OCF_FAILED;
     error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);
     return OCF_FAILED;
 }

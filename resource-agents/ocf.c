@@ -75,7 +75,7 @@ static enum ocf_result run(const struct ocf_agent *agent, const char *name, stru
     }
     if (agent->without_qm)
         return validating ? OCF_SUCCESS : action->handle(NULL, err);
-    if (place_find(ocf_parameter("qm"), &qm, err)) {
+    if (definition_find(ocf_parameter("qm"), &qm, err)) {
         if (qm.replicated)
             return validating ? OCF_SUCCESS : action->handle(&qm, err);
         error_set(err, FAULT_NOT_FOUND, "%s is a stand-alone queue manager", qm.name);
@@ -89,7 +89,7 @@ int ocf_main(const struct ocf_agent *agent, int argc, char **argv)
 {
     /* Pacemaker also reads the meta-data before each start. */
     if (argc == 2 && !text_is(argv[1], "monitor"))
-        spawn_hurry();
+        spawn_raise_priority();
     if (argc == 2 && text_is(argv[1], "meta-data")) {
         print_meta_data(agent);
         return OCF_SUCCESS;

@@ -23,16 +23,16 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
 
 static enum ocf_result stop(const struct qm *qm, struct error *err)
 {
-    return standby_stop(qm, err) && replica_stop(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    return warm_standby_stop(qm, err) && replica_stop(qm, err) ? OCF_SUCCESS : OCF_FAILED;
 }
 
 static enum ocf_result promote(const struct qm *qm, struct error *err)
 {
-    step_note(qm, STEP_PROMOTE_BEGAN);
-    hangup_await(qm);
+    takeover_times_note(qm, STEP_PROMOTE_BEGAN);
+    dead_peer_await(qm);
     if (!promotion_perform(qm, err))
         return OCF_FAILED;
-    step_note(qm, STEP_MOUNTED);
+    takeover_times_note(qm, STEP_MOUNTED);
     return OCF_SUCCESS;
 }
 
@@ -40,7 +40,7 @@ static enum ocf_result demote(const struct qm *qm, struct error *err)
 {
     if (!replica_demote(qm, err))
         return OCF_FAILED;
-    step_note(qm, STEP_DEMOTED);
+    takeover_times_note(qm, STEP_DEMOTED);
     return OCF_SUCCESS;
 }
 
@@ -53,14 +53,14 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
         return OCF_NOT_RUNNING;
     /* A probe changes nothing, and Pacemaker runs no other monitor in maintenance mode. */
     if (text_int_or(ocf_parameter("CRM_meta_interval"), 0) > 0 &&
-        clock_now() - steps_load(qm).at[STEP_MOUNTED] > JUST_PROMOTED_MS) {
+        clock_now() - takeover_times_load(qm).at[STEP_MOUNTED] > JUST_PROMOTED_MS) {
         replica_tend(qm, &state);
         fencing_follow_up(qm, &state);
-        standby_tend(qm, ocf_parameter("CRM_meta_on_node"), state.role == ROLE_SECONDARY);
+        warm_standby_tend(qm, ocf_parameter("CRM_meta_on_node"), state.role == ROLE_SECONDARY);
     }
     if (state.role == ROLE_SECONDARY)
         return OCF_SUCCESS;
-    if (filesystem_mounted(drbd_device(qm).s, place_mount(qm).s))
+    if (filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
         return OCF_PROMOTED;
     error_set(err, FAULT_FAILED, "%s is primary, but its volume is not mounted", qm->name);
     return OCF_FAILED_PROMOTED;

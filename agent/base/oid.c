@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-bool object_id_parse_root(const char *text, struct object_id *root, struct error *err)
+bool oid_parse_root(const char *text, struct object_id *root, struct error *err)
 {
     const char *rest = text[0] == '\0' ? SNMP_DEFAULT_ROOT : text + (text[0] == '.');
     bool valid = text_starts(rest, ENTERPRISES ".");
@@ -14,7 +14,7 @@ bool object_id_parse_root(const char *text, struct object_id *root, struct error
         more = rest[digits] == '.';
         valid = (more || rest[digits] == '\0') && digits <= 10 && root->length < ROOT_LENGTH_MAX &&
                 text_to_int(text_of("%.*s", (int)digits, rest).s, 0, INT32_MAX, &arc);
-        *root = object_id_child(*root, (uint32_t)arc);
+        *root = oid_child(*root, (uint32_t)arc);
         rest += digits + more;
     }
     return valid || FAIL(err, FAULT_USAGE,
@@ -23,14 +23,14 @@ bool object_id_parse_root(const char *text, struct object_id *root, struct error
                          text_printable(text).s, ROOT_LENGTH_MAX - ENTERPRISES_LENGTH);
 }
 
-struct object_id object_id_child(struct object_id parent, uint32_t arc)
+struct object_id oid_child(struct object_id parent, uint32_t arc)
 {
     assert(parent.length < COUNT(parent.arcs));
     parent.arcs[parent.length++] = arc;
     return parent;
 }
 
-int object_id_compare(const struct object_id *a, const struct object_id *b)
+int oid_compare(const struct object_id *a, const struct object_id *b)
 {
     for (size_t i = 0; i < a->length && i < b->length; i++)
         if (a->arcs[i] != b->arcs[i])
@@ -38,7 +38,7 @@ int object_id_compare(const struct object_id *a, const struct object_id *b)
     return (a->length > b->length) - (a->length < b->length);
 }
 
-struct text object_id_text(const struct object_id *id)
+struct text oid_text(const struct object_id *id)
 {
     struct text text = {""};
     for (size_t i = 0; i < id->length; i++)

@@ -20,13 +20,13 @@ struct object_id {
 };
 
 /* Numbers and dots, below ENTERPRISES. A leading dot is allowed, and "" stands for the default. */
-bool object_id_parse_root(const char *text, struct object_id *root, struct error *err);
+bool oid_parse_root(const char *text, struct object_id *root, struct error *err);
 
-struct object_id object_id_child(struct object_id parent, uint32_t arc);
+struct object_id oid_child(struct object_id parent, uint32_t arc);
 
 /* In the order of a walk. */
-int object_id_compare(const struct object_id *a, const struct object_id *b);
+int oid_compare(const struct object_id *a, const struct object_id *b);
 
-struct text object_id_text(const struct object_id *id);
+struct text oid_text(const struct object_id *id);
 
 #endif

@@ -19,7 +19,7 @@
 #define POOL_FILE STATE_DIR "/trial-pool.img"
 
 /* On a witness. */
-#define LEDGER_DIR "/var/lib/mqha-witness"
+#define RECORDS_DIR "/var/lib/mqha-witness"
 #define HEARD_DIR "/run/mqha-witness"
 
 #define RUN_DIR "/run/mqha"

@@ -20,7 +20,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 
-#define HURRY_NICE (-15)
+#define RAISED_NICE (-15)
 
 void spawn_prepare_process(void)
 {
@@ -35,9 +35,9 @@ void spawn_prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
-void spawn_hurry(void)
+void spawn_raise_priority(void)
 {
-    setpriority(PRIO_PROCESS, 0, HURRY_NICE);
+    setpriority(PRIO_PROCESS, 0, RAISED_NICE);
 }
 
 static pid_t start(const char *const *argv, int in, int out, int errors, short flags, struct error *err)

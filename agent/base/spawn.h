@@ -14,7 +14,7 @@
 void spawn_prepare_process(void);
 
 /* For a process on which a takeover waits: it and its children go before other work. */
-void spawn_hurry(void);
+void spawn_raise_priority(void);
 
 /* True if the program exits 0. input (may be NULL) is its standard input; *output (output may be NULL) is
  * its standard output on success, for the caller to free. A failure's text quotes its standard error. */

@@ -8,7 +8,7 @@
 struct tenancy {
     struct text directory;
     struct text runtime;
-    struct text tether; /* what a broker must be tied to; see system/broker/deadman.h */
+    struct text deadman; /* what a broker must be tied to; see system/broker/deadman.h */
 };
 
 void tenancy_set(const struct tenancy *chosen);

@@ -19,9 +19,9 @@ void core_init(struct core *core, const struct group *group, effect_fn *emit, vo
     core->fencing_stored = -1;
 }
 
-bool core_lasted(const struct core *core, const struct spell *spell, int ms)
+bool core_lasted(const struct core *core, const struct condition *condition, int ms)
 {
-    return spell->holds && core->now - spell->since >= ms;
+    return condition->holds && core->now - condition->since >= ms;
 }
 
 struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
@@ -50,7 +50,7 @@ struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
 
 bool core_halted(const struct core *core)
 {
-    return said_last(&core->said, catalogue_entry(NOTICE_HALTED)->subject) == NOTICE_HALTED;
+    return last_notice_last(&core->last_notices, catalogue_entry(NOTICE_HALTED)->subject) == NOTICE_HALTED;
 }
 
 static struct core_qm *find(struct core *core, const char *id)
@@ -165,10 +165,10 @@ static void absorb(struct core *core, const struct event *event)
     }
 }
 
-void core_track(const struct core *core, struct spell *spell, bool holds)
+void core_track(const struct core *core, struct condition *condition, bool holds)
 {
-    if (holds != spell->holds)
-        *spell = (struct spell){holds, core->now};
+    if (holds != condition->holds)
+        *condition = (struct condition){holds, core->now};
 }
 
 static void derive(struct core *core, struct core_qm *qm)
@@ -228,7 +228,7 @@ static bool others_await_takeover(const struct core *core, const struct core_qm 
 }
 
 /* Scores vanish when a node leaves the cluster, so they are compared with the CIB and not with a cache. */
-static void steer(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+static void update_score(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     if (facts->cib->def.preferred != qm->def.preferred) {
         qm->def.preferred = facts->cib->def.preferred;
@@ -258,13 +258,13 @@ static void steer(struct core *core, struct core_qm *qm, const struct qm_facts *
 
 /* A refusal is a safety rule at work, and a broker that has run well for a while starts a new count.
  * Failures that bar a node for any other reason stay until an operator clears them. */
-static void forgive(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+static void clear_failures(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct placement *here = &facts->cib->on[SELF];
     bool failed = here->broker_failures > 0 || here->replica_failures > 0;
-    bool due = qm->marks.refused ? facts_refusal_forgiven(facts)
+    bool due = qm->marks.refused ? facts_refusal_clearable(facts)
                                  : here->broker_running && !here->barred_by_failures &&
-                                       core->wall - here->last_failure >= (int64_t)BROKER_FORGIVEN_AFTER_MS;
+                                       core->wall - here->last_failure >= (int64_t)BROKER_FAILURES_EXPIRE_MS;
     if (failed && due && !facts->cib->unmanaged && core->now - qm->cleared_at >= REPEAT_EFFECT_MS) {
         qm->cleared_at = core->now;
         order(core, EFFECT_CLEAR_FAILURES, qm, 0);
@@ -302,7 +302,7 @@ void core_step(struct core *core, const struct event *event)
     absorb(core, event);
     core_track(core, &core->witness_down, core->witness.presence == PRESENCE_DOWN);
     notices_of_group(core);
-    chores_of_group(core);
+    jobs_of_group(core);
     if (core->cib.known && core->cib.fencing != core->fencing_stored) {
         core->fencing_stored = core->cib.fencing;
         core->emit(core->context, &(struct effect){.kind = EFFECT_STORE_FENCING, .value = core->cib.fencing});
@@ -315,11 +315,11 @@ void core_step(struct core *core, const struct event *event)
         struct qm_facts facts = core_facts(core, qm);
         notices_of_qm(core, qm, &facts);
         remember_sync(core, qm);
-        chores_of_qm(core, qm, &facts);
+        jobs_of_qm(core, qm, &facts);
         permit_restart(core, qm, &facts);
         if (facts.cib != NULL) {
-            steer(core, qm, &facts);
-            forgive(core, qm, &facts);
+            update_score(core, qm, &facts);
+            clear_failures(core, qm, &facts);
         }
     }
 }

@@ -52,14 +52,14 @@ struct event {
 };
 
 /* Work on one queue manager that may wait for a disk or the network, and checks the facts for itself. */
-enum chore {
-    CHORE_TEND_WITNESS,  /* clear marks.behind, and do what witness_duty says */
-    CHORE_RECONNECT,     /* a stalled resync */
-    CHORE_TAKE_FALLBACK, /* the snapshot from before a resync */
-    CHORE_DROP_FALLBACK,
-    CHORE_ANNOUNCE,  /* the floating addresses */
-    CHORE_REPUBLISH, /* the DNS name */
-    CHORE_KINDS
+enum job {
+    JOB_TEND_WITNESS,  /* clear marks.behind, and do what witness_duty says */
+    JOB_RECONNECT,     /* a stalled resync */
+    JOB_TAKE_FALLBACK, /* the snapshot from before a resync */
+    JOB_DROP_FALLBACK,
+    JOB_ANNOUNCE,  /* the floating addresses */
+    JOB_REPUBLISH, /* the DNS name */
+    JOB_KINDS
 };
 
 /* SCORE and CLEAR_FAILURES come again every few seconds until the CIB shows their result. */
@@ -76,7 +76,7 @@ enum effect_kind {
     EFFECT_MARK_MAY_RESTART, /* qm, value */
     EFFECT_HANG_UP,          /* the heartbeats are gone and replication is not; see ha/replica/dead_peer.h */
     EFFECT_TAKEOVER, /* qm, value: an enum cause; since: when the peer was given up. For the history */
-    EFFECT_CHORE,    /* qm, value: an enum chore; it comes again for as long as it is due */
+    EFFECT_JOB,      /* qm, value: an enum job; it comes again for as long as it is due */
 };
 
 struct effect {
@@ -91,7 +91,7 @@ struct effect {
 typedef void effect_fn(void *context, const struct effect *effect);
 
 /* A condition and the time from which it has held. */
-struct spell {
+struct condition {
     bool holds;
     int64_t since;
 };
@@ -103,29 +103,29 @@ struct core_qm {
     enum notice_kind status;
     int usage_percent; /* -1 if not known */
     bool was_in_sync;
-    struct spell diskless, frozen, waiting, peer_primary_alone, refusal_spent;
+    struct condition diskless, frozen, waiting, peer_primary_alone, refusal_spent;
     struct witness_record record;
     bool record_known;
     char dead_interface[16]; /* the latest without a carrier */
-    struct spell no_carrier;
+    struct condition no_carrier;
     bool clients_cut_off;
     int64_t left_kb; /* of a resync */
     bool left_known;
-    struct spell no_progress;
+    struct condition no_progress;
     bool stalled;
     bool was_reachable; /* by the peer and by clients */
     bool peer_served;   /* last, as far as this node has seen */
-    struct spell peer_lost;
+    struct condition peer_lost;
     bool has_dns_name; /* and runs here */
     struct text dns_problem;
-    struct spell dns_failing;
+    struct condition dns_failing;
     struct text older_broker;
     uint64_t fault_key; /* of what the last checkup found */
-    struct spell faulty;
+    struct condition faulty;
     bool peer_was_idle, peer_was_secondary; /* by the CIB, and by DRBD */
     enum cause takeover;                    /* of one that is under way */
     int64_t takeover_lost_at;
-    int64_t chore_after[CHORE_KINDS];
+    int64_t job_after[JOB_KINDS];
     int score_sent;
     int64_t score_sent_at;
     int64_t cleared_at;
@@ -143,15 +143,15 @@ struct core {
     int fencing_stored; /* -1 until the CIB is known */
     struct witness_facts witness;
     bool witness_known; /* whether there is one */
-    struct spell witness_down;
+    struct condition witness_down;
     bool heartbeats_lost;
     bool peer_leaving;
     int qm_count;
     struct core_qm qms[QM_MAX];
-    struct said said;
+    struct last_notices last_notices;
 };
 
-/* Before the first step, give core->said the journal's last notice on each subject. */
+/* Before the first step, give core->last_notices the journal's last notice on each subject. */
 void core_init(struct core *core, const struct group *group, effect_fn *emit, void *context);
 void core_step(struct core *core, const struct event *event);
 
@@ -159,7 +159,7 @@ struct qm_facts core_facts(const struct core *core, const struct core_qm *qm);
 /* By 'mqha shutdown'. Pacemaker has stopped by then, so the last notice is all that tells. */
 bool core_halted(const struct core *core);
 
-void core_track(const struct core *core, struct spell *spell, bool holds);
-bool core_lasted(const struct core *core, const struct spell *spell, int ms);
+void core_track(const struct core *core, struct condition *condition, bool holds);
+bool core_lasted(const struct core *core, const struct condition *condition, int ms);
 
 #endif

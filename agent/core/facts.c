@@ -41,7 +41,7 @@ bool facts_in_sync(const struct qm_facts *facts)
            (facts->record == NULL || facts->record->owner == 0);
 }
 
-bool facts_refusal_forgiven(const struct qm_facts *facts)
+bool facts_refusal_clearable(const struct qm_facts *facts)
 {
     const struct placement *here = &facts->cib->on[SELF];
     if (!facts->marks->refused || facts->cib->unmanaged)

@@ -136,7 +136,7 @@ bool cib_group_halting(const struct cib_node nodes[2]);
 bool cib_qm_controlled(const struct cib_qm *qm);
 
 /* This node's failures came of a safety rule, and mqhad may clear them now. Needs the CIB. */
-bool facts_refusal_forgiven(const struct qm_facts *facts);
+bool facts_refusal_clearable(const struct qm_facts *facts);
 bool placement_barred(const struct placement *placement);
 bool facts_partitioned(const struct qm_facts *facts);
 

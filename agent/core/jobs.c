@@ -5,20 +5,20 @@
 #define TEND_AGAIN_MS 500
 #define SNAPSHOT_AGAIN_MS 10000
 
-const char *chore_name(enum chore chore)
+const char *job_name(enum job job)
 {
-    static const char *const names[CHORE_KINDS] = {"tend-witness",  "reconnect", "take-fallback",
-                                                   "drop-fallback", "announce",  "republish"};
-    return names[chore];
+    static const char *const names[JOB_KINDS] = {"tend-witness",  "reconnect", "take-fallback",
+                                                 "drop-fallback", "announce",  "republish"};
+    return names[job];
 }
 
-static void order(struct core *core, struct core_qm *qm, enum chore chore, bool due, int again_ms)
+static void order(struct core *core, struct core_qm *qm, enum job job, bool due, int again_ms)
 {
     if (!due) {
-        qm->chore_after[chore] = 0;
-    } else if (core->now >= qm->chore_after[chore]) {
-        qm->chore_after[chore] = core->now + again_ms;
-        core->emit(core->context, &(struct effect){.kind = EFFECT_CHORE, .qm = &qm->def, .value = chore});
+        qm->job_after[job] = 0;
+    } else if (core->now >= qm->job_after[job]) {
+        qm->job_after[job] = core->now + again_ms;
+        core->emit(core->context, &(struct effect){.kind = EFFECT_JOB, .qm = &qm->def, .value = job});
     }
 }
 
@@ -29,7 +29,7 @@ static bool witness_untended(const struct qm_facts *facts)
             witness_duty(facts->replica, facts->record, facts->group->self.id) != DUTY_NONE);
 }
 
-void chores_of_group(struct core *core)
+void jobs_of_group(struct core *core)
 {
     bool lost = true;
     for (int link = 0; link < core->group.heartbeats; link++)
@@ -77,25 +77,25 @@ static void reclaim_name(struct core *core, struct core_qm *qm, const struct qm_
                 !facts->cib->on[PEER].promoted && !facts->cib->on[PEER].broker_running;
     bool secondary = qm->replica.peer_role == ROLE_SECONDARY;
     bool news = (idle && !qm->peer_was_idle) || (secondary && !qm->peer_was_secondary);
-    order(core, qm, CHORE_REPUBLISH, news && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
+    order(core, qm, JOB_REPUBLISH, news && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
     qm->peer_was_idle = idle;
     qm->peer_was_secondary = secondary;
 }
 
-void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct replica *replica = &qm->replica;
     follow_takeover(core, qm, facts);
-    order(core, qm, CHORE_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
-    order(core, qm, CHORE_TAKE_FALLBACK,
+    order(core, qm, JOB_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
+    order(core, qm, JOB_TAKE_FALLBACK,
           qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
           SNAPSHOT_AGAIN_MS);
-    order(core, qm, CHORE_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
+    order(core, qm, JOB_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
           SNAPSHOT_AGAIN_MS);
 
     /* The source does it, because the target's disk may be what hangs, and only after both have raised
      * their alarms. */
-    order(core, qm, CHORE_RECONNECT,
+    order(core, qm, JOB_RECONNECT,
           replica->replication == REPLICATION_SOURCE &&
               core_lasted(core, &qm->no_progress, RESYNC_STALL_MS + ALARM_AFTER_MS) && facts->cib != NULL &&
               !facts->cib->unmanaged,
@@ -105,7 +105,7 @@ void chores_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *
     bool reachable =
         core->membership.peer == PRESENCE_UP && replica->peer_role == ROLE_SECONDARY && !qm->no_carrier.holds;
     bool has_addresses = facts->cib != NULL && facts->cib->address_count > 0;
-    order(core, qm, CHORE_ANNOUNCE,
+    order(core, qm, JOB_ANNOUNCE,
           reachable && !qm->was_reachable && replica->role == ROLE_PRIMARY && has_addresses, 0);
     qm->was_reachable = reachable;
     reclaim_name(core, qm, facts);

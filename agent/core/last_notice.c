@@ -1,6 +1,6 @@
 #include "core/last_notice.h"
 
-static int find(const struct said *said, const char *subject)
+static int find(const struct last_notices *said, const char *subject)
 {
     uint64_t hash = text_hash(subject);
     for (int i = 0; i < said->count; i++)
@@ -9,13 +9,13 @@ static int find(const struct said *said, const char *subject)
     return -1;
 }
 
-enum notice_kind said_last(const struct said *said, const char *subject)
+enum notice_kind last_notice_last(const struct last_notices *said, const char *subject)
 {
     int at = find(said, subject);
     return at < 0 ? NOTICE_NONE : said->entries[at].kind;
 }
 
-static int make_room(struct said *said)
+static int make_room(struct last_notices *said)
 {
     if (said->count < SAID_MAX)
         return said->count++;
@@ -26,7 +26,8 @@ static int make_room(struct said *said)
     return oldest;
 }
 
-bool said_record(struct said *said, enum notice_kind kind, const char *subject, const char *text)
+bool last_notice_record(struct last_notices *said, enum notice_kind kind, const char *subject,
+                        const char *text)
 {
     struct said_entry fresh = {text_hash(subject), text_hash(text), ++said->clock, kind};
     int at = find(said, subject);

@@ -8,7 +8,7 @@
 /* Past this, the subject that was spoken of longest ago is forgotten. */
 #define SAID_MAX 1024
 
-struct said {
+struct last_notices {
     int count;
     uint64_t clock;
     struct said_entry {
@@ -19,9 +19,10 @@ struct said {
     } entries[SAID_MAX];
 };
 
-enum notice_kind said_last(const struct said *said, const char *subject);
+enum notice_kind last_notice_last(const struct last_notices *said, const char *subject);
 
 /* False if this is what was said last. */
-bool said_record(struct said *said, enum notice_kind kind, const char *subject, const char *text);
+bool last_notice_record(struct last_notices *said, enum notice_kind kind, const char *subject,
+                        const char *text);
 
 #endif

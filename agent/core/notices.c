@@ -5,7 +5,7 @@
 
 void notices_say(struct core *core, const struct notice *notice)
 {
-    if (said_record(&core->said, notice->kind, notice->subject, notice->text))
+    if (last_notice_record(&core->last_notices, notice->kind, notice->subject, notice->text))
         core->emit(core->context, &(struct effect){.kind = EFFECT_NOTICE, .notice = notice});
 }
 
@@ -18,14 +18,14 @@ static void say(struct core *core, enum notice_kind kind, struct notice_fields f
 static void say_once(struct core *core, enum notice_kind kind, struct notice_fields fields)
 {
     struct notice notice = notice_make(kind, fields);
-    if (said_last(&core->said, notice.subject) != kind)
+    if (last_notice_last(&core->last_notices, notice.subject) != kind)
         notices_say(core, &notice);
 }
 
 /* For the state that a subject starts in, which is news only after something else has been said. */
 static void say_back(struct core *core, enum notice_kind kind, struct notice_fields fields)
 {
-    if (said_last(&core->said, notice_make(kind, fields).subject) != NOTICE_NONE)
+    if (last_notice_last(&core->last_notices, notice_make(kind, fields).subject) != NOTICE_NONE)
         say_once(core, kind, fields);
 }
 
@@ -147,7 +147,7 @@ static void of_configuration(struct core *core, const struct cib_qm *cib, struct
 static void of_failures(struct core *core, const struct qm_facts *facts, struct notice_fields fields)
 {
     const struct placement *here = &facts->cib->on[SELF];
-    if (here->barred_by_failures && facts_refusal_forgiven(facts))
+    if (here->barred_by_failures && facts_refusal_clearable(facts))
         return;
     struct text count = text_of("failure %d of %d", here->broker_failures, BROKER_FAILURE_LIMIT);
     fields.detail = count.s;

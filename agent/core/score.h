@@ -1,5 +1,5 @@
-/* How much this node wants to be primary. Scores steer Pacemaker; safety does not rest on them, because
- * promotion checks for itself.
+/* How much this node wants to be primary. Scores update_score Pacemaker; safety does not rest on them,
+ * because promotion checks for itself.
  *
  * A change of score aborts Pacemaker's transition, so the standby's score is in place before it is needed
  * and none changes between a promotion and the broker's start. The preferred node outscores its peer only

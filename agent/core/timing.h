@@ -79,6 +79,6 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 #define BROKER_FAILURE_LIMIT 3
 
 /* Fewer failures than that are forgotten once the broker has run this long. */
-#define BROKER_FORGIVEN_AFTER_MS (10 * 60 * 1000)
+#define BROKER_FAILURES_EXPIRE_MS (10 * 60 * 1000)
 
 #endif

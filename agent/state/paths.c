@@ -6,27 +6,27 @@
 #include "system/drbd/config.h"
 #include "system/storage/volume.h"
 
-struct text place_backing(const struct qm *qm)
+struct text path_backing(const struct qm *qm)
 {
     return volume_path(definition_pool(qm).s, volume_name(qm).s);
 }
 
-struct text place_device(const struct qm *qm)
+struct text path_device(const struct qm *qm)
 {
-    return qm->replicated ? drbd_device(qm) : place_backing(qm);
+    return qm->replicated ? drbd_device(qm) : path_backing(qm);
 }
 
-struct text place_mount(const struct qm *qm)
+struct text path_mount(const struct qm *qm)
 {
     return tenancy() != NULL ? tenancy()->directory : text_of(VOLUME_DIR "/%s", qm->id);
 }
 
-struct text place_runtime(const struct qm *qm, const char *suffix)
+struct text path_runtime(const struct qm *qm, const char *suffix)
 {
     return text_of("%s/%s.%s", tenancy_runtime(), qm->id, suffix);
 }
 
-bool place_find(const char *name, struct qm *qm, struct error *err)
+bool definition_find(const char *name, struct qm *qm, struct error *err)
 {
     struct qm wanted;
     if (!qm_set_name(&wanted, name, err))

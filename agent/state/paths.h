@@ -4,12 +4,12 @@
 
 #include "core/qm.h"
 
-struct text place_backing(const struct qm *qm); /* the logical volume */
-struct text place_device(const struct qm *qm);  /* what is mounted: DRBD's device, or the volume itself */
-struct text place_mount(const struct qm *qm);
-struct text place_runtime(const struct qm *qm, const char *suffix);
+struct text path_backing(const struct qm *qm); /* the logical volume */
+struct text path_device(const struct qm *qm);  /* what is mounted: DRBD's device, or the volume itself */
+struct text path_mount(const struct qm *qm);
+struct text path_runtime(const struct qm *qm, const char *suffix);
 
 /* This node's definition of the queue manager of that name. */
-bool place_find(const char *name, struct qm *qm, struct error *err);
+bool definition_find(const char *name, struct qm *qm, struct error *err);
 
 #endif

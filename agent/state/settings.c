@@ -81,8 +81,7 @@ static bool on_entry(void *context, const char *section, const char *key, const 
     if (text_is(name.s, "snmp.agentx_socket"))
         return set_path(settings->agentx_socket, sizeof settings->agentx_socket, key, value, err);
     if (text_is(name.s, "snmp.root_oid"))
-        return object_id_parse_root(value, &(struct object_id){0}, err) &&
-               TEXT_COPY(settings->root_oid, value);
+        return oid_parse_root(value, &(struct object_id){0}, err) && TEXT_COPY(settings->root_oid, value);
     if (text_is(name.s, "web.listen"))
         return TEXT_COPY(settings->web_listen.s, value);
     if (text_is(name.s, "web.hosts"))

@@ -5,9 +5,9 @@
 
 #include "core/takeover_cause.h"
 
-void step_note(const struct qm *qm, enum step step);
-void step_note_at(const struct qm *qm, enum step step, int64_t when);
-struct steps steps_load(const struct qm *qm);
-bool steps_remove(const struct qm *qm, struct error *err);
+void takeover_times_note(const struct qm *qm, enum step step);
+void takeover_times_note_at(const struct qm *qm, enum step step, int64_t when);
+struct steps takeover_times_load(const struct qm *qm);
+bool takeover_times_remove(const struct qm *qm, struct error *err);
 
 #endif

@@ -10,7 +10,7 @@ void property_words(const struct input *input)
     AUTO_FREE char *line = must(strdup(input->text));
     struct words words, again;
     struct error err = {0};
-    if (!words_split(line, &words, &err)) {
+    if (!split_line(line, &words, &err)) {
         EXPECT(well_refused(&err, FAULT_USAGE));
         EXPECT(words.count == WORDS_MAX || strpbrk(input->text, "'\"") != NULL);
         return;
@@ -33,7 +33,7 @@ void property_words(const struct input *input)
     }
     fputs("# it's a comment", out);
     fclose(out);
-    EXPECT(words_split(quoted, &again, NULL) && again.count == words.count);
+    EXPECT(split_line(quoted, &again, NULL) && again.count == words.count);
     bool plain = strpbrk(input->text, "'\"") == NULL;
     for (int i = 0; i < words.count; i++) {
         EXPECT(text_is(again.each[i], words.each[i]));
@@ -57,7 +57,7 @@ void property_command(const struct input *input)
     struct words words;
     struct options options, again;
     struct error err = {0};
-    if (!words_split(line, &words, NULL))
+    if (!split_line(line, &words, NULL))
         return;
     if (!command_parse(&SAMPLE, words.count, words.each, &options, &err)) {
         EXPECT(well_refused(&err, FAULT_USAGE));

@@ -8,22 +8,22 @@
 void property_routing(const struct input *input)
 {
     struct error err;
-    AUTO_ROUTING struct routing *rules = routing_parse("f", input->text, &err);
-    if (rules == NULL || !routing_check_runnable("f", rules, &err))
+    AUTO_ROUTING struct routing *rules = rules_file_parse("f", input->text, &err);
+    if (rules == NULL || !rules_file_check_runnable("f", rules, &err))
         EXPECT(well_refused(&err, FAULT_USAGE) &&
                (text_starts(err.text, "f, line ") || strstr(err.text, "UTF-16")));
     if (rules == NULL)
         return;
-    AUTO_FREE char *text = routing_text(rules);
-    AUTO_ROUTING struct routing *again = routing_parse("f", text, NULL);
+    AUTO_FREE char *text = rules_file_text(rules);
+    AUTO_ROUTING struct routing *again = rules_file_parse("f", text, NULL);
     EXPECT(again != NULL && strchr(text, '|') == NULL &&
-           text_is(routing_digest(again).s, routing_digest(rules).s));
+           text_is(rules_file_digest(again).s, rules_file_digest(rules).s));
     for (int i = 0; i < rules->instance_count; i++) {
         static const struct workload fresh;
         struct choice choice;
         const char *queue = rules->instances[i].name;
-        if (workload_choose(rules, &fresh, queue, &choice, &err))
-            EXPECT(workload_allows(rules, queue, choice.chosen->channel, NULL));
+        if (balance_choose(rules, &fresh, queue, &choice, &err))
+            EXPECT(balance_allows(rules, queue, choice.chosen->channel, NULL));
         else
             EXPECT(well_refused(&err, FAULT_REFUSED));
     }

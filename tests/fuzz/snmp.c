@@ -8,13 +8,12 @@ void property_oid(const struct input *input)
 {
     struct object_id root, again;
     struct error err = {0};
-    if (!object_id_parse_root(input->text, &root, &err)) {
+    if (!oid_parse_root(input->text, &root, &err)) {
         EXPECT(well_refused(&err, FAULT_USAGE));
         return;
     }
     EXPECT(root.length > ENTERPRISES_LENGTH && root.length <= ROOT_LENGTH_MAX);
-    EXPECT(object_id_parse_root(object_id_text(&root).s, &again, NULL) &&
-           object_id_compare(&root, &again) == 0);
+    EXPECT(oid_parse_root(oid_text(&root).s, &again, NULL) && oid_compare(&root, &again) == 0);
 }
 
 /* Whatever the cursor says, the follower comes to an end, makes a trap of each record, and stays at the end.
@@ -23,7 +22,7 @@ void property_cursor(const struct input *input)
 {
     static const char journal[] = "{\"seq\":1,\"time\":\"a\"}\n{\"seq\":2,\"time\":\"b\"}\n";
     struct object_id root;
-    EXPECT(object_id_parse_root("", &root, NULL));
+    EXPECT(oid_parse_root("", &root, NULL));
     EXPECT(file_make_directories(text_of("%s/cursors", input->scratch).s, NULL) &&
            file_make_directories(text_of("%s/journal", input->scratch).s, NULL));
     scratch_file(input, "journal/notices.jsonl", journal, strlen(journal));

@@ -10,19 +10,19 @@ void property_site(const struct input *input)
     hosts += *hosts != '\0';
     struct site site, again;
     struct error err = {0};
-    EXPECT(site_parse("", "", &site, NULL));
-    EXPECT(!site_answers_to(&site, text_of("%.100s.example", hosts).s, &in6addr_loopback) ||
+    EXPECT(listen_parse("", "", &site, NULL));
+    EXPECT(!listen_answers_to(&site, text_of("%.100s.example", hosts).s, &in6addr_loopback) ||
            strchr(hosts, ':') != NULL);
-    if (!site_parse(listen.s, hosts, &site, &err)) {
+    if (!listen_parse(listen.s, hosts, &site, &err)) {
         EXPECT(well_refused(&err, FAULT_USAGE));
         return;
     }
     EXPECT(site.count >= 1 && site.count <= SITE_PLACE_MAX);
     for (const struct site_place *place = site.places; place < site.places + site.count; place++) {
-        EXPECT(place->port >= 1024 && site_parse(site_place_text(place).s, "", &again, NULL));
+        EXPECT(place->port >= 1024 && listen_parse(listen_place_text(place).s, "", &again, NULL));
         EXPECT(again.count == 1 && again.places[0].port == place->port);
         EXPECT(ip_equal(&again.places[0].ip, &place->ip));
-        EXPECT(site_answers_to(&site, site_place_text(place).s, &in6addr_loopback));
+        EXPECT(listen_answers_to(&site, listen_place_text(place).s, &in6addr_loopback));
     }
 }
 

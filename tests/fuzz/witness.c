@@ -56,8 +56,8 @@ static json_t *serve(const struct input *input, const char *name, const char *ke
 
 static struct witness_record stored_record(const struct input *input, const char *uid)
 {
-    json_auto_t *records = ledger_records(input->scratch, PAIR, NULL);
-    return ledger_record_in(records, uid);
+    json_auto_t *records = records_load(input->scratch, PAIR, NULL);
+    return records_find(records, uid);
 }
 
 static void as_a_stranger(const struct input *input, const json_t *request)
@@ -74,18 +74,18 @@ static void as_a_stranger(const struct input *input, const json_t *request)
 static void as_the_invited(const struct input *input, const json_t *request)
 {
     struct error err = {0};
-    struct ledger_pair pairs[LEDGER_PAIR_MAX];
+    struct records_pair pairs[RECORDS_PAIR_MAX];
     json_auto_t *reply = serve(input, INVITED, KEY, request, &err);
     bool enrolled = reply != NULL;
     EXPECT(pair_untouched(input) && holds(input, "invitation", INVITATION_FILE) != enrolled);
-    EXPECT(ledger_pairs(input->scratch, pairs) == 1 + enrolled);
+    EXPECT(records_pairs(input->scratch, pairs) == 1 + enrolled);
     if (!enrolled) {
         EXPECT(well_refused(&err, err.kind));
         return;
     }
     const char *id = json_text(json_object_get(request, "pair"), "id");
     EXPECT(text_is(json_text(request, "operation"), "enrol") && pair_id_valid(id));
-    EXPECT(ledger_remove_pair(input->scratch, id, NULL));
+    EXPECT(records_remove_pair(input->scratch, id, NULL));
 }
 
 static void as_a_member(const struct input *input, const json_t *request)
@@ -96,11 +96,11 @@ static void as_a_member(const struct input *input, const json_t *request)
     if (reply == NULL || text_is(operation, "read")) {
         EXPECT(pair_untouched(input));
         EXPECT(reply == NULL ? well_refused(&err, err.kind)
-                             : ledger_record_in(json_object_get(reply, "records"), UID).owner == 2);
+                             : records_find(json_object_get(reply, "records"), UID).owner == 2);
         return;
     }
     const char *uid = json_text(request, "uid");
-    struct ledger_pair pair;
+    struct records_pair pair;
     struct witness_record held = stored_record(input, UID);
     bool named = text_is(uid, UID);
     if (text_is(operation, "swap")) {
@@ -111,10 +111,10 @@ static void as_a_member(const struct input *input, const json_t *request)
     } else if (text_is(operation, "forget")) {
         EXPECT(held.epoch == (named ? 0 : EPOCH));
     } else if (text_is(operation, "renew")) {
-        EXPECT(ledger_load_pair(input->scratch, PAIR, &pair, NULL) && pair.key.generation > 1 &&
+        EXPECT(records_load_pair(input->scratch, PAIR, &pair, NULL) && pair.key.generation > 1 &&
                held.epoch == EPOCH);
     } else {
-        EXPECT(text_is(operation, "leave") && !ledger_load_pair(input->scratch, PAIR, &pair, NULL));
+        EXPECT(text_is(operation, "leave") && !records_load_pair(input->scratch, PAIR, &pair, NULL));
     }
 }
 
@@ -131,19 +131,19 @@ void property_request(const struct input *input)
 
 static void as_a_pair(const struct input *input)
 {
-    struct ledger_pair pair, again, all[LEDGER_PAIR_MAX];
+    struct records_pair pair, again, all[RECORDS_PAIR_MAX];
     struct error err = {0};
     scratch_file(input, PAIR ".pair", input->text, input->size);
-    bool loaded = ledger_load_pair(input->scratch, PAIR, &pair, &err);
-    EXPECT(ledger_pairs(input->scratch, all) == loaded);
+    bool loaded = records_load_pair(input->scratch, PAIR, &pair, &err);
+    EXPECT(records_pairs(input->scratch, all) == loaded);
     if (!loaded) {
         EXPECT(well_refused(&err, FAULT_FAILED) && strstr(err.text, KEY) == NULL);
         return;
     }
     EXPECT(pair_id_valid(pair.id) && name_is_plain(pair.nodes[0]) && name_is_plain(pair.nodes[1]));
-    json_auto_t *written = ledger_pair_to_json(&pair);
-    EXPECT(ledger_pair_from_json(written, &again, NULL));
-    json_auto_t *rewritten = ledger_pair_to_json(&again);
+    json_auto_t *written = records_pair_to_json(&pair);
+    EXPECT(records_pair_from_json(written, &again, NULL));
+    json_auto_t *rewritten = records_pair_to_json(&again);
     EXPECT(json_equal(written, rewritten));
 }
 
@@ -152,7 +152,7 @@ static void as_an_invitation(const struct input *input)
     struct group_key key;
     json_auto_t *object = json_loads(input->text, 0, NULL);
     scratch_file(input, "invitation", input->text, input->size);
-    if (ledger_invitation(input->scratch, &key))
+    if (records_invitation(input->scratch, &key))
         EXPECT(json_int(object, "until") > 0 && strlen(key.hex) == KEY_HEX_SIZE - 1 &&
                text_is(key.hex, json_text(object, "key")));
 }
@@ -161,23 +161,23 @@ static void as_records(const struct input *input)
 {
     struct error err = {0};
     scratch_file(input, PAIR ".records", input->text, input->size);
-    json_auto_t *records = ledger_records(input->scratch, PAIR, &err);
+    json_auto_t *records = records_load(input->scratch, PAIR, &err);
     if (records == NULL) {
-        EXPECT(well_refused(&err, FAULT_FAILED) && !ledger_swap(input->scratch, PAIR, UID, 0, 1, NULL));
+        EXPECT(well_refused(&err, FAULT_FAILED) && !records_swap(input->scratch, PAIR, UID, 0, 1, NULL));
         EXPECT(holds(input, PAIR ".records", input->text));
         return;
     }
-    struct witness_record before = ledger_record_in(records, UID);
+    struct witness_record before = records_find(records, UID);
     EXPECT(before.epoch >= 0 && before.owner >= 0 && before.owner <= (before.epoch > 0 ? 2 : 0));
-    EXPECT(!ledger_swap(input->scratch, PAIR, UID, before.epoch ^ 1, 1, NULL));
-    if (!ledger_swap(input->scratch, PAIR, UID, before.epoch, 1, &err)) {
+    EXPECT(!records_swap(input->scratch, PAIR, UID, before.epoch ^ 1, 1, NULL));
+    if (!records_swap(input->scratch, PAIR, UID, before.epoch, 1, &err)) {
         EXPECT(well_refused(&err, FAULT_FAILED) && holds(input, PAIR ".records", input->text));
         return;
     }
     /* Whatever the file held, one reading allows one swap. */
-    EXPECT(!ledger_swap(input->scratch, PAIR, UID, before.epoch, 2, NULL));
-    json_auto_t *after = ledger_records(input->scratch, PAIR, NULL);
-    EXPECT(after == NULL || ledger_record_in(after, UID).owner == 1); /* the epochs can run out */
+    EXPECT(!records_swap(input->scratch, PAIR, UID, before.epoch, 2, NULL));
+    json_auto_t *after = records_load(input->scratch, PAIR, NULL);
+    EXPECT(after == NULL || records_find(after, UID).owner == 1); /* the epochs can run out */
 }
 
 void property_ledger(const struct input *input)

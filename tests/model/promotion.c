@@ -54,7 +54,7 @@ static const char *ask_drbd(struct move *move)
     return "promote: DRBD refuses";
 }
 
-/* leave_to_promote. False if it refuses. */
+/* may_promote. False if it refuses. */
 static bool seek_leave(struct move *move)
 {
     struct task *task = move->task;
@@ -109,7 +109,7 @@ const char *promotion_force(struct move *move)
     return "FAULT: an operator forces this node, which seizes the record";
 }
 
-static const char *look_again(struct move *move)
+static const char *recheck_after_promote(struct move *move)
 {
     struct node *self = move->self;
     struct replica state = drbd_view(self);
@@ -150,7 +150,7 @@ const char *promotion_continue(struct move *move)
     case PROMOTE_PRIMARY:
         return ask_drbd(move);
     case PROMOTE_CHECK:
-        return look_again(move);
+        return recheck_after_promote(move);
     case PROMOTE_UNYIELD:
         return unyield(move);
     default:

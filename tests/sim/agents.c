@@ -1,4 +1,4 @@
-/* The resource agents, the hook, the peer service and the chores, around the product's decisions. A request
+/* The resource agents, the hook, the peer service and the jobs, around the product's decisions. A request
  * to the peer and the decision on its answer are one step. */
 #include "core/timing.h"
 #include "tests/sim/world.h"
@@ -292,7 +292,7 @@ static const char *peer_objection(struct node *node)
     return bar_of(node);
 }
 
-/* witness_leave_to_promote. True once it has a decision. */
+/* witness_may_promote. True once it has a decision. */
 static bool witness_leave(struct node *node, struct fence_decision *leave)
 {
     const struct replica *replica = &node->ram.replica;
@@ -311,8 +311,8 @@ static bool witness_leave(struct node *node, struct fence_decision *leave)
     return true;
 }
 
-/* leave_to_promote. True once it has a decision. */
-static bool leave_to_promote(struct node *node, struct fence_decision *leave)
+/* may_promote. True once it has a decision. */
+static bool may_promote(struct node *node, struct fence_decision *leave)
 {
     struct world *world = node->world;
     if (node->ram.claim.stage != STAGE_IDLE) {
@@ -351,7 +351,7 @@ static enum outcome promote(struct node *node)
 {
     struct world *world = node->world;
     struct fence_decision leave = {VERDICT_PROCEED, NULL};
-    if (node->ram.hook_since == 0 && !leave_to_promote(node, &leave))
+    if (node->ram.hook_since == 0 && !may_promote(node, &leave))
         return OUTCOME_PENDING;
     if (leave.verdict != VERDICT_PROCEED && leave.verdict != VERDICT_RETRY)
         return refuse(node, leave.reason);
@@ -363,7 +363,8 @@ static enum outcome promote(struct node *node)
         return OUTCOME_PENDING;
     node->ram.asking_since = 0;
     drbd_set_role(node, ROLE_PRIMARY);
-    /* look_again refuses that, but only a disk that fails should make it necessary, and none does here. */
+    /* recheck_after_promote refuses that, but only a disk that fails should make it necessary, and none does
+     * here. */
     if (world->witness.exists && (node->marks.behind || node->ram.replica.disk != DISK_UP_TO_DATE))
         oracle_fail(world, "%s became primary though it may have missed writes", node->name);
     if (node->marks.yielded) {
@@ -431,19 +432,19 @@ enum outcome agent_run(struct node *node, enum action action)
     return OUTCOME_DONE;
 }
 
-/* One step of mqha-chore. */
-void chore_run(struct node *node, enum chore chore)
+/* One step of mqha-job. */
+void chore_run(struct node *node, enum job job)
 {
     const struct replica *replica = &node->ram.replica;
-    if (chore == CHORE_TEND_WITNESS) {
+    if (job == JOB_TEND_WITNESS) {
         ownership_tend(node);
-    } else if (chore == CHORE_RECONNECT && replica->replication == REPLICATION_SOURCE && !holds_lock(node)) {
+    } else if (job == JOB_RECONNECT && replica->replication == REPLICATION_SOURCE && !holds_lock(node)) {
         node->world->saw[SAW_STALL_ENDED] = true;
         drbd_restart_resync(node);
-    } else if (chore == CHORE_DROP_FALLBACK && replica_in_sync(replica)) {
+    } else if (job == JOB_DROP_FALLBACK && replica_in_sync(replica)) {
         node->marks.fallback = 0;
         daemon_tell_marks(node);
-    } else if (chore == CHORE_ANNOUNCE && node->ram.serving && !node->ram.muted) {
+    } else if (job == JOB_ANNOUNCE && node->ram.serving && !node->ram.muted) {
         node->world->announced = node->id;
     }
 }

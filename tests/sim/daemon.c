@@ -47,7 +47,7 @@ static void carry_out(void *context, const struct effect *effect)
     case EFFECT_MARK_IN_SYNC:
         node->marks.last_in_sync = effect->value;
         break;
-    case EFFECT_CHORE:
+    case EFFECT_JOB:
         node->ram.helpers.ordered[effect->value] = true;
         break;
     case EFFECT_MARK_MAY_RESTART:
@@ -171,13 +171,13 @@ static void watch_carrier(struct node *node)
 
 static void run_chores(struct node *node)
 {
-    for (enum chore chore = 0; chore < CHORE_KINDS; chore++) {
-        bool running = chore == CHORE_TEND_WITNESS && node->ram.tending.stage != STAGE_IDLE;
-        if (!running && !node->ram.helpers.ordered[chore])
+    for (enum job job = 0; job < JOB_KINDS; job++) {
+        bool running = job == JOB_TEND_WITNESS && node->ram.tending.stage != STAGE_IDLE;
+        if (!running && !node->ram.helpers.ordered[job])
             continue;
         if (!running)
-            node->ram.helpers.ordered[chore] = false;
-        chore_run(node, chore);
+            node->ram.helpers.ordered[job] = false;
+        chore_run(node, job);
     }
 }
 
@@ -188,7 +188,7 @@ static void start(struct node *node)
     core_init(node->core, &(struct group){2, member_of(node), member_of(node->peer), node->world->profile},
               carry_out, node);
     for (const struct notice *last = node->journal; last < node->journal + node->subjects; last++)
-        said_record(&node->core->said, last->kind, last->subject, last->text);
+        last_notice_record(&node->core->last_notices, last->kind, last->subject, last->text);
     node->ram.daemon_runs = true;
     daemon_tell_marks(node);
 

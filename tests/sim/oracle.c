@@ -27,7 +27,7 @@ void oracle_effect(struct node *node, const struct effect *effect)
         oracle_fail(node->world, "the demoted copy on %s got a score", node->name);
     if (effect->kind == EFFECT_SCORE && node->world->must_not_notice)
         oracle_fail(node->world, "the loss of the witness alone changed the score of %s", node->name);
-    if (effect->kind == EFFECT_CHORE && effect->value == CHORE_TEND_WITNESS && !node->world->witness.exists)
+    if (effect->kind == EFFECT_JOB && effect->value == JOB_TEND_WITNESS && !node->world->witness.exists)
         oracle_fail(node->world, "%s tends a witness that it does not have", node->name);
     if (effect->kind != EFFECT_NOTICE)
         return;

@@ -85,7 +85,7 @@ struct tending {
 
 /* What mqhad takes with it when it is killed. */
 struct helpers {
-    bool ordered[CHORE_KINDS];
+    bool ordered[JOB_KINDS];
     struct talk watch;
     int64_t reads_at;
     enum presence witness;
@@ -250,7 +250,7 @@ enum outcome agent_run(struct node *node, enum action action);
 void hook_step(struct node *node);
 void hook_split_brain(struct node *node);
 void hook_before_resync(struct node *node, bool target);
-void chore_run(struct node *node, enum chore chore);
+void chore_run(struct node *node, enum job job);
 
 /* witness.c. A call that gives OUTCOME_PENDING is repeated at the next step. */
 bool witness_reachable(const struct node *node);

@@ -162,9 +162,9 @@ static void record(void *context, const struct effect *effect)
     else if (effect->kind == EFFECT_TAKEOVER)
         TEXT_APPEND(probe->haste, "%s since %" PRId64 "; ", cause_name((enum cause)effect->value),
                     effect->since);
-    else if (effect->kind == EFFECT_CHORE)
-        TEXT_APPEND(probe->chores, "%s%s", probe->chores[0] != '\0' ? ", " : "",
-                    chore_name((enum chore)effect->value));
+    else if (effect->kind == EFFECT_JOB)
+        TEXT_APPEND(probe->jobs, "%s%s", probe->jobs[0] != '\0' ? ", " : "",
+                    job_name((enum job)effect->value));
     else
         TEXT_APPEND(probe->orders, "%s%s %" PRId64, probe->orders[0] != '\0' ? ", " : "", names[effect->kind],
                     effect->value);

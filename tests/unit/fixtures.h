@@ -28,7 +28,7 @@ char verdict_letter(struct fence_decision decision);
 #define REPLICA_DOWN "None/None Unknown/Unknown StandAlone Off"
 
 /* Conditions besides the replica's state. With none, both nodes are online and run their replicas. */
-enum condition {
+enum situation {
     PEER_GONE = 1 << 0,
     PEER_UNKNOWN = 1 << 1,
     SELF_STANDBY = 1 << 2,
@@ -72,7 +72,7 @@ struct probe {
     int64_t now;
     char notices[2048];
     char orders[512];
-    char chores[512];
+    char jobs[512];
     char haste[512]; /* hang-ups, permits to restart, and takeovers */
 };
 

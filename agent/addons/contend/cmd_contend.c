@@ -136,7 +136,7 @@ static bool enrol(const struct options *options, struct error *err)
              contender.qm.name);
     }
     uid_t uid;
-    json_auto_t *setup = agree(options, &contender, port, err) ? setup_applied(&contender.qm, err) : NULL;
+    json_auto_t *setup = agree(options, &contender, port, err) ? config_applied(&contender.qm, err) : NULL;
     return setup != NULL && enrolment_check_broker(&contender, setup, &uid, err) &&
            enrolment_remember(&contender, err);
 }

@@ -109,7 +109,7 @@ static bool open_primary(const struct options *options, struct contender *conten
         return FAIL(err, FAULT_REFUSED, "%s has no primary; start a contender first", contender->qm.name);
     TEXT_COPY(contender->node, primary);
     contender_occupy(contender, "");
-    if (!publishing_serves(&contender->qm, NULL))
+    if (!dns_publish_serves(&contender->qm, NULL))
         return FAIL(err, FAULT_REFUSED, "%s does not run here; run this on %s, as its contender's user",
                     contender->qm.name, primary);
     return file_lock(text_of("%s/command.lock", tenancy_runtime()).s, COMMAND_LOCK_MS, err) >= 0;
@@ -202,8 +202,8 @@ static bool change_name(const struct options *options, struct error *err)
     if ((!removing &&
          (!dns_name_parse(words, &dns, err) || !tsig_key_read(value[OPT_KEY_FILE], &dns.key, err))) ||
         !open_primary(options, &contender, err) ||
-        !(removing ? publishing_remove(&contender.qm, &leftover, err)
-                   : publishing_set(&contender.qm, &dns, &published, &leftover, err)))
+        !(removing ? dns_publish_remove(&contender.qm, &leftover, err)
+                   : dns_publish_set(&contender.qm, &dns, &published, &leftover, err)))
         return false;
     if (leftover.text[0] != '\0')
         warn("%s", leftover.text);
@@ -237,17 +237,17 @@ static bool apply(const struct options *options, struct error *err)
 {
     struct contender contender;
     const struct qm *qm = &contender.qm;
-    json_auto_t *setup = open_primary(options, &contender, err) ? setup_edited(qm, err) : NULL;
+    json_auto_t *setup = open_primary(options, &contender, err) ? config_edited(qm, err) : NULL;
     if (setup == NULL || !broker_setup_confirm(options, qm, setup, err) ||
-        !filesystem_sync(setup_directory(qm).s, err))
+        !filesystem_sync(config_directory(qm).s, err))
         return false;
-    say("Starting the broker of %s with the configuration in %s.", qm->name, setup_directory(qm).s);
+    say("Starting the broker of %s with the configuration in %s.", qm->name, config_directory(qm).s);
     if (!service_apply(qm, setup, err))
         return FAIL(err, err->kind,
                     "%s. The last working configuration stays, and your files are as you left them",
                     err->text);
     say("The configuration is applied.");
-    json_auto_t *promise = briefing_promise(qm);
+    json_auto_t *promise = handoff_promise(qm);
     broker_print_promise(promise);
     return true;
 }

@@ -118,7 +118,7 @@ static bool show_password(const struct options *options, struct error *err)
 {
     struct contender contender;
     struct text password;
-    if (!contend_open(options, &contender, err) || !contents_password(&contender.qm, &password, err))
+    if (!contend_open(options, &contender, err) || !volume_layout_password(&contender.qm, &password, err))
         return false;
     say("%s", password.s);
     return true;

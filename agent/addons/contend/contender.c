@@ -137,7 +137,7 @@ struct text contender_memory(const struct contender *contender)
     return text_of("%s/contend/%s.shared", state_directory().s, contender->qm.id);
 }
 
-struct text contender_tether(const struct contender *contender, const char *token)
+struct text contender_deadman(const struct contender *contender, const char *token)
 {
     return text_of("%s/tether-%s", contender_runtime(contender).s, token);
 }
@@ -145,5 +145,5 @@ struct text contender_tether(const struct contender *contender, const char *toke
 void contender_occupy(const struct contender *contender, const char *token)
 {
     tenancy_set(&(struct tenancy){contender->directory, contender_runtime(contender),
-                                  contender_tether(contender, token)});
+                                  contender_deadman(contender, token)});
 }

@@ -35,8 +35,8 @@ struct text contender_journal(const struct contender *contender);
 struct text contender_runtime(const struct contender *contender);
 struct text contender_memory(const struct contender *contender); /* a file that outlasts a reboot */
 
-/* The tether of one term. */
-struct text contender_tether(const struct contender *contender, const char *token);
+/* The deadman of one term. */
+struct text contender_deadman(const struct contender *contender, const char *token);
 
 /* Sets this process's tenancy. token is "" in one that starts no broker. */
 void contender_occupy(const struct contender *contender, const char *token);

@@ -101,18 +101,18 @@ static bool fill(struct contender *contender, const struct profile *profile, jso
 {
     struct qm *qm = &contender->qm;
     struct statvfs room;
-    if (rmdir(contents_data(qm).s) != 0 && errno != ENOENT)
+    if (rmdir(volume_layout_data(qm).s) != 0 && errno != ENOENT)
         return FAIL(err, FAULT_REFUSED,
                     "%s has data but no definition.json; restore that, or move the data away and --adopt it",
                     contender->directory.s);
     TEXT_COPY(qm->uid, crypto_random_hex(8).s);
     qm->size_mb =
         statvfs(contender->directory.s, &room) == 0 ? (int64_t)(room.f_bavail * room.f_frsize >> 20) : 0;
-    if (adopted != NULL && !adoption_check(qm, profile, adopted, err))
+    if (adopted != NULL && !adopt_check(qm, profile, adopted, err))
         return false;
     qm->size_mb = QM_SIZE_MAX_MB; /* it has no volume to limit it */
-    return contents_fill(qm, err) && setup_commit(qm, setup, err) &&
-           (adopted == NULL || adoption_copy(qm, profile, adopted, err));
+    return volume_layout_fill(qm, err) && config_commit(qm, setup, err) &&
+           (adopted == NULL || adopt_copy(qm, profile, adopted, err));
 }
 
 bool enrolment_create(struct contender *contender, const struct profile *profile, json_t *setup,

@@ -59,14 +59,14 @@ static json_t *describe_service(const struct holder *holder)
     struct process broker = {0};
     bool serves = service_state(qm, &broker) == SERVICE_SERVING;
     json_t *addresses = must(json_array());
-    floating_each(list_address, addresses);
+    addresses_each(list_address, addresses);
     json_t *service = must(json_pack("{ss si so}", "state",
                                      holder->leaving.s[0] != '\0' ? "Ending"
                                      : serves                     ? "Running"
                                                                   : "Starting",
                                      "broker_pid", (int)broker.pid, "addresses", addresses));
-    json_object_set_new(service, "promise", briefing_promise(qm));
-    json_object_set_new(service, "dns", naming_status(qm));
+    json_object_set_new(service, "promise", handoff_promise(qm));
+    json_object_set_new(service, "dns", dns_status_load(qm));
     return service;
 }
 
@@ -117,7 +117,7 @@ static bool join(struct holder *holder, struct error *err)
     /* The proof is written even by one that cannot contend. */
     uid_t uid = 0;
     struct error why;
-    json_auto_t *setup = setup_applied(&contender->qm, &why);
+    json_auto_t *setup = config_applied(&contender->qm, &why);
     bool able = setup != NULL && enrolment_check_broker(contender, setup, &uid, &why);
     char host[NODE_NAME_SIZE] = "";
     gethostname(host, sizeof host - 1);
@@ -229,7 +229,7 @@ static bool renew(struct holder *holder, int64_t began, struct error *err)
     term_report(holder->term, (struct report){.kind = REPORT_RENEWED, .began = began});
     if (first)
         term_notice(holder->term, NOTICE_LEASE_TAKEN, "%lld", (long long)own->epoch);
-    floating_expire(&holder->contender->qm, (own->deadline_ms + 999) / 1000);
+    addresses_expire(&holder->contender->qm, (own->deadline_ms + 999) / 1000);
     if (!board_name_primary(holder->directory, own->owner, &why))
         log_error("%s", why.text);
     return true;

@@ -32,10 +32,10 @@
 struct guard {
     struct term term;
     struct journal *journal;
-    struct said said;
+    struct last_notices last_notices;
     int signals;
     timer_t alarm;    /* wakes it, also after a suspend */
-    timer_t backstop; /* kills it, which pulls the tether */
+    timer_t backstop; /* kills it, which pulls the deadman */
     bool joined;      /* ever */
     int stops;        /* signals that asked for its end */
     int failures;
@@ -43,7 +43,7 @@ struct guard {
 
     /* Of the present term. */
     pid_t holder;
-    int tether;
+    int deadman;
     struct lease_guard lease;
     bool served;
     bool explained; /* the holder has said why it ends */
@@ -53,11 +53,11 @@ static void notify(struct guard *guard, enum notice_kind kind, const char *detai
 {
     struct notice notice =
         notice_make(kind, (struct notice_fields){.qm = guard->term.contender.qm.name, .detail = detail});
-    enum notice_kind last = said_last(&guard->said, notice.subject);
+    enum notice_kind last = last_notice_last(&guard->last_notices, notice.subject);
     /* A fault that lasts is not repeated when only its reason changes. */
     bool lasting = kind == last && (kind == NOTICE_DIRECTORY_FAILING || kind == NOTICE_DNS_FAILING);
     if ((recovery && last == NOTICE_NONE) || lasting ||
-        !said_record(&guard->said, kind, notice.subject, notice.text))
+        !last_notice_record(&guard->last_notices, kind, notice.subject, notice.text))
         return;
     const char *id = catalogue_entry(kind)->id;
     struct error err;
@@ -97,10 +97,10 @@ static void hear_progress(struct guard *guard, const struct report *report)
 static void hear_reports(struct guard *guard)
 {
     struct report report;
-    while (!(guard->lease.armed && guard->tether >= 0 && overdue(guard)) &&
+    while (!(guard->lease.armed && guard->deadman >= 0 && overdue(guard)) &&
            recv(guard->term.line, &report, sizeof report, MSG_DONTWAIT) == sizeof report) {
         if (report.kind == REPORT_LOOKED || report.kind == REPORT_RENEWED) {
-            if (guard->tether >= 0)
+            if (guard->deadman >= 0)
                 hear_progress(guard, &report);
         } else if (report.kind == REPORT_SERVING) {
             guard->served = true;
@@ -129,7 +129,7 @@ static bool begin_term(struct guard *guard, struct error *err)
     int ends[2];
     TEXT_COPY(term->token, crypto_random_hex(LEASE_TOKEN_SIZE / 2).s);
     contender_occupy(&term->contender, term->token);
-    if ((guard->tether = tether_hold(contender_tether(&term->contender, term->token).s, err)) < 0)
+    if ((guard->deadman = deadman_hold(contender_deadman(&term->contender, term->token).s, err)) < 0)
         return false;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL_ERRNO(err, "cannot make a socket");
@@ -190,7 +190,7 @@ static void explain_end(struct guard *guard, bool stalled)
 static void end_term(struct guard *guard, bool stalled)
 {
     struct term *term = &guard->term;
-    file_close(&guard->tether);
+    file_close(&guard->deadman);
     boottime_alarm_at(guard->backstop, 0);
     bool gone = term_clear(term, CLEAR_SLICE_MS);
     explain_end(guard, stalled);
@@ -200,7 +200,7 @@ static void end_term(struct guard *guard, bool stalled)
     }
     file_close(&term->line);
     if (gone)
-        unlink(contender_tether(&term->contender, term->token).s);
+        unlink(contender_deadman(&term->contender, term->token).s);
     if (guard->lease.armed) {
         TEXT_COPY(term->ended, term->token);
         guard->failures = guard->served ? 0 : guard->failures + 1;
@@ -212,14 +212,14 @@ static void end_term(struct guard *guard, bool stalled)
     hear_signals(guard);
 }
 
-/* A guard that was killed here has left its tether, and the kernel has killed what was tied to that. */
+/* A guard that was killed here has left its deadman, and the kernel has killed what was tied to that. */
 static void clear_leftovers(struct guard *guard)
 {
     struct term *term = &guard->term;
     struct process broker = {0};
     service_state(&term->contender.qm, &broker);
     term_clear(term, 0);
-    /* In a home directory on NFS, the tether may be that of another machine with this name. */
+    /* In a home directory on NFS, the deadman may be that of another machine with this name. */
     bool dead = process_await_end(broker, LEFTOVER_PATIENCE_MS) &&
                 !slot_on_nfs(contender_runtime(&term->contender).s);
     int64_t deadline = clock_now() + LEFTOVER_PATIENCE_MS;
@@ -228,10 +228,10 @@ static void clear_leftovers(struct guard *guard)
         if (!text_starts(entry->d_name, "tether-"))
             continue;
         const char *token = strchr(entry->d_name, '-') + 1;
-        struct text path = contender_tether(&term->contender, token);
-        while (tether_in_use(path.s) && clock_retry(deadline, 5))
+        struct text path = contender_deadman(&term->contender, token);
+        while (deadman_in_use(path.s) && clock_retry(deadline, 5))
             continue;
-        if (dead && !tether_in_use(path.s))
+        if (dead && !deadman_in_use(path.s))
             TEXT_COPY(term->ended, token);
         unlink(path.s);
         term->held_off_until = boottime_now() + lease_hold_off_ms(term->contender.interval_ms, 0);
@@ -249,8 +249,8 @@ static bool open_journal(struct guard *guard, struct error *err)
     const char *subject;
     json_t *record;
     json_object_foreach (journal_latest(guard->journal), subject, record)
-        said_record(&guard->said, catalogue_find(json_text(record, "id")), subject,
-                    json_text(record, "text"));
+        last_notice_record(&guard->last_notices, catalogue_find(json_text(record, "id")), subject,
+                           json_text(record, "text"));
     return true;
 }
 

@@ -53,15 +53,15 @@ static bool set_addresses(struct serving *serving, struct error *err)
     if (text_is(text.s, serving->addresses.s))
         return true;
     serving->addresses = text;
-    if (!floating_set(serving->qm, wanted.each, wanted.count, err))
+    if (!addresses_set(serving->qm, wanted.each, wanted.count, err))
         return false;
-    floating_expire(serving->qm, (serving->term->contender.deadline_ms + 999) / 1000);
+    addresses_expire(serving->qm, (serving->term->contender.deadline_ms + 999) / 1000);
     return true;
 }
 
 static void store_clients(struct serving *serving)
 {
-    json_auto_t *survey = clients_survey(NULL);
+    json_auto_t *survey = connections_survey(NULL);
     json_t *connections = json_object_get(survey, serving->qm->id);
     if (connections == NULL || json_equal(connections, serving->clients))
         return;
@@ -76,16 +76,16 @@ static bool name_is_current(const struct qm *qm, const json_t *status)
 {
     struct host_addresses addresses;
     if (status == NULL)
-        return !publishing_wanted(qm);
+        return !dns_publish_wanted(qm);
     return json_flag(status, "published") &&
-           naming_addresses(json_text(status, "interfaces"), &addresses, NULL) &&
+           dns_status_addresses(json_text(status, "interfaces"), &addresses, NULL) &&
            text_is(host_addresses_text(&addresses).s, json_text(status, "addresses"));
 }
 
 /* Each update has a process of its own, so that a dead server does not hide a dead broker. */
 static void tend_name(struct serving *serving)
 {
-    json_auto_t *status = naming_status(serving->qm);
+    json_auto_t *status = dns_status_load(serving->qm);
     if (name_is_current(serving->qm, status)) {
         serving->published_at = clock_now();
         serving->publish_pause_ms = DNS_FIRST_PAUSE_MS;
@@ -100,22 +100,23 @@ static void tend_name(struct serving *serving)
     if (serving->publish_pause_ms < DNS_LONGEST_PAUSE_MS)
         serving->publish_pause_ms *= 2;
     if ((serving->publisher = fork()) == 0)
-        _exit(!publishing_attempt(serving->qm));
+        _exit(!dns_publish_attempt(serving->qm));
 }
 
 /* The addresses come last, so that no client meets a broker that is still loading. */
 static bool start(struct serving *serving, bool fence, struct error *err)
 {
     const struct qm *qm = serving->qm;
-    if (!tether_tie(tenancy()->tether.s, err) ||
-        !inheritance_take(contents_data(qm).s, text_of("%s/copying", serving->directory).s, fence, err) ||
+    if (!deadman_tie(tenancy()->deadman.s, err) ||
+        !inheritance_take(volume_layout_data(qm).s, text_of("%s/copying", serving->directory).s, fence,
+                          err) ||
         !service_start(qm, serving->term->contender.node, err))
         return false;
     json_auto_t *stranded = json_read_file(clients_path(serving).s, NULL);
     if (!set_addresses(serving, err))
         return false;
     if (serving->addresses.s[0] != '\0')
-        clients_reset(json_object_get(stranded, "connections"));
+        connections_reset(json_object_get(stranded, "connections"));
     serving->published_at = clock_now();
     term_report(serving->term, (struct report){.kind = REPORT_SERVING});
     return true;
@@ -173,7 +174,7 @@ static bool serve(struct serving *serving, struct error *err)
         if (!reap(serving, err) || !watch(qm, err))
             return false;
         if (clock_left(probe_at) == 0 && service_state(qm, NULL) == SERVICE_SERVING) {
-            if (!service_check(qm, err) || !floating_refresh(qm, false, err))
+            if (!service_check(qm, err) || !addresses_refresh(qm, false, err))
                 return false;
             probe_at = clock_now() + PROBE_EVERY_MS;
         }

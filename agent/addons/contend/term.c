@@ -34,7 +34,7 @@ bool term_clear(const struct term *term, int wait_ms)
     struct error err;
     /* Briefly at first, so that clients hear their connections close. A hung broker loses its addresses. */
     bool gone = process_kill_descendants(wait_ms < 100 ? wait_ms : 100);
-    if (!service_abort(qm, &err) || !naming_forget(qm, &err))
+    if (!service_abort(qm, &err) || !dns_status_forget(qm, &err))
         log_error("%s", err.text);
     return gone || process_kill_descendants(wait_ms);
 }

@@ -1,7 +1,7 @@
 /* A term is one try at being primary: it waits as a standby, serves at most once, and ends with all its
  * processes. The guard (guard.c) begins one after another.
  *
- *   guard       never touches the directory; holds the tether; kills the rest when renewals stop
+ *   guard       never touches the directory; holds the deadman; kills the rest when renewals stop
  *    holder     has the lock, and renews it
  *     serving   starts and probes the broker, and tends its addresses and its name
  *      the broker's supervisor, and the broker

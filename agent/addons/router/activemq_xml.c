@@ -121,7 +121,7 @@ static bool join(xmlNode *broker, json_t *others, const char *password, struct e
     return true;
 }
 
-char *mesh_config_edit(const char *config, json_t *others, const char *password, struct error *err)
+char *activemq_xml_config_edit(const char *config, json_t *others, const char *password, struct error *err)
 {
     AUTO_XML xmlDoc *document = parse(config);
     xmlNode *broker = broker_in(document);
@@ -143,16 +143,16 @@ char *mesh_config_edit(const char *config, json_t *others, const char *password,
     return edited;
 }
 
-char *mesh_config_withdraw(const char *config)
+char *activemq_xml_config_withdraw(const char *config)
 {
     AUTO_XML xmlDoc *document = parse(config);
     FOR_EACH_ELEMENT (each, xml_child(broker_in(document), "networkConnectors"), NULL)
         if (text_starts(xml_get(each, "name"), CONNECTOR_PREFIX))
-            return mesh_config_edit(config, NULL, "", NULL);
+            return activemq_xml_config_edit(config, NULL, "", NULL);
     return NULL;
 }
 
-struct text mesh_config_password(const char *config)
+struct text activemq_xml_config_password(const char *config)
 {
     AUTO_XML xmlDoc *document = parse(config);
     const char *password = xml_get(xml_child_with(xml_child(broker_in(document), "networkConnectors"),

@@ -11,13 +11,13 @@
 
 /* others: by the name of each other broker, its IP:PORT. With none the broker leaves the network. Safe to
  * repeat. For the caller to free. */
-char *mesh_config_edit(const char *config, json_t *others, const char *password, struct error *err);
+char *activemq_xml_config_edit(const char *config, json_t *others, const char *password, struct error *err);
 
 /* The configuration of that broker once it has left its network, for the caller to free. NULL if it is in
  * none, or is another broker's. */
-char *mesh_config_withdraw(const char *config);
+char *activemq_xml_config_withdraw(const char *config);
 
 /* The password that the file gives MESH_USER, or "". */
-struct text mesh_config_password(const char *config);
+struct text activemq_xml_config_password(const char *config);
 
 #endif

@@ -64,12 +64,12 @@ static const enum workload_step ORDERS[][WORKLOAD_STEPS] = {
     [ORDER_RANK_FIRST] = {0, 4, 5, 1, 2, 3, 6, 7, 8, 9, 10, 11, 12},
 };
 
-const char *workload_step_name(enum workload_step step)
+const char *balance_step_name(enum workload_step step)
 {
     return STEPS[step].name;
 }
 
-const enum workload_step *workload_order(const struct routing *rules)
+const enum workload_step *balance_order(const struct routing *rules)
 {
     return ORDERS[rules->order];
 }
@@ -214,8 +214,8 @@ static bool refuse(const char *queue, enum workload_step step, const char *where
                 STEPS[step].reason, where);
 }
 
-bool workload_choose(const struct routing *rules, const struct workload *load, const char *queue,
-                     struct choice *choice, struct error *err)
+bool balance_choose(const struct routing *rules, const struct workload *load, const char *queue,
+                    struct choice *choice, struct error *err)
 {
     gather(rules, queue, choice);
     if (choice->count <= 0)
@@ -229,7 +229,7 @@ bool workload_choose(const struct routing *rules, const struct workload *load, c
     for (field.count = 0; field.count < choice->count; field.count++)
         field.left[field.count] = &choice->candidates[field.count];
     for (int i = 0; i < WORKLOAD_STEPS; i++) {
-        enum workload_step step = workload_order(rules)[i];
+        enum workload_step step = balance_order(rules)[i];
         narrow(&field, step);
         if (field.count == 0) {
             choice->refused_by = step;
@@ -240,7 +240,7 @@ bool workload_choose(const struct routing *rules, const struct workload *load, c
     return true;
 }
 
-bool workload_allows(const struct routing *rules, const char *queue, int channel, struct error *err)
+bool balance_allows(const struct routing *rules, const char *queue, int channel, struct error *err)
 {
     int count, qmgr = rules->channels[channel].qmgr;
     const struct routing_instance *instance = routing_find_queue(rules, queue, &count);
@@ -253,20 +253,20 @@ bool workload_allows(const struct routing *rules, const char *queue, int channel
                 text_printable(queue).s);
 }
 
-void workload_use(struct workload *load, int channel)
+void balance_use(struct workload *load, int channel)
 {
     load->uses[channel]++;
     load->last_use[channel] = ++load->clock;
 }
 
-void workload_level(struct workload *load)
+void balance_level(struct workload *load)
 {
     for (int i = 0; i < ROUTING_CHANNEL_MAX; i++)
         load->uses[i] = 0;
 }
 
-struct text workload_reason(const struct routing *rules, const struct workload *load,
-                            const struct candidate *candidate)
+struct text balance_reason(const struct routing *rules, const struct workload *load,
+                           const struct candidate *candidate)
 {
     enum workload_step step = candidate->removed_by;
     if (STEPS[step].reason != NULL)

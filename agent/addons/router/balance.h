@@ -49,10 +49,10 @@ enum workload_step {
     WORKLOAD_STEPS
 };
 
-const char *workload_step_name(enum workload_step step);
+const char *balance_step_name(enum workload_step step);
 
 /* The WORKLOAD_STEPS steps, as these rules order them. */
-const enum workload_step *workload_order(const struct routing *rules);
+const enum workload_step *balance_order(const struct routing *rules);
 
 struct candidate {
     int channel;
@@ -71,21 +71,21 @@ struct choice {
 };
 
 /* A NULL queue is hosted by every queue manager. Fails with FAULT_NOT_FOUND if none hosts the queue, and with
- * FAULT_REFUSED, naming the step, if one leaves nothing. It changes nothing: see workload_use. */
-bool workload_choose(const struct routing *rules, const struct workload *load, const char *queue,
-                     struct choice *choice, struct error *err);
+ * FAULT_REFUSED, naming the step, if one leaves nothing. It changes nothing: see balance_use. */
+bool balance_choose(const struct routing *rules, const struct workload *load, const char *queue,
+                    struct choice *choice, struct error *err);
 
 /* For a put that must follow an earlier one: whether the queue takes it over that channel. */
-bool workload_allows(const struct routing *rules, const char *queue, int channel, struct error *err);
+bool balance_allows(const struct routing *rules, const char *queue, int channel, struct error *err);
 
-void workload_use(struct workload *load, int channel);
+void balance_use(struct workload *load, int channel);
 
 /* Forgets how often each channel was used, but not when. Called when the eligible ones may have changed, so
  * that one that returns gets its share and not all that it missed. */
-void workload_level(struct workload *load);
+void balance_level(struct workload *load);
 
 /* Why a candidate was removed. */
-struct text workload_reason(const struct routing *rules, const struct workload *load,
-                            const struct candidate *candidate);
+struct text balance_reason(const struct routing *rules, const struct workload *load,
+                           const struct candidate *candidate);
 
 #endif

@@ -44,7 +44,7 @@ static void adopt(struct router *router, struct routing *rules)
     }
     routing_free(&router->rules);
     router->rules = rules;
-    router->digest = routing_digest(rules);
+    router->digest = rules_file_digest(rules);
     router->generation++;
     router->load = load;
     router->changed = true;
@@ -54,10 +54,10 @@ static void adopt(struct router *router, struct routing *rules)
 bool channels_load(struct router *router, struct error *err)
 {
     const char *path = router->rules_path;
-    struct routing *rules = routing_read(path, err);
+    struct routing *rules = rules_file_read(path, err);
     json_t *probing = NULL;
-    if (rules == NULL || !routing_check_runnable(path, rules, err) ||
-        (router->rules != NULL && !routing_check_change(path, router->rules, rules, err)) ||
+    if (rules == NULL || !rules_file_check_runnable(path, rules, err) ||
+        (router->rules != NULL && !rules_file_check_change(path, router->rules, rules, err)) ||
         (probing = probe_prepare(rules, err)) == NULL) {
         routing_free(&rules);
         return false;
@@ -88,7 +88,7 @@ void channels_note_suspensions(struct router *router)
         bool away = qmgr->node[0] != '\0' ? node_away(router, qmgr->node)
                                           : json_flag(json_object_get(router->away, "qms"), qmgr->name);
         if (away != router->load.suspended[i]) {
-            workload_level(&router->load);
+            balance_level(&router->load);
             router->changed = true;
         }
         router->load.suspended[i] = away;
@@ -106,7 +106,7 @@ void channel_set_state(struct channel *channel, enum channel_state state, const 
         return;
     channel->state = router->load.states[channel->index] = state;
     channel->losses += state == CHANNEL_RETRYING;
-    workload_level(&router->load);
+    balance_level(&router->load);
     router->changed = true;
     if (state == CHANNEL_RETRYING) {
         log_warning("channel %s at %s: %s", channel->name, place_text(&channel->address).s, problem);

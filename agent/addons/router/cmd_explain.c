@@ -28,7 +28,7 @@ static json_t *describe_steps(const struct routing *rules, const struct workload
 {
     json_t *steps = must(json_array());
     for (int i = 0, left = choice->count; i < WORKLOAD_STEPS && left > 0; i++) {
-        enum workload_step step = workload_order(rules)[i];
+        enum workload_step step = balance_order(rules)[i];
         json_t *removed = must(json_array());
         for (const struct candidate *each = choice->candidates; each < choice->candidates + choice->count;
              each++)
@@ -36,11 +36,11 @@ static json_t *describe_steps(const struct routing *rules, const struct workload
                 json_array_append_new(removed,
                                       json_pack("{ss ss ss}", "channel", rules->channels[each->channel].name,
                                                 "qmgr", rules->channels[each->channel].qmgr_name, "reason",
-                                                workload_reason(rules, load, each).s));
+                                                balance_reason(rules, load, each).s));
         left -= (int)json_array_size(removed);
         if (step != WORKLOAD_DRAINED || json_array_size(removed) > 0)
             json_array_append_new(steps,
-                                  json_pack("{si ss sO si}", "step", step, "name", workload_step_name(step),
+                                  json_pack("{si ss sO si}", "step", step, "name", balance_step_name(step),
                                             "removed", removed, "left", left));
         json_decref(removed);
     }
@@ -71,7 +71,7 @@ bool op_route_explain(const struct options *options, struct error *err)
     int64_t puts = 1;
     if (GIVEN(options, OPT_PUTS) && !text_to_int(options->value[OPT_PUTS], 1, PUTS_MAX, &puts))
         return FAIL(err, FAULT_USAGE, "--count takes a number from 1 to %d", PUTS_MAX);
-    AUTO_ROUTING struct routing *rules = routing_read(options->value[OPT_RULES], err);
+    AUTO_ROUTING struct routing *rules = rules_file_read(options->value[OPT_RULES], err);
     struct workload load = {0};
     for (int i = 0; rules != NULL && i < options->state_count; i++)
         if (!set_state(rules, &load, options->states[i], err))
@@ -81,15 +81,15 @@ bool op_route_explain(const struct options *options, struct error *err)
 
     const char *queue = options->value[OPT_QUEUE];
     struct choice choice;
-    bool placed = workload_choose(rules, &load, queue, &choice, err);
+    bool placed = balance_choose(rules, &load, queue, &choice, err);
     if (choice.count == 0)
         return false;
     json_auto_t *shown = must(json_pack(
         "{so so}", "steps", describe_steps(rules, &load, &choice), "refused",
         placed ? json_null() : json_pack("{si ss}", "step", choice.refused_by, "reason", err->text)));
     json_put_text(shown, "queue", queue);
-    for (int64_t put = 0; put < puts && workload_choose(rules, &load, queue, &choice, NULL); put++)
-        workload_use(&load, choice.chosen->channel);
+    for (int64_t put = 0; put < puts && balance_choose(rules, &load, queue, &choice, NULL); put++)
+        balance_use(&load, choice.chosen->channel);
     json_t *counts = must(json_object());
     for (int i = 0; i < rules->channel_count; i++)
         if (load.uses[i] > 0)
@@ -105,8 +105,8 @@ bool op_route_explain(const struct options *options, struct error *err)
 bool op_route_check(const struct options *options, struct error *err)
 {
     const char *path = options->value[OPT_RULES];
-    AUTO_ROUTING struct routing *rules = routing_read(path, err);
-    if (rules == NULL || !routing_check_runnable(path, rules, err))
+    AUTO_ROUTING struct routing *rules = rules_file_read(path, err);
+    if (rules == NULL || !rules_file_check_runnable(path, rules, err))
         return false;
     say("The rules are sound: %s at %s, over %d channels.",
         rules->mode == MODE_MESSAGES ? "messages" : "connections", place_text(&rules->listen).s,

@@ -26,9 +26,9 @@ static bool open_routers(struct session *session, struct routers *routers, struc
 /* As the CIB holds them, for the caller to free. */
 static char *pack(const char *path, const struct routing *rules, struct error *err)
 {
-    if (rules == NULL || !routing_check_runnable(path, rules, err))
+    if (rules == NULL || !rules_file_check_runnable(path, rules, err))
         return NULL;
-    char *text = routing_text(rules);
+    char *text = rules_file_text(rules);
     for (char *end = text; (end = strchr(end, '\n')) != NULL;)
         *end = '|';
     if (strlen(text) <= ROUTER_RULES_MAX)
@@ -47,7 +47,7 @@ static bool await_rules(const struct session *session, const struct router_defin
     AUTO_ROUTING struct routing *rules = router_rules(router, err);
     if (rules == NULL)
         return false;
-    struct text digest = routing_digest(rules);
+    struct text digest = rules_file_digest(rules);
     for (int64_t deadline = clock_now() + AWAIT_SHORT_MS;;) {
         json_auto_t *survey = router_survey(&session->group, router->name);
         json_t *failures = json_object_get(survey, "failures");
@@ -116,7 +116,7 @@ bool op_route_create(const struct options *options, struct error *err)
     if (!name_is_plain(router.interface) || !TEXT_COPY(endpoint.interface, router.interface))
         return FAIL(err, FAULT_USAGE, "'%s' is not the name of an interface",
                     text_printable(router.interface).s);
-    AUTO_ROUTING struct routing *rules = routing_read(path, err);
+    AUTO_ROUTING struct routing *rules = rules_file_read(path, err);
     AUTO_FREE char *packed = pack(path, rules, err);
     SESSION(session);
     ROUTERS(routers);
@@ -166,7 +166,7 @@ static void edit_list(char edited[LIST_SIZE], const char *list, const struct rou
 bool op_route_apply(const struct options *options, struct error *err)
 {
     const char *path = options->value[OPT_RULES];
-    AUTO_ROUTING struct routing *rules = routing_read(path, err);
+    AUTO_ROUTING struct routing *rules = rules_file_read(path, err);
     AUTO_FREE char *packed = pack(path, rules, err);
     SESSION(session);
     ROUTERS(routers);
@@ -175,7 +175,7 @@ bool op_route_apply(const struct options *options, struct error *err)
             ? routers_find(&routers, options->value[OPT_ROUTER], err)
             : NULL;
     AUTO_ROUTING struct routing *before = found != NULL ? router_rules(found, NULL) : NULL;
-    if (found == NULL || (before != NULL && !routing_check_change(path, before, rules, err)))
+    if (found == NULL || (before != NULL && !rules_file_check_change(path, before, rules, err)))
         return false;
     char suspended[LIST_SIZE], drained[LIST_SIZE];
     edit_list(suspended, found->suspended, rules, NULL, NULL);

@@ -24,7 +24,7 @@ static void weigh(const struct router *router, int weights[ROUTING_CHANNEL_MAX])
 {
     const struct routing *rules = router->rules;
     struct choice choice;
-    workload_choose(rules, &router->load, rules->queue[0] != '\0' ? rules->queue : NULL, &choice, NULL);
+    balance_choose(rules, &router->load, rules->queue[0] != '\0' ? rules->queue : NULL, &choice, NULL);
     for (const struct candidate *each = choice.candidates; each < choice.candidates + choice.count; each++)
         if (each->removed_by >= WORKLOAD_WEIGHT)
             weights[each->channel] = rules->channels[each->channel].weight;

@@ -132,7 +132,7 @@ static struct channel *follow(struct producer *producer, const char *queue, uint
     for (int i = 0; i < router->rules->channel_count; i++) {
         if (router->channels[i]->id != id)
             continue;
-        if (workload_allows(router->rules, queue, i, err))
+        if (balance_allows(router->rules, queue, i, err))
             return router->channels[i];
         error_set(err, err->kind, "%s, and %s that queue manager", err->text, tie);
         return NULL;
@@ -163,7 +163,7 @@ static struct channel *choose(struct producer *producer, const char *queue, cons
         for (int i = 0; i < router->rules->channel_count; i++)
             own.states[i] = was_tried(producer, router->channels[i]) ? CHANNEL_RETRYING : own.states[i];
     }
-    return workload_choose(router->rules, producer->attempts > 0 ? &own : &router->load, queue, &choice, err)
+    return balance_choose(router->rules, producer->attempts > 0 ? &own : &router->load, queue, &choice, err)
                ? router->channels[choice.chosen->channel]
                : NULL;
 }
@@ -225,7 +225,7 @@ static bool take_send(struct producer *producer, const struct frame *frame, cons
         pick(producer, frame, channel);
         /* Counted now, or all who send while a channel is being opened would choose that one. */
         if (producer->picked != NULL)
-            workload_use(&producer->router->load, channel->index);
+            balance_use(&producer->router->load, channel->index);
     }
     struct upstream *upstream = producer->picked;
     if (!has_room(upstream))

@@ -64,8 +64,8 @@ struct routing *router_rules(const struct router_definition *router, struct erro
 {
     AUTO_FREE char *text = lines_of(router);
     struct text title = text_of("the rules of router %s", router->name);
-    struct routing *rules = routing_parse(title.s, text, err);
-    if (rules == NULL || !routing_check_runnable(title.s, rules, err)) {
+    struct routing *rules = rules_file_parse(title.s, text, err);
+    if (rules == NULL || !rules_file_check_runnable(title.s, rules, err)) {
         routing_free(&rules);
         return NULL;
     }
@@ -77,7 +77,7 @@ struct routing *router_rules(const struct router_definition *router, struct erro
 static bool write_rules(const struct router_definition *router, struct error *err)
 {
     AUTO_ROUTING struct routing *rules = router_rules(router, NULL);
-    AUTO_FREE char *text = rules != NULL ? routing_text(rules) : lines_of(router);
+    AUTO_FREE char *text = rules != NULL ? rules_file_text(rules) : lines_of(router);
     return file_write(runtime(router->name, "conf").s, text, 0644, err);
 }
 
@@ -148,7 +148,8 @@ static bool start_afresh(const struct router_definition *router, struct error *e
         return FAIL(err, FAULT_REFUSED, "this appliance has %s for something else", endpoint.address);
     if (address_taken(&endpoint))
         return FAIL(err, FAULT_REFUSED, "another machine answers for %s", endpoint.address);
-    return write_rules(router, err) && launch(router, rules, err) && floating_set(&holder, &endpoint, 1, err);
+    return write_rules(router, err) && launch(router, rules, err) &&
+           addresses_set(&holder, &endpoint, 1, err);
 }
 
 bool router_start(const struct router_definition *router, struct error *err)
@@ -190,7 +191,7 @@ bool router_check(const char *name, struct error *err)
     if (json_object_get(status, "problem") != NULL)
         return FAIL(err, FAULT_FAILED, "%s", json_text(status, "problem"));
     struct qm holder = holder_of(name);
-    return check_carrier(json_text(record, "interface"), err) && floating_refresh(&holder, false, err);
+    return check_carrier(json_text(record, "interface"), err) && addresses_refresh(&holder, false, err);
 }
 
 /* The address goes last, so that producers still get their receipts and the ERROR that sends them on. */
@@ -208,7 +209,7 @@ bool router_stop(const char *name, struct error *err)
     struct qm holder = holder_of(name);
     struct router_files files = router_files(name, NULL);
     bool kernel = json_flag(record, "kernel") && place_parse(json_text(record, "listen"), &listen);
-    return floating_set(&holder, NULL, 0, err) &&
+    return addresses_set(&holder, NULL, 0, err) &&
            (!kernel || (ipvs_remove_service(&listen, err) &&
                         return_path_close(&listen, json_text(record, "interface"), err))) &&
            file_remove(files.status.s, err) && file_remove(files.metrics.s, err) && file_remove(held.s, err);
@@ -224,10 +225,10 @@ bool router_describe(const char *name, bool afresh, json_t *reply, struct error 
     bool managed = file_exists(held.s);
     json_put_flag(reply, "held", managed);
     json_put_flag(reply, "installed", file_exists(ROUTER_PROGRAM));
-    json_t *status = !managed || (file_exists(place_runtime(&holder, "addresses").s) &&
-                                  process_alive(process_load(held.s)))
-                         ? fresh_status(name)
-                         : NULL;
+    json_t *status =
+        !managed || (file_exists(path_runtime(&holder, "addresses").s) && process_alive(process_load(held.s)))
+            ? fresh_status(name)
+            : NULL;
     if (status != NULL)
         json_object_set_new(reply, "status", status);
     AUTO_FREE char *failure = file_read(runtime(name, "failure").s, NULL);

@@ -321,7 +321,7 @@ static bool connect_parts(const char *path, struct routing *rules, struct error 
     return true;
 }
 
-struct routing *routing_parse(const char *path, const char *content, struct error *err)
+struct routing *rules_file_parse(const char *path, const char *content, struct error *err)
 {
     struct reading reading = {.rules = must(calloc(1, sizeof *reading.rules))};
     set_usual(ROUTER, reading.rules);
@@ -331,10 +331,10 @@ struct routing *routing_parse(const char *path, const char *content, struct erro
     return reading.rules;
 }
 
-struct routing *routing_read(const char *path, struct error *err)
+struct routing *rules_file_read(const char *path, struct error *err)
 {
     AUTO_FREE char *content = file_read_text(path, err);
-    return content != NULL ? routing_parse(path, content, err) : NULL;
+    return content != NULL ? rules_file_parse(path, content, err) : NULL;
 }
 
 static bool check_channel(const char *path, const struct routing *rules, int index, struct error *err)
@@ -356,7 +356,7 @@ static bool check_channel(const char *path, const struct routing *rules, int ind
     return true;
 }
 
-bool routing_check_runnable(const char *path, const struct routing *rules, struct error *err)
+bool rules_file_check_runnable(const char *path, const struct routing *rules, struct error *err)
 {
     int line = rules->line > 0 ? rules->line : 1, count;
     if (rules->listen.port == 0)
@@ -376,8 +376,8 @@ bool routing_check_runnable(const char *path, const struct routing *rules, struc
     return true;
 }
 
-bool routing_check_change(const char *path, const struct routing *before, const struct routing *after,
-                          struct error *err)
+bool rules_file_check_change(const char *path, const struct routing *before, const struct routing *after,
+                             struct error *err)
 {
     return (place_equal(&before->listen, &after->listen) && before->mode == after->mode) ||
            REFUSE(after->line, "a router keeps its listen (%s) and its mode; make another for these rules",
@@ -401,7 +401,7 @@ static void print_keys(FILE *out, enum section section, const void *object)
     }
 }
 
-char *routing_text(const struct routing *rules)
+char *rules_file_text(const struct routing *rules)
 {
     char *text;
     size_t size;
@@ -429,8 +429,8 @@ char *routing_text(const struct routing *rules)
     return must(text);
 }
 
-struct text routing_digest(const struct routing *rules)
+struct text rules_file_digest(const struct routing *rules)
 {
-    AUTO_FREE char *text = routing_text(rules);
+    AUTO_FREE char *text = rules_file_text(rules);
     return text_of("%016" PRIx64, text_hash(text));
 }

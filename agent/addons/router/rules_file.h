@@ -5,20 +5,20 @@
 
 #include "addons/router/rules.h"
 
-struct routing *routing_read(const char *path, struct error *err);
-struct routing *routing_parse(const char *path, const char *content, struct error *err);
+struct routing *rules_file_read(const char *path, struct error *err);
+struct routing *rules_file_parse(const char *path, const char *content, struct error *err);
 
 /* What a running router needs besides, and the algorithm does not: above all, the addresses. */
-bool routing_check_runnable(const char *path, const struct routing *rules, struct error *err);
+bool rules_file_check_runnable(const char *path, const struct routing *rules, struct error *err);
 
 /* That a running router can go from the one to the other. */
-bool routing_check_change(const char *path, const struct routing *before, const struct routing *after,
-                          struct error *err);
+bool rules_file_check_change(const char *path, const struct routing *before, const struct routing *after,
+                             struct error *err);
 
 /* The same rules with no comment and no default, for the caller to free. It has no '|'. */
-char *routing_text(const struct routing *rules);
+char *rules_file_text(const struct routing *rules);
 
 /* Tells one set of rules from another, however they were spelled. */
-struct text routing_digest(const struct routing *rules);
+struct text rules_file_digest(const struct routing *rules);
 
 #endif

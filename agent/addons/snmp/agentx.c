@@ -60,7 +60,7 @@ static int on_request(netsnmp_mib_handler *handler, netsnmp_handler_registration
             continue;
         struct object_id id = from_library(request->requestvb->name, request->requestvb->name_length);
         const struct value *value = values_from(values, &id, exact || request->inclusive);
-        if (value != NULL && (!exact || object_id_compare(&value->id, &id) == 0))
+        if (value != NULL && (!exact || oid_compare(&value->id, &id) == 0))
             bind_value(request->requestvb, value);
         else if (exact)
             netsnmp_set_request_error(info, request, SNMP_NOSUCHINSTANCE);

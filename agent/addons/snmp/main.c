@@ -58,7 +58,7 @@ static void serve(struct follow *follow, const char *socket)
             log_warning("traps wait until snmpd listens at %s; it needs 'master agentx' in snmpd.conf",
                         socket);
         if (state != AGENTX_WAITING && !said_connected)
-            log_info("connected to snmpd, with the root %s", object_id_text(&root).s);
+            log_info("connected to snmpd, with the root %s", oid_text(&root).s);
         said_waiting = true;
         said_connected = state != AGENTX_WAITING;
 
@@ -79,7 +79,7 @@ static bool run(char **argv, struct error *err)
     if (program == NULL)
         return FAIL_ERRNO(err, "cannot find this program's file");
     log_open("mqha-snmp");
-    if (!settings_read(SETTINGS_FILE, &settings, err) || !object_id_parse_root(settings.root_oid, &root, err))
+    if (!settings_read(SETTINGS_FILE, &settings, err) || !oid_parse_root(settings.root_oid, &root, err))
         return false;
     const char *socket = settings.agentx_socket[0] != '\0' ? settings.agentx_socket : DEFAULT_SOCKET;
     lookout = lookout_open(daemon_status, LOOKOUT_PATIENCE_MS);
@@ -100,7 +100,7 @@ static bool run(char **argv, struct error *err)
 
 static bool print_mib(const char *root_oid, struct error *err)
 {
-    if (!object_id_parse_root(root_oid, &root, err))
+    if (!oid_parse_root(root_oid, &root, err))
         return false;
     mib_print(stdout, &root);
     return (fflush(stdout) == 0 && !ferror(stdout)) || FAIL_ERRNO(err, "cannot write the MIB");

@@ -53,26 +53,26 @@ static char *bounded(const char *text)
 static struct object_id instance(struct object_id id, const struct object_group *group, const json_t *row)
 {
     if (group->shape != SHAPE_TABLE_BY_NAME)
-        return object_id_child(id, group->rows != NULL ? (uint32_t)json_int(row, "index") : 0);
+        return oid_child(id, group->rows != NULL ? (uint32_t)json_int(row, "index") : 0);
     const char *name = json_text(row, "index");
-    id = object_id_child(id, (uint32_t)strlen(name));
+    id = oid_child(id, (uint32_t)strlen(name));
     for (; *name != '\0'; name++)
-        id = object_id_child(id, (unsigned char)*name);
+        id = oid_child(id, (unsigned char)*name);
     return id;
 }
 
 static void add_row(struct values *values, const struct object_id *root, const struct object_group *group,
                     const json_t *row)
 {
-    struct object_id parent = object_id_child(object_id_child(*root, ARC_OBJECTS), group->arc);
+    struct object_id parent = oid_child(oid_child(*root, ARC_OBJECTS), group->arc);
     if (group->rows != NULL)
-        parent = object_id_child(parent, 1);
+        parent = oid_child(parent, 1);
     values->all = must(reallocarray(values->all, values->count + group->count, sizeof *values->all));
     for (size_t i = 0; i < group->count; i++) {
         const struct object *object = &group->objects[i];
         const json_t *member = member_of(row, object->member);
         values->all[values->count++] =
-            (struct value){.id = instance(object_id_child(parent, object->arc), group, row),
+            (struct value){.id = instance(oid_child(parent, object->arc), group, row),
                            .object = object,
                            .text = object->syntax == SYNTAX_TEXT ? bounded(word_of(member)) : NULL,
                            .number = number_of(object->syntax, member)};
@@ -81,7 +81,7 @@ static void add_row(struct values *values, const struct object_id *root, const s
 
 static int compare(const void *a, const void *b)
 {
-    return object_id_compare(&((const struct value *)a)->id, &((const struct value *)b)->id);
+    return oid_compare(&((const struct value *)a)->id, &((const struct value *)b)->id);
 }
 
 struct values values_of_view(const struct object_id *root, const json_t *view)
@@ -118,13 +118,13 @@ void values_free(struct values *values)
 
 struct object_id values_trap_id(const struct object_id *root, const json_t *record)
 {
-    return object_id_child(object_id_child(*root, ARC_TRAPS), schema_notice_number(json_text(record, "id")));
+    return oid_child(oid_child(*root, ARC_TRAPS), schema_notice_number(json_text(record, "id")));
 }
 
 const struct value *values_from(const struct values *values, const struct object_id *id, bool inclusive)
 {
     for (size_t i = 0; i < values->count; i++)
-        if (object_id_compare(&values->all[i].id, id) >= (inclusive ? 0 : 1))
+        if (oid_compare(&values->all[i].id, id) >= (inclusive ? 0 : 1))
             return &values->all[i];
     return NULL;
 }

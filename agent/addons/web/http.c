@@ -138,7 +138,7 @@ static struct http_reply reply_to(struct http *http, const struct client *client
         return http_say(405, "This service is read-only; use GET.");
     if (header_of(connection, "Transfer-Encoding") != NULL || (length != NULL && !text_is(length, "0")))
         return http_say(413, "A request may have no body.");
-    if (!site_answers_to(&http->site, header_of(connection, "Host"), &called))
+    if (!listen_answers_to(&http->site, header_of(connection, "Host"), &called))
         return http_say(421, "This service does not answer to that name. Use its address, or add the name to "
                              "'hosts' under [web] in mqha.conf.");
     return http->route(http->context, path,
@@ -211,7 +211,7 @@ static bool start(struct http *http, struct error *err)
         if (http->waits[1 + i].fd < 0 && (!place->optional || cause == EADDRINUSE))
             return FAIL(err, FAULT_UNAVAILABLE,
                         "cannot listen on %s: %s; see 'listen' under [web] in mqha.conf",
-                        site_place_text(place).s, strerror(cause));
+                        listen_place_text(place).s, strerror(cause));
     }
     http->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request, http,

@@ -21,7 +21,7 @@ static const char *split(char *text)
     return has_port ? colon + 1 : NULL;
 }
 
-struct text site_place_text(const struct site_place *place)
+struct text listen_place_text(const struct site_place *place)
 {
     bool ipv6 = ip_family(&place->ip) == AF_INET6;
     return text_of(ipv6 ? "[%s]:%d" : "%s:%d", ip_text(&place->ip).s, place->port);
@@ -38,7 +38,7 @@ static bool add_place(struct site *site, struct site_place place, struct error *
         if (old->port == place.port && ip_family(&old->ip) == ip_family(&place.ip) &&
             (ip_equal(&old->ip, &place.ip) || is_any(&old->ip) || is_any(&place.ip)))
             return FAIL(err, FAULT_USAGE, "[web] listen has both %s and %s, which overlap; leave one out",
-                        site_place_text(old).s, site_place_text(&place).s);
+                        listen_place_text(old).s, listen_place_text(&place).s);
     if (site->count == SITE_PLACE_MAX)
         return FAIL(err, FAULT_USAGE, "[web] listen has more than %d addresses; '*' stands for all",
                     SITE_PLACE_MAX);
@@ -90,7 +90,7 @@ static bool parse_list(struct site *site, const char *list,
     return true;
 }
 
-bool site_parse(const char *listen, const char *hosts, struct site *site, struct error *err)
+bool listen_parse(const char *listen, const char *hosts, struct site *site, struct error *err)
 {
     *site = (struct site){0};
     return parse_list(site, listen, parse_place, err) &&
@@ -98,7 +98,7 @@ bool site_parse(const char *listen, const char *hosts, struct site *site, struct
            parse_list(site, hosts, parse_host, err);
 }
 
-bool site_answers_to(const struct site *site, const char *host, const struct in6_addr *called)
+bool listen_answers_to(const struct site *site, const char *host, const struct in6_addr *called)
 {
     bool loopback = ip_family(called) == AF_INET ? ip_bytes(called)[0] == 127 : IN6_IS_ADDR_LOOPBACK(called);
     if (host == NULL || (!loopback && site->hosts.s[0] == '\0'))

@@ -21,12 +21,12 @@ struct site {
 };
 
 /* Both are lists, separated by commas or blanks. An empty `listen` is "localhost". */
-bool site_parse(const char *listen, const char *hosts, struct site *site, struct error *err);
-struct text site_place_text(const struct site_place *place);
+bool listen_parse(const char *listen, const char *hosts, struct site *site, struct error *err);
+struct text listen_place_text(const struct site_place *place);
 
 /* Any web page can have a browser call this service under a name of the page's own (DNS rebinding), and would
  * then be let to read the answer. So on loopback, and everywhere once `hosts` is set, the Host header must be
  * an address, "localhost" or one of those. host is NULL without the header, which no browser leaves out. */
-bool site_answers_to(const struct site *site, const char *host, const struct in6_addr *called);
+bool listen_answers_to(const struct site *site, const char *host, const struct in6_addr *called);
 
 #endif

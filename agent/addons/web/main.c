@@ -17,7 +17,7 @@ static struct http *start(struct routes *routes, struct error *err)
     struct site site;
     if (!settings_read(SETTINGS_FILE, &settings, err))
         return NULL;
-    if (!site_parse(settings.web_listen.s, settings.web_hosts.s, &site, err)) {
+    if (!listen_parse(settings.web_listen.s, settings.web_hosts.s, &site, err)) {
         error_set(err, err->kind, SETTINGS_FILE ": %s", err->text);
         return NULL;
     }

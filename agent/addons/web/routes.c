@@ -16,7 +16,7 @@ static void refresh(struct routes *routes)
         return;
     json_auto_t *status = lookout_ask(routes->lookout);
     json_decref(routes->glance);
-    routes->glance = glance_take(status);
+    routes->glance = health_take(status);
     routes->glance_until = clock_now() + ROUTES_FRESH_MS;
     for (int kind = 0; kind < DOCUMENT_KINDS; kind++) {
         json_decref(routes->documents[kind]);

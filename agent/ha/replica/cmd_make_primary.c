@@ -177,7 +177,7 @@ bool op_fall_back(const struct options *options, struct error *err)
         return FAIL(err, FAULT_REFUSED,
                     "the copy of %s here is whole, and needs no fall-back; see 'mqha status %s'", qm->name,
                     qm->name);
-    if (!fallback_check(qm, err) || !check_source_gone(&session, qm, &state, options, err))
+    if (!resync_snapshot_check(qm, err) || !check_source_gone(&session, qm, &state, options, err))
         return false;
 
     struct marks marks = marks_load(qm);
@@ -191,7 +191,7 @@ bool op_fall_back(const struct options *options, struct error *err)
     if (!confirm_on_record(options, loss.s, err))
         return false;
     say("Restoring the snapshot.");
-    return fallback_restore(qm, err) && start_from_this_copy(&session, cib, NOTICE_FELL_BACK, err);
+    return resync_snapshot_restore(qm, err) && start_from_this_copy(&session, cib, NOTICE_FELL_BACK, err);
 }
 
 bool op_make_primary(const struct options *options, struct error *err)

@@ -10,7 +10,7 @@
 static json_t *gather(struct session *session, const char *only, struct error *err)
 {
     struct qm named;
-    if ((only != NULL && !place_find(only, &named, err)) || !session_open(session, err))
+    if ((only != NULL && !definition_find(only, &named, err)) || !session_open(session, err))
         return NULL;
     struct definitions all;
     definitions_load(&all);
@@ -70,7 +70,7 @@ static bool find_local(struct session *session, const char *name, struct qm *qm,
         if (!json_flag(snapshot, "local"))
             return FAIL(err, FAULT_NOT_FOUND, "that snapshot is on %s; run this there",
                         json_text(snapshot, "node"));
-        return place_find(json_text(snapshot, "qm"), qm, err);
+        return definition_find(json_text(snapshot, "qm"), qm, err);
     }
     return snapshots != NULL &&
            FAIL(err, FAULT_NOT_FOUND, "there is no snapshot '%s'; 'mqha snapshot list' shows them",

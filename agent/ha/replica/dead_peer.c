@@ -72,15 +72,15 @@ static void note_last_heard(const struct definitions *all, const struct quiet *q
     int64_t heard = clock_now() - least;
     for (int i = 0; least != INT64_MAX && i < all->count; i++)
         if (all->qms[i].replicated)
-            step_note_at(&all->qms[i], STEP_PEER_HEARD, heard);
+            takeover_times_note_at(&all->qms[i], STEP_PEER_HEARD, heard);
 }
 
-bool hangup_on_dead_peer(struct error *err)
+bool dead_peer_disconnect(struct error *err)
 {
     struct group group;
     struct definitions all;
     struct quiet quiet;
-    spawn_hurry();
+    spawn_raise_priority();
     AUTO_CLOSE int under_way = file_lock(LOCK_FILE, LOCK_WAIT_MS, err);
     if (under_way < 0 || !group_load(&group, err) || !measure(&group, &quiet, err))
         return false;
@@ -92,7 +92,7 @@ bool hangup_on_dead_peer(struct error *err)
     if (!peer_silent(&group))
         return true;
     if (spawn_detach(-1) == 0) {
-        spawn_hurry();
+        spawn_raise_priority();
         nudge_controller(timing.token_ms + timing.consensus_ms + ELECTION_MS);
         _exit(0);
     }
@@ -122,7 +122,7 @@ static bool is_under_way(void)
     return lock < 0;
 }
 
-void hangup_await(const struct qm *qm)
+void dead_peer_await(const struct qm *qm)
 {
     int64_t began = clock_now();
     struct replica state;

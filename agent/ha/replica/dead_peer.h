@@ -8,11 +8,11 @@
  * be silent to fresh requests on every link, and nothing may have arrived on that very connection for longer
  * than DRBD's ping interval. What follows is as after any lost link, so the hook still decides.
  * A silent peer also gets Pacemaker nudged (system/pacemaker/nudge.h). */
-bool hangup_on_dead_peer(struct error *err);
+bool dead_peer_disconnect(struct error *err);
 
 /* Before a promotion: lets one that is under way get to this queue manager, or the news of the peer's
  * demotion arrive. DRBD, asked to promote beside a peer that it takes for primary, would wait a whole ping
  * timeout. */
-void hangup_await(const struct qm *qm);
+void dead_peer_await(const struct qm *qm);
 
 #endif

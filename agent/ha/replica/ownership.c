@@ -15,7 +15,7 @@
 
 int ownership_lock(const struct qm *qm, struct error *err)
 {
-    return file_lock(place_runtime(qm, "behind-lock").s, LOCK_WAIT_MS, err);
+    return file_lock(path_runtime(qm, "behind-lock").s, LOCK_WAIT_MS, err);
 }
 
 bool ownership_fall_behind(const struct qm *qm, struct error *err)
@@ -90,7 +90,7 @@ static struct reading read_record(const struct qm *qm, const struct group *group
     if (reply == NULL)
         end_reading(&reading);
     int64_t quiet = json_int(reply, "peer_quiet_ms");
-    reading.record = ledger_record_in(json_object_get(reply, "records"), qm->uid);
+    reading.record = records_find(json_object_get(reply, "records"), qm->uid);
     reading.peer_heard = quiet >= 0 && quiet < (int64_t)WITNESS_HEARS_MS;
     return reading;
 }

@@ -15,7 +15,7 @@
 /* Never held across a request, since both nodes may ask at once. */
 static int lock_record(const struct qm *qm, struct error *err)
 {
-    return file_lock(place_runtime(qm, "partition-lock").s, LOCK_WAIT_MS, err);
+    return file_lock(path_runtime(qm, "partition-lock").s, LOCK_WAIT_MS, err);
 }
 
 enum lead partition_lead(const struct qm *qm, const struct replica *state)

@@ -37,8 +37,8 @@ static const char *peer_objection(const struct qm *qm, const struct group *group
 }
 
 /* Unlike the hook, this never outdates the copy, which may hold writes that the peer lacks. */
-static struct fence_decision witness_leave_to_promote(const struct qm *qm, const struct group *group,
-                                                      const struct replica *state)
+static struct fence_decision witness_may_promote(const struct qm *qm, const struct group *group,
+                                                 const struct replica *state)
 {
     enum fence_answer answer;
     if (mark_get(qm, MARK_BEHIND) != 0)
@@ -52,8 +52,8 @@ static struct fence_decision witness_leave_to_promote(const struct qm *qm, const
                                       : fencing_try(qm, group, state, 0, &answer);
 }
 
-static struct fence_decision leave_to_promote(const struct qm *qm, const struct group *group,
-                                              const struct replica *state)
+static struct fence_decision may_promote(const struct qm *qm, const struct group *group,
+                                         const struct replica *state)
 {
     struct partition partition = partition_load(qm);
     const char *bar = promotion_bar(state, &partition, mark_get(qm, MARK_FENCED) != 0, group->self.id);
@@ -62,7 +62,7 @@ static struct fence_decision leave_to_promote(const struct qm *qm, const struct 
     if (bar != NULL)
         return (struct fence_decision){VERDICT_REFUSE, bar};
     if (state->role != ROLE_PRIMARY && witness_exists())
-        return witness_leave_to_promote(qm, group, state);
+        return witness_may_promote(qm, group, state);
     return (struct fence_decision){VERDICT_PROCEED, NULL};
 }
 
@@ -72,15 +72,15 @@ static bool accept_writes(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
     if (lock < 0)
         return refuse(qm, "it is letting go", err);
-    fallback_unprepare(qm);
+    resync_snapshot_unprepare(qm);
     return mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_RESTORED, 0, err);
 }
 
 /* Between the checks and DRBD's promotion, either disk may have failed and left a stale copy UpToDate. */
-static bool look_again(const struct qm *qm, const struct group *group, struct error *err)
+static bool recheck_after_promote(const struct qm *qm, const struct group *group, struct error *err)
 {
     struct replica state;
-    if (!witness_exists() || filesystem_mounted(drbd_device(qm).s, place_mount(qm).s))
+    if (!witness_exists() || filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
         return true;
     if (!drbd_state(qm, &state, err))
         return false;
@@ -107,7 +107,7 @@ bool promotion_perform(const struct qm *qm, struct error *err)
         AUTO_CLOSE int steady = ownership_lock(qm, err);
         if (steady < 0 || !drbd_state(qm, &state, err))
             return false;
-        struct fence_decision leave = leave_to_promote(qm, &group, &state);
+        struct fence_decision leave = may_promote(qm, &group, &state);
         if (leave.verdict != VERDICT_PROCEED && leave.verdict != VERDICT_RETRY)
             return refuse(qm, leave.reason, err);
         struct error why;
@@ -119,12 +119,12 @@ bool promotion_perform(const struct qm *qm, struct error *err)
         if (!clock_retry(deadline, 100))
             return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
     }
-    step_note(qm, STEP_PRIMARY);
-    return look_again(qm, &group, err) && accept_writes(qm, err) &&
-           filesystem_mount(drbd_device(qm).s, place_mount(qm).s, false, err);
+    takeover_times_note(qm, STEP_PRIMARY);
+    return recheck_after_promote(qm, &group, err) && accept_writes(qm, err) &&
+           filesystem_mount(drbd_device(qm).s, path_mount(qm).s, false, err);
 }
 
-bool promotion_found(const struct qm *qm, struct error *err)
+bool promotion_initial(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);

@@ -10,7 +10,7 @@ bool promotion_perform(const struct qm *qm, struct error *err);
 /* Both make this copy the current one, and do not mount it. The first is for two copies without a history.
  * The second is for an operator's word: it also thaws a frozen primary, and does not override a peer that
  * answers that it is primary. */
-bool promotion_found(const struct qm *qm, struct error *err);
+bool promotion_initial(const struct qm *qm, struct error *err);
 bool promotion_force(const struct qm *qm, struct error *err);
 
 #endif

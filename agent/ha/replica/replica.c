@@ -27,7 +27,7 @@
 
 int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
 {
-    return file_lock(place_runtime(qm, "lock").s, wait_ms, err);
+    return file_lock(path_runtime(qm, "lock").s, wait_ms, err);
 }
 
 struct text replica_secret(const struct qm *qm, const char *group_key)
@@ -44,7 +44,7 @@ static bool configure(const struct qm *qm, bool apply, struct error *err)
     if (module == 0 || !group_load(&group, err) || !keys_load(&keys, err) || uname(&host) != 0 ||
         !volume_activate(definition_pool(qm).s, qm, err))
         return false;
-    struct text backing = place_backing(qm);
+    struct text backing = path_backing(qm);
     struct text secret = replica_secret(qm, keys.current.hex);
     struct drbd_setup setup = {module, qm, &group, host.nodename, backing.s, secret.s};
     return drbd_write_config(&setup, err) && (!apply || drbd_apply_net_options(&setup, err));
@@ -109,7 +109,7 @@ bool replica_start(const struct qm *qm, struct error *err)
 /* Others hold it only for a moment. */
 int replica_hold_release(const struct qm *qm, struct error *err)
 {
-    return file_lock(place_runtime(qm, "release").s, RELEASE_WAIT_MS, err);
+    return file_lock(path_runtime(qm, "release").s, RELEASE_WAIT_MS, err);
 }
 
 bool replica_letting_go(const struct qm *qm)
@@ -154,7 +154,7 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
     if (!filesystem_unmount(device.s, err))
         return false;
     /* This also takes the mount out of other namespaces, such as a container's, which would keep it open. */
-    rmdir(place_mount(qm).s);
+    rmdir(path_mount(qm).s);
     int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
     struct error why;
     for (int tries = 1; !drbd_secondary(qm, &why); tries++) {

@@ -18,7 +18,7 @@
 
 static int lock_snapshot(const struct qm *qm, struct error *err)
 {
-    return file_lock(place_runtime(qm, "fallback-lock").s, LOCK_WAIT_MS, err);
+    return file_lock(path_runtime(qm, "fallback-lock").s, LOCK_WAIT_MS, err);
 }
 
 static bool remove_snapshot(const struct qm *qm, struct error *err)
@@ -47,7 +47,7 @@ static int take_turn(int wait_ms, struct error *err)
 }
 
 /* It does not wait for its turn with the lock in hand, since the primary's writes may be waiting for that. */
-bool fallback_hold(const struct qm *qm, int *lock, int *turn, struct error *err)
+bool resync_snapshot_hold(const struct qm *qm, int *lock, int *turn, struct error *err)
 {
     int64_t deadline = clock_now() + LOCK_WAIT_MS;
     while ((*lock = lock_snapshot(qm, err)) >= 0 && (*turn = take_turn(0, NULL)) < 0) {
@@ -73,13 +73,13 @@ static void take_and_note(const struct qm *qm)
         note_failure(qm, &err);
 }
 
-void fallback_unprepare(const struct qm *qm)
+void resync_snapshot_unprepare(const struct qm *qm)
 {
     mark_set(qm, MARK_FALLBACK_WANTED, 0, NULL);
     mark_set(qm, MARK_FALLBACK_READY, 0, NULL);
 }
 
-bool fallback_take(const struct qm *qm)
+bool resync_snapshot_take(const struct qm *qm)
 {
     struct error err;
     struct replica state;
@@ -92,11 +92,11 @@ bool fallback_take(const struct qm *qm)
             return false;
         take_and_note(qm);
     }
-    fallback_unprepare(qm);
+    resync_snapshot_unprepare(qm);
     return true;
 }
 
-bool fallback_prepare(const struct qm *qm, struct error *err)
+bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = lock_snapshot(qm, err);
@@ -117,7 +117,7 @@ bool fallback_prepare(const struct qm *qm, struct error *err)
     return true;
 }
 
-bool fallback_drop(const struct qm *qm, struct error *err)
+bool resync_snapshot_drop(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = lock_snapshot(qm, err);
@@ -125,11 +125,11 @@ bool fallback_drop(const struct qm *qm, struct error *err)
         return false;
     if (!replica_in_sync(&state))
         return true;
-    fallback_unprepare(qm);
+    resync_snapshot_unprepare(qm);
     return remove_snapshot(qm, err) && mark_set(qm, MARK_FALLBACK, 0, err);
 }
 
-bool fallback_check(const struct qm *qm, struct error *err)
+bool resync_snapshot_check(const struct qm *qm, struct error *err)
 {
     if (mark_get(qm, MARK_RESTORED) != 0)
         return true; /* an earlier command got that far */
@@ -148,7 +148,7 @@ bool fallback_check(const struct qm *qm, struct error *err)
                 qm->name);
 }
 
-bool fallback_restore(const struct qm *qm, struct error *err)
+bool resync_snapshot_restore(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
@@ -158,7 +158,7 @@ bool fallback_restore(const struct qm *qm, struct error *err)
         return FAIL(err, FAULT_REFUSED,
                     "the other appliance is back, so nothing was changed; see 'mqha status %s'", qm->name);
     bool done =
-        fallback_check(qm, err) && drbd_disconnect(qm, err) && drbd_state(qm, &state, err) &&
+        resync_snapshot_check(qm, err) && drbd_disconnect(qm, err) && drbd_state(qm, &state, err) &&
         (state.disk <= DISK_INCONSISTENT ||
          FAIL(err, FAULT_REFUSED, "%s has just been synchronized, so nothing was changed", qm->name)) &&
         drbd_detach(qm, err) && mark_set(qm, MARK_RESTORED, 1, err) &&

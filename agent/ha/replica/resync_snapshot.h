@@ -9,26 +9,27 @@
  * it began with. A failure is left in marks.fallback, and the resync goes ahead.
  *
  * The primary's writes wait for this. So where other snapshots are ahead in the queue, as when many queue
- * managers connect at once, it returns false: the hook drops the connection, and fallback_prepare takes the
- * snapshot and connects again. */
-bool fallback_take(const struct qm *qm);
-bool fallback_prepare(const struct qm *qm, struct error *err);
+ * managers connect at once, it returns false: the hook drops the connection, and resync_snapshot_prepare
+ * takes the snapshot and connects again. */
+bool resync_snapshot_take(const struct qm *qm);
+bool resync_snapshot_prepare(const struct qm *qm, struct error *err);
 
 /* This copy is about to change, so a snapshot that was prepared will not do for the next resync. */
-void fallback_unprepare(const struct qm *qm);
+void resync_snapshot_unprepare(const struct qm *qm);
 
 /* For another snapshot of the copy: two locks, which put it in the same queue. While they are held, for up to
- * FALLBACK_HOLD_MS, a resync to this copy waits in its hook; so use only drbd_state_in_hook meanwhile. */
-#define FALLBACK_HOLD_MS 25000
-bool fallback_hold(const struct qm *qm, int *lock, int *turn, struct error *err);
+ * RESYNC_SNAPSHOT_HOLD_MS, a resync to this copy waits in its hook; so use only drbd_state_in_hook meanwhile.
+ */
+#define RESYNC_SNAPSHOT_HOLD_MS 25000
+bool resync_snapshot_hold(const struct qm *qm, int *lock, int *turn, struct error *err);
 
 /* Does nothing unless both copies are current. */
-bool fallback_drop(const struct qm *qm, struct error *err);
+bool resync_snapshot_drop(const struct qm *qm, struct error *err);
 
 /* That there is one to return to. */
-bool fallback_check(const struct qm *qm, struct error *err);
+bool resync_snapshot_check(const struct qm *qm, struct error *err);
 
 /* Puts the snapshot's data back. The copy is whole again but stays Inconsistent until it is forced. */
-bool fallback_restore(const struct qm *qm, struct error *err);
+bool resync_snapshot_restore(const struct qm *qm, struct error *err);
 
 #endif

@@ -129,8 +129,8 @@ static json_t *list_device(const char *device, const char *directory, struct err
 
 json_t *snapshot_list_files(const struct qm *qm, struct error *err)
 {
-    if (filesystem_mounted(place_device(qm).s, place_mount(qm).s))
-        return filesystem_listing(place_mount(qm).s, err);
+    if (filesystem_mounted(path_device(qm).s, path_mount(qm).s))
+        return filesystem_listing(path_mount(qm).s, err);
 
     /* A passing snapshot lets the file system replay its journal without touching the copy. */
     struct text pool = definition_pool(qm);
@@ -147,7 +147,7 @@ json_t *snapshot_list_files(const struct qm *qm, struct error *err)
     /* With no room even for that, read the volume as it is, which is exact if it was unmounted cleanly. */
     AUTO_FREE char *printed = NULL;
     if (!RUN_OUTPUT(&printed, err, "losetup", "--read-only", "--direct-io=on", "--find", "--show",
-                    place_backing(qm).s))
+                    path_backing(qm).s))
         return NULL;
     const char *loop = text_trim(printed);
     files = list_device(loop, directory.s, err);

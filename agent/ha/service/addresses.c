@@ -30,10 +30,10 @@ static struct held read_record(const char *path)
 
 static struct held load(const struct qm *qm)
 {
-    return read_record(place_runtime(qm, "addresses").s);
+    return read_record(path_runtime(qm, "addresses").s);
 }
 
-void floating_each(floating_fn *visit, void *context)
+void addresses_each(addresses_fn *visit, void *context)
 {
     glob_t records;
     if (glob(text_of("%s/*.addresses", tenancy_runtime()).s, GLOB_NOSORT, NULL, &records) != 0)
@@ -76,7 +76,7 @@ static void announce_later(const struct qm *qm)
     _exit(0);
 }
 
-bool floating_announce(const struct qm *qm, struct error *err)
+bool addresses_announce(const struct qm *qm, struct error *err)
 {
     (void)err;
     announce_held(qm);
@@ -86,7 +86,7 @@ bool floating_announce(const struct qm *qm, struct error *err)
 
 static int lock_addresses(const struct qm *qm, struct error *err)
 {
-    return file_lock(place_runtime(qm, "addresses-lock").s, LOCK_WAIT_MS, err);
+    return file_lock(path_runtime(qm, "addresses-lock").s, LOCK_WAIT_MS, err);
 }
 
 static bool apply_record(const struct qm *qm, struct error *err)
@@ -102,7 +102,7 @@ static bool apply_record(const struct qm *qm, struct error *err)
     return true;
 }
 
-bool floating_refresh(const struct qm *qm, bool repeat, struct error *err)
+bool addresses_refresh(const struct qm *qm, bool repeat, struct error *err)
 {
     AUTO_CLOSE int lock = lock_addresses(qm, err);
     if (lock < 0 || !apply_record(qm, err))
@@ -112,15 +112,15 @@ bool floating_refresh(const struct qm *qm, bool repeat, struct error *err)
     return true;
 }
 
-void floating_expire(const struct qm *qm, int seconds)
+void addresses_expire(const struct qm *qm, int seconds)
 {
-    AUTO_CLOSE int lock = file_lock(place_runtime(qm, "addresses-lock").s, 0, NULL);
+    AUTO_CLOSE int lock = file_lock(path_runtime(qm, "addresses-lock").s, 0, NULL);
     struct held held = load(qm);
     for (int i = 0; lock >= 0 && i < held.count; i++)
         address_expire(&held.addresses[i], seconds);
 }
 
-bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err)
+bool addresses_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err)
 {
     AUTO_CLOSE int lock = lock_addresses(qm, err);
     if (lock < 0)
@@ -129,7 +129,7 @@ bool floating_set(const struct qm *qm, const struct endpoint *addresses, int cou
     for (int i = 0; i < before.count; i++)
         if (!among(&before.addresses[i], addresses, count) && !address_remove(&before.addresses[i], err))
             return false;
-    struct text record = place_runtime(qm, "addresses");
+    struct text record = path_runtime(qm, "addresses");
     if (count == 0)
         return file_remove(record.s, err);
     if (!file_write(record.s, endpoints_text(addresses, count).s, 0644, err) || !apply_record(qm, err))

@@ -7,20 +7,20 @@
 #include "core/qm.h"
 
 /* Makes these the only ones, and announces them now and again over the next seconds. */
-bool floating_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err);
+bool addresses_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err);
 
 /* Puts back any that went missing, and announces all once more or, with `repeat`, as above. Under MARK_MUTED
  * it takes them all down. */
-bool floating_refresh(const struct qm *qm, bool repeat, struct error *err);
+bool addresses_refresh(const struct qm *qm, bool repeat, struct error *err);
 
 /* Has the kernel drop them after that time, unless this is called again. Does nothing while they change. */
-void floating_expire(const struct qm *qm, int seconds);
+void addresses_expire(const struct qm *qm, int seconds);
 
 /* Announces those that are up, now and again over the next seconds. */
-bool floating_announce(const struct qm *qm, struct error *err);
+bool addresses_announce(const struct qm *qm, struct error *err);
 
 /* Those of every queue manager, with its id. */
-typedef void floating_fn(void *context, const char *id, const struct endpoint *address);
-void floating_each(floating_fn *visit, void *context);
+typedef void addresses_fn(void *context, const char *id, const struct endpoint *address);
+void addresses_each(addresses_fn *visit, void *context);
 
 #endif

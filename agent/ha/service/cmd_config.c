@@ -28,12 +28,12 @@ json_t *broker_setup_new(const struct options *options, const struct profile *pr
         if (GIVEN(options, keys[i].option) &&
             !run_settings_set(&settings, keys[i].key, options->value[keys[i].option], err))
             return NULL;
-    return read_environment(options, &settings, err) ? setup_seed(profile, &settings, err) : NULL;
+    return read_environment(options, &settings, err) ? config_seed(profile, &settings, err) : NULL;
 }
 
 static bool share_profile(struct session *session, const struct qm *qm, struct error *err)
 {
-    json_auto_t *profiles = site_profiles_survey(err);
+    json_auto_t *profiles = profile_sync_survey(err);
     json_t *profile = json_object_get(profiles, qm->profile);
     return profiles != NULL && (profile == NULL || session_do(session, PEER, "profile", NULL,
                                                               json_pack("{sO}", "profile", profile), err));
@@ -68,8 +68,8 @@ static bool check_volume(const struct qm *qm, struct error *err)
     if (qm->replicated && drbd_state(qm, &state, NULL) && state.frozen)
         return FAIL(err, FAULT_UNAVAILABLE, "the volume of %s is frozen; see 'mqha status %s'", qm->name,
                     qm->name);
-    return contents_check(qm, err) || FAIL(err, err->kind, "%s; run this where it is %s", err->text,
-                                           qm->replicated ? "primary" : "running");
+    return volume_layout_check(qm, err) || FAIL(err, err->kind, "%s; run this where it is %s", err->text,
+                                                qm->replicated ? "primary" : "running");
 }
 
 /* The names of the files that differ. */
@@ -92,11 +92,11 @@ bool broker_setup_show(const struct options *options, const struct qm *qm, const
     struct profile profile;
     if (!profile_load(qm->profile, &profile, err))
         return false;
-    json_auto_t *edited = setup_edited(qm, err);
-    json_auto_t *applied = edited != NULL ? setup_applied(qm, err) : NULL;
+    json_auto_t *edited = config_edited(qm, err);
+    json_auto_t *applied = edited != NULL ? config_applied(qm, err) : NULL;
     if (applied == NULL)
         return false;
-    struct text directory = setup_directory(qm);
+    struct text directory = config_directory(qm);
     json_auto_t *shown =
         must(json_pack("{ss ss ss so}", "directory", directory.s, "broker_file", profile.config_name,
                        "run_file", RUN_SETTINGS_NAME, "not_applied", differences(edited, applied)));
@@ -115,7 +115,7 @@ bool broker_setup_show(const struct options *options, const struct qm *qm, const
 bool op_config(const struct options *options, struct error *err)
 {
     struct qm qm;
-    return place_find(options->value[OPT_QM], &qm, err) && check_volume(&qm, err) &&
+    return definition_find(options->value[OPT_QM], &qm, err) && check_volume(&qm, err) &&
            broker_setup_show(options, &qm, text_of("apply %s", qm.name).s, err);
 }
 
@@ -123,7 +123,7 @@ bool op_config(const struct options *options, struct error *err)
 static bool apply_isolated(const struct qm *qm, json_t *setup, struct error *err)
 {
     bool was_running = service_state(qm, NULL) == SERVICE_ISOLATED;
-    bool works = service_start_with(qm, setup, NULL, err) && setup_commit(qm, setup, err);
+    bool works = service_start_with(qm, setup, NULL, err) && config_commit(qm, setup, err);
     if (service_state(qm, NULL) != SERVICE_SERVING && !(works && was_running) && service_stop(qm, NULL) &&
         was_running)
         service_start(qm, NULL, NULL);
@@ -132,15 +132,15 @@ static bool apply_isolated(const struct qm *qm, json_t *setup, struct error *err
 
 static bool apply_standalone(const struct qm *qm, json_t *setup, struct error *err)
 {
-    AUTO_CLOSE int held = setup_hold_volume(qm, HOLD_WAIT_MS, err);
-    if (held < 0 || !setup_offer(qm, setup, err))
+    AUTO_CLOSE int held = config_hold_volume(qm, HOLD_WAIT_MS, err);
+    if (held < 0 || !config_offer(qm, setup, err))
         return false;
     bool ready = standalone_restart(qm, err);
-    json_auto_t *promise = briefing_promise(qm);
+    json_auto_t *promise = handoff_promise(qm);
     /* systemd may already have gone back by itself. */
     if (ready && json_flag(promise, "on_trial"))
-        return setup_commit(qm, setup, err);
-    if (setup_offer(qm, NULL, NULL) && !ready)
+        return config_commit(qm, setup, err);
+    if (config_offer(qm, NULL, NULL) && !ready)
         standalone_restart(qm, NULL);
     return FAIL(err, FAULT_FAILED, "the broker did not start; 'journalctl -t mqha-%s' has its output",
                 qm->id);
@@ -161,7 +161,7 @@ bool broker_setup_confirm(const struct options *options, const struct qm *qm, js
 {
     struct plan plan;
     json_auto_t *files = plan_make(qm, setup, "", false, &plan, err);
-    json_auto_t *promise = briefing_promise(qm);
+    json_auto_t *promise = handoff_promise(qm);
     const json_t *known = json_object_get(promise, "warnings");
     for (int i = 0; files != NULL && i < plan.durability.warning_count; i++) {
         const char *warning = plan.durability.warnings[i].s;
@@ -182,14 +182,14 @@ bool op_apply(const struct options *options, struct error *err)
     if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) ||
         !check_volume(&qm, err))
         return false;
-    json_auto_t *setup = setup_edited(&qm, err);
+    json_auto_t *setup = config_edited(&qm, err);
     if (setup == NULL || !broker_setup_check(&session, &qm, setup, err) ||
         !broker_setup_confirm(options, &qm, setup, err))
         return false;
     /* Editors need not sync, and a power cut would leave the files older than what was applied, or torn. */
-    if (!filesystem_sync(setup_directory(&qm).s, err))
+    if (!filesystem_sync(config_directory(&qm).s, err))
         return false;
-    say("Starting the broker of %s with the configuration in %s.", qm.name, setup_directory(&qm).s);
+    say("Starting the broker of %s with the configuration in %s.", qm.name, config_directory(&qm).s);
     if (!apply(cib, &qm, setup, err)) {
         enum service_state state = service_state(&qm, NULL);
         return FAIL(err, err->kind, "%s. %s, and your files are as you left them", err->text,
@@ -198,7 +198,7 @@ bool op_apply(const struct options *options, struct error *err)
                         : "Nothing was applied");
     }
     say("The configuration is applied.");
-    json_auto_t *promise = briefing_promise(&qm);
+    json_auto_t *promise = handoff_promise(&qm);
     broker_print_promise(promise);
     return true;
 }

@@ -22,7 +22,7 @@ bool broker_setup_confirm(const struct options *options, const struct qm *qm, js
 bool broker_setup_show(const struct options *options, const struct qm *qm, const char *apply,
                        struct error *err);
 
-/* The lines of status on what the broker promises, from briefing_promise. */
+/* The lines of status on what the broker promises, from handoff_promise. */
 void broker_print_promise(const json_t *promise);
 
 #endif

@@ -65,6 +65,6 @@ bool op_uri(const struct options *options, struct error *err)
             return false;
         json_array_append_new(hosts, host);
     }
-    json_auto_t *promise = briefing_promise(&qm);
+    json_auto_t *promise = handoff_promise(&qm);
     return say_uris(options, &profile, hosts, qm.port, json_flag(promise, "tls"));
 }

@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "state/paths.h"
 
-struct text setup_directory(const struct qm *qm)
+struct text config_directory(const struct qm *qm)
 {
-    return text_of("%s/config", place_mount(qm).s);
+    return text_of("%s/config", path_mount(qm).s);
 }
 
 static struct text applied_path(const char *volume)
@@ -32,7 +32,7 @@ static json_t *load(const char *path, struct error *err)
     return json_incref(json_object_get(object, "files"));
 }
 
-json_t *setup_seed(const struct profile *profile, const struct run_settings *settings, struct error *err)
+json_t *config_seed(const struct profile *profile, const struct run_settings *settings, struct error *err)
 {
     AUTO_FREE char *text = run_settings_text(settings, err);
     if (text == NULL)
@@ -43,66 +43,66 @@ json_t *setup_seed(const struct profile *profile, const struct run_settings *set
     return setup;
 }
 
-json_t *setup_applied(const struct qm *qm, struct error *err)
+json_t *config_applied(const struct qm *qm, struct error *err)
 {
-    return setup_applied_at(qm, place_mount(qm).s, err);
+    return config_applied_at(qm, path_mount(qm).s, err);
 }
 
-json_t *setup_applied_at(const struct qm *qm, const char *volume, struct error *err)
+json_t *config_applied_at(const struct qm *qm, const char *volume, struct error *err)
 {
     if (file_exists(applied_path(volume).s))
         return load(applied_path(volume).s, err);
     struct profile profile;
-    return profile_load(qm->profile, &profile, err) ? setup_seed(&profile, &(struct run_settings){0}, err)
+    return profile_load(qm->profile, &profile, err) ? config_seed(&profile, &(struct run_settings){0}, err)
                                                     : NULL;
 }
 
-bool setup_commit(const struct qm *qm, json_t *setup, struct error *err)
+bool config_commit(const struct qm *qm, json_t *setup, struct error *err)
 {
-    return save(applied_path(place_mount(qm).s).s, setup, err);
+    return save(applied_path(path_mount(qm).s).s, setup, err);
 }
 
 static bool make_directory(const struct qm *qm, struct error *err)
 {
-    struct text directory = setup_directory(qm);
+    struct text directory = config_directory(qm);
     struct text draft = text_of("%s.new", directory.s);
-    json_auto_t *applied = setup_applied(qm, err);
+    json_auto_t *applied = config_applied(qm, err);
     return applied != NULL && file_remove_tree(draft.s, err) && bundle_unpack(applied, draft.s, err) &&
            (rename(draft.s, directory.s) == 0 || FAIL_ERRNO(err, "cannot make %s", directory.s)) &&
            file_sync_parent(directory.s, err);
 }
 
-json_t *setup_edited(const struct qm *qm, struct error *err)
+json_t *config_edited(const struct qm *qm, struct error *err)
 {
-    struct text directory = setup_directory(qm);
+    struct text directory = config_directory(qm);
     return file_exists(directory.s) || make_directory(qm, err) ? bundle_read(directory.s, err) : NULL;
 }
 
-bool setup_settings(const json_t *setup, struct run_settings *settings, struct error *err)
+bool config_settings(const json_t *setup, struct run_settings *settings, struct error *err)
 {
     AUTO_FREE char *text = bundle_text(setup, RUN_SETTINGS_NAME, err);
     return text != NULL && run_settings_parse(RUN_SETTINGS_NAME, text, settings, err);
 }
 
-int setup_hold_volume(const struct qm *qm, int wait_ms, struct error *err)
+int config_hold_volume(const struct qm *qm, int wait_ms, struct error *err)
 {
-    return file_lock(place_runtime(qm, "apply-lock").s, wait_ms, err);
+    return file_lock(path_runtime(qm, "apply-lock").s, wait_ms, err);
 }
 
-bool setup_offer(const struct qm *qm, json_t *setup, struct error *err)
+bool config_offer(const struct qm *qm, json_t *setup, struct error *err)
 {
-    struct text path = place_runtime(qm, "offer");
+    struct text path = path_runtime(qm, "offer");
     return setup != NULL ? save(path.s, setup, err) : file_remove(path.s, err);
 }
 
-bool setup_on_offer(const struct qm *qm)
+bool config_on_offer(const struct qm *qm)
 {
-    return file_exists(place_runtime(qm, "offer").s);
+    return file_exists(path_runtime(qm, "offer").s);
 }
 
-json_t *setup_take_offer(const struct qm *qm)
+json_t *config_take_offer(const struct qm *qm)
 {
-    json_t *setup = load(place_runtime(qm, "offer").s, NULL);
-    setup_offer(qm, NULL, NULL);
+    json_t *setup = load(path_runtime(qm, "offer").s, NULL);
+    config_offer(qm, NULL, NULL);
     return setup;
 }

@@ -8,28 +8,28 @@
 #include "system/broker/bundle.h"
 #include "system/broker/profile.h"
 
-struct text setup_directory(const struct qm *qm);
+struct text config_directory(const struct qm *qm);
 
 /* The profile's first file, and these settings. */
-json_t *setup_seed(const struct profile *profile, const struct run_settings *settings, struct error *err);
+json_t *config_seed(const struct profile *profile, const struct run_settings *settings, struct error *err);
 
 /* The seed, on a volume where nothing has been applied. */
-json_t *setup_applied(const struct qm *qm, struct error *err);
-json_t *setup_applied_at(const struct qm *qm, const char *volume, struct error *err);
-bool setup_commit(const struct qm *qm, json_t *setup, struct error *err);
+json_t *config_applied(const struct qm *qm, struct error *err);
+json_t *config_applied_at(const struct qm *qm, const char *volume, struct error *err);
+bool config_commit(const struct qm *qm, json_t *setup, struct error *err);
 
 /* What is in the directory, which is first made from the applied copy if it is missing. */
-json_t *setup_edited(const struct qm *qm, struct error *err);
+json_t *config_edited(const struct qm *qm, struct error *err);
 
-bool setup_settings(const json_t *setup, struct run_settings *settings, struct error *err);
+bool config_settings(const json_t *setup, struct run_settings *settings, struct error *err);
 
 /* Held by the command that restarts a stand-alone broker, whose volume then stays mounted: the operator's
  * shell and editor are likely to be on it. */
-int setup_hold_volume(const struct qm *qm, int wait_ms, struct error *err);
+int config_hold_volume(const struct qm *qm, int wait_ms, struct error *err);
 
 /* Hands a setup to the process that is to try it; NULL takes it back. It is taken only once. */
-bool setup_offer(const struct qm *qm, json_t *setup, struct error *err);
-bool setup_on_offer(const struct qm *qm);
-json_t *setup_take_offer(const struct qm *qm);
+bool config_offer(const struct qm *qm, json_t *setup, struct error *err);
+bool config_on_offer(const struct qm *qm);
+json_t *config_take_offer(const struct qm *qm);
 
 #endif

@@ -32,22 +32,22 @@ static void note_socket(void *context, const struct tcp_ends *ends, int64_t quie
         json_array_append_new(list, json_string(tcp_ends_text(ends).s));
 }
 
-json_t *clients_survey(struct error *err)
+json_t *connections_survey(struct error *err)
 {
     json_auto_t *by_id = must(json_object());
     json_auto_t *by_address = must(json_object());
     struct survey survey = {by_id, by_address};
-    floating_each(note_address, &survey);
+    addresses_each(note_address, &survey);
     return json_object_size(by_id) == 0 || sockets_each(note_socket, &survey, err) ? json_incref(by_id)
                                                                                    : NULL;
 }
 
 static struct text file_of(const struct qm *qm, enum side side)
 {
-    return place_runtime(qm, side == SELF ? "clients" : "peer-clients");
+    return path_runtime(qm, side == SELF ? "clients" : "peer-clients");
 }
 
-bool clients_store(const struct qm *qm, enum side side, json_t *connections, struct error *err)
+bool connections_store(const struct qm *qm, enum side side, json_t *connections, struct error *err)
 {
     if (!json_is_array(connections) || json_array_size(connections) > CLIENTS_MAX)
         return FAIL(err, FAULT_USAGE, "a list of at most %d connections was expected", CLIENTS_MAX);
@@ -55,12 +55,12 @@ bool clients_store(const struct qm *qm, enum side side, json_t *connections, str
     return json_write_file(file_of(qm, side).s, object, 0600, err);
 }
 
-bool clients_forget(const struct qm *qm, struct error *err)
+bool connections_forget(const struct qm *qm, struct error *err)
 {
     return file_remove(file_of(qm, SELF).s, err) && file_remove(file_of(qm, PEER).s, err);
 }
 
-json_t *clients_load(const struct qm *qm)
+json_t *connections_load(const struct qm *qm)
 {
     json_t *connections = must(json_array());
     for (int side = PEER; side >= SELF; side--) {
@@ -70,7 +70,7 @@ json_t *clients_load(const struct qm *qm)
     return connections;
 }
 
-void clients_reset(const json_t *connections)
+void connections_reset(const json_t *connections)
 {
     /* Linux answers one such packet in 500 ms. The later rounds follow a repeated announcement. */
     static const int pauses_ms[] = {0, 550, 650, 1100, 2000};

@@ -11,16 +11,16 @@
 #define CLIENTS_MAX 20000
 
 /* By id, an array of connections for each queue manager whose addresses this node holds. */
-json_t *clients_survey(struct error *err);
+json_t *connections_survey(struct error *err);
 
 /* side: the node that has these connections. */
-bool clients_store(const struct qm *qm, enum side side, json_t *connections, struct error *err);
-bool clients_forget(const struct qm *qm, struct error *err);
+bool connections_store(const struct qm *qm, enum side side, json_t *connections, struct error *err);
+bool connections_forget(const struct qm *qm, struct error *err);
 
 /* Those of both nodes. Read them before the addresses come up, which begins a new list. */
-json_t *clients_load(const struct qm *qm);
+json_t *connections_load(const struct qm *qm);
 
 /* Now and again over the next seconds, without waiting. */
-void clients_reset(const json_t *connections);
+void connections_reset(const json_t *connections);
 
 #endif

@@ -5,27 +5,27 @@
 
 #include "ha/service/launch_plan.h"
 
-#define BRIEFING_SUFFIX "briefing"
+#define HANDOFF_SUFFIX "briefing"
 
 /* Takes it on this node, and leaves it for mqha-clientwatch to pass on. A failure is only logged. */
-void briefing_give(const struct plan *plan, json_t *setup, bool on_trial);
+void handoff_give(const struct plan *plan, json_t *setup, bool on_trial);
 
 /* For a broker that was briefed on before it had answered. */
-bool briefing_note_tls(const struct plan *plan, struct error *err);
+bool handoff_note_tls(const struct plan *plan, struct error *err);
 
 /* From now on this node has nothing to pass on. */
-bool briefing_withdraw(const struct qm *qm, struct error *err);
+bool handoff_withdraw(const struct qm *qm, struct error *err);
 
-bool briefing_take(const struct qm *qm, json_t *briefing, struct error *err);
+bool handoff_take(const struct qm *qm, json_t *handoff, struct error *err);
 
 /* {warnings, loss_window_seconds, tls, warm_standby, on_trial} of the broker that was last started, or NULL.
  */
-json_t *briefing_promise(const struct qm *qm);
+json_t *handoff_promise(const struct qm *qm);
 
 /* {setup, password}, or NULL if no warm standby is wanted. */
-json_t *briefing_for_standby(const struct qm *qm);
-bool briefing_cancel_standby(const struct qm *qm, struct error *err);
+json_t *handoff_for_standby(const struct qm *qm);
+bool handoff_cancel_standby(const struct qm *qm, struct error *err);
 
-bool briefing_forget(const struct qm *qm, struct error *err);
+bool handoff_forget(const struct qm *qm, struct error *err);
 
 #endif

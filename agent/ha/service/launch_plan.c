@@ -23,12 +23,12 @@
 
 static struct text files_of(const struct qm *qm)
 {
-    return place_runtime(qm, "files");
+    return path_runtime(qm, "files");
 }
 
 static struct text gate_of(const struct qm *qm)
 {
-    return place_runtime(qm, "gate");
+    return path_runtime(qm, "gate");
 }
 
 static bool begin(const struct qm *qm, const char *password, bool isolated, struct plan *plan,
@@ -39,8 +39,8 @@ static bool begin(const struct qm *qm, const char *password, bool isolated, stru
         return false;
     struct text *of = plan->launch.values.of;
     int private_port = qm->port + PRIVATE_PORT_OFFSET;
-    of[VAR_VOLUME] = place_mount(qm);
-    of[VAR_DATA] = contents_data(qm);
+    of[VAR_VOLUME] = path_mount(qm);
+    of[VAR_DATA] = volume_layout_data(qm);
     of[VAR_FILES] = files_of(qm);
     of[VAR_CONFIG] = text_of("%s/%s", files_of(qm).s, plan->launch.profile.config_name);
     of[VAR_GATE] = gate_of(qm);
@@ -59,9 +59,9 @@ static bool begin(const struct qm *qm, const char *password, bool isolated, stru
 bool plan_load(const struct qm *qm, struct plan *plan, struct error *err)
 {
     struct text password;
-    if (!contents_password(qm, &password, err) || !begin(qm, password.s, false, plan, err))
+    if (!volume_layout_password(qm, &password, err) || !begin(qm, password.s, false, plan, err))
         return false;
-    json_auto_t *promise = briefing_promise(qm);
+    json_auto_t *promise = handoff_promise(qm);
     plan->tls = json_flag(promise, "tls");
     return true;
 }
@@ -99,7 +99,7 @@ json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool
                   struct error *err)
 {
     struct launch *launch = &plan->launch;
-    if (!begin(qm, password, isolated, plan, err) || !setup_settings(setup, &launch->settings, err) ||
+    if (!begin(qm, password, isolated, plan, err) || !config_settings(setup, &launch->settings, err) ||
         (tenancy() != NULL && !installation_keep_user(&launch->settings, err)) ||
         !installation_find(&launch->profile, &launch->settings, &launch->installation, err))
         return NULL;
@@ -127,14 +127,14 @@ json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struc
                         struct error *err)
 {
     struct text password;
-    if (!contents_check(qm, err) || !contents_password(qm, &password, err))
+    if (!volume_layout_check(qm, err) || !volume_layout_password(qm, &password, err))
         return NULL;
     json_auto_t *files = plan_make(qm, setup, password.s, isolated, plan, err);
     /* A broker that saves by renaming a file, and does not sync the directory, would lose a whole save more.
      * NFS has no such flag, and needs none. */
-    return files != NULL && installation_own(&plan->launch.installation, contents_data(qm).s, err) &&
-                   (plan->durability.window_s == 0 || filesystem_sync_renames(contents_data(qm).s, err) ||
-                    tenancy() != NULL)
+    return files != NULL && installation_own(&plan->launch.installation, volume_layout_data(qm).s, err) &&
+                   (plan->durability.window_s == 0 ||
+                    filesystem_sync_renames(volume_layout_data(qm).s, err) || tenancy() != NULL)
                ? json_incref(files)
                : NULL;
 }

@@ -16,14 +16,14 @@ static bool run(const struct qm *qm, struct error *err)
     if (qm->replicated || qm->phase != PHASE_READY)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
     return volume_activate(definition_pool(qm).s, qm, err) &&
-           filesystem_mount(place_backing(qm).s, place_mount(qm).s, false, err) && service_exec(qm, err);
+           filesystem_mount(path_backing(qm).s, path_mount(qm).s, false, err) && service_exec(qm, err);
 }
 
 static bool unmount(const struct qm *qm, struct error *err)
 {
     struct error why;
-    AUTO_CLOSE int held = setup_hold_volume(qm, 0, &why);
-    return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(place_backing(qm).s, err);
+    AUTO_CLOSE int held = config_hold_volume(qm, 0, &why);
+    return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(path_backing(qm).s, err);
 }
 
 int main(int argc, char **argv)

@@ -8,28 +8,28 @@
 
 #define LOCK_WAIT_MS 5000
 
-struct text record_path(const struct qm *qm, enum service_state state)
+struct text pid_file_path(const struct qm *qm, enum service_state state)
 {
     static const char *const names[] = {"starting", "restarting", "serving", "isolated", "stopping"};
-    return place_runtime(qm, names[state]);
+    return path_runtime(qm, names[state]);
 }
 
-struct text record_of_standby(const struct qm *qm)
+struct text pid_file_of_standby(const struct qm *qm)
 {
-    return place_runtime(qm, "standby");
+    return path_runtime(qm, "standby");
 }
 
-struct text record_of_applier(const struct qm *qm)
+struct text pid_file_of_applier(const struct qm *qm)
 {
-    return place_runtime(qm, "applier");
+    return path_runtime(qm, "applier");
 }
 
 enum service_state service_state(const struct qm *qm, struct process *process)
 {
     /* First, because it outlasts the renaming of the other records. */
-    bool applying = process_alive(process_load(record_of_applier(qm).s));
+    bool applying = process_alive(process_load(pid_file_of_applier(qm).s));
     for (int state = 0; state < SERVICE_STOPPED; state++) {
-        struct process found = process_load(record_path(qm, (enum service_state)state).s);
+        struct process found = process_load(pid_file_path(qm, (enum service_state)state).s);
         if (process_alive(found)) {
             if (process != NULL)
                 *process = found;
@@ -39,13 +39,13 @@ enum service_state service_state(const struct qm *qm, struct process *process)
     return applying ? SERVICE_RESTARTING : SERVICE_STOPPED;
 }
 
-bool record_move(const struct qm *qm, enum service_state from, enum service_state to, struct error *err)
+bool pid_file_move(const struct qm *qm, enum service_state from, enum service_state to, struct error *err)
 {
-    return rename(record_path(qm, from).s, record_path(qm, to).s) == 0 || errno == ENOENT ||
-           FAIL_ERRNO(err, "cannot rename %s", record_path(qm, from).s);
+    return rename(pid_file_path(qm, from).s, pid_file_path(qm, to).s) == 0 || errno == ENOENT ||
+           FAIL_ERRNO(err, "cannot rename %s", pid_file_path(qm, from).s);
 }
 
-int records_lock(const struct qm *qm)
+int pid_files_lock(const struct qm *qm)
 {
-    return file_lock(place_runtime(qm, "service-lock").s, LOCK_WAIT_MS, NULL);
+    return file_lock(path_runtime(qm, "service-lock").s, LOCK_WAIT_MS, NULL);
 }

@@ -18,17 +18,17 @@ enum service_state {
 /* process may be NULL. It is left alone while a supervisor is between two brokers. */
 enum service_state service_state(const struct qm *qm, struct process *process);
 
-struct text record_path(const struct qm *qm, enum service_state state);
-bool record_move(const struct qm *qm, enum service_state from, enum service_state to, struct error *err);
+struct text pid_file_path(const struct qm *qm, enum service_state state);
+bool pid_file_move(const struct qm *qm, enum service_state from, enum service_state to, struct error *err);
 
 /* A warm standby is no service yet. */
-struct text record_of_standby(const struct qm *qm);
+struct text pid_file_of_standby(const struct qm *qm);
 
 /* The supervisor that has been asked to try a new configuration, until it has. */
-struct text record_of_applier(const struct qm *qm);
+struct text pid_file_of_applier(const struct qm *qm);
 
 /* Held over a restart in place and over whatever ends or mutes the broker, so that each finds the other's
  * process. Nothing under it touches the volume. Ending a broker goes ahead even without it. */
-int records_lock(const struct qm *qm);
+int pid_files_lock(const struct qm *qm);
 
 #endif

@@ -15,7 +15,7 @@
 #define LOCK RUN_DIR "/profiles.lock"
 #define LOCK_WAIT_MS 3000
 
-uint64_t site_profiles_stamp(void)
+uint64_t profile_sync_stamp(void)
 {
     glob_t files;
     uint64_t stamp = 0;
@@ -81,7 +81,7 @@ static bool is_public(const char *path)
     return stat(path, &info) == 0 && (info.st_mode & S_IROTH) != 0;
 }
 
-json_t *site_profiles_survey(struct error *err)
+json_t *profile_sync_survey(struct error *err)
 {
     json_auto_t *survey = must(json_object());
     AUTO_CLOSE int lock = file_lock(LOCK, LOCK_WAIT_MS, err);
@@ -118,7 +118,7 @@ static bool same_text(const char *own, const char *offered)
     return text_is(json_text(sent, "text"), offered);
 }
 
-bool site_profile_take(const json_t *offered, struct error *err)
+bool profile_sync_take(const json_t *offered, struct error *err)
 {
     const char *name = json_text(offered, "name");
     const char *text = json_text(offered, "text");

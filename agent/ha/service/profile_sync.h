@@ -6,13 +6,13 @@
 #include "base/json.h"
 
 /* Changes whenever one of the files does. */
-uint64_t site_profiles_stamp(void);
+uint64_t profile_sync_stamp(void);
 
 /* From the name of each valid one to {name, text, generation, public}. */
-json_t *site_profiles_survey(struct error *err);
+json_t *profile_sync_survey(struct error *err);
 
 /* One of the peer's. The file that it replaces is kept as NAME.profile.replaced. FAULT_REFUSED if this node
  * has its own of the same generation, or a newer one. */
-bool site_profile_take(const json_t *offered, struct error *err);
+bool profile_sync_take(const json_t *offered, struct error *err);
 
 #endif

@@ -23,14 +23,14 @@
 #include "system/pacemaker/tools.h"
 
 /* A broker starts ahead of other work, but a slow one must not starve those that serve. */
-#define HURRY_MS 1000
+#define RAISED_PRIORITY_MS 1000
 #define STANDBY_NICE 10
 
 /* Each supervisor is forked from the one before and inherits its stack, so Pacemaker starts afresh at last.
  */
 #define RESTARTS_MAX 20
 
-bool runner_await_ready(struct plan *plan, struct error *err)
+bool restart_await_ready(struct plan *plan, struct error *err)
 {
     const struct qm *qm = plan->qm;
     int patience_s = plan->launch.profile.start_timeout_s;
@@ -42,7 +42,7 @@ bool runner_await_ready(struct plan *plan, struct error *err)
             return FAIL(err, FAULT_FAILED,
                         "the broker of %s ended as it started; 'journalctl -t mqha-%s' has its output",
                         qm->name, qm->id);
-        bool early = clock_now() - began < HURRY_MS;
+        bool early = clock_now() - began < RAISED_PRIORITY_MS;
         bool ready = plan_answers(plan, early);
         if ((qm->replicated || tenancy() != NULL) && (ready || !early))
             process_calm(process);
@@ -63,11 +63,11 @@ static void become_broker(void *context)
         setpriority(PRIO_PROCESS, 0, STANDBY_NICE);
         launch_exec_early(launch, &err);
     } else {
-        spawn_hurry();
+        spawn_raise_priority();
         /* This process is on record by now, so a let-go either finds and kills it, or is seen here. */
         bool allowed =
-            tenancy() != NULL ? tether_tie(tenancy()->tether.s, &err) : !replica_letting_go(run->plan.qm);
-        if (allowed && contents_check(run->plan.qm, &err))
+            tenancy() != NULL ? deadman_tie(tenancy()->deadman.s, &err) : !replica_letting_go(run->plan.qm);
+        if (allowed && volume_layout_check(run->plan.qm, &err))
             launch_exec(launch, launch->values.of[VAR_DATA].s, &err);
     }
     fprintf(stderr, "%s\n", err.text);
@@ -75,11 +75,11 @@ static void become_broker(void *context)
 
 static void broker_ended(void *context, struct process process);
 
-bool runner_start(struct run *run, const char *record, struct error *err)
+bool restart_start(struct run *run, const char *record, struct error *err)
 {
     struct text tag = text_of("mqha-%s", run->plan.qm->id);
-    const char *tether = tenancy() != NULL ? tenancy()->tether.s : NULL;
-    return supervisor_start(&(struct supervision){tag.s, record, become_broker, broker_ended, run, tether},
+    const char *deadman = tenancy() != NULL ? tenancy()->deadman.s : NULL;
+    return supervisor_start(&(struct supervision){tag.s, record, become_broker, broker_ended, run, deadman},
                             err);
 }
 
@@ -93,13 +93,13 @@ static void report_failure(const struct run *run)
 /* Also true if the broker was stopped on purpose meanwhile. */
 static bool conclude_restart(const struct qm *qm, bool ready)
 {
-    AUTO_CLOSE int lock = records_lock(qm);
-    if (!file_exists(record_path(qm, SERVICE_RESTARTING).s))
+    AUTO_CLOSE int lock = pid_files_lock(qm);
+    if (!file_exists(pid_file_path(qm, SERVICE_RESTARTING).s))
         return true;
-    ready = ready && process_alive(process_load(record_path(qm, SERVICE_RESTARTING).s));
+    ready = ready && process_alive(process_load(pid_file_path(qm, SERVICE_RESTARTING).s));
     /* A broker that is left as "starting" also fails the next monitor. */
-    bool moved = record_move(qm, SERVICE_RESTARTING, ready ? SERVICE_SERVING : SERVICE_STARTING, NULL);
-    return file_remove(record_of_applier(qm).s, NULL) && moved && ready;
+    bool moved = pid_file_move(qm, SERVICE_RESTARTING, ready ? SERVICE_SERVING : SERVICE_STARTING, NULL);
+    return file_remove(pid_file_of_applier(qm).s, NULL) && moved && ready;
 }
 
 /* Under the lock. The permit is used up, so without mqhad there is at most one restart. */
@@ -108,19 +108,19 @@ static bool begin_restart(struct run *run)
     const struct qm *qm = run->plan.qm;
     return run->restarts++ < RESTARTS_MAX && mark_get(qm, MARK_MAY_RESTART) != 0 &&
            mark_get(qm, MARK_MUTED) == 0 && mark_set(qm, MARK_MAY_RESTART, 0, NULL) &&
-           runner_start(run, record_path(qm, SERVICE_RESTARTING).s, NULL) &&
-           file_remove(record_path(qm, SERVICE_SERVING).s, NULL);
+           restart_start(run, pid_file_path(qm, SERVICE_RESTARTING).s, NULL) &&
+           file_remove(pid_file_path(qm, SERVICE_SERVING).s, NULL);
 }
 
 static bool finish_restart(struct run *run)
 {
     struct error err;
-    bool ready = runner_await_ready(&run->plan, &err);
+    bool ready = restart_await_ready(&run->plan, &err);
     if (!ready)
         log_error("%s", err.text);
     if (!conclude_restart(run->plan.qm, ready))
         return false;
-    lineage_note_later(run->plan.qm, &run->plan.launch.installation);
+    version_guard_note_later(run->plan.qm, &run->plan.launch.installation);
     if (!pacemaker_count_broker_failure(run->plan.qm, &err))
         log_error("the broker was restarted, but its failure is not counted: %s", err.text);
     return true;
@@ -129,26 +129,26 @@ static bool finish_restart(struct run *run)
 /* Whatever stops the broker also takes this record away. */
 static bool still_applying(const struct qm *qm)
 {
-    return process_same(process_load(record_of_applier(qm).s), process_identify(getpid()));
+    return process_same(process_load(pid_file_of_applier(qm).s), process_identify(getpid()));
 }
 
 static bool try_setup(struct run *run, const struct qm *qm, json_t *setup, bool fresh, struct error *err)
 {
-    struct text record = record_path(qm, SERVICE_RESTARTING);
+    struct text record = pid_file_path(qm, SERVICE_RESTARTING);
     json_auto_t *files = plan_for_volume(qm, setup, false, &run->plan, err);
     run->plan.qm = qm;
     if (files == NULL)
         return false;
-    AUTO_CLOSE int lock = records_lock(qm);
+    AUTO_CLOSE int lock = pid_files_lock(qm);
     if (lock < 0 || !still_applying(qm) || mark_get(qm, MARK_MUTED) != 0)
         return FAIL(err, FAULT_UNAVAILABLE, "%s was stopped or moved meanwhile", qm->name);
-    if (!plan_stage(&run->plan, files, true, err) || !runner_start(run, record.s, err))
+    if (!plan_stage(&run->plan, files, true, err) || !restart_start(run, record.s, err))
         return false;
     file_close(&lock);
     struct process broker = process_load(record.s);
-    if (runner_await_ready(&run->plan, err) && (!fresh || setup_commit(qm, setup, err))) {
-        briefing_give(&run->plan, setup, false);
-        lineage_note_later(qm, &run->plan.launch.installation);
+    if (restart_await_ready(&run->plan, err) && (!fresh || config_commit(qm, setup, err))) {
+        handoff_give(&run->plan, setup, false);
+        version_guard_note_later(qm, &run->plan.launch.installation);
         return true;
     }
     /* It may have served clients all the same. */
@@ -158,21 +158,21 @@ static bool try_setup(struct run *run, const struct qm *qm, json_t *setup, bool 
     return false;
 }
 
-struct text runner_outcome_path(const struct qm *qm)
+struct text restart_outcome_path(const struct qm *qm)
 {
-    return place_runtime(qm, "outcome");
+    return path_runtime(qm, "outcome");
 }
 
 static bool apply_offer(struct run *run)
 {
     const struct qm *qm = run->plan.qm;
     struct error err = {.text = "the new configuration did not reach the broker's supervisor"};
-    json_auto_t *offer = setup_take_offer(qm);
+    json_auto_t *offer = config_take_offer(qm);
     bool ready = offer != NULL && try_setup(run, qm, offer, true, &err);
-    file_write(runner_outcome_path(qm).s, ready ? "" : err.text, 0600, NULL);
+    file_write(restart_outcome_path(qm).s, ready ? "" : err.text, 0600, NULL);
     if (!ready) {
         log_warning("going back to the last working configuration: %s", err.text);
-        json_auto_t *applied = still_applying(qm) ? setup_applied(qm, &err) : NULL;
+        json_auto_t *applied = still_applying(qm) ? config_applied(qm, &err) : NULL;
         ready = applied != NULL && try_setup(run, qm, applied, false, &err);
     }
     if (!ready)
@@ -185,10 +185,10 @@ static void broker_ended(void *context, struct process process)
     struct run *run = context;
     const struct qm *qm = run->plan.qm;
     run->early = false;
-    AUTO_CLOSE int lock = records_lock(qm);
+    AUTO_CLOSE int lock = pid_files_lock(qm);
     bool applying = still_applying(qm);
     if (run->node == NULL ||
-        !(applying || process_same(process_load(record_path(qm, SERVICE_SERVING).s), process)))
+        !(applying || process_same(process_load(pid_file_path(qm, SERVICE_SERVING).s), process)))
         return;
     bool restarting = !applying && lock >= 0 && begin_restart(run);
     file_close(&lock);

@@ -13,12 +13,12 @@ struct run {
 };
 
 /* Returns once the broker's process is in that record. */
-bool runner_start(struct run *run, const char *record, struct error *err);
+bool restart_start(struct run *run, const char *record, struct error *err);
 
 /* Until the broker that is on record answers. */
-bool runner_await_ready(struct plan *plan, struct error *err);
+bool restart_await_ready(struct plan *plan, struct error *err);
 
 /* The file in which the supervisor says why it did not keep a new configuration; empty if it did. */
-struct text runner_outcome_path(const struct qm *qm);
+struct text restart_outcome_path(const struct qm *qm);
 
 #endif

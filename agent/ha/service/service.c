@@ -27,20 +27,21 @@
 bool service_await_ready(const struct qm *qm, struct error *err)
 {
     struct plan plan;
-    return plan_load(qm, &plan, err) && runner_await_ready(&plan, err) && briefing_note_tls(&plan, err);
+    return plan_load(qm, &plan, err) && restart_await_ready(&plan, err) && handoff_note_tls(&plan, err);
 }
 
 static bool start_warm_or_cold(struct run *run, json_t *files, struct error *err)
 {
     const struct qm *qm = run->plan.qm;
-    if (standby_release(&run->plan)) {
-        bool ready = runner_await_ready(&run->plan, err);
+    if (warm_standby_release(&run->plan)) {
+        bool ready = restart_await_ready(&run->plan, err);
         if (ready || err->kind == FAULT_TIMEOUT)
             return ready;
         log_warning("the warm standby of %s ended; starting afresh", qm->name);
     }
-    return standby_stop(qm, err) && plan_stage(&run->plan, files, true, err) &&
-           runner_start(run, record_path(qm, SERVICE_STARTING).s, err) && runner_await_ready(&run->plan, err);
+    return warm_standby_stop(qm, err) && plan_stage(&run->plan, files, true, err) &&
+           restart_start(run, pid_file_path(qm, SERVICE_STARTING).s, err) &&
+           restart_await_ready(&run->plan, err);
 }
 
 bool service_start_with(const struct qm *qm, json_t *setup, const char *node, struct error *err)
@@ -53,15 +54,16 @@ bool service_start_with(const struct qm *qm, json_t *setup, const char *node, st
     if (files == NULL)
         return false;
     /* RabbitMQ leaves files of a new store unsynced, and cannot start with one that a power cut emptied. */
-    struct text data = contents_data(qm);
+    struct text data = volume_layout_data(qm);
     bool new_store = file_directory_empty(data.s);
     if (!start_warm_or_cold(&run, files, err) || (new_store && !filesystem_sync(data.s, err)) ||
-        !record_move(qm, SERVICE_STARTING, node != NULL ? SERVICE_SERVING : SERVICE_ISOLATED, err)) {
-        lineage_note(qm, &run.plan.launch.installation); /* that may be why, and the volume is about to go */
+        !pid_file_move(qm, SERVICE_STARTING, node != NULL ? SERVICE_SERVING : SERVICE_ISOLATED, err)) {
+        version_guard_note(
+            qm, &run.plan.launch.installation); /* that may be why, and the volume is about to go */
         return false;
     }
-    briefing_give(&run.plan, setup, false);
-    lineage_note_later(qm, &run.plan.launch.installation);
+    handoff_give(&run.plan, setup, false);
+    version_guard_note_later(qm, &run.plan.launch.installation);
     return true;
 }
 
@@ -69,7 +71,7 @@ bool service_start(const struct qm *qm, const char *node, struct error *err)
 {
     if (service_state(qm, NULL) == (node != NULL ? SERVICE_SERVING : SERVICE_ISOLATED))
         return true;
-    json_auto_t *setup = setup_applied(qm, err);
+    json_auto_t *setup = config_applied(qm, err);
     return setup != NULL && service_start_with(qm, setup, node, err);
 }
 
@@ -81,22 +83,22 @@ bool service_restart_overdue(const struct qm *qm)
         profile =
             (struct profile){.start_timeout_s = PROFILE_START_MAX_S, .stop_timeout_s = PROFILE_STOP_MAX_S};
     /* Until an offer is taken, the old broker is still to end. A trial that fails is ended too. */
-    int patience_s = profile.stop_timeout_s + (setup_on_offer(qm) ? 0 : profile.start_timeout_s);
-    return stat(record_path(qm, SERVICE_RESTARTING).s, &record) == 0 &&
+    int patience_s = profile.stop_timeout_s + (config_on_offer(qm) ? 0 : profile.start_timeout_s);
+    return stat(pid_file_path(qm, SERVICE_RESTARTING).s, &record) == 0 &&
            clock_wall() / 1000 - record.st_mtime > patience_s + RESTART_MARGIN_S;
 }
 
 bool service_exec(const struct qm *qm, struct error *err)
 {
     struct plan plan;
-    json_auto_t *offer = setup_take_offer(qm);
-    json_auto_t *setup = offer != NULL ? json_incref(offer) : setup_applied(qm, err);
+    json_auto_t *offer = config_take_offer(qm);
+    json_auto_t *setup = offer != NULL ? json_incref(offer) : config_applied(qm, err);
     json_auto_t *files = setup != NULL ? plan_for_volume(qm, setup, false, &plan, err) : NULL;
     if (files == NULL || !plan_stage(&plan, files, true, err))
         return false;
-    briefing_give(&plan, setup, offer != NULL);
-    lineage_note(qm, &plan.launch.installation);
-    return process_save(record_path(qm, SERVICE_SERVING).s, process_identify(getpid()), err) &&
+    handoff_give(&plan, setup, offer != NULL);
+    version_guard_note(qm, &plan.launch.installation);
+    return process_save(pid_file_path(qm, SERVICE_SERVING).s, process_identify(getpid()), err) &&
            launch_exec(&plan.launch, plan.launch.values.of[VAR_DATA].s, err);
 }
 
@@ -113,9 +115,9 @@ static void set_muted(const struct qm *qm, bool muted)
     if ((mark_get(qm, MARK_MUTED) != 0) == muted)
         return;
     log_warning("%s: clients %s reach its broker", qm->name, muted ? "can no longer" : "can again");
-    AUTO_CLOSE int lock = records_lock(qm);
+    AUTO_CLOSE int lock = pid_files_lock(qm);
     service_state(qm, &process);
-    if (!mark_set(qm, MARK_MUTED, muted, &err) || !floating_refresh(qm, !muted, &err))
+    if (!mark_set(qm, MARK_MUTED, muted, &err) || !addresses_refresh(qm, !muted, &err))
         log_error("%s: %s", qm->name, err.text);
     process_signal(process, muted ? SIGSTOP : SIGCONT);
 }
@@ -154,18 +156,18 @@ bool service_check(const struct qm *qm, struct error *err)
 static bool withdraw(const struct qm *qm, struct process *process, struct error *err)
 {
     *process = (struct process){0};
-    AUTO_CLOSE int lock = records_lock(qm);
+    AUTO_CLOSE int lock = pid_files_lock(qm);
     enum service_state state = service_state(qm, process);
-    return (process->pid == 0 || record_move(qm, state, SERVICE_STOPPING, err)) &&
-           file_remove(record_of_applier(qm).s, err) && setup_offer(qm, NULL, err) &&
-           briefing_withdraw(qm, err) && file_remove(record_path(qm, SERVICE_SERVING).s, err) &&
-           file_remove(record_path(qm, SERVICE_RESTARTING).s, err);
+    return (process->pid == 0 || pid_file_move(qm, state, SERVICE_STOPPING, err)) &&
+           file_remove(pid_file_of_applier(qm).s, err) && config_offer(qm, NULL, err) &&
+           handoff_withdraw(qm, err) && file_remove(pid_file_path(qm, SERVICE_SERVING).s, err) &&
+           file_remove(pid_file_path(qm, SERVICE_RESTARTING).s, err);
 }
 
 bool service_abort(const struct qm *qm, struct error *err)
 {
     struct process process;
-    bool withdrawn = withdraw(qm, &process, err) && floating_set(qm, NULL, 0, err);
+    bool withdrawn = withdraw(qm, &process, err) && addresses_set(qm, NULL, 0, err);
     process_signal(process, SIGKILL);
     return withdrawn;
 }
@@ -201,13 +203,13 @@ bool service_stop(const struct qm *qm, struct error *err)
     /* A broker that ends promptly serves until then, and its clients hear their connections close. */
     process_signal(process, SIGTERM);
     bool ended = process_await_end(process, GOODBYE_MS);
-    return floating_set(qm, NULL, 0, err) && (ended || finish_off(qm, process, err));
+    return addresses_set(qm, NULL, 0, err) && (ended || finish_off(qm, process, err));
 }
 
 static bool ask_supervisor(const struct qm *qm, json_t *setup, struct process *broker,
                            struct process *supervisor, struct error *err)
 {
-    AUTO_CLOSE int lock = records_lock(qm);
+    AUTO_CLOSE int lock = pid_files_lock(qm);
     if (lock < 0 || service_state(qm, broker) != SERVICE_SERVING || mark_get(qm, MARK_MUTED) != 0)
         return FAIL(err, FAULT_UNAVAILABLE,
                     "%s is not serving just now; try again when it is, or after 'mqha stop %s'", qm->name,
@@ -218,10 +220,10 @@ static bool ask_supervisor(const struct qm *qm, json_t *setup, struct process *b
                     "the broker of %s has no supervisor of this version; run 'mqha stop %s' first", qm->name,
                     qm->name);
     /* A new record, because its age is the restart's. */
-    return file_remove(runner_outcome_path(qm).s, err) && setup_offer(qm, setup, err) &&
-           process_save(record_of_applier(qm).s, *supervisor, err) &&
-           process_save(record_path(qm, SERVICE_RESTARTING).s, *broker, err) &&
-           file_remove(record_path(qm, SERVICE_SERVING).s, err);
+    return file_remove(restart_outcome_path(qm).s, err) && config_offer(qm, setup, err) &&
+           process_save(pid_file_of_applier(qm).s, *supervisor, err) &&
+           process_save(pid_file_path(qm, SERVICE_RESTARTING).s, *broker, err) &&
+           file_remove(pid_file_path(qm, SERVICE_SERVING).s, err);
 }
 
 bool service_apply(const struct qm *qm, json_t *setup, struct error *err)
@@ -235,7 +237,7 @@ bool service_apply(const struct qm *qm, json_t *setup, struct error *err)
     if (!process_await_end(supervisor,
                            2 * (PROFILE_START_MAX_S + PROFILE_STOP_MAX_S + RESTART_MARGIN_S) * 1000))
         return FAIL(err, FAULT_TIMEOUT, "the broker has not come back; see 'mqha status %s'", qm->name);
-    AUTO_FREE char *outcome = file_read(runner_outcome_path(qm).s, NULL);
+    AUTO_FREE char *outcome = file_read(restart_outcome_path(qm).s, NULL);
     return text_is(outcome, "") ||
            FAIL(err, FAULT_FAILED, "%s",
                 outcome != NULL ? outcome : "the broker's supervisor ended before it could tell");

@@ -22,7 +22,7 @@
 
 static struct text warning_path(const struct qm *qm)
 {
-    return place_runtime(qm, "older-broker");
+    return path_runtime(qm, "older-broker");
 }
 
 /* Queue managers share the answer, until the file changes. */
@@ -48,13 +48,13 @@ static json_t *installed_release(const char *file)
 /* By way of a descriptor, so that nothing lands on the bare mount point if the volume is being unmounted. */
 static struct text open_record(const struct qm *qm, int *volume)
 {
-    *volume = open(place_mount(qm).s, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (*volume < 0 || !contents_check(qm, NULL))
+    *volume = open(path_mount(qm).s, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (*volume < 0 || !volume_layout_check(qm, NULL))
         return (struct text){""};
     return text_of("/proc/self/fd/%d/broker-release.json", *volume);
 }
 
-struct text lineage_compare(const char *record, json_t *started)
+struct text version_guard_compare(const char *record, json_t *started)
 {
     json_auto_t *newest = json_read_file(record, NULL);
     const char *program = json_text(started, "program");
@@ -70,16 +70,16 @@ struct text lineage_compare(const char *record, json_t *started)
     return (struct text){""};
 }
 
-void lineage_note(const struct qm *qm, const struct installation *installation)
+void version_guard_note(const struct qm *qm, const struct installation *installation)
 {
     json_auto_t *started = installed_release(installation->file.s);
     AUTO_CLOSE int volume = -1;
     struct text record = open_record(qm, &volume);
     if (started == NULL || record.s[0] == '\0')
         return;
-    struct text text = lineage_compare(record.s, started);
+    struct text text = version_guard_compare(record.s, started);
     if (text.s[0] == '\0') {
-        lineage_forget(qm, NULL);
+        version_guard_forget(qm, NULL);
         return;
     }
     log_warning("%s: %s", qm->name, text.s);
@@ -88,23 +88,23 @@ void lineage_note(const struct qm *qm, const struct installation *installation)
     json_write_file(warning_path(qm).s, warning, 0644, NULL);
 }
 
-void lineage_note_later(const struct qm *qm, const struct installation *installation)
+void version_guard_note_later(const struct qm *qm, const struct installation *installation)
 {
     if (spawn_detach(-1) != 0)
         return;
     setpriority(PRIO_PROCESS, 0, LOWEST_NICE);
     clock_sleep(TAKEOVER_OVER_MS);
-    lineage_note(qm, installation);
+    version_guard_note(qm, installation);
     _exit(0);
 }
 
-struct text lineage_warning(const struct qm *qm)
+struct text version_guard_warning(const struct qm *qm)
 {
     json_auto_t *warning = json_read_file(warning_path(qm).s, NULL);
     return text_of("%s", json_text(warning, "text"));
 }
 
-bool lineage_accept(const struct qm *qm, struct error *err)
+bool version_guard_accept(const struct qm *qm, struct error *err)
 {
     json_auto_t *warning = json_read_file(warning_path(qm).s, NULL);
     json_t *started = json_object_get(warning, "started");
@@ -112,10 +112,11 @@ bool lineage_accept(const struct qm *qm, struct error *err)
         return true;
     AUTO_CLOSE int volume = -1;
     struct text record = open_record(qm, &volume);
-    return (record.s[0] == '\0' || json_write_file(record.s, started, 0644, err)) && lineage_forget(qm, err);
+    return (record.s[0] == '\0' || json_write_file(record.s, started, 0644, err)) &&
+           version_guard_forget(qm, err);
 }
 
-bool lineage_forget(const struct qm *qm, struct error *err)
+bool version_guard_forget(const struct qm *qm, struct error *err)
 {
     return file_remove(warning_path(qm).s, err);
 }

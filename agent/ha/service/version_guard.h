@@ -10,22 +10,22 @@
 #include "system/broker/installation.h"
 
 /* This broker has been started on the mounted volume. A failure is only logged. */
-void lineage_note(const struct qm *qm, const struct installation *installation);
+void version_guard_note(const struct qm *qm, const struct installation *installation);
 
 /* The same a moment later, in a process of its own and at a low priority, so that no takeover waits for the
  * package manager. */
-void lineage_note_later(const struct qm *qm, const struct installation *installation);
+void version_guard_note_later(const struct qm *qm, const struct installation *installation);
 
 /* What was started on what, or "". Anyone may call this. */
-struct text lineage_warning(const struct qm *qm);
+struct text version_guard_warning(const struct qm *qm);
 
 /* At an operator's word: ends the warning and, if the volume is mounted here, takes the older release for the
  * store's. */
-bool lineage_accept(const struct qm *qm, struct error *err);
-bool lineage_forget(const struct qm *qm, struct error *err);
+bool version_guard_accept(const struct qm *qm, struct error *err);
+bool version_guard_forget(const struct qm *qm, struct error *err);
 
-/* The step of lineage_note that needs no node. `started` is {program, version}. Brings the record in that
- * file up to date, and gives the warning. */
-struct text lineage_compare(const char *record, json_t *started);
+/* The step of version_guard_note that needs no node. `started` is {program, version}. Brings the record in
+ * that file up to date, and gives the warning. */
+struct text version_guard_compare(const char *record, json_t *started);
 
 #endif

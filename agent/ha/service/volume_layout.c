@@ -12,10 +12,10 @@
 
 static struct text inside(const struct qm *qm, const char *name)
 {
-    return text_of("%s/%s", place_mount(qm).s, name);
+    return text_of("%s/%s", path_mount(qm).s, name);
 }
 
-struct text contents_data(const struct qm *qm)
+struct text volume_layout_data(const struct qm *qm)
 {
     return inside(qm, "data");
 }
@@ -24,42 +24,42 @@ struct text contents_data(const struct qm *qm)
 static bool label(const struct qm *qm)
 {
     if (file_exists("/sys/fs/selinux/enforce"))
-        RUN(NULL, "restorecon", place_mount(qm).s);
+        RUN(NULL, "restorecon", path_mount(qm).s);
     return true;
 }
 
-bool contents_fill(const struct qm *qm, struct error *err)
+bool volume_layout_fill(const struct qm *qm, struct error *err)
 {
     json_auto_t *marker = must(json_pack("{ss ss}", "name", qm->name, "uid", qm->uid));
-    return (mkdir(contents_data(qm).s, 0750) == 0 ||
-            FAIL_ERRNO(err, "cannot make %s", contents_data(qm).s)) &&
+    return (mkdir(volume_layout_data(qm).s, 0750) == 0 ||
+            FAIL_ERRNO(err, "cannot make %s", volume_layout_data(qm).s)) &&
            file_write(inside(qm, CONTENTS_PASSWORD).s, text_of("%s\n", crypto_random_hex(16).s).s, 0600,
                       err) &&
            json_write_file(inside(qm, CONTENTS_MARKER).s, marker, 0644, err);
 }
 
-bool contents_create(const struct qm *qm, struct error *err)
+bool volume_layout_create(const struct qm *qm, struct error *err)
 {
-    return filesystem_make(place_device(qm).s, qm->size_mb, err) &&
-           filesystem_mount(place_device(qm).s, place_mount(qm).s, false, err) && label(qm) &&
-           contents_fill(qm, err);
+    return filesystem_make(path_device(qm).s, qm->size_mb, err) &&
+           filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err) && label(qm) &&
+           volume_layout_fill(qm, err);
 }
 
-bool contents_check(const struct qm *qm, struct error *err)
+bool volume_layout_check(const struct qm *qm, struct error *err)
 {
-    if (tenancy() == NULL && !filesystem_mounted(place_device(qm).s, place_mount(qm).s))
+    if (tenancy() == NULL && !filesystem_mounted(path_device(qm).s, path_mount(qm).s))
         return FAIL(err, FAULT_REFUSED, "the volume of %s is not mounted on this appliance", qm->name);
-    return contents_check_at(qm, place_mount(qm).s, err);
+    return volume_layout_check_at(qm, path_mount(qm).s, err);
 }
 
-bool contents_check_at(const struct qm *qm, const char *volume, struct error *err)
+bool volume_layout_check_at(const struct qm *qm, const char *volume, struct error *err)
 {
     json_auto_t *marker = json_read_file(text_of("%s/" CONTENTS_MARKER, volume).s, err);
     return marker != NULL && (text_is(json_text(marker, "uid"), qm->uid) ||
                               FAIL(err, FAULT_FAILED, "%s holds another queue manager's data", volume));
 }
 
-bool contents_password(const struct qm *qm, struct text *password, struct error *err)
+bool volume_layout_password(const struct qm *qm, struct text *password, struct error *err)
 {
     AUTO_FREE char *text = file_read(inside(qm, CONTENTS_PASSWORD).s, err);
     if (text != NULL)

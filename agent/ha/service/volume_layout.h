@@ -9,14 +9,14 @@
 #define CONTENTS_DNS "dns.json"
 
 /* Makes the file system, mounts it and fills it. */
-bool contents_create(const struct qm *qm, struct error *err);
-bool contents_fill(const struct qm *qm, struct error *err);
+bool volume_layout_create(const struct qm *qm, struct error *err);
+bool volume_layout_fill(const struct qm *qm, struct error *err);
 
 /* A broker started on a bare mount point would make an empty store and look healthy. */
-bool contents_check(const struct qm *qm, struct error *err);
-bool contents_check_at(const struct qm *qm, const char *volume, struct error *err);
+bool volume_layout_check(const struct qm *qm, struct error *err);
+bool volume_layout_check_at(const struct qm *qm, const char *volume, struct error *err);
 
-struct text contents_data(const struct qm *qm);
-bool contents_password(const struct qm *qm, struct text *password, struct error *err);
+struct text volume_layout_data(const struct qm *qm);
+bool volume_layout_password(const struct qm *qm, struct text *password, struct error *err);
 
 #endif

@@ -17,7 +17,7 @@
 /* What the last one was started with, and when. */
 static struct text attempt_path(const struct qm *qm)
 {
-    return place_runtime(qm, "standby-attempt");
+    return path_runtime(qm, "standby-attempt");
 }
 
 static bool attempted(const struct plan *plan, int64_t *when)
@@ -27,48 +27,48 @@ static bool attempted(const struct plan *plan, int64_t *when)
     return attempt != NULL && (uint64_t)json_int(attempt, "fingerprint") == plan->fingerprint;
 }
 
-bool standby_waiting(const struct qm *qm)
+bool warm_standby_waiting(const struct qm *qm)
 {
-    return process_alive(process_load(record_of_standby(qm).s));
+    return process_alive(process_load(pid_file_of_standby(qm).s));
 }
 
 static bool end_process(const struct qm *qm, struct error *err)
 {
-    struct process process = process_load(record_of_standby(qm).s);
+    struct process process = process_load(pid_file_of_standby(qm).s);
     return (process_kill(process) ||
             FAIL(err, FAULT_FAILED, "the warm standby of %s (process %d) survives SIGKILL", qm->name,
                  process.pid)) &&
-           file_remove(record_of_standby(qm).s, err);
+           file_remove(pid_file_of_standby(qm).s, err);
 }
 
-bool standby_stop(const struct qm *qm, struct error *err)
+bool warm_standby_stop(const struct qm *qm, struct error *err)
 {
     return end_process(qm, err) && file_remove(attempt_path(qm).s, err);
 }
 
 static bool tend(const struct qm *qm, const char *node, struct error *err)
 {
-    json_auto_t *briefing = briefing_for_standby(qm);
-    if (briefing == NULL)
-        return standby_stop(qm, err);
+    json_auto_t *handoff = handoff_for_standby(qm);
+    if (handoff == NULL)
+        return warm_standby_stop(qm, err);
     struct run run = {.node = node, .early = true};
-    json_auto_t *files = plan_make(qm, json_object_get(briefing, "setup"), json_text(briefing, "password"),
+    json_auto_t *files = plan_make(qm, json_object_get(handoff, "setup"), json_text(handoff, "password"),
                                    false, &run.plan, err);
     if (files == NULL || !run.plan.gated)
-        return standby_stop(qm, err) && files != NULL;
+        return warm_standby_stop(qm, err) && files != NULL;
     int64_t when;
-    if (attempted(&run.plan, &when) && (standby_waiting(qm) || clock_now() - when < RETRY_MS))
+    if (attempted(&run.plan, &when) && (warm_standby_waiting(qm) || clock_now() - when < RETRY_MS))
         return true;
     json_auto_t *attempt = must(
         json_pack("{sI sI}", "fingerprint", (json_int_t)run.plan.fingerprint, "at", (json_int_t)clock_now()));
     return end_process(qm, err) && json_write_file(attempt_path(qm).s, attempt, 0600, err) &&
-           plan_stage(&run.plan, files, false, err) && runner_start(&run, record_of_standby(qm).s, err);
+           plan_stage(&run.plan, files, false, err) && restart_start(&run, pid_file_of_standby(qm).s, err);
 }
 
-void standby_tend(const struct qm *qm, const char *node, bool secondary)
+void warm_standby_tend(const struct qm *qm, const char *node, bool secondary)
 {
     struct error err;
-    if (standby_waiting(qm) && !probe_port_free(qm->port)) {
+    if (warm_standby_waiting(qm) && !probe_port_free(qm->port)) {
         log_error("the warm standby of %s is ended: its port is open, so it may not have waited at its gate",
                   qm->name);
         end_process(qm, NULL);
@@ -78,13 +78,13 @@ void standby_tend(const struct qm *qm, const char *node, bool secondary)
     }
 }
 
-bool standby_release(const struct plan *plan)
+bool warm_standby_release(const struct plan *plan)
 {
     const struct qm *qm = plan->qm;
     int64_t when;
-    struct process process = process_load(record_of_standby(qm).s);
+    struct process process = process_load(pid_file_of_standby(qm).s);
     if (!plan->gated || !process_alive(process) || !attempted(plan, &when) ||
-        rename(record_of_standby(qm).s, record_path(qm, SERVICE_STARTING).s) != 0)
+        rename(pid_file_of_standby(qm).s, pid_file_path(qm, SERVICE_STARTING).s) != 0)
         return false;
     file_remove(attempt_path(qm).s, NULL);
     process_calm(process);

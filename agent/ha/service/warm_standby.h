@@ -5,14 +5,14 @@
 
 #include "ha/service/launch_plan.h"
 
-/* On a secondary: starts, replaces or ends it, as the last briefing says. On either: ends one that listens. A
+/* On a secondary: starts, replaces or ends it, as the last handoff says. On either: ends one that listens. A
  * failure is only logged. */
-void standby_tend(const struct qm *qm, const char *node, bool secondary);
+void warm_standby_tend(const struct qm *qm, const char *node, bool secondary);
 
 /* If one waits that was started just as this plan says, makes it the starting broker and opens its gate. */
-bool standby_release(const struct plan *plan);
+bool warm_standby_release(const struct plan *plan);
 
-bool standby_waiting(const struct qm *qm);
-bool standby_stop(const struct qm *qm, struct error *err);
+bool warm_standby_waiting(const struct qm *qm);
+bool warm_standby_stop(const struct qm *qm, struct error *err);
 
 #endif

@@ -42,11 +42,11 @@ static bool tell(struct link *link, const struct group *group, const char *opera
 
 static json_t *introduction(const struct group *group, const char *id, const struct group_key *key)
 {
-    struct ledger_pair pair = {.key = *key};
+    struct records_pair pair = {.key = *key};
     TEXT_COPY(pair.id, id);
     for (int node = 1; node <= 2; node++)
         TEXT_COPY(pair.nodes[node - 1], group_node_name(group, node));
-    return json_pack("{so}", "pair", ledger_pair_to_json(&pair));
+    return json_pack("{so}", "pair", records_pair_to_json(&pair));
 }
 
 struct link *witness_open(const struct group *group, const struct witness *witness, struct error *err)

@@ -11,7 +11,7 @@ struct link *witness_open(const struct group *group, const struct witness *witne
 /* The same for the group's own witness. */
 struct link *witness_open_own(const struct group *group, struct error *err);
 
-/* {records, peer_quiet_ms}; see ledger_record_in and witness_quiet_ms. */
+/* {records, peer_quiet_ms}; see records_find and witness_quiet_ms. */
 json_t *witness_read(struct link *link, const struct group *group, struct error *err);
 
 /* Makes this node the sole owner if `claim`, and otherwise nobody. */

@@ -24,14 +24,14 @@ static bool switch_service(bool on, struct error *err)
 
 static bool stop_if_idle(struct error *err)
 {
-    struct ledger_pair pairs[LEDGER_PAIR_MAX];
+    struct records_pair pairs[RECORDS_PAIR_MAX];
     struct group_key invitation;
-    return ledger_pairs(LEDGER_DIR, pairs) > 0 || ledger_invitation(LEDGER_DIR, &invitation) ||
+    return records_pairs(RECORDS_DIR, pairs) > 0 || records_invitation(RECORDS_DIR, &invitation) ||
            switch_service(false, err);
 }
 
-static const struct ledger_pair *find_new(const struct ledger_pair *before, int before_count,
-                                          const struct ledger_pair *now, int count)
+static const struct records_pair *find_new(const struct records_pair *before, int before_count,
+                                           const struct records_pair *now, int count)
 {
     for (int i = 0; i < count; i++) {
         int old = 0;
@@ -55,19 +55,19 @@ bool op_prepare_witness(const struct options *options, struct error *err)
 {
     int wait_s;
     AUTO_FREE char *secret = offer_secret(options, &wait_s, err);
-    if (secret == NULL || !file_make_directories(LEDGER_DIR, err))
+    if (secret == NULL || !file_make_directories(RECORDS_DIR, err))
         return false;
-    AUTO_CLOSE int only = file_lock(LEDGER_DIR "/prepare.lock", 0, NULL);
+    AUTO_CLOSE int only = file_lock(RECORDS_DIR "/prepare.lock", 0, NULL);
     if (only < 0)
         return FAIL(err, FAULT_REFUSED, "another 'mqha witness prepare' is waiting here; let it end first");
     /* The invitation must not outlive the command. */
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT(signals); i++)
         signal(signals[i], interrupt);
-    struct ledger_pair before[LEDGER_PAIR_MAX];
-    int before_count = ledger_pairs(LEDGER_DIR, before);
-    if (!ledger_invite(LEDGER_DIR, witness_key_of_secret(secret).hex, clock_wall() + (int64_t)wait_s * 1000,
-                       err) ||
+    struct records_pair before[RECORDS_PAIR_MAX];
+    int before_count = records_pairs(RECORDS_DIR, before);
+    if (!records_invite(RECORDS_DIR, witness_key_of_secret(secret).hex, clock_wall() + (int64_t)wait_s * 1000,
+                        err) ||
         !switch_service(true, err))
         return false;
     if (!GIVEN(options, OPT_SECRET_FILE))
@@ -78,33 +78,34 @@ bool op_prepare_witness(const struct options *options, struct error *err)
 
     int64_t deadline = clock_now() + (int64_t)wait_s * 1000;
     do {
-        struct ledger_pair now[LEDGER_PAIR_MAX];
-        const struct ledger_pair *fresh = find_new(before, before_count, now, ledger_pairs(LEDGER_DIR, now));
+        struct records_pair now[RECORDS_PAIR_MAX];
+        const struct records_pair *fresh =
+            find_new(before, before_count, now, records_pairs(RECORDS_DIR, now));
         if (fresh != NULL) {
             say("This machine is the witness of %s and %s.", fresh->nodes[0], fresh->nodes[1]);
             return true;
         }
     } while (!interrupted && clock_retry(deadline, AWAIT_POLL_MS));
-    return ledger_end_invitation(LEDGER_DIR, err) && stop_if_idle(err) &&
+    return records_end_invitation(RECORDS_DIR, err) && stop_if_idle(err) &&
            FAIL(err, FAULT_TIMEOUT, "no pair came; start again, and run 'mqha witness add' meanwhile");
 }
 
-static bool heard(const struct ledger_pair *pair, int node)
+static bool heard(const struct records_pair *pair, int node)
 {
     int64_t quiet = witness_quiet_ms(HEARD_DIR, pair->id, node);
     return quiet >= 0 && quiet < WITNESS_MISSES_MS;
 }
 
-static json_t *describe(const struct ledger_pair *pair)
+static json_t *describe(const struct records_pair *pair)
 {
     json_t *nodes = must(json_array());
-    json_auto_t *records = ledger_records(LEDGER_DIR, pair->id, NULL);
+    json_auto_t *records = records_load(RECORDS_DIR, pair->id, NULL);
     for (int node = 1; node <= 2; node++) {
         int owned = 0;
         const char *uid;
         json_t *record;
         json_object_foreach (records, uid, record)
-            owned += ledger_record_in(records, uid).owner == node;
+            owned += records_find(records, uid).owner == node;
         json_array_append_new(nodes, json_pack("{ss sb si}", "name", pair->nodes[node - 1], "heard",
                                                heard(pair, node), "sole_owner_of", owned));
     }
@@ -115,8 +116,8 @@ static json_t *describe(const struct ledger_pair *pair)
 bool op_witness_pairs(const struct options *options, struct error *err)
 {
     (void)err;
-    struct ledger_pair pairs[LEDGER_PAIR_MAX];
-    int count = ledger_pairs(LEDGER_DIR, pairs);
+    struct records_pair pairs[RECORDS_PAIR_MAX];
+    int count = records_pairs(RECORDS_DIR, pairs);
     json_auto_t *all = must(json_array());
     for (int i = 0; i < count; i++)
         json_array_append_new(all, describe(&pairs[i]));
@@ -137,28 +138,28 @@ bool op_witness_pairs(const struct options *options, struct error *err)
     return true;
 }
 
-static bool is_called(const struct ledger_pair *pair, const char *name)
+static bool is_called(const struct records_pair *pair, const char *name)
 {
     return text_is(pair->id, name) || strcasecmp(pair->nodes[0], name) == 0 ||
            strcasecmp(pair->nodes[1], name) == 0;
 }
 
-static bool forget(const struct ledger_pair *pair, const struct options *options, struct error *err)
+static bool forget(const struct records_pair *pair, const struct options *options, struct error *err)
 {
     struct text loss =
         text_of("This destroys the records of %s and %s. If they still use this witness, neither can "
                 "take over from the other until they remove it.",
                 pair->nodes[0], pair->nodes[1]);
-    AUTO_CLOSE int lock = confirm(options, loss.s, err) ? ledger_lock(LEDGER_DIR, err) : -1;
-    return lock >= 0 && ledger_remove_pair(LEDGER_DIR, pair->id, err);
+    AUTO_CLOSE int lock = confirm(options, loss.s, err) ? records_lock(RECORDS_DIR, err) : -1;
+    return lock >= 0 && records_remove_pair(RECORDS_DIR, pair->id, err);
 }
 
 bool op_forget_pair(const struct options *options, struct error *err)
 {
     const char *name = options->value[OPT_NODE];
-    struct ledger_pair pairs[LEDGER_PAIR_MAX];
-    int count = ledger_pairs(LEDGER_DIR, pairs);
-    const struct ledger_pair *chosen = NULL;
+    struct records_pair pairs[RECORDS_PAIR_MAX];
+    int count = records_pairs(RECORDS_DIR, pairs);
+    const struct records_pair *chosen = NULL;
     for (int i = 0; i < count; i++) {
         if (name != NULL && !is_called(&pairs[i], name))
             continue;

@@ -17,9 +17,9 @@
 
 static void converse(int fd, const char *from)
 {
-    struct ledger_pair pairs[LEDGER_PAIR_MAX + 1];
-    int count = ledger_pairs(LEDGER_DIR, pairs);
-    if (ledger_invitation(LEDGER_DIR, &pairs[count].key)) {
+    struct records_pair pairs[RECORDS_PAIR_MAX + 1];
+    int count = records_pairs(RECORDS_DIR, pairs);
+    if (records_invitation(RECORDS_DIR, &pairs[count].key)) {
         TEXT_COPY(pairs[count].id, INVITED);
         count++;
     }
@@ -34,9 +34,9 @@ static void converse(int fd, const char *from)
             log_warning("refused %s, which has no key of this witness", from);
         return;
     }
-    const struct ledger_pair *pair = &pairs[link_key_index(link)];
+    const struct records_pair *pair = &pairs[link_key_index(link)];
     struct witness_caller caller = {
-        .directory = LEDGER_DIR, .runtime_directory = HEARD_DIR, .key = pair->key};
+        .directory = RECORDS_DIR, .runtime_directory = HEARD_DIR, .key = pair->key};
     TEXT_COPY(caller.name, pair->id);
     for (;;) {
         json_auto_t *request = link_receive(link, IDLE_DEADLINE_MS, NULL);
@@ -53,8 +53,8 @@ int main(void)
     spawn_prepare_process();
     log_open("mqha-witness");
     struct error err;
-    if (file_make_directories(LEDGER_DIR, &err) && file_make_directories(HEARD_DIR, &err))
-        forking_serve(&(struct forking){PORT_WITNESS, CONNECTION_MAX, NULL, converse}, &err);
+    if (file_make_directories(RECORDS_DIR, &err) && file_make_directories(HEARD_DIR, &err))
+        tcp_server_run(&(struct tcp_server){PORT_WITNESS, CONNECTION_MAX, NULL, converse}, &err);
     fprintf(stderr, "mqha-witness: %s\n", err.text);
     return (int)err.kind;
 }

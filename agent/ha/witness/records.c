@@ -16,13 +16,13 @@ static struct text path_of(const char *directory, const char *id, const char *ki
     return text_of("%s/%s.%s", directory, id, kind);
 }
 
-json_t *ledger_pair_to_json(const struct ledger_pair *pair)
+json_t *records_pair_to_json(const struct records_pair *pair)
 {
     return must(json_pack("{ss ss ss so}", "id", pair->id, "node1", pair->nodes[0], "node2", pair->nodes[1],
                           "key", key_to_json(&pair->key)));
 }
 
-bool ledger_pair_from_json(const json_t *object, struct ledger_pair *pair, struct error *err)
+bool records_pair_from_json(const json_t *object, struct records_pair *pair, struct error *err)
 {
     return (TEXT_COPY(pair->id, json_text(object, "id")) && pair_id_valid(pair->id) &&
             TEXT_COPY(pair->nodes[0], json_text(object, "node1")) && name_is_plain(pair->nodes[0]) &&
@@ -31,19 +31,19 @@ bool ledger_pair_from_json(const json_t *object, struct ledger_pair *pair, struc
            FAIL(err, FAULT_FAILED, "the description of a pair is damaged");
 }
 
-static bool read_pair(const char *path, struct ledger_pair *pair, struct error *err)
+static bool read_pair(const char *path, struct records_pair *pair, struct error *err)
 {
     json_auto_t *object = json_read_file(path, err);
-    return object != NULL && ledger_pair_from_json(object, pair, err);
+    return object != NULL && records_pair_from_json(object, pair, err);
 }
 
-int ledger_pairs(const char *directory, struct ledger_pair pairs[LEDGER_PAIR_MAX])
+int records_pairs(const char *directory, struct records_pair pairs[RECORDS_PAIR_MAX])
 {
     glob_t found;
     int count = 0;
     if (glob(path_of(directory, "*", "pair").s, 0, NULL, &found) != 0)
         return 0;
-    for (size_t i = 0; i < found.gl_pathc && count < LEDGER_PAIR_MAX; i++) {
+    for (size_t i = 0; i < found.gl_pathc && count < RECORDS_PAIR_MAX; i++) {
         struct error err;
         if (read_pair(found.gl_pathv[i], &pairs[count], &err))
             count++;
@@ -54,23 +54,23 @@ int ledger_pairs(const char *directory, struct ledger_pair pairs[LEDGER_PAIR_MAX
     return count;
 }
 
-int ledger_lock(const char *directory, struct error *err)
+int records_lock(const char *directory, struct error *err)
 {
     return file_lock(text_of("%s/lock", directory).s, LOCK_WAIT_MS, err);
 }
 
-bool ledger_load_pair(const char *directory, const char *id, struct ledger_pair *pair, struct error *err)
+bool records_load_pair(const char *directory, const char *id, struct records_pair *pair, struct error *err)
 {
     return read_pair(path_of(directory, id, "pair").s, pair, err);
 }
 
-bool ledger_save_pair(const char *directory, const struct ledger_pair *pair, struct error *err)
+bool records_save_pair(const char *directory, const struct records_pair *pair, struct error *err)
 {
-    json_auto_t *object = ledger_pair_to_json(pair);
+    json_auto_t *object = records_pair_to_json(pair);
     return json_write_file(path_of(directory, pair->id, "pair").s, object, 0600, err);
 }
 
-bool ledger_remove_pair(const char *directory, const char *id, struct error *err)
+bool records_remove_pair(const char *directory, const char *id, struct error *err)
 {
     return file_remove(path_of(directory, id, "records").s, err) &&
            file_remove(path_of(directory, id, "pair").s, err);
@@ -104,13 +104,13 @@ static json_t *read_book(const char *directory, const char *id, struct error *er
     return NULL;
 }
 
-json_t *ledger_records(const char *directory, const char *id, struct error *err)
+json_t *records_load(const char *directory, const char *id, struct error *err)
 {
     json_auto_t *book = read_book(directory, id, err);
     return json_incref(json_object_get(book, "records"));
 }
 
-struct witness_record ledger_record_in(const json_t *records, const char *uid)
+struct witness_record records_find(const json_t *records, const char *uid)
 {
     const json_t *record = json_object_get(records, uid);
     const json_t *owner = json_object_get(record, "owner");
@@ -120,14 +120,14 @@ struct witness_record ledger_record_in(const json_t *records, const char *uid)
     return (struct witness_record){json_int(record, "epoch"), (int)json_integer_value(owner)};
 }
 
-bool ledger_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int owner,
-                 struct error *err)
+bool records_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int owner,
+                  struct error *err)
 {
     json_auto_t *book = read_book(directory, id, err);
     if (book == NULL)
         return false;
     json_t *records = json_object_get(book, "records");
-    struct witness_record record = ledger_record_in(records, uid);
+    struct witness_record record = records_find(records, uid);
     if (record.epoch == 0 && json_object_size(records) >= LEDGER_RECORD_MAX)
         return FAIL(err, FAULT_FAILED,
                     "the witness holds at most %d records of a pair; remove it and add it again",
@@ -140,14 +140,14 @@ bool ledger_swap(const char *directory, const char *id, const char *uid, int64_t
     return json_write_file(path_of(directory, id, "records").s, book, 0600, err);
 }
 
-bool ledger_forget(const char *directory, const char *id, const char *uid, struct error *err)
+bool records_forget(const char *directory, const char *id, const char *uid, struct error *err)
 {
     json_auto_t *book = read_book(directory, id, err);
     return book != NULL && (json_object_del(json_object_get(book, "records"), uid) != 0 ||
                             json_write_file(path_of(directory, id, "records").s, book, 0600, err));
 }
 
-bool ledger_check_disk(const char *directory, struct error *err)
+bool records_check_disk(const char *directory, struct error *err)
 {
     struct stat last;
     struct text path = text_of("%s/probe", directory);
@@ -161,20 +161,20 @@ static struct text invitation_path(const char *directory)
     return text_of("%s/invitation", directory);
 }
 
-bool ledger_invite(const char *directory, const char *key_hex, int64_t until, struct error *err)
+bool records_invite(const char *directory, const char *key_hex, int64_t until, struct error *err)
 {
     json_auto_t *object =
         must(json_pack("{si ss sI}", "generation", 1, "key", key_hex, "until", (json_int_t)until));
     return json_write_file(invitation_path(directory).s, object, 0600, err);
 }
 
-bool ledger_invitation(const char *directory, struct group_key *key)
+bool records_invitation(const char *directory, struct group_key *key)
 {
     json_auto_t *object = json_read_file(invitation_path(directory).s, NULL);
     return json_int(object, "until") > clock_wall() && key_from_json(object, key, NULL);
 }
 
-bool ledger_end_invitation(const char *directory, struct error *err)
+bool records_end_invitation(const char *directory, struct error *err)
 {
     return file_remove(invitation_path(directory).s, err);
 }

@@ -7,44 +7,44 @@
 #include "core/witness_rules.h"
 #include "state/witness_file.h"
 
-#define LEDGER_PAIR_MAX 32
+#define RECORDS_PAIR_MAX 32
 #define LEDGER_RECORD_MAX 1024
 
-struct ledger_pair {
+struct records_pair {
     char id[PAIR_ID_SIZE];
     char nodes[2][NODE_NAME_SIZE]; /* by node id, less one */
     struct group_key key;
 };
 
-json_t *ledger_pair_to_json(const struct ledger_pair *pair);
-bool ledger_pair_from_json(const json_t *object, struct ledger_pair *pair, struct error *err);
+json_t *records_pair_to_json(const struct records_pair *pair);
+bool records_pair_from_json(const json_t *object, struct records_pair *pair, struct error *err);
 
 /* Gives their number. One that cannot be read is logged and left out. */
-int ledger_pairs(const char *directory, struct ledger_pair pairs[LEDGER_PAIR_MAX]);
+int records_pairs(const char *directory, struct records_pair pairs[RECORDS_PAIR_MAX]);
 
 /* Every change is made under this lock. */
-int ledger_lock(const char *directory, struct error *err);
+int records_lock(const char *directory, struct error *err);
 
-bool ledger_load_pair(const char *directory, const char *id, struct ledger_pair *pair, struct error *err);
-bool ledger_save_pair(const char *directory, const struct ledger_pair *pair, struct error *err);
-bool ledger_remove_pair(const char *directory, const char *id, struct error *err);
+bool records_load_pair(const char *directory, const char *id, struct records_pair *pair, struct error *err);
+bool records_save_pair(const char *directory, const struct records_pair *pair, struct error *err);
+bool records_remove_pair(const char *directory, const char *id, struct error *err);
 
 /* An object of {epoch, owner} by queue manager's uid; empty if the witness has lost them. */
-json_t *ledger_records(const char *directory, const char *id, struct error *err);
-struct witness_record ledger_record_in(const json_t *records, const char *uid);
+json_t *records_load(const char *directory, const char *id, struct error *err);
+struct witness_record records_find(const json_t *records, const char *uid);
 
 /* FAULT_REFUSED if the record's epoch is not the one that was seen. */
-bool ledger_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int owner,
-                 struct error *err);
-bool ledger_forget(const char *directory, const char *id, const char *uid, struct error *err);
+bool records_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int owner,
+                  struct error *err);
+bool records_forget(const char *directory, const char *id, const char *uid, struct error *err);
 
 /* That the disk takes a write, tried at most once a minute. A healthy pair only reads, and would find out too
  * late. */
-bool ledger_check_disk(const char *directory, struct error *err);
+bool records_check_disk(const char *directory, struct error *err);
 
 /* The key with which one new pair may enrol, until a time of the wall clock. */
-bool ledger_invite(const char *directory, const char *key_hex, int64_t until, struct error *err);
-bool ledger_invitation(const char *directory, struct group_key *key);
-bool ledger_end_invitation(const char *directory, struct error *err);
+bool records_invite(const char *directory, const char *key_hex, int64_t until, struct error *err);
+bool records_invitation(const char *directory, struct group_key *key);
+bool records_end_invitation(const char *directory, struct error *err);
 
 #endif

@@ -12,7 +12,7 @@
 
 struct call {
     struct witness_caller *caller;
-    struct ledger_pair pair;
+    struct records_pair pair;
     int node;
     const json_t *request;
     json_t *reply;
@@ -42,9 +42,9 @@ static void note_heard(const struct call *call)
 
 static bool read_records(const struct call *call)
 {
-    if (!ledger_check_disk(call->caller->directory, call->err))
+    if (!records_check_disk(call->caller->directory, call->err))
         return false;
-    json_t *records = ledger_records(call->caller->directory, call->pair.id, call->err);
+    json_t *records = records_load(call->caller->directory, call->pair.id, call->err);
     if (records == NULL)
         return false;
     note_heard(call);
@@ -73,8 +73,8 @@ static bool swap(const struct call *call)
         return false;
     if (!json_is_boolean(claim) || !json_is_integer(epoch))
         return FAIL(call->err, FAULT_USAGE, "a swap needs an epoch, and to say whether it is a claim");
-    if (!ledger_swap(call->caller->directory, call->pair.id, uid, json_integer_value(epoch),
-                     json_is_true(claim) ? call->node : 0, call->err))
+    if (!records_swap(call->caller->directory, call->pair.id, uid, json_integer_value(epoch),
+                      json_is_true(claim) ? call->node : 0, call->err))
         return false;
     log_info("%s: %s %s", text_printable(json_text(call->request, "qm")).s, call->pair.nodes[call->node - 1],
              json_is_true(claim) ? "is the sole owner" : "reports that both copies are current");
@@ -84,17 +84,17 @@ static bool swap(const struct call *call)
 static bool forget(const struct call *call)
 {
     const char *uid = uid_of(call);
-    return uid != NULL && ledger_forget(call->caller->directory, call->pair.id, uid, call->err);
+    return uid != NULL && records_forget(call->caller->directory, call->pair.id, uid, call->err);
 }
 
 static bool renew(const struct call *call)
 {
-    struct ledger_pair fresh;
-    if (!ledger_pair_from_json(json_object_get(call->request, "pair"), &fresh, call->err))
+    struct records_pair fresh;
+    if (!records_pair_from_json(json_object_get(call->request, "pair"), &fresh, call->err))
         return false;
     if (!text_is(fresh.id, call->pair.id) || fresh.key.generation <= call->pair.key.generation)
         return FAIL(call->err, FAULT_REFUSED, "the witness has a newer key");
-    if (!ledger_save_pair(call->caller->directory, &fresh, call->err))
+    if (!records_save_pair(call->caller->directory, &fresh, call->err))
         return false;
     call->caller->key = fresh.key;
     return true;
@@ -103,29 +103,30 @@ static bool renew(const struct call *call)
 static bool leave(const struct call *call)
 {
     log_info("the pair of %s and %s has left", call->pair.nodes[0], call->pair.nodes[1]);
-    return ledger_remove_pair(call->caller->directory, call->pair.id, call->err);
+    return records_remove_pair(call->caller->directory, call->pair.id, call->err);
 }
 
 static bool enrol(struct call *call)
 {
     const char *directory = call->caller->directory;
     struct group_key invitation;
-    struct ledger_pair pairs[LEDGER_PAIR_MAX];
+    struct records_pair pairs[RECORDS_PAIR_MAX];
     struct utsname host;
     if (!text_is(json_text(call->request, "operation"), "enrol") ||
-        !ledger_invitation(directory, &invitation) || !text_is(invitation.hex, call->caller->key.hex))
+        !records_invitation(directory, &invitation) || !text_is(invitation.hex, call->caller->key.hex))
         return FAIL(call->err, FAULT_DENIED, "the witness is not waiting; run 'mqha witness prepare' there");
-    if (!ledger_pair_from_json(json_object_get(call->request, "pair"), &call->pair, call->err) ||
+    if (!records_pair_from_json(json_object_get(call->request, "pair"), &call->pair, call->err) ||
         uname(&host) != 0)
         return false;
-    if (ledger_load_pair(directory, call->pair.id, &pairs[0], NULL))
+    if (records_load_pair(directory, call->pair.id, &pairs[0], NULL))
         return FAIL(call->err, FAULT_REFUSED, "the witness already serves a pair of that id");
-    if (ledger_pairs(directory, pairs) == LEDGER_PAIR_MAX)
+    if (records_pairs(directory, pairs) == RECORDS_PAIR_MAX)
         return FAIL(call->err, FAULT_REFUSED,
-                    "a witness serves at most %d pairs; 'mqha witness forget' drops one", LEDGER_PAIR_MAX);
+                    "a witness serves at most %d pairs; 'mqha witness forget' drops one", RECORDS_PAIR_MAX);
     log_info("the pair of %s and %s has enrolled", call->pair.nodes[0], call->pair.nodes[1]);
     json_put_text(call->reply, "name", host.nodename);
-    return ledger_save_pair(directory, &call->pair, call->err) && ledger_end_invitation(directory, call->err);
+    return records_save_pair(directory, &call->pair, call->err) &&
+           records_end_invitation(directory, call->err);
 }
 
 static bool serve_member(struct call *call)
@@ -136,7 +137,7 @@ static bool serve_member(struct call *call)
     } table[] = {
         {"read", read_records}, {"swap", swap}, {"forget", forget}, {"renew", renew}, {"leave", leave}};
 
-    if (!ledger_load_pair(call->caller->directory, call->caller->name, &call->pair, NULL) ||
+    if (!records_load_pair(call->caller->directory, call->caller->name, &call->pair, NULL) ||
         !text_is(call->pair.key.hex, call->caller->key.hex))
         return FAIL(call->err, FAULT_DENIED, "the witness no longer holds this key");
     int64_t node = json_int(call->request, "node");
@@ -156,7 +157,7 @@ json_t *witness_serve(struct witness_caller *caller, const json_t *request, stru
     json_auto_t *reply = must(json_object());
     struct call call = {.caller = caller, .request = request, .reply = reply, .err = err};
     /* A read takes the lock too, so that nobody learns of a record before it is on disk. */
-    AUTO_CLOSE int lock = ledger_lock(caller->directory, err);
+    AUTO_CLOSE int lock = records_lock(caller->directory, err);
     bool done = lock >= 0 && (text_is(caller->name, INVITED) ? enrol(&call) : serve_member(&call));
     return done ? json_incref(reply) : NULL;
 }

@@ -79,7 +79,7 @@ static bool find(struct session *session, const char *name, struct qm *qm, json_
                  struct error *err)
 {
     const struct cib_qm *cib;
-    if (!place_find(name, qm, err))
+    if (!definition_find(name, qm, err))
         return false;
     if (qm->replicated && qm->phase == PHASE_READY && cib_find_qm(session->cib, qm->id) == NULL) {
         warn("the cluster's definition cannot be read, so no floating address is recorded");
@@ -97,7 +97,7 @@ static bool find(struct session *session, const char *name, struct qm *qm, json_
 static bool describe(const struct qm *qm, int root, json_t *manifest, struct error *err)
 {
     struct text volume = text_of("/proc/self/fd/%d", root);
-    json_t *setup = contents_check_at(qm, volume.s, err) ? setup_applied_at(qm, volume.s, err) : NULL;
+    json_t *setup = volume_layout_check_at(qm, volume.s, err) ? config_applied_at(qm, volume.s, err) : NULL;
     if (setup == NULL)
         return false;
     json_object_set_new(manifest, "setup", setup);
@@ -117,7 +117,7 @@ static bool describe(const struct qm *qm, int root, json_t *manifest, struct err
 static void warn_of_limits(const struct qm *qm)
 {
     struct profile profile;
-    json_auto_t *promise = briefing_promise(qm);
+    json_auto_t *promise = handoff_promise(qm);
     if ((profile_load(qm->profile, &profile, NULL) && !profile.syncs) ||
         json_array_size(json_object_get(promise, "warnings")) > 0)
         warn(
@@ -134,14 +134,14 @@ static void warn_left_out(const char *path, const char *why)
 
 static bool still_sound(const void *capture, struct error *err)
 {
-    return capture_check(capture, err);
+    return backup_snapshot_check(capture, err);
 }
 
 static bool pack(const struct capture *capture, const struct target *target, json_t *manifest,
                  struct error *err)
 {
     const struct qm *qm = capture->qm;
-    struct text home = place_mount(qm);
+    struct text home = path_mount(qm);
     const struct tarball_source source = {.top = qm->id,
                                           .manifest = manifest,
                                           .root = capture->root,
@@ -172,7 +172,7 @@ bool op_backup(const struct options *options, struct error *err)
     struct target target;
     struct utsname host;
     uname(&host);
-    if (!place_find(options->value[OPT_QM], &qm, err) ||
+    if (!definition_find(options->value[OPT_QM], &qm, err) ||
         !choose_target(options, &qm, host.nodename, &target, err))
         return false;
     json_auto_t *manifest = must(json_pack("{ss s[]}", "mqha", MQHA_VERSION, "addresses"));
@@ -183,18 +183,18 @@ bool op_backup(const struct options *options, struct error *err)
     json_put_text(manifest, "node", host.nodename);
     json_put_text(manifest, "taken", clock_iso(clock_wall()).s);
     say("Taking a snapshot.");
-    if (!capture_begin(&capture, &qm, target.interim.s, err))
+    if (!backup_snapshot_begin(&capture, &qm, target.interim.s, err))
         return false;
     session_unlock(&session);
     warn_of_limits(&qm);
     struct error why;
     if (pack(&capture, &target, manifest, err)) {
-        if (!capture_end(&capture, &why))
+        if (!backup_snapshot_end(&capture, &why))
             warn("its snapshot is left: %s", why.text);
         return true;
     }
     /* An overflow shows first as some error in reading. */
-    if (!capture_check(&capture, &why))
+    if (!backup_snapshot_check(&capture, &why))
         *err = why;
     return false;
 }
@@ -209,7 +209,7 @@ bool op_sweep_snapshots(const struct options *options, struct error *err)
         struct error why;
         if (mark_get(&all.qms[i], MARK_CAPTURED) == 0)
             continue;
-        if (capture_sweep(&all.qms[i], &why))
+        if (backup_snapshot_sweep(&all.qms[i], &why))
             say("The snapshot of an interrupted backup of %s is dropped.", all.qms[i].name);
         else if (why.kind != FAULT_REFUSED)
             done = FAIL(err, why.kind, "%s", why.text);

@@ -114,7 +114,7 @@ static bool install_profile(const struct backup *backup, struct error *err)
     json_auto_t *offered = must(json_pack("{ss ss si}", "name", backup->qm.profile, "text",
                                           json_text(backup->manifest, "site_profile"), "generation", 1));
     say("Installing " SITE_PROFILE_DIR "/%s" PROFILE_SUFFIX " from the backup.", backup->qm.profile);
-    return site_profile_take(offered, err);
+    return profile_sync_take(offered, err);
 }
 
 static bool check_renaming(const struct backup *backup, const struct profile *profile, struct error *err)
@@ -124,7 +124,7 @@ static bool check_renaming(const struct backup *backup, const struct profile *pr
                     "%s is told its queue manager's name, and under another it may not find its data; keep "
                     "the name %s, or add --force",
                     backup->qm.profile, backup->qm.name);
-    struct text home = place_mount(&backup->qm);
+    struct text home = path_mount(&backup->qm);
     const char *name;
     json_t *setup = json_object_get(backup->manifest, "setup");
     json_t *unused;
@@ -144,19 +144,19 @@ static bool check_renaming(const struct backup *backup, const struct profile *pr
 static bool unpack(const struct qm *qm, const struct filling *filling, struct error *err)
 {
     const struct backup *backup = filling->source;
-    struct text home = place_mount(qm);
+    struct text home = path_mount(qm);
     say("Unpacking %s.", text_bytes((uint64_t)backup->totals.bytes).s);
     AUTO_CLOSE int root = open(home.s, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (root < 0 || rmdir(contents_data(qm).s) != 0 || unlinkat(root, CONTENTS_PASSWORD, 0) != 0)
+    if (root < 0 || rmdir(volume_layout_data(qm).s) != 0 || unlinkat(root, CONTENTS_PASSWORD, 0) != 0)
         return FAIL_ERRNO(err, "cannot clear %s", home.s);
     struct tarball_totals totals;
     struct text password;
     json_auto_t *again = tarball_read(backup->fd, backup->path, root, &totals, err);
     if (again != NULL && !text_is(totals.digest.s, backup->totals.digest.s))
         return FAIL(err, FAULT_REFUSED, "%s changed while it was read; try again", backup->path);
-    return again != NULL && contents_password(qm, &password, err) &&
+    return again != NULL && volume_layout_password(qm, &password, err) &&
            file_remove(text_of("%s/" CONTENTS_DNS, home.s).s, err) &&
-           mesh_withdraw_file(qm, filling->profile, err) && filesystem_sync(home.s, err);
+           activemq_network_withdraw_file(qm, filling->profile, err) && filesystem_sync(home.s, err);
 }
 
 static void advise(const struct qm *qm, const json_t *manifest)
@@ -195,7 +195,7 @@ bool op_restore(const struct options *options, struct error *err)
          !check_renaming(&backup, &profile, err)))
         return false;
     struct filling filling = {&profile, json_object_get(backup.manifest, "setup"), unpack, &backup};
-    bool networked = mesh_withdraw_setup(filling.setup, &profile);
+    bool networked = activemq_network_withdraw_setup(filling.setup, &profile);
     SESSION(session);
     if (!create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE) || !backup.qm.replicated,
                        err) ||

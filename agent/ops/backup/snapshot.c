@@ -27,7 +27,7 @@
 
 static int lock_capture(const struct qm *qm, int wait_ms, struct error *err)
 {
-    int lock = file_lock(place_runtime(qm, "backup-lock").s, wait_ms, err);
+    int lock = file_lock(path_runtime(qm, "backup-lock").s, wait_ms, err);
     if (lock < 0 && err->kind == FAULT_TIMEOUT)
         error_set(err, FAULT_REFUSED, "%s is being backed up; try again when that has ended", qm->name);
     return lock;
@@ -39,7 +39,7 @@ static bool drop(const struct qm *qm, struct error *err)
            mark_set(qm, MARK_CAPTURED, 0, err);
 }
 
-bool capture_sweep(const struct qm *qm, struct error *err)
+bool backup_snapshot_sweep(const struct qm *qm, struct error *err)
 {
     if (mark_get(qm, MARK_CAPTURED) == 0)
         return true;
@@ -123,15 +123,15 @@ static bool take(const struct qm *qm, struct error *err)
     /* No resync begins to overwrite the copy meanwhile. One that begins later leaves the snapshot alone. */
     AUTO_CLOSE int hold = -1;
     AUTO_CLOSE int turn = -1;
-    if (!fallback_hold(qm, &hold, &turn, err))
+    if (!resync_snapshot_hold(qm, &hold, &turn, err))
         return false;
     int64_t held = clock_now();
     return check_whole(qm, DISK_UP_TO_DATE, err) &&
            volume_add_snapshot(pool.s, qm, snapshot_backup_name(qm).s, size_mb, err) &&
            check_whole(qm, DISK_OUTDATED, err) &&
-           (!qm->replicated || clock_now() - held < FALLBACK_HOLD_MS ||
+           (!qm->replicated || clock_now() - held < RESYNC_SNAPSHOT_HOLD_MS ||
             FAIL(err, FAULT_TIMEOUT, "LVM took over %d s for the snapshot; try again",
-                 FALLBACK_HOLD_MS / 1000));
+                 RESYNC_SNAPSHOT_HOLD_MS / 1000));
 }
 
 static void tell(bool done, const struct error *err)
@@ -152,7 +152,7 @@ static bool hear(int line, struct error *err)
 static void keep(const struct qm *qm, const char *litter)
 {
     signal(SIGTERM, SIG_IGN); /* systemd sends it to all of a unit's processes */
-    spawn_hurry();            /* writes wait while LVM has the volume suspended */
+    spawn_raise_priority();   /* writes wait while LVM has the volume suspended */
     struct error err = {FAULT_FAILED, "failed"};
     AUTO_CLOSE int lock = lock_capture(qm, LOCK_WAIT_MS, &err);
     tell(lock >= 0 && take(qm, &err), &err);
@@ -166,7 +166,8 @@ static void keep(const struct qm *qm, const char *litter)
     tell(dropped, &err);
 }
 
-bool capture_begin(struct capture *capture, const struct qm *qm, const char *litter, struct error *err)
+bool backup_snapshot_begin(struct capture *capture, const struct qm *qm, const char *litter,
+                           struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -189,7 +190,7 @@ bool capture_begin(struct capture *capture, const struct qm *qm, const char *lit
     return capture->root >= 0;
 }
 
-bool capture_check(const struct capture *capture, struct error *err)
+bool backup_snapshot_check(const struct capture *capture, struct error *err)
 {
     const struct qm *qm = capture->qm;
     struct text pool = definition_pool(qm);
@@ -206,7 +207,7 @@ bool capture_check(const struct capture *capture, struct error *err)
                 qm->name, pool.s);
 }
 
-bool capture_end(struct capture *capture, struct error *err)
+bool backup_snapshot_end(struct capture *capture, struct error *err)
 {
     file_close(&capture->root);
     bool done = capture->keeper <= 0 || (shutdown(capture->line, SHUT_WR), hear(capture->line, err));
@@ -217,7 +218,7 @@ bool capture_end(struct capture *capture, struct error *err)
     return done;
 }
 
-void capture_release(struct capture *capture)
+void backup_snapshot_release(struct capture *capture)
 {
-    capture_end(capture, NULL);
+    backup_snapshot_end(capture, NULL);
 }

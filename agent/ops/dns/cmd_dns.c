@@ -25,9 +25,9 @@ bool op_dns(const struct options *options, struct error *err)
 {
     struct qm qm;
     struct dns_name dns;
-    if (!place_find(options->value[OPT_QM], &qm, err))
+    if (!definition_find(options->value[OPT_QM], &qm, err))
         return false;
-    if (!publishing_load(&qm, &dns, err)) {
+    if (!dns_publish_load(&qm, &dns, err)) {
         if (err->kind != FAULT_NOT_FOUND)
             return false;
         if (GIVEN(options, OPT_JSON))
@@ -36,7 +36,7 @@ bool op_dns(const struct options *options, struct error *err)
         return true;
     }
     json_auto_t *shown = dns_name_describe(&dns);
-    json_auto_t *status = naming_status(&qm);
+    json_auto_t *status = dns_status_load(&qm);
     json_put_flag(shown, "published", json_flag(status, "published"));
     json_put_text(shown, "addresses", json_text(status, "addresses"));
     json_put_text(shown, "problem",
@@ -72,7 +72,7 @@ bool op_set_dns(const struct options *options, struct error *err)
     struct host_addresses published;
     struct error leftover;
     if (cib == NULL || !check_nodes(&session, &cib->def, &dns, err) ||
-        !publishing_set(&cib->def, &dns, &published, &leftover, err))
+        !dns_publish_set(&cib->def, &dns, &published, &leftover, err))
         return false;
     if (session.peer == NULL)
         warn("%s is away, so it is not known whether it has %s", session.group.peer.name, dns.interfaces);
@@ -89,7 +89,7 @@ bool op_remove_dns(const struct options *options, struct error *err)
     struct error leftover;
     SESSION(session);
     if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) ||
-        !publishing_remove(&qm, &leftover, err))
+        !dns_publish_remove(&qm, &leftover, err))
         return false;
     if (leftover.text[0] != '\0')
         warn("%s", leftover.text);

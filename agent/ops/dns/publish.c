@@ -14,22 +14,22 @@
 
 static struct text settings_path(const struct qm *qm)
 {
-    return text_of("%s/" CONTENTS_DNS, place_mount(qm).s);
+    return text_of("%s/" CONTENTS_DNS, path_mount(qm).s);
 }
 
 /* Held from reading the settings to recording the outcome, so that no update undoes a command's. */
 static int lock_name(const struct qm *qm, int wait_ms, struct error *err)
 {
-    return file_lock(place_runtime(qm, "dns-lock").s, wait_ms, err);
+    return file_lock(path_runtime(qm, "dns-lock").s, wait_ms, err);
 }
 
-bool publishing_serves(const struct qm *qm, struct process *broker)
+bool dns_publish_serves(const struct qm *qm, struct process *broker)
 {
     enum service_state state = service_state(qm, broker);
     return state == SERVICE_SERVING || state == SERVICE_RESTARTING;
 }
 
-bool publishing_wanted(const struct qm *qm)
+bool dns_publish_wanted(const struct qm *qm)
 {
     return file_exists(settings_path(qm).s);
 }
@@ -39,7 +39,7 @@ static bool check_serves(const struct qm *qm, struct error *err)
     struct replica state = {0};
     if (qm->replicated && !drbd_state(qm, &state, err))
         return false;
-    if (!publishing_serves(qm, NULL))
+    if (!dns_publish_serves(qm, NULL))
         return FAIL(err, FAULT_REFUSED, "%s is not running on this appliance; run this where it is",
                     qm->name);
     return (!state.frozen && mark_get(qm, MARK_MUTED) == 0) ||
@@ -47,10 +47,10 @@ static bool check_serves(const struct qm *qm, struct error *err)
                 qm->name, qm->name);
 }
 
-bool publishing_load(const struct qm *qm, struct dns_name *dns, struct error *err)
+bool dns_publish_load(const struct qm *qm, struct dns_name *dns, struct error *err)
 {
     return check_serves(qm, err) &&
-           (publishing_wanted(qm) ||
+           (dns_publish_wanted(qm) ||
             FAIL(err, FAULT_NOT_FOUND, "%s has no DNS name; 'mqha dns set' gives it one", qm->name)) &&
            dns_name_load(settings_path(qm).s, dns, err);
 }
@@ -59,32 +59,32 @@ static void record(const struct qm *qm, const struct dns_name *dns, const struct
                    const char *problem)
 {
     struct error err;
-    if (!naming_record(qm, dns, published, problem, &err))
+    if (!dns_status_record(qm, dns, published, problem, &err))
         log_error("%s", err.text);
 }
 
-bool publishing_attempt(const struct qm *qm)
+bool dns_publish_attempt(const struct qm *qm)
 {
     struct dns_name dns;
     struct error err;
     AUTO_CLOSE int lock = lock_name(qm, 0, NULL);
     if (lock < 0)
         return false;
-    if (!publishing_load(qm, &dns, &err)) {
+    if (!dns_publish_load(qm, &dns, &err)) {
         if (err.kind == FAULT_NOT_FOUND)
-            return naming_forget(qm, NULL);
+            return dns_status_forget(qm, NULL);
         if (err.kind != FAULT_REFUSED && err.kind != FAULT_UNAVAILABLE)
             record(qm, &(struct dns_name){0}, NULL, err.text);
         return false;
     }
-    json_auto_t *before = naming_status(qm);
+    json_auto_t *before = dns_status_load(qm);
     if (before == NULL)
         record(qm, &dns, NULL, "");
     /* Again, because reading the settings may have waited out a freeze. */
     if (!check_serves(qm, NULL))
         return false;
     struct host_addresses addresses;
-    bool done = naming_addresses(dns.interfaces, &addresses, &err) &&
+    bool done = dns_status_addresses(dns.interfaces, &addresses, &err) &&
                 dns_update(&dns, &addresses, DNS_ANSWER_MS, &err);
     if (done)
         log_info("%s: %s points at %s", qm->name, dns.name, host_addresses_text(&addresses).s);
@@ -114,8 +114,8 @@ static void withdraw(const struct qm *qm, struct dns_name *dns, struct error *le
                   why.text);
 }
 
-bool publishing_set(const struct qm *qm, struct dns_name *dns, struct host_addresses *published,
-                    struct error *leftover, struct error *err)
+bool dns_publish_set(const struct qm *qm, struct dns_name *dns, struct host_addresses *published,
+                     struct error *leftover, struct error *err)
 {
     *leftover = (struct error){0};
     AUTO_CLOSE int lock = lock_name(qm, COMMAND_LOCK_MS, err);
@@ -123,26 +123,26 @@ bool publishing_set(const struct qm *qm, struct dns_name *dns, struct host_addre
         return false;
     struct dns_name old;
     bool renamed = dns_name_load(settings_path(qm).s, &old, NULL) && !text_is(old.name, dns->name);
-    if (!naming_addresses(dns->interfaces, published, err) || !update_patiently(qm, dns, published, err) ||
-        !contents_check(qm, err) || !dns_name_save(settings_path(qm).s, dns, err) ||
-        !naming_record(qm, dns, published, "", err))
+    if (!dns_status_addresses(dns->interfaces, published, err) ||
+        !update_patiently(qm, dns, published, err) || !volume_layout_check(qm, err) ||
+        !dns_name_save(settings_path(qm).s, dns, err) || !dns_status_record(qm, dns, published, "", err))
         return false;
     if (renamed)
         withdraw(qm, &old, leftover);
     return true;
 }
 
-bool publishing_remove(const struct qm *qm, struct error *leftover, struct error *err)
+bool dns_publish_remove(const struct qm *qm, struct error *leftover, struct error *err)
 {
     *leftover = (struct error){0};
     struct dns_name dns;
     AUTO_CLOSE int lock = lock_name(qm, COMMAND_LOCK_MS, err);
     if (lock < 0 || !check_serves(qm, err))
         return false;
-    if (!publishing_wanted(qm))
+    if (!dns_publish_wanted(qm))
         return FAIL(err, FAULT_NOT_FOUND, "%s has no DNS name to remove", qm->name);
     bool readable = dns_name_load(settings_path(qm).s, &dns, NULL);
-    if (!file_remove(settings_path(qm).s, err) || !naming_forget(qm, err))
+    if (!file_remove(settings_path(qm).s, err) || !dns_status_forget(qm, err))
         return false;
     if (readable)
         withdraw(qm, &dns, leftover);

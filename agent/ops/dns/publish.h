@@ -8,23 +8,23 @@
 #include "system/broker/process.h"
 
 /* Whether its broker serves here or is being restarted in place. broker may be NULL. */
-bool publishing_serves(const struct qm *qm, struct process *broker);
+bool dns_publish_serves(const struct qm *qm, struct process *broker);
 
 /* That it has settings. This looks at the volume. */
-bool publishing_wanted(const struct qm *qm);
+bool dns_publish_wanted(const struct qm *qm);
 
 /* FAULT_NOT_FOUND if it has none. */
-bool publishing_load(const struct qm *qm, struct dns_name *dns, struct error *err);
+bool dns_publish_load(const struct qm *qm, struct dns_name *dns, struct error *err);
 
 /* One update, whose outcome goes on record. False if another is needed. */
-bool publishing_attempt(const struct qm *qm);
+bool dns_publish_attempt(const struct qm *qm);
 
 /* In the next two, a failure to delete the records of the name that it had is no error, or a server that is
  * gone for good would keep its settings for ever. leftover->text says why they are left, or is "". */
 
 /* Finds the zone if that is "", and stores the settings once the server has confirmed an update. */
-bool publishing_set(const struct qm *qm, struct dns_name *dns, struct host_addresses *published,
-                    struct error *leftover, struct error *err);
-bool publishing_remove(const struct qm *qm, struct error *leftover, struct error *err);
+bool dns_publish_set(const struct qm *qm, struct dns_name *dns, struct host_addresses *published,
+                     struct error *leftover, struct error *err);
+bool dns_publish_remove(const struct qm *qm, struct error *leftover, struct error *err);
 
 #endif

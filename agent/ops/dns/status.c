@@ -7,15 +7,15 @@
 #include "state/definitions.h"
 #include "state/paths.h"
 
-json_t *naming_status(const struct qm *qm)
+json_t *dns_status_load(const struct qm *qm)
 {
-    json_t *status = json_read_file(place_runtime(qm, NAMING_RECORD).s, NULL);
+    json_t *status = json_read_file(path_runtime(qm, DNS_STATUS_SUFFIX).s, NULL);
     json_object_del(status, "format");
     return status;
 }
 
-bool naming_record(const struct qm *qm, const struct dns_name *dns, const struct host_addresses *published,
-                   const char *problem, struct error *err)
+bool dns_status_record(const struct qm *qm, const struct dns_name *dns,
+                       const struct host_addresses *published, const char *problem, struct error *err)
 {
     json_auto_t *status = must(json_object());
     json_put_text(status, "name", dns->name);
@@ -23,18 +23,18 @@ bool naming_record(const struct qm *qm, const struct dns_name *dns, const struct
     json_put_flag(status, "published", published != NULL);
     json_put_text(status, "addresses", published != NULL ? host_addresses_text(published).s : "");
     json_put_text(status, "problem", problem);
-    return json_write_file(place_runtime(qm, NAMING_RECORD).s, status, 0644, err);
+    return json_write_file(path_runtime(qm, DNS_STATUS_SUFFIX).s, status, 0644, err);
 }
 
-bool naming_forget(const struct qm *qm, struct error *err)
+bool dns_status_forget(const struct qm *qm, struct error *err)
 {
-    return file_remove(place_runtime(qm, NAMING_RECORD).s, err);
+    return file_remove(path_runtime(qm, DNS_STATUS_SUFFIX).s, err);
 }
 
 /* The watcher sees the file go. */
-bool naming_again(const struct qm *qm, struct error *err)
+bool dns_status_republish(const struct qm *qm, struct error *err)
 {
-    struct text path = place_runtime(qm, NAMING_AGAIN);
+    struct text path = path_runtime(qm, DNS_AGAIN_SUFFIX);
     AUTO_CLOSE int fd = open(path.s, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     return (fd >= 0 || FAIL_ERRNO(err, "cannot make %s", path.s)) && file_remove(path.s, err);
 }
@@ -54,25 +54,25 @@ static void compare(void *context, const char *id, const struct endpoint *floati
 static bool floats(const char *address)
 {
     struct search search = {address, false};
-    floating_each(compare, &search);
+    addresses_each(compare, &search);
     return search.found;
 }
 
-bool naming_addresses(const char *interfaces, struct host_addresses *addresses, struct error *err)
+bool dns_status_addresses(const char *interfaces, struct host_addresses *addresses, struct error *err)
 {
     return host_addresses_find(interfaces, floats, addresses, err);
 }
 
-bool naming_check(const struct qm *qm, const char *name, const char *interfaces, struct error *err)
+bool dns_status_check(const struct qm *qm, const char *name, const char *interfaces, struct error *err)
 {
     struct definitions all;
     definitions_load(&all);
     for (int i = 0; i < all.count; i++) {
-        json_auto_t *status = text_is(all.qms[i].id, qm->id) ? NULL : naming_status(&all.qms[i]);
+        json_auto_t *status = text_is(all.qms[i].id, qm->id) ? NULL : dns_status_load(&all.qms[i]);
         if (status != NULL && text_is(json_text(status, "name"), name))
             return FAIL(err, FAULT_REFUSED, "%s is in use by queue manager %s; choose another name", name,
                         all.qms[i].name);
     }
     struct host_addresses addresses;
-    return naming_addresses(interfaces, &addresses, err);
+    return dns_status_addresses(interfaces, &addresses, err);
 }

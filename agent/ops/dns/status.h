@@ -8,26 +8,26 @@
 #include "system/net/host_addresses.h"
 
 /* The suffixes of its files in RUN_DIR. */
-#define NAMING_RECORD "dns"
-#define NAMING_AGAIN "dns-again"
+#define DNS_STATUS_SUFFIX "dns"
+#define DNS_AGAIN_SUFFIX "dns-again"
 
 /* NULL if nothing is known. Otherwise "name"; "published", and if so under which "addresses" of its
  * "interfaces"; and the "problem" of the last update, or "". While the first is under way it has neither.
  * The name is "" if the settings cannot be read. Anyone may call this. */
-json_t *naming_status(const struct qm *qm);
+json_t *dns_status_load(const struct qm *qm);
 
 /* published is NULL unless the server has confirmed those addresses. */
-bool naming_record(const struct qm *qm, const struct dns_name *dns, const struct host_addresses *published,
-                   const char *problem, struct error *err);
-bool naming_forget(const struct qm *qm, struct error *err);
+bool dns_status_record(const struct qm *qm, const struct dns_name *dns,
+                       const struct host_addresses *published, const char *problem, struct error *err);
+bool dns_status_forget(const struct qm *qm, struct error *err);
 
 /* Has mqha-dnswatch publish it once more. */
-bool naming_again(const struct qm *qm, struct error *err);
+bool dns_status_republish(const struct qm *qm, struct error *err);
 
 /* What this node would publish. */
-bool naming_addresses(const char *interfaces, struct host_addresses *addresses, struct error *err);
+bool dns_status_addresses(const char *interfaces, struct host_addresses *addresses, struct error *err);
 
 /* That this node has something to publish, and that none of the others that run here has the name. */
-bool naming_check(const struct qm *qm, const char *name, const char *interfaces, struct error *err);
+bool dns_status_check(const struct qm *qm, const char *name, const char *interfaces, struct error *err);
 
 #endif

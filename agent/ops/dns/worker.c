@@ -70,18 +70,18 @@ static void review(struct watch *watch, const char *id, bool again)
     struct task *task = find(watch, id);
     struct qm qm;
     struct process broker;
-    bool here = definition_load(id, &qm, NULL) && qm.replicated && publishing_serves(&qm, &broker);
+    bool here = definition_load(id, &qm, NULL) && qm.replicated && dns_publish_serves(&qm, &broker);
     if (here && mark_get(&qm, MARK_MUTED) != 0) {
         call_off(task);
         return;
     }
-    json_auto_t *status = here ? naming_status(&qm) : NULL;
-    if (!here || (status == NULL && !publishing_wanted(&qm))) {
+    json_auto_t *status = here ? dns_status_load(&qm) : NULL;
+    if (!here || (status == NULL && !dns_publish_wanted(&qm))) {
         call_off(task);
         if (task != NULL && task->child == 0)
             *task = (struct task){0};
         TEXT_COPY(qm.id, id);
-        naming_forget(&qm, NULL);
+        dns_status_forget(&qm, NULL);
         return;
     }
     if (task == NULL && (task = find(watch, "")) == NULL)
@@ -94,11 +94,12 @@ static void review(struct watch *watch, const char *id, bool again)
 
 static void notice_file(struct watch *watch, const char *file)
 {
-    static const char *const suffixes[] = {NAMING_AGAIN, "muted", NAMING_RECORD, "serving", "restarting"};
+    static const char *const suffixes[] = {DNS_AGAIN_SUFFIX, "muted", DNS_STATUS_SUFFIX, "serving",
+                                           "restarting"};
     const char *dot = strchr(file, '.');
     if (dot != NULL && dot != file && text_index(dot + 1, suffixes, COUNT(suffixes)) >= 0)
         review(watch, text_of("%.*s", (int)(dot - file), file).s,
-               text_is(dot + 1, NAMING_AGAIN) || text_is(dot + 1, "muted"));
+               text_is(dot + 1, DNS_AGAIN_SUFFIX) || text_is(dot + 1, "muted"));
 }
 
 static void notice_all_files(struct watch *watch)
@@ -133,10 +134,10 @@ static void make_round(struct watch *watch)
     for (struct task *task = watch->tasks; task < watch->tasks + QM_MAX; task++) {
         if (task->qm.id[0] == '\0')
             continue;
-        json_auto_t *status = task->child == 0 && task->due_at == NEVER ? naming_status(&task->qm) : NULL;
+        json_auto_t *status = task->child == 0 && task->due_at == NEVER ? dns_status_load(&task->qm) : NULL;
         if (status != NULL && !text_is(interfaces.s, json_text(status, "interfaces"))) {
             interfaces = text_of("%s", json_text(status, "interfaces"));
-            naming_addresses(interfaces.s, &addresses, NULL);
+            dns_status_addresses(interfaces.s, &addresses, NULL);
         }
         bool changed =
             status != NULL && !text_is(host_addresses_text(&addresses).s, json_text(status, "addresses"));
@@ -157,7 +158,7 @@ static void begin(struct task *task)
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(STDIN_FILENO, STDOUT_FILENO); /* mqhad knows the watcher's end by its output's */
-        _exit(getppid() == watcher && publishing_attempt(&task->qm) ? 0 : 1);
+        _exit(getppid() == watcher && dns_publish_attempt(&task->qm) ? 0 : 1);
     }
     if (child < 0) {
         retry_later(task);

@@ -164,7 +164,7 @@ static void learn(struct collection *all, const char *secret)
 
 static void learn_parameter(void *context, const char *name, const char *value)
 {
-    if (scrub_suspects(name) || strcasestr(name, "token") != NULL || strcasestr(name, "key") != NULL)
+    if (redact_suspects(name) || strcasestr(name, "token") != NULL || strcasestr(name, "key") != NULL)
         learn(context, value);
 }
 
@@ -192,7 +192,7 @@ static void keep_cib(struct collection *all)
 static void learn_environment(struct collection *all, const json_t *setup)
 {
     struct run_settings settings;
-    if (setup == NULL || !setup_settings(setup, &settings, NULL))
+    if (setup == NULL || !config_settings(setup, &settings, NULL))
         return;
     for (char *rest = settings.environment; rest != NULL;) {
         const char *value = strchr(strsep(&rest, "\n"), '=');
@@ -205,18 +205,18 @@ static void learn_environment(struct collection *all, const json_t *setup)
  */
 static void learn_from(struct collection *all, const struct qm *qm)
 {
-    json_auto_t *standby = briefing_for_standby(qm);
+    json_auto_t *standby = handoff_for_standby(qm);
     learn(all, json_text(standby, "password"));
     learn_environment(all, json_object_get(standby, "setup"));
     struct replica state = {0};
-    if ((qm->replicated && !drbd_state(qm, &state, NULL)) || state.frozen || !contents_check(qm, NULL))
+    if ((qm->replicated && !drbd_state(qm, &state, NULL)) || state.frozen || !volume_layout_check(qm, NULL))
         return;
     struct text password;
-    if (contents_password(qm, &password, NULL))
+    if (volume_layout_password(qm, &password, NULL))
         learn(all, password.s);
-    json_auto_t *applied = setup_applied(qm, NULL);
-    json_auto_t *edited = bundle_read(setup_directory(qm).s, NULL);
-    json_auto_t *dns = json_read_file(text_of("%s/dns.json", place_mount(qm).s).s, NULL);
+    json_auto_t *applied = config_applied(qm, NULL);
+    json_auto_t *edited = bundle_read(config_directory(qm).s, NULL);
+    json_auto_t *dns = json_read_file(text_of("%s/dns.json", path_mount(qm).s).s, NULL);
     learn_environment(all, applied);
     learn_environment(all, edited);
     learn(all, json_text(dns, "secret"));
@@ -244,7 +244,7 @@ static void learn_from_volumes(struct collection *all)
 
 static void keep_volumes(struct collection *all)
 {
-    if (examination_frozen()) {
+    if (collect_frozen()) {
         note(all, "volumes.txt", "left out, since LVM would wait for a frozen volume");
         return;
     }
@@ -252,7 +252,7 @@ static void keep_volumes(struct collection *all)
     keep_output(all, "volumes.txt", ARGV("lvs", "--options", "+lv_tags,devices"), PROGRAM_DEADLINE_MS);
 }
 
-json_t *evidence_collect(bool with_doctor)
+json_t *doctor_bundle_collect(bool with_doctor)
 {
     struct collection all = {must(json_object()), must(json_object()), .deadline = clock_now() + EVIDENCE_MS};
     note(&all, "collected", clock_iso(clock_wall()).s);

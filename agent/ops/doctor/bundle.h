@@ -13,6 +13,6 @@
  *
  * The files are not scrubbed yet. One node's logs can hold a secret that only the other knows, so the caller
  * applies the secrets of both to each (ops/doctor/redact.h). */
-json_t *evidence_collect(bool with_doctor);
+json_t *doctor_bundle_collect(bool with_doctor);
 
 #endif

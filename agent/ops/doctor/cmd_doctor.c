@@ -29,18 +29,18 @@ bool op_doctor(const struct options *options, struct error *err)
 {
     const char *only = options->value[OPT_QM];
     struct qm qm;
-    if (only != NULL && !place_find(only, &qm, err))
+    if (only != NULL && !definition_find(only, &qm, err))
         return false;
     if (only != NULL && !qm.replicated)
         return FAIL(err, FAULT_REFUSED, "%s is stand-alone, so it cannot fail over; see 'mqha replicate'",
                     only);
-    json_auto_t *checkup = checkup_make(false, err);
+    json_auto_t *checkup = doctor_run(false, err);
     if (checkup == NULL)
         return false;
     struct error why = {
         .text = "one of the appliances could not be checked in full; see the findings, or try again"};
     json_auto_t *status = daemon_status(&why);
-    json_auto_t *report = readiness_judge(status, checkup, only);
+    json_auto_t *report = live_rules_judge(status, checkup, only);
     const json_t *answer = json_object_get(report, "can_fail_over");
     if (GIVEN(options, OPT_JSON)) {
         say_json(report);

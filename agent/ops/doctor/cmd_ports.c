@@ -26,9 +26,9 @@ static bool add_node(json_t *flows, struct error *err)
     bool witnessed = witness_exists();
     if ((grouped && !group_load(&group, err)) || (witnessed && !witness_load(&witness, err)))
         return false;
-    flows_of_node(flows, grouped ? &group : NULL, witnessed ? &witness : NULL);
+    firewall_of_node(flows, grouped ? &group : NULL, witnessed ? &witness : NULL);
     if (file_exists(LIBEXEC_DIR "/mqha-snmp"))
-        flows_of_snmp(flows);
+        firewall_of_snmp(flows);
     return true;
 }
 
@@ -38,14 +38,14 @@ static void add_services(json_t *flows)
     definitions_load(&all);
     for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
         struct dns_name dns;
-        json_auto_t *named = naming_status(qm);
-        flows_of_qm(flows, qm, named != NULL && publishing_load(qm, &dns, NULL) ? &dns : NULL);
+        json_auto_t *named = dns_status_load(qm);
+        firewall_of_qm(flows, qm, named != NULL && dns_publish_load(qm, &dns, NULL) ? &dns : NULL);
     }
     struct settings settings;
     struct site site;
     struct error why;
-    if (settings_read(SETTINGS_FILE, &settings, &why) && site_parse(settings.web_listen.s, "", &site, &why))
-        flows_of_web(flows, &site);
+    if (settings_read(SETTINGS_FILE, &settings, &why) && listen_parse(settings.web_listen.s, "", &site, &why))
+        firewall_of_web(flows, &site);
     else
         warn("mqha-web is left out: %s", why.text);
 }
@@ -59,7 +59,7 @@ static void add_routers(json_t *flows)
     for (const struct router_definition *each = routers.each; each < routers.each + routers.count; each++) {
         AUTO_ROUTING struct routing *rules = router_rules(each, &why);
         if (rules != NULL)
-            flows_of_router(flows, each, rules);
+            firewall_of_router(flows, each, rules);
         else
             warn("router %s is left out: %s", each->name, why.text);
     }
@@ -88,12 +88,12 @@ static void add_contenders(json_t *flows, bool expected)
 {
     glob_t enabled = {0};
     if (glob(contender_unit_file("*").s, 0, NULL, &enabled) == 0 || expected)
-        flows_of_contender(flows);
+        firewall_of_contender(flows);
     for (size_t i = 0; i < enabled.gl_pathc; i++) {
         struct contender contender;
         struct error why;
         if (load_contender(enabled.gl_pathv[i], &contender, &why))
-            flows_of_contended(flows, &contender.qm);
+            firewall_of_contended(flows, &contender.qm);
         else
             warn("the contender of %s is left out: %s", enabled.gl_pathv[i], why.text);
     }
@@ -146,20 +146,20 @@ static void print_table(const json_t *flows)
 
 bool op_ports(const struct options *options, struct error *err)
 {
-    struct ledger_pair pairs[LEDGER_PAIR_MAX];
+    struct records_pair pairs[RECORDS_PAIR_MAX];
     bool node = group_exists() || file_exists(HOOK_PROGRAM);
-    bool witness = GIVEN(options, OPT_WITNESS) || ledger_pairs(LEDGER_DIR, pairs) > 0 ||
+    bool witness = GIVEN(options, OPT_WITNESS) || records_pairs(RECORDS_DIR, pairs) > 0 ||
                    (!node && !file_exists(CONTEND_PROGRAM));
     json_auto_t *flows = must(json_array());
     if ((group_exists() || (node && !witness)) && !add_node(flows, err))
         return false;
     if (witness)
-        flows_of_witness(flows);
+        firewall_of_witness(flows);
     add_services(flows);
     if (group_exists() && file_exists(ROUTER_PROGRAM))
         add_routers(flows);
     add_contenders(flows, !node && !witness);
-    flows_of_network(flows);
+    firewall_of_network(flows);
     if (GIVEN(options, OPT_JSON))
         return say_json(flows);
     print_table(flows);

@@ -61,7 +61,7 @@ static bool make(const char *top, int out, const char *path, struct error *err)
     bool grouped = group_load(&group, NULL);
     struct utsname host;
     uname(&host);
-    json_auto_t *own = evidence_collect(grouped);
+    json_auto_t *own = doctor_bundle_collect(grouped);
     json_auto_t *other = grouped ? ask_peer(&group) : NULL;
     json_t *secrets = json_object_get(own, "secrets");
     json_object_update(secrets, json_object_get(other, "secrets"));

@@ -54,7 +54,7 @@ static bool is_frozen(const struct qm *qm)
     return qm->replicated && (!drbd_state(qm, &state, NULL) || state.frozen);
 }
 
-bool examination_frozen(void)
+bool collect_frozen(void)
 {
     struct definitions all;
     definitions_load(&all);
@@ -64,7 +64,7 @@ bool examination_frozen(void)
     return false;
 }
 
-int examination_turn(const char *directory, struct error *err)
+int collect_turn(const char *directory, struct error *err)
 {
     for (int turn = 0; turn < EXAMINATION_TURNS; turn++) {
         int lock = file_lock(text_of("%s/%d.lock", directory, turn).s, 0, NULL);
@@ -77,18 +77,18 @@ int examination_turn(const char *directory, struct error *err)
     return -1;
 }
 
-json_t *examination_needs(void)
+json_t *collect_needs(void)
 {
     json_t *needs = must(json_object());
     struct definitions all;
     definitions_load(&all);
     for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
         struct usage usage;
-        if (!qm->replicated || is_frozen(qm) || !contents_check(qm, NULL) ||
-            !filesystem_usage(place_mount(qm).s, &usage))
+        if (!qm->replicated || is_frozen(qm) || !volume_layout_check(qm, NULL) ||
+            !filesystem_usage(path_mount(qm).s, &usage))
             continue;
         json_t *need = must(json_pack("{si}", "volume_percent", usage.percent));
-        json_auto_t *setup = setup_applied(qm, NULL);
+        json_auto_t *setup = config_applied(qm, NULL);
         AUTO_FREE char *run = setup != NULL ? bundle_text(setup, RUN_SETTINGS_NAME, NULL) : NULL;
         if (run != NULL)
             json_put_text(need, "run", run);
@@ -243,7 +243,7 @@ static json_t *look_at_broker(const struct exam *exam, const struct qm *qm, cons
 /* A volume that is not active has no device, so LVM is asked only then. */
 static bool has_volume(const char *pool, const struct qm *qm)
 {
-    if (file_exists(place_backing(qm).s))
+    if (file_exists(path_backing(qm).s))
         return true;
     json_auto_t *volumes = volumes_list(pool, qm, NULL);
     size_t index;
@@ -262,7 +262,7 @@ static void look_at_storage(const struct exam *exam, const struct qm *qm, json_t
     if (text_is(pool.s, TRIAL_POOL) && file_exists(POOL_FILE) && !file_exists("/dev/" TRIAL_POOL))
         return;
     if (json_object_get(exam->pools, pool.s) == NULL) {
-        if (examination_frozen())
+        if (collect_frozen())
             return;
         json_put_int(exam->pools, pool.s, pool.s[0] != '\0' ? pool_free_mb(pool.s, NULL) : -1);
     }
@@ -274,7 +274,7 @@ static void look_at_storage(const struct exam *exam, const struct qm *qm, json_t
 /* It is written afresh when the replica starts, so it matters only while that runs. */
 static const char *drbd_config_state(const struct exam *exam, const struct qm *qm)
 {
-    struct text backing = place_backing(qm);
+    struct text backing = path_backing(qm);
     struct text secret = replica_secret(qm, exam->keys.current.hex);
     AUTO_FREE char *wanted = drbd_config_text(
         &(struct drbd_setup){exam->module, qm, &exam->group, exam->host.nodename, backing.s, secret.s});
@@ -300,7 +300,7 @@ static json_t *look_at_qm(const struct exam *exam, const char *name, const json_
 {
     struct qm qm;
     struct replica state = {0};
-    if (!place_find(name, &qm, NULL) || !text_is(qm.uid, json_text(need, "uid")))
+    if (!definition_find(name, &qm, NULL) || !text_is(qm.uid, json_text(need, "uid")))
         return must(json_pack("{sb}", "volume_missing", true));
     json_t *facts = must(json_pack("{si so}", "port", qm.port, "unfit_addresses",
                                    look_at_addresses(json_text(need, "addresses"))));
@@ -315,12 +315,12 @@ static json_t *look_at_qm(const struct exam *exam, const char *name, const json_
     return facts;
 }
 
-void examination_give_way(void)
+void collect_give_way(void)
 {
     setpriority(PRIO_PROCESS, 0, BACKGROUND_NICE);
 }
 
-json_t *examination_make(json_t *needs, struct error *err)
+json_t *collect_facts(json_t *needs, struct error *err)
 {
     json_auto_t *pools = must(json_object());
     json_auto_t *releases = must(json_object());

@@ -7,20 +7,20 @@
 
 /* What only the primary can read. By the name of each queue manager that is mounted here: {run,
  * volume_percent}, where run is the text of its applied run.conf. */
-json_t *examination_needs(void);
+json_t *collect_needs(void);
 
 /* needs: by the name of each queue manager to look at, its "uid", its "addresses" and, if known, "run". */
-json_t *examination_make(json_t *needs, struct error *err);
+json_t *collect_facts(json_t *needs, struct error *err);
 
 /* Whether any replica here holds its writes. LVM would wait for that device. */
-bool examination_frozen(void);
+bool collect_frozen(void);
 
 /* A disk or a name service that hangs keeps each look from ending, and mqha-peer needs room for the requests
  * to fence. So few may be under way at once. Returns a lock in `directory` to hold meanwhile, or -1. */
 #define EXAMINATION_TURNS 6
-int examination_turn(const char *directory, struct error *err);
+int collect_turn(const char *directory, struct error *err);
 
 /* For one that nobody waits for: this process goes on at a low priority. */
-void examination_give_way(void);
+void collect_give_way(void);
 
 #endif

@@ -82,7 +82,7 @@ static void add_any_dns(json_t *flows)
                              .only_if = "a DNS name is set"});
 }
 
-void flows_of_node(json_t *flows, const struct group *group, const struct witness *witness)
+void firewall_of_node(json_t *flows, const struct group *group, const struct witness *witness)
 {
     const struct flow requests = {"mqha-peer", .protocol = "tcp", .port = PORT_PEER};
     int links = group != NULL ? group->heartbeats : HEARTBEAT_MAX;
@@ -111,7 +111,7 @@ void flows_of_node(json_t *flows, const struct group *group, const struct witnes
     add_any_dns(flows);
 }
 
-void flows_of_witness(json_t *flows)
+void firewall_of_witness(json_t *flows)
 {
     add(flows, (struct flow){"witness", IN, "tcp", PORT_WITNESS, .other = "its pairs' nodes"});
 }
@@ -125,7 +125,7 @@ static void add_clients(json_t *flows, const struct qm *qm, bool moves)
                                  .source_port = qm->port});
 }
 
-void flows_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns)
+void firewall_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns)
 {
     add_clients(flows, qm, qm->replicated);
     /* Membership is in the broker's configuration, which the standby cannot read either. */
@@ -138,7 +138,7 @@ void flows_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns)
                                  .other = "the DNS server", .other_address = dns->server});
 }
 
-void flows_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules)
+void firewall_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules)
 {
     add(flows, (struct flow){text_of("clients of router %s", router->name).s, IN, "tcp", rules->listen.port,
                              .other = "clients", .own_address = ip_text(&rules->listen.ip).s,
@@ -154,18 +154,18 @@ void flows_of_router(json_t *flows, const struct router_definition *router, cons
                                  .other = "its brokers", .interface = "mqha*"});
 }
 
-void flows_of_contender(json_t *flows)
+void firewall_of_contender(json_t *flows)
 {
     add(flows, (struct flow){"shared directories", OUT, "tcp", PORT_NFS, .other = "the NFS server"});
     add_any_dns(flows);
 }
 
-void flows_of_contended(json_t *flows, const struct qm *qm)
+void firewall_of_contended(json_t *flows, const struct qm *qm)
 {
     add_clients(flows, qm, true);
 }
 
-void flows_of_web(json_t *flows, const struct site *site)
+void firewall_of_web(json_t *flows, const struct site *site)
 {
     for (const struct site_place *place = site->places; place < site->places + site->count; place++) {
         struct text address = ip_text(&place->ip);
@@ -176,14 +176,14 @@ void flows_of_web(json_t *flows, const struct site *site)
     }
 }
 
-void flows_of_snmp(json_t *flows)
+void firewall_of_snmp(json_t *flows)
 {
     static const char when[] = "snmpd is set up";
     add(flows, (struct flow){"SNMP polls", IN, "udp", PORT_SNMP, .other = "monitors", .only_if = when});
     add(flows, (struct flow){"SNMP traps", OUT, "udp", PORT_TRAPS, .other = "monitors", .only_if = when});
 }
 
-void flows_of_network(json_t *flows)
+void firewall_of_network(json_t *flows)
 {
     static const char ipv6[] = "IPv6 is used";
     add(flows, (struct flow){"address resolution", IN | OUT, "arp", .other = "neighbours"});

@@ -14,23 +14,23 @@
 #include "state/witness_file.h"
 
 /* group is NULL before pairing, and witness without one; their addresses are then left open. */
-void flows_of_node(json_t *flows, const struct group *group, const struct witness *witness);
-void flows_of_witness(json_t *flows);
+void firewall_of_node(json_t *flows, const struct group *group, const struct witness *witness);
+void firewall_of_witness(json_t *flows);
 
 /* dns is NULL unless it has a name. */
-void flows_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns);
+void firewall_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns);
 
 /* The same on both nodes, since either may run it. */
-void flows_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules);
+void firewall_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules);
 
 /* What a machine with contenders needs once, and what each of their queue managers adds. */
-void flows_of_contender(json_t *flows);
-void flows_of_contended(json_t *flows, const struct qm *qm);
+void firewall_of_contender(json_t *flows);
+void firewall_of_contended(json_t *flows, const struct qm *qm);
 
-void flows_of_web(json_t *flows, const struct site *site);
-void flows_of_snmp(json_t *flows);
+void firewall_of_web(json_t *flows, const struct site *site);
+void firewall_of_snmp(json_t *flows);
 
 /* What IP itself needs, and floating addresses too. */
-void flows_of_network(json_t *flows);
+void firewall_of_network(json_t *flows);
 
 #endif

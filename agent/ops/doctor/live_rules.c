@@ -223,7 +223,7 @@ static bool is_error(const json_t *finding, json_t *qms, const char *only)
            (qms == NULL || json_text(finding, "qm")[0] == '\0');
 }
 
-json_t *readiness_judge(json_t *status, const json_t *checkup, const char *only)
+json_t *live_rules_judge(json_t *status, const json_t *checkup, const char *only)
 {
     json_auto_t *all = all_findings(status, checkup);
     json_t *qms = json_object_get(status, "qms");
@@ -259,7 +259,7 @@ json_t *readiness_judge(json_t *status, const json_t *checkup, const char *only)
                           json_object_get(checkup, "checked"), "findings", shown, "qms", verdicts));
 }
 
-struct standing_fault readiness_standing_fault(json_t *status, const json_t *checkup, const char *qm)
+struct standing_fault live_rules_standing_fault(json_t *status, const json_t *checkup, const char *qm)
 {
     struct standing_fault fault = {.known = examined(checkup, qm) && state_known(status),
                                    .excused = !state_known(status)};
@@ -281,13 +281,13 @@ struct standing_fault readiness_standing_fault(json_t *status, const json_t *che
     return fault;
 }
 
-void readiness_distrust(json_t *checkup)
+void live_rules_distrust(json_t *checkup)
 {
     json_object_del(checkup, "complete");
     json_object_del(checkup, "qms");
 }
 
-void readiness_forget_passing(json_t *checkup)
+void live_rules_forget_passing(json_t *checkup)
 {
     json_t *findings = json_object_get(checkup, "findings");
     for (size_t left = json_array_size(findings); left > 0; left--) {
@@ -295,7 +295,7 @@ void readiness_forget_passing(json_t *checkup)
         if (!finding_passing(finding))
             continue;
         if (finding_weight(finding) != WEIGHT_WARNING)
-            readiness_distrust(checkup);
+            live_rules_distrust(checkup);
         json_array_remove(findings, left - 1);
     }
 }

@@ -11,7 +11,7 @@
 
 /* {can_fail_over, checked, findings, qms: {NAME: can_fail_over}}, with errors first. null is unknown.
  * only: the name of the one queue manager to speak of, or NULL. */
-json_t *readiness_judge(json_t *status, const json_t *checkup, const char *only);
+json_t *live_rules_judge(json_t *status, const json_t *checkup, const char *only);
 
 struct standing_fault {
     bool known;       /* false if there may be one that the checkup could not see */
@@ -19,13 +19,13 @@ struct standing_fault {
     struct text text; /* of the first that has none, or "" */
     uint64_t key;     /* the same for the same check on the same node */
 };
-struct standing_fault readiness_standing_fault(json_t *status, const json_t *checkup, const char *qm);
+struct standing_fault live_rules_standing_fault(json_t *status, const json_t *checkup, const char *qm);
 
 /* For one that is too old: its findings stand, but it can no longer give a yes. */
-void readiness_distrust(json_t *checkup);
+void live_rules_distrust(json_t *checkup);
 
 /* After a change in the state of the pair: drops the findings that it may have ended. Where one was an error,
  * the answer is unknown until the next checkup. */
-void readiness_forget_passing(json_t *checkup);
+void live_rules_forget_passing(json_t *checkup);
 
 #endif

@@ -26,7 +26,7 @@ static void hide(const struct sheet *sheet, const char *start, size_t length)
     memset(sheet->hidden + (start - sheet->text), true, length);
 }
 
-bool scrub_suspects(const char *name)
+bool redact_suspects(const char *name)
 {
     static const char *const parts[] = {"passw",     "passphrase", "pwd",         "secret",
                                         "community", "credential", "apikey",      "api_key",
@@ -93,7 +93,7 @@ static void hide_named(const struct sheet *sheet)
         size_t length = strspn(at, ALPHANUMERIC "_-");
         const char *name = at;
         at += length + (length == 0);
-        if (length < 3 || !scrub_suspects(text_of("%.*s", (int)length, name).s))
+        if (length < 3 || !redact_suspects(text_of("%.*s", (int)length, name).s))
             continue;
         const char *value = at + (*at == '"' || *at == '\'');
         value += strspn(value, " \t");

@@ -8,7 +8,7 @@
 #define SCRUBBED "[removed]"
 
 /* Whether a parameter of this name is likely to be a secret. */
-bool scrub_suspects(const char *name);
+bool redact_suspects(const char *name);
 
 /* secrets: an object whose keys are the known values. One of under 8 characters goes only where it is a whole
  * word, and one that any text could have, such as "1" or "true", stays. For the caller to free. */

@@ -239,7 +239,7 @@ static void diagnose_qm(const struct findings *to, const json_t *facts, const js
                     rewriting(facts).s);
 }
 
-void diagnose_node(json_t *facts, const json_t *other, json_t *findings)
+void doctor_rules_node(json_t *facts, const json_t *other, json_t *findings)
 {
     struct findings to = {findings, json_text(facts, "node"), NULL};
     diagnose_kernels(&to, json_object_get(facts, "kernel"), json_object_get(other, "kernel"));
@@ -251,7 +251,7 @@ void diagnose_node(json_t *facts, const json_t *other, json_t *findings)
         diagnose_qm(&to, facts, other);
 }
 
-void diagnose_pair(const json_t *own, const json_t *peer, int64_t skew_ms, json_t *findings)
+void doctor_rules_pair(const json_t *own, const json_t *peer, int64_t skew_ms, json_t *findings)
 {
     const struct findings to = {findings, json_text(peer, "node"), NULL};
     const char *here = json_text(own, "node");
@@ -275,7 +275,7 @@ void diagnose_pair(const json_t *own, const json_t *peer, int64_t skew_ms, json_
                     "set it alike in " SETTINGS_FILE " on both");
 }
 
-void diagnose_routing(const json_t *facts, json_t *findings)
+void doctor_rules_routing(const json_t *facts, json_t *findings)
 {
     if (json_flag(facts, "lacks_router"))
         finding_add(&(struct findings){findings, json_text(facts, "node"), NULL}, CHECK_PROGRAMS,
@@ -283,7 +283,7 @@ void diagnose_routing(const json_t *facts, json_t *findings)
                     "install mqha-router there");
 }
 
-void diagnose_silence(const char *node, const struct error *why, json_t *findings)
+void doctor_rules_silence(const char *node, const struct error *why, json_t *findings)
 {
     const struct findings to = {findings, node, NULL};
     if (strstr(why->text, "does not know the request") != NULL)

@@ -9,15 +9,15 @@
 #define STATE_ROOM_NONE_KB (32 << 10) /* ext4 keeps up to 16 MB even from root */
 
 /* Adds those of one node. other: its peer's facts, or NULL. */
-void diagnose_node(json_t *facts, const json_t *other, json_t *findings);
+void doctor_rules_node(json_t *facts, const json_t *other, json_t *findings);
 
 /* For each node of a pair that has a router. */
-void diagnose_routing(const json_t *facts, json_t *findings);
+void doctor_rules_routing(const json_t *facts, json_t *findings);
 
 /* Adds those that concern neither alone. skew_ms: how far the peer's clock is ahead. */
-void diagnose_pair(const json_t *own, const json_t *peer, int64_t skew_ms, json_t *findings);
+void doctor_rules_pair(const json_t *own, const json_t *peer, int64_t skew_ms, json_t *findings);
 
 /* For a peer that gave no facts, for that reason. */
-void diagnose_silence(const char *node, const struct error *why, json_t *findings);
+void doctor_rules_silence(const char *node, const struct error *why, json_t *findings);
 
 #endif

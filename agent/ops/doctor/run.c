@@ -92,10 +92,10 @@ static json_t *summarize(json_t *needs, bool complete, json_t *findings)
                           "findings", findings, "qms", qms));
 }
 
-json_t *checkup_make(bool background, struct error *err)
+json_t *doctor_run(bool background, struct error *err)
 {
     if (background)
-        examination_give_way();
+        collect_give_way();
     struct group group;
     if (!group_load(&group, err))
         return NULL;
@@ -107,11 +107,11 @@ json_t *checkup_make(bool background, struct error *err)
     struct error why = {.kind = FAULT_FAILED, .text = "its answer has no facts"};
     AUTO_LINK struct link *peer = peer_open(&group, DIAL_WAIT_MS, NULL, &why);
     json_auto_t *told = ask(&peer, peer_request("broker-needs", NULL), ANSWER_DEADLINE_MS, &why);
-    json_auto_t *mounted = examination_needs();
+    json_auto_t *mounted = collect_needs();
     merge_needs(needs, json_object_get(told, "needs"));
     merge_needs(needs, mounted);
 
-    json_auto_t *own = examination_make(needs, err);
+    json_auto_t *own = collect_facts(needs, err);
     if (own == NULL)
         return NULL;
     json_auto_t *reply =
@@ -124,24 +124,24 @@ json_t *checkup_make(bool background, struct error *err)
     json_t *facts[] = {group.self.id == 1 ? own : other, group.self.id == 1 ? other : own};
     for (int node = 0; node < 2; node++) {
         if (facts[node] != NULL)
-            diagnose_node(facts[node], facts[1 - node], findings);
+            doctor_rules_node(facts[node], facts[1 - node], findings);
         if (routes)
-            diagnose_routing(facts[node], findings);
+            doctor_rules_routing(facts[node], findings);
     }
     if (other != NULL)
-        diagnose_pair(own, other, skew_ms, findings);
+        doctor_rules_pair(own, other, skew_ms, findings);
     else
-        diagnose_silence(group.peer.name, &why, findings);
+        doctor_rules_silence(group.peer.name, &why, findings);
 
     json_t *checkup = summarize(needs, cib_known && other != NULL, findings);
-    if (!checkup_store(checkup, &why))
+    if (!doctor_run_store(checkup, &why))
         log_warning("%s", why.text);
     json_decref(ask(&peer, json_pack("{ss sO}", "operation", "checkup", "checkup", checkup),
                     ANSWER_DEADLINE_MS, NULL));
     return checkup;
 }
 
-bool checkup_store(json_t *checkup, struct error *err)
+bool doctor_run_store(json_t *checkup, struct error *err)
 {
     return json_is_array(json_object_get(checkup, "findings"))
                ? json_write_file(CHECKUP_FILE, checkup, 0644, err)

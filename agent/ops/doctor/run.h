@@ -9,8 +9,8 @@
 #include "base/json.h"
 
 /* Also leaves it for mqhad on both nodes. Fails only if this node's group or key cannot be read. */
-json_t *checkup_make(bool background, struct error *err);
+json_t *doctor_run(bool background, struct error *err);
 
-bool checkup_store(json_t *checkup, struct error *err);
+bool doctor_run_store(json_t *checkup, struct error *err);
 
 #endif

@@ -48,17 +48,17 @@ static bool taking_over(const struct core *core)
     return false;
 }
 
-static void put_off(struct rounds *rounds, const struct core *core, int ms)
+static void put_off(struct schedule *rounds, const struct core *core, int ms)
 {
     rounds->due_at = core->now + ms + (core->group.self.id == 1 ? 0 : ROUND_YIELD_MS);
 }
 
-enum round_order rounds_step(struct rounds *rounds, const struct core *core, uint64_t files)
+enum round_order schedule_step(struct schedule *rounds, const struct core *core, uint64_t files)
 {
     uint64_t state = state_of(core, files);
     if (state != rounds->state) {
-        *rounds =
-            (struct rounds){.state = state, .changed_at = core->now, .trusted_until = rounds->trusted_until};
+        *rounds = (struct schedule){
+            .state = state, .changed_at = core->now, .trusted_until = rounds->trusted_until};
         put_off(rounds, core, ROUND_SETTLE_MS);
         return ROUND_CHANGED;
     }
@@ -71,7 +71,7 @@ enum round_order rounds_step(struct rounds *rounds, const struct core *core, uin
     return ROUND_BEGIN;
 }
 
-void rounds_note(struct rounds *rounds, const struct core *core, bool faulty, int64_t age_ms)
+void schedule_note(struct schedule *rounds, const struct core *core, bool faulty, int64_t age_ms)
 {
     rounds->trusted_until = core->now + ROUND_LIFE_MS - (age_ms > 0 ? age_ms : 0);
     if (core->now - rounds->changed_at < ROUND_SETTLE_MS - ROUND_YIELD_MS)
@@ -80,7 +80,7 @@ void rounds_note(struct rounds *rounds, const struct core *core, bool faulty, in
     rounds->faulty = faulty;
 }
 
-bool rounds_overdue(const struct rounds *rounds, const struct core *core)
+bool schedule_overdue(const struct schedule *rounds, const struct core *core)
 {
     return core->now >= rounds->trusted_until;
 }

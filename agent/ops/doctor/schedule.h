@@ -16,7 +16,7 @@
 /* As long as a broker may take to start. */
 #define ROUND_TAKEOVER_MS (12 * 60 * 1000)
 
-struct rounds {
+struct schedule {
     uint64_t state;
     int64_t changed_at;
     int64_t due_at;
@@ -31,11 +31,11 @@ enum round_order {
 };
 
 /* files: a number that changes with the files that a checkup depends on. */
-enum round_order rounds_step(struct rounds *rounds, const struct core *core, uint64_t files);
+enum round_order schedule_step(struct schedule *rounds, const struct core *core, uint64_t files);
 
 /* A checkup has come, whoever made it. faulty: it has what would be an alarm, once it is confirmed. */
-void rounds_note(struct rounds *rounds, const struct core *core, bool faulty, int64_t age_ms);
+void schedule_note(struct schedule *rounds, const struct core *core, bool faulty, int64_t age_ms);
 
-bool rounds_overdue(const struct rounds *rounds, const struct core *core);
+bool schedule_overdue(const struct schedule *rounds, const struct core *core);
 
 #endif

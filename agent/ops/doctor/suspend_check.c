@@ -65,7 +65,7 @@ static struct text found_obstacle(const json_t *peer, const json_t *qm, const js
     return (struct text){""};
 }
 
-bool handover_needed(const json_t *status)
+bool suspend_check_needed(const json_t *status)
 {
     const char *name;
     json_t *qm;
@@ -75,7 +75,7 @@ bool handover_needed(const json_t *status)
     return false;
 }
 
-struct text handover_obstacle(const json_t *status, const json_t *checkup)
+struct text suspend_check_obstacle(const json_t *status, const json_t *checkup)
 {
     const json_t *peer = json_array_get(json_object_get(status, "nodes"), PEER);
     const char *name;

@@ -9,9 +9,9 @@
 #include "base/text.h"
 
 /* Whether any queue manager depends on this node. */
-bool handover_needed(const json_t *status);
+bool suspend_check_needed(const json_t *status);
 
 /* The first queue manager that would be down, why, and the fix; or "". checkup may be NULL. */
-struct text handover_obstacle(const json_t *status, const json_t *checkup);
+struct text suspend_check_obstacle(const json_t *status, const json_t *checkup);
 
 #endif

@@ -47,7 +47,7 @@ static bool crash_broker(struct drill *drill, struct error *err)
     process_signal(broker, SIGKILL);
     if (!process_await_end(broker, AWAIT_SHORT_MS))
         return FAIL(err, FAULT_FAILED, "the broker survives SIGKILL");
-    return traffic_await(&drill->traffic, RESTART_WAIT_MS, err) && await_running(&drill->qm, ANY_SIDE, err);
+    return load_await(&drill->traffic, RESTART_WAIT_MS, err) && await_running(&drill->qm, ANY_SIDE, err);
 }
 
 static bool move_to(const char *node, struct error *err)
@@ -73,7 +73,7 @@ static bool apart(const json_t *report)
 /* A primary whose peer does not confirm has that whole node fenced, where there is a device. */
 static bool check_peer_service(struct error *err)
 {
-    json_auto_t *checkup = checkup_make(false, err);
+    json_auto_t *checkup = doctor_run(false, err);
     size_t index;
     json_t *each;
     json_array_foreach (json_object_get(checkup, "findings"), index, each)
@@ -94,7 +94,7 @@ static bool lose_replication(struct drill *drill, struct error *err)
     if (state.role != ROLE_SECONDARY)
         return FAIL(err, FAULT_FAILED, "%s has moved meanwhile", qm->name);
     if (!drbd_disconnect(qm, err) || !await_qm(qm, apart, AWAIT_SHORT_MS, "replication to end", err) ||
-        !traffic_await(&drill->traffic, AWAIT_SHORT_MS, err))
+        !load_await(&drill->traffic, AWAIT_SHORT_MS, err))
         return false;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
     return lock >= 0 && replica_reconnect(qm, err);
@@ -121,7 +121,7 @@ static bool await_calm(struct drill *drill, struct error *err)
 {
     return await_in_sync(&drill->qm, err) &&
            await_qm(&drill->qm, either_could_serve, AWAIT_SHORT_MS, "both copies to be promotable", err) &&
-           traffic_await(&drill->traffic, AWAIT_SHORT_MS, err);
+           load_await(&drill->traffic, AWAIT_SHORT_MS, err);
 }
 
 static bool take_step(struct drill *drill, const struct step *step, struct error *err)
@@ -129,11 +129,11 @@ static bool take_step(struct drill *drill, const struct step *step, struct error
     const struct traffic *traffic = &drill->traffic;
     int64_t before = traffic->tally->acknowledged;
     int64_t lost = drill->lost;
-    traffic_take_outage(traffic);
+    load_take_outage(traffic);
     bool done = step->strike(drill, err) && await_calm(drill, err);
-    int64_t outage_ms = traffic_take_outage(traffic);
+    int64_t outage_ms = load_take_outage(traffic);
     int64_t acknowledged = traffic->tally->acknowledged - before;
-    bool counted = traffic->writes && traffic_count_lost(traffic, &lost, done ? err : NULL);
+    bool counted = traffic->writes && load_count_lost(traffic, &lost, done ? err : NULL);
     done = done && counted == traffic->writes;
     json_array_append_new(json_object_get(drill->report, "steps"),
                           json_pack("{ss sI so so sb}", "name", step->name, "outage_ms",
@@ -151,13 +151,13 @@ static bool run_steps(struct drill *drill, int progress, struct error *err)
     *traffic = (struct traffic){.plan = &drill->plan,
                                 .addresses = {"127.0.0.1", drill->group.peer.heartbeat[0].address}};
     bool done =
-        plan_load(&drill->qm, &drill->plan, err) && traffic_start(traffic, err) && await_calm(drill, err);
+        plan_load(&drill->qm, &drill->plan, err) && load_start(traffic, err) && await_calm(drill, err);
     json_put_flag(drill->report, "counts_messages", traffic->writes);
     for (size_t i = 0; done && i < COUNT(STEPS); i++) {
         dprintf(progress, "Step %zu of %zu: %s.\n", i + 1, COUNT(STEPS), STEPS[i].name);
         done = take_step(drill, &STEPS[i], err);
     }
-    traffic_stop(traffic);
+    load_stop(traffic);
     return done;
 }
 
@@ -179,7 +179,7 @@ static void perform(struct drill *drill, const struct options *options, const st
         return;
     dprintf(progress, "Making the scratch queue manager " SCRATCH_NAME ".\n");
     if (scratch_remove(err) && check_peer_service(err) && scratch_create(options, err) &&
-        place_find(SCRATCH_NAME, &drill->qm, err)) {
+        definition_find(SCRATCH_NAME, &drill->qm, err)) {
         drill->report = begin_report(drill, started);
         if (!run_steps(drill, progress, err))
             json_put_text(drill->report, "problem", err->text);

@@ -34,7 +34,7 @@ static bool claim_name(const char *uid, struct error *err)
     SESSION(session);
     if (!recovery_open(&session, err) || !session_need_peer(&session, err))
         return false;
-    if (cib_find_qm(session.cib, SCRATCH_NAME) != NULL || place_find(SCRATCH_NAME, &qm, NULL))
+    if (cib_find_qm(session.cib, SCRATCH_NAME) != NULL || definition_find(SCRATCH_NAME, &qm, NULL))
         return FAIL(err, FAULT_REFUSED,
                     SCRATCH_NAME
                     " exists, and no drill on this appliance made it; run 'mqha drill --clean' on "

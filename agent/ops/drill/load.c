@@ -99,7 +99,7 @@ static void run_client(const struct traffic *traffic, pid_t parent)
     }
 }
 
-bool traffic_start(struct traffic *traffic, struct error *err)
+bool load_start(struct traffic *traffic, struct error *err)
 {
     void *shared =
         mmap(NULL, sizeof *traffic->tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -117,7 +117,7 @@ bool traffic_start(struct traffic *traffic, struct error *err)
     return traffic->client > 0 || FAIL_ERRNO(err, "cannot start the client");
 }
 
-void traffic_stop(struct traffic *traffic)
+void load_stop(struct traffic *traffic)
 {
     if (traffic->client > 0 && kill(traffic->client, SIGKILL) == 0)
         waitpid(traffic->client, NULL, 0);
@@ -127,7 +127,7 @@ void traffic_stop(struct traffic *traffic)
     traffic->tally = NULL;
 }
 
-bool traffic_await(const struct traffic *traffic, int wait_ms, struct error *err)
+bool load_await(const struct traffic *traffic, int wait_ms, struct error *err)
 {
     int64_t deadline = clock_now() + wait_ms;
     for (int64_t enough = traffic->tally->acknowledged + SOME; traffic->tally->acknowledged < enough;)
@@ -139,7 +139,7 @@ bool traffic_await(const struct traffic *traffic, int wait_ms, struct error *err
     return true;
 }
 
-int64_t traffic_take_outage(const struct traffic *traffic)
+int64_t load_take_outage(const struct traffic *traffic)
 {
     int64_t open = clock_now() - traffic->tally->last_at;
     int64_t longest = atomic_exchange(&traffic->tally->longest_gap_ms, 0);
@@ -147,7 +147,7 @@ int64_t traffic_take_outage(const struct traffic *traffic)
 }
 
 /* The client never goes back to a number that was acknowledged, so a lost one stays missing. */
-bool traffic_count_lost(const struct traffic *traffic, int64_t *lost, struct error *err)
+bool load_count_lost(const struct traffic *traffic, int64_t *lost, struct error *err)
 {
     int64_t acknowledged = traffic->tally->acknowledged;
     int64_t deadline = clock_now() + COUNT_WAIT_MS;

@@ -24,16 +24,16 @@ struct traffic {
 };
 
 /* plan and addresses must be set. */
-bool traffic_start(struct traffic *traffic, struct error *err);
-void traffic_stop(struct traffic *traffic);
+bool load_start(struct traffic *traffic, struct error *err);
+void load_stop(struct traffic *traffic);
 
 /* Until some messages that are sent from now on have been acknowledged. */
-bool traffic_await(const struct traffic *traffic, int wait_ms, struct error *err);
+bool load_await(const struct traffic *traffic, int wait_ms, struct error *err);
 
 /* The longest time without an acknowledgement since the last call, one that still lasts included. */
-int64_t traffic_take_outage(const struct traffic *traffic);
+int64_t load_take_outage(const struct traffic *traffic);
 
 /* How many of the acknowledged messages the broker does not have. Only if it writes. */
-bool traffic_count_lost(const struct traffic *traffic, int64_t *lost, struct error *err);
+bool load_count_lost(const struct traffic *traffic, int64_t *lost, struct error *err);
 
 #endif

@@ -22,7 +22,7 @@
 #define SERVICE_DEADLINE_MS (5 * 60 * 1000)
 #define SYSTEMCTL(err, ...) spawn_run(ARGV("systemctl", __VA_ARGS__), NULL, SERVICE_DEADLINE_MS, NULL, err)
 
-bool stack_check_unused(struct error *err)
+bool cluster_setup_check_unused(struct error *err)
 {
     AUTO_FREE char *config = file_read(COROSYNC_CONFIG_FILE, NULL);
     if (config != NULL && !corosync_config_is_example(config) && !text_starts(config, "# Written by mqha"))
@@ -79,7 +79,8 @@ static bool write_initial_cib(struct error *err)
                                                      FAIL_ERRNO(err, "cannot give away " CIB_FILE));
 }
 
-bool stack_configure(const struct group *group, const struct group_key *key, bool founding, struct error *err)
+bool cluster_setup_configure(const struct group *group, const struct group_key *key, bool founding,
+                             struct error *err)
 {
     struct text backup = text_of(STATE_DIR "/replaced-%.19s", clock_iso(clock_wall()).s);
     return SYSTEMCTL(err, "stop", "pacemaker", "corosync") && clear_cluster_files(backup.s, err) &&
@@ -88,7 +89,7 @@ bool stack_configure(const struct group *group, const struct group_key *key, boo
            group_save(group, err);
 }
 
-bool stack_start(struct error *err)
+bool cluster_setup_start(struct error *err)
 {
     if (!SYSTEMCTL(err, "enable", "--now", "mqha-peer", "mqhad", "corosync", "pacemaker",
                    "mqha-verify.timer"))
@@ -97,7 +98,7 @@ bool stack_start(struct error *err)
     return true;
 }
 
-bool stack_remove(struct error *err)
+bool cluster_setup_remove(struct error *err)
 {
     /* The peer service may be the one running this, so it is not waited for. */
     return SYSTEMCTL(err, "stop", "mqhad") &&
@@ -106,7 +107,7 @@ bool stack_remove(struct error *err)
            file_remove(WITNESS_FILE, err) && SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
 }
 
-bool stack_stage_key(const struct group_key *key, struct error *err)
+bool cluster_setup_stage_key(const struct group_key *key, struct error *err)
 {
     struct keys keys;
     if (!keys_load(&keys, err))
@@ -131,7 +132,7 @@ static bool each_replica(bool (*action)(const struct qm *qm, const struct replic
     return true;
 }
 
-bool stack_switch_key(const struct group_key *key, struct error *err)
+bool cluster_setup_switch_key(const struct group_key *key, struct error *err)
 {
     struct keys keys;
     if (!keys_load(&keys, err))
@@ -141,13 +142,13 @@ bool stack_switch_key(const struct group_key *key, struct error *err)
     return keys_save(&keys, err) && write_corosync_key(key, err) && each_replica(replica_reconfigure, err);
 }
 
-bool stack_retire_key(struct error *err)
+bool cluster_setup_retire_key(struct error *err)
 {
     struct keys keys;
     return keys_load(&keys, err) && keys_save(&(struct keys){.current = keys.current}, err);
 }
 
-bool stack_set_timing(enum timing_profile profile, struct error *err)
+bool cluster_setup_set_timing(enum timing_profile profile, struct error *err)
 {
     struct group group;
     if (!group_load(&group, err))
@@ -157,7 +158,7 @@ bool stack_set_timing(enum timing_profile profile, struct error *err)
            each_replica(replica_reconfigure, err) && SYSTEMCTL(err, "restart", "mqhad");
 }
 
-bool stack_reload(struct error *err)
+bool cluster_setup_reload(struct error *err)
 {
     return RUN(err, "corosync-cfgtool", "-R");
 }
@@ -172,14 +173,14 @@ static bool connect_new_peer(const struct qm *qm, const struct replica *state, s
     return state->role == ROLE_NONE || (replica_configure(qm, err) && replica_reconnect(qm, err));
 }
 
-bool stack_replace_peer(const struct group *old, const struct group *fresh, const struct group_key *key,
-                        struct error *err)
+bool cluster_setup_replace_peer(const struct group *old, const struct group *fresh,
+                                const struct group_key *key, struct error *err)
 {
-    if (!write_corosync_config(old, false, err) || !stack_reload(err))
+    if (!write_corosync_config(old, false, err) || !cluster_setup_reload(err))
         return false;
     pacemaker_forget_node(old->peer.name, NULL); /* fails if an earlier attempt has done it */
-    return write_corosync_key(key, err) && write_corosync_config(fresh, true, err) && stack_reload(err) &&
-           each_replica(drop_old_peer, err) && keys_save(&(struct keys){.current = *key}, err) &&
-           group_save(fresh, err) && each_replica(connect_new_peer, err) &&
-           SYSTEMCTL(err, "restart", "mqhad");
+    return write_corosync_key(key, err) && write_corosync_config(fresh, true, err) &&
+           cluster_setup_reload(err) && each_replica(drop_old_peer, err) &&
+           keys_save(&(struct keys){.current = *key}, err) && group_save(fresh, err) &&
+           each_replica(connect_new_peer, err) && SYSTEMCTL(err, "restart", "mqhad");
 }

@@ -5,31 +5,31 @@
 #include "state/group_file.h"
 
 /* FAULT_REFUSED if this node has a cluster configuration that somebody made. */
-bool stack_check_unused(struct error *err);
+bool cluster_setup_check_unused(struct error *err);
 
 /* Stops the cluster, keeps a copy of its configuration and writes the group's. founding: the CIB starts
  * here, and does not come from a peer. */
-bool stack_configure(const struct group *group, const struct group_key *key, bool founding,
-                     struct error *err);
+bool cluster_setup_configure(const struct group *group, const struct group_key *key, bool founding,
+                             struct error *err);
 
 /* Starts it all, now and at every boot. */
-bool stack_start(struct error *err);
+bool cluster_setup_start(struct error *err);
 
-bool stack_remove(struct error *err);
+bool cluster_setup_remove(struct error *err);
 
 /* The three steps of a renewal. Both nodes take each before either takes the next. */
-bool stack_stage_key(const struct group_key *key, struct error *err);
-bool stack_switch_key(const struct group_key *key, struct error *err);
-bool stack_retire_key(struct error *err);
+bool cluster_setup_stage_key(const struct group_key *key, struct error *err);
+bool cluster_setup_switch_key(const struct group_key *key, struct error *err);
+bool cluster_setup_retire_key(struct error *err);
 
 /* Corosync takes it up at the next reload. */
-bool stack_set_timing(enum timing_profile profile, struct error *err);
+bool cluster_setup_set_timing(enum timing_profile profile, struct error *err);
 
 /* Makes every running Corosync of the group read its files again. */
-bool stack_reload(struct error *err);
+bool cluster_setup_reload(struct error *err);
 
 /* Takes in another machine as the peer, with a new key that shuts out the old one. Nothing stops. */
-bool stack_replace_peer(const struct group *old, const struct group *fresh, const struct group_key *key,
-                        struct error *err);
+bool cluster_setup_replace_peer(const struct group *old, const struct group *fresh,
+                                const struct group_key *key, struct error *err);
 
 #endif

@@ -73,13 +73,13 @@ static bool managed(const struct cib_qm *qm)
 static bool peer_ready(const json_t *status, const char *unused)
 {
     (void)unused;
-    return handover_obstacle(status, NULL).s[0] == '\0';
+    return suspend_check_obstacle(status, NULL).s[0] == '\0';
 }
 
 static bool check_obstacles(const json_t *checkup, struct error *err)
 {
     json_auto_t *status = daemon_status(err);
-    struct text obstacle = handover_obstacle(status, checkup);
+    struct text obstacle = suspend_check_obstacle(status, checkup);
     return status != NULL && (obstacle.s[0] == '\0' || FAIL(err, FAULT_REFUSED, "%s. " OR_FORCE, obstacle.s));
 }
 
@@ -89,12 +89,12 @@ static bool check_handover(struct error *err)
     json_auto_t *status = daemon_status(err);
     if (status == NULL)
         return false;
-    if (!handover_needed(status))
+    if (!suspend_check_needed(status))
         return true;
     if (!peer_ready(status, NULL) && !await_status(peer_ready, NULL, SCORE_LAG_MS) &&
         !check_obstacles(NULL, err))
         return false;
-    json_auto_t *checkup = checkup_make(false, err);
+    json_auto_t *checkup = doctor_run(false, err);
     if (checkup == NULL)
         return FAIL(err, err->kind, "the peer could not be checked: %s. " OR_FORCE, err->text);
     return check_obstacles(checkup, err);
@@ -206,7 +206,8 @@ bool op_renew_keys(const struct options *options, struct error *err)
     if (!session_do_both(&session, "stage-key", NULL, json_incref(extra), err))
         return false;
     say("Switching DRBD and Corosync to it.");
-    if (!session_do_both(&session, "switch-key", NULL, json_incref(extra), err) || !stack_reload(err) ||
+    if (!session_do_both(&session, "switch-key", NULL, json_incref(extra), err) ||
+        !cluster_setup_reload(err) ||
         (!session.cib->nodes[PEER].online && !session_do(&session, PEER, "reload", NULL, NULL, err)) ||
         !session_do_both(&session, "retire-key", NULL, NULL, err))
         return false;
@@ -252,7 +253,7 @@ bool op_timing(const struct options *options, struct error *err)
     session.group.timing = profile;
     return session_do_both(&session, "set-timing", NULL, json_pack("{ss}", "profile", timing_name(profile)),
                            err) &&
-           stack_reload(err) && pacemaker_change(edit_timing, &session, err) && await_group(err) &&
+           cluster_setup_reload(err) && pacemaker_change(edit_timing, &session, err) && await_group(err) &&
            show_timing(options, err);
 }
 
@@ -274,7 +275,7 @@ bool op_unpair(const struct options *options, struct error *err)
     if (routers_read(&routers, NULL) && routers.count > 0)
         return FAIL(err, FAULT_REFUSED, "the group still has router %s; run 'mqha route delete' first",
                     routers.each[0].name);
-    if (!stack_check_unused(err))
+    if (!cluster_setup_check_unused(err))
         return FAIL(err, FAULT_REFUSED, "%s; remove what is not mqha's with pcs or crm first", err->text);
     if (!confirm(options, "This stops the cluster and removes its configuration and keys.", err))
         return false;

@@ -79,7 +79,7 @@ static bool check_free(const struct options *options, struct error *err)
                     "this appliance is already in an HA group; dissolve that first with 'mqha "
                     "unpair' (dlthagrp)");
     struct error why;
-    if (stack_check_unused(&why))
+    if (cluster_setup_check_unused(&why))
         return true;
     if (!GIVEN(options, OPT_OVERWRITE))
         return FAIL(err, FAULT_REFUSED, "%s; to replace that cluster, add --overwrite", why.text);
@@ -202,14 +202,14 @@ static bool follow(struct link *link, struct group *group, struct error *err)
         return false;
     say("Joining %s.", group->peer.name);
     json_auto_t *done = must(json_object());
-    if (stack_configure(group, &key, !json_flag(offer, "replacing"), err) &&
+    if (cluster_setup_configure(group, &key, !json_flag(offer, "replacing"), err) &&
         ownership_set_witness(witnessed != NULL ? &witness : NULL, err) &&
         each_offered_qm(offer, provision_create, err) && link_send(link, done, err))
         return true;
     /* The checks above found none of these queue managers here, so only empty copies go. */
     struct error ignored;
     if (group_exists() && each_offered_qm(offer, provision_remove, &ignored))
-        stack_remove(&ignored);
+        cluster_setup_remove(&ignored);
     return false;
 }
 
@@ -237,7 +237,7 @@ bool op_prepare(const struct options *options, struct error *err)
         link_send_error(link, err);
         return false;
     }
-    return stack_start(err) && finish(&group, err);
+    return cluster_setup_start(err) && finish(&group, err);
 }
 
 /* The node that leads */
@@ -332,14 +332,14 @@ bool op_pair(const struct options *options, struct error *err)
             return false;
         json_object_set_new(order, "witness", witness_to_json(&witness));
     }
-    if (replacing && !stack_replace_peer(&session.group, &group, &key, err)) {
+    if (replacing && !cluster_setup_replace_peer(&session.group, &group, &key, err)) {
         link_send_error(link, err);
         return false;
     }
     json_auto_t *done = link_call(link, order, STEP_MS, err);
     if (done == NULL)
         return FAIL(err, err->kind, "on %s: %s", group.peer.name, err->text);
-    if ((!replacing && (!stack_configure(&group, &key, true, err) || !stack_start(err))) ||
+    if ((!replacing && (!cluster_setup_configure(&group, &key, true, err) || !cluster_setup_start(err))) ||
         !finish(&group, err))
         return false;
     session_unlock(&session);

@@ -36,7 +36,7 @@ static bool check_managed(struct error *err)
     return managed;
 }
 
-bool halt_step(const char *step, struct error *err)
+bool shutdown_step(const char *step, struct error *err)
 {
     if (text_is(step, "check"))
         return (runs("mqhad") ||

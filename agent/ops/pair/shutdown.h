@@ -15,6 +15,6 @@
  *
  *   begin-start  withdraws the announcement, or has the cluster start
  *   start        waits for that */
-bool halt_step(const char *step, struct error *err);
+bool shutdown_step(const char *step, struct error *err);
 
 #endif

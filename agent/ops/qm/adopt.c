@@ -92,7 +92,7 @@ static int foreign_broker(const char *programs)
     return pid;
 }
 
-bool adoption_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)
+bool adopt_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)
 {
     struct survey survey;
     if (strlen(source) > sizeof(struct text) / 2)
@@ -125,10 +125,10 @@ static bool copy(const char *from, const char *to, struct error *err)
                      NULL, COPY_DEADLINE_MS, NULL, err);
 }
 
-bool adoption_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)
+bool adopt_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)
 {
     struct survey before, after;
-    struct text data = contents_data(qm);
+    struct text data = volume_layout_data(qm);
     struct text target = text_of("%s/%s", data.s, profile->adopt_into);
     AUTO_FREE char *root = realpath(source, NULL);
     if (root == NULL)

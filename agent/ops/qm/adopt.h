@@ -6,10 +6,9 @@
 #include "system/broker/profile.h"
 
 /* That the directory holds this broker's data, that nothing uses it, and that it fits. */
-bool adoption_check(const struct qm *qm, const struct profile *profile, const char *source,
-                    struct error *err);
+bool adopt_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
 
 /* Onto the mounted volume, durably. Fails if the original changed meanwhile. */
-bool adoption_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
+bool adopt_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
 
 #endif

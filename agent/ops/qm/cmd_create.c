@@ -71,13 +71,13 @@ static bool eligible_here(const json_t *report)
 
 static bool fill(const struct qm *qm, const struct filling *filling, struct error *err)
 {
-    if (!contents_create(qm, err) || (filling->add != NULL && !filling->add(qm, filling, err)) ||
-        !setup_commit(qm, filling->setup, err))
+    if (!volume_layout_create(qm, err) || (filling->add != NULL && !filling->add(qm, filling, err)) ||
+        !config_commit(qm, filling->setup, err))
         return false;
     /* A restored directory may hold an unfinished edit, which is no reason to fail. */
-    if (file_exists(setup_directory(qm).s))
+    if (file_exists(config_directory(qm).s))
         return true;
-    json_auto_t *edited = setup_edited(qm, err);
+    json_auto_t *edited = config_edited(qm, err);
     return edited != NULL;
 }
 
@@ -102,7 +102,7 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
                     "the appliances cannot replicate; check %s, and that TCP port %d is open",
                     session->group.self.replication.interface, PORT_REPLICATION_BASE + qm->slot);
     say("%s the file system.", qm->phase == PHASE_CREATING ? "Making" : "Mounting");
-    if (!promotion_found(qm, err) || (filling != NULL && !fill(qm, filling, err)) ||
+    if (!promotion_initial(qm, err) || (filling != NULL && !fill(qm, filling, err)) ||
         !session_regain_peer(session, err) || !promotion_perform(qm, err))
         return false;
 
@@ -124,7 +124,7 @@ static bool build_standalone(struct session *session, const struct qm *qm, const
     say("Making the file system.");
     struct qm ready = *qm;
     ready.phase = PHASE_READY;
-    return fill(qm, filling, err) && filesystem_unmount(place_backing(qm).s, err) &&
+    return fill(qm, filling, err) && filesystem_unmount(path_backing(qm).s, err) &&
            definition_save(&ready, err);
 }
 
@@ -176,7 +176,7 @@ static void describe_new(const struct qm *qm, const struct profile *profile)
         profile->syncs
             ? "Its broker syncs each message before it acknowledges it."
             : "Its broker does not sync before it acknowledges, so a power cut can lose messages.");
-    json_auto_t *promise = briefing_promise(qm);
+    json_auto_t *promise = handoff_promise(qm);
     broker_print_promise(promise);
     if (settings_read(SETTINGS_FILE, &settings, NULL) && !settings.allow_anonymous &&
         profile_uses(profile, VAR_PASSWORD))
@@ -216,7 +216,7 @@ bool create_build(struct session *session, const struct qm *qm, const struct fil
 static bool adopt(const struct qm *qm, const struct filling *filling, struct error *err)
 {
     say("Copying %s.", (const char *)filling->source);
-    return adoption_copy(qm, filling->profile, filling->source, err);
+    return adopt_copy(qm, filling->profile, filling->source, err);
 }
 
 bool create_with_uid(const struct options *options, const char *uid, struct error *err)
@@ -233,7 +233,7 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
     json_auto_t *setup = broker_setup_new(options, &profile, err);
     struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted};
     SESSION(session);
-    return setup != NULL && (adopted == NULL || adoption_check(&qm, &profile, adopted, err)) &&
+    return setup != NULL && (adopted == NULL || adopt_check(&qm, &profile, adopted, err)) &&
            create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE), err) &&
            create_build(&session, &qm, &filling, err);
 }
@@ -246,11 +246,11 @@ bool op_create(const struct options *options, struct error *err)
 /* Of an ended stand-alone queue manager, whose volume is left unmounted. */
 static json_t *read_setup(const struct qm *qm, struct error *err)
 {
-    struct text device = place_backing(qm);
+    struct text device = path_backing(qm);
     if (!volume_activate(definition_pool(qm).s, qm, err) ||
-        !filesystem_mount(device.s, place_mount(qm).s, false, err))
+        !filesystem_mount(device.s, path_mount(qm).s, false, err))
         return NULL;
-    json_auto_t *setup = setup_applied(qm, err);
+    json_auto_t *setup = config_applied(qm, err);
     return filesystem_unmount(device.s, setup != NULL ? err : NULL) ? json_incref(setup) : NULL;
 }
 

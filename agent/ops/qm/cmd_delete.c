@@ -69,7 +69,7 @@ bool op_unreplicate(const struct options *options, struct error *err)
     SESSION(session);
     if (!recovery_open(&session, err))
         return false;
-    if (session.cib->known && place_find(name, &qm, NULL) && qm.replicated &&
+    if (session.cib->known && definition_find(name, &qm, NULL) && qm.replicated &&
         cib_find_qm(session.cib, qm.id) == NULL) {
         /* The cluster has lost its definition, so there is only this copy to think of. */
         if (!session_do(&session, SELF, "unreplicate", &qm, NULL, err))

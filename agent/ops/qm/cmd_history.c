@@ -74,7 +74,7 @@ bool op_history(const struct options *options, struct error *err)
     struct definitions all = {.count = 1};
     if (!GIVEN(options, OPT_QM))
         definitions_load(&all);
-    else if (!place_find(options->value[OPT_QM], &all.qms[0], err))
+    else if (!definition_find(options->value[OPT_QM], &all.qms[0], err))
         return false;
     json_auto_t *found = must(json_array());
     if (!group_load(&group, err) || !gather(&all, &group, found, err))

@@ -216,9 +216,9 @@ bool op_clean(const struct options *options, struct error *err)
     if (!recovery_open(&session, err))
         return false;
     struct qm qm;
-    if (GIVEN(options, OPT_QM) && place_find(options->value[OPT_QM], &qm, NULL) && !qm.replicated &&
-        lineage_warning(&qm).s[0] != '\0')
-        return lineage_accept(&qm, err);
+    if (GIVEN(options, OPT_QM) && definition_find(options->value[OPT_QM], &qm, NULL) && !qm.replicated &&
+        version_guard_warning(&qm).s[0] != '\0')
+        return version_guard_accept(&qm, err);
     if (GIVEN(options, OPT_QM)) {
         const struct cib_qm *cib = session_find_replicated(&session, options->value[OPT_QM], err);
         return cib != NULL && clean(&session, cib, err);

@@ -19,7 +19,7 @@ static struct text path_of(const struct qm *qm)
 
 void history_tell_steps(const struct qm *qm, json_t *reply)
 {
-    struct steps steps = steps_load(qm);
+    struct steps steps = takeover_times_load(qm);
     int64_t now = clock_now();
     /* Only those that ended its last service. */
     for (size_t step = 0; step < COUNT(HANDOVER); step++)
@@ -79,7 +79,7 @@ bool history_record(const struct qm *qm, enum cause cause, int64_t lost_at, stru
     json_auto_t *takeovers = history_load(qm, err);
     if (takeovers == NULL || !group_load(&group, err))
         return false;
-    struct steps steps = steps_load(qm);
+    struct steps steps = takeover_times_load(qm);
     if (steps.at[STEP_SERVING] == 0)
         return FAIL(err, FAULT_NOT_FOUND, "its steps were not noted");
     steps.at[STEP_PEER_LOST] = lost_at;
@@ -98,5 +98,5 @@ bool history_record(const struct qm *qm, enum cause cause, int64_t lost_at, stru
 
 bool history_remove(const struct qm *qm, struct error *err)
 {
-    return steps_remove(qm, err) && file_remove(path_of(qm).s, err);
+    return takeover_times_remove(qm, err) && file_remove(path_of(qm).s, err);
 }

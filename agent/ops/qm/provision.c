@@ -128,15 +128,15 @@ static bool load_same(const struct qm *qm, struct qm *local, bool *failed, struc
 
 static bool take_down(const struct qm *local, struct error *err)
 {
-    return briefing_forget(local, err) && lineage_forget(local, err) && setup_offer(local, NULL, err) &&
-           standby_stop(local, err) &&
-           (local->replicated ? replica_stop(local, err) : filesystem_unmount(place_backing(local).s, err)) &&
+    return handoff_forget(local, err) && version_guard_forget(local, err) && config_offer(local, NULL, err) &&
+           warm_standby_stop(local, err) &&
+           (local->replicated ? replica_stop(local, err) : filesystem_unmount(path_backing(local).s, err)) &&
            plan_unstage(local, err);
 }
 
 static bool forget_takeovers(const struct qm *qm, struct error *err)
 {
-    return history_remove(qm, err) && clients_forget(qm, err);
+    return history_remove(qm, err) && connections_forget(qm, err);
 }
 
 bool provision_remove(const struct qm *qm, struct error *err)
@@ -151,7 +151,7 @@ bool provision_remove(const struct qm *qm, struct error *err)
     if (pool.s[0] != '\0' && (!pool_open(pool.s, err) || !snapshots_unmount_all(&local, err) ||
                               !volume_remove(pool.s, &local, volume_name(&local).s, err)))
         return false;
-    rmdir(place_mount(&local).s);
+    rmdir(path_mount(&local).s);
     if (!drbd_remove_config(&local, err) || !forget_takeovers(&local, err) || !definition_remove(&local, err))
         return false;
     if (local.replicated) {
@@ -186,7 +186,7 @@ bool provision_unreplicate(const struct qm *qm, struct error *err)
 
 bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *err)
 {
-    if (!capture_sweep(qm, err) || (qm->replicated && !fallback_drop(qm, err)))
+    if (!backup_snapshot_sweep(qm, err) || (qm->replicated && !resync_snapshot_drop(qm, err)))
         return false;
     struct text pool = definition_pool(qm);
     json_auto_t *volumes = pool_open(pool.s, err) ? volumes_list(pool.s, qm, err) : NULL;
@@ -207,8 +207,8 @@ bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *e
 
 bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err)
 {
-    struct text device = place_device(qm);
-    struct text directory = place_mount(qm);
+    struct text device = path_device(qm);
+    struct text directory = path_mount(qm);
     if (qm->replicated)
         return drbd_resize(qm, err) && filesystem_grow(device.s, size_mb, err);
     /* Growing a mounted file system needs no check beforehand. */

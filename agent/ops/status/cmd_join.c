@@ -69,7 +69,7 @@ static void measure_broker(const struct qm *qm, const struct sample *before, jso
         json_object_set_new(entry, "cpu_percent", json_real(100 * share));
         json_put_int(entry, "memory_bytes", (int64_t)now.memory);
     }
-    if (filesystem_usage(place_mount(qm).s, &usage))
+    if (filesystem_usage(path_mount(qm).s, &usage))
         json_object_set_new(entry, "file_system",
                             json_pack("{sI sI si}", "total_bytes", (json_int_t)usage.total, "used_bytes",
                                       (json_int_t)usage.used, "percent", usage.percent));
@@ -122,7 +122,7 @@ static json_t *entry_of(const struct qm *qm, json_t *report)
     json_object_del(entry, "sync_percent"); /* these two are measured afresh, where they apply */
     json_object_del(entry, "out_of_sync_bytes");
     struct profile profile;
-    json_auto_t *promise = briefing_promise(qm);
+    json_auto_t *promise = handoff_promise(qm);
     json_t *warnings = json_object_get(promise, "warnings");
     if (profile_load(qm->profile, &profile, NULL))
         json_put_flag(entry, "syncs", profile.syncs && json_array_size(warnings) == 0);
@@ -131,13 +131,13 @@ static json_t *entry_of(const struct qm *qm, json_t *report)
         json_put_int(entry, "loss_window_seconds", json_int(promise, "loss_window_seconds"));
         json_put_flag(entry, "tls", json_flag(promise, "tls"));
     }
-    struct text older = lineage_warning(qm);
+    struct text older = version_guard_warning(qm);
     json_object_set_new(entry, "older_broker", json_pack("s?", older.s[0] != '\0' ? older.s : NULL));
-    json_t *name = naming_status(qm);
+    json_t *name = dns_status_load(qm);
     if (name != NULL)
         json_object_set_new(entry, "dns", name);
     if (json_flag(promise, "warm_standby"))
-        json_put_flag(entry, "warm_standby_here", standby_waiting(qm));
+        json_put_flag(entry, "warm_standby_here", warm_standby_waiting(qm));
     return entry;
 }
 
@@ -146,7 +146,7 @@ json_t *overview_gather(const char *only, bool measure, struct error *err)
     struct definitions all = {.count = 1};
     if (only == NULL)
         definitions_load(&all);
-    else if (!place_find(only, &all.qms[0], err))
+    else if (!definition_find(only, &all.qms[0], err))
         return NULL;
     json_auto_t *status = NULL;
     json_auto_t *entries = must(json_array());

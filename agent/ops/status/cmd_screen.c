@@ -129,7 +129,7 @@ static void put_qm(struct board *board, const json_t *qm)
         TEXT_APPEND(facts.s, "; volume %d%% used", (int)json_int(qm, "volume_percent"));
     if (json_is_boolean(can))
         TEXT_APPEND(facts.s, "; %s fail over", json_is_true(can) ? "can" : "CANNOT");
-    put(board, glance_level(qm), "%s %s: %s%s", mark(glance_level(qm)), json_text(qm, "name"),
+    put(board, health_level(qm), "%s %s: %s%s", mark(health_level(qm)), json_text(qm, "name"),
         json_text(qm, local != NULL ? "status" : "summary"), facts.s);
     if (local != NULL)
         put(board, PLAIN, "     %s: %s | %s: %s", json_text(local, "node"), json_text(local, "summary"),
@@ -150,7 +150,7 @@ static void put_qms(struct board *board, json_t *qms, const char *only)
     put(board, PLAIN, "%s", "");
     for (int level = LEVEL_ERROR; level >= LEVEL_OK; level--)
         json_object_foreach (qms, name, qm)
-            if ((int)glance_level(qm) == level && (only == NULL || text_is(name, only)))
+            if ((int)health_level(qm) == level && (only == NULL || text_is(name, only)))
                 put_qm(board, qm);
     if (only != NULL && json_object_get(qms, only) == NULL)
         put(board, PLAIN, "There is no longer a queue manager %s.", only);
@@ -217,7 +217,7 @@ char *board_draw(json_t *glance, json_t *notices, const char *only, struct board
 {
     json_auto_t *lines = must(json_array());
     struct board board = {shape, lines};
-    put(&board, glance_level(glance), "%s %s", mark(glance_level(glance)), json_text(glance, "summary"));
+    put(&board, health_level(glance), "%s %s", mark(health_level(glance)), json_text(glance, "summary"));
     if (json_flag(glance, "up"))
         put_pair(&board, glance);
     else if (json_flag(glance, "paired"))

@@ -213,11 +213,11 @@ bool op_password(const struct options *options, struct error *err)
 {
     struct qm qm;
     struct text password;
-    if (!place_find(options->value[OPT_QM], &qm, err))
+    if (!definition_find(options->value[OPT_QM], &qm, err))
         return false;
-    if (!contents_check(&qm, err))
+    if (!volume_layout_check(&qm, err))
         return FAIL(err, err->kind, "%s; run this where it is running", err->text);
-    if (!contents_password(&qm, &password, err))
+    if (!volume_layout_password(&qm, &password, err))
         return false;
     struct settings settings;
     if (settings_read(SETTINGS_FILE, &settings, NULL) && settings.allow_anonymous)

@@ -137,7 +137,7 @@ static int catch_signals(void)
 
 bool watch_status(const char *only, bool json, struct error *err)
 {
-    if (only != NULL && !place_find(only, &(struct qm){0}, err))
+    if (only != NULL && !definition_find(only, &(struct qm){0}, err))
         return false;
     struct watch watch = {only, json,
                           .screen = !json && isatty(STDOUT_FILENO) && !text_is(getenv("TERM"), "dumb")};
@@ -148,7 +148,7 @@ bool watch_status(const char *only, bool json, struct error *err)
     bool written;
     do {
         json_auto_t *status = lookout_ask(lookout);
-        json_auto_t *glance = glance_take(status);
+        json_auto_t *glance = health_take(status);
         recent_update(&watch.recent, JOURNAL_DIR, JOURNALS_DIR);
         if (watch.screen)
             draw(&watch, glance);

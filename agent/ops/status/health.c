@@ -12,7 +12,7 @@
 
 static const char *const LEVELS[] = {"ok", "unknown", "warning", "error"};
 
-enum level glance_level(const json_t *object)
+enum level health_level(const json_t *object)
 {
     int level = text_index(json_text(object, "level"), LEVELS, COUNT(LEVELS));
     return level >= 0 ? (enum level)level : LEVEL_UNKNOWN;
@@ -21,7 +21,7 @@ enum level glance_level(const json_t *object)
 /* The first of the worst things gives an object its summary. */
 static void judge(json_t *object, enum level level, const char *summary)
 {
-    if (json_object_get(object, "level") != NULL && level <= glance_level(object))
+    if (json_object_get(object, "level") != NULL && level <= health_level(object))
         return;
     json_put_text(object, "level", LEVELS[level]);
     json_put_text(object, "summary", summary);
@@ -135,7 +135,7 @@ static void judge_replicated(json_t *entry, const char *why)
         judge(entry, LEVEL_WARNING, "Cannot fail over");
 }
 
-json_t *glance_begin(json_t *status, bool paired)
+json_t *health_begin(json_t *status, bool paired)
 {
     json_t *glance = must(json_pack("{si ss sb sb}", "format", FORMAT_VERSION, "version", MQHA_VERSION,
                                     "paired", paired, "up", status != NULL));
@@ -144,7 +144,7 @@ json_t *glance_begin(json_t *status, bool paired)
     return glance;
 }
 
-void glance_add(json_t *glance, json_t *status, const struct qm *qm, struct glance_broker broker)
+void health_add(json_t *glance, json_t *status, const struct qm *qm, struct glance_broker broker)
 {
     json_t *report = qm->replicated ? json_object_get(json_object_get(status, "qms"), qm->name) : NULL;
     json_t *entry = must(json_pack("{ss sb ss si s[]}", "name", qm->name, "replicated", qm->replicated,
@@ -192,7 +192,7 @@ static void judge_group(json_t *glance)
             judge(glance, LEVEL_WARNING, "Doctor has found a fault");
 }
 
-void glance_finish(json_t *glance)
+void health_finish(json_t *glance)
 {
     if (json_flag(glance, "paired") && !json_flag(glance, "up")) {
         judge(glance, LEVEL_ERROR, "mqhad does not answer, so the state of the pair is unknown");
@@ -202,7 +202,7 @@ void glance_finish(json_t *glance)
     const char *name;
     json_t *entry;
     json_object_foreach (json_object_get(glance, "qms"), name, entry)
-        judge(glance, glance_level(entry), text_of("%s: %s", name, json_text(entry, "summary")).s);
+        judge(glance, health_level(entry), text_of("%s: %s", name, json_text(entry, "summary")).s);
     judge_group(glance);
 }
 
@@ -233,9 +233,9 @@ static struct glance_broker look_at_broker(const struct qm *qm)
     return broker;
 }
 
-json_t *glance_take(json_t *status)
+json_t *health_take(json_t *status)
 {
-    json_t *glance = glance_begin(status, status != NULL || group_exists());
+    json_t *glance = health_begin(status, status != NULL || group_exists());
     struct text host = {""};
     gethostname(host.s, sizeof host.s - 1);
     json_put_text(glance, "host", host.s);
@@ -243,7 +243,7 @@ json_t *glance_take(json_t *status)
     struct definitions all;
     definitions_load(&all);
     for (int i = 0; i < all.count; i++)
-        glance_add(glance, status, &all.qms[i], look_at_broker(&all.qms[i]));
-    glance_finish(glance);
+        health_add(glance, status, &all.qms[i], look_at_broker(&all.qms[i]));
+    health_finish(glance);
     return glance;
 }

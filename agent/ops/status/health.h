@@ -15,10 +15,10 @@ enum level {
 };
 
 /* Of anything in a glance that has a "level". */
-enum level glance_level(const json_t *object);
+enum level health_level(const json_t *object);
 
 /* status is NULL if mqhad does not answer. */
-json_t *glance_take(json_t *status);
+json_t *health_take(json_t *status);
 
 /* The steps of that, which read nothing. */
 
@@ -27,8 +27,8 @@ struct glance_broker {
     bool muted;
 };
 
-json_t *glance_begin(json_t *status, bool paired);
-void glance_add(json_t *glance, json_t *status, const struct qm *qm, struct glance_broker broker);
-void glance_finish(json_t *glance);
+json_t *health_begin(json_t *status, bool paired);
+void health_add(json_t *glance, json_t *status, const struct qm *qm, struct glance_broker broker);
+void health_finish(json_t *glance);
 
 #endif

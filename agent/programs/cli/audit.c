@@ -101,7 +101,7 @@ static void put_value(struct audit *audit, FILE *out, const struct parameter *pa
     } else if (is_misplaced(parameter, value)) {
         secret = value;
         audit->tell_reason = false; /* which may quote a part of it */
-    } else if (parameter->option == OPT_SECRET || scrub_suspects(parameter->value)) {
+    } else if (parameter->option == OPT_SECRET || redact_suspects(parameter->value)) {
         secret = value;
     }
     AUTO_FREE char *shown =

@@ -139,7 +139,7 @@ static int prompt(void)
         struct words words;
         struct error err;
         int code = 0;
-        if (!words_split(line, &words, &err)) {
+        if (!split_line(line, &words, &err)) {
             fprintf(stderr, "mqcli: %s\n", err.text);
             code = (int)err.kind;
         } else if (words.count > 0 && (text_is(words.each[0], "exit") || text_is(words.each[0], "quit"))) {

@@ -88,7 +88,7 @@ bool recovery_open(struct session *session, struct error *err)
     definitions_load(&all);
     for (int i = 0; i < all.count; i++) {
         const struct qm *qm = &all.qms[i];
-        capture_sweep(qm, &(struct error){0});
+        backup_snapshot_sweep(qm, &(struct error){0});
         /* Pacemaker writes its configuration to disk a little later, so a power cut of both nodes can take
          * the definition of a command that had only begun. */
         bool orphan =

@@ -109,7 +109,7 @@ bool session_find(struct session *session, const char *name, struct qm *qm, cons
     *cib = cib_find_qm(session->cib, wanted.id);
     if (*cib != NULL)
         *qm = (*cib)->def;
-    else if (!place_find(name, qm, err))
+    else if (!definition_find(name, qm, err))
         return false;
     else if (qm->replicated)
         return session_need_cluster(session, err) && FAIL(err, FAULT_NOT_FOUND,

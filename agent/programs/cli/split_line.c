@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-bool words_split(char *line, struct words *words, struct error *err)
+bool split_line(char *line, struct words *words, struct error *err)
 {
     words->count = 0;
     char *in = line + (text_starts(line, "\xef\xbb\xbf") ? 3 : 0);

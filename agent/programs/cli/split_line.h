@@ -12,6 +12,6 @@ struct words {
 };
 
 /* Splits the line in place. */
-bool words_split(char *line, struct words *words, struct error *err);
+bool split_line(char *line, struct words *words, struct error *err);
 
 #endif

@@ -130,7 +130,7 @@ static char *unquoted(char *line)
 bool read_environment(const struct options *options, struct run_settings *settings, struct error *err)
 {
     const char *variable = options->value[OPT_ENVIRONMENT];
-    if (variable != NULL && scrub_suspects(text_of("%.*s", (int)strcspn(variable, "="), variable).s))
+    if (variable != NULL && redact_suspects(text_of("%.*s", (int)strcspn(variable, "="), variable).s))
         warn("other users can see a command's arguments; give a secret with --env-file");
     const char *path = options->value[OPT_ENVIRONMENT_FILE];
     if (path == NULL)

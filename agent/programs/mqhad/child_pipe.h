@@ -8,9 +8,9 @@
 #include "programs/mqhad/cib_frame.h"
 
 /* For a source that cannot work until an operator installs something. */
-#define FEED_LONG_RETRY_MS 30000
+#define CHILD_PIPE_LONG_RETRY_MS 30000
 
-struct feed {
+struct child_pipe {
     pid_t pid;
     int fd; /* -1 while it is not running */
     int64_t retry_at;
@@ -19,17 +19,17 @@ struct feed {
 };
 
 /* Whether it is not running and should be started again. */
-bool feed_due(const struct feed *feed);
+bool child_pipe_due(const struct child_pipe *feed);
 
-void feed_start(struct feed *feed, qb_loop_t *loop, const char *const *argv, qb_loop_poll_dispatch_fn on_data,
-                void *context);
-void feed_stop(struct feed *feed, qb_loop_t *loop);
+void child_pipe_start(struct child_pipe *feed, qb_loop_t *loop, const char *const *argv,
+                      qb_loop_poll_dispatch_fn on_data, void *context);
+void child_pipe_stop(struct child_pipe *feed, qb_loop_t *loop);
 
 /* Adds to the buffer. False at the end of the feed. */
-bool feed_read(struct feed *feed);
-void feed_consume(struct feed *feed, size_t size);
+bool child_pipe_read(struct child_pipe *feed);
+void child_pipe_consume(struct child_pipe *feed, size_t size);
 
 /* Consumes each whole line. False as soon as `take` is, or if a line outgrows the buffer. */
-bool feed_lines(struct feed *feed, bool (*take)(void *context, char *line), void *context);
+bool child_pipe_lines(struct child_pipe *feed, bool (*take)(void *context, char *line), void *context);
 
 #endif

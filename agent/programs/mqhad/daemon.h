@@ -10,32 +10,32 @@
 #include "state/journal/journal.h"
 #include "system/corosync/membership.h"
 
-struct job {
+struct queued_job {
     struct qm qm;
     int value;
     int64_t since;
 };
 
 /* Runs of one program, one at a time and in order, so that those that hang do not pile up. */
-struct lane {
+struct queue {
     pid_t running;
     int64_t deadline;
     int count;
-    struct job jobs[2 * QM_MAX];
+    struct queued_job jobs[2 * QM_MAX];
 };
 
 enum {
-    LANE_SCORES,
-    LANE_REWRITES,
-    LANE_CLEANUPS,
-    LANE_HANG_UP,
-    LANE_TAKEOVERS,
-    LANE_CHORES, /* the first of CHORE_KINDS */
-    LANES = LANE_CHORES + CHORE_KINDS
+    QUEUE_SCORES,
+    QUEUE_REWRITES,
+    QUEUE_CLEANUPS,
+    QUEUE_HANG_UP,
+    QUEUE_TAKEOVERS,
+    QUEUE_JOBS, /* the first of JOB_KINDS */
+    QUEUES = QUEUE_JOBS + JOB_KINDS
 };
 
 struct checkups {
-    struct rounds rounds;
+    struct schedule rounds;
     json_t *last; /* or NULL */
     uint64_t last_stamp;
     uint64_t files;
@@ -50,17 +50,17 @@ struct daemon {
     struct journal *journal;
     bool journal_failing;
     struct membership_watch *membership;
-    struct feed drbd;
-    struct feed cib;
-    struct feed progress;
-    struct feed clients;
-    struct feed dns;
-    struct feed witness;
+    struct child_pipe drbd;
+    struct child_pipe cib;
+    struct child_pipe progress;
+    struct child_pipe clients;
+    struct child_pipe dns;
+    struct child_pipe witness;
     json_t *witness_news; /* its last line */
     int inotify;
     int64_t usage_at;
     struct checkups checkups;
-    struct lane lanes[LANES];
+    struct queue queues[QUEUES];
     int exit_status;
 };
 

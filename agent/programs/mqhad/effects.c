@@ -26,16 +26,16 @@ void daemon_step(struct daemon *daemon, struct event event)
 }
 
 /* A waiting job for the same queue manager is updated if `replace`, and otherwise not queued twice. */
-static void enqueue(struct lane *lane, struct job job, bool replace)
+static void enqueue(struct queue *queue, struct queued_job job, bool replace)
 {
     int at = 0;
-    while (at < lane->count &&
-           !(text_is(lane->jobs[at].qm.id, job.qm.id) && (replace || lane->jobs[at].value == job.value)))
+    while (at < queue->count &&
+           !(text_is(queue->jobs[at].qm.id, job.qm.id) && (replace || queue->jobs[at].value == job.value)))
         at++;
-    if (at == (int)COUNT(lane->jobs))
+    if (at == (int)COUNT(queue->jobs))
         return;
-    lane->jobs[at] = job;
-    lane->count += at == lane->count;
+    queue->jobs[at] = job;
+    queue->count += at == queue->count;
 }
 
 static void set_mark(const struct effect *effect, enum mark mark)
@@ -59,8 +59,8 @@ static void store_fencing(bool enabled)
 void effects_perform(void *context, const struct effect *effect)
 {
     struct daemon *daemon = context;
-    struct lane *lanes = daemon->lanes;
-    struct job job = {.value = (int)effect->value, .since = effect->since};
+    struct queue *queues = daemon->queues;
+    struct queued_job job = {.value = (int)effect->value, .since = effect->since};
     if (effect->qm != NULL)
         job.qm = *effect->qm;
     switch (effect->kind) {
@@ -69,15 +69,15 @@ void effects_perform(void *context, const struct effect *effect)
         break;
     case EFFECT_SCORE:
         log_info("%s: promotion score %" PRId64, effect->qm->name, effect->value);
-        enqueue(&lanes[LANE_SCORES], job, true);
+        enqueue(&queues[QUEUE_SCORES], job, true);
         break;
     case EFFECT_REWRITE_SCORES:
-        enqueue(&lanes[LANE_REWRITES], (struct job){0}, true);
+        enqueue(&queues[QUEUE_REWRITES], (struct queued_job){0}, true);
         break;
     case EFFECT_CLEAR_FAILURES:
         log_info("%s: clearing failed actions that need no operator", effect->qm->name);
-        enqueue(&lanes[LANE_CLEANUPS], (struct job){.qm = job.qm, .value = false}, false);
-        enqueue(&lanes[LANE_CLEANUPS], (struct job){.qm = job.qm, .value = true}, false);
+        enqueue(&queues[QUEUE_CLEANUPS], (struct queued_job){.qm = job.qm, .value = false}, false);
+        enqueue(&queues[QUEUE_CLEANUPS], (struct queued_job){.qm = job.qm, .value = true}, false);
         break;
     case EFFECT_FORGET_REFUSAL:
         set_mark(effect, MARK_REFUSED);
@@ -98,61 +98,60 @@ void effects_perform(void *context, const struct effect *effect)
         set_mark(effect, MARK_MAY_RESTART);
         break;
     case EFFECT_HANG_UP:
-        enqueue(&lanes[LANE_HANG_UP], job, true);
+        enqueue(&queues[QUEUE_HANG_UP], job, true);
         break;
     case EFFECT_TAKEOVER:
-        enqueue(&lanes[LANE_TAKEOVERS], job, true);
+        enqueue(&queues[QUEUE_TAKEOVERS], job, true);
         break;
-    case EFFECT_CHORE:
-        enqueue(&lanes[LANE_CHORES + effect->value], job, true);
+    case EFFECT_JOB:
+        enqueue(&queues[QUEUE_JOBS + effect->value], job, true);
         break;
     }
 }
 
-static pid_t begin(const struct daemon *daemon, int lane, const struct job *job, struct error *err)
+static pid_t begin(const struct daemon *daemon, int queue, const struct queued_job *job, struct error *err)
 {
-    switch (lane) {
-    case LANE_SCORES:
+    switch (queue) {
+    case QUEUE_SCORES:
         return pacemaker_begin_set_score(&job->qm, job->value, err);
-    case LANE_REWRITES:
+    case QUEUE_REWRITES:
         return pacemaker_begin_rewrite_attributes(err);
-    case LANE_CLEANUPS:
+    case QUEUE_CLEANUPS:
         return pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, err);
-    case LANE_HANG_UP:
+    case QUEUE_HANG_UP:
         return spawn_start(ARGV(CHORE_PROGRAM, "hang-up"), -1, -1, -1, err);
-    case LANE_TAKEOVERS:
+    case QUEUE_TAKEOVERS:
         return spawn_start(ARGV(CHORE_PROGRAM, "record-takeover", job->qm.id,
                                 cause_name((enum cause)job->value), text_of("%" PRId64, job->since).s),
                            -1, -1, -1, err);
     default:
-        return spawn_start(ARGV(CHORE_PROGRAM, chore_name((enum chore)job->value), job->qm.id), -1, -1, -1,
-                           err);
+        return spawn_start(ARGV(CHORE_PROGRAM, job_name((enum job)job->value), job->qm.id), -1, -1, -1, err);
     }
 }
 
 /* A job that fails is not tried again here: the core repeats its effect until it sees the result. */
 static void advance(struct daemon *daemon, int index)
 {
-    struct lane *lane = &daemon->lanes[index];
-    if (lane->running > 0 && clock_left(lane->deadline) == 0)
-        kill(lane->running, SIGKILL);
-    if (lane->running > 0 && waitpid(lane->running, NULL, WNOHANG) != 0)
-        lane->running = 0;
-    if (lane->running > 0 || lane->count == 0)
+    struct queue *queue = &daemon->queues[index];
+    if (queue->running > 0 && clock_left(queue->deadline) == 0)
+        kill(queue->running, SIGKILL);
+    if (queue->running > 0 && waitpid(queue->running, NULL, WNOHANG) != 0)
+        queue->running = 0;
+    if (queue->running > 0 || queue->count == 0)
         return;
 
     struct error err;
-    lane->running = begin(daemon, index, &lane->jobs[0], &err);
-    if (lane->running < 0)
+    queue->running = begin(daemon, index, &queue->jobs[0], &err);
+    if (queue->running < 0)
         log_error("%s", err.text);
-    lane->deadline = clock_now() + JOB_DEADLINE_MS;
-    memmove(lane->jobs, lane->jobs + 1, (size_t)--lane->count * sizeof lane->jobs[0]);
+    queue->deadline = clock_now() + JOB_DEADLINE_MS;
+    memmove(queue->jobs, queue->jobs + 1, (size_t)--queue->count * sizeof queue->jobs[0]);
 }
 
 void effects_advance(struct daemon *daemon)
 {
-    for (int lane = 0; lane < LANES; lane++)
-        advance(daemon, lane);
+    for (int queue = 0; queue < QUEUES; queue++)
+        advance(daemon, queue);
     struct error err;
     bool failing = !journal_flush(daemon->journal, &err);
     if (failing && !daemon->journal_failing)

@@ -44,8 +44,8 @@ static bool start(struct daemon *daemon, struct error *err)
     const char *subject;
     json_t *record;
     json_object_foreach (journal_latest(daemon->journal), subject, record)
-        said_record(&daemon->core.said, catalogue_find(json_text(record, "id")), subject,
-                    json_text(record, "text"));
+        last_notice_record(&daemon->core.last_notices, catalogue_find(json_text(record, "id")), subject,
+                           json_text(record, "text"));
 
     daemon->loop = must(qb_loop_create());
     static const int signals[] = {SIGTERM, SIGINT, SIGCHLD};

@@ -1,4 +1,4 @@
-/* mqha-chore: does for mqhad what may have to wait. */
+/* mqha-job: does for mqhad what may have to wait. */
 #include <stdio.h>
 
 #include "base/log.h"
@@ -22,28 +22,31 @@ static bool tend_witness(const struct qm *qm, struct error *err)
 
 static bool check_up(struct error *err)
 {
-    json_auto_t *checkup = checkup_make(true, err);
+    json_auto_t *checkup = doctor_run(true, err);
     return checkup != NULL;
 }
 
 static bool perform(int argc, char **argv, struct error *err)
 {
-    static bool (*const work[CHORE_KINDS])(const struct qm *qm, struct error *err) = {
-        [CHORE_TEND_WITNESS] = tend_witness,      [CHORE_RECONNECT] = resync_restart,
-        [CHORE_TAKE_FALLBACK] = fallback_prepare, [CHORE_DROP_FALLBACK] = fallback_drop,
-        [CHORE_ANNOUNCE] = floating_announce,     [CHORE_REPUBLISH] = naming_again,
+    static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
+        [JOB_TEND_WITNESS] = tend_witness,
+        [JOB_RECONNECT] = resync_restart,
+        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare,
+        [JOB_DROP_FALLBACK] = resync_snapshot_drop,
+        [JOB_ANNOUNCE] = addresses_announce,
+        [JOB_REPUBLISH] = dns_status_republish,
     };
     struct qm qm;
     if (argc == 2 && text_is(argv[1], "hang-up"))
-        return hangup_on_dead_peer(err);
+        return dead_peer_disconnect(err);
     if (argc == 2 && text_is(argv[1], "checkup"))
         return check_up(err);
     if (argc == 5 && text_is(argv[1], "record-takeover"))
         return definition_load(argv[2], &qm, err) &&
                history_record(&qm, cause_find(argv[3]), text_int_or(argv[4], 0), err);
-    for (int chore = 0; argc == 3 && chore < CHORE_KINDS; chore++)
-        if (text_is(argv[1], chore_name((enum chore)chore)))
-            return definition_load(argv[2], &qm, err) && work[chore](&qm, err);
+    for (int job = 0; argc == 3 && job < JOB_KINDS; job++)
+        if (text_is(argv[1], job_name((enum job)job)))
+            return definition_load(argv[2], &qm, err) && work[job](&qm, err);
     fputs("mqha-chore is run by mqhad, as: mqha-chore CHORE [ID [DETAIL...]]\n", stderr);
     return FAIL(err, FAULT_USAGE, "no such chore");
 }

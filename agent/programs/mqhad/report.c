@@ -180,7 +180,7 @@ json_t *report_state(const struct daemon *daemon)
 json_t *report_build(const struct daemon *daemon)
 {
     json_t *status = report_state(daemon);
-    json_auto_t *readiness = readiness_judge(status, daemon->checkups.last, NULL);
+    json_auto_t *readiness = live_rules_judge(status, daemon->checkups.last, NULL);
     const char *name;
     json_t *qm;
     json_object_foreach (json_object_get(status, "qms"), name, qm)

@@ -12,9 +12,9 @@ static int32_t on_cib(int32_t fd, int32_t revents, void *context)
     (void)fd;
     (void)revents;
     struct daemon *daemon = context;
-    struct feed *feed = &daemon->cib;
+    struct child_pipe *feed = &daemon->cib;
     struct cib_facts *facts = must(calloc(1, sizeof *facts));
-    bool open = feed_read(feed);
+    bool open = child_pipe_read(feed);
     sources_read_causes(daemon);
     for (struct cib_frame frame; open && feed->used >= sizeof frame;) {
         memcpy(&frame, feed->buffer, sizeof frame);
@@ -27,11 +27,11 @@ static int32_t on_cib(int32_t fd, int32_t revents, void *context)
         if (feed->used < sizeof frame + frame.size)
             break;
         memcpy(facts, feed->buffer + sizeof frame, frame.size);
-        feed_consume(feed, sizeof frame + frame.size);
+        child_pipe_consume(feed, sizeof frame + frame.size);
         daemon_step(daemon, (struct event){.kind = EVENT_CIB, .cib = facts});
     }
     if (!open) {
-        feed_stop(feed, daemon->loop);
+        child_pipe_stop(feed, daemon->loop);
         daemon_step(daemon, (struct event){.kind = EVENT_CIB, .cib = facts});
     }
     free(facts);
@@ -40,7 +40,8 @@ static int32_t on_cib(int32_t fd, int32_t revents, void *context)
 
 void source_cib_tick(struct daemon *daemon)
 {
-    if (feed_due(&daemon->cib))
-        feed_start(&daemon->cib, daemon->loop,
-                   ARGV(CIB_WATCH_PROGRAM, text_of("%d", daemon->core.group.self.id).s), on_cib, daemon);
+    if (child_pipe_due(&daemon->cib))
+        child_pipe_start(&daemon->cib, daemon->loop,
+                         ARGV(CIB_WATCH_PROGRAM, text_of("%d", daemon->core.group.self.id).s), on_cib,
+                         daemon);
 }

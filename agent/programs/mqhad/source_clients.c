@@ -8,12 +8,12 @@ static int32_t on_end(int32_t fd, int32_t revents, void *context)
     (void)fd;
     (void)revents;
     struct daemon *daemon = context;
-    feed_stop(&daemon->clients, daemon->loop);
+    child_pipe_stop(&daemon->clients, daemon->loop);
     return 0;
 }
 
 void source_clients_tick(struct daemon *daemon)
 {
-    if (feed_due(&daemon->clients))
-        feed_start(&daemon->clients, daemon->loop, ARGV(CLIENT_WATCH_PROGRAM), on_end, daemon);
+    if (child_pipe_due(&daemon->clients))
+        child_pipe_start(&daemon->clients, daemon->loop, ARGV(CLIENT_WATCH_PROGRAM), on_end, daemon);
 }

@@ -8,12 +8,12 @@ static int32_t on_end(int32_t fd, int32_t revents, void *context)
     (void)fd;
     (void)revents;
     struct daemon *daemon = context;
-    feed_stop(&daemon->dns, daemon->loop);
+    child_pipe_stop(&daemon->dns, daemon->loop);
     return 0;
 }
 
 void source_dns_tick(struct daemon *daemon)
 {
-    if (feed_due(&daemon->dns))
-        feed_start(&daemon->dns, daemon->loop, ARGV(DNS_WATCH_PROGRAM), on_end, daemon);
+    if (child_pipe_due(&daemon->dns))
+        child_pipe_start(&daemon->dns, daemon->loop, ARGV(DNS_WATCH_PROGRAM), on_end, daemon);
 }

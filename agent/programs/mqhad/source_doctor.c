@@ -1,4 +1,4 @@
-/* Doctor's checkups: has mqha-chore make them, and reads those that anyone has made. */
+/* Doctor's checkups: has mqha-job make them, and reads those that anyone has made. */
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -48,7 +48,7 @@ static void read_checkup(struct daemon *daemon)
     bool faulty = false;
     for (int i = 0; i < daemon->core.qm_count; i++) {
         const struct qm *qm = &daemon->core.qms[i].def;
-        struct standing_fault fault = readiness_standing_fault(status, checkups->last, qm->name);
+        struct standing_fault fault = live_rules_standing_fault(status, checkups->last, qm->name);
         faulty = faulty || (fault.text.s[0] != '\0' && !fault.excused);
         bool undecided = !fault.known || (fault.excused && fault.text.s[0] != '\0');
         daemon_step(daemon, (struct event){.kind = EVENT_CHECKUP,
@@ -58,7 +58,7 @@ static void read_checkup(struct daemon *daemon)
     }
     struct stat info = {0};
     stat(CHECKUP_FILE, &info);
-    rounds_note(&checkups->rounds, &daemon->core, faulty, clock_wall() - (int64_t)info.st_mtime * 1000);
+    schedule_note(&checkups->rounds, &daemon->core, faulty, clock_wall() - (int64_t)info.st_mtime * 1000);
 }
 
 void source_checkup_stop(struct daemon *daemon)
@@ -79,9 +79,9 @@ void source_checkup_tick(struct daemon *daemon)
         kill(-checkups->running, 0) != 0)
         checkups->running = 0;
 
-    enum round_order order = rounds_step(&checkups->rounds, &daemon->core, checkups->files);
+    enum round_order order = schedule_step(&checkups->rounds, &daemon->core, checkups->files);
     if (order == ROUND_CHANGED)
-        readiness_forget_passing(checkups->last);
+        live_rules_forget_passing(checkups->last);
     if (order == ROUND_CHANGED || clock_left(checkups->deadline) == 0)
         source_checkup_stop(daemon);
     if (order == ROUND_BEGIN && checkups->running <= 0) {
@@ -97,6 +97,6 @@ void source_checkup_tick(struct daemon *daemon)
         checkups->last_stamp = stamp;
         read_checkup(daemon);
     }
-    if (rounds_overdue(&checkups->rounds, &daemon->core))
-        readiness_distrust(checkups->last);
+    if (schedule_overdue(&checkups->rounds, &daemon->core))
+        live_rules_distrust(checkups->last);
 }

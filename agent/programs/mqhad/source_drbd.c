@@ -32,12 +32,12 @@ static int32_t on_drbd(int32_t fd, int32_t revents, void *context)
     (void)fd;
     (void)revents;
     struct daemon *daemon = context;
-    struct feed *feed = &daemon->drbd;
-    bool whole = feed_read(feed);
+    struct child_pipe *feed = &daemon->drbd;
+    bool whole = child_pipe_read(feed);
     sources_read_causes(daemon);
-    if (!whole || !feed_lines(feed, take_drbd_line, daemon)) {
+    if (!whole || !child_pipe_lines(feed, take_drbd_line, daemon)) {
         log_warning("lost DRBD's events; reading its state afresh");
-        feed_stop(feed, daemon->loop);
+        child_pipe_stop(feed, daemon->loop);
         daemon_step(daemon, (struct event){.kind = EVENT_DRBD_LOST});
         systemd_ready();
     }
@@ -46,14 +46,14 @@ static int32_t on_drbd(int32_t fd, int32_t revents, void *context)
 
 void source_drbd_tick(struct daemon *daemon)
 {
-    if (!feed_due(&daemon->drbd))
+    if (!child_pipe_due(&daemon->drbd))
         return;
     struct error err;
     if (drbd_module(&err) != 0) {
-        feed_start(&daemon->drbd, daemon->loop, ARGV("drbdsetup", "events2", "all"), on_drbd, daemon);
+        child_pipe_start(&daemon->drbd, daemon->loop, ARGV("drbdsetup", "events2", "all"), on_drbd, daemon);
     } else {
         log_error("%s", err.text);
-        daemon->drbd.retry_at = clock_now() + FEED_LONG_RETRY_MS;
+        daemon->drbd.retry_at = clock_now() + CHILD_PIPE_LONG_RETRY_MS;
     }
     if (daemon->drbd.fd < 0)
         systemd_ready();

@@ -28,8 +28,8 @@ static int32_t on_progress(int32_t fd, int32_t revents, void *context)
     (void)fd;
     (void)revents;
     struct daemon *daemon = context;
-    if (!feed_read(&daemon->progress) || !feed_lines(&daemon->progress, take_line, daemon)) {
-        feed_stop(&daemon->progress, daemon->loop);
+    if (!child_pipe_read(&daemon->progress) || !child_pipe_lines(&daemon->progress, take_line, daemon)) {
+        child_pipe_stop(&daemon->progress, daemon->loop);
         daemon->progress.retry_at = clock_now() + PROGRESS_INTERVAL_MS;
     }
     return 0;
@@ -40,7 +40,7 @@ void source_progress_tick(struct daemon *daemon)
     bool wanted = false;
     for (int i = 0; i < daemon->core.qm_count; i++)
         wanted = wanted || core_lasted(&daemon->core, &daemon->core.qms[i].no_progress, PROGRESS_INTERVAL_MS);
-    if (wanted && feed_due(&daemon->progress))
-        feed_start(&daemon->progress, daemon->loop,
-                   ARGV("drbdsetup", "events2", "--now", "--statistics", "all"), on_progress, daemon);
+    if (wanted && child_pipe_due(&daemon->progress))
+        child_pipe_start(&daemon->progress, daemon->loop,
+                         ARGV("drbdsetup", "events2", "--now", "--statistics", "all"), on_progress, daemon);
 }

@@ -23,7 +23,7 @@ static bool defined(const struct definitions *all, const struct qm *qm)
 static void tell(struct daemon *daemon, const struct qm *qm)
 {
     struct marks marks = marks_load(qm);
-    json_auto_t *naming = naming_status(qm);
+    json_auto_t *naming = dns_status_load(qm);
     const char *problem = naming != NULL ? json_text(naming, "problem") : NULL;
     if (qm->replicated)
         daemon_step(daemon, (struct event){.kind = EVENT_QM,
@@ -31,7 +31,7 @@ static void tell(struct daemon *daemon, const struct qm *qm)
                                            .qm = qm,
                                            .marks = &marks,
                                            .dns_problem = problem,
-                                           .older_broker = lineage_warning(qm).s});
+                                           .older_broker = version_guard_warning(qm).s});
 }
 
 static void load_store(struct daemon *daemon)

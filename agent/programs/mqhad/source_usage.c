@@ -15,7 +15,7 @@ void source_usage_tick(struct daemon *daemon)
         const struct core_qm *qm = &daemon->core.qms[i];
         struct usage usage;
         if (qm->replica.role == ROLE_PRIMARY && !qm->replica.frozen &&
-            filesystem_usage(place_mount(&qm->def).s, &usage) && usage.percent != qm->usage_percent)
+            filesystem_usage(path_mount(&qm->def).s, &usage) && usage.percent != qm->usage_percent)
             daemon_step(daemon,
                         (struct event){.kind = EVENT_USAGE, .id = qm->def.id, .percent = usage.percent});
     }

@@ -9,7 +9,7 @@ void source_witness_tell_records(struct daemon *daemon)
     const json_t *records = json_object_get(daemon->witness_news, "records");
     for (int i = 0; records != NULL && i < daemon->core.qm_count; i++) {
         const struct core_qm *qm = &daemon->core.qms[i];
-        struct witness_record record = ledger_record_in(records, qm->def.uid);
+        struct witness_record record = records_find(records, qm->def.uid);
         if (!qm->record_known || record.epoch != qm->record.epoch)
             daemon_step(daemon, (struct event){.kind = EVENT_RECORD, .id = qm->def.id, .record = &record});
     }
@@ -39,8 +39,8 @@ static int32_t on_witness(int32_t fd, int32_t revents, void *context)
     (void)fd;
     (void)revents;
     struct daemon *daemon = context;
-    if (!feed_read(&daemon->witness) || !feed_lines(&daemon->witness, take_line, daemon)) {
-        feed_stop(&daemon->witness, daemon->loop);
+    if (!child_pipe_read(&daemon->witness) || !child_pipe_lines(&daemon->witness, take_line, daemon)) {
+        child_pipe_stop(&daemon->witness, daemon->loop);
         tell(daemon, NULL);
     }
     return 0;
@@ -50,9 +50,9 @@ void source_witness_tick(struct daemon *daemon)
 {
     bool configured = witness_exists();
     if (!daemon->core.witness_known || configured != daemon->core.witness.configured) {
-        feed_stop(&daemon->witness, daemon->loop);
+        child_pipe_stop(&daemon->witness, daemon->loop);
         tell(daemon, NULL);
     }
-    if (configured && feed_due(&daemon->witness))
-        feed_start(&daemon->witness, daemon->loop, ARGV(WITNESS_WATCH_PROGRAM), on_witness, daemon);
+    if (configured && child_pipe_due(&daemon->witness))
+        child_pipe_start(&daemon->witness, daemon->loop, ARGV(WITNESS_WATCH_PROGRAM), on_witness, daemon);
 }

@@ -33,12 +33,12 @@ void sources_read_causes(struct daemon *daemon)
 
 void sources_close(struct daemon *daemon)
 {
-    feed_stop(&daemon->drbd, daemon->loop);
-    feed_stop(&daemon->cib, daemon->loop);
-    feed_stop(&daemon->witness, daemon->loop);
-    feed_stop(&daemon->progress, daemon->loop);
-    feed_stop(&daemon->clients, daemon->loop);
-    feed_stop(&daemon->dns, daemon->loop);
+    child_pipe_stop(&daemon->drbd, daemon->loop);
+    child_pipe_stop(&daemon->cib, daemon->loop);
+    child_pipe_stop(&daemon->witness, daemon->loop);
+    child_pipe_stop(&daemon->progress, daemon->loop);
+    child_pipe_stop(&daemon->clients, daemon->loop);
+    child_pipe_stop(&daemon->dns, daemon->loop);
     source_checkup_stop(daemon);
     if (daemon->membership != NULL)
         membership_close(daemon->membership);

@@ -25,7 +25,7 @@
 
 struct watch {
     json_t *told[2];        /* by side, the survey that each node has */
-    json_t *briefed;        /* by the path of each briefing that the peer has, its time of change */
+    json_t *briefed;        /* by the path of each handoff that the peer has, its time of change */
     uint64_t profiles_told; /* their stamp */
     struct link *peer;
     int64_t dial_at;
@@ -79,7 +79,7 @@ static void tell(struct watch *watch, enum side side, json_t *survey)
         struct qm qm;
         if (!json_equal(connections, json_object_get(watch->told[side], id)) &&
             definition_load(id, &qm, NULL) &&
-            (side == SELF ? clients_store(&qm, SELF, connections, NULL)
+            (side == SELF ? connections_store(&qm, SELF, connections, NULL)
                           : tell_peer(watch, "clients", &qm, "connections", connections)))
             json_object_set(watch->told[side], id, connections);
     }
@@ -95,16 +95,16 @@ static void pass_briefing(struct watch *watch, const char *path)
     int64_t changed = (int64_t)info.st_ctim.tv_sec * 1000000000 + info.st_ctim.tv_nsec;
     if (json_int(watch->briefed, path) == changed)
         return;
-    json_auto_t *briefing = json_read_file(path, NULL);
-    if (briefing != NULL && definition_load(text_of("%.*s", (int)strcspn(name, "."), name).s, &qm, NULL) &&
-        tell_peer(watch, "briefing", &qm, "briefing", briefing))
+    json_auto_t *handoff = json_read_file(path, NULL);
+    if (handoff != NULL && definition_load(text_of("%.*s", (int)strcspn(name, "."), name).s, &qm, NULL) &&
+        tell_peer(watch, "briefing", &qm, "briefing", handoff))
         json_put_int(watch->briefed, path, changed);
 }
 
 static void pass_briefings(struct watch *watch)
 {
     glob_t files;
-    if (glob(RUN_DIR "/*." BRIEFING_SUFFIX, GLOB_NOSORT, NULL, &files) != 0)
+    if (glob(RUN_DIR "/*." HANDOFF_SUFFIX, GLOB_NOSORT, NULL, &files) != 0)
         return;
     for (size_t i = 0; i < files.gl_pathc && clock_left(watch->dial_at) == 0; i++)
         pass_briefing(watch, files.gl_pathv[i]);
@@ -113,10 +113,10 @@ static void pass_briefings(struct watch *watch)
 
 static void pass_profiles(struct watch *watch)
 {
-    uint64_t stamp = site_profiles_stamp();
+    uint64_t stamp = profile_sync_stamp();
     if (stamp == watch->profiles_told)
         return;
-    json_auto_t *profiles = site_profiles_survey(NULL);
+    json_auto_t *profiles = profile_sync_survey(NULL);
     bool told = profiles != NULL;
     const char *name;
     json_t *profile;
@@ -134,7 +134,7 @@ int main(void)
     bool failing = false;
     for (unsigned turn = 0; poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, SURVEY_EVERY_MS) <= 0; turn++) {
         struct error err;
-        json_auto_t *survey = clients_survey(&err);
+        json_auto_t *survey = connections_survey(&err);
         if (survey == NULL && !failing)
             log_error("dead connections will not be reset after a takeover: %s", err.text);
         failing = survey == NULL;

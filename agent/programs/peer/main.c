@@ -59,7 +59,7 @@ int main(void)
     spawn_prepare_process();
     log_open("mqha-peer");
     struct error err;
-    forking_serve(&(struct forking){PORT_PEER, CONNECTION_MAX, is_peer, converse}, &err);
+    tcp_server_run(&(struct tcp_server){PORT_PEER, CONNECTION_MAX, is_peer, converse}, &err);
     fprintf(stderr, "mqha-peer: %s\n", err.text);
     return (int)err.kind;
 }

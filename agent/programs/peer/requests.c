@@ -77,17 +77,17 @@ static bool tend(const struct call *call)
 
 static bool take_clients(const struct call *call)
 {
-    return clients_store(call->qm, PEER, json_object_get(call->request, "connections"), call->err);
+    return connections_store(call->qm, PEER, json_object_get(call->request, "connections"), call->err);
 }
 
 static bool take_briefing(const struct call *call)
 {
-    return briefing_take(call->qm, json_object_get(call->request, "briefing"), call->err);
+    return handoff_take(call->qm, json_object_get(call->request, "briefing"), call->err);
 }
 
 static bool take_profile(const struct call *call)
 {
-    return site_profile_take(json_object_get(call->request, "profile"), call->err);
+    return profile_sync_take(json_object_get(call->request, "profile"), call->err);
 }
 
 static bool check_broker(const struct call *call)
@@ -100,7 +100,7 @@ static bool check_broker(const struct call *call)
 
 static bool end_standby(const struct call *call)
 {
-    return briefing_cancel_standby(call->qm, call->err) && standby_stop(call->qm, call->err);
+    return handoff_cancel_standby(call->qm, call->err) && warm_standby_stop(call->qm, call->err);
 }
 
 static bool tell_own_address(const struct call *call)
@@ -159,7 +159,7 @@ static bool look_at_address(const struct call *call)
 static bool look_at_broker(const struct call *call)
 {
     json_put_flag(call->reply, "running", service_state(call->qm, NULL) != SERVICE_STOPPED);
-    return !json_flag(call->request, "idle") || capture_sweep(call->qm, call->err);
+    return !json_flag(call->request, "idle") || backup_snapshot_sweep(call->qm, call->err);
 }
 
 static bool end_isolated(const struct call *call)
@@ -238,8 +238,8 @@ static bool list_snapshots(const struct call *call)
 
 static bool check_name(const struct call *call)
 {
-    return naming_check(call->qm, json_text(call->request, "name"), json_text(call->request, "interfaces"),
-                        call->err);
+    return dns_status_check(call->qm, json_text(call->request, "name"),
+                            json_text(call->request, "interfaces"), call->err);
 }
 
 static bool look_at_router(const struct call *call)
@@ -250,38 +250,38 @@ static bool look_at_router(const struct call *call)
 
 static bool configure_mesh(const struct call *call)
 {
-    return mesh_configure(call->qm, call->request, call->reply, call->err);
+    return activemq_network_configure(call->qm, call->request, call->reply, call->err);
 }
 
 static bool stage_key(const struct call *call)
 {
     struct group_key key;
     return key_from_json(json_object_get(call->request, "key"), &key, call->err) &&
-           stack_stage_key(&key, call->err);
+           cluster_setup_stage_key(&key, call->err);
 }
 
 static bool switch_key(const struct call *call)
 {
     struct group_key key;
     return key_from_json(json_object_get(call->request, "key"), &key, call->err) &&
-           stack_switch_key(&key, call->err);
+           cluster_setup_switch_key(&key, call->err);
 }
 
 static bool retire_key(const struct call *call)
 {
-    return stack_retire_key(call->err);
+    return cluster_setup_retire_key(call->err);
 }
 
 static bool reload(const struct call *call)
 {
-    return stack_reload(call->err);
+    return cluster_setup_reload(call->err);
 }
 
 static bool set_timing(const struct call *call)
 {
     enum timing_profile profile;
     return timing_parse(json_text(call->request, "profile"), &profile, call->err) &&
-           stack_set_timing(profile, call->err);
+           cluster_setup_set_timing(profile, call->err);
 }
 
 static bool look_at_witness(const struct call *call)
@@ -311,23 +311,23 @@ static bool set_witness(const struct call *call)
 
 static bool leave_group(const struct call *call)
 {
-    return stack_remove(call->err);
+    return cluster_setup_remove(call->err);
 }
 
 static bool tell_needs(const struct call *call)
 {
-    AUTO_CLOSE int turn = examination_turn(TURNS_DIR, call->err);
-    return turn >= 0 && json_object_set_new(call->reply, "needs", examination_needs()) == 0;
+    AUTO_CLOSE int turn = collect_turn(TURNS_DIR, call->err);
+    return turn >= 0 && json_object_set_new(call->reply, "needs", collect_needs()) == 0;
 }
 
 static bool examine(const struct call *call)
 {
-    AUTO_CLOSE int turn = examination_turn(TURNS_DIR, call->err);
+    AUTO_CLOSE int turn = collect_turn(TURNS_DIR, call->err);
     if (turn < 0)
         return false;
     if (json_flag(call->request, "background"))
-        examination_give_way();
-    json_t *facts = examination_make(json_object_get(call->request, "needs"), call->err);
+        collect_give_way();
+    json_t *facts = collect_facts(json_object_get(call->request, "needs"), call->err);
     /* A program that is stuck in the kernel keeps the turn. */
     while (wait(NULL) > 0)
         continue;
@@ -336,18 +336,18 @@ static bool examine(const struct call *call)
 
 static bool take_checkup(const struct call *call)
 {
-    return checkup_store(json_object_get(call->request, "checkup"), call->err);
+    return doctor_run_store(json_object_get(call->request, "checkup"), call->err);
 }
 
 static bool give_evidence(const struct call *call)
 {
-    AUTO_CLOSE int turn = examination_turn(TURNS_DIR, call->err);
-    return turn >= 0 && json_object_set_new(call->reply, "evidence", evidence_collect(false)) == 0;
+    AUTO_CLOSE int turn = collect_turn(TURNS_DIR, call->err);
+    return turn >= 0 && json_object_set_new(call->reply, "evidence", doctor_bundle_collect(false)) == 0;
 }
 
 static bool halt(const struct call *call)
 {
-    return halt_step(json_text(call->request, "step"), call->err);
+    return shutdown_step(json_text(call->request, "step"), call->err);
 }
 
 /* Which definition a handler gets. */
@@ -410,7 +410,7 @@ static const struct {
     {"checkup", NO_QM, take_checkup, NULL},
     {"evidence", NO_QM, give_evidence, NULL},
     {"halt", NO_QM, halt, NULL},
-    {"accept-release", OWN_QM, NULL, lineage_accept},
+    {"accept-release", OWN_QM, NULL, version_guard_accept},
 };
 
 static bool find_subject(enum subject subject, const json_t *request, struct qm *qm, struct error *err)

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 
-int tether_hold(const char *path, struct error *err)
+int deadman_hold(const char *path, struct error *err)
 {
     int fd = mkfifo(path, 0600) == 0 ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (fd < 0)
@@ -16,7 +16,7 @@ int tether_hold(const char *path, struct error *err)
     return fd;
 }
 
-int tether_tie_group(const char *path, pid_t group, struct error *err)
+int deadman_tie_group(const char *path, pid_t group, struct error *err)
 {
     char byte;
     int fd = open(path, O_RDONLY | O_NONBLOCK);
@@ -29,12 +29,12 @@ int tether_tie_group(const char *path, pid_t group, struct error *err)
     return -1;
 }
 
-bool tether_tie(const char *path, struct error *err)
+bool deadman_tie(const char *path, struct error *err)
 {
-    return tether_tie_group(path, getpgrp(), err) >= 0;
+    return deadman_tie_group(path, getpgrp(), err) >= 0;
 }
 
-bool tether_in_use(const char *path)
+bool deadman_in_use(const char *path)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     return fd >= 0 || (errno != ENXIO && errno != ENOENT);

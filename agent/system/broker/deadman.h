@@ -9,16 +9,16 @@
 #include "base/error.h"
 
 /* The holder's descriptor, or -1. */
-int tether_hold(const char *path, struct error *err);
+int deadman_hold(const char *path, struct error *err);
 
 /* Ties the caller's process group, through a descriptor that its programs inherit. Fails if nobody holds it.
  */
-bool tether_tie(const char *path, struct error *err);
+bool deadman_tie(const char *path, struct error *err);
 
 /* Ties any group, for as long as the descriptor that this gives is open. -1 if nobody holds it. */
-int tether_tie_group(const char *path, pid_t group, struct error *err);
+int deadman_tie_group(const char *path, pid_t group, struct error *err);
 
 /* Whether any process still has it open. */
-bool tether_in_use(const char *path);
+bool deadman_in_use(const char *path);
 
 #endif

@@ -21,7 +21,7 @@ struct process process_parent(struct process process);
 bool process_alive(struct process process);
 void process_signal(struct process process, int signal_number);
 
-/* Undoes spawn_hurry for all its threads and children. */
+/* Undoes spawn_raise_priority for all its threads and children. */
 void process_calm(struct process process);
 
 /* True once it is gone. */

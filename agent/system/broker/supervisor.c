@@ -97,7 +97,7 @@ static void supervise(const struct supervision *supervision, int started)
 
     struct process process = process_identify(broker);
     int tie = -1;
-    if (supervision->tether != NULL && (tie = tether_tie_group(supervision->tether, broker, NULL)) < 0)
+    if (supervision->deadman != NULL && (tie = deadman_tie_group(supervision->deadman, broker, NULL)) < 0)
         kill(broker, SIGKILL);
     int status = watch(broker, output[0], signals);
     file_close(&tie);

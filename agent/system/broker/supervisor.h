@@ -11,7 +11,7 @@ struct supervision {
     void (*run)(void *context); /* in the broker's process; returns only on failure */
     void (*ended)(void *context, struct process process); /* in the supervisor's */
     void *context;
-    const char *tether; /* or NULL. The supervisor ties the broker too, which may close what it inherits */
+    const char *deadman; /* or NULL. The supervisor ties the broker too, which may close what it inherits */
 };
 
 /* Returns once the broker's process exists and is on record. */

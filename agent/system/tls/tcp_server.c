@@ -8,7 +8,7 @@
 #include "system/tls/link.h"
 #include "system/tls/tcp.h"
 
-void forking_serve(const struct forking *service, struct error *err)
+void tcp_server_run(const struct tcp_server *service, struct error *err)
 {
     int listener = tcp_listen(service->port, err);
     if (listener < 0)

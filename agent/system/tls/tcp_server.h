@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-struct forking {
+struct tcp_server {
     int port;
     int connection_max;               /* further ones are closed at once */
     bool (*admits)(const char *from); /* NULL for any address */
@@ -12,6 +12,6 @@ struct forking {
 };
 
 /* Returns only if it cannot listen. */
-void forking_serve(const struct forking *service, struct error *err);
+void tcp_server_run(const struct tcp_server *service, struct error *err);
 
 #endif

@@ -90,14 +90,14 @@ TEST(severity_and_fields)
 
 TEST(said_forgets_the_subject_spoken_of_longest_ago)
 {
-    static struct said said;
-    CHECK(said_record(&said, NOTICE_PREFERRED, "kept", "alpha"));
-    CHECK(!said_record(&said, NOTICE_PREFERRED, "kept", "alpha"));
+    static struct last_notices last_notices;
+    CHECK(last_notice_record(&last_notices, NOTICE_PREFERRED, "kept", "alpha"));
+    CHECK(!last_notice_record(&last_notices, NOTICE_PREFERRED, "kept", "alpha"));
     for (int i = 1; i < SAID_MAX; i++)
-        said_record(&said, NOTICE_PRIMARY, text_of("%d", i).s, "");
-    CHECK(said_record(&said, NOTICE_PREFERRED, "kept", "beta"));
-    CHECK(said_record(&said, NOTICE_PRIMARY, "one more", ""));
-    CHECK_INT(said_last(&said, "kept"), NOTICE_PREFERRED);
-    CHECK_INT(said_last(&said, "1"), NOTICE_NONE);
-    CHECK_INT(said_last(&said, "2"), NOTICE_PRIMARY);
+        last_notice_record(&last_notices, NOTICE_PRIMARY, text_of("%d", i).s, "");
+    CHECK(last_notice_record(&last_notices, NOTICE_PREFERRED, "kept", "beta"));
+    CHECK(last_notice_record(&last_notices, NOTICE_PRIMARY, "one more", ""));
+    CHECK_INT(last_notice_last(&last_notices, "kept"), NOTICE_PREFERRED);
+    CHECK_INT(last_notice_last(&last_notices, "1"), NOTICE_NONE);
+    CHECK_INT(last_notice_last(&last_notices, "2"), NOTICE_PRIMARY);
 }

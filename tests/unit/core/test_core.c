@@ -256,7 +256,7 @@ TEST(a_lost_witness_is_an_alarm_once_it_lasts_and_nothing_more)
     see_witness(probe, PRESENCE_UP);
     CHECK_NEW(probe->notices, "MQHA1050E, MQHA1051I");
     CHECK_NEW(probe->orders, "");
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
 }
 
 TEST(having_no_witness_is_news_only_after_having_one)
@@ -276,22 +276,22 @@ TEST(the_record_is_tended_until_it_is_right)
     struct probe *probe = pair_with_witness(PRIMARY_IN_SYNC);
     probe_replica(probe, PRIMARY_ALONE);
     probe_wait(probe, 500);
-    CHECK_NEW(probe->chores, "tend-witness, tend-witness");
+    CHECK_NEW(probe->jobs, "tend-witness, tend-witness");
     see_record(probe, 6, 1);
     probe_wait(probe, 10000);
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
 
     probe_replica(probe, PRIMARY_IN_SYNC);
-    CHECK_NEW(probe->chores, "tend-witness");
+    CHECK_NEW(probe->jobs, "tend-witness");
     CHECK_LACKS(probe->notices, "Normal");
     see_record(probe, 7, 0);
     CHECK(text_ends(probe->notices, "Normal"));
 
     see_record(probe, 0, 0);
-    CHECK_NEW(probe->chores, "tend-witness");
+    CHECK_NEW(probe->jobs, "tend-witness");
     see_witness(probe, PRESENCE_DOWN);
     probe_wait(probe, 10000);
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
 }
 
 TEST(a_copy_that_has_caught_up_needs_no_witness_to_drop_its_mark)
@@ -299,10 +299,10 @@ TEST(a_copy_that_has_caught_up_needs_no_witness_to_drop_its_mark)
     struct probe *probe = pair_with_witness(SECONDARY_ALONE);
     see_witness(probe, PRESENCE_DOWN);
     see_marks(probe, (struct marks){.behind = true});
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
     CHECK_NEW(probe->orders, "score -1000000");
     probe_replica(probe, SECONDARY_IN_SYNC);
-    CHECK_NEW(probe->chores, "tend-witness");
+    CHECK_NEW(probe->jobs, "tend-witness");
     see_marks(probe, (struct marks){0});
     CHECK_NEW(probe->orders, "score 100");
     CHECK(text_ends(probe->notices, "Normal"));
@@ -356,13 +356,13 @@ TEST(addresses_are_announced_once_after_a_separation)
     probe->cib.qms[0].address_count = 1;
     see_cib(probe);
     see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
     see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
     probe_wait(probe, 10000);
-    CHECK_NEW(probe->chores, "announce");
+    CHECK_NEW(probe->jobs, "announce");
     see_carrier(probe, "eth10");
     see_carrier(probe, "");
-    CHECK_NEW(probe->chores, "announce");
+    CHECK_NEW(probe->jobs, "announce");
 }
 
 #define SYNC_SOURCE "Primary/Secondary UpToDate/Inconsistent Connected Source"
@@ -382,20 +382,20 @@ TEST(a_stall_is_one_alarm_however_many_connections_it_takes)
     }
     see_progress(probe, 500);
     CHECK_NEW(probe->notices, "");
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
     probe_wait(probe, 1);
     CHECK_NEW(probe->notices, "MQHA1070E");
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
     probe_wait(probe, 5000);
-    CHECK_NEW(probe->chores, "reconnect");
+    CHECK_NEW(probe->jobs, "reconnect");
 
     probe_replica(probe, PRIMARY_ALONE);
     probe_replica(probe, SYNC_SOURCE);
     see_progress(probe, 600);
     probe_wait(probe, 34999);
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
     probe_wait(probe, 1);
-    CHECK_NEW(probe->chores, "reconnect");
+    CHECK_NEW(probe->jobs, "reconnect");
     CHECK_LACKS(probe->notices, "MQHA107");
     see_progress(probe, 599);
     CHECK(text_ends(probe->notices, "MQHA1071I"));
@@ -409,7 +409,7 @@ TEST(neither_a_target_nor_an_unmanaged_source_reconnects)
         see_cib(probe);
         probe_wait(probe, 60000);
         CHECK(text_ends(probe->notices, "MQHA1070E"));
-        CHECK_NEW(probe->chores, "");
+        CHECK_NEW(probe->jobs, "");
         probe_replica(probe, target ? SECONDARY_IN_SYNC : PRIMARY_IN_SYNC);
         CHECK(text_ends(probe->notices, "Normal, MQHA1071I"));
     }
@@ -422,14 +422,14 @@ TEST(a_snapshot_is_kept_until_the_copies_are_in_sync)
         see_marks(probe, (struct marks){.fallback = taken ? 1000 : FALLBACK_NONE});
         probe_wait(probe, 10000);
         CHECK_NEW(probe->notices, taken ? "" : "MQHA1072W");
-        CHECK_NEW(probe->chores, "");
+        CHECK_NEW(probe->jobs, "");
         probe_replica(probe, SECONDARY_IN_SYNC);
         probe_wait(probe, 10000);
-        CHECK_NEW(probe->chores, "drop-fallback, drop-fallback");
+        CHECK_NEW(probe->jobs, "drop-fallback, drop-fallback");
         see_marks(probe, (struct marks){0});
         probe_wait(probe, 10000);
         CHECK_NEW(probe->notices, taken ? "Normal" : "Normal, MQHA1073I");
-        CHECK_NEW(probe->chores, "");
+        CHECK_NEW(probe->jobs, "");
     }
 }
 

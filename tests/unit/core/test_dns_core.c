@@ -62,11 +62,11 @@ TEST(the_name_is_reclaimed_when_the_other_side_of_a_partition_stops)
     there->promoted = there->broker_running = true;
     see_cib(probe);
     see_members(probe, PRESENCE_UP, PRESENCE_UP, PRESENCE_UP);
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
     there->promoted = there->broker_running = false;
     see_cib(probe);
     probe_wait(probe, 60000);
-    CHECK_NEW(probe->chores, "republish");
+    CHECK_NEW(probe->jobs, "republish");
 }
 
 TEST(the_name_is_reclaimed_when_the_peer_is_back_as_secondary)
@@ -76,6 +76,6 @@ TEST(the_name_is_reclaimed_when_the_peer_is_back_as_secondary)
         see_name(probe, named ? "" : NULL);
         probe_replica(probe, PRIMARY_IN_SYNC);
         probe_wait(probe, 60000);
-        CHECK_NEW(probe->chores, named ? "republish" : "");
+        CHECK_NEW(probe->jobs, named ? "republish" : "");
     }
 }

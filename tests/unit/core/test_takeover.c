@@ -207,7 +207,7 @@ TEST(a_resync_that_is_put_off_gets_its_snapshot_once_it_is_disconnected)
 {
     struct probe *probe = probe_pair("Secondary/Primary Outdated/UpToDate Connected BeforeTarget",
                                      (struct marks){.fallback_wanted = true});
-    CHECK_NEW(probe->chores, "");
+    CHECK_NEW(probe->jobs, "");
     probe_replica(probe, SECONDARY_OUTDATED);
-    CHECK_NEW(probe->chores, "take-fallback");
+    CHECK_NEW(probe->jobs, "take-fallback");
 }

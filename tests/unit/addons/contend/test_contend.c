@@ -149,21 +149,21 @@ TEST(a_large_fenced_file_arrives_whole)
 TEST(a_tether_kills_even_what_is_stopped)
 {
     int status = 0;
-    int held = tether_hold("tether", &problem);
+    int held = deadman_hold("tether", &problem);
     REQUIRE(CHECK(held >= 0));
     pid_t child = fork();
     if (child == 0) {
         close(held);
-        _exit(setpgid(0, 0) == 0 && tether_tie("tether", NULL) && raise(SIGSTOP) == 0);
+        _exit(setpgid(0, 0) == 0 && deadman_tie("tether", NULL) && raise(SIGSTOP) == 0);
     }
     CHECK(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
     close(held);
     status = spawn_wait(child, 60000);
     CHECK(status > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-    CHECK(!tether_in_use("tether"));
+    CHECK(!deadman_in_use("tether"));
 
     if ((child = fork()) == 0)
-        _exit(setpgid(0, 0) != 0 || tether_tie("tether", NULL));
+        _exit(setpgid(0, 0) != 0 || deadman_tie("tether", NULL));
     CHECK_INT(spawn_wait(child, 60000), 0);
 }
 
@@ -183,9 +183,9 @@ static void ignore_end(void *context, struct process process)
 TEST(a_tether_kills_a_broker_that_closes_its_descriptors)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
-    struct text tether = text_of("%s/tether", here), record = text_of("%s/record", here);
-    int held = tether_hold(tether.s, &problem);
-    struct supervision supervision = {"mqha-test", record.s, close_all_and_wait, ignore_end, NULL, tether.s};
+    struct text deadman = text_of("%s/tether", here), record = text_of("%s/record", here);
+    int held = deadman_hold(deadman.s, &problem);
+    struct supervision supervision = {"mqha-test", record.s, close_all_and_wait, ignore_end, NULL, deadman.s};
     REQUIRE(CHECK(held >= 0) && CHECK(supervisor_start(&supervision, &problem)));
     struct process broker = process_load(record.s);
     CHECK(process_alive(broker));

@@ -15,9 +15,9 @@ static struct text shares(const char *file, struct workload *load, const char *q
     struct text counts = {""};
     struct choice choice;
     int taken[ROUTING_CHANNEL_MAX] = {0};
-    AUTO_ROUTING struct routing *rules = routing_parse("f", file, &problem);
-    while (rules != NULL && puts > 0 && workload_choose(rules, load, queue, &choice, &problem)) {
-        workload_use(load, choice.chosen->channel);
+    AUTO_ROUTING struct routing *rules = rules_file_parse("f", file, &problem);
+    while (rules != NULL && puts > 0 && balance_choose(rules, load, queue, &choice, &problem)) {
+        balance_use(load, choice.chosen->channel);
         taken[choice.chosen->channel]++;
         puts--;
     }
@@ -95,7 +95,7 @@ TEST(the_tiers_of_channel_states)
 /* Two channels that differ in nothing yet. Only NETPRTY needs them to lead to one queue manager. */
 static struct routing *twins(int order, bool one_qmgr)
 {
-    struct routing *rules = must(routing_parse(
+    struct routing *rules = must(rules_file_parse(
         "f", one_qmgr ? HOST("A", "", "") "[channel B]\nqmgr = A" : HOST("A", "", "") HOST("B", "", ""),
         NULL));
     rules->order = order;
@@ -154,7 +154,7 @@ static void check_step(int step)
             favour(rules, &load, step, 1);
             if (*rival != step)
                 favour(rules, &load, *rival, 0);
-            bool placed = workload_choose(rules, &load, "Q", &choice, &problem);
+            bool placed = balance_choose(rules, &load, "Q", &choice, &problem);
             CHECK_INT(choice.candidates[0].removed_by, step);
             if (*rival != step && *rival <= WORKLOAD_ALIAS_PUT)
                 CHECK_FAILS(placed, FAULT_REFUSED, text_of("at step %d ", *rival).s);
@@ -183,21 +183,21 @@ STEP_TEST(7) STEP_TEST(8) STEP_TEST(9) STEP_TEST(10) STEP_TEST(11) STEP_TEST(12)
     CHECK_TEXT(shares(file, &load, "ONLY", 4).s, "A:4");
     CHECK_TEXT(shares(file, &load, "Q", 6).s, "A:1 B:5");
     CHECK_TEXT(shares(file, &load, "ONLY", 100).s, "A:100");
-    workload_level(&load);
+    balance_level(&load);
     CHECK_TEXT(shares(file, &load, "Q", 1).s, "B:1"); /* the least recently used */
     CHECK_TEXT(shares(file, &load, "Q", 5).s, "A:3 B:2");
     CHECK_HAS(shares(file, &load, "q", 1).s, "no queue manager hosts q");
-    workload_level(&load);
+    balance_level(&load);
     CHECK_TEXT(shares(file, &load, NULL, 2).s, "A:1 B:1");
 }
 
 TEST(a_put_that_follows_another_still_needs_its_queue)
 {
-    AUTO_ROUTING struct routing *rules = must(routing_parse(
+    AUTO_ROUTING struct routing *rules = must(rules_file_parse(
         "f", HOST("A", "", "") HOST("B", "", "put = disabled") "[queue R@B]\n[qmgr A]\ndrained = yes", NULL));
-    CHECK_OK(workload_allows(rules, "Q", 0, &problem));
-    CHECK_FAILS(workload_allows(rules, "Q", 1, &problem), FAULT_REFUSED, "step 1");
-    CHECK_FAILS(workload_allows(rules, "R", 0, &problem), FAULT_NOT_FOUND, "A does not host R");
+    CHECK_OK(balance_allows(rules, "Q", 0, &problem));
+    CHECK_FAILS(balance_allows(rules, "Q", 1, &problem), FAULT_REFUSED, "step 1");
+    CHECK_FAILS(balance_allows(rules, "R", 0, &problem), FAULT_NOT_FOUND, "A does not host R");
 }
 
 #define QMGRS 4
@@ -227,7 +227,7 @@ static struct routing *random_rules(uint64_t *random, struct workload *load)
                     seldom(random, 9) ? "disabled" : "enabled", seldom(random, 2), seldom(random, 2));
         load->suspended[i] = seldom(random, 9) != 0;
     }
-    return must(routing_parse("f", file, NULL));
+    return must(rules_file_parse("f", file, NULL));
 }
 
 /* Steps 3 to 7 as one number: narrowing by each in turn is the same as comparing digit by digit. */
@@ -279,9 +279,9 @@ TEST(random_rules_agree_with_a_model_and_share_exactly)
         for (int i = 0; i < CHANNELS; i++)
             if ((eligible >> i & 1) != 0 && count++ < rules->recent_channels)
                 total += weights[i] = rules->channels[i].weight;
-        REQUIRE(CHECK_INT(workload_choose(rules, &load, "Q", &choice, NULL), eligible != 0));
-        for (int put = 0; put < total && workload_choose(rules, &load, "Q", &choice, NULL); put++)
-            workload_use(&load, choice.chosen->channel);
+        REQUIRE(CHECK_INT(balance_choose(rules, &load, "Q", &choice, NULL), eligible != 0));
+        for (int put = 0; put < total && balance_choose(rules, &load, "Q", &choice, NULL); put++)
+            balance_use(&load, choice.chosen->channel);
         for (int i = 0; i < CHANNELS; i++)
             REQUIRE(CHECK_INT(load.uses[i], weights[i]));
         refused += eligible == 0;

@@ -41,7 +41,7 @@ TEST(a_broker_joins_a_network_once_and_can_leave_it)
     struct profile profile;
     REQUIRE(CHECK_OK(profile_read(source_path("packaging/profiles/activemq.profile").s, &profile, &problem)));
     json_auto_t *others = json_pack("{ss ss}", "B", "192.0.2.2:61616", "C", "[2001:db8::3]:61617");
-    AUTO_FREE char *joined = mesh_config_edit(profile.seed, others, "shared", &problem);
+    AUTO_FREE char *joined = activemq_xml_config_edit(profile.seed, others, "shared", &problem);
     REQUIRE(CHECK_OK(joined));
     static const char *const parts[] = {"name=\"mqha-to-B\" uri=\"static:(tcp://192.0.2.2:61616?",
                                         "mqha-to-C",
@@ -53,10 +53,10 @@ TEST(a_broker_joins_a_network_once_and_can_leave_it)
                                         "<!-- For TLS only"};
     for (size_t i = 0; i < COUNT(parts); i++)
         CHECK_HAS(joined, parts[i]);
-    CHECK_TEXT(mesh_config_password(joined).s, "shared");
-    AUTO_FREE char *again = mesh_config_edit(joined, others, "shared", &problem);
+    CHECK_TEXT(activemq_xml_config_password(joined).s, "shared");
+    AUTO_FREE char *again = activemq_xml_config_edit(joined, others, "shared", &problem);
     CHECK_TEXT(again, joined);
-    AUTO_FREE char *left = mesh_config_edit(joined, NULL, "", &problem);
+    AUTO_FREE char *left = activemq_xml_config_edit(joined, NULL, "", &problem);
     CHECK_LACKS(left, "networkConnector");
     CHECK_LACKS(left, "shared");
 }
@@ -66,11 +66,11 @@ TEST(a_restored_copy_is_out_of_its_network)
     struct profile profile;
     REQUIRE(CHECK_OK(profile_read(source_path("packaging/profiles/activemq.profile").s, &profile, &problem)));
     json_auto_t *others = json_pack("{ss}", "B", "192.0.2.2:61616");
-    AUTO_FREE char *joined = mesh_config_edit(profile.seed, others, "shared", &problem);
+    AUTO_FREE char *joined = activemq_xml_config_edit(profile.seed, others, "shared", &problem);
     REQUIRE(CHECK_OK(joined));
     json_auto_t *setup = json_object();
     bundle_put(setup, profile.config_name, joined);
-    CHECK(mesh_withdraw_setup(setup, &profile));
+    CHECK(activemq_network_withdraw_setup(setup, &profile));
     AUTO_FREE char *left = bundle_text(setup, profile.config_name, NULL);
     CHECK_HAS(left, "<broker");
     CHECK_LACKS(left, "networkConnector");
@@ -82,14 +82,14 @@ TEST(a_restored_copy_is_out_of_its_network)
         check_row("%zu", i);
         bundle_put(setup, profile.config_name, outside[i]);
         json_auto_t *before = json_deep_copy(setup);
-        CHECK(!mesh_withdraw_setup(setup, &profile) && json_equal(before, setup));
+        CHECK(!activemq_network_withdraw_setup(setup, &profile) && json_equal(before, setup));
     }
 }
 
 TEST(the_operators_own_policies_and_connectors_stay)
 {
     json_auto_t *others = json_pack("{ss}", "B", "192.0.2.2:61616");
-    AUTO_FREE char *joined = mesh_config_edit(
+    AUTO_FREE char *joined = activemq_xml_config_edit(
         "<beans><broker><destinationPolicy><policyMap><policyEntries><policyEntry queue='A.>' "
         "memoryLimit='1mb'/>"
         "<policyEntry topic='>'/></policyEntries></policyMap></destinationPolicy>"
@@ -99,9 +99,10 @@ TEST(the_operators_own_policies_and_connectors_stay)
     CHECK_HAS(joined, "<policyEntry topic=\"&gt;\"/>");
     CHECK_HAS(joined, "name=\"mine\"");
     CHECK_HAS(joined, "brokerId=\"${id}\"");
-    CHECK_FAILS(mesh_config_edit("appendonly yes", others, "", &problem), FAULT_REFUSED, "not ActiveMQ's");
-    CHECK_FAILS(
-        mesh_config_edit("<beans><broker><plugins><jaasAuthenticationPlugin/></plugins></broker></beans>",
-                         others, "", &problem),
-        FAULT_REFUSED, "JAAS");
+    CHECK_FAILS(activemq_xml_config_edit("appendonly yes", others, "", &problem), FAULT_REFUSED,
+                "not ActiveMQ's");
+    CHECK_FAILS(activemq_xml_config_edit(
+                    "<beans><broker><plugins><jaasAuthenticationPlugin/></plugins></broker></beans>", others,
+                    "", &problem),
+                FAULT_REFUSED, "JAAS");
 }

@@ -9,8 +9,8 @@
 
 static struct text digest(const char *file)
 {
-    AUTO_ROUTING struct routing *rules = routing_parse("f", file, &problem);
-    return rules != NULL ? routing_digest(rules) : text_of("%s", problem.text);
+    AUTO_ROUTING struct routing *rules = rules_file_parse("f", file, &problem);
+    return rules != NULL ? rules_file_digest(rules) : text_of("%s", problem.text);
 }
 
 TEST(a_file_as_people_save_it_reads_the_same)
@@ -18,9 +18,9 @@ TEST(a_file_as_people_save_it_reads_the_same)
     const char *clean =
         "[router]\nlocal = A\norder = rank-first\n[qmgr A]\nsuspended = yes\n[channel TO.A]\nqmgr = A\n"
         "address = [2001:db8::1]:61613\nclwlwght = 7\n[queue Q@A]\nput = disabled\n[alias R@A]\n";
-    AUTO_ROUTING struct routing *rules = routing_parse("f", clean, &problem);
+    AUTO_ROUTING struct routing *rules = rules_file_parse("f", clean, &problem);
     REQUIRE(CHECK_OK(rules));
-    AUTO_FREE char *text = routing_text(rules);
+    AUTO_FREE char *text = rules_file_text(rules);
     CHECK_TEXT(text, clean);
     CHECK_TEXT(
         digest("\xef\xbb\xbf[ Router ] ; ours\r\n\r\n  Local=a\r\nORDER=Rank-First\r\nClwlUseQ = LOCAL\r\n# "
@@ -77,14 +77,15 @@ TEST(a_router_needs_more_than_the_algorithm)
         {RUNNABLE "mode = connections\n[channel B]\nqmgr = A\naddress = 192.0.2.1:1",
          "line 8: channel TO.A has"},
     };
-    AUTO_ROUTING struct routing *sound = must(routing_parse("f", RUNNABLE, NULL));
-    CHECK_OK(routing_check_runnable("f", sound, &problem));
+    AUTO_ROUTING struct routing *sound = must(rules_file_parse("f", RUNNABLE, NULL));
+    CHECK_OK(rules_file_check_runnable("f", sound, &problem));
     for (size_t i = 0; i < COUNT(rows); i++) {
-        AUTO_ROUTING struct routing *rules = routing_parse("f", rows[i][0], &problem);
+        AUTO_ROUTING struct routing *rules = rules_file_parse("f", rows[i][0], &problem);
         REQUIRE(CHECK_OK(rules));
-        CHECK_FAILS(routing_check_runnable("f", rules, &problem), FAULT_USAGE, rows[i][1]);
+        CHECK_FAILS(rules_file_check_runnable("f", rules, &problem), FAULT_USAGE, rows[i][1]);
         if (rules->mode != sound->mode)
-            CHECK_FAILS(routing_check_change("f", sound, rules, &problem), FAULT_USAGE, "keeps its listen");
+            CHECK_FAILS(rules_file_check_change("f", sound, rules, &problem), FAULT_USAGE,
+                        "keeps its listen");
     }
 }
 

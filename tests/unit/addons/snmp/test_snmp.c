@@ -32,7 +32,7 @@ static const char STATUS[] =
 static struct object_id root(void)
 {
     struct object_id id;
-    CHECK_OK(object_id_parse_root(ROOT, &id, &problem));
+    CHECK_OK(oid_parse_root(ROOT, &id, &problem));
     return id;
 }
 
@@ -46,7 +46,7 @@ static char *lines_of(struct values values)
     for (size_t i = 0; i < values.count; i++, value = values_from(&values, &value->id, false)) {
         if (!CHECK(value == &values.all[i] && values_from(&values, &value->id, true) == value))
             break;
-        fprintf(out, "\n%s %s=%s;", object_id_text(&value->id).s + strlen(ROOT ".1."), value->object->name,
+        fprintf(out, "\n%s %s=%s;", oid_text(&value->id).s + strlen(ROOT ".1."), value->object->name,
                 value->text != NULL ? value->text : text_of("%ld", value->number).s);
     }
     CHECK(value == NULL);
@@ -120,7 +120,7 @@ TEST(a_trap_has_each_field_apart)
     json_auto_t *record = journal_record(&notice, 42, 1769851800250);
     struct object_id id = root();
     struct object_id trap = values_trap_id(&id, record);
-    CHECK_TEXT(object_id_text(&trap).s, ROOT ".0.3576");
+    CHECK_TEXT(oid_text(&trap).s, ROOT ".0.3576");
     AUTO_FREE char *text = lines_of(values_of_notice(&id, record));
     CHECK_LINES(text, "5.1.0 mqhaNoticeId=AMQ3576E", "5.2.0 mqhaNoticeSeverity=3", "5.3.0 mqhaNoticeQm=QM1",
                 "5.4.0 mqhaNoticeNode=beta", "5.5.0 mqhaNoticeInterface=eth21", "5.7.0 mqhaNoticeSequence=42",
@@ -157,8 +157,8 @@ TEST(the_mib_has_a_trap_for_every_notice)
 TEST(roots)
 {
     struct object_id id;
-    CHECK(object_id_parse_root("", &id, NULL) && text_is(object_id_text(&id).s, SNMP_DEFAULT_ROOT));
-    CHECK(object_id_parse_root("." ROOT, &id, NULL) && text_is(object_id_text(&id).s, ROOT));
+    CHECK(oid_parse_root("", &id, NULL) && text_is(oid_text(&id).s, SNMP_DEFAULT_ROOT));
+    CHECK(oid_parse_root("." ROOT, &id, NULL) && text_is(oid_text(&id).s, ROOT));
     static const char *const wrong[] = {
         "1.3.6.1.4.1", "1.3.6.1.2.1.1", ROOT ".",           ROOT "..1",
         ROOT ".-1",    ROOT "x",        ROOT ".2147483648", ROOT ".1.1.1.1.1.1.1.1.1.1.1.1.1.1.1.1"};

@@ -25,9 +25,9 @@ TEST(places_to_listen)
     for (size_t i = 0; i < COUNT(rows); i++) {
         struct site site;
         struct text places = {""};
-        REQUIRE(CHECK_OK(site_parse(rows[i][0], "", &site, &problem)));
+        REQUIRE(CHECK_OK(listen_parse(rows[i][0], "", &site, &problem)));
         for (int place = 0; place < site.count; place++)
-            TEXT_APPEND(places.s, " %s", site_place_text(&site.places[place]).s);
+            TEXT_APPEND(places.s, " %s", listen_place_text(&site.places[place]).s);
         CHECK_TEXT(places.s + 1, rows[i][1]);
     }
 }
@@ -50,7 +50,7 @@ TEST(mistakes_in_the_settings_stop_only_this_service)
         struct settings settings;
         put_file("f", text_of("[web]\n%s\n", rows[i][0]).s);
         CHECK_OK(settings_read("f", &settings, &problem));
-        CHECK_FAILS(site_parse(settings.web_listen.s, settings.web_hosts.s, &(struct site){0}, &problem),
+        CHECK_FAILS(listen_parse(settings.web_listen.s, settings.web_hosts.s, &(struct site){0}, &problem),
                     FAULT_USAGE, rows[i][1]);
     }
 }
@@ -77,8 +77,8 @@ TEST(names_that_it_answers_to)
         check_row("%zu", i);
         struct site site;
         struct in6_addr called = ip_of(rows[i].called);
-        CHECK_OK(site_parse("", rows[i].hosts, &site, &problem));
-        CHECK_INT(site_answers_to(&site, rows[i].host, &called), rows[i].answered);
+        CHECK_OK(listen_parse("", rows[i].hosts, &site, &problem));
+        CHECK_INT(listen_answers_to(&site, rows[i].host, &called), rows[i].answered);
     }
 }
 

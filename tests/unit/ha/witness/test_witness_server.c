@@ -34,9 +34,9 @@ static struct witness_caller caller_of(const char *name, int key)
 
 static json_t *description_of(const char *id, int key)
 {
-    struct ledger_pair pair = {.nodes = {"alpha", "beta"}, .key = key_of(key)};
+    struct records_pair pair = {.nodes = {"alpha", "beta"}, .key = key_of(key)};
     TEXT_COPY(pair.id, id);
-    return ledger_pair_to_json(&pair);
+    return records_pair_to_json(&pair);
 }
 
 /* These take over the request. */
@@ -64,7 +64,7 @@ static json_t *with_pair(const char *operation, const char *id, int key)
 
 static bool invite(int64_t for_ms)
 {
-    return ledger_invite(".", key_of(INVITATION).hex, clock_wall() + for_ms, &problem);
+    return records_invite(".", key_of(INVITATION).hex, clock_wall() + for_ms, &problem);
 }
 
 static bool enrol(const char *id, int key)
@@ -83,7 +83,7 @@ static struct witness_record record_of(const char *pair, int key, const char *ui
     struct witness_caller caller = caller_of(pair, key);
     json_auto_t *reply = ask(&caller, plain("read", 1));
     CHECK_OK(reply);
-    return ledger_record_in(json_object_get(reply, "records"), uid);
+    return records_find(json_object_get(reply, "records"), uid);
 }
 
 static struct witness_record record(void)
@@ -114,7 +114,7 @@ TEST(an_invitation_expires_and_can_be_replaced)
 {
     CHECK_OK(invite(-1));
     CHECK_FAILS(enrol(PAIR, 1), FAULT_DENIED, "not waiting");
-    CHECK_OK(ledger_invite(".", key_of(98).hex, clock_wall() + 60000, &problem));
+    CHECK_OK(records_invite(".", key_of(98).hex, clock_wall() + 60000, &problem));
     CHECK_FAILS(enrol(PAIR, 1), FAULT_DENIED, "not waiting");
     put_file("invitation", "{");
     CHECK_FAILS(enrol(PAIR, 1), FAULT_DENIED, "not waiting");
@@ -279,22 +279,22 @@ TEST(a_damaged_record_is_no_record_and_never_one_without_an_owner)
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s", rows[i]);
         json_auto_t *records = must(json_loads(text_of("{\"" UID "\":%s}", rows[i]).s, 0, NULL));
-        CHECK_INT(ledger_record_in(records, UID).epoch, 0);
+        CHECK_INT(records_find(records, UID).epoch, 0);
     }
 }
 
 TEST(a_damaged_pair_harms_no_other)
 {
-    struct ledger_pair pairs[LEDGER_PAIR_MAX];
+    struct records_pair pairs[RECORDS_PAIR_MAX];
     REQUIRE(set_up() && CHECK_OK(invite(60000) && enrol(OTHER_PAIR, 2)));
     put_file(PAIR ".pair", "{\"format\":1}");
     CHECK_FAILS(swap(1, UID, 0, true), FAULT_DENIED, "no longer holds this key");
-    CHECK(ledger_pairs(".", pairs) == 1 && text_is(pairs[0].id, OTHER_PAIR));
+    CHECK(records_pairs(".", pairs) == 1 && text_is(pairs[0].id, OTHER_PAIR));
 }
 
 TEST(the_limit_of_pairs)
 {
-    for (int i = 1; i < LEDGER_PAIR_MAX; i++) {
+    for (int i = 1; i < RECORDS_PAIR_MAX; i++) {
         struct text id = text_of("%016d", i);
         json_auto_t *description = description_of(id.s, i);
         json_put_int(description, "format", FORMAT_VERSION);

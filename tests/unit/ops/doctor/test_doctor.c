@@ -103,9 +103,9 @@ TEST(each_fact_of_the_peer_gives_its_finding_and_no_other)
         json_auto_t *own = patched(FACTS, "{'node': 'alpha'}");
         json_auto_t *peer = patched(FACTS, rows[i][0]);
         json_auto_t *findings = json_array();
-        diagnose_node(own, peer, findings);
-        diagnose_node(peer, own, findings);
-        diagnose_pair(own, peer, -CLOCK_SKEW_MAX_MS, findings);
+        doctor_rules_node(own, peer, findings);
+        doctor_rules_node(peer, own, findings);
+        doctor_rules_pair(own, peer, -CLOCK_SKEW_MAX_MS, findings);
         CHECK_TEXT(in_short(findings).s, rows[i][1]);
     }
 }
@@ -114,10 +114,10 @@ TEST(clocks_and_a_peer_that_gives_no_facts)
 {
     json_auto_t *facts = parse(FACTS);
     json_auto_t *findings = json_array();
-    diagnose_pair(facts, facts, -7200, findings);
-    diagnose_silence("beta", &(struct error){FAULT_UNAVAILABLE, "it refuses; start it"}, findings);
-    diagnose_silence("beta", &(struct error){FAULT_FAILED, "its mqha does not know the request 'x'"},
-                     findings);
+    doctor_rules_pair(facts, facts, -7200, findings);
+    doctor_rules_silence("beta", &(struct error){FAULT_UNAVAILABLE, "it refuses; start it"}, findings);
+    doctor_rules_silence("beta", &(struct error){FAULT_FAILED, "its mqha does not know the request 'x'"},
+                         findings);
     CHECK_TEXT(in_short(findings).s, "clock beta warning, peer beta error, mqha-version beta warning");
     CHECK_HAS(json_text(json_array_get(findings, 0), "problem"), "7 s behind");
     CHECK_TEXT(json_text(json_array_get(findings, 1), "fix"), "start it");
@@ -186,7 +186,7 @@ TEST(the_answer_needs_a_checkup_and_minds_only_the_standby)
     probe_replica(probe, SECONDARY_IN_SYNC);
     CHECK_TEXT(answer_of(probe, of_primary).s, "no no: module alpha error");
 
-    json_auto_t *without_daemon = readiness_judge(NULL, clean, "QM1");
+    json_auto_t *without_daemon = live_rules_judge(NULL, clean, "QM1");
     CHECK_TEXT(word_for(without_daemon), "unknown");
 }
 
@@ -241,7 +241,7 @@ TEST(a_partition_is_not_blamed_on_the_cable)
     probe_replica(probe, PRIMARY_ALONE);
     json_auto_t *status = status_of(probe, clean);
     json_put_text(json_object_get(json_object_get(status, "qms"), "QM1"), "status", "Partitioned");
-    json_auto_t *readiness = readiness_judge(status, clean, NULL);
+    json_auto_t *readiness = live_rules_judge(status, clean, NULL);
     const json_t *findings = json_object_get(readiness, "findings");
     CHECK_INT(json_array_size(findings), 1);
     CHECK_TEXT(json_text(json_array_get(findings, 0), "check"), "copy");
@@ -305,7 +305,7 @@ TEST(measures_are_null_until_they_are_known)
 static struct standing_fault fault_of(const struct probe *probe, const json_t *checkup)
 {
     json_auto_t *status = status_of(probe, NULL);
-    return readiness_standing_fault(status, checkup, "QM1");
+    return live_rules_standing_fault(status, checkup, "QM1");
 }
 
 TEST(a_daemon_that_has_just_started_clears_no_alarm)
@@ -327,7 +327,7 @@ TEST(a_condition_with_its_own_notice_excuses_a_fault)
     CHECK_TEXT(fault.text.s, "on 'beta', bad; mend");
     see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
     CHECK(fault_of(probe, checkup).excused);
-    readiness_forget_passing(checkup);
+    live_rules_forget_passing(checkup);
     CHECK_TEXT(fault_of(probe, checkup).text.s, "");
     CHECK(!fault_of(probe, checkup).known);
     CHECK_TEXT(answer_of(healthy_pair(), checkup).s, "unknown unknown: ");
@@ -352,21 +352,21 @@ TEST(the_alarm_needs_the_same_fault_twice_and_is_given_once)
     see_checkup(probe, FAULT_STANDS_MS - 1, "another");
     CHECK_NEW(probe->notices, "");
     see_checkup(probe, 1, "another");
-    CHECK_INT(said_last(&probe->core.said, "readiness:QM1"), NOTICE_NOT_READY);
+    CHECK_INT(last_notice_last(&probe->core.last_notices, "readiness:QM1"), NOTICE_NOT_READY);
     probe->notices[0] = '\0';
     see_checkup(probe, 60000, "a third");
     see_checkup(probe, 60000, "a third");
     see_checkup(probe, 60000, NULL);
     CHECK_NEW(probe->notices, "");
     see_checkup(probe, 0, "");
-    CHECK_INT(said_last(&probe->core.said, "readiness:QM1"), NOTICE_READY);
+    CHECK_INT(last_notice_last(&probe->core.last_notices, "readiness:QM1"), NOTICE_READY);
 }
 
 /* Until the next one begins. */
-static int seconds_to_round(struct probe *probe, struct rounds *rounds, uint64_t files)
+static int seconds_to_round(struct probe *probe, struct schedule *rounds, uint64_t files)
 {
     int seconds = 0;
-    for (; seconds < 2000 && rounds_step(rounds, &probe->core, files) != ROUND_BEGIN; seconds++)
+    for (; seconds < 2000 && schedule_step(rounds, &probe->core, files) != ROUND_BEGIN; seconds++)
         probe_wait(probe, 1000);
     return seconds;
 }
@@ -374,23 +374,23 @@ static int seconds_to_round(struct probe *probe, struct rounds *rounds, uint64_t
 TEST(rounds_follow_changes_and_keep_out_of_a_takeover)
 {
     struct probe *probe = healthy_pair();
-    struct rounds rounds = {0};
+    struct schedule rounds = {0};
     CHECK_INT(seconds_to_round(probe, &rounds, 1), 15);
     CHECK_INT(seconds_to_round(probe, &rounds, 1), 75); /* that one gave no result */
-    rounds_note(&rounds, &probe->core, false, 0);
+    schedule_note(&rounds, &probe->core, false, 0);
     CHECK_INT(seconds_to_round(probe, &rounds, 1), 900);
-    rounds_note(&rounds, &probe->core, true, 0);
+    schedule_note(&rounds, &probe->core, true, 0);
     CHECK_INT(seconds_to_round(probe, &rounds, 1), 15);
-    rounds_note(&rounds, &probe->core, true, 0);
+    schedule_note(&rounds, &probe->core, true, 0);
     CHECK_INT(seconds_to_round(probe, &rounds, 1), 60);
 
-    CHECK_INT(rounds_step(&rounds, &probe->core, 2), ROUND_CHANGED);
-    rounds_note(&rounds, &probe->core, false, 0); /* from before the change had settled */
+    CHECK_INT(schedule_step(&rounds, &probe->core, 2), ROUND_CHANGED);
+    schedule_note(&rounds, &probe->core, false, 0); /* from before the change had settled */
     CHECK_INT(seconds_to_round(probe, &rounds, 2), 15);
 
     probe->cib.qms[0].on[SELF].broker_running = false;
     see_cib(probe);
-    CHECK_INT(rounds_step(&rounds, &probe->core, 2), ROUND_CHANGED);
+    CHECK_INT(schedule_step(&rounds, &probe->core, 2), ROUND_CHANGED);
     CHECK_INT(seconds_to_round(probe, &rounds, 2), ROUND_TAKEOVER_MS / 1000);
     probe->cib.qms[0].ended = true;
     probe->core.group.self.id = 2;
@@ -401,22 +401,22 @@ TEST(rounds_follow_changes_and_keep_out_of_a_takeover)
 TEST(a_checkup_that_is_not_renewed_gives_no_yes)
 {
     struct probe *probe = healthy_pair();
-    struct rounds rounds = {0};
+    struct schedule rounds = {0};
     seconds_to_round(probe, &rounds, 1);
-    rounds_note(&rounds, &probe->core, false, ROUND_LIFE_MS);
-    CHECK(rounds_overdue(&rounds, &probe->core));
-    rounds_note(&rounds, &probe->core, false, 0);
-    CHECK_INT(rounds_step(&rounds, &probe->core, 2), ROUND_CHANGED);
+    schedule_note(&rounds, &probe->core, false, ROUND_LIFE_MS);
+    CHECK(schedule_overdue(&rounds, &probe->core));
+    schedule_note(&rounds, &probe->core, false, 0);
+    CHECK_INT(schedule_step(&rounds, &probe->core, 2), ROUND_CHANGED);
     seconds_to_round(probe, &rounds, 2);
     probe_wait(probe, ROUND_AGAIN_MS - 1);
-    CHECK(!rounds_overdue(&rounds, &probe->core));
+    CHECK(!schedule_overdue(&rounds, &probe->core));
     probe_wait(probe, 1);
-    CHECK(rounds_overdue(&rounds, &probe->core));
+    CHECK(schedule_overdue(&rounds, &probe->core));
 
     json_auto_t *clean = parse(CHECKUP);
     json_auto_t *faulty = checkup_with("beta", CHECK_MODULE);
-    readiness_distrust(clean);
-    readiness_distrust(faulty);
+    live_rules_distrust(clean);
+    live_rules_distrust(faulty);
     CHECK_TEXT(answer_of(probe, clean).s, "unknown unknown: ");
     CHECK_TEXT(answer_of(probe, faulty).s, "no no: module beta error");
 }

@@ -25,8 +25,9 @@ static const struct group PAIR = {
 TEST(a_pair_has_each_port_on_its_own_link)
 {
     json_auto_t *flows = must(json_array());
-    flows_of_node(flows, &PAIR,
-                  &(struct witness){.name = "w", .address_count = 2, .addresses = {"10.0.9.1", "10.0.8.1"}});
+    firewall_of_node(
+        flows, &PAIR,
+        &(struct witness){.name = "w", .address_count = 2, .addresses = {"10.0.9.1", "10.0.8.1"}});
     CHECK_TEXT(listed(flows, "heartbeat", "in").s, "10.0.1.2>10.0.1.1 udp 5405;10.0.2.2>10.0.2.1 udp 5406;");
     CHECK_TEXT(listed(flows, "mqha-peer", "out").s,
                "10.0.1.1>10.0.1.2 tcp 7790;10.0.2.1>10.0.2.2 tcp 7790;10.0.3.1>10.0.3.2 tcp 7790;");
@@ -42,11 +43,11 @@ TEST(one_link_is_listed_once_and_a_lone_machine_knows_no_addresses)
     trial.self.replication = trial.self.heartbeat[0];
     trial.peer.replication = trial.peer.heartbeat[0];
     json_auto_t *flows = must(json_array());
-    flows_of_node(flows, &trial, NULL);
+    firewall_of_node(flows, &trial, NULL);
     CHECK_TEXT(listed(flows, "mqha-peer", "in").s, "10.0.1.2>10.0.1.1 tcp 7790;");
 
     json_array_clear(flows);
-    flows_of_node(flows, NULL, NULL);
+    firewall_of_node(flows, NULL, NULL);
     CHECK_TEXT(listed(flows, "heartbeat", "out").s, "> udp 5405;> udp 5406;");
     CHECK_TEXT(listed(flows, "pairing", "in").s, "> tcp 7789;");
     CHECK_TEXT(listed(flows, "witness", "out").s, "> tcp 7791;");
@@ -55,7 +56,7 @@ TEST(one_link_is_listed_once_and_a_lone_machine_knows_no_addresses)
 TEST(a_queue_manager_adds_its_clients_and_its_dns_server)
 {
     json_auto_t *flows = must(json_array());
-    flows_of_qm(flows, &QM1, &(struct dns_name){.server = "2001:db8::53", .port = 5353});
+    firewall_of_qm(flows, &QM1, &(struct dns_name){.server = "2001:db8::53", .port = 5353});
     CHECK_TEXT(listed(flows, "clients of QM1", "in").s, text_of("> tcp %d;", QM1.port).s);
     CHECK_TEXT(listed(flows, "resets of QM1", "out").s, "> tcp ;");
     CHECK_TEXT(listed(flows, "DNS updates of QM1", "out").s, ">2001:db8::53 udp 5353;");
@@ -65,42 +66,42 @@ TEST(only_activemq_is_bridged)
 {
     struct qm qm = QM1;
     json_auto_t *flows = must(json_array());
-    flows_of_qm(flows, &qm, NULL);
+    firewall_of_qm(flows, &qm, NULL);
     CHECK_TEXT(listed(flows, "bridges to QM1", "out").s, "");
     TEXT_COPY(qm.profile, "activemq");
-    flows_of_qm(flows, &qm, NULL);
+    firewall_of_qm(flows, &qm, NULL);
     CHECK_TEXT(listed(flows, "bridges to QM1", "out").s, text_of("> tcp %d;", QM1.port).s);
 }
 
 TEST(a_router_adds_its_clients_and_each_channel)
 {
     AUTO_ROUTING struct routing *rules =
-        routing_parse("rules",
-                      "[router]\nlisten = 192.0.2.150:61613\n"
-                      "[channel A]\nqmgr = PARIS\naddress = 192.0.2.101:7001\n"
-                      "[channel B]\nqmgr = TOKYO\naddress = [2001:db8::2]:7002\n",
-                      &problem);
+        rules_file_parse("rules",
+                         "[router]\nlisten = 192.0.2.150:61613\n"
+                         "[channel A]\nqmgr = PARIS\naddress = 192.0.2.101:7001\n"
+                         "[channel B]\nqmgr = TOKYO\naddress = [2001:db8::2]:7002\n",
+                         &problem);
     REQUIRE(CHECK_OK(rules != NULL));
     const struct router_definition router = {.name = "FRONT", .interface = "eth0"};
     json_auto_t *flows = must(json_array());
-    flows_of_router(flows, &router, rules);
+    firewall_of_router(flows, &router, rules);
     CHECK_TEXT(listed(flows, "clients of router FRONT", "in").s, ">192.0.2.150 tcp 61613;");
     CHECK_TEXT(listed(flows, "channel A of router FRONT", "out").s, ">192.0.2.101 tcp 7001;");
     CHECK_TEXT(listed(flows, "channel B of router FRONT", "out").s, ">2001:db8::2 tcp 7002;");
     CHECK_TEXT(listed(flows, "replies through router FRONT", "in").s, "");
     rules->mode = MODE_CONNECTIONS;
-    flows_of_router(flows, &router, rules);
+    firewall_of_router(flows, &router, rules);
     CHECK_TEXT(listed(flows, "replies through router FRONT", "in").s, "> tcp ;");
 }
 
 TEST(a_contender_reaches_its_server_and_resets_dead_connections)
 {
     json_auto_t *flows = must(json_array());
-    flows_of_contender(flows);
+    firewall_of_contender(flows);
     CHECK_TEXT(listed(flows, "shared directories", "out").s, "> tcp 2049;");
     struct qm qm = QM1;
     qm.replicated = false;
-    flows_of_contended(flows, &qm);
+    firewall_of_contended(flows, &qm);
     CHECK_TEXT(listed(flows, "clients of QM1", "in").s, text_of("> tcp %d;", QM1.port).s);
     CHECK_TEXT(listed(flows, "resets of QM1", "out").s, "> tcp ;");
 }
@@ -116,8 +117,8 @@ TEST(the_web_service_is_listed_only_beyond_loopback)
         check_row("%s", rows[i][0]);
         struct site site;
         json_auto_t *flows = must(json_array());
-        REQUIRE(CHECK_OK(site_parse(rows[i][0], "", &site, &problem)));
-        flows_of_web(flows, &site);
+        REQUIRE(CHECK_OK(listen_parse(rows[i][0], "", &site, &problem)));
+        firewall_of_web(flows, &site);
         CHECK_TEXT(listed(flows, "mqha-web", "in").s, rows[i][1]);
     }
 }

@@ -55,12 +55,12 @@ TEST(the_state_refuses_only_what_would_stop_a_service)
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s, %s", rows[i].peer, rows[i].changes);
         json_auto_t *status = status_with(rows[i].peer, rows[i].changes);
-        struct text obstacle = handover_obstacle(status, NULL);
+        struct text obstacle = suspend_check_obstacle(status, NULL);
         if (rows[i].why == NULL) {
             CHECK_TEXT(obstacle.s, "");
             continue;
         }
-        CHECK(handover_needed(status));
+        CHECK(suspend_check_needed(status));
         CHECK_HAS(obstacle.s, "beta could not take over QM1: ");
         CHECK_HAS(obstacle.s, rows[i].why);
     }
@@ -93,7 +93,7 @@ TEST(of_doctors_findings_only_the_fatal_ones_of_the_peer_count)
         json_auto_t *checkup = must(json_pack("{s[]}", "findings"));
         finding_add(&(struct findings){json_object_get(checkup, "findings"), rows[i].node, rows[i].qm},
                     rows[i].check, rows[i].weight, "the fault", "its fix");
-        CHECK_TEXT(handover_obstacle(status, checkup).s,
+        CHECK_TEXT(suspend_check_obstacle(status, checkup).s,
                    rows[i].refused ? "beta could not take over QM1: the fault; its fix" : "");
     }
 }

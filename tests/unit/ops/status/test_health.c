@@ -37,9 +37,9 @@ static json_t *glance_of(const char *of_qm, const char *of_status, struct glance
     json_auto_t *changes = parsed(of_status);
     json_object_update_recursive(json_object_get(json_object_get(status, "qms"), "QM1"), qm_changes);
     json_object_update(status, changes);
-    json_t *glance = glance_begin(status, true);
-    glance_add(glance, status, &QM1, broker);
-    glance_finish(glance);
+    json_t *glance = health_begin(status, true);
+    health_add(glance, status, &QM1, broker);
+    health_finish(glance);
     return glance;
 }
 
@@ -105,10 +105,10 @@ TEST(the_worst_thing_is_the_summary)
 TEST(without_mqhad_only_a_stand_alone_broker_is_known)
 {
     struct qm alone = {.name = "ALONE"};
-    json_auto_t *glance = glance_begin(NULL, true);
-    glance_add(glance, NULL, &QM1, SERVES);
-    glance_add(glance, NULL, &alone, SERVES);
-    glance_finish(glance);
+    json_auto_t *glance = health_begin(NULL, true);
+    health_add(glance, NULL, &QM1, SERVES);
+    health_add(glance, NULL, &alone, SERVES);
+    health_finish(glance);
     CHECK_HAS(json_text(glance, "summary"), "mqhad does not answer");
     CHECK(!json_flag(qm_in(glance), "serving"));
     json_auto_t *metrics = metrics_text(glance, NULL, ".");

@@ -10,17 +10,17 @@ static bool take(void *context, char *line)
     return !text_is(line, "stop");
 }
 
-static bool add(struct feed *feed, const char *text, struct text *taken)
+static bool add(struct child_pipe *feed, const char *text, struct text *taken)
 {
     for (const char *c = text; *c != '\0'; c++)
         feed->buffer[feed->used++] = *c;
-    return feed_lines(feed, take, taken);
+    return child_pipe_lines(feed, take, taken);
 }
 
 TEST(only_whole_lines_are_taken)
 {
-    static struct feed storage;
-    struct feed *feed = &storage;
+    static struct child_pipe storage;
+    struct child_pipe *feed = &storage;
     struct text taken = {""};
     CHECK(add(feed, "one\n\ntw", &taken));
     CHECK_TEXT(taken.s, "[one][]");
@@ -31,11 +31,11 @@ TEST(only_whole_lines_are_taken)
 
 TEST(a_line_must_fit_the_buffer)
 {
-    static struct feed feed;
+    static struct child_pipe feed;
     struct text taken = {""};
     memset(feed.buffer, 'x', sizeof feed.buffer);
     feed.used = sizeof feed.buffer - 1;
-    CHECK(feed_lines(&feed, take, &taken));
+    CHECK(child_pipe_lines(&feed, take, &taken));
     CHECK(!add(&feed, "x", &taken));
     feed.used--;
     CHECK(add(&feed, "\n", &taken) && feed.used == 0);
