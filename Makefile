@@ -96,3 +96,4 @@ include packaging/install.mk packaging/packages.mk
 -include tests/checks.mk
 -include tests/fuzz/fuzz.mk
 -include tests/model/model.mk
+-include tests/sim/sim.mk

@@ -90,7 +90,7 @@ static int fence_peer(const struct qm *qm)
         struct replica state;
         struct error err;
         struct fence_decision decision = {VERDICT_RETRY, err.text};
-        if (group_load(&group, &err) && drbd_state(qm, &state, &err)) {
+        if (group_load(&group, &err) && drbd_state(drbd_of(qm), &state, &err)) {
             was_primary = was_primary || state.role == ROLE_PRIMARY;
             if (replica_replicating(&state) || (was_primary && !state.frozen)) {
                 if (!replica_letting_go(qm))
@@ -126,7 +126,7 @@ static int split_brain(const struct qm *qm)
      */
     if (spawn_detach(-1) > 0)
         return 0;
-    if (!group_load(&group, &err) || !drbd_state(qm, &state, &err))
+    if (!group_load(&group, &err) || !drbd_state(drbd_of(qm), &state, &err))
         log_error("%s: %s", qm->name, err.text);
     if (!replica_replicating(&state))
         partition_consult(qm, &group, &state, true);

@@ -47,7 +47,7 @@ static enum ocf_result demote(const struct qm *qm, struct error *err)
 static enum ocf_result monitor(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return OCF_FAILED;
     if (state.role == ROLE_NONE)
         return OCF_NOT_RUNNING;

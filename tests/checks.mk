@@ -5,11 +5,9 @@ CLANG_TIDY ?= clang-tidy
 LINT_JOBS ?= 2
 # The suites that `make unit` runs, such as "fence journal"; all of them if empty.
 SUITES ?=
-SCHEDULES ?= 2000
 
 UNIT_SOURCES = $(wildcard tests/unit/*.c tests/unit/*/*.c tests/unit/*/*/*.c)
-SIM_SOURCES = $(wildcard tests/sim/*.c)
-C_SOURCES = $(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES)
+C_SOURCES = $(SOURCES) $(UNIT_SOURCES)
 C_FILES = $(C_SOURCES) $(wildcard $(addsuffix *.h,$(sort $(dir $(C_SOURCES)))))
 SUBMAKE = $(MAKE) --no-print-directory
 
@@ -43,19 +41,6 @@ unit: $(DRBD_TOOLS)/ready $(BIND)/ready
 .PHONY: sanitized-router
 sanitized-router:
 	@$(SUBMAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' $(SANITIZED)/bin/mqha $(SANITIZED)/bin/mqha-router
-
-# The simulation
-
-SIM_SUBJECTS = $(wildcard agent/core/*.c) agent/base/text.c agent/base/error.c agent/base/ip.c
-
-$(BUILD)/tests/sim: $(SIM_SOURCES:%.c=$(BUILD)/obj/%.o) $(SIM_SUBJECTS:%.c=$(BUILD)/obj/%.o)
-	@mkdir -p $(@D)
-	@echo "LD $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
-
-sim: $(BUILD)/tests/sim
-	$< --self-check
-	$< --schedules $(SCHEDULES)
 
 # Everything. Compiler flags are found as make starts, so only a new make sees newly installed packages.
 
@@ -123,5 +108,5 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/flags
 	@$(CLANG_TIDY) --quiet $< -- $(COMPILE) -fno-caret-diagnostics
 	@touch $@
 
--include $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.d) $(SIM_SOURCES:%.c=$(BUILD)/obj/%.d)
+-include $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.d)
 -include $(C_SOURCES:%.c=$(BUILD)/tidy/%.d)

@@ -64,7 +64,7 @@ static json_t *configure(struct session *session, const struct network *network,
     json_t *others = must(network->leaving ? json_object() : json_copy(network->addresses));
     json_object_del(others, qm->def.id);
     return session_ask(
-        session, qm->on[SELF].broker_running ? SELF : PEER, "mesh", &qm->def,
+        session, qm->on[SELF].broker_running ? SELF : PEER, REQUEST_MESH, &qm->def,
         json_pack("{so ss sb}", "others", others, "password", network->password.s, "apply", apply), err);
 }
 

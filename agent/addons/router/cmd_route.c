@@ -88,7 +88,7 @@ static bool check_address_unused(struct session *session, const struct routers *
 static bool check_installed(struct session *session, const char *name, struct error *err)
 {
     for (int side = SELF; side <= PEER; side++) {
-        json_auto_t *reply = session_ask(session, side, "router", NULL,
+        json_auto_t *reply = session_ask(session, side, REQUEST_ROUTER, NULL,
                                          json_pack("{ss sb}", "name", name, "afresh", true), err);
         if (reply == NULL)
             return false;

@@ -56,7 +56,7 @@ json_t *router_survey(const struct group *group, const char *name)
     router_describe(name, false, here, NULL);
     take_reply(survey, group != NULL ? group->self.name : "this machine", here);
     if (group != NULL) {
-        json_auto_t *request = peer_request("router", NULL);
+        json_auto_t *request = peer_request(REQUEST_ROUTER, NULL);
         json_put_text(request, "name", name);
         AUTO_LINK struct link *peer = peer_open(group, DIAL_WAIT_MS, NULL, NULL);
         json_auto_t *there = peer != NULL ? link_call(peer, request, ANSWER_DEADLINE_MS, NULL) : NULL;

@@ -1,13 +1,13 @@
 /* mqha-web: the status page, the metrics and the health routes. It changes nothing and needs no privilege. */
 #include <limits.h>
 #include <stdio.h>
+#include <systemd/sd-daemon.h>
 
 #include "addons/web/routes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "base/systemd.h"
 #include "state/control/client.h"
 #include "state/settings.h"
 
@@ -37,7 +37,7 @@ int main(int argc, char **argv)
         return (int)err.kind;
     }
     routes.lookout = lookout_open(daemon_status, LOOKOUT_PATIENCE_MS);
-    systemd_ready();
+    sd_notify(0, "READY=1");
     for (;;)
         http_step(http, clock_now, INT_MAX);
 }

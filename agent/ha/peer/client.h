@@ -3,6 +3,7 @@
 #define MQHA_HA_PEER_CLIENT_H
 
 #include "core/qm.h"
+#include "ha/peer/requests.h"
 #include "state/group_file.h"
 #include "system/tls/link.h"
 

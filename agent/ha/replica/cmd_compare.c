@@ -145,7 +145,7 @@ bool op_compare(const struct options *options, struct error *err)
     for (int side = SELF; side <= PEER; side++) {
         struct error why = {0};
         json_t *description =
-            session_ask(&session, side, "describe", &qm, json_pack("{sb}", "files", true), &why);
+            session_ask(&session, side, REQUEST_DESCRIBE, &qm, json_pack("{sb}", "files", true), &why);
         json_array_append_new(descriptions, description);
         json_object_set_new(result, side == SELF ? "local" : "remote",
                             summarize(session_name(&session, side), description, why.text));

@@ -32,7 +32,7 @@ static struct partition choice_for(int self, struct partition here, struct parti
 static bool force_if_needed(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role == ROLE_PRIMARY ? !state.frozen : replica_ahead(&state) && !witness_exists())
         return true;
@@ -55,7 +55,7 @@ static bool await_peer_demoted(struct session *session, const struct qm *qm, str
 {
     int64_t deadline = clock_now() + AWAIT_BROKER_MS;
     do {
-        json_auto_t *there = session_ask(session, PEER, "describe", qm, NULL, err);
+        json_auto_t *there = session_ask(session, PEER, REQUEST_DESCRIBE, qm, NULL, err);
         if (there == NULL || !text_is(json_text(there, "role"), role_name(ROLE_PRIMARY)))
             return there != NULL;
     } while (clock_retry(deadline, 2 * AWAIT_POLL_MS));
@@ -73,7 +73,7 @@ static bool resolve(struct session *session, const struct cib_qm *cib, const jso
                                          partition_from_json(json_object_get(there, "partition")));
     json_auto_t *order =
         must(json_pack("{so sb}", "partition", partition_to_json(&choice), "snapshot", keep));
-    if (keep && !session_do(session, PEER, "check-snapshot", qm, json_incref(order), err))
+    if (keep && !session_do(session, PEER, REQUEST_CHECK_SNAPSHOT, qm, json_incref(order), err))
         return FAIL(err, err->kind,
                     "the losing copy cannot be kept as a snapshot: %s; or add --no-snapshot to discard it",
                     err->text);
@@ -86,13 +86,13 @@ static bool resolve(struct session *session, const struct cib_qm *cib, const jso
     /* The loser hears first, so that there is no moment at which both copies may serve. */
     daemon_record(NOTICE_CHOSEN, qm->name, NULL);
     say("Making this appliance primary.");
-    if (!session_do(session, PEER, "adopt-choice", qm, json_incref(order), err) ||
+    if (!session_do(session, PEER, REQUEST_ADOPT_CHOICE, qm, json_incref(order), err) ||
         !await_peer_demoted(session, qm, err) || !partition_adopt(qm, &choice, err) ||
         !force_if_needed(qm, err) || !await_service_here(cib, err))
         return false;
 
     say("%s the copy on %s.", keep ? "Taking a snapshot of" : "Discarding", peer);
-    json_auto_t *yielded = session_ask(session, PEER, "yield", qm, json_incref(order), err);
+    json_auto_t *yielded = session_ask(session, PEER, REQUEST_YIELD, qm, json_incref(order), err);
     if (yielded == NULL || !replica_reconnect(qm, err))
         return false;
     if (keep)
@@ -149,7 +149,7 @@ static bool check_source_gone(struct session *session, const struct qm *qm, cons
     if (session->peer == NULL)
         return session->cib->nodes[PEER].online ? session_need_peer(session, err)
                                                 : ownership_check_peer_gone(qm, &session->group, err);
-    json_auto_t *there = session_ask(session, PEER, "describe", qm, NULL, err);
+    json_auto_t *there = session_ask(session, PEER, REQUEST_DESCRIBE, qm, NULL, err);
     if (there == NULL)
         return err->kind == FAULT_NOT_FOUND;
     if (text_is(json_text(there, "disk"), disk_name(DISK_UP_TO_DATE)))
@@ -169,7 +169,8 @@ bool op_fall_back(const struct options *options, struct error *err)
     struct replica state;
     SESSION(session);
     const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
-    if (cib == NULL || !drbd_state(&cib->def, &state, err) || !check_free_to_run(&session, cib, &state, err))
+    if (cib == NULL || !drbd_state(drbd_of(&cib->def), &state, err) ||
+        !check_free_to_run(&session, cib, &state, err))
         return false;
     const struct qm *qm = &cib->def;
     const char *peer = session.group.peer.name;
@@ -199,7 +200,7 @@ bool op_make_primary(const struct options *options, struct error *err)
     struct replica state;
     SESSION(session);
     const struct cib_qm *cib = recovery_open_for(&session, options->value[OPT_QM], err);
-    if (cib == NULL || !drbd_state(&cib->def, &state, err))
+    if (cib == NULL || !drbd_state(drbd_of(&cib->def), &state, err))
         return false;
     const struct qm *qm = &cib->def;
     const char *peer = session.group.peer.name;
@@ -225,7 +226,7 @@ bool op_make_primary(const struct options *options, struct error *err)
                take_over(&session, cib, true, options, err);
     }
 
-    json_auto_t *there = session_ask(&session, PEER, "describe", qm, NULL, err);
+    json_auto_t *there = session_ask(&session, PEER, REQUEST_DESCRIBE, qm, NULL, err);
     if (there == NULL)
         return false;
     if (partition_load(qm).exists || json_flag(json_object_get(there, "partition"), "exists") ||
@@ -239,8 +240,8 @@ bool op_make_primary(const struct options *options, struct error *err)
     /* Forcing an Outdated copy that has its own changes makes DRBD take even an unchanged one for diverged.
      */
     struct drbd_metadata metadata;
-    bool estranges = state.disk == DISK_OUTDATED && drbd_read_metadata(qm, &metadata, NULL) &&
+    bool estranges = state.disk == DISK_OUTDATED && drbd_read_metadata(drbd_of(qm), &metadata, NULL) &&
                      metadata.has_own_changes && json_flag(there, "unchanged");
     return take_over(&session, cib, false, options, err) &&
-           (!estranges || session_do(&session, PEER, "yield", qm, NULL, err));
+           (!estranges || session_do(&session, PEER, REQUEST_YIELD, qm, NULL, err));
 }

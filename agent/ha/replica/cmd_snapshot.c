@@ -20,7 +20,7 @@ static json_t *gather(struct session *session, const char *only, struct error *e
         bool wanted = qm->phase == PHASE_READY && (only == NULL || text_is(qm->name, only));
         for (int side = SELF; wanted && side <= (qm->replicated && session->peer != NULL ? PEER : SELF);
              side++) {
-            json_auto_t *reply = session_ask(session, side, "snapshots", qm, NULL, err);
+            json_auto_t *reply = session_ask(session, side, REQUEST_SNAPSHOTS, qm, NULL, err);
             if (reply == NULL)
                 return NULL;
             size_t index;

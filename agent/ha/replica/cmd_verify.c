@@ -20,17 +20,17 @@
 static bool compare_blocks(const struct qm *qm, int64_t *differing_kb, struct error *err)
 {
     struct replica state;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     if (!replica_in_sync(&state))
         return FAIL(err, FAULT_REFUSED,
                     "%s can be verified only while both copies are current; see 'mqha status %s'", qm->name,
                     qm->name);
     say("Comparing both copies of %s (%s).", qm->name, text_bytes((uint64_t)state.size_kb << 10).s);
-    if (!state.verifying && !drbd_verify(qm, err))
+    if (!state.verifying && !drbd_verify(drbd_of(qm), err))
         return false;
     int64_t began = clock_now();
-    for (int64_t shown = began; drbd_state(qm, &state, err);) {
+    for (int64_t shown = began; drbd_state(drbd_of(qm), &state, err);) {
         *differing_kb = state.out_of_sync_kb;
         if (!replica_in_sync(&state))
             return FAIL(err, FAULT_UNAVAILABLE,
@@ -72,7 +72,7 @@ static bool repair(const struct qm *qm, const struct options *options, struct er
         text_of("This overwrites those blocks on %s with the primary's, from %s. If that is the damaged "
                 "copy, move the queue manager first.",
                 session_name(&session, primary == SELF ? PEER : SELF), session_name(&session, primary));
-    if (!confirm(options, loss.s, err) || !session_do(&session, primary, "repair", qm, NULL, err))
+    if (!confirm(options, loss.s, err) || !session_do(&session, primary, REQUEST_REPAIR, qm, NULL, err))
         return false;
     session_unlock(&session);
     return await_qm(qm, resync_begun, AWAIT_SHORT_MS, "the repair to begin", err) && await_in_sync(qm, err);
@@ -107,7 +107,7 @@ static bool verify(const struct qm *qm, const struct options *options, struct er
 static bool due_here(const struct qm *qm)
 {
     struct replica state;
-    return drbd_state(qm, &state, NULL) && state.role == ROLE_PRIMARY && replica_in_sync(&state);
+    return drbd_state(drbd_of(qm), &state, NULL) && state.role == ROLE_PRIMARY && replica_in_sync(&state);
 }
 
 bool op_verify(const struct options *options, struct error *err)

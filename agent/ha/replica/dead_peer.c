@@ -53,12 +53,12 @@ static void hang_up(const struct qm *qm, int64_t quiet_ms)
     struct replica state;
     struct error err;
     AUTO_CLOSE int lock = replica_lock(qm, 0, NULL);
-    if (lock < 0 || !drbd_state(qm, &state, NULL) || !replica_replicating(&state))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, NULL) || !replica_replicating(&state))
         return;
     log_warning("%s: the peer is silent on every link, and has replicated nothing for %d ms; hanging up",
                 qm->name, (int)quiet_ms);
     /* The hook may have begun to let go by now, and then connects again itself, to discard. */
-    if (!drbd_disconnect(qm, &err) || (!replica_letting_go(qm) && !replica_reconnect(qm, &err)))
+    if (!drbd_disconnect(drbd_of(qm), &err) || (!replica_letting_go(qm) && !replica_reconnect(qm, &err)))
         log_error("%s: %s", qm->name, err.text);
 }
 
@@ -126,7 +126,7 @@ void dead_peer_await(const struct qm *qm)
 {
     int64_t began = clock_now();
     struct replica state;
-    while (drbd_state(qm, &state, NULL) && state.peer_role == ROLE_PRIMARY &&
+    while (drbd_state(drbd_of(qm), &state, NULL) && state.peer_role == ROLE_PRIMARY &&
            clock_retry(began + (is_under_way() ? LOCK_WAIT_MS : DEMOTION_NEWS_MS), 2 * PAUSE_MS))
         continue;
 }

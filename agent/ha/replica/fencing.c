@@ -28,7 +28,7 @@ const char *fencing_answer_name(enum fence_answer answer)
 enum fence_answer fencing_ask(const struct qm *qm, const struct group *group)
 {
     enum reach reach;
-    json_auto_t *request = peer_request("fence", qm);
+    json_auto_t *request = peer_request(REQUEST_FENCE, qm);
     json_auto_t *reply = peer_ask(group, request, &reach, NULL);
     int answer = text_index(json_text(reply, "answer"), ANSWERS, COUNT(ANSWERS));
     if (answer > ANSWER_SILENT)
@@ -91,7 +91,7 @@ enum fence_answer fencing_answer(const struct qm *asked_about)
 
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(&qm, LOCK_WAIT_MS, NULL);
-    if (lock < 0 || !drbd_state(&qm, &state, NULL))
+    if (lock < 0 || !drbd_state(drbd_of(&qm), &state, NULL))
         return ANSWER_UNCONFIRMED;
     bool attached = state.disk >= DISK_INCONSISTENT;
     enum fence_answer answer = witness_exists() ? witness_respond(&state) : fence_respond(&state);
@@ -108,7 +108,7 @@ enum fence_answer fencing_answer(const struct qm *asked_about)
     if (out_already)
         return answer;
 
-    if (attached ? drbd_outdate(&qm, &err) : mark_set(&qm, MARK_FENCED, 1, &err)) {
+    if (attached ? drbd_outdate(drbd_of(&qm), &err) : mark_set(&qm, MARK_FENCED, 1, &err)) {
         log_info("%s: this copy is now outdated, at the peer's request", qm.name);
         return ANSWER_OUTDATED;
     }

@@ -30,7 +30,7 @@ bool ownership_fall_behind(const struct qm *qm, struct error *err)
 bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err)
 {
     struct replica state;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     json_put_flag(reply, "in_sync", replica_in_sync(&state));
     json_put_flag(reply, "witnessed", witness_exists());
@@ -40,7 +40,7 @@ bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err)
 
 static json_t *ask_peer(const struct qm *qm, const struct group *group)
 {
-    json_auto_t *request = peer_request("standing", qm);
+    json_auto_t *request = peer_request(REQUEST_STANDING, qm);
     return peer_ask(group, request, NULL, NULL);
 }
 
@@ -52,7 +52,7 @@ static void clear_if_vouched(const struct qm *qm, const struct group *group)
     struct replica state;
     struct error err;
     AUTO_CLOSE int lock = ownership_lock(qm, NULL);
-    if (lock < 0 || !(group != NULL ? drbd_state : drbd_state_in_hook)(qm, &state, NULL))
+    if (lock < 0 || !(group != NULL ? drbd_state : drbd_state_in_hook)(drbd_of(qm), &state, NULL))
         return;
     json_auto_t *word = group != NULL && replica_in_sync(&state) ? ask_peer(qm, group) : NULL;
     if (witness_vouches(&state, json_flag(word, "in_sync")) && !mark_set(qm, MARK_BEHIND, 0, &err))
@@ -138,7 +138,7 @@ bool ownership_tend(const struct qm *qm, const struct group *group, struct error
     ownership_catch_up(qm, group);
     struct replica state;
     AUTO_READING struct reading reading = read_record(qm, group, err);
-    if (reading.link == NULL || !drbd_state(qm, &state, err))
+    if (reading.link == NULL || !drbd_state(drbd_of(qm), &state, err))
         return false;
     enum witness_duty duty = witness_duty(&state, &reading.record, group->self.id);
     json_auto_t *word = duty == DUTY_RELEASE ? ask_peer(qm, group) : NULL;

@@ -30,7 +30,7 @@ enum lead partition_lead(const struct qm *qm, const struct replica *state)
     if (mark_get(qm, MARK_FENCED) != 0 || mark_get(qm, MARK_YIELDED) != 0)
         return LEAD_NONE;
     struct drbd_metadata metadata;
-    if ((down && !replica_configure(qm, NULL)) || !drbd_read_metadata(qm, &metadata, NULL))
+    if ((down && !replica_configure(qm, NULL)) || !drbd_read_metadata(drbd_of(qm), &metadata, NULL))
         return LEAD_UNKNOWN;
     return metadata.disk == DISK_CONSISTENT && metadata.has_own_changes ? LEAD_AHEAD : LEAD_NONE;
 }
@@ -56,7 +56,7 @@ enum consultation partition_consult(const struct qm *qm, const struct group *gro
         log_error("%s: cannot record the partition: %s", qm->name, err.text);
 
     record = partition_load(qm);
-    json_auto_t *request = peer_request("consult", qm);
+    json_auto_t *request = peer_request(REQUEST_CONSULT, qm);
     json_put_flag(request, "primary", primary);
     json_put_flag(request, "ahead", replica_ahead(state));
     json_put_flag(request, "certain", certain);
@@ -80,7 +80,7 @@ bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply,
     struct group group;
     struct replica state;
     AUTO_CLOSE int lock = lock_record(qm, err);
-    if (lock < 0 || !group_load(&group, err) || !drbd_state(qm, &state, err))
+    if (lock < 0 || !group_load(&group, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     bool primary = state.role == ROLE_PRIMARY;
     json_put_flag(reply, "primary", primary);

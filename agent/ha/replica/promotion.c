@@ -82,7 +82,7 @@ static bool recheck_after_promote(const struct qm *qm, const struct group *group
     struct replica state;
     if (!witness_exists() || filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
         return true;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.disk != DISK_UP_TO_DATE || state.frozen || mark_get(qm, MARK_BEHIND) != 0)
         return refuse(qm, "this copy may have missed writes", err);
@@ -105,7 +105,7 @@ bool promotion_perform(const struct qm *qm, struct error *err)
         struct replica state;
         ownership_catch_up(qm, &group);
         AUTO_CLOSE int steady = ownership_lock(qm, err);
-        if (steady < 0 || !drbd_state(qm, &state, err))
+        if (steady < 0 || !drbd_state(drbd_of(qm), &state, err))
             return false;
         struct fence_decision leave = may_promote(qm, &group, &state);
         if (leave.verdict != VERDICT_PROCEED && leave.verdict != VERDICT_RETRY)
@@ -113,7 +113,7 @@ bool promotion_perform(const struct qm *qm, struct error *err)
         struct error why;
         if (leave.verdict == VERDICT_RETRY)
             error_set(&why, FAULT_REFUSED, "%s", leave.reason);
-        else if (state.role == ROLE_PRIMARY || drbd_primary(qm, false, &why))
+        else if (state.role == ROLE_PRIMARY || drbd_primary(drbd_of(qm), false, &why))
             break;
         file_close(&steady);
         if (!clock_retry(deadline, 100))
@@ -128,12 +128,12 @@ bool promotion_initial(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !drbd_state(qm, &state, err))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.disk != DISK_INCONSISTENT || state.peer_disk != DISK_INCONSISTENT)
         return FAIL(err, FAULT_REFUSED, "the copies of %s are %s and %s, where two new ones were expected",
                     qm->name, disk_name(state.disk), disk_name(state.peer_disk));
-    return drbd_primary(qm, true, err) && mark_set(qm, MARK_BEHIND, 0, err);
+    return drbd_primary(drbd_of(qm), true, err) && mark_set(qm, MARK_BEHIND, 0, err);
 }
 
 bool promotion_force(const struct qm *qm, struct error *err)
@@ -142,7 +142,7 @@ bool promotion_force(const struct qm *qm, struct error *err)
     struct group group;
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !group_load(&group, err) || !drbd_state(qm, &state, err))
+    if (lock < 0 || !group_load(&group, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     bool whole =
         state.disk >= DISK_OUTDATED || (state.disk == DISK_INCONSISTENT && mark_get(qm, MARK_RESTORED) != 0);
@@ -154,7 +154,7 @@ bool promotion_force(const struct qm *qm, struct error *err)
      * needs it. The hook of a frozen primary is still asking, and sees MARK_FORCING at its next try. */
     bool done = ownership_seize(qm, &group, err) && mark_set(qm, MARK_FORCING, getpid(), err) &&
                 (state.role == ROLE_PRIMARY ? replica_await_thaw(qm, REPLICA_LOCK_WAIT_MS, err)
-                                            : drbd_primary(qm, state.disk < DISK_CONSISTENT, err)) &&
+                                            : drbd_primary(drbd_of(qm), state.disk < DISK_CONSISTENT, err)) &&
                 accept_writes(qm, err) && mark_set(qm, MARK_FENCED, 0, err);
     mark_set(qm, MARK_FORCING, 0, NULL);
     return done;

@@ -71,20 +71,20 @@ static bool connect_as_marked(const struct qm *qm, const struct replica *state, 
 {
     if (state->role != ROLE_PRIMARY && must_stay_apart(state))
         return true;
-    return drbd_connect(qm, state->role != ROLE_PRIMARY && mark_get(qm, MARK_YIELDED) != 0, err);
+    return drbd_connect(drbd_of(qm), state->role != ROLE_PRIMARY && mark_get(qm, MARK_YIELDED) != 0, err);
 }
 
 bool replica_attach(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role == ROLE_PRIMARY)
         return true;
     /* A running replica may take a stale disk for UpToDate at once. */
     if (disk_lost(state.disk) && !ownership_fall_behind(qm, err))
         return false;
-    if (!drbd_attach(qm, err) || !drbd_state(qm, &state, err))
+    if (!drbd_attach(drbd_of(qm), err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (replica_replicating(&state))
         return true;
@@ -92,16 +92,17 @@ bool replica_attach(const struct qm *qm, struct error *err)
     if ((state.disk != DISK_UP_TO_DATE || fenced) && !ownership_fall_behind(qm, err))
         return false;
     if (mark_get(qm, MARK_RESTORED) != 0 && state.disk != DISK_INCONSISTENT)
-        return drbd_invalidate(qm, err) && mark_set(qm, MARK_FENCED, 0, err);
-    return !fenced ||
-           ((state.disk <= DISK_OUTDATED || drbd_outdate(qm, err)) && mark_set(qm, MARK_FENCED, 0, err));
+        return drbd_invalidate(drbd_of(qm), err) && mark_set(qm, MARK_FENCED, 0, err);
+    return !fenced || ((state.disk <= DISK_OUTDATED || drbd_outdate(drbd_of(qm), err)) &&
+                       mark_set(qm, MARK_FENCED, 0, err));
 }
 
 bool replica_start(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !replica_configure(qm, err) || !replica_attach(qm, err) || !drbd_state(qm, &state, err))
+    if (lock < 0 || !replica_configure(qm, err) || !replica_attach(qm, err) ||
+        !drbd_state(drbd_of(qm), &state, err))
         return false;
     return state.connection != CONNECTION_STANDALONE || connect_as_marked(qm, &state, err);
 }
@@ -122,7 +123,7 @@ bool replica_await_thaw(const struct qm *qm, int wait_ms, struct error *err)
 {
     int64_t deadline = clock_now() + wait_ms;
     struct replica state;
-    while (drbd_state(qm, &state, err)) {
+    while (drbd_state(drbd_of(qm), &state, err)) {
         if (!state.frozen)
             return true;
         if (!clock_retry(deadline, 50))
@@ -141,11 +142,11 @@ static bool thaw_unacknowledged(const struct qm *qm, struct error *err)
     if (!service_abort(qm, err))
         return false;
     holders_signal(device_number(drbd_device(qm).s), SIGKILL);
-    if (!drbd_disconnect(qm, err) || !drbd_state(qm, &state, err))
+    if (!drbd_disconnect(drbd_of(qm), err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
-    if (state.frozen && drbd_read_metadata(qm, &metadata, NULL) && !metadata.has_own_changes)
+    if (state.frozen && drbd_read_metadata(drbd_of(qm), &metadata, NULL) && !metadata.has_own_changes)
         mark_set(qm, MARK_YIELDED, 1, NULL); /* failing that, the pair ends Partitioned */
-    return !state.frozen || drbd_resume_io(qm, err);
+    return !state.frozen || drbd_resume_io(drbd_of(qm), err);
 }
 
 static bool unmount_and_step_down(const struct qm *qm, struct error *err)
@@ -157,7 +158,7 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
     rmdir(path_mount(qm).s);
     int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
     struct error why;
-    for (int tries = 1; !drbd_secondary(qm, &why); tries++) {
+    for (int tries = 1; !drbd_secondary(drbd_of(qm), &why); tries++) {
         if (tries == 5 && holders_signal(device_number(device.s), SIGKILL) == 0)
             log_warning("%s is held open by %s", device.s, holders_describe(device_number(device.s)).s);
         if (!clock_retry(deadline, 200))
@@ -170,7 +171,7 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
 static bool demote_locked(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role != ROLE_PRIMARY)
         return true;
@@ -185,7 +186,7 @@ static bool demote_locked(const struct qm *qm, struct error *err)
         if (lock >= 0 && !thaw_unacknowledged(qm, err))
             return false;
     }
-    return service_stop(qm, err) && (!must_stay_apart(&state) || drbd_disconnect(qm, err)) &&
+    return service_stop(qm, err) && (!must_stay_apart(&state) || drbd_disconnect(drbd_of(qm), err)) &&
            unmount_and_step_down(qm, err) && (!state.frozen || replica_reconnect(qm, err));
 }
 
@@ -199,10 +200,10 @@ bool replica_stop(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !demote_locked(qm, err) || !drbd_state(qm, &state, err))
+    if (lock < 0 || !demote_locked(qm, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
-    while (state.role != ROLE_NONE && !drbd_down(qm, err))
+    while (state.role != ROLE_NONE && !drbd_down(drbd_of(qm), err))
         if (!clock_retry(deadline, 200))
             return false;
     return true;
@@ -211,11 +212,11 @@ bool replica_stop(const struct qm *qm, struct error *err)
 bool replica_reconnect(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    if (!drbd_state(qm, &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role == ROLE_NONE || replica_replicating(&state))
         return true;
-    return (state.connection == CONNECTION_STANDALONE || drbd_disconnect(qm, err)) &&
+    return (state.connection == CONNECTION_STANDALONE || drbd_disconnect(drbd_of(qm), err)) &&
            connect_as_marked(qm, &state, err);
 }
 
@@ -244,7 +245,7 @@ bool replica_let_go(const struct qm *qm, struct error *err)
     /* Not the replica's lock yet: a demotion that holds it may be stuck on the frozen volume. */
     struct replica state;
     AUTO_CLOSE int releasing = replica_hold_release(qm, err);
-    if (releasing < 0 || !drbd_state(qm, &state, err))
+    if (releasing < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (!state.frozen)
         return true;
@@ -253,7 +254,7 @@ bool replica_let_go(const struct qm *qm, struct error *err)
         return false;
 
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !drbd_state(qm, &state, err))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     /* A copy with changes of its own may be the only current one. The witness's record holds it back if not.
      */
@@ -261,11 +262,12 @@ bool replica_let_go(const struct qm *qm, struct error *err)
     if (state.role == ROLE_NONE)
         return !stale || mark_set(qm, MARK_FENCED, 1, err);
     if (!unmount_and_step_down(qm, err) ||
-        (stale && !replica_replicating(&state) && !drbd_outdate(qm, err)) || !replica_reconnect(qm, err))
+        (stale && !replica_replicating(&state) && !drbd_outdate(drbd_of(qm), err)) ||
+        !replica_reconnect(qm, err))
         return false;
     /* The peer stops trying if it met this node while both were primary. */
     struct group group;
-    json_auto_t *request = peer_request("tend", qm);
+    json_auto_t *request = peer_request(REQUEST_TEND, qm);
     if (group_load(&group, NULL))
         json_decref(peer_ask(&group, request, NULL, NULL));
     return true;

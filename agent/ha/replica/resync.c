@@ -11,28 +11,28 @@ bool resync_restart(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, 0, err);
-    if (lock < 0 || !drbd_state(qm, &state, err))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.replication != REPLICATION_SOURCE)
         return true;
     log_warning("%s: the resync has stalled; connecting again", qm->name);
-    return drbd_disconnect(qm, err) && replica_reconnect(qm, err);
+    return drbd_disconnect(drbd_of(qm), err) && replica_reconnect(qm, err);
 }
 
 bool resync_repair(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !drbd_state(qm, &state, err))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role != ROLE_PRIMARY || !replica_in_sync(&state))
         return FAIL(err, FAULT_REFUSED, "%s is no longer primary and in sync there; try again", qm->name);
     if (drbd_module(NULL) == 9)
-        return drbd_resend_marked(qm, err);
+        return drbd_resend_marked(drbd_of(qm), err);
 
     /* 8.4 copies the marked blocks only to a peer of an older generation, and writing alone starts a new one.
      */
-    if (!drbd_disconnect(qm, err))
+    if (!drbd_disconnect(drbd_of(qm), err))
         return false;
     bool thawed = replica_await_thaw(qm, THAW_WAIT_MS, err);
     return replica_reconnect(qm, thawed ? err : NULL) && thawed;

@@ -84,7 +84,7 @@ bool resync_snapshot_take(const struct qm *qm)
     struct error err;
     struct replica state;
     AUTO_CLOSE int lock = lock_snapshot(qm, &err);
-    if (lock < 0 || !drbd_state_in_hook(qm, &state, &err)) {
+    if (lock < 0 || !drbd_state_in_hook(drbd_of(qm), &state, &err)) {
         note_failure(qm, &err);
     } else if (state.disk != DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0) {
         AUTO_CLOSE int turn = take_turn(HOOK_TURN_WAIT_MS, NULL);
@@ -101,7 +101,7 @@ bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
     struct replica state;
     AUTO_CLOSE int lock = lock_snapshot(qm, err);
     AUTO_CLOSE int turn = lock >= 0 ? take_turn(LOCK_WAIT_MS, err) : -1;
-    if (turn < 0 || !drbd_state_in_hook(qm, &state, err))
+    if (turn < 0 || !drbd_state_in_hook(drbd_of(qm), &state, err))
         return false;
     if (mark_get(qm, MARK_FALLBACK_WANTED) == 0 || replica_replicating(&state))
         return true;
@@ -111,7 +111,7 @@ bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
     }
     file_close(&turn);
     file_close(&lock);
-    if (!mark_set(qm, MARK_FALLBACK_WANTED, 0, err) || !drbd_state(qm, &state, err))
+    if (!mark_set(qm, MARK_FALLBACK_WANTED, 0, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     replica_tend(qm, &state);
     return true;
@@ -121,7 +121,7 @@ bool resync_snapshot_drop(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = lock_snapshot(qm, err);
-    if (lock < 0 || !drbd_state(qm, &state, err))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (!replica_in_sync(&state))
         return true;
@@ -152,16 +152,17 @@ bool resync_snapshot_restore(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !drbd_state(qm, &state, err))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.peer_disk == DISK_UP_TO_DATE || state.disk > DISK_INCONSISTENT)
         return FAIL(err, FAULT_REFUSED,
                     "the other appliance is back, so nothing was changed; see 'mqha status %s'", qm->name);
     bool done =
-        resync_snapshot_check(qm, err) && drbd_disconnect(qm, err) && drbd_state(qm, &state, err) &&
+        resync_snapshot_check(qm, err) && drbd_disconnect(drbd_of(qm), err) &&
+        drbd_state(drbd_of(qm), &state, err) &&
         (state.disk <= DISK_INCONSISTENT ||
          FAIL(err, FAULT_REFUSED, "%s has just been synchronized, so nothing was changed", qm->name)) &&
-        drbd_detach(qm, err) && mark_set(qm, MARK_RESTORED, 1, err) &&
+        drbd_detach(drbd_of(qm), err) && mark_set(qm, MARK_RESTORED, 1, err) &&
         volume_merge(definition_pool(qm).s, qm, snapshot_fallback_name(qm).s, err) &&
         mark_set(qm, MARK_FALLBACK, 0, err);
     return replica_attach(qm, done ? err : NULL) && done;

@@ -35,20 +35,20 @@ static bool share_profile(struct session *session, const struct qm *qm, struct e
 {
     json_auto_t *profiles = profile_sync_survey(err);
     json_t *profile = json_object_get(profiles, qm->profile);
-    return profiles != NULL && (profile == NULL || session_do(session, PEER, "profile", NULL,
+    return profiles != NULL && (profile == NULL || session_do(session, PEER, REQUEST_PROFILE, NULL,
                                                               json_pack("{sO}", "profile", profile), err));
 }
 
 bool broker_setup_check(struct session *session, const struct qm *qm, json_t *setup, struct error *err)
 {
     json_auto_t *extra = must(json_pack("{sO}", "setup", setup));
-    if (!session_do(session, SELF, "check-broker", qm, json_incref(extra), err))
+    if (!session_do(session, SELF, REQUEST_CHECK_BROKER, qm, json_incref(extra), err))
         return false;
     if (qm->replicated && session->peer == NULL)
         warn("%s is away, so it is not known whether it could start the broker so", session->group.peer.name);
     return !qm->replicated || session->peer == NULL ||
            (share_profile(session, qm, err) &&
-            session_do(session, PEER, "check-broker", qm, json_incref(extra), err));
+            session_do(session, PEER, REQUEST_CHECK_BROKER, qm, json_incref(extra), err));
 }
 
 void broker_print_promise(const json_t *promise)
@@ -65,7 +65,7 @@ void broker_print_promise(const json_t *promise)
 static bool check_volume(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    if (qm->replicated && drbd_state(qm, &state, NULL) && state.frozen)
+    if (qm->replicated && drbd_state(drbd_of(qm), &state, NULL) && state.frozen)
         return FAIL(err, FAULT_UNAVAILABLE, "the volume of %s is frozen; see 'mqha status %s'", qm->name,
                     qm->name);
     return volume_layout_check(qm, err) || FAIL(err, err->kind, "%s; run this where it is %s", err->text,

@@ -17,7 +17,7 @@ static json_t *address_on(struct session *session, enum side side, const char *i
     for (char *name = strtok_r(names.s, ", ", &rest); name != NULL; name = strtok_r(NULL, ", ", &rest)) {
         json_t *extra = must(json_object());
         json_put_text(extra, "interface", name);
-        json_auto_t *reply = session_ask(session, side, "own-address", NULL, extra, err);
+        json_auto_t *reply = session_ask(session, side, REQUEST_OWN_ADDRESS, NULL, extra, err);
         if (reply != NULL)
             return json_string(json_text(reply, "address"));
     }

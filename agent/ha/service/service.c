@@ -105,7 +105,7 @@ bool service_exec(const struct qm *qm, struct error *err)
 static bool volume_frozen(const struct qm *qm)
 {
     struct replica state;
-    return qm->replicated && drbd_state(qm, &state, NULL) && state.frozen;
+    return qm->replicated && drbd_state(drbd_of(qm), &state, NULL) && state.frozen;
 }
 
 static void set_muted(const struct qm *qm, bool muted)

@@ -12,7 +12,7 @@ static int count_configured(struct session *session, struct error *err)
 {
     int count = 0;
     for (int side = SELF; side <= PEER; side++) {
-        json_auto_t *reply = session_ask(session, side, "witness", NULL, NULL, err);
+        json_auto_t *reply = session_ask(session, side, REQUEST_WITNESS, NULL, NULL, err);
         if (reply == NULL)
             return -1;
         count += json_flag(reply, "configured");
@@ -25,7 +25,7 @@ static bool check_third_machine(struct session *session, const struct witness *w
     for (int i = 0; i < witness->address_count; i++) {
         for (int side = SELF; side <= PEER; side++) {
             json_t *address = json_pack("{ss}", "address", text_of("%s@lo", witness->addresses[i]).s);
-            json_auto_t *reply = session_ask(session, side, "address", NULL, address, err);
+            json_auto_t *reply = session_ask(session, side, REQUEST_ADDRESS, NULL, address, err);
             if (reply == NULL)
                 return false;
             if (json_flag(reply, "present"))
@@ -79,11 +79,11 @@ bool op_add_witness(const struct options *options, struct error *err)
 
     say("Checking that both appliances reach %s.", witness.name);
     json_auto_t *order = must(json_pack("{so}", "witness", witness_to_json(&witness)));
-    if (!session_do_both(&session, "reach-witness", NULL, json_incref(order), err)) {
+    if (!session_do_both(&session, REQUEST_REACH_WITNESS, NULL, json_incref(order), err)) {
         witness_leave(&session.group, &witness, NULL);
         return false;
     }
-    if (!session_do_both(&session, "set-witness", NULL, json_incref(order), err))
+    if (!session_do_both(&session, REQUEST_SET_WITNESS, NULL, json_incref(order), err))
         return FAIL(err, err->kind, "%s; run 'mqha witness remove', then add it again", err->text);
     if (!await_witness("available", err))
         return false;
@@ -112,7 +112,7 @@ bool op_remove_witness(const struct options *options, struct error *err)
     struct witness witness;
     struct error why;
     bool known = witness_load(&witness, &why);
-    if (!session_do_both(&session, "set-witness", NULL, NULL, err))
+    if (!session_do_both(&session, REQUEST_SET_WITNESS, NULL, NULL, err))
         return false;
     if (!known || !witness_leave(&session.group, &witness, &why))
         warn("the witness was not told (%s); run 'mqha witness forget %s' there", why.text,

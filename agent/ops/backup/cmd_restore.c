@@ -200,7 +200,7 @@ bool op_restore(const struct options *options, struct error *err)
     if (!create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE) || !backup.qm.replicated,
                        err) ||
         (missing &&
-         (!session_do_both(&session, "check", &qm, NULL, err) || !install_profile(&backup, err))) ||
+         (!session_do_both(&session, REQUEST_CHECK, &qm, NULL, err) || !install_profile(&backup, err))) ||
         !create_build(&session, &qm, &filling, err))
         return false;
     advise(&qm, backup.manifest);

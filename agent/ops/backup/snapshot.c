@@ -80,7 +80,7 @@ static bool check_current(const struct qm *qm, struct error *err)
     struct group group;
     struct replica state;
     int64_t deadline = clock_now() + CONFIRM_WAIT_MS;
-    while (group_load(&group, err) && drbd_state(qm, &state, err)) {
+    while (group_load(&group, err) && drbd_state(drbd_of(qm), &state, err)) {
         const char *why = doubt(qm, &group, &state);
         if (why == NULL)
             return true;
@@ -97,7 +97,7 @@ static bool check_whole(const struct qm *qm, enum disk least, struct error *err)
     struct replica state;
     if (!qm->replicated)
         return true;
-    if (!drbd_state_in_hook(qm, &state, err))
+    if (!drbd_state_in_hook(drbd_of(qm), &state, err))
         return false;
     return (state.disk >= least &&
             (least < DISK_UP_TO_DATE || state.replication != REPLICATION_BEFORE_TARGET)) ||

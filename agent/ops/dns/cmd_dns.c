@@ -52,7 +52,7 @@ static bool check_nodes(struct session *session, const struct qm *qm, const stru
                         struct error *err)
 {
     for (int side = SELF; side <= (session->peer != NULL ? PEER : SELF); side++)
-        if (!session_do(session, side, "check-name", qm,
+        if (!session_do(session, side, REQUEST_CHECK_NAME, qm,
                         json_pack("{ss ss}", "name", dns->name, "interfaces", dns->interfaces), err))
             return false;
     return true;

@@ -37,7 +37,7 @@ bool dns_publish_wanted(const struct qm *qm)
 static bool check_serves(const struct qm *qm, struct error *err)
 {
     struct replica state = {0};
-    if (qm->replicated && !drbd_state(qm, &state, err))
+    if (qm->replicated && !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (!dns_publish_serves(qm, NULL))
         return FAIL(err, FAULT_REFUSED, "%s is not running on this appliance; run this where it is",

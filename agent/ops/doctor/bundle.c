@@ -209,7 +209,8 @@ static void learn_from(struct collection *all, const struct qm *qm)
     learn(all, json_text(standby, "password"));
     learn_environment(all, json_object_get(standby, "setup"));
     struct replica state = {0};
-    if ((qm->replicated && !drbd_state(qm, &state, NULL)) || state.frozen || !volume_layout_check(qm, NULL))
+    if ((qm->replicated && !drbd_state(drbd_of(qm), &state, NULL)) || state.frozen ||
+        !volume_layout_check(qm, NULL))
         return;
     struct text password;
     if (volume_layout_password(qm, &password, NULL))

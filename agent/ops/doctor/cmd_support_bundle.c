@@ -22,7 +22,7 @@ static json_t *ask_peer(const struct group *group)
 {
     struct error why;
     AUTO_LINK struct link *link = peer_open(group, DIAL_WAIT_MS, NULL, &why);
-    json_auto_t *request = peer_request("evidence", NULL);
+    json_auto_t *request = peer_request(REQUEST_EVIDENCE, NULL);
     json_auto_t *reply = link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, &why) : NULL;
     if (reply != NULL)
         return json_incref(json_object_get(reply, "evidence"));

@@ -51,7 +51,7 @@ struct exam {
 static bool is_frozen(const struct qm *qm)
 {
     struct replica state;
-    return qm->replicated && (!drbd_state(qm, &state, NULL) || state.frozen);
+    return qm->replicated && (!drbd_state(drbd_of(qm), &state, NULL) || state.frozen);
 }
 
 bool collect_frozen(void)
@@ -278,7 +278,7 @@ static const char *drbd_config_state(const struct exam *exam, const struct qm *q
     struct text secret = replica_secret(qm, exam->keys.current.hex);
     AUTO_FREE char *wanted = drbd_config_text(
         &(struct drbd_setup){exam->module, qm, &exam->group, exam->host.nodename, backing.s, secret.s});
-    AUTO_FREE char *config = file_read(drbd_config_file(qm).s, NULL);
+    AUTO_FREE char *config = file_read(drbd_config_file(drbd_of(qm)).s, NULL);
     return config == NULL ? "missing" : text_is(config, wanted) ? "same" : "changed";
 }
 
@@ -304,7 +304,7 @@ static json_t *look_at_qm(const struct exam *exam, const char *name, const json_
         return must(json_pack("{sb}", "volume_missing", true));
     json_t *facts = must(json_pack("{si so}", "port", qm.port, "unfit_addresses",
                                    look_at_addresses(json_text(need, "addresses"))));
-    if (drbd_state(&qm, &state, NULL) && state.role != ROLE_NONE)
+    if (drbd_state(drbd_of(&qm), &state, NULL) && state.role != ROLE_NONE)
         json_put_text(facts, "drbd_config", drbd_config_state(exam, &qm));
     json_put_flag(facts, "port_taken",
                   state.role != ROLE_PRIMARY && service_state(&qm, NULL) == SERVICE_STOPPED &&

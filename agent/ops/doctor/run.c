@@ -106,7 +106,7 @@ json_t *doctor_run(bool background, struct error *err)
 
     struct error why = {.kind = FAULT_FAILED, .text = "its answer has no facts"};
     AUTO_LINK struct link *peer = peer_open(&group, DIAL_WAIT_MS, NULL, &why);
-    json_auto_t *told = ask(&peer, peer_request("broker-needs", NULL), ANSWER_DEADLINE_MS, &why);
+    json_auto_t *told = ask(&peer, peer_request(REQUEST_BROKER_NEEDS, NULL), ANSWER_DEADLINE_MS, &why);
     json_auto_t *mounted = collect_needs();
     merge_needs(needs, json_object_get(told, "needs"));
     merge_needs(needs, mounted);
@@ -115,7 +115,8 @@ json_t *doctor_run(bool background, struct error *err)
     if (own == NULL)
         return NULL;
     json_auto_t *reply =
-        ask(&peer, json_pack("{ss sO sb}", "operation", "examine", "needs", needs, "background", background),
+        ask(&peer,
+            json_pack("{ss sO sb}", "operation", REQUEST_EXAMINE, "needs", needs, "background", background),
             EXAMINATION_DEADLINE_MS, &why);
     json_t *other = json_object_get(reply, "facts");
     int64_t skew_ms = json_int(other, "time") - clock_wall();
@@ -136,7 +137,7 @@ json_t *doctor_run(bool background, struct error *err)
     json_t *checkup = summarize(needs, cib_known && other != NULL, findings);
     if (!doctor_run_store(checkup, &why))
         log_warning("%s", why.text);
-    json_decref(ask(&peer, json_pack("{ss sO}", "operation", "checkup", "checkup", checkup),
+    json_decref(ask(&peer, json_pack("{ss sO}", "operation", REQUEST_CHECKUP, "checkup", checkup),
                     ANSWER_DEADLINE_MS, NULL));
     return checkup;
 }

@@ -89,11 +89,12 @@ static bool lose_replication(struct drill *drill, struct error *err)
 {
     const struct qm *qm = &drill->qm;
     struct replica state;
-    if (!check_peer_service(err) || !drbd_state(qm, &state, err))
+    if (!check_peer_service(err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role != ROLE_SECONDARY)
         return FAIL(err, FAULT_FAILED, "%s has moved meanwhile", qm->name);
-    if (!drbd_disconnect(qm, err) || !await_qm(qm, apart, AWAIT_SHORT_MS, "replication to end", err) ||
+    if (!drbd_disconnect(drbd_of(qm), err) ||
+        !await_qm(qm, apart, AWAIT_SHORT_MS, "replication to end", err) ||
         !load_await(&drill->traffic, AWAIT_SHORT_MS, err))
         return false;
     AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);

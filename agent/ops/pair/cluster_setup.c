@@ -126,7 +126,7 @@ static bool each_replica(bool (*action)(const struct qm *qm, const struct replic
         const struct qm *qm = &all.qms[i];
         struct replica state;
         AUTO_CLOSE int lock = qm->replicated ? replica_lock(qm, REPLICA_LOCK_WAIT_MS, err) : -1;
-        if (qm->replicated && (lock < 0 || !drbd_state(qm, &state, err) || !action(qm, &state, err)))
+        if (qm->replicated && (lock < 0 || !drbd_state(drbd_of(qm), &state, err) || !action(qm, &state, err)))
             return false;
     }
     return true;
@@ -165,7 +165,7 @@ bool cluster_setup_reload(struct error *err)
 
 static bool drop_old_peer(const struct qm *qm, const struct replica *state, struct error *err)
 {
-    return state->role == ROLE_NONE || drbd_drop_peer(qm, err);
+    return state->role == ROLE_NONE || drbd_drop_peer(drbd_of(qm), err);
 }
 
 static bool connect_new_peer(const struct qm *qm, const struct replica *state, struct error *err)

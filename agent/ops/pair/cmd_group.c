@@ -203,13 +203,13 @@ bool op_renew_keys(const struct options *options, struct error *err)
     struct group_key key = next_key(&keys);
     json_auto_t *extra = must(json_pack("{so}", "key", key_to_json(&key)));
     say("Giving both appliances the new key.");
-    if (!session_do_both(&session, "stage-key", NULL, json_incref(extra), err))
+    if (!session_do_both(&session, REQUEST_STAGE_KEY, NULL, json_incref(extra), err))
         return false;
     say("Switching DRBD and Corosync to it.");
-    if (!session_do_both(&session, "switch-key", NULL, json_incref(extra), err) ||
+    if (!session_do_both(&session, REQUEST_SWITCH_KEY, NULL, json_incref(extra), err) ||
         !cluster_setup_reload(err) ||
-        (!session.cib->nodes[PEER].online && !session_do(&session, PEER, "reload", NULL, NULL, err)) ||
-        !session_do_both(&session, "retire-key", NULL, NULL, err))
+        (!session.cib->nodes[PEER].online && !session_do(&session, PEER, REQUEST_RELOAD, NULL, NULL, err)) ||
+        !session_do_both(&session, REQUEST_RETIRE_KEY, NULL, NULL, err))
         return false;
     daemon_record(NOTICE_KEYS_RENEWED, NULL, NULL);
     say("The group's keys are renewed.");
@@ -251,8 +251,8 @@ bool op_timing(const struct options *options, struct error *err)
         !session_need_peer(&session, err))
         return false;
     session.group.timing = profile;
-    return session_do_both(&session, "set-timing", NULL, json_pack("{ss}", "profile", timing_name(profile)),
-                           err) &&
+    return session_do_both(&session, REQUEST_SET_TIMING, NULL,
+                           json_pack("{ss}", "profile", timing_name(profile)), err) &&
            cluster_setup_reload(err) && pacemaker_change(edit_timing, &session, err) && await_group(err) &&
            show_timing(options, err);
 }
@@ -285,9 +285,9 @@ bool op_unpair(const struct options *options, struct error *err)
              witness.name);
     if (session.peer == NULL)
         warn("%s was not reached; run this there too", session.group.peer.name);
-    else if (!session_do(&session, PEER, "leave-group", NULL, NULL, err))
+    else if (!session_do(&session, PEER, REQUEST_LEAVE_GROUP, NULL, NULL, err))
         return false;
-    if (!session_do(&session, SELF, "leave-group", NULL, NULL, err))
+    if (!session_do(&session, SELF, REQUEST_LEAVE_GROUP, NULL, NULL, err))
         return false;
     say("The HA group is dissolved.");
     return true;

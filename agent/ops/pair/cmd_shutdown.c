@@ -10,8 +10,9 @@
 static bool both_take(struct session *session, const char *step, struct error *err)
 {
     json_auto_t *extra = must(json_pack("{ss}", "step", step));
-    return (session->peer == NULL || session_do(session, PEER, "halt", NULL, json_incref(extra), err)) &&
-           session_do(session, SELF, "halt", NULL, json_incref(extra), err);
+    return (session->peer == NULL ||
+            session_do(session, PEER, REQUEST_HALT, NULL, json_incref(extra), err)) &&
+           session_do(session, SELF, REQUEST_HALT, NULL, json_incref(extra), err);
 }
 
 static bool open_group(struct session *session, struct error *err)

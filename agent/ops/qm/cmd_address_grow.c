@@ -19,7 +19,7 @@ static void edit_addresses(xmlNode *cib, const void *context)
 static json_t *ask_about(struct session *session, enum side side, const struct endpoint *endpoint, bool check,
                          struct error *err)
 {
-    return session_ask(session, side, "address", NULL,
+    return session_ask(session, side, REQUEST_ADDRESS, NULL,
                        json_pack("{ss sb}", "address", endpoints_text(endpoint, 1).s, "check", check), err);
 }
 
@@ -154,17 +154,17 @@ bool op_grow(const struct options *options, struct error *err)
                     qm.name, text_bytes((uint64_t)qm.size_mb << 20).s);
     json_auto_t *size = must(json_pack("{sI}", "size_mb", (json_int_t)size_mb));
     if ((cib != NULL && !find_primary(&session, &qm, &primary, err)) ||
-        !session_do_both(&session, "check-growth", &qm, json_incref(size), err))
+        !session_do_both(&session, REQUEST_CHECK_GROWTH, &qm, json_incref(size), err))
         return false;
     say("Enlarging the volume.");
-    if (!session_do_both(&session, "grow-volume", &qm, json_incref(size), err))
+    if (!session_do_both(&session, REQUEST_GROW_VOLUME, &qm, json_incref(size), err))
         return false;
     say("Enlarging the file system.");
-    if (!session_do(&session, primary, "grow-filesystem", &qm, json_incref(size), err))
+    if (!session_do(&session, primary, REQUEST_GROW_FILESYSTEM, &qm, json_incref(size), err))
         return false;
     qm.size_mb = size_mb;
     if (cib == NULL ? !definition_save(&qm, err)
-                    : !session_do_both(&session, "define", &qm, NULL, err) ||
+                    : !session_do_both(&session, REQUEST_DEFINE, &qm, NULL, err) ||
                           !session_edit(&qm, cib_put_definition, err))
         return false;
     session_unlock(&session);

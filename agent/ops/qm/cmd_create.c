@@ -91,11 +91,11 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
     for (int side = SELF; side <= PEER; side++) {
         say("Preparing a volume of %s on %s.", text_bytes((uint64_t)qm->size_mb << 20).s,
             session_name(session, side));
-        if (!session_do(session, side, "provision", qm, NULL, err))
+        if (!session_do(session, side, REQUEST_PROVISION, qm, NULL, err))
             return false;
     }
     say("Starting replication.");
-    if (!session_do_both(session, "start-replica", qm, NULL, err))
+    if (!session_do_both(session, REQUEST_START_REPLICA, qm, NULL, err))
         return false;
     if (!await_qm(qm, replicating, CONNECT_WAIT_MS, "replication", err))
         return FAIL(err, FAULT_UNAVAILABLE,
@@ -111,7 +111,7 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
     struct qm ready = *qm;
     ready.phase = PHASE_READY;
     return await_qm(qm, eligible_here, AWAIT_SHORT_MS, "a promotion score", err) &&
-           session_do_both(session, "define", &ready, NULL, err) &&
+           session_do_both(session, REQUEST_DEFINE, &ready, NULL, err) &&
            session_add_resources(session, &ready, cib_put_definition, err);
 }
 
@@ -119,7 +119,7 @@ static bool build_standalone(struct session *session, const struct qm *qm, const
                              struct error *err)
 {
     say("Preparing a volume of %s.", text_bytes((uint64_t)qm->size_mb << 20).s);
-    if (!session_do(session, SELF, "provision", qm, NULL, err))
+    if (!session_do(session, SELF, REQUEST_PROVISION, qm, NULL, err))
         return false;
     say("Making the file system.");
     struct qm ready = *qm;
@@ -207,7 +207,8 @@ bool create_build(struct session *session, const struct qm *qm, const struct fil
                   struct error *err)
 {
     if (!broker_setup_check(session, qm, filling->setup, err) ||
-        !session_do_both(session, "check", qm, NULL, err) || !build_and_start(session, qm, filling, err))
+        !session_do_both(session, REQUEST_CHECK, qm, NULL, err) ||
+        !build_and_start(session, qm, filling, err))
         return false;
     describe_new(qm, filling->profile);
     return true;
@@ -269,5 +270,6 @@ bool op_replicate(const struct options *options, struct error *err)
     qm.phase = PHASE_JOINING;
     json_auto_t *setup = read_setup(&qm, err);
     return setup != NULL && broker_setup_check(&session, &qm, setup, err) &&
-           session_do_both(&session, "check", &qm, NULL, err) && build_and_start(&session, &qm, NULL, err);
+           session_do_both(&session, REQUEST_CHECK, &qm, NULL, err) &&
+           build_and_start(&session, &qm, NULL, err);
 }

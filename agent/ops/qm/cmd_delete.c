@@ -43,13 +43,13 @@ bool op_delete(const struct options *options, struct error *err)
 static bool check_copy_current(struct session *session, const struct qm *qm, struct error *err)
 {
     json_auto_t *report = report_of(qm, err);
-    json_auto_t *here = report != NULL ? session_ask(session, SELF, "describe", qm, NULL, err) : NULL;
+    json_auto_t *here = report != NULL ? session_ask(session, SELF, REQUEST_DESCRIBE, qm, NULL, err) : NULL;
     if (here == NULL)
         return false;
     if (json_flag(report, "in_sync"))
         return true;
     struct error why;
-    json_auto_t *there = session_ask(session, PEER, "describe", qm, NULL, &why);
+    json_auto_t *there = session_ask(session, PEER, REQUEST_DESCRIBE, qm, NULL, &why);
     if (there == NULL && why.kind != FAULT_NOT_FOUND)
         return FAIL(err, why.kind, "%s", why.text);
     if (json_flag(json_object_get(here, "partition"), "exists"))
@@ -72,7 +72,7 @@ bool op_unreplicate(const struct options *options, struct error *err)
     if (session.cib->known && definition_find(name, &qm, NULL) && qm.replicated &&
         cib_find_qm(session.cib, qm.id) == NULL) {
         /* The cluster has lost its definition, so there is only this copy to think of. */
-        if (!session_do(&session, SELF, "unreplicate", &qm, NULL, err))
+        if (!session_do(&session, SELF, REQUEST_UNREPLICATE, &qm, NULL, err))
             return false;
     } else if (!recovery_finished(&session, name, PHASE_LEAVING)) {
         const struct cib_qm *cib = session_find_replicated(&session, name, err);

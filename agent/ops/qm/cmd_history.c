@@ -24,7 +24,7 @@ static bool gather(const struct definitions *all, const struct group *group, jso
         if (own == NULL)
             return false;
         json_array_extend(takeovers, own);
-        json_auto_t *request = peer_request("history", &all->qms[i]);
+        json_auto_t *request = peer_request(REQUEST_HISTORY, &all->qms[i]);
         json_auto_t *reply = peer != NULL ? link_call(peer, request, ANSWER_DEADLINE_MS, &why) : NULL;
         json_array_extend(takeovers, json_object_get(reply, "takeovers"));
         if (reply == NULL && peer != NULL && why.kind != FAULT_NOT_FOUND)

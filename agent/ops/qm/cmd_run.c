@@ -14,8 +14,8 @@
 
 static bool end_isolated(struct session *session, const struct qm *qm, struct error *err)
 {
-    return session_do(session, SELF, "end-isolated", qm, NULL, err) &&
-           (session->peer == NULL || session_do(session, PEER, "end-isolated", qm, NULL, err));
+    return session_do(session, SELF, REQUEST_END_ISOLATED, qm, NULL, err) &&
+           (session->peer == NULL || session_do(session, PEER, REQUEST_END_ISOLATED, qm, NULL, err));
 }
 
 static bool start_isolated(const struct cib_qm *cib, struct error *err)
@@ -64,7 +64,7 @@ static bool await_no_process(struct session *session, const struct qm *qm, struc
 {
     int64_t deadline = clock_now() + AWAIT_BROKER_MS;
     for (int side = SELF; side <= PEER;) {
-        json_auto_t *reply = session_ask(session, side, "broker", qm, NULL, NULL);
+        json_auto_t *reply = session_ask(session, side, REQUEST_BROKER, qm, NULL, NULL);
         if (!json_flag(reply, "running"))
             side++;
         else if (!clock_retry(deadline, AWAIT_POLL_MS))
@@ -88,7 +88,7 @@ bool op_stop(const struct options *options, struct error *err)
                           !await_no_process(&session, &qm, err))
         return false;
     for (int side = SELF; cib != NULL && side <= PEER; side++)
-        session_do(&session, side, "end-standby", &qm, NULL, NULL);
+        session_do(&session, side, REQUEST_END_STANDBY, &qm, NULL, NULL);
     say("%s has ended.", qm.name);
     return true;
 }
@@ -198,10 +198,11 @@ static bool clean(struct session *session, const struct cib_qm *cib, struct erro
     for (int side = SELF; side <= PEER; side++) {
         if (!session->cib->nodes[side].online)
             continue;
-        session_do(session, side, "accept-release", qm, NULL, NULL); /* an older peer has no such warning */
+        session_do(session, side, REQUEST_ACCEPT_RELEASE, qm, NULL,
+                   NULL); /* an older peer has no such warning */
         bool lacking = !cib->on[side].replica_active && cib->on[side].replica_failures > 0 &&
                        cib->on[side == SELF ? PEER : SELF].promoted;
-        if ((lacking && !session_do(session, side, "provision", qm, NULL, err)) ||
+        if ((lacking && !session_do(session, side, REQUEST_PROVISION, qm, NULL, err)) ||
             !pacemaker_clear_failures(qm, session->cib->nodes[side].name, err))
             return false;
     }

@@ -29,7 +29,7 @@ void history_tell_steps(const struct qm *qm, json_t *reply)
 
 static void ask_for_steps(const struct qm *qm, const struct group *group, struct steps *steps)
 {
-    json_auto_t *request = peer_request("steps", qm);
+    json_auto_t *request = peer_request(REQUEST_STEPS, qm);
     AUTO_LINK struct link *link = peer_open(group, timing_of(group->timing).silence_ms, NULL, NULL);
     json_auto_t *reply = link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, NULL) : NULL;
     int64_t now = clock_now();

@@ -111,7 +111,7 @@ bool provision_create(const struct qm *qm, struct error *err)
         return false;
     if (!qm->replicated || mark_get(qm, MARK_PROVISIONED) != 0)
         return true;
-    return replica_configure(qm, err) && drbd_create_metadata(qm, err) &&
+    return replica_configure(qm, err) && drbd_create_metadata(drbd_of(qm), err) &&
            mark_set(qm, MARK_PROVISIONED, 1, err);
 }
 
@@ -152,7 +152,8 @@ bool provision_remove(const struct qm *qm, struct error *err)
                               !volume_remove(pool.s, &local, volume_name(&local).s, err)))
         return false;
     rmdir(path_mount(&local).s);
-    if (!drbd_remove_config(&local, err) || !forget_takeovers(&local, err) || !definition_remove(&local, err))
+    if (!drbd_remove_config(drbd_of(&local), err) || !forget_takeovers(&local, err) ||
+        !definition_remove(&local, err))
         return false;
     if (local.replicated) {
         pacemaker_forget_score(&local);
@@ -173,11 +174,11 @@ bool provision_unreplicate(const struct qm *qm, struct error *err)
         return false;
     if (!volume_remove(definition_pool(&local).s, &local, snapshot_fallback_name(&local).s, err))
         return false;
-    drbd_wipe_metadata(&local, NULL); /* only tidiness: joining again overwrites it */
+    drbd_wipe_metadata(drbd_of(&local), NULL); /* only tidiness: joining again overwrites it */
     local.replicated = false;
     local.phase = PHASE_READY;
-    if (!drbd_remove_config(&local, err) || !marks_clear_all(&local, err) || !forget_takeovers(&local, err) ||
-        !definition_save(&local, err))
+    if (!drbd_remove_config(drbd_of(&local), err) || !marks_clear_all(&local, err) ||
+        !forget_takeovers(&local, err) || !definition_save(&local, err))
         return false;
     pacemaker_forget_score(&local);
     witness_forget(&local);
@@ -210,7 +211,7 @@ bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct erro
     struct text device = path_device(qm);
     struct text directory = path_mount(qm);
     if (qm->replicated)
-        return drbd_resize(qm, err) && filesystem_grow(device.s, size_mb, err);
+        return drbd_resize(drbd_of(qm), err) && filesystem_grow(device.s, size_mb, err);
     /* Growing a mounted file system needs no check beforehand. */
     bool mounted = filesystem_mounted(device.s, directory.s);
     return volume_activate(definition_pool(qm).s, qm, err) &&

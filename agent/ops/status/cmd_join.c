@@ -55,7 +55,7 @@ static struct sample take_sample(const struct qm *qm, const json_t *entry)
     struct sample sample = {.replica_at = clock_now()};
     sample.running =
         service_state(qm, &sample.process) != SERVICE_STOPPED && process_usage(sample.process, &sample.usage);
-    if (qm->replicated && !json_flag(entry, "in_sync") && !drbd_state(qm, &sample.replica, NULL))
+    if (qm->replicated && !json_flag(entry, "in_sync") && !drbd_state(drbd_of(qm), &sample.replica, NULL))
         sample.replica.size_kb = 0;
     return sample;
 }
@@ -82,7 +82,7 @@ static void measure_synchronization(const struct qm *qm, const struct sample *sa
     if (before->size_kb == 0)
         return;
     json_put_int(entry, "out_of_sync_bytes", before->out_of_sync_kb * 1024);
-    if (!replica_synchronizing(before) || !drbd_state(qm, &after, NULL))
+    if (!replica_synchronizing(before) || !drbd_state(drbd_of(qm), &after, NULL))
         return;
     json_put_int(entry, "out_of_sync_bytes", after.out_of_sync_kb * 1024);
     json_object_set_new(entry, "sync_percent",

@@ -94,7 +94,7 @@ bool await_in_sync(const struct qm *qm, struct error *err)
         json_auto_t *report = report_of(qm, NULL);
         if (json_flag(report, "in_sync"))
             return true;
-        if (!drbd_state(qm, &state, err))
+        if (!drbd_state(drbd_of(qm), &state, err))
             return false;
         if (replica_synchronizing(&state) && state.out_of_sync_kb < least) {
             least = state.out_of_sync_kb;

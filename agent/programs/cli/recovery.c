@@ -33,10 +33,10 @@ bool recovery_conclude(struct session *session, const struct qm *qm, struct erro
 {
     if (!qm->replicated) {
         say("Removing the volume.");
-        return session_do(session, SELF, "remove", qm, NULL, err);
+        return session_do(session, SELF, REQUEST_REMOVE, qm, NULL, err);
     }
     const struct cib_qm *cib = cib_find_qm(session->cib, qm->id);
-    if (!session_do_both(session, "define", qm, NULL, err) ||
+    if (!session_do_both(session, REQUEST_DEFINE, qm, NULL, err) ||
         (cib != NULL && cib->has_resources && !stop_resources(session, qm, err)))
         return false;
 
@@ -44,16 +44,16 @@ bool recovery_conclude(struct session *session, const struct qm *qm, struct erro
     bool keeps = qm->phase == PHASE_JOINING || qm->phase == PHASE_LEAVING;
     enum side home = session_side(session, qm->home);
     struct error why;
-    if (keeps && !session_do(session, home, "describe", qm, NULL, &why)) {
+    if (keeps && !session_do(session, home, REQUEST_DESCRIBE, qm, NULL, &why)) {
         if (why.kind != FAULT_NOT_FOUND)
             return FAIL(err, why.kind, "%s", why.text);
         /* That node has been replaced since, so what the other has is all there is. */
         home = home == SELF ? PEER : SELF;
-        keeps = session_do(session, home, "describe", qm, NULL, &why) || why.kind != FAULT_NOT_FOUND;
+        keeps = session_do(session, home, REQUEST_DESCRIBE, qm, NULL, &why) || why.kind != FAULT_NOT_FOUND;
     }
     enum side other = home == SELF ? PEER : SELF;
     say("Removing the volume on %s.", session_name(session, other));
-    if (!session_do(session, other, "remove", qm, NULL, err))
+    if (!session_do(session, other, REQUEST_REMOVE, qm, NULL, err))
         return false;
     say("%s the volume on %s.", keeps ? "Keeping" : "Removing", session_name(session, home));
     if (!session_do(session, home, keeps ? "unreplicate" : "remove", qm, NULL, err))

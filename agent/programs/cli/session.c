@@ -18,7 +18,7 @@ static bool try_lock(struct session *session, enum side side, int wait_ms, struc
 {
     if (side == SELF)
         return (session->lock = requests_lock(wait_ms, err)) >= 0;
-    return session_do(session, PEER, "lock", NULL, json_pack("{si}", "wait_ms", wait_ms), err);
+    return session_do(session, PEER, REQUEST_LOCK, NULL, json_pack("{si}", "wait_ms", wait_ms), err);
 }
 
 static bool lock(struct session *session, enum side side, struct error *err)
@@ -192,7 +192,8 @@ bool session_need_ended(struct session *session, const struct qm *qm, const stru
 {
     bool running = cib != NULL ? !cib->ended && cib->has_resources : standalone_enabled(qm);
     for (int side = SELF; !running && side <= (cib != NULL ? PEER : SELF); side++) {
-        json_auto_t *reply = session_ask(session, side, "broker", qm, json_pack("{sb}", "idle", true), err);
+        json_auto_t *reply =
+            session_ask(session, side, REQUEST_BROKER, qm, json_pack("{sb}", "idle", true), err);
         if (reply == NULL)
             return false;
         running = json_flag(reply, "running");

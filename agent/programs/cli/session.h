@@ -4,6 +4,7 @@
 #define MQHA_PROGRAMS_CLI_SESSION_H
 
 #include "core/facts.h"
+#include "ha/peer/requests.h"
 #include "system/pacemaker/cib.h"
 #include "system/pacemaker/tools.h"
 #include "system/tls/link.h"
@@ -48,7 +49,7 @@ const struct cib_qm *session_find_replicated(struct session *session, const char
 const char *session_name(const struct session *session, enum side side);
 enum side session_side(const struct session *session, int node);
 
-/* A request of programs/peer/requests.h. qm and extra may be NULL; extra's members are added, and it is
+/* A request of ha/peer/requests.h. qm and extra may be NULL; extra's members are added, and it is
  * released. An error names the node. */
 json_t *session_ask(struct session *session, enum side side, const char *operation, const struct qm *qm,
                     json_t *extra, struct error *err);

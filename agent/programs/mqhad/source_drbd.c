@@ -1,8 +1,9 @@
 /* The replicas' states, from drbdsetup events2. */
+#include <systemd/sd-daemon.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/spawn.h"
-#include "base/systemd.h"
 #include "programs/mqhad/sources.h"
 #include "system/drbd/control.h"
 #include "system/drbd/events.h"
@@ -14,11 +15,11 @@ static bool take_drbd_line(void *context, char *text)
     struct drbd_line line = drbd_parse_line(text);
     if (line.kind == DRBD_LINE_COMPLETE) {
         daemon_step(daemon, (struct event){.kind = EVENT_DRBD_KNOWN});
-        systemd_ready(); /* Pacemaker starts after this, so the replicas' first steps are seen */
+        sd_notify(0, "READY=1"); /* Pacemaker starts after this, so the replicas' first steps are seen */
     }
     for (int i = 0; line.kind == DRBD_LINE_OBJECT && i < daemon->core.qm_count; i++) {
         const struct core_qm *qm = &daemon->core.qms[i];
-        if (text_is(line.resource, drbd_resource(&qm->def).s)) {
+        if (text_is(line.resource, drbd_of(&qm->def).name)) {
             struct replica replica = qm->replica;
             drbd_apply_line(&line, &replica);
             daemon_step(daemon, (struct event){.kind = EVENT_REPLICA, .id = qm->def.id, .replica = &replica});
@@ -39,7 +40,7 @@ static int32_t on_drbd(int32_t fd, int32_t revents, void *context)
         log_warning("lost DRBD's events; reading its state afresh");
         child_pipe_stop(feed, daemon->loop);
         daemon_step(daemon, (struct event){.kind = EVENT_DRBD_LOST});
-        systemd_ready();
+        sd_notify(0, "READY=1");
     }
     return 0;
 }
@@ -56,5 +57,5 @@ void source_drbd_tick(struct daemon *daemon)
         daemon->drbd.retry_at = clock_now() + CHILD_PIPE_LONG_RETRY_MS;
     }
     if (daemon->drbd.fd < 0)
-        systemd_ready();
+        sd_notify(0, "READY=1");
 }

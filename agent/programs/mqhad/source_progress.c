@@ -14,7 +14,7 @@ static bool take_line(void *context, char *text)
     for (int i = 0; text_is(line.object, "peer-device") && i < daemon->core.qm_count; i++) {
         const struct qm *qm = &daemon->core.qms[i].def;
         struct replica replica = {0};
-        if (!text_is(line.resource, drbd_resource(qm).s))
+        if (!text_is(line.resource, drbd_of(qm).name))
             continue;
         drbd_apply_line(&line, &replica);
         daemon_step(daemon,

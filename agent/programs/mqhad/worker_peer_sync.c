@@ -54,7 +54,7 @@ static bool tell_peer(struct watch *watch, const char *operation, const struct q
     struct error why = {.kind = FAULT_UNAVAILABLE};
     json_auto_t *reply =
         watch->peer != NULL ? link_call(watch->peer, request, ANSWER_DEADLINE_MS, &why) : NULL;
-    bool refused = reply == NULL && !text_is(operation, "clients") && why.kind != FAULT_UNAVAILABLE &&
+    bool refused = reply == NULL && !text_is(operation, REQUEST_CLIENTS) && why.kind != FAULT_UNAVAILABLE &&
                    why.kind != FAULT_TIMEOUT && why.kind != FAULT_NOT_FOUND;
     if (refused)
         log_warning("the other appliance says: %s", why.text);
@@ -80,7 +80,7 @@ static void tell(struct watch *watch, enum side side, json_t *survey)
         if (!json_equal(connections, json_object_get(watch->told[side], id)) &&
             definition_load(id, &qm, NULL) &&
             (side == SELF ? connections_store(&qm, SELF, connections, NULL)
-                          : tell_peer(watch, "clients", &qm, "connections", connections)))
+                          : tell_peer(watch, REQUEST_CLIENTS, &qm, "connections", connections)))
             json_object_set(watch->told[side], id, connections);
     }
 }
@@ -97,7 +97,7 @@ static void pass_briefing(struct watch *watch, const char *path)
         return;
     json_auto_t *handoff = json_read_file(path, NULL);
     if (handoff != NULL && definition_load(text_of("%.*s", (int)strcspn(name, "."), name).s, &qm, NULL) &&
-        tell_peer(watch, "briefing", &qm, "briefing", handoff))
+        tell_peer(watch, REQUEST_BRIEFING, &qm, "briefing", handoff))
         json_put_int(watch->briefed, path, changed);
 }
 
@@ -121,7 +121,7 @@ static void pass_profiles(struct watch *watch)
     const char *name;
     json_t *profile;
     json_object_foreach (profiles, name, profile)
-        told = told && tell_peer(watch, "profile", NULL, "profile", profile);
+        told = told && tell_peer(watch, REQUEST_PROFILE, NULL, "profile", profile);
     if (told)
         watch->profiles_told = stamp;
 }

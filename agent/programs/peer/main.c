@@ -45,7 +45,7 @@ static void converse(int fd, const char *from)
         if (request == NULL)
             return;
         json_auto_t *reply = NULL;
-        if (!text_is(json_text(request, "operation"), "lock"))
+        if (!text_is(json_text(request, "operation"), REQUEST_LOCK))
             reply = requests_serve(request, &err);
         else if (lock >= 0 || (lock = requests_lock((int)json_int(request, "wait_ms"), &err)) >= 0)
             reply = must(json_object());

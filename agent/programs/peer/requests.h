@@ -1,6 +1,4 @@
-/* All that a command or the other node may ask of this node. A command makes the same request of both nodes,
- * here by a call and there through the peer service. Nothing in the table runs a program of the caller's
- * choice. */
+/* Serves the requests of every feature; see ha/peer/requests.h. */
 #ifndef MQHA_PROGRAMS_PEER_REQUESTS_H
 #define MQHA_PROGRAMS_PEER_REQUESTS_H
 

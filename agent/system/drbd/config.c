@@ -15,9 +15,11 @@ void drbd_hide_secret(char *text)
     }
 }
 
-struct text drbd_resource(const struct qm *qm)
+struct drbd_resource drbd_of(const struct qm *qm)
 {
-    return text_of(DRBD_RESOURCE_PREFIX "%s", qm->id);
+    struct drbd_resource resource = {.minor = MINOR_BASE + qm->slot};
+    TEXT_FORMAT(resource.name, DRBD_RESOURCE_PREFIX "%s", qm->id);
+    return resource;
 }
 
 struct text drbd_device(const struct qm *qm)
@@ -57,7 +59,7 @@ char *drbd_config_text(const struct drbd_setup *setup)
             "    device minor %d;\n"
             "    disk \"%s\";\n"
             "    meta-disk internal;\n",
-            drbd_resource(setup->qm).s, MINOR_BASE + setup->qm->slot, setup->backing);
+            drbd_of(setup->qm).name, MINOR_BASE + setup->qm->slot, setup->backing);
     if (nine)
         fputs("    options {\n        auto-promote no;\n    }\n", out);
     /* A resync asks for at most half of max-buffers in 0.1 s. More in flight than c-fill-target would queue

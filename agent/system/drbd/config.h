@@ -22,7 +22,13 @@ char *drbd_config_text(const struct drbd_setup *setup);
 /* Blots out the value of every shared-secret option in a message. */
 void drbd_hide_secret(char *text);
 
-struct text drbd_resource(const struct qm *qm);
+struct drbd_resource {
+    char name[sizeof DRBD_RESOURCE_PREFIX + sizeof((struct qm *)0)->id];
+    int minor;
+};
+
+/* The resource that replicates a queue manager's volume, and that resource's block device. */
+struct drbd_resource drbd_of(const struct qm *qm);
 struct text drbd_device(const struct qm *qm);
 
 /* What a volume needs beyond its file system, for DRBD's metadata at its end. */

@@ -11,21 +11,21 @@
 #define MODULE_FILE "/proc/drbd"
 #define STATE_DEADLINE_MS 10000
 
-struct text drbd_config_file(const struct qm *qm)
+struct text drbd_config_file(struct drbd_resource res)
 {
-    return text_of("/etc/drbd.d/%s.res", drbd_resource(qm).s);
+    return text_of("/etc/drbd.d/%s.res", res.name);
 }
 
 /* A main file of our own keeps out the site's common section and its usage-count setting. drbdadm
  * remembers it for the kernel's calls. */
-static struct text main_file(const struct qm *qm)
+static struct text main_file(struct drbd_resource res)
 {
-    return text_of(QM_DIR "/%s.drbd", qm->id);
+    return text_of(QM_DIR "/%s.drbd", res.name + strlen(DRBD_RESOURCE_PREFIX));
 }
 
-static struct text minor_of(const struct qm *qm)
+static struct text minor_of(struct drbd_resource res)
 {
-    return text_of("%d", MINOR_BASE + qm->slot);
+    return text_of("%d", res.minor);
 }
 
 /* drbdadm quotes a command that fails, with its secret. */
@@ -36,8 +36,8 @@ static bool hide_secret(bool done, struct error *err)
     return done;
 }
 
-#define ADM(qm, err, ...)                                                                                    \
-    hide_secret(RUN(err, "drbdadm", "-c", main_file(qm).s, __VA_ARGS__, drbd_resource(qm).s), err)
+#define ADM(res, err, ...)                                                                                   \
+    hide_secret(RUN(err, "drbdadm", "-c", main_file(res).s, __VA_ARGS__, res.name), err)
 
 int drbd_module(struct error *err)
 {
@@ -61,21 +61,21 @@ int drbd_module(struct error *err)
 bool drbd_write_config(const struct drbd_setup *setup, struct error *err)
 {
     AUTO_FREE char *text = drbd_config_text(setup);
-    struct text resource = drbd_config_file(setup->qm);
+    struct text resource = drbd_config_file(drbd_of(setup->qm));
     return file_write(resource.s, text, 0600, err) &&
-           file_write(main_file(setup->qm).s,
+           file_write(main_file(drbd_of(setup->qm)).s,
                       text_of("global { usage-count no; }\ninclude \"%s\";\n", resource.s).s, 0600, err);
 }
 
-bool drbd_remove_config(const struct qm *qm, struct error *err)
+bool drbd_remove_config(struct drbd_resource res, struct error *err)
 {
-    return file_remove(main_file(qm).s, err) && file_remove(drbd_config_file(qm).s, err);
+    return file_remove(main_file(res).s, err) && file_remove(drbd_config_file(res).s, err);
 }
 
 /* A takeover reads the state several times, and this way starts no process. */
-static bool steady_state(const struct qm *qm, struct replica *replica)
+static bool steady_state(struct drbd_resource res, struct replica *replica)
 {
-    int minor = MINOR_BASE + qm->slot;
+    int minor = res.minor;
     AUTO_FREE char *text = file_read(MODULE_FILE, NULL);
     AUTO_FREE char *sectors = file_read(text_of("/sys/block/drbd%d/size", minor).s, NULL);
     if (!text_starts(text, "version: 8.4.") || sectors == NULL || !drbd_parse_steady(text, minor, replica))
@@ -84,40 +84,39 @@ static bool steady_state(const struct qm *qm, struct replica *replica)
     return true;
 }
 
-bool drbd_state(const struct qm *qm, struct replica *replica, struct error *err)
+bool drbd_state(struct drbd_resource res, struct replica *replica, struct error *err)
 {
     *replica = (struct replica){0};
-    if (!file_exists(MODULE_FILE) || steady_state(qm, replica))
+    if (!file_exists(MODULE_FILE) || steady_state(res, replica))
         return true;
     AUTO_FREE char *text = NULL;
     if (!spawn_run(ARGV("drbdsetup", "events2", "--now", "--statistics", "all"), NULL, STATE_DEADLINE_MS,
                    &text, err))
         return false;
-    struct text resource = drbd_resource(qm);
     char *rest;
     for (char *row = strtok_r(text, "\n", &rest); row != NULL; row = strtok_r(NULL, "\n", &rest)) {
         struct drbd_line line = drbd_parse_line(row);
         if (line.kind == DRBD_LINE_COMPLETE)
             return true;
-        if (text_is(line.resource, resource.s))
+        if (text_is(line.resource, res.name))
             drbd_apply_line(&line, replica);
     }
-    return FAIL(err, FAULT_FAILED, "drbdsetup did not give the whole state of %s", resource.s);
+    return FAIL(err, FAULT_FAILED, "drbdsetup did not give the whole state of %s", res.name);
 }
 
-bool drbd_state_in_hook(const struct qm *qm, struct replica *replica, struct error *err)
+bool drbd_state_in_hook(struct drbd_resource res, struct replica *replica, struct error *err)
 {
     if (drbd_module(NULL) != 8)
-        return drbd_state(qm, replica, err);
+        return drbd_state(res, replica, err);
     AUTO_FREE char *text = file_read(MODULE_FILE, err);
-    return text != NULL && (drbd_parse_proc(text, MINOR_BASE + qm->slot, replica) ||
-                            FAIL(err, FAULT_FAILED, MODULE_FILE " does not show %s", qm->name));
+    return text != NULL && (drbd_parse_proc(text, res.minor, replica) ||
+                            FAIL(err, FAULT_FAILED, MODULE_FILE " does not show %s", res.name));
 }
 
-bool drbd_read_metadata(const struct qm *qm, struct drbd_metadata *metadata, struct error *err)
+bool drbd_read_metadata(struct drbd_resource res, struct drbd_metadata *metadata, struct error *err)
 {
     AUTO_FREE char *text = NULL;
-    if (!RUN_OUTPUT(&text, err, "drbdadm", "-c", main_file(qm).s, "get-gi", drbd_resource(qm).s))
+    if (!RUN_OUTPUT(&text, err, "drbdadm", "-c", main_file(res).s, "get-gi", res.name))
         return false;
     /* Current, bitmap and two history UUIDs, then flags, of which both versions put these two first. */
     enum {
@@ -131,7 +130,7 @@ bool drbd_read_metadata(const struct qm *qm, struct drbd_metadata *metadata, str
     for (int i = 0; i < FIELDS; i++) {
         fields[i] = strtoull(next, &next, 16);
         if (*next++ != ':')
-            return FAIL(err, FAULT_FAILED, "cannot read the DRBD metadata of %s", qm->name);
+            return FAIL(err, FAULT_FAILED, "cannot read the DRBD metadata of %s", res.name);
     }
     metadata->disk = !fields[CONSISTENT]       ? DISK_INCONSISTENT
                      : !fields[WAS_UP_TO_DATE] ? DISK_OUTDATED
@@ -140,140 +139,140 @@ bool drbd_read_metadata(const struct qm *qm, struct drbd_metadata *metadata, str
     return true;
 }
 
-bool drbd_create_metadata(const struct qm *qm, struct error *err)
+bool drbd_create_metadata(struct drbd_resource res, struct error *err)
 {
-    return ADM(qm, err, "create-md", "--force");
+    return ADM(res, err, "create-md", "--force");
 }
 
-bool drbd_wipe_metadata(const struct qm *qm, struct error *err)
+bool drbd_wipe_metadata(struct drbd_resource res, struct error *err)
 {
-    return !file_exists(main_file(qm).s) || ADM(qm, err, "wipe-md", "--force");
+    return !file_exists(main_file(res).s) || ADM(res, err, "wipe-md", "--force");
 }
 
-bool drbd_attach(const struct qm *qm, struct error *err)
+bool drbd_attach(struct drbd_resource res, struct error *err)
 {
     struct replica replica;
-    if (!drbd_state(qm, &replica, err))
+    if (!drbd_state(res, &replica, err))
         return false;
     /* Finds the metadata again if the volume was enlarged while DRBD was not told. */
     if (replica.disk <= DISK_DISKLESS)
-        ADM(qm, NULL, "check-resize");
+        ADM(res, NULL, "check-resize");
     if (drbd_module(NULL) == 9) {
-        if (!ADM(qm, err, "adjust", "--skip-net"))
+        if (!ADM(res, err, "adjust", "--skip-net"))
             return false;
-    } else if ((replica.role == ROLE_NONE && !ADM(qm, err, "new-resource")) ||
-               (replica.disk == DISK_UNKNOWN && !ADM(qm, err, "new-minor")) ||
-               (replica.disk <= DISK_DISKLESS && !ADM(qm, err, "attach"))) {
+    } else if ((replica.role == ROLE_NONE && !ADM(res, err, "new-resource")) ||
+               (replica.disk == DISK_UNKNOWN && !ADM(res, err, "new-minor")) ||
+               (replica.disk <= DISK_DISKLESS && !ADM(res, err, "attach"))) {
         return false;
     }
-    return drbd_state(qm, &replica, err) &&
+    return drbd_state(res, &replica, err) &&
            (replica.disk > DISK_DISKLESS ||
-            FAIL(err, FAULT_FAILED, "the disk of %s did not attach", qm->name));
+            FAIL(err, FAULT_FAILED, "the disk of %s did not attach", res.name));
 }
 
-bool drbd_detach(const struct qm *qm, struct error *err)
+bool drbd_detach(struct drbd_resource res, struct error *err)
 {
     struct replica replica;
-    return drbd_state(qm, &replica, err) &&
-           (replica.disk <= DISK_DISKLESS || RUN(err, "drbdsetup", "detach", minor_of(qm).s));
+    return drbd_state(res, &replica, err) &&
+           (replica.disk <= DISK_DISKLESS || RUN(err, "drbdsetup", "detach", minor_of(res).s));
 }
 
 /* On 9 the peer is an object that outlives a disconnect. If it exists these fail, and change nothing. */
-static void define_peer(const struct qm *qm)
+static void define_peer(struct drbd_resource res)
 {
-    ADM(qm, NULL, "new-peer");
-    ADM(qm, NULL, "new-path");
-    ADM(qm, NULL, "peer-device-options");
+    ADM(res, NULL, "new-peer");
+    ADM(res, NULL, "new-path");
+    ADM(res, NULL, "peer-device-options");
 }
 
-bool drbd_invalidate(const struct qm *qm, struct error *err)
+bool drbd_invalidate(struct drbd_resource res, struct error *err)
 {
     if (drbd_module(NULL) != 9)
-        return ADM(qm, err, "invalidate");
-    define_peer(qm);
-    return ADM(qm, err, "invalidate", "--force");
+        return ADM(res, err, "invalidate");
+    define_peer(res);
+    return ADM(res, err, "invalidate", "--force");
 }
 
-bool drbd_verify(const struct qm *qm, struct error *err)
+bool drbd_verify(struct drbd_resource res, struct error *err)
 {
     /* The drbdadm of 8.4 does not pass the option on. */
-    return drbd_module(NULL) == 9 ? ADM(qm, err, "verify", "--start=0")
-                                  : RUN(err, "drbdsetup", "verify", minor_of(qm).s, "--start=0");
+    return drbd_module(NULL) == 9 ? ADM(res, err, "verify", "--start=0")
+                                  : RUN(err, "drbdsetup", "verify", minor_of(res).s, "--start=0");
 }
 
-bool drbd_resend_marked(const struct qm *qm, struct error *err)
+bool drbd_resend_marked(struct drbd_resource res, struct error *err)
 {
-    return ADM(qm, err, "invalidate-remote", "--reset-bitmap=no");
+    return ADM(res, err, "invalidate-remote", "--reset-bitmap=no");
 }
 
-bool drbd_connect(const struct qm *qm, bool discard, struct error *err)
+bool drbd_connect(struct drbd_resource res, bool discard, struct error *err)
 {
     if (drbd_module(NULL) == 9)
-        define_peer(qm);
-    return discard ? ADM(qm, err, "connect", "--discard-my-data") : ADM(qm, err, "connect");
+        define_peer(res);
+    return discard ? ADM(res, err, "connect", "--discard-my-data") : ADM(res, err, "connect");
 }
 
-bool drbd_disconnect(const struct qm *qm, struct error *err)
+bool drbd_disconnect(struct drbd_resource res, struct error *err)
 {
     struct replica replica;
-    return ADM(qm, err, "disconnect", "--force") ||
-           (drbd_state(qm, &replica, NULL) && replica.connection == CONNECTION_STANDALONE);
+    return ADM(res, err, "disconnect", "--force") ||
+           (drbd_state(res, &replica, NULL) && replica.connection == CONNECTION_STANDALONE);
 }
 
-bool drbd_down(const struct qm *qm, struct error *err)
+bool drbd_down(struct drbd_resource res, struct error *err)
 {
-    return RUN(err, "drbdsetup", "down", drbd_resource(qm).s);
+    return RUN(err, "drbdsetup", "down", res.name);
 }
 
 /* These two are on the takeover path, so they skip drbdadm. */
-static struct text role_target(const struct qm *qm)
+static struct text role_target(struct drbd_resource res)
 {
-    return drbd_module(NULL) == 9 ? drbd_resource(qm) : minor_of(qm);
+    return drbd_module(NULL) == 9 ? text_of("%s", res.name) : minor_of(res);
 }
 
-bool drbd_primary(const struct qm *qm, bool force, struct error *err)
+bool drbd_primary(struct drbd_resource res, bool force, struct error *err)
 {
-    return force ? RUN(err, "drbdsetup", "primary", role_target(qm).s, "--force")
-                 : RUN(err, "drbdsetup", "primary", role_target(qm).s);
+    return force ? RUN(err, "drbdsetup", "primary", role_target(res).s, "--force")
+                 : RUN(err, "drbdsetup", "primary", role_target(res).s);
 }
 
-bool drbd_secondary(const struct qm *qm, struct error *err)
+bool drbd_secondary(struct drbd_resource res, struct error *err)
 {
-    return RUN(err, "drbdsetup", "secondary", role_target(qm).s);
+    return RUN(err, "drbdsetup", "secondary", role_target(res).s);
 }
 
-bool drbd_outdate(const struct qm *qm, struct error *err)
+bool drbd_outdate(struct drbd_resource res, struct error *err)
 {
     /* With some tools on module 9, drbdadm's outdate fails and leaves the disk UpToDate. */
     struct replica replica;
-    if (!RUN(err, "drbdsetup", "outdate", minor_of(qm).s) || !drbd_state(qm, &replica, err))
+    if (!RUN(err, "drbdsetup", "outdate", minor_of(res).s) || !drbd_state(res, &replica, err))
         return false;
     return replica.disk == DISK_OUTDATED || replica.disk == DISK_INCONSISTENT ||
-           FAIL(err, FAULT_FAILED, "the disk of %s is %s after outdating it", qm->name,
+           FAIL(err, FAULT_FAILED, "the disk of %s is %s after outdating it", res.name,
                 disk_name(replica.disk));
 }
 
-bool drbd_resume_io(const struct qm *qm, struct error *err)
+bool drbd_resume_io(struct drbd_resource res, struct error *err)
 {
-    return RUN(err, "drbdsetup", "resume-io", minor_of(qm).s);
+    return RUN(err, "drbdsetup", "resume-io", minor_of(res).s);
 }
 
-bool drbd_resize(const struct qm *qm, struct error *err)
+bool drbd_resize(struct drbd_resource res, struct error *err)
 {
-    return ADM(qm, err, "resize");
+    return ADM(res, err, "resize");
 }
 
 /* The drbdadm of 8.4 passes on only what its command line gives, and nothing from the file. */
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err)
 {
     struct timing timing = timing_of(setup->group->timing);
-    return ADM(setup->qm, err, "net-options", text_of("--shared-secret=%s", setup->secret).s,
+    return ADM(drbd_of(setup->qm), err, "net-options", text_of("--shared-secret=%s", setup->secret).s,
                text_of("--ping-timeout=%d", timing.ping_timeout_ms / 100).s,
                text_of("--timeout=%d", timing.reply_timeout_ms / 100).s,
                text_of("--connect-int=%d", timing.connect_interval_s).s);
 }
 
-bool drbd_drop_peer(const struct qm *qm, struct error *err)
+bool drbd_drop_peer(struct drbd_resource res, struct error *err)
 {
-    return drbd_disconnect(qm, err) && (drbd_module(NULL) != 9 || ADM(qm, err, "del-peer"));
+    return drbd_disconnect(res, err) && (drbd_module(NULL) != 9 || ADM(res, err, "del-peer"));
 }

@@ -1,68 +1,67 @@
-/* Commands to DRBD for one queue manager. Each step that safety rests on is checked by its result. */
+/* Commands to DRBD for one resource. Each step that safety rests on is checked by its result. */
 #ifndef MQHA_SYSTEM_DRBD_CONTROL_H
 #define MQHA_SYSTEM_DRBD_CONTROL_H
 
 #include "core/drbd_state.h"
-#include "core/qm.h"
 #include "system/drbd/config.h"
 
 /* Loads the module if need be and gives its major version, 8 or 9; 0 on failure. */
 int drbd_module(struct error *err);
 
-struct text drbd_config_file(const struct qm *qm);
+struct text drbd_config_file(struct drbd_resource res);
 bool drbd_write_config(const struct drbd_setup *setup, struct error *err);
-bool drbd_remove_config(const struct qm *qm, struct error *err);
+bool drbd_remove_config(struct drbd_resource res, struct error *err);
 
 /* The kernel's present state; all zero if the resource is down. */
-bool drbd_state(const struct qm *qm, struct replica *replica, struct error *err);
+bool drbd_state(struct drbd_resource res, struct replica *replica, struct error *err);
 
 /* The disks and the replication only, for a hook that one of DRBD's threads waits for. On 8.4 such a hook
  * must not run drbdsetup: a disconnect holds up every other call until that thread has ended. */
-bool drbd_state_in_hook(const struct qm *qm, struct replica *replica, struct error *err);
+bool drbd_state_in_hook(struct drbd_resource res, struct replica *replica, struct error *err);
 
 /* What the metadata says, whether the resource is up or down. */
 struct drbd_metadata {
     enum disk disk; /* Inconsistent, Outdated or Consistent */
     bool has_own_changes;
 };
-bool drbd_read_metadata(const struct qm *qm, struct drbd_metadata *metadata, struct error *err);
+bool drbd_read_metadata(struct drbd_resource res, struct drbd_metadata *metadata, struct error *err);
 
 /* Overwrites the end of the backing volume. */
-bool drbd_create_metadata(const struct qm *qm, struct error *err);
-bool drbd_wipe_metadata(const struct qm *qm, struct error *err);
+bool drbd_create_metadata(struct drbd_resource res, struct error *err);
+bool drbd_wipe_metadata(struct drbd_resource res, struct error *err);
 
 /* Brings the resource up with its disk, without connecting. */
-bool drbd_attach(const struct qm *qm, struct error *err);
+bool drbd_attach(struct drbd_resource res, struct error *err);
 
-bool drbd_detach(const struct qm *qm, struct error *err);
+bool drbd_detach(struct drbd_resource res, struct error *err);
 
 /* For a disconnected secondary: makes it Inconsistent, with every block marked as different. */
-bool drbd_invalidate(const struct qm *qm, struct error *err);
+bool drbd_invalidate(struct drbd_resource res, struct error *err);
 
 /* Starts to compare the copies from their first block, and marks those that differ. */
-bool drbd_verify(const struct qm *qm, struct error *err);
+bool drbd_verify(struct drbd_resource res, struct error *err);
 
 /* Module 9 only: starts to overwrite the peer's marked blocks. */
-bool drbd_resend_marked(const struct qm *qm, struct error *err);
+bool drbd_resend_marked(struct drbd_resource res, struct error *err);
 
 /* discard: if the copies turn out to have diverged, this one loses. */
-bool drbd_connect(const struct qm *qm, bool discard, struct error *err);
-bool drbd_disconnect(const struct qm *qm, struct error *err);
-bool drbd_down(const struct qm *qm, struct error *err);
+bool drbd_connect(struct drbd_resource res, bool discard, struct error *err);
+bool drbd_disconnect(struct drbd_resource res, struct error *err);
+bool drbd_down(struct drbd_resource res, struct error *err);
 
-bool drbd_primary(const struct qm *qm, bool force, struct error *err);
-bool drbd_secondary(const struct qm *qm, struct error *err);
-bool drbd_outdate(const struct qm *qm, struct error *err);
+bool drbd_primary(struct drbd_resource res, bool force, struct error *err);
+bool drbd_secondary(struct drbd_resource res, struct error *err);
+bool drbd_outdate(struct drbd_resource res, struct error *err);
 
 /* Completes the frozen writes, so nothing that could acknowledge them may be left. */
-bool drbd_resume_io(const struct qm *qm, struct error *err);
+bool drbd_resume_io(struct drbd_resource res, struct error *err);
 
-bool drbd_resize(const struct qm *qm, struct error *err);
+bool drbd_resize(struct drbd_resource res, struct error *err);
 
 /* Applies a changed secret or timer to a connection in use. */
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err);
 
 /* Drops the connection and what DRBD 9 holds about it, so that another machine can take the peer's place. */
-bool drbd_drop_peer(const struct qm *qm, struct error *err);
+bool drbd_drop_peer(struct drbd_resource res, struct error *err);
 
 #endif

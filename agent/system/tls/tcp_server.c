@@ -1,10 +1,10 @@
 #include "system/tls/tcp_server.h"
 
 #include <sys/wait.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/systemd.h"
 #include "system/tls/link.h"
 #include "system/tls/tcp.h"
 
@@ -14,7 +14,7 @@ void tcp_server_run(const struct tcp_server *service, struct error *err)
     if (listener < 0)
         return;
     link_preload();
-    systemd_ready();
+    sd_notify(0, "READY=1");
 
     for (int connections = 0;;) {
         char from[16];

@@ -29,7 +29,7 @@ static char *dry_run(int tool, int syntax, const struct qm *qm)
                tool == 9 ? "DRBD_DRIVER_VERSION_OVERRIDE=9.2.0" : "DRBD_DRIVER_VERSION_OVERRIDE=8.4.11",
                "DRBD_DONT_WARN_ON_VERSION_MISMATCH=1",
                text_of("%s/%s", tools, tool == 9 ? "drbdadm" : "drbdadm-84").s, "-d", "-c", "drbd.conf", "up",
-               drbd_resource(qm).s);
+               drbd_of(qm).name);
     return commands;
 }
 

@@ -1,0 +1,86 @@
+/* The requests about creating, changing and deleting a queue manager. */
+#include <netinet/in.h>
+
+#include "ha/peer/requests.h"
+#include "ha/service/pid_files.h"
+#include "ops/backup/snapshot.h"
+#include "ops/qm/history.h"
+#include "ops/qm/provision.h"
+#include "state/definitions.h"
+#include "system/net/interfaces.h"
+
+static bool tell_own_address(const struct call *call)
+{
+    char address[INET6_ADDRSTRLEN];
+    if (!interface_own_address(json_text(call->request, "interface"), address, call->err))
+        return false;
+    json_put_text(call->reply, "address", address);
+    return true;
+}
+
+static bool tell_steps(const struct call *call)
+{
+    history_tell_steps(call->qm, call->reply);
+    return true;
+}
+
+static bool tell_history(const struct call *call)
+{
+    json_t *takeovers = history_load(call->qm, call->err);
+    return takeovers != NULL && json_object_set_new(call->reply, "takeovers", takeovers) == 0;
+}
+
+static bool define(const struct call *call)
+{
+    struct qm local;
+    return !definition_load(call->qm->id, &local, NULL) || !text_is(local.uid, call->qm->uid) ||
+           !local.replicated || definition_save(call->qm, call->err);
+}
+
+static bool check_growth(const struct call *call)
+{
+    return provision_check_growth(call->qm, json_int(call->request, "size_mb"), call->err);
+}
+
+static bool grow_volume(const struct call *call)
+{
+    return provision_grow_volume(call->qm, json_int(call->request, "size_mb"), call->err);
+}
+
+static bool grow_filesystem(const struct call *call)
+{
+    return provision_grow_filesystem(call->qm, json_int(call->request, "size_mb"), call->err);
+}
+
+static bool look_at_address(const struct call *call)
+{
+    struct endpoint endpoint;
+    int count;
+    if (!endpoints_parse(json_text(call->request, "address"), &endpoint, 1, &count, call->err) || count != 1)
+        return false;
+    json_put_flag(call->reply, "present", interface_has_address(NULL, endpoint.address));
+    return !json_flag(call->request, "check") || interface_check_subnet(&endpoint, call->err);
+}
+
+static bool look_at_broker(const struct call *call)
+{
+    json_put_flag(call->reply, "running", service_state(call->qm, NULL) != SERVICE_STOPPED);
+    return !json_flag(call->request, "idle") || backup_snapshot_sweep(call->qm, call->err);
+}
+
+const struct request_handler QM_REQUESTS[] = {
+    {REQUEST_OWN_ADDRESS, NO_QM, tell_own_address, NULL},
+    {REQUEST_STEPS, OWN_QM, tell_steps, NULL},
+    {REQUEST_HISTORY, OWN_QM, tell_history, NULL},
+    {REQUEST_CHECK, SENT_QM, NULL, provision_check},
+    {REQUEST_PROVISION, SENT_QM, NULL, provision_create},
+    {REQUEST_DEFINE, SENT_QM, define, NULL},
+    {REQUEST_REMOVE, SENT_QM, NULL, provision_remove},
+    {REQUEST_UNREPLICATE, SENT_QM, NULL, provision_unreplicate},
+    {REQUEST_CHECK_GROWTH, OWN_QM, check_growth, NULL},
+    {REQUEST_GROW_VOLUME, OWN_QM, grow_volume, NULL},
+    {REQUEST_GROW_FILESYSTEM, OWN_QM, grow_filesystem, NULL},
+    {REQUEST_ADDRESS, NO_QM, look_at_address, NULL},
+    {REQUEST_BROKER, SENT_QM, look_at_broker, NULL},
+    {0},
+};
