@@ -15,6 +15,7 @@
 #include "addons/contend/trust.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/file_stamp.h"
 #include "base/log.h"
 #include "ha/service/addresses.h"
 #include "ha/service/config.h"
@@ -145,7 +146,7 @@ static bool take_look(struct holder *holder, struct lease_look *look, struct err
         return false;
     if (!board_read_record(directory, &look->record, err))
         return false;
-    look->stamp = is_primary(holder) ? 0 : slot_stamp(path.s);
+    look->stamp = is_primary(holder) ? 0 : file_stamp(path.s);
     look->locked = holder->lock >= 0 && slot_is_at(holder->lock, path.s);
     if (look->locked && !is_primary(holder) && !board_survey(directory, look, err))
         return false;

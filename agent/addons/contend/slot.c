@@ -82,17 +82,6 @@ bool slot_refresh(const char *path, struct error *err)
            FAIL_ERRNO(err, "cannot reach %s", path);
 }
 
-uint64_t slot_stamp(const char *path)
-{
-    const unsigned wanted = STATX_INO | STATX_CTIME;
-    struct statx info;
-    if (statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, wanted, &info) != 0 || (info.stx_mask & wanted) != wanted)
-        return 0;
-    return text_hash(text_of("%ju %jd.%u", (uintmax_t)info.stx_ino, (intmax_t)info.stx_ctime.tv_sec,
-                             info.stx_ctime.tv_nsec)
-                         .s);
-}
-
 bool slot_on_nfs(const char *path)
 {
     struct statfs info;

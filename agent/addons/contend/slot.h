@@ -25,9 +25,6 @@ json_t *slot_read(const char *path, struct error *err);
 /* Has an NFS client ask the server about this file, or about this directory and so the names in it. */
 bool slot_refresh(const char *path, struct error *err);
 
-/* Changes whenever the file is written or replaced, and is past any cache too. 0 if it cannot be had. */
-uint64_t slot_stamp(const char *path);
-
 bool slot_on_nfs(const char *path);
 
 /* Whether it is known that no other machine has a cache of it. */

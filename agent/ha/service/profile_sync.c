@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/file_stamp.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "core/qm.h"
@@ -17,18 +18,7 @@
 
 uint64_t profile_sync_stamp(void)
 {
-    glob_t files;
-    uint64_t stamp = 0;
-    if (glob(ALL_FILES, 0, NULL, &files) != 0)
-        return stamp;
-    struct stat info;
-    for (size_t i = 0; i < files.gl_pathc; i++)
-        if (stat(files.gl_pathv[i], &info) == 0)
-            stamp += text_hash(text_of("%s %lld %ld %lld", files.gl_pathv[i], (long long)info.st_ctim.tv_sec,
-                                       info.st_ctim.tv_nsec, (long long)info.st_size)
-                                   .s);
-    globfree(&files);
-    return stamp;
+    return file_stamp_all(ALL_FILES);
 }
 
 static struct text path_of(const char *name)

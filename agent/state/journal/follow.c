@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/file_stamp.h"
 #include "base/log.h"
 #include "core/alarm.h"
 #include "state/journal/journal.h"
@@ -202,16 +202,13 @@ static json_t *read_on(struct follow *follow, const char *journal, struct error 
 
 static void refill(struct follow *follow, const char *journal, json_t *queue)
 {
-    struct stat info = {0};
-    AUTO_CLOSE int fd = open(journal_file(directory_of(follow, journal).s).s, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0)
-        fstat(fd, &info);
-    struct text stamp = text_of("%jd %jd %jd.%ld", (intmax_t)info.st_ino, (intmax_t)info.st_size,
-                                (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
+    struct text path = journal_file(directory_of(follow, journal).s);
+    struct text stamp = text_of("%" PRIx64, file_stamp(path.s));
     if (text_is(json_text(follow->stamps, journal), stamp.s))
         return;
     json_put_text(follow->stamps, journal, stamp.s);
 
+    AUTO_CLOSE int fd = open(path.s, O_RDONLY | O_CLOEXEC);
     struct error err;
     json_auto_t *records = read_on(follow, journal, &err);
     if (records == NULL)

@@ -2,24 +2,9 @@
 
 #include <glob.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/file_stamp.h"
 #include "state/journal/journal.h"
-
-static uint64_t stamp_of(const char *pattern, uint64_t stamp)
-{
-    glob_t files = {0};
-    glob(pattern, 0, NULL, &files);
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        struct stat info = {0};
-        stat(files.gl_pathv[i], &info);
-        stamp = text_hash(text_of("%ju %ju %jd %jd.%ld", (uintmax_t)stamp, (uintmax_t)info.st_ino,
-                                  (intmax_t)info.st_size, (intmax_t)info.st_ctim.tv_sec, info.st_ctim.tv_nsec)
-                              .s);
-    }
-    globfree(&files);
-    return stamp;
-}
 
 static int64_t last_number(const json_t *records)
 {
@@ -58,7 +43,9 @@ static void add_journal(struct recent *recent, const json_t *known, const char *
 
 void recent_update(struct recent *recent, const char *own, const char *others)
 {
-    uint64_t stamp = stamp_of(text_of("%s/*/*.jsonl", others).s, stamp_of(text_of("%s/*.jsonl", own).s, 1));
+    /* The 1 tells an empty directory from one that was never read. */
+    uint64_t stamp =
+        1 + file_stamp_all(text_of("%s/*.jsonl", own).s) + file_stamp_all(text_of("%s/*/*.jsonl", others).s);
     if (stamp == recent->stamp)
         return;
     json_auto_t *known = json_incref(recent->counts);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_stamp.h"
 #include "base/json.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
@@ -103,4 +104,18 @@ TEST(json_files_carry_a_format)
         put_file("f", bad[i][0]);
         CHECK_FAILS(json_read_file("f", &problem), FAULT_FAILED, bad[i][1]);
     }
+}
+
+TEST(a_stamp_changes_with_the_files)
+{
+    CHECK(file_stamp("a.x") == 0 && file_stamp_all("*.x") == 0);
+    put_file("a.x", "1");
+    uint64_t one = file_stamp("a.x");
+    uint64_t all = file_stamp_all("*.x");
+    put_file("other", "");
+    CHECK(one != 0 && file_stamp("a.x") == one && file_stamp_all("*.x") == all);
+    put_file("b.x", "");
+    CHECK(file_stamp_all("*.x") != all);
+    put_file("a.x", "12");
+    CHECK(file_stamp("a.x") != one);
 }

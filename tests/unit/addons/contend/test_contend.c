@@ -12,6 +12,7 @@
 #include "addons/contend/slot.h"
 #include "addons/contend/trust.h"
 #include "base/file.h"
+#include "base/file_stamp.h"
 #include "base/spawn.h"
 #include "system/broker/deadman.h"
 #include "system/broker/supervisor.h"
@@ -92,14 +93,14 @@ TEST(the_heartbeat_is_written_in_place_under_its_lock)
 
 TEST(the_stamp_outlasts_locking_and_reading_but_not_a_copy)
 {
-    CHECK(slot_stamp("beat") == 0);
+    CHECK(file_stamp("beat") == 0);
     CHECK_OK(file_write("beat", "{}", 0644, &problem));
-    uint64_t stamp = slot_stamp("beat");
+    uint64_t stamp = file_stamp("beat");
     AUTO_CLOSE int lock = slot_lock("beat", &problem);
     json_auto_t *read = slot_read("beat", &problem);
-    CHECK(lock >= 0 && read != NULL && stamp != 0 && slot_stamp("beat") == stamp);
+    CHECK(lock >= 0 && read != NULL && stamp != 0 && file_stamp("beat") == stamp);
     CHECK_OK(file_write("copy", "{}", 0644, &problem));
-    CHECK(rename("copy", "beat") == 0 && slot_stamp("beat") != stamp);
+    CHECK(rename("copy", "beat") == 0 && file_stamp("beat") != stamp);
 }
 
 TEST(a_late_write_misses_fenced_data)
