@@ -5,14 +5,13 @@
 
 SUBPACKAGES += mqha
 mqha.commands = mqcli
-mqha.helpers = mqhad mqha-cibwatch mqha-clientwatch mqha-chore mqha-peer mqha-witnesswatch mqha-dnswatch \
-	mqha-standalone mqha-hook
+mqha.helpers = mqhad mqha-cibwatch mqha-worker mqha-peer mqha-hook
 mqha.agents = replica broker
 mqha.units = mqhad.service mqha-peer.service mqha-qm@.service mqha-verify.service mqha-verify.timer \
 	mqha-sweep.service
 mqha.pages = mqcli.8
 mqha.firewall = mqha.xml mqha-heartbeat.xml mqha-replication.xml
-mqha.links = $(call links,$(MANDIR)/man8,mqha-peer.8 mqha-hook.8,$(MANDIR)/man8/mqhad.8) \
+mqha.links = $(call links,$(MANDIR)/man8,mqha-worker.8 mqha-peer.8 mqha-hook.8,$(MANDIR)/man8/mqhad.8) \
 	$(call links,$(COMPLETIONDIR),mqcli,$(COMPLETIONDIR)/mqha) \
 	$(call links,$(LIBEXECDIR)/appliance,$(APPLIANCE_COMMANDS),$(BINDIR)/mqcli)
 APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \

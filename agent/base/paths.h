@@ -32,10 +32,8 @@
 
 #define HOOK_PROGRAM LIBEXEC_DIR "/mqha-hook"
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
-#define WITNESS_WATCH_PROGRAM LIBEXEC_DIR "/mqha-witnesswatch"
-#define CLIENT_WATCH_PROGRAM LIBEXEC_DIR "/mqha-clientwatch"
-#define DNS_WATCH_PROGRAM LIBEXEC_DIR "/mqha-dnswatch"
-#define CHORE_PROGRAM LIBEXEC_DIR "/mqha-chore"
+#define WORKER_PROGRAM LIBEXEC_DIR "/mqha-worker"
+#define CHORE_PROGRAM WORKER_PROGRAM
 #define ROUTER_PROGRAM LIBEXEC_DIR "/mqha-router"
 
 #endif

@@ -75,6 +75,7 @@ broker. Nothing runs until they are paired.
 %package common
 Summary:        The mqha command and its manuals
 Requires:       libgnutls.so.30%{?elf_class}
+Requires:       libldns.so.3%{?elf_class}
 Requires:       libmount.so.1%{?elf_class}
 %{?systemd_ordering}
 

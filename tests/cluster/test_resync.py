@@ -116,7 +116,7 @@ def test_scheduled_verify_repairs_only_if_it_is_set_to(pair):
 
 def test_resync_shows_progress_keeps_a_snapshot_and_reports_a_stall(pair):
     def reconnections():
-        return pair.a.run("journalctl --boot --identifier mqha-chore").stdout.count("connecting again")
+        return pair.a.run("journalctl --boot --identifier mqha-worker").stdout.count("connecting again")
 
     mark, tried = pair.mark(), reconnections()
     with Load(also=pair.nodes) as load:

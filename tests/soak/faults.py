@@ -269,6 +269,8 @@ class Kill(Fault):
 
 
 class KillChild(Kill):
+    """`program` is the name of a program, and may go on with its first argument."""
+
     def __init__(self, pair: Pair, node: Node, unit: str, program: str) -> None:
         super().__init__(pair, node, unit)
         self.program = program
@@ -276,9 +278,10 @@ class KillChild(Kill):
     def pid(self) -> int:
         group = f"/sys/fs/cgroup$(systemctl show --property ControlGroup --value {self.unit})"
         listing = self.node.run(f"for pid in $(<{group}/cgroup.procs); do "
-                                "echo $pid $(readlink /proc/$pid/exe); done", check=False).stdout
+                                "echo $pid $(readlink /proc/$pid/exe) $(xargs -0n1 </proc/$pid/cmdline | sed -n 2p); "
+                                "done", check=False).stdout
         return next((int(line.split()[0]) for line in listing.splitlines()
-                     if line.endswith(f"/{self.program}")), 0)
+                     if f"/{self.program} " in f"{line} "), 0)
 
 
 class KillBroker(Fault):
@@ -390,7 +393,7 @@ _WITNESS_KINDS = {
     "isolate": Kind(Isolation, 2),
     "cut-from-witness": Kind(PartedFromWitness, 3),
     "power-cut-three": Kind(TotalBlackout),
-    "kill-witnesswatch": Kind(partial(KillChild, unit="mqhad", program="mqha-witnesswatch"), 2),
+    "kill-witness-worker": Kind(partial(KillChild, unit="mqhad", program="mqha-worker witness"), 2),
     "witness-power-cut": Kind(_of_witness(PowerCut), 2),
     "witness-kill": Kind(_of_witness(partial(Kill, unit="mqha-witness"), (0, 0.3)), 3),
     "witness-pause": Kind(_of_witness(Pause, (0.3, 6.0)), 2),

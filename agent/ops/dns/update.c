@@ -28,7 +28,7 @@ enum tsig_error {
 
 static void packet_free(ldns_pkt **packet)
 {
-    ldns_pkt_free(*packet);
+    LDNS(ldns_pkt_free)(*packet);
 }
 #define AUTO_PACKET __attribute__((cleanup(packet_free)))
 
@@ -70,14 +70,14 @@ static bool sign_and_send(const struct dns_name *dns, int fd, ldns_pkt *request,
 {
     uint8_t *wire = NULL;
     size_t size = 0;
-    ldns_pkt_set_random_id(request);
-    ldns_status status = ldns_pkt_tsig_sign(request, dns->key.name, dns->key.secret, FUDGE_S,
-                                            text_of("%s.", dns->key.algorithm).s, NULL);
+    LDNS(ldns_pkt_set_random_id)(request);
+    ldns_status status = LDNS(ldns_pkt_tsig_sign)(request, dns->key.name, dns->key.secret, FUDGE_S,
+                                                  text_of("%s.", dns->key.algorithm).s, NULL);
     if (status == LDNS_STATUS_OK)
-        status = ldns_pkt2wire(&wire, request, &size);
+        status = LDNS(ldns_pkt2wire)(&wire, request, &size);
     if (status != LDNS_STATUS_OK)
         return FAIL(err, FAULT_FAILED, "ldns cannot sign with %s (%s); make a key for hmac-sha256",
-                    dns->key.algorithm, ldns_get_errorstr_by_id(status));
+                    dns->key.algorithm, LDNS(ldns_get_errorstr_by_id)(status));
     bool sent = send(fd, wire, size, 0) >= 0 || unreachable(dns, err);
     free(wire);
     return sent;
@@ -86,7 +86,7 @@ static bool sign_and_send(const struct dns_name *dns, int fd, ldns_pkt *request,
 /* A server that rejects the key cannot sign its answer. */
 static bool check_key_accepted(const struct dns_name *dns, const ldns_rr *signature, struct error *err)
 {
-    switch (ldns_rdf2native_int16(ldns_rr_rdf(signature, TSIG_ERROR))) {
+    switch (LDNS(ldns_rdf2native_int16)(LDNS(ldns_rr_rdf)(signature, TSIG_ERROR))) {
     case 0:
         return true;
     case TSIG_BAD_SIGNATURE:
@@ -105,8 +105,8 @@ static bool check_key_accepted(const struct dns_name *dns, const ldns_rr *signat
 
 static bool check_code(const struct dns_name *dns, const ldns_pkt *answer, struct error *err)
 {
-    ldns_pkt_rcode code = ldns_pkt_get_rcode(answer);
-    bool update = ldns_pkt_get_opcode(answer) == LDNS_PACKET_UPDATE;
+    ldns_pkt_rcode code = LDNS(ldns_pkt_get_rcode)(answer);
+    bool update = LDNS(ldns_pkt_get_opcode)(answer) == LDNS_PACKET_UPDATE;
     if (code == LDNS_RCODE_NOERROR || (code == LDNS_RCODE_NXDOMAIN && !update))
         return true;
     if (code == LDNS_RCODE_YXRRSET)
@@ -123,23 +123,24 @@ static bool check_code(const struct dns_name *dns, const ldns_pkt *answer, struc
     if (code == LDNS_RCODE_NOTAUTH || code == LDNS_RCODE_NOTZONE)
         return blame(dns, FAULT_REFUSED,
                      "does not hold the zone; check the zone, and that this is its primary server", err);
-    AUTO_FREE char *name = must(ldns_pkt_rcode2str(code));
+    AUTO_FREE char *name = must(LDNS(ldns_pkt_rcode2str)(code));
     return blame(dns, FAULT_FAILED, text_of("answers %s; its log says why", name).s, err);
 }
 
 static bool check_answer(const struct dns_name *dns, const ldns_pkt *request, ldns_pkt *answer,
                          const uint8_t *wire, size_t size, struct error *err)
 {
-    const ldns_rr *ours = ldns_pkt_tsig(request);
-    const ldns_rr *theirs = ldns_pkt_tsig(answer);
-    bool whole = theirs != NULL && ldns_rr_rd_count(theirs) == TSIG_FIELDS;
+    const ldns_rr *ours = LDNS(ldns_pkt_tsig)(request);
+    const ldns_rr *theirs = LDNS(ldns_pkt_tsig)(answer);
+    bool whole = theirs != NULL && LDNS(ldns_rr_rd_count)(theirs) == TSIG_FIELDS;
     if ((whole && !check_key_accepted(dns, theirs, err)) || !check_code(dns, answer, err))
         return false;
     /* ldns would take the answer's word for the algorithm. */
     return (whole &&
-            ldns_dname_compare(ldns_rr_rdf(theirs, TSIG_ALGORITHM), ldns_rr_rdf(ours, TSIG_ALGORITHM)) == 0 &&
-            ldns_pkt_tsig_verify(answer, wire, size, dns->key.name, dns->key.secret,
-                                 ldns_rr_rdf(ours, TSIG_MAC))) ||
+            LDNS(ldns_dname_compare)(LDNS(ldns_rr_rdf)(theirs, TSIG_ALGORITHM),
+                                     LDNS(ldns_rr_rdf)(ours, TSIG_ALGORITHM)) == 0 &&
+            LDNS(ldns_pkt_tsig_verify)(answer, wire, size, dns->key.name, dns->key.secret,
+                                       LDNS(ldns_rr_rdf)(ours, TSIG_MAC))) ||
            blame(dns, FAULT_FAILED,
                  "has not signed its answer with the key; check that nothing else answers in its place", err);
 }
@@ -148,11 +149,11 @@ static bool check_answer(const struct dns_name *dns, const ldns_pkt *request, ld
 static ldns_pkt *decode(const ldns_pkt *request, const uint8_t *wire, size_t size)
 {
     ldns_pkt *packet = NULL;
-    if (ldns_wire2pkt(&packet, wire, size) != LDNS_STATUS_OK)
+    if (LDNS(ldns_wire2pkt)(&packet, wire, size) != LDNS_STATUS_OK)
         return NULL;
-    if (ldns_pkt_qr(packet) && ldns_pkt_id(packet) == ldns_pkt_id(request))
+    if (LDNS(ldns_pkt_qr)(packet) && LDNS(ldns_pkt_id)(packet) == LDNS(ldns_pkt_id)(request))
         return packet;
-    ldns_pkt_free(packet);
+    LDNS(ldns_pkt_free)(packet);
     return NULL;
 }
 
@@ -179,15 +180,15 @@ static bool exchange(const struct dns_name *dns, ldns_pkt *request, int wait_ms,
 
 static ldns_pkt *ask_for_soa(const char *name)
 {
-    return must(
-        ldns_pkt_query_new(must(ldns_dname_new_frm_str(name)), LDNS_RR_TYPE_SOA, LDNS_RR_CLASS_IN, 0));
+    return must(LDNS(ldns_pkt_query_new)(must(LDNS(ldns_dname_new_frm_str)(name)), LDNS_RR_TYPE_SOA,
+                                         LDNS_RR_CLASS_IN, 0));
 }
 
 static const ldns_rr *first_of(const ldns_rr_list *records, ldns_rr_type type)
 {
-    for (size_t i = 0; i < ldns_rr_list_rr_count(records); i++)
-        if (ldns_rr_get_type(ldns_rr_list_rr(records, i)) == type)
-            return ldns_rr_list_rr(records, i);
+    for (size_t i = 0; i < LDNS(ldns_rr_list_rr_count)(records); i++)
+        if (LDNS(ldns_rr_get_type)(LDNS(ldns_rr_list_rr)(records, i)) == type)
+            return LDNS(ldns_rr_list_rr)(records, i);
     return NULL;
 }
 
@@ -198,15 +199,15 @@ bool dns_find_zone(struct dns_name *dns, int wait_ms, struct error *err)
     if (!exchange(dns, request, wait_ms, &answer, err))
         return false;
     /* That may come from a wildcard, which is in no name's way. */
-    if (first_of(ldns_pkt_answer(answer), LDNS_RR_TYPE_CNAME) != NULL)
+    if (first_of(LDNS(ldns_pkt_answer)(answer), LDNS_RR_TYPE_CNAME) != NULL)
         return blame(dns, FAULT_REFUSED,
                      "gives a CNAME record for the name; delete that or, if it is a wildcard's, add --zone",
                      err);
-    const ldns_rr *soa = first_of(ldns_pkt_answer(answer), LDNS_RR_TYPE_SOA);
+    const ldns_rr *soa = first_of(LDNS(ldns_pkt_answer)(answer), LDNS_RR_TYPE_SOA);
     if (soa == NULL)
-        soa = first_of(ldns_pkt_authority(answer), LDNS_RR_TYPE_SOA);
-    AUTO_FREE char *zone = soa != NULL ? ldns_rdf2str(ldns_rr_owner(soa)) : NULL;
-    return (zone != NULL && ldns_pkt_aa(answer) && domain_parse(zone, dns->zone) &&
+        soa = first_of(LDNS(ldns_pkt_authority)(answer), LDNS_RR_TYPE_SOA);
+    AUTO_FREE char *zone = soa != NULL ? LDNS(ldns_rdf2str)(LDNS(ldns_rr_owner)(soa)) : NULL;
+    return (zone != NULL && LDNS(ldns_pkt_aa)(answer) && domain_parse(zone, dns->zone) &&
             domain_within(dns->name, dns->zone)) ||
            blame(
                dns, FAULT_REFUSED,
@@ -217,12 +218,12 @@ bool dns_find_zone(struct dns_name *dns, int wait_ms, struct error *err)
 static ldns_rr *add_record(ldns_pkt *request, ldns_pkt_section section, const char *name, ldns_rr_class class,
                            ldns_rr_type type)
 {
-    ldns_rr *record = must(ldns_rr_new());
-    ldns_rr_set_owner(record, must(ldns_dname_new_frm_str(name)));
-    ldns_rr_set_class(record, class);
-    ldns_rr_set_type(record, type);
-    ldns_rr_set_ttl(record, 0);
-    return must(ldns_pkt_push_rr(request, section, record) ? record : NULL);
+    ldns_rr *record = must(LDNS(ldns_rr_new)());
+    LDNS(ldns_rr_set_owner)(record, must(LDNS(ldns_dname_new_frm_str)(name)));
+    LDNS(ldns_rr_set_class)(record, class);
+    LDNS(ldns_rr_set_type)(record, type);
+    LDNS(ldns_rr_set_ttl)(record, 0);
+    return must(LDNS(ldns_pkt_push_rr)(request, section, record) ? record : NULL);
 }
 
 static void replace(ldns_pkt *request, const struct dns_name *dns, ldns_rr_type type, ldns_rdf_type form,
@@ -232,8 +233,8 @@ static void replace(ldns_pkt *request, const struct dns_name *dns, ldns_rr_type 
     if (address[0] == '\0')
         return;
     ldns_rr *record = add_record(request, LDNS_SECTION_AUTHORITY, dns->name, LDNS_RR_CLASS_IN, type);
-    ldns_rr_set_ttl(record, (uint32_t)dns->ttl);
-    ldns_rr_push_rdf(record, must(ldns_rdf_new_frm_str(form, address)));
+    LDNS(ldns_rr_set_ttl)(record, (uint32_t)dns->ttl);
+    LDNS(ldns_rr_push_rdf)(record, must(LDNS(ldns_rdf_new_frm_str)(form, address)));
 }
 
 /* An update has its zone where a query has the question, its conditions in the answer section, and its
@@ -243,7 +244,7 @@ bool dns_update(const struct dns_name *dns, const struct host_addresses *address
 {
     AUTO_PACKET ldns_pkt *request = ask_for_soa(dns->zone);
     AUTO_PACKET ldns_pkt *answer = NULL;
-    ldns_pkt_set_opcode(request, LDNS_PACKET_UPDATE);
+    LDNS(ldns_pkt_set_opcode)(request, LDNS_PACKET_UPDATE);
     /* Without this condition, a server ignores addresses for an alias and reports success. */
     add_record(request, LDNS_SECTION_ANSWER, dns->name, LDNS_RR_CLASS_NONE, LDNS_RR_TYPE_CNAME);
     replace(request, dns, LDNS_RR_TYPE_A, LDNS_RDF_TYPE_A, addresses->ipv4);

@@ -6,8 +6,11 @@
 #ifndef MQHA_OPS_DNS_UPDATE_H
 #define MQHA_OPS_DNS_UPDATE_H
 
+#include "base/lazy.h"
 #include "ops/dns/name.h"
 #include "system/net/host_addresses.h"
+
+#define LDNS(name) LAZY("libldns.so.3", name)
 
 #define DNS_ANSWER_MS 2000
 

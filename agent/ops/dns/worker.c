@@ -1,6 +1,7 @@
-/* mqha-dnswatch: points the DNS names of the queue managers that this node serves at it. Each update has a
+/* mqha-worker dns: points the DNS names of the queue managers that this node serves at it. Each update has a
  * process of its own, so that no dead server or frozen volume holds up another. It ends with mqhad. */
 #include <dirent.h>
+#include <ldns/util.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -14,8 +15,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/paths.h"
-#include "base/spawn.h"
 #include "ops/dns/publish.h"
+#include "ops/dns/update.h"
+#include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 #include "state/marks.h"
 
@@ -191,11 +193,10 @@ static int64_t advance(struct watch *watch, struct task *task)
     return next < watch->round_at ? next : watch->round_at;
 }
 
-int main(void)
+int worker_dns(void)
 {
     static struct watch watch;
-    spawn_prepare_process();
-    log_open("mqha-dnswatch");
+    (void)LDNS(ldns_version)(); /* loads the library now, so that no update waits for that */
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);

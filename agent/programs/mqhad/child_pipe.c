@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,9 +15,11 @@
 
 #define CHILD_PIPE_RETRY_MS 500
 
-bool child_pipe_due(const struct child_pipe *feed)
+bool child_pipe_due(struct child_pipe *feed)
 {
-    return feed->fd < 0 && clock_left(feed->retry_at) == 0;
+    if (feed->fd < 0 && feed->pid > 0 && waitpid(feed->pid, NULL, WNOHANG) != 0)
+        feed->pid = 0;
+    return feed->fd < 0 && feed->pid <= 0 && clock_left(feed->retry_at) == 0;
 }
 
 void child_pipe_start(struct child_pipe *feed, qb_loop_t *loop, const char *const *argv,
@@ -46,8 +50,9 @@ void child_pipe_stop(struct child_pipe *feed, qb_loop_t *loop)
         return;
     qb_loop_poll_del(loop, feed->fd);
     file_close(&feed->fd);
-    spawn_wait(feed->pid, 0);
-    feed->retry_at = clock_now() + CHILD_PIPE_RETRY_MS;
+    kill(feed->pid, SIGKILL);
+    if (clock_left(feed->retry_at) < CHILD_PIPE_RETRY_MS)
+        feed->retry_at = clock_now() + CHILD_PIPE_RETRY_MS;
 }
 
 bool child_pipe_read(struct child_pipe *feed)

@@ -18,11 +18,13 @@ struct child_pipe {
     char buffer[sizeof(struct cib_frame) + sizeof(struct cib_facts)];
 };
 
-/* Whether it is not running and should be started again. */
-bool child_pipe_due(const struct child_pipe *feed);
+/* Reaps a child that was stopped, and says whether to start the next. Call it at every tick. */
+bool child_pipe_due(struct child_pipe *feed);
 
 void child_pipe_start(struct child_pipe *feed, qb_loop_t *loop, const char *const *argv,
                       qb_loop_poll_dispatch_fn on_data, void *context);
+
+/* Kills the child and does not wait for it. A later retry_at is kept. */
 void child_pipe_stop(struct child_pipe *feed, qb_loop_t *loop);
 
 /* Adds to the buffer. False at the end of the feed. */

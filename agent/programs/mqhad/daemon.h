@@ -1,5 +1,5 @@
 /* mqhad's parts: sources turn the world into events, the core turns events into effects, and effects change
- * the world. All run on one libqb loop, and none of them waits. */
+ * the world. All run on one libqb loop. What may wait goes to a child process, or to writer.h. */
 #ifndef MQHA_PROGRAMS_MQHAD_DAEMON_H
 #define MQHA_PROGRAMS_MQHAD_DAEMON_H
 
@@ -7,8 +7,10 @@
 
 #include "ops/doctor/schedule.h"
 #include "programs/mqhad/child_pipe.h"
-#include "state/journal/journal.h"
+#include "programs/mqhad/writer.h"
 #include "system/corosync/membership.h"
+
+#define SILENT_WORKERS 2
 
 struct queued_job {
     struct qm qm;
@@ -48,13 +50,12 @@ struct daemon {
     qb_loop_t *loop;
     struct core core;
     struct journal *journal;
-    bool journal_failing;
+    struct writer *writer;
     struct membership_watch *membership;
     struct child_pipe drbd;
     struct child_pipe cib;
     struct child_pipe progress;
-    struct child_pipe clients;
-    struct child_pipe dns;
+    struct child_pipe workers[SILENT_WORKERS];
     struct child_pipe witness;
     json_t *witness_news; /* its last line */
     int inotify;
@@ -64,13 +65,17 @@ struct daemon {
     int exit_status;
 };
 
-/* Stamps the event with the time and gives it to the core. */
+/* Stamps the event with the time and gives it to the core. Only EVENT_NOTICE waits for the disk, because
+ * the command that sent it is then told that it is stored. */
 void daemon_step(struct daemon *daemon, struct event event);
 
 /* For effect_fn; context is the daemon. */
 void effects_perform(void *context, const struct effect *effect);
 
-/* Stores queued notices, reaps children and starts the next jobs. */
+/* For writer_mark_fn. */
+void effects_store_mark(const struct qm *qm, enum mark mark, int64_t value);
+
+/* Reaps children, starts the next jobs and wakes the writer. */
 void effects_advance(struct daemon *daemon);
 
 bool server_open(struct daemon *daemon, struct error *err);

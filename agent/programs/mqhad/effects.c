@@ -16,6 +16,7 @@
 #include "system/pacemaker/tools.h"
 
 #define JOB_DEADLINE_MS 30000
+#define RECORD_DEADLINE_MS 11000 /* by then the command has stopped waiting for its answer */
 
 void daemon_step(struct daemon *daemon, struct event event)
 {
@@ -23,6 +24,8 @@ void daemon_step(struct daemon *daemon, struct event event)
     event.wall = clock_wall();
     core_step(&daemon->core, &event);
     effects_advance(daemon);
+    if (event.kind == EVENT_NOTICE)
+        writer_wait(daemon->writer, RECORD_DEADLINE_MS);
 }
 
 /* A waiting job for the same queue manager is updated if `replace`, and otherwise not queued twice. */
@@ -38,15 +41,17 @@ static void enqueue(struct queue *queue, struct queued_job job, bool replace)
     queue->count += at == queue->count;
 }
 
-static void set_mark(const struct effect *effect, enum mark mark)
+void effects_store_mark(const struct qm *qm, enum mark mark, int64_t value)
 {
     struct error err;
-    if (!mark_set(effect->qm, mark, effect->value, &err))
+    if (!mark_set(qm, mark, value, &err))
         log_error("%s", err.text);
-    /* A deletion removes the definition and then the marks, so one of us sees a mark that came late. */
-    struct qm qm;
-    if (!definition_load(effect->qm->id, &qm, &err) && err.kind == FAULT_NOT_FOUND)
-        mark_set(effect->qm, mark, 0, NULL);
+    /* A deletion removes the definition and then the marks, so one of us sees a mark that came late. By then
+     * a new queue manager may have the same name. */
+    struct qm present;
+    if (definition_load(qm->id, &present, &err) ? !text_is(present.uid, qm->uid)
+                                                : err.kind == FAULT_NOT_FOUND)
+        mark_set(qm, mark, 0, NULL);
 }
 
 static void store_fencing(bool enabled)
@@ -56,6 +61,7 @@ static void store_fencing(bool enabled)
         log_error("%s", err.text);
 }
 
+/* Files in /run are in memory, so they are written at once. Those on the root disk go to the writer. */
 void effects_perform(void *context, const struct effect *effect)
 {
     struct daemon *daemon = context;
@@ -80,22 +86,22 @@ void effects_perform(void *context, const struct effect *effect)
         enqueue(&queues[QUEUE_CLEANUPS], (struct queued_job){.qm = job.qm, .value = true}, false);
         break;
     case EFFECT_FORGET_REFUSAL:
-        set_mark(effect, MARK_REFUSED);
+        effects_store_mark(effect->qm, MARK_REFUSED, effect->value);
         break;
     case EFFECT_MARK_SETTLED:
-        set_mark(effect, MARK_SETTLED);
+        effects_store_mark(effect->qm, MARK_SETTLED, effect->value);
         break;
     case EFFECT_MARK_IN_SYNC:
-        set_mark(effect, MARK_LAST_IN_SYNC);
+        writer_queue_mark(daemon->writer, effect->qm, MARK_LAST_IN_SYNC, effect->value);
         break;
     case EFFECT_STORE_PREFERRED:
-        set_mark(effect, MARK_PREFERRED);
+        writer_queue_mark(daemon->writer, effect->qm, MARK_PREFERRED, effect->value);
         break;
     case EFFECT_STORE_FENCING:
         store_fencing(effect->value != 0);
         break;
     case EFFECT_MARK_MAY_RESTART:
-        set_mark(effect, MARK_MAY_RESTART);
+        effects_store_mark(effect->qm, MARK_MAY_RESTART, effect->value);
         break;
     case EFFECT_HANG_UP:
         enqueue(&queues[QUEUE_HANG_UP], job, true);
@@ -119,13 +125,14 @@ static pid_t begin(const struct daemon *daemon, int queue, const struct queued_j
     case QUEUE_CLEANUPS:
         return pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, err);
     case QUEUE_HANG_UP:
-        return spawn_start(ARGV(CHORE_PROGRAM, "hang-up"), -1, -1, -1, err);
+        return spawn_start(ARGV(WORKER_PROGRAM, "job", "hang-up"), -1, -1, -1, err);
     case QUEUE_TAKEOVERS:
-        return spawn_start(ARGV(CHORE_PROGRAM, "record-takeover", job->qm.id,
+        return spawn_start(ARGV(WORKER_PROGRAM, "job", "record-takeover", job->qm.id,
                                 cause_name((enum cause)job->value), text_of("%" PRId64, job->since).s),
                            -1, -1, -1, err);
     default:
-        return spawn_start(ARGV(CHORE_PROGRAM, job_name((enum job)job->value), job->qm.id), -1, -1, -1, err);
+        return spawn_start(ARGV(WORKER_PROGRAM, "job", job_name((enum job)job->value), job->qm.id), -1, -1,
+                           -1, err);
     }
 }
 
@@ -152,9 +159,5 @@ void effects_advance(struct daemon *daemon)
 {
     for (int queue = 0; queue < QUEUES; queue++)
         advance(daemon, queue);
-    struct error err;
-    bool failing = !journal_flush(daemon->journal, &err);
-    if (failing && !daemon->journal_failing)
-        log_error("notices are kept in memory until the journal can be written: %s", err.text);
-    daemon->journal_failing = failing;
+    writer_wake(daemon->writer);
 }

@@ -13,6 +13,7 @@
 #include "state/group_file.h"
 
 #define TICK_MS 200
+#define STOP_DEADLINE_MS 60000 /* systemd allows 90 s */
 
 static void tick(void *context)
 {
@@ -47,6 +48,10 @@ static bool start(struct daemon *daemon, struct error *err)
         last_notice_record(&daemon->core.last_notices, catalogue_find(json_text(record, "id")), subject,
                            json_text(record, "text"));
 
+    daemon->writer = writer_open(daemon->journal, effects_store_mark, err);
+    if (daemon->writer == NULL)
+        return false;
+
     daemon->loop = must(qb_loop_create());
     static const int signals[] = {SIGTERM, SIGINT, SIGCHLD};
     for (size_t i = 0; i < COUNT(signals); i++)
@@ -68,5 +73,8 @@ int main(void)
     qb_loop_run(daemon.loop);
     sources_close(&daemon);
     server_close();
+    if (!writer_close(daemon.writer, STOP_DEADLINE_MS))
+        log_error("the last notices may be lost, because the disk of " STATE_DIR
+                  " does not answer; check it");
     return daemon.exit_status;
 }

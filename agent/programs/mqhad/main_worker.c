@@ -1,64 +1,28 @@
-/* mqha-job: does for mqhad what may have to wait. */
+/* mqha-worker ROLE: does the work that may have to wait, for mqhad and for mqha-qm@.service. A takeover waits
+ * for this program to start, so a library that only one role needs belongs in base/lazy.h. */
 #include <stdio.h>
 
 #include "base/log.h"
 #include "base/spawn.h"
-#include "core/jobs.h"
-#include "ha/replica/dead_peer.h"
-#include "ha/replica/ownership.h"
-#include "ha/replica/resync.h"
-#include "ha/replica/resync_snapshot.h"
-#include "ha/service/addresses.h"
-#include "ops/dns/status.h"
-#include "ops/doctor/run.h"
-#include "ops/qm/history.h"
-#include "state/definitions.h"
-
-static bool tend_witness(const struct qm *qm, struct error *err)
-{
-    struct group group;
-    return group_load(&group, err) && ownership_tend(qm, &group, err);
-}
-
-static bool check_up(struct error *err)
-{
-    json_auto_t *checkup = doctor_run(true, err);
-    return checkup != NULL;
-}
-
-static bool perform(int argc, char **argv, struct error *err)
-{
-    static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
-        [JOB_TEND_WITNESS] = tend_witness,
-        [JOB_RECONNECT] = resync_restart,
-        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare,
-        [JOB_DROP_FALLBACK] = resync_snapshot_drop,
-        [JOB_ANNOUNCE] = addresses_announce,
-        [JOB_REPUBLISH] = dns_status_republish,
-    };
-    struct qm qm;
-    if (argc == 2 && text_is(argv[1], "hang-up"))
-        return dead_peer_disconnect(err);
-    if (argc == 2 && text_is(argv[1], "checkup"))
-        return check_up(err);
-    if (argc == 5 && text_is(argv[1], "record-takeover"))
-        return definition_load(argv[2], &qm, err) &&
-               history_record(&qm, cause_find(argv[3]), text_int_or(argv[4], 0), err);
-    for (int job = 0; argc == 3 && job < JOB_KINDS; job++)
-        if (text_is(argv[1], job_name((enum job)job)))
-            return definition_load(argv[2], &qm, err) && work[job](&qm, err);
-    fputs("mqha-chore is run by mqhad, as: mqha-chore CHORE [ID [DETAIL...]]\n", stderr);
-    return FAIL(err, FAULT_USAGE, "no such chore");
-}
+#include "base/text.h"
+#include "programs/mqhad/workers.h"
 
 int main(int argc, char **argv)
 {
     spawn_prepare_process();
-    log_open("mqha-chore");
-    struct error err;
-    if (perform(argc, argv, &err))
-        return 0;
-    if (argc > 1)
-        log_warning("%s%s%s: %s", argv[1], argc > 2 ? " of " : "", argc > 2 ? argv[2] : "", err.text);
-    return (int)err.kind;
+    log_open("mqha-worker");
+    if (argc >= 3 && text_is(argv[1], "job"))
+        return worker_job(argc - 2, argv + 2);
+    if (argc == 2 && text_is(argv[1], "drbd-events"))
+        return worker_drbd_events();
+    if (argc == 2 && text_is(argv[1], "witness"))
+        return worker_witness();
+    if (argc == 2 && text_is(argv[1], "peer-sync"))
+        return worker_peer_sync();
+    if (argc == 2 && text_is(argv[1], "dns"))
+        return worker_dns();
+    if (argc == 4 && text_is(argv[1], "standalone"))
+        return worker_standalone(argv[2], argv[3]);
+    fputs("mqha-worker is run by mqhad and mqha-qm@.service, not by hand; see 'man mqha-worker'\n", stderr);
+    return FAULT_USAGE;
 }

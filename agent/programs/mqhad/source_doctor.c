@@ -1,4 +1,4 @@
-/* Doctor's checkups: has mqha-job make them, and reads those that anyone has made. */
+/* Doctor's checkups: has mqha-worker make them, and reads those that anyone has made. */
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -61,13 +61,13 @@ static void read_checkup(struct daemon *daemon)
     schedule_note(&checkups->rounds, &daemon->core, faulty, clock_wall() - (int64_t)info.st_mtime * 1000);
 }
 
-void source_checkup_stop(struct daemon *daemon)
+void source_doctor_stop(struct daemon *daemon)
 {
     if (daemon->checkups.running > 0)
         kill(-daemon->checkups.running, SIGKILL);
 }
 
-void source_checkup_tick(struct daemon *daemon)
+void source_doctor_tick(struct daemon *daemon)
 {
     struct checkups *checkups = &daemon->checkups;
     if (clock_left(checkups->files_at) == 0) {
@@ -83,11 +83,11 @@ void source_checkup_tick(struct daemon *daemon)
     if (order == ROUND_CHANGED)
         live_rules_forget_passing(checkups->last);
     if (order == ROUND_CHANGED || clock_left(checkups->deadline) == 0)
-        source_checkup_stop(daemon);
+        source_doctor_stop(daemon);
     if (order == ROUND_BEGIN && checkups->running <= 0) {
         struct error err;
         checkups->deadline = clock_now() + ROUND_AGAIN_MS;
-        checkups->running = spawn_start_group(ARGV(CHORE_PROGRAM, "checkup"), -1, -1, -1, &err);
+        checkups->running = spawn_start_group(ARGV(WORKER_PROGRAM, "job", "checkup"), -1, -1, -1, &err);
         if (checkups->running < 0)
             log_error("%s", err.text);
     }

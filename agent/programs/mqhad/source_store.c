@@ -22,7 +22,12 @@ static bool defined(const struct definitions *all, const struct qm *qm)
 
 static void tell(struct daemon *daemon, const struct qm *qm)
 {
+    /* The writer is asked before the file is read, so a value that it stores in between is not missed. */
+    int64_t last_in_sync;
+    bool pending = writer_pending_mark(daemon->writer, qm, MARK_LAST_IN_SYNC, &last_in_sync);
     struct marks marks = marks_load(qm);
+    if (pending)
+        marks.last_in_sync = last_in_sync;
     json_auto_t *naming = dns_status_load(qm);
     const char *problem = naming != NULL ? json_text(naming, "problem") : NULL;
     if (qm->replicated)

@@ -1,4 +1,4 @@
-/* The witness and its records, from mqha-witnesswatch. */
+/* The witness and its records, from mqha-worker witness. */
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "ha/witness/records.h"
@@ -53,6 +53,6 @@ void source_witness_tick(struct daemon *daemon)
         child_pipe_stop(&daemon->witness, daemon->loop);
         tell(daemon, NULL);
     }
-    if (configured && child_pipe_due(&daemon->witness))
-        child_pipe_start(&daemon->witness, daemon->loop, ARGV(WITNESS_WATCH_PROGRAM), on_witness, daemon);
+    if (child_pipe_due(&daemon->witness) && configured)
+        child_pipe_start(&daemon->witness, daemon->loop, ARGV(WORKER_PROGRAM, "witness"), on_witness, daemon);
 }

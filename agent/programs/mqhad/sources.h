@@ -15,17 +15,12 @@ void sources_read_causes(struct daemon *daemon);
 
 bool source_store_open(struct daemon *daemon, struct error *err);
 void source_store_drain(struct daemon *daemon);
-void source_usage_tick(struct daemon *daemon);
 void source_membership_tick(struct daemon *daemon);
 void source_membership_drain(struct daemon *daemon);
 void source_drbd_tick(struct daemon *daemon);
 void source_cib_tick(struct daemon *daemon);
-void source_progress_tick(struct daemon *daemon);
-void source_carrier_tick(struct daemon *daemon);
-void source_clients_tick(struct daemon *daemon);
-void source_dns_tick(struct daemon *daemon);
-void source_checkup_tick(struct daemon *daemon);
-void source_checkup_stop(struct daemon *daemon);
+void source_doctor_tick(struct daemon *daemon);
+void source_doctor_stop(struct daemon *daemon);
 void source_witness_tick(struct daemon *daemon);
 void source_witness_tell_records(struct daemon *daemon);
 

@@ -1,5 +1,5 @@
-/* mqha-clientwatch: keeps the peer told of what it needs to take over from this node: the clients that this
- * node serves, the briefings of its brokers, and the site's profiles. It ends with mqhad. */
+/* mqha-worker peer-sync: keeps the peer told of what it needs to take over from this node: the clients that
+ * this node serves, the briefings of its brokers, and the site's profiles. It ends with mqhad. */
 #include <glob.h>
 #include <poll.h>
 #include <string.h>
@@ -9,23 +9,23 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/paths.h"
-#include "base/spawn.h"
 #include "ha/peer/client.h"
 #include "ha/service/connections.h"
 #include "ha/service/handoff.h"
 #include "ha/service/profile_sync.h"
+#include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 
 #define SURVEY_EVERY_MS 250
 #define FILES_EVERY 4    /* surveys */
 #define DIAL_WAIT_MS 200 /* too short to count as a silence */
 #define PEER_RETRY_MS 2000
-#define REFUSED_RETRY_MS 20000 /* as by a peer that is not upgraded yet */
 #define ANSWER_DEADLINE_MS 5000
 
 struct watch {
     json_t *told[2];        /* by side, the survey that each node has */
     json_t *briefed;        /* by the path of each handoff that the peer has, its time of change */
+    json_t *refused;        /* by the name of each thing that the peer has refused, when to send it again */
     uint64_t profiles_told; /* their stamp */
     struct link *peer;
     int64_t dial_at;
@@ -36,35 +36,53 @@ static void drop_peer(struct watch *watch)
     link_close(&watch->peer);
     json_object_clear(watch->told[PEER]);
     json_object_clear(watch->briefed);
+    json_object_clear(watch->refused);
     watch->profiles_told = 0;
     watch->dial_at = clock_now() + PEER_RETRY_MS;
 }
 
-/* False if it is worth telling again. */
-static bool tell_peer(struct watch *watch, const char *operation, const struct qm *qm, const char *key,
-                      json_t *value)
+enum answer {
+    TAKEN,
+    REFUSED,
+    UNREACHABLE
+};
+
+/* A refusal leaves the connection open, so the peer still takes everything else. */
+static enum answer tell_peer(struct watch *watch, const char *operation, const struct qm *qm, const char *key,
+                             json_t *value, struct error *why)
 {
     struct group group;
     if (clock_left(watch->dial_at) > 0)
-        return false;
+        return UNREACHABLE;
     if (watch->peer == NULL && group_load(&group, NULL))
         watch->peer = peer_open(&group, DIAL_WAIT_MS, NULL, NULL);
     json_auto_t *request = peer_request(operation, qm);
     json_object_set(request, key, value);
-    struct error why = {.kind = FAULT_UNAVAILABLE};
     json_auto_t *reply =
-        watch->peer != NULL ? link_call(watch->peer, request, ANSWER_DEADLINE_MS, &why) : NULL;
-    bool refused = reply == NULL && !text_is(operation, REQUEST_CLIENTS) && why.kind != FAULT_UNAVAILABLE &&
-                   why.kind != FAULT_TIMEOUT && why.kind != FAULT_NOT_FOUND;
-    if (refused)
-        log_warning("the other appliance says: %s", why.text);
-    /* A peer that lacks this queue manager still takes the others' lists. */
-    if (reply != NULL || refused || why.kind == FAULT_NOT_FOUND)
-        return true;
+        watch->peer != NULL ? link_call(watch->peer, request, ANSWER_DEADLINE_MS, why) : NULL;
+    if (reply != NULL)
+        return TAKEN;
+    if (watch->peer != NULL && why->kind != FAULT_UNAVAILABLE && why->kind != FAULT_TIMEOUT)
+        return REFUSED;
     drop_peer(watch);
-    if (why.kind == FAULT_FAILED)
-        watch->dial_at = clock_now() + REFUSED_RETRY_MS;
-    return false;
+    return UNREACHABLE;
+}
+
+/* True once the peer has taken it. The peer may have no copy of the queue manager yet, so what it refuses is
+ * sent again after a pause. */
+static bool offer(struct watch *watch, const char *operation, const struct qm *qm, const char *key,
+                  json_t *value)
+{
+    struct text name = text_of("%s %s", operation, qm->id);
+    int64_t again_at = json_int(watch->refused, name.s);
+    if (clock_now() < again_at)
+        return false;
+    struct error why;
+    enum answer answer = tell_peer(watch, operation, qm, key, value, &why);
+    if (answer == REFUSED && again_at == 0 && why.kind != FAULT_NOT_FOUND)
+        log_warning("the other appliance says: %s", why.text);
+    json_put_int(watch->refused, name.s, answer == REFUSED ? clock_now() + PEER_RETRY_MS : 0);
+    return answer == TAKEN;
 }
 
 static void tell(struct watch *watch, enum side side, json_t *survey)
@@ -80,7 +98,7 @@ static void tell(struct watch *watch, enum side side, json_t *survey)
         if (!json_equal(connections, json_object_get(watch->told[side], id)) &&
             definition_load(id, &qm, NULL) &&
             (side == SELF ? connections_store(&qm, SELF, connections, NULL)
-                          : tell_peer(watch, REQUEST_CLIENTS, &qm, "connections", connections)))
+                          : offer(watch, REQUEST_CLIENTS, &qm, "connections", connections)))
             json_object_set(watch->told[side], id, connections);
     }
 }
@@ -97,7 +115,7 @@ static void pass_briefing(struct watch *watch, const char *path)
         return;
     json_auto_t *handoff = json_read_file(path, NULL);
     if (handoff != NULL && definition_load(text_of("%.*s", (int)strcspn(name, "."), name).s, &qm, NULL) &&
-        tell_peer(watch, REQUEST_BRIEFING, &qm, "briefing", handoff))
+        offer(watch, REQUEST_BRIEFING, &qm, "briefing", handoff))
         json_put_int(watch->briefed, path, changed);
 }
 
@@ -111,26 +129,33 @@ static void pass_briefings(struct watch *watch)
     globfree(&files);
 }
 
+/* A profile that the peer refuses needs an operator, so it waits for a change or a new connection. */
 static void pass_profiles(struct watch *watch)
 {
     uint64_t stamp = profile_sync_stamp();
     if (stamp == watch->profiles_told)
         return;
     json_auto_t *profiles = profile_sync_survey(NULL);
-    bool told = profiles != NULL;
+    if (profiles == NULL)
+        return;
     const char *name;
     json_t *profile;
-    json_object_foreach (profiles, name, profile)
-        told = told && tell_peer(watch, REQUEST_PROFILE, NULL, "profile", profile);
-    if (told)
-        watch->profiles_told = stamp;
+    json_object_foreach (profiles, name, profile) {
+        struct error why;
+        enum answer answer = tell_peer(watch, REQUEST_PROFILE, NULL, "profile", profile, &why);
+        if (answer == UNREACHABLE)
+            return;
+        if (answer == REFUSED)
+            log_warning("the other appliance says: %s", why.text);
+    }
+    watch->profiles_told = stamp;
 }
 
-int main(void)
+int worker_peer_sync(void)
 {
-    spawn_prepare_process();
-    log_open("mqha-clientwatch");
-    struct watch watch = {.told = {must(json_object()), must(json_object())}, .briefed = must(json_object())};
+    struct watch watch = {.told = {must(json_object()), must(json_object())},
+                          .briefed = must(json_object()),
+                          .refused = must(json_object())};
     bool failing = false;
     for (unsigned turn = 0; poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, SURVEY_EVERY_MS) <= 0; turn++) {
         struct error err;

@@ -1,4 +1,4 @@
-/* mqha-witnesswatch: reads the witness's records for mqhad, and prints a line of JSON whenever they or the
+/* mqha-worker witness: reads the witness's records for mqhad, and prints a line of JSON whenever they or the
  * witness's presence change. Its reads also tell the witness that this node is alive. It ends when the group
  * no longer has that witness. */
 #include <poll.h>
@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/spawn.h"
 #include "ha/replica/ownership.h"
 #include "ha/witness/client.h"
 #include "ha/witness/keys.h"
+#include "programs/mqhad/workers.h"
 
 #define REFUSED_PAUSE_MS 5000
 
@@ -44,10 +44,8 @@ static json_t *read_records(struct link **link, const struct group *group, const
     return reply;
 }
 
-int main(void)
+int worker_witness(void)
 {
-    spawn_prepare_process();
-    log_open("mqha-witnesswatch");
     AUTO_LINK struct link *link = NULL;
     json_auto_t *told = NULL;
     char pair[PAIR_ID_SIZE] = "";

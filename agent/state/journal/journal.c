@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,7 @@ struct journal {
     int64_t stored;   /* the last number on disk */
     json_t *latest;   /* of the stored records */
     json_t *backlog;
+    pthread_mutex_t backlog_lock; /* never held while the disk is used */
 };
 
 struct text journal_file(const char *directory)
@@ -144,7 +146,8 @@ struct journal *journal_open(const char *directory, size_t file_bytes, struct er
                                 .file_bytes = file_bytes,
                                 .fd = -1,
                                 .latest = must(json_object()),
-                                .backlog = must(json_array())};
+                                .backlog = must(json_array()),
+                                .backlog_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!recover(journal, journal->previous.s, err) || !recover(journal, journal->current.s, err)) {
         journal_close(journal);
         return NULL;
@@ -188,9 +191,11 @@ json_t *journal_record(const struct notice *notice, int64_t number, int64_t wall
 int64_t journal_add(struct journal *journal, const struct notice *notice, int64_t wall)
 {
     json_t *record = journal_record(notice, ++journal->numbered, wall);
+    pthread_mutex_lock(&journal->backlog_lock);
     if (json_array_size(journal->backlog) == JOURNAL_BACKLOG_MAX)
         json_array_remove(journal->backlog, 0);
     json_array_append_new(journal->backlog, record);
+    pthread_mutex_unlock(&journal->backlog_lock);
     return journal->numbered;
 }
 
@@ -217,14 +222,24 @@ static bool append(struct journal *journal, json_t *record, struct error *err)
     return true;
 }
 
+/* Takes `stored` (may be NULL) off the backlog, unless a full backlog has dropped it, and gives the next. */
+static json_t *next_queued(struct journal *journal, json_t *stored)
+{
+    pthread_mutex_lock(&journal->backlog_lock);
+    if (stored != NULL && json_array_get(journal->backlog, 0) == stored)
+        json_array_remove(journal->backlog, 0);
+    json_decref(stored);
+    json_t *next = json_incref(json_array_get(journal->backlog, 0));
+    pthread_mutex_unlock(&journal->backlog_lock);
+    return next;
+}
+
 bool journal_flush(struct journal *journal, struct error *err)
 {
-    while (json_array_size(journal->backlog) > 0) {
-        if (!append(journal, json_array_get(journal->backlog, 0), err))
-            return false;
-        json_array_remove(journal->backlog, 0);
-    }
-    return true;
+    json_auto_t *record = next_queued(journal, NULL);
+    while (record != NULL && append(journal, record, err))
+        record = next_queued(journal, record);
+    return record == NULL;
 }
 
 json_t *journal_read(const char *directory, int64_t after, struct error *err)

@@ -1,7 +1,8 @@
 /* The numbered, durable record of this node's notices: JSON lines in two files of bounded size.
  *
  * A file starts with a header that carries the next number and the last notice on every subject, so neither
- * is lost when the older file is dropped. One process writes; any number may read. */
+ * is lost when the older file is dropped. One process writes; any number may read. In the writer, one thread
+ * may call journal_add while another calls journal_flush. */
 #ifndef MQHA_STATE_JOURNAL_JOURNAL_H
 #define MQHA_STATE_JOURNAL_JOURNAL_H
 

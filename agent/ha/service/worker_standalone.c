@@ -1,11 +1,10 @@
-/* mqha-standalone: what mqha-qm@.service runs for a queue manager that is not replicated. */
+/* mqha-worker standalone: what mqha-qm@.service runs for a queue manager that is not replicated. */
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/log.h"
-#include "base/spawn.h"
 #include "ha/service/config.h"
 #include "ha/service/service.h"
+#include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 #include "state/paths.h"
 #include "system/storage/filesystem.h"
@@ -26,18 +25,13 @@ static bool unmount(const struct qm *qm, struct error *err)
     return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(path_backing(qm).s, err);
 }
 
-int main(int argc, char **argv)
+int worker_standalone(const char *action, const char *id)
 {
-    spawn_prepare_process();
-    log_open("mqha-standalone");
-    if (argc != 3 || !(text_is(argv[1], "run") || text_is(argv[1], "unmount"))) {
-        fputs("Usage: mqha-standalone run|unmount ID\n", stderr);
-        return FAULT_USAGE;
-    }
     struct qm qm;
-    struct error err;
-    if (definition_load(argv[2], &qm, &err) &&
-        (text_is(argv[1], "run") ? run(&qm, &err) : unmount(&qm, &err)))
+    struct error err = {FAULT_USAGE, "Usage: mqha-worker standalone run|unmount ID"};
+    if (text_is(action, "run") && definition_load(id, &qm, &err) && run(&qm, &err))
+        return 0;
+    if (text_is(action, "unmount") && definition_load(id, &qm, &err) && unmount(&qm, &err))
         return 0;
     fprintf(stderr, "%s\n", err.text);
     return (int)err.kind;

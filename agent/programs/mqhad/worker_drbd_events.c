@@ -1,0 +1,21 @@
+/* mqha-worker drbd-events: loads DRBD's module if it is not loaded, and then becomes drbdsetup events2. */
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "programs/mqhad/workers.h"
+#include "system/drbd/control.h"
+
+int worker_drbd_events(void)
+{
+    struct error err;
+    if (drbd_module(&err) != 0) {
+        signal(SIGPIPE, SIG_DFL);
+        execlp("drbdsetup", "drbdsetup", "events2", "all", (char *)NULL);
+        error_set_errno(&err, "install DRBD's tools; cannot run drbdsetup");
+    }
+    log_error("%s", err.text);
+    puts(WORKER_NO_DRBD);
+    return (int)err.kind;
+}

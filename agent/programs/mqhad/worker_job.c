@@ -1,0 +1,58 @@
+/* mqha-worker job NAME [ID [DETAIL...]]: does one job for mqhad, and ends. */
+#include "base/log.h"
+#include "core/jobs.h"
+#include "ha/replica/dead_peer.h"
+#include "ha/replica/ownership.h"
+#include "ha/replica/resync.h"
+#include "ha/replica/resync_snapshot.h"
+#include "ha/service/addresses.h"
+#include "ops/dns/status.h"
+#include "ops/doctor/run.h"
+#include "ops/qm/history.h"
+#include "programs/mqhad/workers.h"
+#include "state/definitions.h"
+
+static bool tend_witness(const struct qm *qm, struct error *err)
+{
+    struct group group;
+    return group_load(&group, err) && ownership_tend(qm, &group, err);
+}
+
+static bool check_up(struct error *err)
+{
+    json_auto_t *checkup = doctor_run(true, err);
+    return checkup != NULL;
+}
+
+static bool perform(int argc, char **argv, struct error *err)
+{
+    static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
+        [JOB_TEND_WITNESS] = tend_witness,
+        [JOB_RECONNECT] = resync_restart,
+        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare,
+        [JOB_DROP_FALLBACK] = resync_snapshot_drop,
+        [JOB_ANNOUNCE] = addresses_announce,
+        [JOB_REPUBLISH] = dns_status_republish,
+    };
+    struct qm qm;
+    if (argc == 1 && text_is(argv[0], "hang-up"))
+        return dead_peer_disconnect(err);
+    if (argc == 1 && text_is(argv[0], "checkup"))
+        return check_up(err);
+    if (argc == 4 && text_is(argv[0], "record-takeover"))
+        return definition_load(argv[1], &qm, err) &&
+               history_record(&qm, cause_find(argv[2]), text_int_or(argv[3], 0), err);
+    for (int job = 0; argc == 2 && job < JOB_KINDS; job++)
+        if (text_is(argv[0], job_name((enum job)job)))
+            return definition_load(argv[1], &qm, err) && work[job](&qm, err);
+    return FAIL(err, FAULT_USAGE, "there is no such job; restart mqhad if mqha has been upgraded");
+}
+
+int worker_job(int argc, char **argv)
+{
+    struct error err;
+    if (perform(argc, argv, &err))
+        return 0;
+    log_warning("%s%s%s: %s", argv[0], argc > 1 ? " of " : "", argc > 1 ? argv[1] : "", err.text);
+    return (int)err.kind;
+}

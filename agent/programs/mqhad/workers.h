@@ -1,0 +1,20 @@
+/* The roles of mqha-worker. Each runs in a process of its own, and returns that process's exit status. */
+#ifndef MQHA_PROGRAMS_MQHAD_WORKERS_H
+#define MQHA_PROGRAMS_MQHAD_WORKERS_H
+
+/* The only line that worker_drbd_events prints if DRBD cannot be used on this node. */
+#define WORKER_NO_DRBD "no-drbd"
+
+/* argv[0] is the name of the job. */
+int worker_job(int argc, char **argv);
+
+/* These end when mqhad closes their standard output. */
+int worker_drbd_events(void);
+int worker_witness(void);
+int worker_peer_sync(void);
+int worker_dns(void); /* in ops/dns/worker.c */
+
+/* In ha/service/worker_standalone.c. `action` is "run" or "unmount". */
+int worker_standalone(const char *action, const char *id);
+
+#endif
