@@ -278,8 +278,8 @@ class KillChild(Kill):
     def pid(self) -> int:
         group = f"/sys/fs/cgroup$(systemctl show --property ControlGroup --value {self.unit})"
         listing = self.node.run(f"for pid in $(<{group}/cgroup.procs); do "
-                                "echo $pid $(readlink /proc/$pid/exe) $(xargs -0n1 </proc/$pid/cmdline | sed -n 2p); "
-                                "done", check=False).stdout
+                                "echo $pid $(readlink /proc/$pid/exe) "
+                                "$(xargs -0n1 </proc/$pid/cmdline | sed -n 2p); done", check=False).stdout
         return next((int(line.split()[0]) for line in listing.splitlines()
                      if f"/{self.program} " in f"{line} "), 0)
 

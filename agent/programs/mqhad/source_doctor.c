@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/file_stamp.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
@@ -11,14 +12,6 @@
 #include "programs/mqhad/sources.h"
 
 #define FILES_INTERVAL_MS 2000
-
-static uint64_t stamp_of(const char *path)
-{
-    struct stat info;
-    if (stat(path, &info) != 0)
-        return 0;
-    return (uint64_t)info.st_mtim.tv_sec * 1000000000 + (uint64_t)info.st_mtim.tv_nsec + info.st_ino;
-}
 
 static uint64_t stamp_of_files(void)
 {
@@ -35,7 +28,7 @@ static uint64_t stamp_of_files(void)
                                         SITE_PROFILE_DIR};
     uint64_t stamp = 0;
     for (size_t i = 0; i < COUNT(paths); i++)
-        stamp = stamp * 31 + stamp_of(paths[i]);
+        stamp = stamp * 31 + file_stamp(paths[i]);
     return stamp;
 }
 
@@ -92,7 +85,7 @@ void source_doctor_tick(struct daemon *daemon)
             log_error("%s", err.text);
     }
 
-    uint64_t stamp = stamp_of(CHECKUP_FILE);
+    uint64_t stamp = file_stamp(CHECKUP_FILE);
     if (stamp != checkups->last_stamp) {
         checkups->last_stamp = stamp;
         read_checkup(daemon);

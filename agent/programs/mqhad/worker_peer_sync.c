@@ -3,10 +3,10 @@
 #include <glob.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file_stamp.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "ha/peer/client.h"
@@ -24,7 +24,7 @@
 
 struct watch {
     json_t *told[2];        /* by side, the survey that each node has */
-    json_t *briefed;        /* by the path of each handoff that the peer has, its time of change */
+    json_t *briefed;        /* by the path of each handoff that the peer has, its stamp */
     json_t *refused;        /* by the name of each thing that the peer has refused, when to send it again */
     uint64_t profiles_told; /* their stamp */
     struct link *peer;
@@ -105,18 +105,15 @@ static void tell(struct watch *watch, enum side side, json_t *survey)
 
 static void pass_briefing(struct watch *watch, const char *path)
 {
-    struct stat info;
     struct qm qm;
     const char *name = strrchr(path, '/') + 1;
-    if (stat(path, &info) != 0)
-        return;
-    int64_t changed = (int64_t)info.st_ctim.tv_sec * 1000000000 + info.st_ctim.tv_nsec;
-    if (json_int(watch->briefed, path) == changed)
+    int64_t stamp = (int64_t)file_stamp(path);
+    if (json_int(watch->briefed, path) == stamp)
         return;
     json_auto_t *handoff = json_read_file(path, NULL);
     if (handoff != NULL && definition_load(text_of("%.*s", (int)strcspn(name, "."), name).s, &qm, NULL) &&
         offer(watch, REQUEST_BRIEFING, &qm, "briefing", handoff))
-        json_put_int(watch->briefed, path, changed);
+        json_put_int(watch->briefed, path, stamp);
 }
 
 static void pass_briefings(struct watch *watch)
