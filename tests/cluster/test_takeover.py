@@ -31,7 +31,8 @@ def settled_history(pair):
     for node in pair.nodes:
         node.run("crm_resource --wait")
     wait_for("the permit to restart", lambda: pair.a.run(f"test -e /run/mqha/{QM}.may-restart"))
-    wait_for("the jobs to end", lambda: pair.a.run("pgrep -f '^[^ ]*/mqha-worker job '", check=False).status == 1)
+    wait_for("the jobs to end",
+             lambda: pair.a.run("pgrep -f '^[^ ]*/mqha-worker job '", check=False).status == 1)
     return history(pair.a)
 
 
