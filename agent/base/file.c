@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/text.h"
 
 #define TREE_DEPTH_MAX 32
@@ -25,17 +26,14 @@ static char *read_all(int fd, const char *name, bool text_only, struct error *er
         ssize_t got = read(fd, text + used, room - used);
         if (got == 0) {
             text[used] = '\0';
+            if (text_only && !encoding_check(text, used, name, err))
+                break;
             return text;
         }
         if (got < 0 && errno == EINTR)
             continue;
         if (got < 0) {
             error_set_errno(err, "cannot read %s", name);
-            break;
-        }
-        if (text_only && memchr(text + used, '\0', (size_t)got) != NULL) {
-            error_set(err, FAULT_USAGE, "%s has NUL bytes, so it is damaged or in UTF-16; save it as UTF-8",
-                      name);
             break;
         }
         used += (size_t)got;
@@ -72,6 +70,14 @@ char *file_read(const char *path, struct error *err)
 char *file_read_text(const char *path, struct error *err)
 {
     return read_path(path, true, err);
+}
+
+char *file_read_input(const char **path, struct error *err)
+{
+    if (!text_is(*path, "-"))
+        return file_read_text(*path, err);
+    *path = "standard input";
+    return read_all(STDIN_FILENO, *path, true, err);
 }
 
 char *file_read_fd(int fd, const char *name, struct error *err)

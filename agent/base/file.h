@@ -10,8 +10,10 @@
 
 /* The content, terminated; the caller frees it. A missing file is FAULT_NOT_FOUND. */
 char *file_read(const char *path, struct error *err);
-/* Likewise, for a file that a person edits: a NUL in it, which would hide the rest, is an error. */
+/* Likewise, for a file that a person edits: it must pass encoding_check. */
 char *file_read_text(const char *path, struct error *err);
+/* Likewise, where "-" is standard input. *path then becomes those words, for use in messages. */
+char *file_read_input(const char **path, struct error *err);
 char *file_read_fd(int fd, const char *name, struct error *err);
 
 /* Atomic and durable. Makes missing directories. */

@@ -4,6 +4,7 @@
 #include <ini.h>
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -109,12 +110,10 @@ bool ini_read_sections(const char *path, const char *content, ini_section_fn *se
                        void *context, struct error *err)
 {
     AUTO_FREE char *text = must(strdup(content));
-    if (text_starts(text, "\xff\xfe") || text_starts(text, "\xfe\xff"))
-        return FAIL(err, FAULT_USAGE, "%s is saved as UTF-16; save it as UTF-8", path);
-    struct reading reading = {.rest = text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0),
-                              .section = section,
-                              .entry = entry,
-                              .context = context};
+    if (!encoding_check(text, strlen(text), path, err))
+        return false;
+    struct reading reading = {
+        .rest = encoding_skip_bom(text), .section = section, .entry = entry, .context = context};
     int bad_line = ini_parse_stream(next_line, &reading, on_entry, &reading);
     if (bad_line != 0 && bad_line != reading.failed_line)
         return FAIL(err, FAULT_USAGE, "%s, line %d: expected [section] or key = value", path, bad_line);

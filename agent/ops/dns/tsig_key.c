@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -240,27 +240,23 @@ static bool parse_line(struct scanner *scanner, struct tsig_key *key)
 bool tsig_key_parse(const char *text, const char *file, struct tsig_key *key, struct error *err)
 {
     struct error why;
-    struct scanner scanner = {
-        .next = text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0), .next_line = 1, .line = 1, .err = &why};
+    struct scanner scanner = {.next = encoding_skip_bom(text), .next_line = 1, .line = 1, .err = &why};
     *key = (struct tsig_key){0};
-    bool parsed = text_starts(text, "\xff\xfe") || text_starts(text, "\xfe\xff")
-                      ? refuse(&scanner, "this is UTF-16; save it as UTF-8")
-                      : scan(&scanner, true) && (at(&scanner, "key")    ? parse_bind(&scanner, key)
-                                                 : at(&scanner, "key:") ? parse_knot(&scanner, key)
-                                                                        : parse_line(&scanner, key));
+    bool parsed = encoding_check(text, strlen(text), "this", &why) && scan(&scanner, true) &&
+                  (at(&scanner, "key")    ? parse_bind(&scanner, key)
+                   : at(&scanner, "key:") ? parse_knot(&scanner, key)
+                                          : parse_line(&scanner, key));
     return parsed ||
            FAIL(err, FAULT_USAGE, "%s, line %d: %s", text_printable(file).s, scanner.line, why.text);
 }
 
 bool tsig_key_read(const char *path, struct tsig_key *key, struct error *err)
 {
-    bool piped = text_is(path, "-");
     if (strpbrk(path, ":={") != NULL && !file_exists(path))
         return FAIL(
             err, FAULT_NOT_FOUND,
             "the key's file does not exist; if that was the key itself, put it in a file or on standard "
             "input, where other users cannot see it");
-    const char *file = piped ? "standard input" : path;
-    AUTO_FREE char *text = piped ? file_read_fd(STDIN_FILENO, file, err) : file_read_text(path, err);
-    return text != NULL && tsig_key_parse(text, file, key, err);
+    AUTO_FREE char *text = file_read_input(&path, err);
+    return text != NULL && tsig_key_parse(text, path, key, err);
 }

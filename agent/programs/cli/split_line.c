@@ -2,12 +2,12 @@
 
 #include <ctype.h>
 
-#include "base/text.h"
+#include "base/encoding.h"
 
 bool split_line(char *line, struct words *words, struct error *err)
 {
     words->count = 0;
-    char *in = line + (text_starts(line, "\xef\xbb\xbf") ? 3 : 0);
+    char *in = encoding_skip_bom(line);
     for (;;) {
         while (isspace((unsigned char)*in))
             in++;

@@ -5,6 +5,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "core/group.h"
@@ -97,7 +98,7 @@ char *read_secret(const struct options *options, struct error *err)
         text = path != NULL && !text_is(path, "-") ? file_read_text(path, err) : read_line_unseen();
     if (text == NULL)
         return NULL;
-    const char *secret = text_trim(text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0));
+    const char *secret = text_trim(encoding_skip_bom(text));
     return group_check_secret(secret, err) ? must(strdup(secret)) : NULL;
 }
 
@@ -135,16 +136,14 @@ bool read_environment(const struct options *options, struct run_settings *settin
     const char *path = options->value[OPT_ENVIRONMENT_FILE];
     if (path == NULL)
         return true;
-    const char *name = text_is(path, "-") ? "standard input" : path;
-    AUTO_FREE char *text =
-        text_is(path, "-") ? file_read_fd(STDIN_FILENO, name, err) : file_read_text(path, err);
+    AUTO_FREE char *text = file_read_input(&path, err);
     if (text == NULL)
         return false;
-    char *rest = text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0);
+    char *rest = encoding_skip_bom(text);
     for (int number = 1; rest != NULL; number++) {
         const char *line = unquoted(text_trim(strsep(&rest, "\n")));
         if (line[0] != '\0' && line[0] != '#' && !run_settings_set(settings, "environment", line, err))
-            return FAIL(err, err->kind, "%s, line %d: %s", name, number, err->text);
+            return FAIL(err, err->kind, "%s, line %d: %s", path, number, err->text);
     }
     return true;
 }

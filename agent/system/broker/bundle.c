@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -113,14 +114,12 @@ char *bundle_text(const json_t *bundle, const char *name, struct error *err)
 {
     size_t size;
     char *text = bytes_of(json_text(bundle, name), &size);
-    if (strlen(text) < size) {
+    if (!encoding_check(text, size, name, err)) {
         free(text);
-        error_set(err, FAULT_USAGE, "%s has NUL bytes, so it is damaged or in UTF-16; save it as UTF-8",
-                  name);
         return NULL;
     }
     char *to = text;
-    for (const char *from = text + (text_starts(text, "\xef\xbb\xbf") ? 3 : 0); *from != '\0'; from++)
+    for (const char *from = encoding_skip_bom(text); *from != '\0'; from++)
         if (!text_starts(from, "\r\n"))
             *to++ = (char)(*from == '\r' ? '\n' : *from);
     *to = '\0';

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -118,4 +119,14 @@ TEST(a_stamp_changes_with_the_files)
     CHECK(file_stamp_all("*.x") != all);
     put_file("a.x", "12");
     CHECK(file_stamp("a.x") != one);
+}
+
+TEST(standard_input_is_checked_like_a_file)
+{
+    CHECK_OK(file_write_bytes("f", "A=1\n\0B=2\n", 9, 0644, &problem));
+    AUTO_CLOSE int usual = dup(STDIN_FILENO);
+    AUTO_CLOSE int fd = open("f", O_RDONLY | O_CLOEXEC);
+    dup2(fd, STDIN_FILENO);
+    CHECK_FAILS(file_read_input(&(const char *){"-"}, &problem), FAULT_USAGE, "standard input has NUL bytes");
+    dup2(usual, STDIN_FILENO);
 }

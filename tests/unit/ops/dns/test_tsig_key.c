@@ -56,7 +56,7 @@ TEST(mistakes_have_their_line_and_never_the_secret)
         {"# only\n\n" SECRET "x", "no key begins here"},
         {"\n\nzZWNyZXQ", "f, line 3: no key begins here"},
         {"orders:", "f, line 1: no key begins here"},
-        {"\xff\xfek", "f, line 1: this is UTF-16"},
+        {"\xff\xfek", "f, line 1: this is saved as UTF-16"},
         {"\nhmac-sha384:orders:" SECRET, "f, line 2: the algorithm is not supported"},
         {"hmac-sha224:orders:" SECRET, "the algorithm is not supported"},
         {"hmac-sha256-128:orders:" SECRET, "the algorithm is not supported"},
