@@ -84,3 +84,35 @@ bool ip_is_host(const struct in6_addr *ip, int prefix)
         ones += bit_of(ip, position);
     return ones > 0 && (ip_family(ip) == AF_INET6 || ones < ip_bits(ip) - prefix);
 }
+
+bool ip_is_any(const struct in6_addr *ip)
+{
+    return memcmp(ip_bytes(ip), &in6addr_any, ip_size(ip)) == 0;
+}
+
+char *ip_split_port(char *text)
+{
+    char *colon = strrchr(text, ':');
+    if (colon == NULL || (colon != strchr(text, ':') && memchr(text, ']', (size_t)(colon - text)) == NULL))
+        return NULL;
+    *colon = '\0';
+    return colon + 1;
+}
+
+bool ip_parse_with_port(const char *text, int usual, struct in6_addr *ip, int *port)
+{
+    struct text host;
+    if (!TEXT_COPY(host.s, text))
+        return false;
+    char *given = ip_split_port(host.s);
+    int64_t number = usual;
+    if (given != NULL && !text_to_int(text_trim(given), 1, UINT16_MAX, &number))
+        return false;
+    *port = (int)number;
+    return number != 0 && ip_parse(text_trim(host.s), ip);
+}
+
+struct text ip_text_with_port(const struct in6_addr *ip, int port)
+{
+    return text_of(ip_family(ip) == AF_INET6 ? "[%s]:%d" : "%s:%d", ip_text(ip).s, port);
+}

@@ -12,6 +12,13 @@ bool ip_parse(const char *text, struct in6_addr *ip);
 /* The one spelling of each address, so that texts can be compared. It fits INET6_ADDRSTRLEN. */
 struct text ip_text(const struct in6_addr *ip);
 
+/* 192.0.2.1:53 or [2001:db8::1]:53. Without a port it is `usual`, unless that is 0. */
+bool ip_parse_with_port(const char *text, int usual, struct in6_addr *ip, int *port);
+struct text ip_text_with_port(const struct in6_addr *ip, int port);
+
+/* Cuts ":PORT" off an address or a host's name, and gives PORT, or NULL if there is none. */
+char *ip_split_port(char *text);
+
 /* For a text that is known to be an address. Any other gives the unspecified one. */
 struct in6_addr ip_of(const char *text);
 
@@ -23,6 +30,7 @@ size_t ip_size(const struct in6_addr *ip);
 int ip_bits(const struct in6_addr *ip);
 
 bool ip_equal(const struct in6_addr *a, const struct in6_addr *b);
+bool ip_is_any(const struct in6_addr *ip); /* 0.0.0.0 or :: */
 
 /* prefix: as the family counts it, so 24 for an IPv4 /24. */
 bool ip_in_subnet(const struct in6_addr *ip, const struct in6_addr *subnet, int prefix);

@@ -51,21 +51,12 @@ const struct routing_instance *routing_find_queue(const struct routing *rules, c
 
 bool place_parse(const char *text, struct place *place)
 {
-    struct text copy = text_of("%s", text);
-    char *colon = strrchr(copy.s, ':');
-    int64_t port;
-    if (colon == NULL || !text_to_int(text_trim(colon + 1), 1, UINT16_MAX, &port))
-        return false;
-    *colon = '\0';
-    const char *host = text_trim(copy.s);
-    place->port = (int)port;
-    return (host[0] == '[' || strchr(host, ':') == NULL) && ip_parse(host, &place->ip);
+    return ip_parse_with_port(text, 0, &place->ip, &place->port);
 }
 
 struct text place_text(const struct place *place)
 {
-    return ip_family(&place->ip) == AF_INET ? text_of("%s:%d", ip_text(&place->ip).s, place->port)
-                                            : text_of("[%s]:%d", ip_text(&place->ip).s, place->port);
+    return ip_text_with_port(&place->ip, place->port);
 }
 
 bool place_equal(const struct place *a, const struct place *b)

@@ -10,33 +10,24 @@
 /* Cuts ":PORT" off and gives it, or NULL. Leaves the host in lower case, without a final dot. */
 static const char *split(char *text)
 {
-    char *colon = strrchr(text, ':');
-    bool has_port = colon != NULL && (colon == strchr(text, ':') || colon[-1] == ']');
-    if (has_port)
-        *colon = '\0';
+    const char *port = ip_split_port(text);
     for (char *c = text; *c != '\0'; c++)
         *c = (char)tolower((unsigned char)*c);
     if (text_ends(text, "."))
         text[strlen(text) - 1] = '\0';
-    return has_port ? colon + 1 : NULL;
+    return port;
 }
 
 struct text listen_place_text(const struct site_place *place)
 {
-    bool ipv6 = ip_family(&place->ip) == AF_INET6;
-    return text_of(ipv6 ? "[%s]:%d" : "%s:%d", ip_text(&place->ip).s, place->port);
-}
-
-static bool is_any(const struct in6_addr *ip)
-{
-    return memcmp(ip_bytes(ip), &in6addr_any, ip_size(ip)) == 0;
+    return ip_text_with_port(&place->ip, place->port);
 }
 
 static bool add_place(struct site *site, struct site_place place, struct error *err)
 {
     for (const struct site_place *old = site->places; old < site->places + site->count; old++)
         if (old->port == place.port && ip_family(&old->ip) == ip_family(&place.ip) &&
-            (ip_equal(&old->ip, &place.ip) || is_any(&old->ip) || is_any(&place.ip)))
+            (ip_equal(&old->ip, &place.ip) || ip_is_any(&old->ip) || ip_is_any(&place.ip)))
             return FAIL(err, FAULT_USAGE, "[web] listen has both %s and %s, which overlap; leave one out",
                         listen_place_text(old).s, listen_place_text(&place).s);
     if (site->count == SITE_PLACE_MAX)

@@ -10,20 +10,9 @@
 
 static bool parse_server(const char *text, struct dns_name *dns)
 {
-    bool bracketed = text[0] == '[';
-    int family = bracketed || strchr(text, ':') != strrchr(text, ':') ? AF_INET6 : AF_INET;
-    const char *host = text + bracketed;
-    size_t length = strcspn(host, bracketed ? "]" : family == AF_INET ? ":" : "");
-    if (length >= INET6_ADDRSTRLEN || (bracketed && host[length] != ']'))
-        return false;
-    const char *rest = host + length + bracketed;
-    int64_t port = DNS_PORT;
-    struct in6_addr ip = {0};
-    if ((rest[0] != '\0' && (rest[0] != ':' || !text_to_int(rest + 1, 1, UINT16_MAX, &port))) ||
-        inet_pton(family, text_of("%.*s", (int)length, host).s, &ip) != 1 || IN6_IS_ADDR_UNSPECIFIED(&ip))
-        return false;
-    dns->port = (int)port;
-    return inet_ntop(family, &ip, dns->server, sizeof dns->server) != NULL;
+    struct in6_addr ip;
+    return ip_parse_with_port(text, DNS_PORT, &ip, &dns->port) && !ip_is_any(&ip) &&
+           TEXT_COPY(dns->server, ip_text(&ip).s);
 }
 
 static bool is_interface(const char *name)
@@ -73,10 +62,8 @@ bool dns_name_parse(struct dns_words words, struct dns_name *dns, struct error *
 
 struct text dns_name_server(const struct dns_name *dns)
 {
-    if (dns->port == DNS_PORT)
-        return text_of("%s", dns->server);
-    bool ipv6 = strchr(dns->server, ':') != NULL;
-    return text_of("%s%s%s:%d", ipv6 ? "[" : "", dns->server, ipv6 ? "]" : "", dns->port);
+    struct in6_addr ip = ip_of(dns->server);
+    return dns->port == DNS_PORT ? text_of("%s", dns->server) : ip_text_with_port(&ip, dns->port);
 }
 
 json_t *dns_name_describe(const struct dns_name *dns)

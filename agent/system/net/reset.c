@@ -10,27 +10,18 @@
 #define BURST 100
 #define BURST_PAUSE_MS 2
 
-static struct text end_text(const struct in6_addr *ip, uint16_t port)
-{
-    bool ipv6 = ip_family(ip) == AF_INET6;
-    return text_of("%s%s%s:%d", ipv6 ? "[" : "", ip_text(ip).s, ipv6 ? "]" : "", port);
-}
-
 struct text tcp_ends_text(const struct tcp_ends *ends)
 {
-    return text_of("%s %s", end_text(&ends->local, ends->local_port).s,
-                   end_text(&ends->remote, ends->remote_port).s);
+    return text_of("%s %s", ip_text_with_port(&ends->local, ends->local_port).s,
+                   ip_text_with_port(&ends->remote, ends->remote_port).s);
 }
 
-static bool parse_end(char *text, struct in6_addr *ip, uint16_t *port)
+static bool parse_end(const char *text, struct in6_addr *ip, uint16_t *port)
 {
-    char *colon = strrchr(text, ':');
-    int64_t value;
-    if (colon == NULL || !text_to_int(colon + 1, 1, UINT16_MAX, &value))
-        return false;
-    *colon = '\0';
-    *port = (uint16_t)value;
-    return ip_parse(text, ip) && text_starts(text, "[") == (strchr(text, ':') != NULL);
+    int number = 0;
+    bool parsed = ip_parse_with_port(text, 0, ip, &number);
+    *port = (uint16_t)number;
+    return parsed;
 }
 
 bool tcp_ends_parse(const char *text, struct tcp_ends *ends)

@@ -49,3 +49,27 @@ TEST(subnets_and_their_hosts)
         CHECK_INT(ip_is_host(&address, rows[i].prefix), rows[i].host);
     }
 }
+
+TEST(an_address_with_a_port)
+{
+    static const char *const rows[][2] = {{"192.0.2.1", "192.0.2.1:53"},
+                                          {" 192.0.2.1 : 80 ", "192.0.2.1:80"},
+                                          {"2001:db8::1:80", "[2001:db8::1:80]:53"},
+                                          {"[2001:DB8::1]", "[2001:db8::1]:53"},
+                                          {"[::1] :65535", "[::1]:65535"},
+                                          {"192.0.2.1:", ""},
+                                          {"192.0.2.1:0", ""},
+                                          {"[::1]:65536", ""},
+                                          {"[::1]80", ""},
+                                          {"host:80", ""},
+                                          {":", ""}};
+    struct in6_addr ip;
+    int port;
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s", rows[i][0]);
+        CHECK_TEXT(ip_parse_with_port(rows[i][0], 53, &ip, &port) ? ip_text_with_port(&ip, port).s : "",
+                   rows[i][1]);
+    }
+    CHECK(!ip_parse_with_port("192.0.2.1", 0, &ip, &port));
+    CHECK(!ip_parse_with_port(text_of("192.0.2.1:1%400s", "2").s, 0, &ip, &port));
+}
