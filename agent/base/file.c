@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/directory.h"
 #include "base/encoding.h"
 #include "base/text.h"
 
@@ -217,9 +217,8 @@ static bool remove_at(int parent, const char *name, int depth)
         file_close(&fd);
         return false;
     }
-    for (const struct dirent *entry; (entry = readdir(directory)) != NULL;)
-        if (!text_is(entry->d_name, ".") && !text_is(entry->d_name, ".."))
-            remove_at(fd, entry->d_name, depth + 1);
+    for (const char *member; (member = directory_next(directory)) != NULL;)
+        remove_at(fd, member, depth + 1);
     closedir(directory);
     return unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
@@ -231,14 +230,6 @@ bool file_remove_tree(const char *path, struct error *err)
 
 bool file_directory_empty(const char *path)
 {
-    DIR *directory = opendir(path);
-    if (directory == NULL)
-        return false;
-    const struct dirent *entry;
-    while ((entry = readdir(directory)) != NULL &&
-           (text_is(entry->d_name, ".") || text_is(entry->d_name, "..")))
-        continue;
-    bool empty = entry == NULL;
-    closedir(directory);
-    return empty;
+    AUTO_DIRECTORY DIR *directory = opendir(path);
+    return directory != NULL && directory_next(directory) == NULL;
 }

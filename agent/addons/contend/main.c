@@ -1,6 +1,5 @@
 /* mqha-contend: the guard of one contender, and the keeper of its journal. It never touches the shared
  * directory, so it cannot hang with it. addons/contend/term.h shows its processes. */
-#include <dirent.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,6 +14,7 @@
 #include "addons/contend/slot.h"
 #include "addons/contend/term.h"
 #include "base/clock.h"
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
@@ -223,11 +223,11 @@ static void clear_leftovers(struct guard *guard)
     bool dead = process_await_end(broker, LEFTOVER_PATIENCE_MS) &&
                 !slot_on_nfs(contender_runtime(&term->contender).s);
     int64_t deadline = clock_now() + LEFTOVER_PATIENCE_MS;
-    DIR *files = opendir(contender_runtime(&term->contender).s);
-    for (const struct dirent *entry; files != NULL && (entry = readdir(files)) != NULL;) {
-        if (!text_starts(entry->d_name, "tether-"))
+    AUTO_DIRECTORY DIR *files = opendir(contender_runtime(&term->contender).s);
+    for (const char *name; (name = directory_next(files)) != NULL;) {
+        if (!text_starts(name, "tether-"))
             continue;
-        const char *token = strchr(entry->d_name, '-') + 1;
+        const char *token = strchr(name, '-') + 1;
         struct text path = contender_deadman(&term->contender, token);
         while (deadman_in_use(path.s) && clock_retry(deadline, 5))
             continue;
@@ -236,8 +236,6 @@ static void clear_leftovers(struct guard *guard)
         unlink(path.s);
         term->held_off_until = boottime_now() + lease_hold_off_ms(term->contender.interval_ms, 0);
     }
-    if (files != NULL)
-        closedir(files);
 }
 
 static bool open_journal(struct guard *guard, struct error *err)

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <fts.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/proc.h"
 #include "base/spawn.h"
 #include "ha/service/volume_layout.h"
 #include "system/storage/filesystem.h"
@@ -52,44 +52,37 @@ static bool look_over(const char *source, const char *expect, struct survey *sur
 /* A process with a file open in there, or 0. */
 static int user_of(const char *source)
 {
-    glob_t links;
-    int pid = 0;
     AUTO_FREE char *root = realpath(source, NULL);
-    if (root == NULL || glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &links) != 0)
-        return 0;
-    for (size_t i = 0; pid == 0 && i < links.gl_pathc; i++) {
-        char target[PATH_MAX] = "";
-        if (readlink(links.gl_pathv[i], target, sizeof target - 1) > 0 && text_starts(target, root) &&
-            target[strlen(root)] == '/')
-            pid = (int)strtol(links.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+    PROC_WALK(all);
+    for (pid_t pid; root != NULL && (pid = proc_next(all)) != 0;) {
+        AUTO_DIRECTORY DIR *files = opendir(text_of("/proc/%d/fd", pid).s);
+        for (const char *link; (link = directory_next(files)) != NULL;) {
+            char target[PATH_MAX] = "";
+            if (readlinkat(dirfd(files), link, target, sizeof target - 1) > 0 && text_starts(target, root) &&
+                target[strlen(root)] == '/')
+                return pid;
+        }
     }
-    globfree(&links);
-    return pid;
+    return 0;
 }
 
 /* A process of one of these programs that is none of our brokers, or 0. */
 static int foreign_broker(const char *programs)
 {
-    glob_t all;
-    int pid = 0;
-    if (glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &all) != 0)
-        return 0;
-    for (size_t i = 0; pid == 0 && i < all.gl_pathc; i++) {
+    PROC_WALK(all);
+    for (pid_t pid; (pid = proc_next(all)) != 0;) {
         char program[PATH_MAX] = "";
         char directory[PATH_MAX] = "";
-        if (readlink(text_of("%s/exe", all.gl_pathv[i]).s, program, sizeof program - 1) <= 0 ||
-            readlink(text_of("%s/cwd", all.gl_pathv[i]).s, directory, sizeof directory - 1) <= 0 ||
+        if (readlink(text_of("/proc/%d/exe", pid).s, program, sizeof program - 1) <= 0 ||
+            readlink(text_of("/proc/%d/cwd", pid).s, directory, sizeof directory - 1) <= 0 ||
             text_starts(directory, VOLUME_DIR "/"))
             continue;
-        struct text names = text_of("%s", programs);
-        char *rest;
-        for (char *name = strtok_r(names.s, ", \t", &rest); name != NULL;
-             name = strtok_r(NULL, ", \t", &rest))
+        AUTO_FREE char *names = must(strdup(programs));
+        for (char *rest = names, *name; (name = strtok_r(rest, ", \t", &rest)) != NULL;)
             if (text_is(basename(name), basename(program)))
-                pid = (int)text_int_or(basename(all.gl_pathv[i]), 0);
+                return pid;
     }
-    globfree(&all);
-    return pid;
+    return 0;
 }
 
 bool adopt_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)

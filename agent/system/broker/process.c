@@ -1,6 +1,5 @@
 #include "system/broker/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -14,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/proc.h"
 
 #define TREE_DEPTH_MAX 64
 
@@ -143,14 +143,10 @@ bool process_kill_descendants(int wait_ms)
 {
     int64_t deadline = clock_now() + wait_ms;
     for (int round = 0; !childless(); round++) {
-        DIR *all = opendir("/proc");
-        for (const struct dirent *entry; all != NULL && (entry = readdir(all)) != NULL;) {
-            pid_t pid = (pid_t)text_int_or(entry->d_name, 0);
+        PROC_WALK(all);
+        for (pid_t pid; (pid = proc_next(all)) != 0;)
             if (descends(pid, getpid()))
                 kill(pid, SIGKILL);
-        }
-        if (all != NULL)
-            closedir(all);
         if (!clock_retry(deadline, round < 10 ? 2 : 100))
             return childless();
     }

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/proc.h"
 #include "base/spawn.h"
 #include "base/text.h"
 #include "system/broker/deadman.h"
@@ -109,8 +110,7 @@ static void supervise(const struct supervision *supervision, int started)
 struct process supervisor_of(struct process broker)
 {
     struct process parent = process_parent(broker);
-    AUTO_FREE char *name = file_read(text_of("/proc/%d/comm", parent.pid).s, NULL);
-    return text_is(name, NAME "\n") ? parent : (struct process){0};
+    return text_is(proc_name(parent.pid).s, NAME) ? parent : (struct process){0};
 }
 
 bool supervisor_start(const struct supervision *supervision, struct error *err)

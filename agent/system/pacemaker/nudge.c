@@ -1,30 +1,22 @@
 #include "system/pacemaker/nudge.h"
 
-#include <glob.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/proc.h"
 
 #define EVERY_MS 20
 
 static pid_t find_controller(void)
 {
-    glob_t names;
-    pid_t found = 0;
-    if (glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &names) != 0)
-        return 0;
-    for (size_t i = 0; found == 0 && i < names.gl_pathc; i++) {
-        AUTO_FREE char *name = file_read(names.gl_pathv[i], NULL);
-        if (text_is(name, "pacemaker-contr\n"))
-            found = (pid_t)strtol(names.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-    }
-    globfree(&names);
-    return found;
+    PROC_WALK(all);
+    for (pid_t pid; (pid = proc_next(all)) != 0;)
+        if (text_is(proc_name(pid).s, "pacemaker-contr"))
+            return pid;
+    return 0;
 }
 
 static bool asleep(pid_t process)

@@ -1,9 +1,7 @@
 #include "system/storage/holders.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -11,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/proc.h"
 
 enum hold {
     HOLDS_NOTHING,
@@ -37,13 +36,11 @@ static enum hold hold_of(pid_t pid, dev_t device)
         return HOLDS_FILES;
 
     enum hold hold = HOLDS_NOTHING;
-    DIR *files = opendir(text_of("/proc/%d/fd", pid).s);
-    for (struct dirent *entry; files != NULL && hold != HOLDS_FILES && (entry = readdir(files)) != NULL;) {
-        enum hold this_one = hold_through(dirfd(files), entry->d_name, device);
+    AUTO_DIRECTORY DIR *files = opendir(text_of("/proc/%d/fd", pid).s);
+    for (const char *link; hold != HOLDS_FILES && (link = directory_next(files)) != NULL;) {
+        enum hold this_one = hold_through(dirfd(files), link, device);
         hold = this_one > hold ? this_one : hold;
     }
-    if (files != NULL)
-        closedir(files);
     if (hold == HOLDS_FILES)
         return hold;
 
@@ -61,47 +58,31 @@ static enum hold hold_of(pid_t pid, dev_t device)
     return hold;
 }
 
-static struct text name_of(pid_t pid)
-{
-    AUTO_FREE char *name = file_read(text_of("/proc/%d/comm", pid).s, NULL);
-    return text_of("%s (%d)", name != NULL ? text_printable(text_trim(name)).s : "?", pid);
-}
-
-static int visit(dev_t device, int signal_number, struct text *names)
-{
-    int count = 0;
-    DIR *processes = opendir("/proc");
-    for (struct dirent *entry; processes != NULL && (entry = readdir(processes)) != NULL;) {
-        pid_t pid = (pid_t)text_int_or(entry->d_name, 0);
-        enum hold hold = pid > 0 && pid != getpid() ? hold_of(pid, device) : HOLDS_NOTHING;
-        if (hold != HOLDS_NOTHING && names != NULL)
-            TEXT_APPEND(names->s, "%s%s", names->s[0] != '\0' ? ", " : "", name_of(pid).s);
-        if (hold == HOLDS_FILES && signal_number != 0 && pid != 1) {
-            log_warning("sending %s to %s, which keeps the volume busy",
-                        signal_number == SIGKILL ? "SIGKILL" : "SIGTERM", name_of(pid).s);
-            kill(pid, signal_number);
-            count++;
-        }
-    }
-    if (processes != NULL)
-        closedir(processes);
-    return count;
-}
-
 int holders_signal(dev_t device, int signal_number)
 {
-    return visit(device, signal_number, NULL);
+    int count = 0;
+    PROC_WALK(all);
+    for (pid_t pid; (pid = proc_next(all)) != 0;) {
+        if (pid == 1 || pid == getpid() || hold_of(pid, device) != HOLDS_FILES)
+            continue;
+        log_warning("sending %s to %s (%d), which keeps the volume busy",
+                    signal_number == SIGKILL ? "SIGKILL" : "SIGTERM", proc_name(pid).s, pid);
+        kill(pid, signal_number);
+        count++;
+    }
+    return count;
 }
 
 struct text holders_describe(dev_t device)
 {
     struct text names = {""};
-    visit(device, 0, &names);
-    DIR *stacked = opendir(text_of("/sys/dev/block/%u:%u/holders", major(device), minor(device)).s);
-    for (struct dirent *entry; stacked != NULL && (entry = readdir(stacked)) != NULL;)
-        if (entry->d_name[0] != '.')
-            TEXT_APPEND(names.s, "%sthe device %s", names.s[0] != '\0' ? ", " : "", entry->d_name);
-    if (stacked != NULL)
-        closedir(stacked);
+    PROC_WALK(all);
+    for (pid_t pid; (pid = proc_next(all)) != 0;)
+        if (pid != getpid() && hold_of(pid, device) != HOLDS_NOTHING)
+            names = text_of("%s%s%s (%d)", names.s, names.s[0] != '\0' ? ", " : "", proc_name(pid).s, pid);
+    AUTO_DIRECTORY DIR *stacked =
+        opendir(text_of("/sys/dev/block/%u:%u/holders", major(device), minor(device)).s);
+    for (const char *name; (name = directory_next(stacked)) != NULL;)
+        names = text_of("%s%sthe device %s", names.s, names.s[0] != '\0' ? ", " : "", name);
     return names.s[0] != '\0' ? names : text_of("the kernel, or a mount in another namespace");
 }
