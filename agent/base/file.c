@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/directory.h"
+#include "base/draft.h"
 #include "base/encoding.h"
 #include "base/text.h"
 
@@ -106,11 +107,15 @@ static struct text parent_of(const char *path)
     return text_of("%s", dirname(copy.s));
 }
 
+bool file_sync_directory(const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || FAIL_ERRNO(err, "cannot sync %s", path);
+}
+
 bool file_sync_parent(const char *path, struct error *err)
 {
-    struct text parent = parent_of(path);
-    AUTO_CLOSE int fd = open(parent.s, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (fd >= 0 && fsync(fd) == 0) || FAIL_ERRNO(err, "cannot sync %s", parent.s);
+    return file_sync_directory(parent_of(path).s, err);
 }
 
 bool file_make_directories(const char *path, struct error *err)
@@ -136,23 +141,14 @@ bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mo
     struct text parent = parent_of(path);
     if (!file_make_directories(parent.s, err))
         return false;
-    /* The draft gets its name only when it is whole, so that a writer that is killed leaves nothing. */
-    struct text draft = text_of("%s/.draft-%d", parent.s, gettid());
-    unlink(draft.s);
-    AUTO_CLOSE int fd = open(parent.s, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    bool nameless = fd >= 0;
-    if (!nameless)
-        fd = open(draft.s, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || fchmod(fd, mode) != 0 || !file_write_all(fd, data, size) || fsync(fd) != 0 ||
-        (nameless &&
-         linkat(AT_FDCWD, text_of("/proc/self/fd/%d", fd).s, AT_FDCWD, draft.s, AT_SYMLINK_FOLLOW) != 0) ||
-        rename(draft.s, path) != 0) {
+    struct text interim = text_of("%s/.draft-%d", parent.s, gettid());
+    AUTO_CLOSE int fd = draft_open(parent.s, interim.s, NULL);
+    if (fd < 0 || fchmod(fd, mode) != 0 || !file_write_all(fd, data, size))
         error_set_errno(err, "cannot write %s", path);
-        unlink(draft.s);
-        return false;
-    }
-    /* Again, for the file's count of links. */
-    return (fsync(fd) == 0 || FAIL_ERRNO(err, "cannot sync %s", path)) && file_sync_parent(path, err);
+    else if (draft_commit(fd, interim.s, path, true, err))
+        return true;
+    unlink(interim.s);
+    return false;
 }
 
 bool file_write(const char *path, const char *text, mode_t mode, struct error *err)

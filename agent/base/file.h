@@ -31,6 +31,7 @@ bool file_directory_empty(const char *path);
 
 bool file_exists(const char *path);
 bool file_make_directories(const char *path, struct error *err);
+bool file_sync_directory(const char *path, struct error *err);
 bool file_sync_parent(const char *path, struct error *err);
 bool file_write_all(int fd, const void *data, size_t size);
 

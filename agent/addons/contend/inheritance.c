@@ -65,12 +65,6 @@ static bool replace(const char *path, const char *scratch, struct error *err)
     return false;
 }
 
-static bool sync_directory(const char *path, struct error *err)
-{
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (fd >= 0 && fsync(fd) == 0) || FAIL_ERRNO(err, "cannot sync %s", path);
-}
-
 bool inheritance_take(const char *data, const char *scratch, bool fence, struct error *err)
 {
     if (!fence && !slot_on_nfs(data))
@@ -96,7 +90,7 @@ bool inheritance_take(const char *data, const char *scratch, bool fence, struct 
             done = slot_refresh(entry->fts_path, err) &&
                    (kind == FTS_D || !fence || replace(entry->fts_path, scratch, err));
         else if (kind == FTS_DP && fence)
-            done = sync_directory(entry->fts_path, err);
+            done = file_sync_directory(entry->fts_path, err);
     }
     if (walk != NULL)
         fts_close(walk);

@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "ops/backup/tarball.h"
-#include "system/storage/draft.h"
 
 #define BLOCK_BYTES (64 << 10)
 #define PAGE_BYTES 4096

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/draft.h"
 #include "base/file.h"
 #include "ops/backup/tarball.h"
-#include "system/storage/draft.h"
 
 #define BLOCK_BYTES (256 << 10)
 #define SEAL_BYTES 65

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/spawn.h"
 #include "ops/backup/tarball.h"
-#include "system/storage/draft.h"
 #include "tests/fuzz/forge.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"

@@ -1,4 +1,4 @@
-#include "system/storage/draft.h"
+#include "base/draft.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,6 +38,7 @@ static bool rename_unless_taken(const char *from, const char *to)
 bool draft_commit(int fd, const char *interim, const char *path, bool replace, struct error *err)
 {
     struct stat info;
+    /* The second sync is for the file's count of links. */
     if (fsync(fd) != 0 || fstat(fd, &info) != 0 ||
         (info.st_nlink == 0 &&
          linkat(AT_FDCWD, text_of("/proc/self/fd/%d", fd).s, AT_FDCWD, interim, AT_SYMLINK_FOLLOW) != 0) ||
