@@ -15,7 +15,8 @@ void error_set(struct error *err, enum fault kind, const char *format, ...)
     struct error fresh = {.kind = kind};
     va_list args;
     va_start(args, format);
-    vsnprintf(fresh.text, sizeof fresh.text, format, args);
+    if (vsnprintf(fresh.text, sizeof fresh.text, format, args) >= (int)sizeof fresh.text)
+        text_mark_cut(fresh.text, sizeof fresh.text);
     va_end(args);
     *err = fresh;
 }
@@ -26,7 +27,8 @@ void error_set_errno(struct error *err, const char *format, ...)
     char what[512];
     va_list args;
     va_start(args, format);
-    vsnprintf(what, sizeof what, format, args);
+    if (vsnprintf(what, sizeof what, format, args) >= (int)sizeof what)
+        text_mark_cut(what, sizeof what);
     va_end(args);
     error_set(err, cause == EACCES || cause == EPERM ? FAULT_DENIED : FAULT_FAILED, "%s: %s", what,
               strerror(cause));

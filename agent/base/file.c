@@ -18,6 +18,8 @@
 
 #define TREE_DEPTH_MAX 32
 
+_Static_assert(FILE_PATH_MAX + sizeof ".draft-4194304" <= TEXT_MAX, "a draft's path must fit");
+
 static char *read_all(int fd, const char *name, bool text_only, struct error *err)
 {
     size_t used = 0;
@@ -101,6 +103,15 @@ bool file_write_all(int fd, const void *data, size_t size)
     return true;
 }
 
+/* Whatever text_of has cut is too long by this rule. */
+static bool check_length(const char *path, struct error *err)
+{
+    return strlen(path) <= FILE_PATH_MAX ||
+           FAIL(err, FAULT_USAGE,
+                "the path %s is longer than %d bytes; choose a shorter one, or link to it from one",
+                text_printable(path).s, FILE_PATH_MAX);
+}
+
 static struct text parent_of(const char *path)
 {
     struct text copy = text_of("%s", path);
@@ -120,6 +131,8 @@ bool file_sync_parent(const char *path, struct error *err)
 
 bool file_make_directories(const char *path, struct error *err)
 {
+    if (!check_length(path, err))
+        return false;
     if (file_exists(path))
         return true;
     struct text walk = text_of("%s/", path);
@@ -139,7 +152,7 @@ bool file_make_directories(const char *path, struct error *err)
 bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mode, struct error *err)
 {
     struct text parent = parent_of(path);
-    if (!file_make_directories(parent.s, err))
+    if (!check_length(path, err) || !file_make_directories(parent.s, err))
         return false;
     struct text interim = text_of("%s/.draft-%d", parent.s, gettid());
     AUTO_CLOSE int fd = draft_open(parent.s, interim.s, NULL);
@@ -156,6 +169,8 @@ bool file_write(const char *path, const char *text, mode_t mode, struct error *e
     /* Skipping an equal write lets a node whose root disk is full still start its replicas. */
     struct stat info;
     AUTO_FREE char *present = file_read(path, NULL);
+    if (!check_length(path, err))
+        return false;
     if (text_is(present, text) && stat(path, &info) == 0 && (info.st_mode & 07777) == mode)
         return file_sync_parent(path, err);
     return file_write_bytes(path, text, strlen(text), mode, err);
@@ -163,6 +178,8 @@ bool file_write(const char *path, const char *text, mode_t mode, struct error *e
 
 bool file_remove(const char *path, struct error *err)
 {
+    if (!check_length(path, err))
+        return false;
     if (unlink(path) == 0)
         return file_sync_parent(path, err);
     return errno == ENOENT || FAIL_ERRNO(err, "cannot remove %s", path);
@@ -175,7 +192,7 @@ bool file_exists(const char *path)
 
 int file_lock(const char *path, int wait_ms, struct error *err)
 {
-    if (!file_make_directories(parent_of(path).s, err))
+    if (!check_length(path, err) || !file_make_directories(parent_of(path).s, err))
         return -1;
     int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0) {
@@ -221,7 +238,8 @@ static bool remove_at(int parent, const char *name, int depth)
 
 bool file_remove_tree(const char *path, struct error *err)
 {
-    return remove_at(AT_FDCWD, path, 0) || FAIL_ERRNO(err, "cannot remove %s", path);
+    return check_length(path, err) &&
+           (remove_at(AT_FDCWD, path, 0) || FAIL_ERRNO(err, "cannot remove %s", path));
 }
 
 bool file_directory_empty(const char *path)

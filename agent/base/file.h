@@ -8,6 +8,9 @@
 
 #define FILE_READ_MAX (16 << 20)
 
+/* Of what is written, made, locked or removed here. It leaves room in a struct text for a draft's name. */
+#define FILE_PATH_MAX 367
+
 /* The content, terminated; the caller frees it. A missing file is FAULT_NOT_FOUND. */
 char *file_read(const char *path, struct error *err);
 /* Likewise, for a file that a person edits: it must pass encoding_check. */

@@ -34,13 +34,27 @@ bool text_append(char *buffer, size_t size, const char *format, ...)
     return whole;
 }
 
+void text_mark_cut(char *buffer, size_t size)
+{
+    size_t end = size - sizeof "...";
+    while (end > 0 && size - end < sizeof "..." + 3 && ((unsigned char)buffer[end] & 0xc0) == 0x80)
+        end--; /* so that no half of a UTF-8 character is left */
+    memset(buffer + end, '.', size - 1 - end);
+}
+
 struct text text_of(const char *format, ...)
 {
     struct text text;
     va_list args;
     va_start(args, format);
-    format_into(text.s, sizeof text.s, format, args);
+    bool whole = format_into(text.s, sizeof text.s, format, args);
     va_end(args);
+    if (!whole) {
+        text_mark_cut(text.s, sizeof text.s);
+        if (text.s[strcspn(text.s, " /")] == '/')
+            for (char *slash = text.s; (slash = strchr(slash, '/')) != NULL;)
+                *slash = '\\';
+    }
     return text;
 }
 

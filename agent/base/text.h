@@ -16,9 +16,17 @@ bool text_append(char *buffer, size_t size, const char *format, ...) __attribute
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
 #define TEXT_COPY(array, source) text_format(array, sizeof(array), "%s", source)
 
-/* A short string by value, for paths and arguments: text_of("%d", n).s lives until the statement ends. */
+/* Ends a full buffer with "...", to show that there was more. */
+void text_mark_cut(char *buffer, size_t size);
+
+/* A short string by value, for paths and arguments: text_of("%d", n).s lives until the statement ends.
+ *
+ * What is longer than TEXT_MAX is cut and ends in "...". A cut path must not name another file, so its
+ * slashes become backslashes: that makes it one name, longer than NAME_MAX, which the kernel refuses. A text
+ * with a blank before its first slash is taken for a sentence, and keeps its slashes. */
+#define TEXT_MAX 383
 struct text {
-    char s[384];
+    char s[TEXT_MAX + 1];
 };
 struct text text_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -17,10 +17,10 @@ static bool set_name(char *field, size_t size, const char *name, const char *wha
 bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err)
 {
     memset(settings->heartbeat, 0, sizeof settings->heartbeat);
-    struct text copy = text_of("%s", names);
+    AUTO_FREE char *copy = must(strdup(names));
     char *rest;
     int count = 0;
-    for (char *name = strtok_r(copy.s, ", \t", &rest); name != NULL; name = strtok_r(NULL, ", \t", &rest)) {
+    for (char *name = strtok_r(copy, ", \t", &rest); name != NULL; name = strtok_r(NULL, ", \t", &rest)) {
         if (count == HEARTBEAT_MAX)
             return FAIL(err, FAULT_USAGE, "name at most %d heartbeat interfaces", HEARTBEAT_MAX);
         if (!set_name(settings->heartbeat[count++], sizeof settings->heartbeat[0], name, "an interface", err))

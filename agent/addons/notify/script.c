@@ -37,7 +37,8 @@ static void export_fields(const json_t *record)
     };
     for (size_t i = 0; i < COUNT(fields); i++) {
         char value[1024];
-        TEXT_COPY(value, json_text(record, fields[i][1]));
+        if (!TEXT_COPY(value, json_text(record, fields[i][1])))
+            text_mark_cut(value, sizeof value);
         setenv(fields[i][0], value, 1);
     }
     setenv("MQHA_SEQ", text_of("%" PRId64, json_int(record, "seq")).s, 1);

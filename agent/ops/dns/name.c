@@ -22,11 +22,11 @@ static bool is_interface(const char *name)
 
 static bool parse_interfaces(const char *text, struct dns_name *dns)
 {
-    struct text copy = text_of("%s", text);
-    char *comma = strchr(copy.s, ',');
+    AUTO_FREE char *copy = must(strdup(text));
+    char *comma = strchr(copy, ',');
     if (comma != NULL)
         *comma = '\0';
-    const char *first = text_trim(copy.s);
+    const char *first = text_trim(copy);
     const char *second = comma != NULL ? text_trim(comma + 1) : "";
     return is_interface(first) && (comma == NULL || is_interface(second)) &&
            TEXT_FORMAT(dns->interfaces, "%s%s%s", first, comma != NULL ? "," : "", second);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <fts.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -126,10 +127,12 @@ bool adopt_copy(const struct qm *qm, const struct profile *profile, const char *
     AUTO_FREE char *root = realpath(source, NULL);
     if (root == NULL)
         return FAIL_ERRNO(err, "cannot find %s", source);
+    AUTO_FREE char *beside = NULL;
+    if (asprintf(&beside, "%s%s", root, profile->adopt_beside) < 0)
+        return FAIL_ERRNO(err, "cannot copy %s", source);
     if (!look_over(root, "", &before, err) || !copy(root, target.s, err) ||
         (profile->adopt_beside[0] != '\0' &&
-         !copy(text_of("%s%s", root, profile->adopt_beside).s,
-               text_of("%s%s", target.s, profile->adopt_beside).s, err)) ||
+         !copy(beside, text_of("%s%s", target.s, profile->adopt_beside).s, err)) ||
         !look_over(root, "", &after, err))
         return false;
     if (before.stamp != after.stamp)

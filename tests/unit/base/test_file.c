@@ -1,6 +1,8 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -129,4 +131,31 @@ TEST(standard_input_is_checked_like_a_file)
     dup2(fd, STDIN_FILENO);
     CHECK_FAILS(file_read_input(&(const char *){"-"}, &problem), FAULT_USAGE, "standard input has NUL bytes");
     dup2(usual, STDIN_FILENO);
+}
+
+TEST(a_cut_path_names_no_file)
+{
+    char slashes[400] = "";
+    memset(slashes, '/', sizeof slashes - 1);
+    CHECK_OK(file_write("kept/f", "", 0644, &problem) && file_write("also kept/f", "", 0644, &problem));
+    struct text cut = text_of("kept%sother", slashes);
+    CHECK(open(cut.s, O_RDONLY | O_CREAT | O_CLOEXEC, 0600) < 0 && errno == ENAMETOOLONG);
+    CHECK(access(text_of("%s/f", cut.s).s, F_OK) != 0 && errno == ENAMETOOLONG);
+
+    const struct text paths[] = {cut, text_of("also kept%sother", slashes)};
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        const char *path = paths[i].s;
+        CHECK_FAILS(file_remove_tree(path, &problem), FAULT_USAGE, "longer than 367 bytes");
+        CHECK_FAILS(file_remove(path, &problem), FAULT_USAGE, "longer than 367 bytes");
+        CHECK_FAILS(file_write(path, "", 0644, &problem), FAULT_USAGE, "longer than 367 bytes");
+        CHECK_FAILS(file_make_directories(path, &problem), FAULT_USAGE, "longer than 367 bytes");
+        CHECK_FAILS(file_lock(path, 0, &problem) >= 0, FAULT_USAGE, "longer than 367 bytes");
+    }
+    CHECK(file_exists("kept/f") && file_exists("also kept/f"));
+}
+
+TEST(the_longest_path_can_be_written)
+{
+    CHECK_OK(file_write(text_of("%0200d/%0*d/f", 0, FILE_PATH_MAX - 203, 0).s, "", 0644, &problem));
+    CHECK(!file_write(text_of("%0200d/%0*d/fg", 0, FILE_PATH_MAX - 203, 0).s, "", 0644, &problem));
 }

@@ -83,3 +83,13 @@ TEST(an_error_can_quote_itself)
     CHECK_TEXT(problem.text, "outer: inner");
     CHECK_INT(problem.kind, 4);
 }
+
+TEST(a_cut_is_visible_and_splits_no_character)
+{
+    CHECK_TEXT(text_of("/%0*d", TEXT_MAX - 1, 7).s + TEXT_MAX - 3, "007");
+    CHECK_TEXT(text_of("%0*d", TEXT_MAX + 1, 7).s + TEXT_MAX - 4, "0...");
+    CHECK_TEXT(text_of("%0*d\xe2\x82\xac and more", TEXT_MAX - 5, 7).s + TEXT_MAX - 6, "7.....");
+    CHECK(text_starts(text_of("cannot open /a/b: %0400d", 0).s, "cannot open /a/b: 0"));
+    error_set(&problem, FAULT_FAILED, "%01000d", 0);
+    CHECK(text_ends(problem.text, "0..."));
+}
