@@ -59,6 +59,16 @@ int ip_bits(const struct in6_addr *ip)
     return 8 * (int)ip_size(ip);
 }
 
+union ip_socket_address ip_socket_address(const struct in6_addr *ip, int port)
+{
+    /* The family and the port lie at the same place in both. */
+    union ip_socket_address address = {
+        .v6 = {.sin6_family = ip_family(ip), .sin6_port = htons((uint16_t)port)}};
+    void *place = ip_family(ip) == AF_INET ? (void *)&address.v4.sin_addr : &address.v6.sin6_addr;
+    memcpy(place, ip_bytes(ip), ip_size(ip));
+    return address;
+}
+
 bool ip_equal(const struct in6_addr *a, const struct in6_addr *b)
 {
     return IN6_ARE_ADDR_EQUAL(a, b);

@@ -29,6 +29,14 @@ const uint8_t *ip_bytes(const struct in6_addr *ip);
 size_t ip_size(const struct in6_addr *ip);
 int ip_bits(const struct in6_addr *ip);
 
+/* For bind, connect and sendto, which take the whole union's size for either family. */
+union ip_socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+union ip_socket_address ip_socket_address(const struct in6_addr *ip, int port);
+
 bool ip_equal(const struct in6_addr *a, const struct in6_addr *b);
 bool ip_is_any(const struct in6_addr *ip); /* 0.0.0.0 or :: */
 

@@ -40,20 +40,9 @@ void loop_turn(struct loop *loop, int wait_ms)
     loop->count = 0;
 }
 
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
-static int open_for(const struct place *place, union address *address)
+static int open_for(const struct place *place, union ip_socket_address *address)
 {
-    in_port_t port = htons((uint16_t)place->port);
-    *address = (union address){.v6 = {.sin6_family = AF_INET6, .sin6_port = port, .sin6_addr = place->ip}};
-    if (ip_family(&place->ip) == AF_INET) {
-        address->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = port};
-        memcpy(&address->v4.sin_addr, ip_bytes(&place->ip), ip_size(&place->ip));
-    }
+    *address = ip_socket_address(&place->ip, place->port);
     return socket(ip_family(&place->ip), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
@@ -74,7 +63,7 @@ static void tune(int fd, int idle_s)
 
 int socket_listen(const struct place *place, struct error *err)
 {
-    union address address;
+    union ip_socket_address address;
     int fd = open_for(place, &address);
     if (fd >= 0) {
         set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
@@ -104,7 +93,7 @@ int socket_accept(int listener)
 
 int socket_dial(const struct place *place)
 {
-    union address address;
+    union ip_socket_address address;
     int fd = open_for(place, &address);
     if (fd < 0)
         return -1;

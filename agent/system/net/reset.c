@@ -62,20 +62,6 @@ static struct tcphdr bare_ack(const struct tcp_ends *ends)
     return header;
 }
 
-union socket_address {
-    struct sockaddr any;
-    struct sockaddr_in ipv4;
-    struct sockaddr_in6 ipv6;
-};
-
-static union socket_address socket_address_of(const struct in6_addr *ip)
-{
-    union socket_address address = {.ipv6 = {.sin6_family = ip_family(ip)}};
-    void *place = ip_family(ip) == AF_INET ? (void *)&address.ipv4.sin_addr : &address.ipv6.sin6_addr;
-    memcpy(place, ip_bytes(ip), ip_size(ip));
-    return address;
-}
-
 static void provoke_family(int family, const struct tcp_ends *connections, size_t count)
 {
     AUTO_CLOSE int fd = socket(family, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_TCP);
@@ -83,8 +69,8 @@ static void provoke_family(int family, const struct tcp_ends *connections, size_
     for (size_t i = 0; fd >= 0 && i < count; i++) {
         if (ip_family(&connections[i].local) != family)
             continue;
-        union socket_address from = socket_address_of(&connections[i].local);
-        union socket_address to = socket_address_of(&connections[i].remote);
+        union ip_socket_address from = ip_socket_address(&connections[i].local, 0);
+        union ip_socket_address to = ip_socket_address(&connections[i].remote, 0);
         struct tcphdr ack = bare_ack(&connections[i]);
         if (bind(fd, &from.any, sizeof from) == 0)
             sendto(fd, &ack, sizeof ack, MSG_DONTWAIT, &to.any, sizeof to);

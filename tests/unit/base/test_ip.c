@@ -73,3 +73,13 @@ TEST(an_address_with_a_port)
     CHECK(!ip_parse_with_port("192.0.2.1", 0, &ip, &port));
     CHECK(!ip_parse_with_port(text_of("192.0.2.1:1%400s", "2").s, 0, &ip, &port));
 }
+
+TEST(a_socket_address_of_either_family)
+{
+    struct in6_addr ip = ip_of("192.0.2.1");
+    struct sockaddr_in v4 = ip_socket_address(&ip, 53).v4;
+    CHECK(v4.sin_family == AF_INET && ntohs(v4.sin_port) == 53 && ntohl(v4.sin_addr.s_addr) == 0xc0000201);
+    ip = ip_of("2001:db8::1");
+    struct sockaddr_in6 v6 = ip_socket_address(&ip, 53).v6;
+    CHECK(v6.sin6_family == AF_INET6 && ntohs(v6.sin6_port) == 53 && ip_equal(&v6.sin6_addr, &ip));
+}
