@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/spawn.h"
-#include "ha/service/cmd_config.h"
+#include "ha/service/cmd_service.h"
 #include "ha/service/config.h"
 #include "programs/cli/audit.h"
 #include "programs/cli/await.h"

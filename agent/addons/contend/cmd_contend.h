@@ -5,13 +5,8 @@
 #include "addons/contend/contender.h"
 #include "programs/cli/command.h"
 
-/* contend.c */
 operation_fn op_contend, op_contend_enable, op_contend_disable;
-
-/* contend_reports.c */
 operation_fn op_contend_status, op_contend_check, op_contend_uri, op_contend_events, op_contend_password;
-
-/* contend_control.c */
 operation_fn op_contend_handover, op_contend_address, op_contend_dns, op_contend_config, op_contend_apply;
 
 /* Runs an operation in a process of its own, which is given up after that time and CONTEND_PATIENCE_MS: a

@@ -1,11 +1,11 @@
 /* What any machine can tell of a queue manager in a shared directory. */
+#include "ops/status/cmd_status.h"
 #include "addons/contend/cmd_contend.h"
 #include "addons/contend/standing.h"
 #include "addons/contend/trust.h"
 #include "base/file.h"
-#include "ha/service/cmd_config.h"
+#include "ha/service/cmd_service.h"
 #include "ha/service/volume_layout.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 
 static void print_standing(const json_t *standing)

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "addons/router/balance.h"
+#include "addons/router/cmd_route.h"
 #include "addons/router/rules_file.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 
 #define PUTS_MAX 10000000

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "addons/router/activemq_xml.h"
+#include "addons/router/cmd_route.h"
 #include "addons/router/rules.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "system/tls/crypto.h"

@@ -1,9 +1,14 @@
-/* What the commands on the pair's routers share. */
+/* The commands on the pair's routers, and what they share. */
 #ifndef MQHA_ADDONS_ROUTER_CMD_ROUTE_H
 #define MQHA_ADDONS_ROUTER_CMD_ROUTE_H
 
 #include "addons/router/cib.h"
 #include "base/json.h"
+#include "programs/cli/command.h"
+
+operation_fn op_route_explain, op_route_check, op_route_create, op_route_apply, op_route_delete;
+operation_fn op_route_suspend, op_route_drain, op_route_resume, op_route_network;
+operation_fn op_route_status, op_route_rules, op_route_events;
 
 struct routers {
     xmlDoc *cib;

@@ -3,7 +3,7 @@
 #include "addons/router/resource.h"
 #include "base/file.h"
 #include "ha/peer/client.h"
-#include "programs/cli/operations.h"
+#include "ops/status/cmd_status.h"
 #include "programs/cli/terminal.h"
 #include "system/pacemaker/cib.h"
 

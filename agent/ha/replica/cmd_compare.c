@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "programs/cli/operations.h"
+#include "ha/replica/cmd_replica.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
 #include "state/paths.h"

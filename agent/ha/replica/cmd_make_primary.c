@@ -1,13 +1,13 @@
 /* An operator's choice of the copy that counts: after a partition, or for a node that is alone or was left
  * half synchronized. */
 #include "base/clock.h"
+#include "ha/replica/cmd_replica.h"
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
 #include "ha/replica/promotion.h"
 #include "ha/replica/replica.h"
 #include "ha/replica/resync_snapshot.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"

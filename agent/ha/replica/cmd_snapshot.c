@@ -1,6 +1,6 @@
 /* The snapshots of copies that lost a partition. */
+#include "ha/replica/cmd_replica.h"
 #include "ha/replica/snapshots.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"

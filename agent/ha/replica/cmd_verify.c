@@ -1,8 +1,8 @@
 /* Comparing the two copies block by block while they are in use, and mending what differs. */
 #include "base/clock.h"
 #include "base/paths.h"
+#include "ha/replica/cmd_replica.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"

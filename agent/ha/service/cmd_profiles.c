@@ -4,7 +4,7 @@
 
 #include "base/paths.h"
 #include "core/qm.h"
-#include "programs/cli/operations.h"
+#include "ha/service/cmd_service.h"
 #include "programs/cli/terminal.h"
 #include "system/broker/installation.h"
 

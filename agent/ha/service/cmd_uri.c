@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "ha/service/cmd_service.h"
 #include "ha/service/handoff.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
 #include "system/broker/uri.h"

@@ -8,10 +8,10 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "ha/witness/cmd_witness.h"
 #include "ha/witness/keys.h"
 #include "ha/witness/server.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 
 static bool switch_service(bool on, struct error *err)

@@ -1,8 +1,8 @@
 /* The witness, from the pair's side: adding, removing and showing it. */
 #include "base/clock.h"
 #include "ha/witness/client.h"
+#include "ha/witness/cmd_witness.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"

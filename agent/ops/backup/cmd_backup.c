@@ -1,4 +1,6 @@
 /* Writing a backup. docs/backup.md has the manifest's fields. */
+#include "ops/backup/cmd_backup.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -21,7 +23,6 @@
 #include "ops/backup/snapshot.h"
 #include "ops/backup/tarball.h"
 #include "ops/dns/name.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"

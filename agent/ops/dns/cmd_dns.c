@@ -1,6 +1,7 @@
 /* The DNS name that follows a queue manager. */
+#include "ops/dns/cmd_dns.h"
+
 #include "ops/dns/publish.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/paths.h"

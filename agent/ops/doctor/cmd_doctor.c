@@ -1,7 +1,8 @@
 /* Could the other node take over now? */
+#include "ops/doctor/cmd_doctor.h"
+
 #include "ops/doctor/live_rules.h"
 #include "ops/doctor/run.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"
 #include "state/paths.h"

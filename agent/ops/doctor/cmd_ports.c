@@ -10,13 +10,41 @@
 #include "base/paths.h"
 #include "ha/witness/records.h"
 #include "ops/dns/publish.h"
+#include "ops/doctor/cmd_doctor.h"
 #include "ops/doctor/firewall.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 #include "state/settings.h"
 
 #define COLUMNS 8
+
+void ports_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules)
+{
+    firewall_add(flows,
+                 (struct flow){text_of("clients of router %s", router->name).s, FLOW_IN, "tcp",
+                               rules->listen.port, .other = "clients",
+                               .own_address = ip_text(&rules->listen.ip).s, .interface = router->interface});
+    for (const struct routing_channel *each = rules->channels; each < rules->channels + rules->channel_count;
+         each++)
+        firewall_add(flows, (struct flow){text_of("channel %s of router %s", each->name, router->name).s,
+                                          FLOW_OUT, "tcp", each->address.port, .other = each->qmgr_name,
+                                          .other_address = ip_text(&each->address.ip).s});
+    /* They enter a second time, by the dummy interface of addons/router/return_path.h. */
+    if (rules->mode == MODE_CONNECTIONS)
+        firewall_add(flows, (struct flow){text_of("replies through router %s", router->name).s, FLOW_IN,
+                                          "tcp", .other = "its brokers", .interface = "mqha*"});
+}
+
+void ports_of_web(json_t *flows, const struct site *site)
+{
+    for (const struct site_place *place = site->places; place < site->places + site->count; place++) {
+        struct text address = ip_text(&place->ip);
+        bool any = text_is(address.s, "0.0.0.0") || text_is(address.s, "::");
+        if (!text_starts(address.s, "127.") && !text_is(address.s, "::1") && !place->optional)
+            firewall_add(flows, (struct flow){"mqha-web", FLOW_IN, "tcp", place->port, .other = "monitors",
+                                              .own_address = any ? NULL : address.s});
+    }
+}
 
 static bool add_node(json_t *flows, struct error *err)
 {
@@ -45,7 +73,7 @@ static void add_services(json_t *flows)
     struct site site;
     struct error why;
     if (settings_read(SETTINGS_FILE, &settings, &why) && listen_parse(settings.web_listen.s, "", &site, &why))
-        firewall_of_web(flows, &site);
+        ports_of_web(flows, &site);
     else
         warn("mqha-web is left out: %s", why.text);
 }
@@ -59,7 +87,7 @@ static void add_routers(json_t *flows)
     for (const struct router_definition *each = routers.each; each < routers.each + routers.count; each++) {
         AUTO_ROUTING struct routing *rules = router_rules(each, &why);
         if (rules != NULL)
-            firewall_of_router(flows, each, rules);
+            ports_of_router(flows, each, rules);
         else
             warn("router %s is left out: %s", each->name, why.text);
     }

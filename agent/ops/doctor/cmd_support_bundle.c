@@ -11,8 +11,8 @@
 #include "base/spawn.h"
 #include "ha/peer/client.h"
 #include "ops/doctor/bundle.h"
+#include "ops/doctor/cmd_doctor.h"
 #include "ops/doctor/redact.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 
 #define DIAL_WAIT_MS 1500

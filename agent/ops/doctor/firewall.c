@@ -5,45 +5,24 @@
 #define PORT_TRAPS 162
 #define PORT_NFS 2049
 
-enum {
-    IN = 1,
-    OUT = 2
-};
-
-/* NULL leaves a thing open. */
-struct flow {
-    const char *purpose;
-    int directions;
-    const char *protocol;
-    int port; /* the destination's */
-    int last_port;
-    const char *other; /* who is at the far end */
-    const char *other_address;
-    const char *own_address;
-    const char *interface;
-    int source_port;
-    const char *types; /* of ICMP */
-    const char *only_if;
-};
-
 static json_t *ports(int first, int last)
 {
     return first == 0 ? json_null()
                       : json_string((last > 0 ? text_of("%d-%d", first, last) : text_of("%d", first)).s);
 }
 
-static void add(json_t *flows, struct flow flow)
+void firewall_add(json_t *flows, struct flow flow)
 {
-    for (int direction = IN; direction <= OUT; direction++) {
+    for (int direction = FLOW_IN; direction <= FLOW_OUT; direction++) {
         if ((flow.directions & direction) == 0)
             continue;
         const char *const ends[2][2] = {{flow.other, flow.other_address}, {"this machine", flow.own_address}};
-        const char *const *from = ends[direction == OUT];
-        const char *const *to = ends[direction == IN];
+        const char *const *from = ends[direction == FLOW_OUT];
+        const char *const *to = ends[direction == FLOW_IN];
         json_array_append_new(
             flows,
             json_pack("{ss ss ss? ss ss? so ss ss? ss so ss? ss?}", "purpose", flow.purpose, "direction",
-                      direction == IN ? "in" : "out", "interface", flow.interface, "source", from[0],
+                      direction == FLOW_IN ? "in" : "out", "interface", flow.interface, "source", from[0],
                       "source_address", from[1], "source_ports", ports(flow.source_port, 0), "destination",
                       to[0], "destination_address", to[1], "protocol", flow.protocol, "ports",
                       ports(flow.port, flow.last_port), "types", flow.types, "only_if", flow.only_if));
@@ -53,7 +32,7 @@ static void add(json_t *flows, struct flow flow)
 /* link: that of a heartbeat, or HEARTBEAT_MAX for replication. */
 static void add_between(json_t *flows, const struct group *group, int link, struct flow flow)
 {
-    flow.directions = IN | OUT;
+    flow.directions = FLOW_IN | FLOW_OUT;
     flow.other = group != NULL ? group->peer.name : "the other node";
     if (group != NULL) {
         const struct endpoint *own =
@@ -63,7 +42,7 @@ static void add_between(json_t *flows, const struct group *group, int link, stru
         flow.other_address =
             (link < HEARTBEAT_MAX ? &group->peer.heartbeat[link] : &group->peer.replication)->address;
     }
-    add(flows, flow);
+    firewall_add(flows, flow);
 }
 
 static bool replication_has_own_link(const struct group *group)
@@ -78,8 +57,8 @@ static bool replication_has_own_link(const struct group *group)
 /* A name's settings are on the volume, so the standby cannot tell whether there is one. */
 static void add_any_dns(json_t *flows)
 {
-    add(flows, (struct flow){"DNS updates", OUT, "udp", PORT_DNS, .other = "the DNS server",
-                             .only_if = "a DNS name is set"});
+    firewall_add(flows, (struct flow){"DNS updates", FLOW_OUT, "udp", PORT_DNS, .other = "the DNS server",
+                                      .only_if = "a DNS name is set"});
 }
 
 void firewall_of_node(json_t *flows, const struct group *group, const struct witness *witness)
@@ -103,26 +82,27 @@ void firewall_of_node(json_t *flows, const struct group *group, const struct wit
                 (struct flow){"drill", .protocol = "tcp", .port = PORT_DRILL, .only_if = "a drill is run"});
 
     if (witness == NULL)
-        add(flows, (struct flow){"witness", OUT, "tcp", PORT_WITNESS, .other = "the witness",
-                                 .only_if = "one is added"});
+        firewall_add(flows, (struct flow){"witness", FLOW_OUT, "tcp", PORT_WITNESS, .other = "the witness",
+                                          .only_if = "one is added"});
     for (int i = 0; witness != NULL && i < witness->address_count; i++)
-        add(flows, (struct flow){"witness", OUT, "tcp", PORT_WITNESS, .other = witness->name,
-                                 .other_address = witness->addresses[i]});
+        firewall_add(flows, (struct flow){"witness", FLOW_OUT, "tcp", PORT_WITNESS, .other = witness->name,
+                                          .other_address = witness->addresses[i]});
     add_any_dns(flows);
 }
 
 void firewall_of_witness(json_t *flows)
 {
-    add(flows, (struct flow){"witness", IN, "tcp", PORT_WITNESS, .other = "its pairs' nodes"});
+    firewall_add(flows, (struct flow){"witness", FLOW_IN, "tcp", PORT_WITNESS, .other = "its pairs' nodes"});
 }
 
 static void add_clients(json_t *flows, const struct qm *qm, bool moves)
 {
-    add(flows, (struct flow){text_of("clients of %s", qm->name).s, IN, "tcp", qm->port, .other = "clients"});
+    firewall_add(flows, (struct flow){text_of("clients of %s", qm->name).s, FLOW_IN, "tcp", qm->port,
+                                      .other = "clients"});
     /* To a firewall that tracks connections, the packets of system/net/reset.h are no replies. */
     if (moves)
-        add(flows, (struct flow){text_of("resets of %s", qm->name).s, OUT, "tcp", .other = "clients",
-                                 .source_port = qm->port});
+        firewall_add(flows, (struct flow){text_of("resets of %s", qm->name).s, FLOW_OUT, "tcp",
+                                          .other = "clients", .source_port = qm->port});
 }
 
 void firewall_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns)
@@ -130,33 +110,19 @@ void firewall_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *d
     add_clients(flows, qm, qm->replicated);
     /* Membership is in the broker's configuration, which the standby cannot read either. */
     if (qm->replicated && text_starts(qm->profile, "activemq"))
-        add(flows,
-            (struct flow){text_of("bridges to %s", qm->name).s, OUT, "tcp", qm->port,
-                          .other = "its floating address", .only_if = "it is in a network of brokers"});
+        firewall_add(flows, (struct flow){text_of("bridges to %s", qm->name).s, FLOW_OUT, "tcp", qm->port,
+                                          .other = "its floating address",
+                                          .only_if = "it is in a network of brokers"});
     if (dns != NULL)
-        add(flows, (struct flow){text_of("DNS updates of %s", qm->name).s, OUT, "udp", dns->port,
-                                 .other = "the DNS server", .other_address = dns->server});
-}
-
-void firewall_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules)
-{
-    add(flows, (struct flow){text_of("clients of router %s", router->name).s, IN, "tcp", rules->listen.port,
-                             .other = "clients", .own_address = ip_text(&rules->listen.ip).s,
-                             .interface = router->interface});
-    for (const struct routing_channel *each = rules->channels; each < rules->channels + rules->channel_count;
-         each++)
-        add(flows, (struct flow){text_of("channel %s of router %s", each->name, router->name).s, OUT, "tcp",
-                                 each->address.port, .other = each->qmgr_name,
-                                 .other_address = ip_text(&each->address.ip).s});
-    /* They enter a second time, by the dummy interface of addons/router/return_path.h. */
-    if (rules->mode == MODE_CONNECTIONS)
-        add(flows, (struct flow){text_of("replies through router %s", router->name).s, IN, "tcp",
-                                 .other = "its brokers", .interface = "mqha*"});
+        firewall_add(flows,
+                     (struct flow){text_of("DNS updates of %s", qm->name).s, FLOW_OUT, "udp", dns->port,
+                                   .other = "the DNS server", .other_address = dns->server});
 }
 
 void firewall_of_contender(json_t *flows)
 {
-    add(flows, (struct flow){"shared directories", OUT, "tcp", PORT_NFS, .other = "the NFS server"});
+    firewall_add(flows,
+                 (struct flow){"shared directories", FLOW_OUT, "tcp", PORT_NFS, .other = "the NFS server"});
     add_any_dns(flows);
 }
 
@@ -165,31 +131,24 @@ void firewall_of_contended(json_t *flows, const struct qm *qm)
     add_clients(flows, qm, true);
 }
 
-void firewall_of_web(json_t *flows, const struct site *site)
-{
-    for (const struct site_place *place = site->places; place < site->places + site->count; place++) {
-        struct text address = ip_text(&place->ip);
-        bool any = text_is(address.s, "0.0.0.0") || text_is(address.s, "::");
-        if (!text_starts(address.s, "127.") && !text_is(address.s, "::1") && !place->optional)
-            add(flows, (struct flow){"mqha-web", IN, "tcp", place->port, .other = "monitors",
-                                     .own_address = any ? NULL : address.s});
-    }
-}
-
 void firewall_of_snmp(json_t *flows)
 {
     static const char when[] = "snmpd is set up";
-    add(flows, (struct flow){"SNMP polls", IN, "udp", PORT_SNMP, .other = "monitors", .only_if = when});
-    add(flows, (struct flow){"SNMP traps", OUT, "udp", PORT_TRAPS, .other = "monitors", .only_if = when});
+    firewall_add(
+        flows, (struct flow){"SNMP polls", FLOW_IN, "udp", PORT_SNMP, .other = "monitors", .only_if = when});
+    firewall_add(flows, (struct flow){"SNMP traps", FLOW_OUT, "udp", PORT_TRAPS, .other = "monitors",
+                                      .only_if = when});
 }
 
 void firewall_of_network(json_t *flows)
 {
     static const char ipv6[] = "IPv6 is used";
-    add(flows, (struct flow){"address resolution", IN | OUT, "arp", .other = "neighbours"});
-    add(flows, (struct flow){"errors and path MTU", IN | OUT, "icmp", .other = "anyone", .types = "3"});
-    add(flows, (struct flow){"errors and path MTU", IN | OUT, "icmpv6", .other = "anyone", .types = "1-4",
-                             .only_if = ipv6});
-    add(flows, (struct flow){"neighbour discovery", IN | OUT, "icmpv6", .other = "neighbours",
-                             .types = "130-136,143", .only_if = ipv6});
+    firewall_add(flows,
+                 (struct flow){"address resolution", FLOW_IN | FLOW_OUT, "arp", .other = "neighbours"});
+    firewall_add(flows, (struct flow){"errors and path MTU", FLOW_IN | FLOW_OUT, "icmp", .other = "anyone",
+                                      .types = "3"});
+    firewall_add(flows, (struct flow){"errors and path MTU", FLOW_IN | FLOW_OUT, "icmpv6", .other = "anyone",
+                                      .types = "1-4", .only_if = ipv6});
+    firewall_add(flows, (struct flow){"neighbour discovery", FLOW_IN | FLOW_OUT, "icmpv6",
+                                      .other = "neighbours", .types = "130-136,143", .only_if = ipv6});
 }

@@ -8,10 +8,31 @@
 #ifndef MQHA_OPS_DOCTOR_FIREWALL_H
 #define MQHA_OPS_DOCTOR_FIREWALL_H
 
-#include "addons/router/rules.h"
-#include "addons/web/listen.h"
 #include "ops/dns/name.h"
 #include "state/witness_file.h"
+
+enum {
+    FLOW_IN = 1,
+    FLOW_OUT = 2
+};
+
+/* NULL leaves a thing open. */
+struct flow {
+    const char *purpose;
+    int directions;
+    const char *protocol;
+    int port; /* the destination's */
+    int last_port;
+    const char *other; /* who is at the far end */
+    const char *other_address;
+    const char *own_address;
+    const char *interface;
+    int source_port;
+    const char *types; /* of ICMP */
+    const char *only_if;
+};
+
+void firewall_add(json_t *flows, struct flow flow);
 
 /* group is NULL before pairing, and witness without one; their addresses are then left open. */
 void firewall_of_node(json_t *flows, const struct group *group, const struct witness *witness);
@@ -20,14 +41,10 @@ void firewall_of_witness(json_t *flows);
 /* dns is NULL unless it has a name. */
 void firewall_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns);
 
-/* The same on both nodes, since either may run it. */
-void firewall_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules);
-
 /* What a machine with contenders needs once, and what each of their queue managers adds. */
 void firewall_of_contender(json_t *flows);
 void firewall_of_contended(json_t *flows, const struct qm *qm);
 
-void firewall_of_web(json_t *flows, const struct site *site);
 void firewall_of_snmp(json_t *flows);
 
 /* What IP itself needs, and floating addresses too. */

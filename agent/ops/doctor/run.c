@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "addons/router/cib.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/paths.h"
@@ -34,6 +33,14 @@ static void add_drift(void *context, const struct drift *drift)
                 drift->fix);
 }
 
+static bool has_router(const xmlNode *cib)
+{
+    FOR_EACH_ELEMENT (each, xml_child(xml_child(cib, "configuration"), "resources"), "primitive")
+        if (text_is(xml_get(each, "provider"), "mqha") && text_is(xml_get(each, "type"), "router"))
+            return true;
+    return false;
+}
+
 /* The CIB is both nodes'. Its findings go by the name of the first, so that they read alike whoever looked.
  * Without it, this node's own definitions say what to look at. */
 static bool look_at_cib(const struct group *group, json_t *needs, json_t *findings, bool *routes)
@@ -44,8 +51,7 @@ static bool look_at_cib(const struct group *group, json_t *needs, json_t *findin
         cib_read(xmlDocGetRootElement(document), group->self.id, cib);
     bool known = cib->known;
     if (known) {
-        struct router_definition routers[ROUTER_MAX];
-        *routes = cib_read_routers(xmlDocGetRootElement(document), routers) > 0;
+        *routes = has_router(xmlDocGetRootElement(document));
         for (const struct cib_qm *qm = cib->qms; qm < cib->qms + cib->qm_count; qm++)
             add_need(needs, &qm->def, endpoints_text(qm->addresses, qm->address_count).s);
         cib_audit(xmlDocGetRootElement(document), cib, group->timing, add_drift,

@@ -1,5 +1,7 @@
 /* Proves this pair on a scratch queue manager. Each fault strikes that one alone, and is made on this node:
  * the crash while it runs here, and the loss of replication while it does not. */
+#include "ops/drill/cmd_drill.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
@@ -11,11 +13,10 @@
 #include "ha/service/pid_files.h"
 #include "ops/doctor/finding.h"
 #include "ops/doctor/run.h"
-#include "ops/drill/cmd_scratch.h"
 #include "ops/drill/load.h"
 #include "ops/drill/report.h"
+#include "ops/qm/cmd_qm.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 #include "state/group_file.h"
 #include "state/marks.h"

@@ -1,5 +1,3 @@
-#include "ops/drill/cmd_scratch.h"
-
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/socket.h>
@@ -9,8 +7,8 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "ops/qm/cmd_create.h"
-#include "programs/cli/operations.h"
+#include "ops/drill/cmd_drill.h"
+#include "ops/qm/cmd_qm.h"
 #include "programs/cli/recovery.h"
 #include "state/paths.h"
 #include "system/broker/profile.h"

@@ -1,5 +1,7 @@
 /* Forming a group, and taking in a replacement for a dead node. One node waits and the other leads; the
  * secret authenticates their TLS connection, over which the leader sends the group's key. */
+#include "ops/pair/cmd_pair.h"
+
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -10,7 +12,6 @@
 #include "ops/pair/cluster_setup.h"
 #include "ops/qm/provision.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"

@@ -1,6 +1,6 @@
 /* The group's nodes, links and keys. */
 #include "base/clock.h"
-#include "programs/cli/operations.h"
+#include "ops/pair/cmd_pair.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"
 #include "state/group_file.h"

@@ -1,7 +1,7 @@
 /* Stopping the whole group with no failover, and starting it again. */
 #include "base/clock.h"
+#include "ops/pair/cmd_pair.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"

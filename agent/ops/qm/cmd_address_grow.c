@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "ops/qm/cmd_qm.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"

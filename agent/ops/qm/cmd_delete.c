@@ -1,6 +1,6 @@
 /* Deleting a queue manager, and taking it out of HA. */
+#include "ops/qm/cmd_qm.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"

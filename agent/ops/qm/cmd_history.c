@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "ha/peer/client.h"
+#include "ops/qm/cmd_qm.h"
 #include "ops/qm/history.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 #include "state/paths.h"

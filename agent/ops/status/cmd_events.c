@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
-#include "programs/cli/operations.h"
+#include "ops/status/cmd_status.h"
 #include "programs/cli/terminal.h"
 #include "state/journal/journal.h"
 

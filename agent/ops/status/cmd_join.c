@@ -1,5 +1,3 @@
-#include "ops/status/cmd_join.h"
-
 #include "base/clock.h"
 #include "ha/service/handoff.h"
 #include "ha/service/service.h"
@@ -7,6 +5,7 @@
 #include "ha/service/warm_standby.h"
 #include "ops/dns/status.h"
 #include "ops/qm/cmd_standalone.h"
+#include "ops/status/cmd_status.h"
 #include "programs/cli/await.h"
 #include "state/control/client.h"
 #include "state/definitions.h"

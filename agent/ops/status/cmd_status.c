@@ -1,13 +1,12 @@
 /* status and dspmq. */
+#include "ops/status/cmd_status.h"
+
 #include <strings.h>
 
 #include "base/paths.h"
-#include "ha/service/cmd_config.h"
+#include "ha/service/cmd_service.h"
 #include "ha/service/volume_layout.h"
-#include "ops/status/cmd_join.h"
-#include "ops/status/cmd_watch.h"
 #include "programs/cli/await.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 #include "state/paths.h"
 #include "state/settings.h"

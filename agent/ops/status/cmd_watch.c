@@ -1,5 +1,3 @@
-#include "ops/status/cmd_watch.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -15,6 +13,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "ops/status/cmd_screen.h"
+#include "ops/status/cmd_status.h"
 #include "ops/status/health.h"
 #include "state/control/client.h"
 #include "state/control/lookout.h"

@@ -1,4 +1,6 @@
 /* The audit trail, read back from the system's journal: a line for each command. */
+#include "programs/cli/cmd_audit.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-journal.h>
@@ -6,7 +8,6 @@
 #include "base/clock.h"
 #include "core/qm.h"
 #include "programs/cli/audit.h"
-#include "programs/cli/operations.h"
 #include "programs/cli/terminal.h"
 #include "system/broker/process.h"
 

@@ -8,7 +8,10 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "programs/cli/operations.h"
+#include "ha/replica/cmd_replica.h"
+#include "ops/pair/cmd_pair.h"
+#include "ops/qm/cmd_qm.h"
+#include "ops/status/cmd_status.h"
 #include "programs/cli/parameters.h"
 #include "programs/cli/split_line.h"
 

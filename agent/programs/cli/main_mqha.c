@@ -1,9 +1,20 @@
 /* mqha: the native command. */
 #include "addons/contend/cmd_contend.h"
+#include "addons/router/cmd_route.h"
 #include "base/log.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "programs/cli/operations.h"
+#include "ha/replica/cmd_replica.h"
+#include "ha/service/cmd_service.h"
+#include "ha/witness/cmd_witness.h"
+#include "ops/backup/cmd_backup.h"
+#include "ops/dns/cmd_dns.h"
+#include "ops/doctor/cmd_doctor.h"
+#include "ops/drill/cmd_drill.h"
+#include "ops/pair/cmd_pair.h"
+#include "ops/qm/cmd_qm.h"
+#include "ops/status/cmd_status.h"
+#include "programs/cli/cmd_audit.h"
 #include "programs/cli/parameters.h"
 
 static bool list_with_ha(const struct options *options, struct error *err)

@@ -64,10 +64,6 @@ bool session_do_both(struct session *session, const char *operation, const struc
 bool session_need_ended(struct session *session, const struct qm *qm, const struct cib_qm *cib,
                         struct error *err);
 
-/* That no queue manager, appliance or other machine has it, and that it suits its interface. In configure.c.
- */
-bool address_check_free(struct session *session, const struct endpoint *endpoint, struct error *err);
-
 /* One atomic change to the CIB. */
 typedef void qm_edit_fn(xmlNode *cib, const struct qm *qm);
 bool session_edit(const struct qm *qm, qm_edit_fn *edit, struct error *err);

@@ -1,4 +1,5 @@
 #include "addons/router/rules_file.h"
+#include "ops/doctor/cmd_doctor.h"
 #include "ops/doctor/firewall.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
@@ -84,13 +85,13 @@ TEST(a_router_adds_its_clients_and_each_channel)
     REQUIRE(CHECK_OK(rules != NULL));
     const struct router_definition router = {.name = "FRONT", .interface = "eth0"};
     json_auto_t *flows = must(json_array());
-    firewall_of_router(flows, &router, rules);
+    ports_of_router(flows, &router, rules);
     CHECK_TEXT(listed(flows, "clients of router FRONT", "in").s, ">192.0.2.150 tcp 61613;");
     CHECK_TEXT(listed(flows, "channel A of router FRONT", "out").s, ">192.0.2.101 tcp 7001;");
     CHECK_TEXT(listed(flows, "channel B of router FRONT", "out").s, ">2001:db8::2 tcp 7002;");
     CHECK_TEXT(listed(flows, "replies through router FRONT", "in").s, "");
     rules->mode = MODE_CONNECTIONS;
-    firewall_of_router(flows, &router, rules);
+    ports_of_router(flows, &router, rules);
     CHECK_TEXT(listed(flows, "replies through router FRONT", "in").s, "> tcp ;");
 }
 
@@ -118,7 +119,7 @@ TEST(the_web_service_is_listed_only_beyond_loopback)
         struct site site;
         json_auto_t *flows = must(json_array());
         REQUIRE(CHECK_OK(listen_parse(rows[i][0], "", &site, &problem)));
-        firewall_of_web(flows, &site);
+        ports_of_web(flows, &site);
         CHECK_TEXT(listed(flows, "mqha-web", "in").s, rows[i][1]);
     }
 }

@@ -1,10 +1,18 @@
-/* Making a new queue manager, for the commands that differ in what it begins with. */
-#ifndef MQHA_OPS_QM_CMD_CREATE_H
-#define MQHA_OPS_QM_CMD_CREATE_H
+/* The commands that make, run, change and delete a queue manager, and what other commands use of them. */
+#ifndef MQHA_OPS_QM_CMD_QM_H
+#define MQHA_OPS_QM_CMD_QM_H
 
 #include "programs/cli/command.h"
 #include "programs/cli/session.h"
 #include "system/broker/profile.h"
+
+operation_fn op_create, op_delete, op_replicate, op_unreplicate;
+operation_fn op_start, op_stop, op_prefer, op_move, op_clean;
+operation_fn op_add_address, op_remove_address, op_grow, op_history;
+
+/* Checks that no queue manager, appliance or other machine has the address, and that it suits its interface.
+ */
+bool address_check_free(struct session *session, const struct endpoint *endpoint, struct error *err);
 
 /* What a new volume begins with. */
 struct filling {

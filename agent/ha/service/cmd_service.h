@@ -1,10 +1,15 @@
-/* A queue manager's broker configuration, as commands hand it to both nodes. */
-#ifndef MQHA_HA_SERVICE_CMD_CONFIG_H
-#define MQHA_HA_SERVICE_CMD_CONFIG_H
+/* The commands about a broker, and how commands hand its configuration to both nodes. */
+#ifndef MQHA_HA_SERVICE_CMD_SERVICE_H
+#define MQHA_HA_SERVICE_CMD_SERVICE_H
 
 #include "programs/cli/command.h"
 #include "programs/cli/session.h"
 #include "system/broker/profile.h"
+
+operation_fn op_config, op_apply, op_profiles, op_check_profiles, op_uri;
+
+bool say_uris(const struct options *options, const struct profile *profile, json_t *hosts, int port,
+              bool tls);
 
 /* The setup that a new queue manager begins with, from --home, --user, --env and --memory. */
 json_t *broker_setup_new(const struct options *options, const struct profile *profile, struct error *err);

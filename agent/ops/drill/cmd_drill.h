@@ -1,9 +1,11 @@
-/* The drill's queue manager. Its uid is on record before it is made, so that whoever removes it knows that it
- * is this node's scratch one and nobody's data. The caller holds scratch_lock. */
-#ifndef MQHA_OPS_DRILL_CMD_SCRATCH_H
-#define MQHA_OPS_DRILL_CMD_SCRATCH_H
+/* The drill, and its scratch queue manager. That one's uid is on record before it is made, so that whoever
+ * removes it knows that it holds nobody's data. A caller of the scratch functions holds scratch_lock. */
+#ifndef MQHA_OPS_DRILL_CMD_DRILL_H
+#define MQHA_OPS_DRILL_CMD_DRILL_H
 
 #include "programs/cli/command.h"
+
+operation_fn op_drill;
 
 #define SCRATCH_NAME "MQHA_DRILL"
 
