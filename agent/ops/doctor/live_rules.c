@@ -117,7 +117,7 @@ static void judge_copy(const json_t *qm, enum side standby, const struct finding
                     "wait a moment; if it lasts, see 'mqha status' and 'systemctl status mqhad' there");
     else if (text_is(json_text(witness, "state"), "available") && !json_flag(witness, "recorded"))
         finding_add(to, CHECK_WITNESS, WEIGHT_BARS_BOTH, "the witness has no record of it yet",
-                    "wait a moment; if it lasts, see 'journalctl -t mqha-chore' on the primary");
+                    "wait a moment; if it lasts, see 'journalctl -t mqha-worker' on the primary");
 }
 
 static void judge_qm(const json_t *qm, json_t *list)

@@ -285,11 +285,6 @@ void doctor_rules_routing(const json_t *facts, json_t *findings)
 
 void doctor_rules_silence(const char *node, const struct error *why, json_t *findings)
 {
-    const struct findings to = {findings, node, NULL};
-    if (strstr(why->text, "does not know the request") != NULL)
-        finding_add(&to, CHECK_MQHA_VERSION, WEIGHT_WARNING, "its mqha is too old to check itself",
-                    "suspend it, upgrade it and resume it");
-    else
-        add_error(&to, CHECK_PEER, WEIGHT_BARS_NODE, text_of("it could not be checked: %s", why->text).s,
-                  "see 'journalctl -u mqha-peer' there");
+    add_error(&(struct findings){findings, node, NULL}, CHECK_PEER, WEIGHT_BARS_NODE,
+              text_of("it could not be checked: %s", why->text).s, "see 'journalctl -u mqha-peer' there");
 }

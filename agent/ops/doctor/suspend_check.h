@@ -1,7 +1,7 @@
 /* "Would a service stop if this node were suspended now?", from mqhad's status and a checkup. No I/O.
  *
  * It asks less than doctor does. An orderly move needs neither the witness nor mqha-peer, and the next kernel
- * has no part in it. What could not be checked, as on a peer whose mqha is older, is no obstacle. */
+ * has no part in it. What could not be checked is no obstacle. */
 #ifndef MQHA_OPS_DOCTOR_SUSPEND_CHECK_H
 #define MQHA_OPS_DOCTOR_SUSPEND_CHECK_H
 

@@ -6,7 +6,7 @@
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"
 
-/* The peer goes first, so that one whose mqha is too old refuses before anything has changed. */
+/* The peer goes first, so that nothing has changed here if it refuses. */
 static bool both_take(struct session *session, const char *step, struct error *err)
 {
     json_auto_t *extra = must(json_pack("{ss}", "step", step));

@@ -1,6 +1,4 @@
 /* A queue manager's floating addresses and its size. */
-#include <string.h>
-
 #include "base/clock.h"
 #include "ops/qm/cmd_qm.h"
 #include "programs/cli/await.h"
@@ -58,10 +56,6 @@ bool address_check_free(struct session *session, const struct endpoint *endpoint
                         endpoint->address, session->cib->qms[i].def.name);
     for (int side = SELF; side <= (session->peer != NULL ? PEER : SELF); side++) {
         json_auto_t *reply = ask_about(session, side, endpoint, true, err);
-        /* The words of a version that knows only IPv4, whose agent would refuse to start the broker. */
-        if (reply == NULL && strstr(err->text, "is not an IPv4 address") != NULL)
-            return FAIL(err, FAULT_REFUSED, "the mqha of %s has no IPv6 floating addresses; upgrade it",
-                        session_name(session, side));
         if (reply == NULL)
             return false;
         if (json_flag(reply, "present"))

@@ -189,6 +189,14 @@ static bool no_failures(const json_t *report)
            !report_says(report, PEER, "blocked_by_failures");
 }
 
+/* A node without a copy has no such warning, and one whose peer service is down keeps it. */
+static bool accept_older_broker(struct session *session, enum side side, const struct qm *qm,
+                                struct error *err)
+{
+    return session_do(session, side, REQUEST_ACCEPT_RELEASE, qm, NULL, err) || err->kind == FAULT_NOT_FOUND ||
+           err->kind == FAULT_UNAVAILABLE;
+}
+
 /* A node that lacks its copy, say after its disk was replaced, gets an empty one to be synchronized into,
  * provided that the other is primary: beside an empty copy, DRBD would take even a stale one for current. */
 static bool clean(struct session *session, const struct cib_qm *cib, struct error *err)
@@ -198,8 +206,8 @@ static bool clean(struct session *session, const struct cib_qm *cib, struct erro
     for (int side = SELF; side <= PEER; side++) {
         if (!session->cib->nodes[side].online)
             continue;
-        session_do(session, side, REQUEST_ACCEPT_RELEASE, qm, NULL,
-                   NULL); /* an older peer has no such warning */
+        if (!accept_older_broker(session, side, qm, err))
+            return false;
         bool lacking = !cib->on[side].replica_active && cib->on[side].replica_failures > 0 &&
                        cib->on[side == SELF ? PEER : SELF].promoted;
         if ((lacking && !session_do(session, side, REQUEST_PROVISION, qm, NULL, err)) ||

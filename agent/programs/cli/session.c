@@ -21,14 +21,16 @@ static bool try_lock(struct session *session, enum side side, int wait_ms, struc
     return session_do(session, PEER, REQUEST_LOCK, NULL, json_pack("{si}", "wait_ms", wait_ms), err);
 }
 
-static bool lock(struct session *session, enum side side, struct error *err)
+bool session_lock(struct session *session, enum side side, session_try_lock_fn *attempt, struct error *err)
 {
-    if ((side == PEER && session->peer == NULL) || try_lock(session, side, 500, err))
+    if ((side == PEER && session->peer == NULL) || attempt(session, side, 500, err))
         return true;
     if (err->kind != FAULT_TIMEOUT)
         return false;
+    if (side == PEER && session->group.self.id == 2 && session->lock >= 0)
+        return true;
     say("Waiting for another command to end.");
-    return try_lock(session, side, COMMAND_LOCK_WAIT_MS, err);
+    return attempt(session, side, COMMAND_LOCK_WAIT_MS, err);
 }
 
 bool session_read_cib(struct session *session, struct error *err)
@@ -52,9 +54,9 @@ bool session_open(struct session *session, struct error *err)
         return FAIL(err, session->cib_problem.kind, "%s", session->cib_problem.text);
     if (session->grouped)
         session->peer = peer_open(&session->group, DIAL_WAIT_MS, NULL, &session->peer_problem);
-    /* In the order of the nodes' ids, so that two commands cannot wait for each other. */
     enum side first = session->group.self.id == 2 ? PEER : SELF;
-    if (!lock(session, first, err) || !lock(session, first == SELF ? PEER : SELF, err))
+    if (!session_lock(session, first, try_lock, err) ||
+        !session_lock(session, first == SELF ? PEER : SELF, try_lock, err))
         return false;
     if (session->grouped)
         session_read_cib(session, NULL);
@@ -73,7 +75,7 @@ bool session_regain_peer(struct session *session, struct error *err)
         return true;
     link_close(&session->peer);
     session->peer = peer_open(&session->group, DIAL_WAIT_MS, NULL, &session->peer_problem);
-    return session_need_peer(session, err) && lock(session, PEER, err);
+    return session_need_peer(session, err) && session_lock(session, PEER, try_lock, err);
 }
 
 void session_end(struct session *session)

@@ -26,6 +26,12 @@ struct session {
 bool session_open(struct session *session, struct error *err);
 void session_end(struct session *session);
 
+/* Takes one node's command lock. Node 1's comes first, and a session that holds node 2's never waits for node
+ * 1's, so two commands cannot wait for each other. Such a session goes on without it: the command that has it
+ * is waiting for node 2's. To let go instead would have that command undo this one's unfinished work. */
+typedef bool session_try_lock_fn(struct session *session, enum side side, int wait_ms, struct error *err);
+bool session_lock(struct session *session, enum side side, session_try_lock_fn *attempt, struct error *err);
+
 /* Lets other commands run while this one only watches. */
 void session_unlock(struct session *session);
 

@@ -118,7 +118,7 @@ TEST(clocks_and_a_peer_that_gives_no_facts)
     doctor_rules_silence("beta", &(struct error){FAULT_UNAVAILABLE, "it refuses; start it"}, findings);
     doctor_rules_silence("beta", &(struct error){FAULT_FAILED, "its mqha does not know the request 'x'"},
                          findings);
-    CHECK_TEXT(in_short(findings).s, "clock beta warning, peer beta error, mqha-version beta warning");
+    CHECK_TEXT(in_short(findings).s, "clock beta warning, peer beta error, peer beta error");
     CHECK_HAS(json_text(json_array_get(findings, 0), "problem"), "7 s behind");
     CHECK_TEXT(json_text(json_array_get(findings, 1), "fix"), "start it");
 }
