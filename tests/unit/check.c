@@ -1,7 +1,7 @@
 /* The checks and the runner. Run it from the top of the source tree; arguments select suites by name. */
 #include "tests/unit/check.h"
 
-#include <CUnit/Basic.h>
+#include <CUnit/CUnit.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -19,10 +19,12 @@ static struct test {
     struct text suite;
     const char *name;
     void (*body)(void);
-} tests[512];
+} tests[1024];
 static size_t test_count;
 static struct text row;
 static struct text source_root;
+static struct text skip_reason;
+static int passes, failures, skips;
 
 void check_register(const char *file, const char *name, void (*body)(void))
 {
@@ -38,6 +40,11 @@ void check_row(const char *format, ...)
     va_start(args, format);
     vsnprintf(row.s, sizeof row.s, format, args);
     va_end(args);
+}
+
+void check_skip(const char *reason)
+{
+    skip_reason = text_of("%s", reason);
 }
 
 struct text source_path(const char *relative)
@@ -120,8 +127,25 @@ static void run_current(void)
     problem = (struct error){0};
     unsigned before = CU_get_number_of_asserts();
     test->body();
-    CHECK(CU_get_number_of_asserts() > before);
+    CHECK(CU_get_number_of_asserts() > before || skip_reason.s[0] != '\0');
     CHECK(chdir(source_root.s) == 0 && nftw(scratch.s, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
+/* This replaces CUnit's own report, which knows no skip and would count one as a pass. */
+static void report_test(CU_pTest test, CU_pSuite suite, CU_pFailureRecord failure)
+{
+    if (failure != NULL) {
+        failures++;
+        printf("FAILED: %s.%s\n", suite->pName, test->pName);
+        for (; failure != NULL; failure = failure->pNext)
+            printf("    %s:%u: %s\n", failure->strFileName, failure->uiLineNumber, failure->strCondition);
+    } else if (skip_reason.s[0] != '\0') {
+        skips++;
+        printf("NOT RUN: %s.%s: %s\n", suite->pName, test->pName, skip_reason.s);
+    } else {
+        passes++;
+    }
+    skip_reason.s[0] = '\0';
 }
 
 int main(int argc, char **argv)
@@ -139,9 +163,9 @@ int main(int argc, char **argv)
             suite = must(CU_add_suite(test->suite.s, NULL, NULL));
         must(CU_add_test(suite, test->name, run_current));
     }
-    CU_basic_set_mode(CU_BRM_NORMAL);
-    CU_basic_run_tests();
-    bool passed = CU_get_number_of_tests_run() > 0 && CU_get_number_of_failures() == 0;
+    CU_set_test_complete_handler(report_test);
+    CU_run_all_tests();
     CU_cleanup_registry();
-    return passed ? 0 : 1;
+    printf("%d passed, %d failed, %d skipped\n", passes, failures, skips);
+    return failures == 0 && passes + skips > 0 ? 0 : 1;
 }

@@ -33,6 +33,10 @@ extern struct error problem;
             return;                                                                                          \
     } while (0)
 
+/* Counts the running test as skipped, unless a check in it fails, and prints NOT RUN with the reason. The
+ * test should then return. */
+void check_skip(const char *reason);
+
 /* Names the row of a table in the failures that follow. */
 void check_row(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -118,7 +118,7 @@ void namespaces_run(const char *name, void (*body)(void))
     REQUIRE(CHECK(child > 0));
     int status = spawn_wait(child, TEST_DEADLINE_MS);
     if (status > 0 && WIFEXITED(status) && WEXITSTATUS(status) == NOT_POSSIBLE)
-        printf("\nNOT RUN: %s needs network namespaces with IPv6, and iproute2\n", name);
+        check_skip("it needs network namespaces with IPv6, and iproute2");
     else
         check_that(status == 0, __FILE__, __LINE__, "%s failed, as printed above", name);
 }

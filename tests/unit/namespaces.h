@@ -12,7 +12,7 @@ enum machine {
 };
 #define NODE_MAC "02:00:00:00:00:01"
 
-/* It begins on NODE. Where namespaces are forbidden or iproute2 is missing, it says so and does not run. */
+/* It begins on NODE. Where namespaces are forbidden or iproute2 is missing, it is a counted skip. */
 #define NETWORK_TEST(name)                                                                                   \
     static void name##_body(void);                                                                           \
     TEST(name)                                                                                               \
