@@ -15,20 +15,24 @@ from .pair import Pair
 
 
 class Rig:
-    """Boots a lab when a scenario first asks for one. With MQHA_LAB_REUSE=1 it adopts a running one."""
+    """Boots a lab when a scenario first asks for one. With MQHA_LAB_REUSE=1 it adopts a running one.
+
+    Its user must hold `lab.claimed()`.
+    """
 
     def __init__(self) -> None:
         self._reuse = os.environ.get("MQHA_LAB_REUSE") == "1"
         self.firewalled = self.usually_firewalled = os.environ.get("MQHA_LAB_FIREWALL") != "0"
         self._defaults = Options(release=os.environ.get("MQHA_LAB_RELEASE", Options.release),
-                                 hypervisor=os.environ.get("MQHA_LAB_HYPERVISOR"))
+                                 hypervisor=os.environ.get("MQHA_LAB_HYPERVISOR"), transient=not self._reuse)
         if not self._reuse:
             lab.down_if_demo()
+            lab.down_if_abandoned()
         if lab.is_running():
             if not self._reuse:
                 raise LabError("one lab runs at a time, and one is up already: "
                                "remove it with `tests/lab/lab down`, or set MQHA_LAB_REUSE=1")
-            self._defaults = replace(Lab.find().state.options, unpaired=False, bare=False)
+            self._defaults = replace(Lab.find().state.options, unpaired=False, bare=False, commit=None)
 
     def close(self) -> None:
         firewall.turn_off()

@@ -26,7 +26,7 @@ def _node(args: Args) -> Machine:
 def _up(args: Args) -> None:
     Lab.up(Options(release=args.release, hypervisor=args.hypervisor, witness=args.witness, bare=args.bare,
                    unpaired=args.unpaired, packages=args.packages, node_names=args.node_names,
-                   drbd_module=args.drbd_module))
+                   drbd_module=args.drbd_module, commit=args.commit))
     say("up")
 
 
@@ -104,6 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--witness", action="store_true", help="boot the third node too, as the witness")
     up.add_argument("--unpaired", action="store_true", help="form no group")
     up.add_argument("--bare", action="store_true", help="neither build nor install mqha")
+    up.add_argument("--commit", help="install this commit's build, not the working tree's")
     up.add_argument("--with", dest="packages", type=_commas, action="extend", default=[],
                     metavar="PACKAGE,...", help="add Debian packages to the nodes")
     up.add_argument("--node-names", type=_commas, default=[], metavar="A,B", help="other host names")
@@ -129,7 +130,7 @@ def _parser() -> argparse.ArgumentParser:
     add("pause", "freeze a node", lambda args: _node(args).pause(), node=True)
     add("unpause", "thaw a node", lambda args: _node(args).unpause(), node=True)
     add("wipe", "replace a node by a factory-fresh one", lambda args: Lab.find().wipe(_node(args)), node=True)
-    add("push", "rebuild mqha, update the running nodes and restart mqhad", lambda args: Lab.find().push())
+    add("push", "rebuild mqha, and upgrade the running nodes to it", lambda args: Lab.find().push())
     logs = add("logs", "save every node's logs", lambda args: Lab.find().collect_logs(args.directory))
     logs.add_argument("directory", type=Path, metavar="DIR")
     build = add("build", "only build mqha for the nodes", _build)

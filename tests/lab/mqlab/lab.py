@@ -68,10 +68,17 @@ def down_if_demo() -> None:
         down()
 
 
+def down_if_abandoned() -> None:
+    """Remove the lab if the run that booted it was killed. The caller must hold `claimed`."""
+    if (state := State.load()) and state.options.transient:
+        say("removing the lab that a killed run left")
+        down()
+
+
 def clean() -> None:
     """Remove the lab and all that it has cached, but nothing else that shares the directory."""
     down()
-    kinds = [f"{kind}-{release}" for kind in ("tree", "image", "build-tree", "packager")
+    kinds = [f"{kind}-{release}" for kind in ("tree", "image", "build-tree", "commit", "packager")
              for release in RELEASES]
     for kind in ("uml", "dns-tree", *kinds):
         remove(*CACHE.glob(f"{kind}-{'[0-9a-f]' * 12}"), CACHE / f"{kind}.lock", CACHE / f"{kind}.partial")
@@ -106,7 +113,11 @@ class Lab:
         with claimed():
             if is_running():
                 raise LabError("one lab runs at a time, and one is up; `tests/lab/lab down` removes it")
-            files = None if options.bare else product.build(options.release)
+            files: product.Files | None = None
+            if options.commit:
+                files = product.build_commit(options.release, options.commit)
+            elif not options.bare:
+                files = product.build(options.release)
             lab = Lab._boot_somehow(options, files)
             if not (options.unpaired or options.bare):
                 say("forming the group")

@@ -191,7 +191,7 @@ class Machine:
             self.install(files)
 
     def install(self, files: product.Files) -> int:
-        """Bring the node's copy of mqha up to date, and return how many files changed."""
+        """Replace the node's copy of mqha as a package upgrade would, and return how many files changed."""
         record = self._disks / "installed.json"
         changes = product.changes(files, json.loads(record.read_text()) if record.exists() else {})
         self._request("installing mqha", {"files": changes}).wait()
@@ -202,7 +202,7 @@ class Machine:
         if any("/tmpfiles.d/" in path for path in paths):
             steps += ["systemd-tmpfiles --create", "sync"]
         if record.exists():
-            steps.append("if systemctl cat mqhad &>/dev/null; then systemctl try-restart mqhad; fi")
+            steps.append(shlex.join(["systemctl", "try-restart", *product.daemons(files)]))
         self.run(" && ".join(steps))
         record.write_text(json.dumps(product.manifest(files)))
         return len(paths)

@@ -1,4 +1,4 @@
-"""Building mqha from the working tree, in the guest's own tree, and copying it to nodes."""
+"""Building mqha from the working tree or a commit, in the guest's own tree, and copying it to nodes."""
 
 import base64
 import hashlib
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from . import debian
-from .base import CACHE, REPOSITORY, run
-from .cache import locked, remove
+from .base import CACHE, REPOSITORY, Arg, LabError, run
+from .cache import cached, locked, remove
 from .image import CONFIG_FILE
 
 Files = dict[str, dict[str, Any]]
@@ -39,19 +39,63 @@ def copy_source(target: Path) -> None:
         f"{REPOSITORY}/", target)
 
 
+def _make(release: str, work: Path) -> None:
+    """Build work/src, and install it in work/stage."""
+    remove(work / "stage")
+    clean = ["env", "-i", "PATH=/usr/sbin:/usr/bin", "LC_ALL=C.UTF-8"]
+    run(*debian.chroot(debian.guest_tree(release), [*clean, "sh", "-c", _MAKE], [(work, "/build")]),
+        timeout=900, title=f"building mqha for {release}")
+
+
+def _staged(work: Path) -> Files:
+    stage = work / "stage"
+    files = {f"/{path.relative_to(stage)}": _describe(path) for path in sorted(stage.rglob("*"))}
+    files.pop(CONFIG_FILE, None)
+    return files
+
+
 def build(release: str) -> Files:
     """Build incrementally and return what `make install` installs, by path, parents first."""
     work = work_directory(release)
     with locked(work / "lock", 900, "another process is building mqha"):
         copy_source(work / "src")
-        stage = work / "stage"
-        remove(stage)
-        clean = ["env", "-i", "PATH=/usr/sbin:/usr/bin", "LC_ALL=C.UTF-8"]
-        run(*debian.chroot(debian.guest_tree(release), [*clean, "sh", "-c", _MAKE], [(work, "/build")]),
-            timeout=900, title=f"building mqha for {release}")
-        files = {f"/{path.relative_to(stage)}": _describe(path) for path in sorted(stage.rglob("*"))}
-    files.pop(CONFIG_FILE, None)
-    return files
+        _make(release, work)
+        return _staged(work)
+
+
+def _git(*words: Arg) -> str:
+    # Named outright, so that a tarball which lies inside some other repository has no history.
+    return run("git", f"--git-dir={REPOSITORY}/.git", *words)
+
+
+def find_commit(name: str) -> str | None:
+    """Its whole hash. None if the history lacks it, or if there is no history or no git."""
+    try:
+        return _git("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
+    except LabError:
+        return None
+
+
+def build_commit(release: str, name: str) -> Files:
+    """As `build`, from a commit in the history. Each commit is built once."""
+    commit = find_commit(name) or ""
+    if not commit:
+        raise LabError(f"the git history of {REPOSITORY} has no commit '{name}'; use a clone that has it")
+
+    def make(work: Path) -> None:
+        _git("archive", "--prefix=src/", f"--output={work}/src.tar", commit)
+        run("tar", "-C", work, "-xf", work / "src.tar")
+        _make(release, work)
+        remove(work / "src.tar", work / "src", work / "out")
+
+    return _staged(cached(f"commit-{release}", (debian.guest_tree(release).name, commit, _MAKE), make))
+
+
+def daemons(files: Files) -> list[str]:
+    """The services that a package upgrade restarts if they run. A template's instances run brokers."""
+    return [Path(path).name for path, file in files.items()
+            if path.endswith(".service") and "@" not in path and file["kind"] == "file"
+            and b"\nRestart=always\n" in base64.b64decode(file["data"])]
 
 
 def manifest(files: Files) -> dict[str, str]:

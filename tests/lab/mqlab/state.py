@@ -14,7 +14,11 @@ _FILE = RUNTIME / "state.json"
 
 @dataclass
 class Options:
-    """The choices of `lab up`. No hypervisor means UML if it boots, else QEMU."""
+    """The choices of `lab up`.
+
+    No hypervisor means UML if it boots, else QEMU. No commit means the working tree. A `transient` lab ends
+    with the process that booted it, so one that is found unclaimed was left by a process that was killed.
+    """
 
     release: str = "trixie"
     hypervisor: str | None = None
@@ -26,6 +30,8 @@ class Options:
     demo: bool = False
     drbd_module: str | None = field(default_factory=lambda: os.environ.get("MQHA_LAB_DRBD_MODULE"))
     contenders: bool = False
+    commit: str | None = None
+    transient: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -39,6 +45,8 @@ class Options:
     def check(self) -> None:
         if self.drbd_module and self.hypervisor == "uml":
             raise LabError("only QEMU nodes can load a DRBD module of your own; leave the hypervisor out")
+        if self.commit and self.bare:
+            raise LabError("bare nodes have no mqha; leave the commit out")
         if self.contenders and self.witness:
             raise LabError("a lab of contenders has no witness")
         if self.node_names and not 2 <= len(self.node_names) <= len(self.host_names):
