@@ -44,13 +44,17 @@ sanitized-router:
 
 # Everything. Compiler flags are found as make starts, so only a new make sees newly installed packages.
 
-test: SCENARIOS = -m core
-test test-full:
-	tests/install-deps build lab clients $(if $(SCENARIOS),,browser)
+test:
+	tests/install-deps build lab clients
 	@$(SUBMAKE) unit
 	@$(SUBMAKE) sim
 	@$(SUBMAKE) model
-	$(PYTHON) -m pytest tests/cluster $(SCENARIOS)
+	$(PYTHON) -m pytest tests/cluster -m core
+
+# Resumes where an earlier run of the same commit stopped.
+test-full:
+	tests/install-deps build lab clients browser
+	$(PYTHON) tests/full.py $(BUILD)/test-full tests/cluster unit sim model mutants
 
 demo:
 	tests/install-deps lab
