@@ -14,25 +14,19 @@
 #define ASK_EVERY_MS 500
 
 /* A replicated queue manager is suspended from when its appliance is until it runs on the other. */
-static json_t *suspended_in(json_t *status)
+static json_t *suspended_in(const struct pair_report *status)
 {
     json_t *qms = must(json_object()), *nodes = must(json_array());
-    static const char *const sides[] = {"local", "remote"};
     bool away[2];
-    for (size_t side = 0; side < 2; side++) {
-        const json_t *node = json_array_get(json_object_get(status, "nodes"), side);
-        away[side] = text_is(json_text(node, "state"), "Standby");
+    for (int side = SELF; side <= PEER; side++) {
+        away[side] = status != NULL && status->nodes[side].state == NODE_STANDBY;
         if (away[side])
-            json_array_append_new(nodes, json_string(json_text(node, "name")));
+            json_array_append_new(nodes, json_string(status->nodes[side].name));
     }
-    const char *name;
-    json_t *qm;
-    json_object_foreach (json_object_get(status, "qms"), name, qm) {
-        bool safe = !away[0] && !away[1];
-        for (size_t side = 0; side < 2; side++)
-            safe = safe || (!away[side] && json_flag(json_object_get(qm, sides[side]), "running"));
-        if (!safe)
-            json_put_flag(qms, name, true);
+    for (int i = 0; (away[SELF] || away[PEER]) && i < status->qm_count; i++) {
+        const struct qm_report *qm = &status->qms[i];
+        if ((away[SELF] || !qm->on[SELF].running) && (away[PEER] || !qm->on[PEER].running))
+            json_put_flag(qms, qm->name, true);
     }
     return must(json_pack("{so so}", "qms", qms, "nodes", nodes));
 }
@@ -42,7 +36,7 @@ static void follow(int fd)
 {
     json_auto_t *told = NULL;
     do {
-        json_auto_t *status = file_exists(GROUP_FILE) ? daemon_status(NULL) : NULL;
+        AUTO_REPORT struct pair_report *status = file_exists(GROUP_FILE) ? daemon_status(NULL) : NULL;
         json_t *news = suspended_in(status);
         AUTO_FREE char *text = json_equal(news, told) ? NULL : json_dumps(news, JSON_COMPACT);
         if (text != NULL)

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "state/control/client.h"
+#include "ops/status/survey.h"
 #include "state/journal/follow.h"
 #include "state/settings.h"
 
@@ -24,14 +24,13 @@
 #define RESTART_PAUSE_MS 500
 
 static struct object_id root;
-static struct lookout *lookout;
 
 static const struct values *present_values(void)
 {
     static struct values values;
     static int64_t stale_at;
     if (clock_left(stale_at) == 0) {
-        json_auto_t *view = view_gather(lookout);
+        json_auto_t *view = view_gather();
         values_free(&values);
         values = values_of_view(&root, view);
         stale_at = clock_now() + VIEW_LIFE_MS;
@@ -41,7 +40,7 @@ static const struct values *present_values(void)
 
 static void send_trap(json_t *record)
 {
-    json_put_text(record, "host", view_host().s);
+    json_put_text(record, "host", survey_host().s);
     struct object_id trap = values_trap_id(&root, record);
     struct values fields = values_of_notice(&root, record);
     agentx_send(&trap, &fields);
@@ -82,12 +81,10 @@ static bool run(char **argv, struct error *err)
     if (!settings_read(SETTINGS_FILE, &settings, err) || !oid_parse_root(settings.root_oid, &root, err))
         return false;
     const char *socket = settings.agentx_socket[0] != '\0' ? settings.agentx_socket : DEFAULT_SOCKET;
-    lookout = lookout_open(daemon_status, LOOKOUT_PATIENCE_MS);
     struct follow *follow = follow_open(STATE_DIR, "snmp", err);
     if (follow == NULL || !agentx_open(socket, &root, present_values, follow_fd(follow), err))
         return false;
     serve(follow, socket);
-    lookout_close(lookout);
 
     /* All that matters is in the cursor, and a fresh process has no request of the old session in flight. */
     log_warning("lost snmpd");

@@ -71,8 +71,8 @@ static const struct object SCALARS[] = {
     {6, "mqhaChecked", SYNTAX_TEXT, "checked", "When the checks of 'mqha doctor' last ran, in ISO 8601."},
     {7, "mqhaErrors", SYNTAX_NUMBER, "errors", "How many errors 'mqha doctor' finds."},
     {8, "mqhaWarnings", SYNTAX_NUMBER, "warnings", "How many warnings it gives."},
-    {9, "mqhaProblem", SYNTAX_TEXT, "finding.problem", "The first error, or else the first warning."},
-    {10, "mqhaFix", SYNTAX_TEXT, "finding.fix", "What mends that problem."},
+    {9, "mqhaProblem", SYNTAX_TEXT, "problem", "The first error, or else the first warning."},
+    {10, "mqhaFix", SYNTAX_TEXT, "fix", "What mends that problem."},
     {11, "mqhaFencing", SYNTAX_FLAG, "fencing", "Whether Pacemaker's fencing is enabled."},
 };
 
@@ -93,8 +93,8 @@ static const struct object QM[] = {
      "How full its volume is. Only the node that has it mounted knows."},
     {15, "mqhaQmVolumeMegabytes", SYNTAX_NUMBER, "size_mb", "Its volume's size, in units of 1048576 bytes."},
     {16, "mqhaQmFrozen", SYNTAX_FLAG, "frozen", "Whether its writes are frozen on this node."},
-    {17, "mqhaQmLocalDisk", SYNTAX_DISK, "local.disk", "This node's copy."},
-    {18, "mqhaQmRemoteDisk", SYNTAX_DISK, "remote.disk", "The other node's copy."},
+    {17, "mqhaQmLocalDisk", SYNTAX_DISK, "local_disk", "This node's copy."},
+    {18, "mqhaQmRemoteDisk", SYNTAX_DISK, "remote_disk", "The other node's copy."},
     {19, "mqhaQmLastInSync", SYNTAX_TEXT, "last_in_sync", "When the copies were last in sync, in ISO 8601."},
     {20, "mqhaQmAdvice", SYNTAX_TEXT, "advice", "The operator's next step, if its status calls for one."},
     {21, "mqhaQmBroker", SYNTAX_TEXT, "broker", "Its broker's profile."},

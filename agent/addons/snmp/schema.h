@@ -42,14 +42,14 @@ struct convention {
     const char *name;
     const char *description;
     const char *base;      /* NULL for an enumeration */
-    const char *labels[9]; /* numbered from 0; they match a row's words in any letter case */
+    const char *labels[9]; /* numbered from 0; a row has the number or the label */
 };
 
 struct object {
     uint32_t arc;
     const char *name;
     enum syntax syntax;
-    const char *member; /* of a row of the view; "local.disk" is one within another */
+    const char *member; /* of a row of the view */
     const char *description;
 };
 

@@ -2,15 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-static const json_t *member_of(const json_t *row, const char *path)
-{
-    const char *dot = strchr(path, '.');
-    if (dot == NULL)
-        return json_object_get(row, path);
-    return json_object_get(json_object_get(row, text_of("%.*s", (int)(dot - path), path).s), dot + 1);
-}
 
 static const char *word_of(const json_t *member)
 {
@@ -34,9 +25,11 @@ static long number_of(enum syntax syntax, const json_t *member)
     default:
         break;
     }
+    if (json_is_integer(member))
+        return (long)json_integer_value(member);
     const char *word = json_is_true(member) ? "yes" : json_is_false(member) ? "no" : word_of(member);
     for (long i = 0; CONVENTIONS[syntax].labels[i] != NULL; i++)
-        if (strcasecmp(CONVENTIONS[syntax].labels[i], word) == 0)
+        if (text_is(CONVENTIONS[syntax].labels[i], word))
             return i;
     return 0;
 }
@@ -70,7 +63,7 @@ static void add_row(struct values *values, const struct object_id *root, const s
     values->all = must(reallocarray(values->all, values->count + group->count, sizeof *values->all));
     for (size_t i = 0; i < group->count; i++) {
         const struct object *object = &group->objects[i];
-        const json_t *member = member_of(row, object->member);
+        const json_t *member = json_object_get(row, object->member);
         values->all[values->count++] =
             (struct value){.id = instance(oid_child(parent, object->arc), group, row),
                            .object = object,

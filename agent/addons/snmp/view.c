@@ -1,149 +1,142 @@
 #include "addons/snmp/view.h"
 
-#include <sys/utsname.h>
-
+#include "ops/status/survey.h"
+#include "state/control/client.h"
 #include "state/group_file.h"
 #include "state/witness_file.h"
 
 #define WITNESS_INDEX 3
 #define REPLICATION_INDEX 3
 
+/* The numbers of these values among their labels in CONVENTIONS. */
+static const int ROLES[] = {[ROLE_PRIMARY] = 1, [ROLE_SECONDARY] = 2, [ROLE_NONE] = 3};
+static const int DISKS[] = {
+    [DISK_UP_TO_DATE] = 1, [DISK_CONSISTENT] = 2, [DISK_OUTDATED] = 3, [DISK_INCONSISTENT] = 4,
+    [DISK_FAILED] = 5,     [DISK_DISKLESS] = 6,   [DISK_CHANGING] = 7};
+
 static const char *place(bool local, bool remote)
 {
     return local && remote ? "both" : local ? "local" : remote ? "remote" : "none";
 }
 
-static const char *place_that(const json_t *report, const char *flag)
+static void add_states(json_t *row, const struct qm_report *qm)
 {
-    return place(json_flag(json_object_get(report, "local"), flag),
-                 json_flag(json_object_get(report, "remote"), flag));
+    json_object_update_new(row, report_qm_to_json(qm));
+    json_put_int(row, "role", qm->drbd_known ? ROLES[qm->on[SELF].role] : 0);
+    json_put_int(row, "control", qm->control);
+    json_put_int(row, "local_disk", DISKS[qm->on[SELF].disk]);
+    json_put_int(row, "remote_disk", DISKS[qm->on[PEER].disk]);
+    /* mqhad's flags are false where it has not heard from DRBD or from Pacemaker. */
+    if (!qm->drbd_known) {
+        json_object_del(row, "in_sync");
+        json_object_del(row, "frozen");
+    }
+    if (qm->control != CONTROL_UNKNOWN) {
+        bool here = text_is(qm->preferred, qm->on[SELF].node);
+        json_put_text(row, "running_at", place(qm->on[SELF].running, qm->on[PEER].running));
+        json_put_text(row, "blocked_at", place(qm->on[SELF].blocked, qm->on[PEER].blocked));
+        json_put_text(row, "preferred_at", place(here, !here && qm->preferred[0] != '\0'));
+    }
 }
 
-static json_t *qm_row(const struct qm *qm, json_t *report)
+static json_t *qm_row(const struct qm *qm, const struct qm_report *report)
 {
     json_t *row =
         must(json_pack("{ss ss ss ss si sI}", "index", qm->name, "name", qm->name, "status", "Unknown",
                        "broker", qm->profile, "port", qm->port, "size_mb", (json_int_t)qm->size_mb));
-    json_object_update(row, report);
-    /* mqhad's flags are false where it has not heard from DRBD or from Pacemaker. */
-    if (text_is(json_text(report, "role"), "Unknown")) {
-        json_object_del(row, "in_sync");
-        json_object_del(row, "frozen");
-    }
-    if (report != NULL && !text_is(json_text(report, "control"), "Unknown")) {
-        const char *preferred = json_text(report, "preferred");
-        bool here = text_is(preferred, json_text(json_object_get(report, "local"), "node"));
-        json_put_text(row, "running_at", place_that(report, "running"));
-        json_put_text(row, "blocked_at", place_that(report, "blocked"));
-        json_put_text(row, "preferred_at", place(here, !here && preferred[0] != '\0'));
-    }
+    if (report != NULL)
+        add_states(row, report);
     return row;
 }
 
-static void add_node(json_t *rows, int index, const char *name, const char *kind, const char *state)
+static void add_node(json_t *rows, int index, const char *name, const char *kind, enum node_state state)
 {
     json_array_append_new(
-        rows, json_pack("{si ss ss ss}", "index", index, "name", name, "kind", kind, "state", state));
+        rows, json_pack("{si ss ss si}", "index", index, "name", name, "kind", kind, "state", state));
 }
 
-static json_t *node_rows(const struct view_sources *sources)
+static json_t *node_rows(const struct group *group, const char *witness, const struct pair_report *status)
 {
     json_t *rows = must(json_array());
-    const struct group *group = sources->group;
-    if (group == NULL)
-        return rows;
-    const json_t *nodes = json_object_get(sources->status, "nodes");
-    add_node(rows, group->self.id, group->self.name, "local", json_text(json_array_get(nodes, 0), "state"));
-    add_node(rows, group->peer.id, group->peer.name, "remote", json_text(json_array_get(nodes, 1), "state"));
-    const char *presence = json_text(json_object_get(sources->status, "witness"), "state");
-    if (sources->witness != NULL)
-        add_node(rows, WITNESS_INDEX, sources->witness, "witness",
-                 text_is(presence, "available")     ? "online"
-                 : text_is(presence, "unavailable") ? "offline"
-                                                    : "unknown");
+    add_node(rows, group->self.id, group->self.name, "local", status->nodes[SELF].state);
+    add_node(rows, group->peer.id, group->peer.name, "remote", status->nodes[PEER].state);
+    if (witness != NULL)
+        add_node(rows, WITNESS_INDEX, witness, "witness", health_of_witness(&status->witness));
     return rows;
 }
 
 static void add_link(json_t *rows, int index, const struct endpoint *self, const struct endpoint *peer,
-                     const json_t *report)
+                     enum link_state state)
 {
-    json_array_append_new(rows,
-                          json_pack("{si ss ss ss ss ss}", "index", index, "kind",
-                                    index == REPLICATION_INDEX ? "replication" : "heartbeat", "interface",
-                                    self->interface, "address", self->address, "remote_address",
-                                    peer->address, "state", json_text(report, "state")));
+    json_array_append_new(rows, json_pack("{si ss ss ss ss si}", "index", index, "kind",
+                                          index == REPLICATION_INDEX ? "replication" : "heartbeat",
+                                          "interface", self->interface, "address", self->address,
+                                          "remote_address", peer->address, "state", state));
 }
 
-static json_t *link_rows(const struct view_sources *sources)
+static json_t *link_rows(const struct group *group, const struct pair_report *status)
 {
     json_t *rows = must(json_array());
-    const struct group *group = sources->group;
-    if (group == NULL)
-        return rows;
     for (int i = 0; i < group->heartbeats; i++)
         add_link(rows, i + 1, &group->self.heartbeat[i], &group->peer.heartbeat[i],
-                 json_array_get(json_object_get(sources->status, "heartbeats"), (size_t)i));
+                 status->heartbeats[i].state);
     add_link(rows, REPLICATION_INDEX, &group->self.replication, &group->peer.replication,
-             json_object_get(sources->status, "replication"));
+             status->replication.state);
     return rows;
 }
 
-static void count_findings(json_t *view)
+static void add_findings(json_t *view, const struct pair_report *status)
 {
-    json_t *findings = json_object_get(view, "findings");
-    json_t *first = json_array_get(findings, 0);
-    if (first == NULL && json_text(view, "checked")[0] == '\0')
+    if (status->finding_count == 0 && status->checked[0] == '\0')
         return;
-    int64_t errors = 0;
-    size_t index;
-    json_t *finding;
-    json_array_foreach (findings, index, finding)
-        if (text_is(json_text(finding, "severity"), "error") && errors++ == 0)
-            first = finding;
+    int errors = 0, first = 0;
+    for (int i = 0; i < status->finding_count; i++)
+        if (status->findings[i].severity == LEVEL_ERROR && errors++ == 0)
+            first = i;
     json_put_int(view, "errors", errors);
-    json_put_int(view, "warnings", (int64_t)json_array_size(findings) - errors);
-    json_object_set(view, "finding", first);
+    json_put_int(view, "warnings", status->finding_count - errors);
+    json_put_text(view, "problem", status->finding_count > 0 ? status->findings[first].problem : "");
+    json_put_text(view, "fix", status->finding_count > 0 ? status->findings[first].fix : "");
 }
 
 json_t *view_build(const struct view_sources *sources)
 {
-    json_t *view = must(json_object());
-    json_object_update(view, sources->status);
-    json_put_text(view, "version", MQHA_VERSION);
+    AUTO_REPORT struct pair_report *nothing = report_new();
+    const struct pair_report *status = sources->status != NULL ? sources->status : nothing;
+    json_t *view = must(json_pack("{ss si si si}", "version", MQHA_VERSION, "daemon",
+                                  status != nothing ? LINK_UP : LINK_DOWN, "peer", status->peer,
+                                  "can_fail_over", status->can_fail_over));
     json_put_text(view, "host", sources->host);
-    json_put_text(view, "daemon", sources->status != NULL ? "available" : "unavailable");
-    count_findings(view);
+    json_put_text(view, "checked", status->checked);
+    if (status != nothing)
+        json_put_flag(view, "fencing", status->fencing);
+    add_findings(view, status);
 
     json_t *qms = must(json_array());
     for (int i = 0; i < sources->definitions->count; i++) {
         const struct qm *qm = &sources->definitions->qms[i];
         if (qm->replicated)
-            json_array_append_new(
-                qms, qm_row(qm, json_object_get(json_object_get(sources->status, "qms"), qm->name)));
+            json_array_append_new(qms, qm_row(qm, report_find(status, qm->name)));
     }
     json_object_set_new(view, "qms", qms);
-    json_object_set_new(view, "nodes", node_rows(sources));
-    json_object_set_new(view, "links", link_rows(sources));
+    if (sources->group != NULL) {
+        json_object_set_new(view, "nodes", node_rows(sources->group, sources->witness, status));
+        json_object_set_new(view, "links", link_rows(sources->group, status));
+    }
     return view;
 }
 
-json_t *view_gather(struct lookout *lookout)
+json_t *view_gather(void)
 {
     struct group group;
     struct witness witness;
     struct definitions definitions;
     definitions_load(&definitions);
     bool grouped = group_load(&group, NULL);
-    json_auto_t *status = grouped ? lookout_ask(lookout) : NULL;
-    return view_build(&(struct view_sources){.host = view_host().s,
+    AUTO_REPORT struct pair_report *status = grouped ? daemon_status_promptly() : NULL;
+    return view_build(&(struct view_sources){.host = survey_host().s,
                                              .group = grouped ? &group : NULL,
                                              .witness = witness_load(&witness, NULL) ? witness.name : NULL,
                                              .definitions = &definitions,
                                              .status = status});
-}
-
-struct text view_host(void)
-{
-    struct utsname names;
-    return text_of("%s", uname(&names) == 0 ? names.nodename : "");
 }

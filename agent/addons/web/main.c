@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "state/control/client.h"
 #include "state/settings.h"
 
 static struct http *start(struct routes *routes, struct error *err)
@@ -36,7 +35,6 @@ int main(int argc, char **argv)
         fprintf(stderr, "mqha-web: %s\n", err.text);
         return (int)err.kind;
     }
-    routes.lookout = lookout_open(daemon_status, LOOKOUT_PATIENCE_MS);
     sd_notify(0, "READY=1");
     for (;;)
         http_step(http, clock_now, INT_MAX);

@@ -8,125 +8,116 @@
 
 #include "addons/web/exposition.h"
 #include "base/file.h"
-#include "core/catalogue.h"
 
-/* A boolean or a number of mqhad's, if it is there. */
-static void add_value(json_t *all, const char *name, const char *help, const char *const *labels,
-                      const json_t *value, double scale)
+static void add_answer(json_t *all, const char *name, const char *help, const char *const *labels,
+                       enum answer answer)
 {
-    if (json_is_boolean(value) || json_is_number(value))
-        exposition_add(all, name, help, labels, json_is_true(value) ? 1 : json_number_value(value) / scale);
+    if (answer != ANSWER_UNKNOWN)
+        exposition_add(all, name, help, labels, answer == ANSWER_YES);
 }
 
 static void add_presence(json_t *all, const char *name, const char *help, const char *const *labels,
-                         const char *state)
+                         enum link_state state)
 {
-    if (text_is(state, "available") || text_is(state, "unavailable"))
-        exposition_add(all, name, help, labels, text_is(state, "available"));
+    if (state == LINK_UP || state == LINK_DOWN)
+        exposition_add(all, name, help, labels, state == LINK_UP);
 }
 
-static void add_link(json_t *all, const char *kind, const json_t *link)
+static void add_link(json_t *all, const char *kind, const struct link_report *link)
 {
     add_presence(all, "mqha_link_up", "Whether a link to the other node works.",
-                 LABELS("kind", kind, "interface", json_text(link, "interface")), json_text(link, "state"));
+                 LABELS("kind", kind, "interface", link->own.interface), link->state);
 }
 
-static void add_group(json_t *all, json_t *glance)
+static void add_group(json_t *all, const struct pair_report *report)
 {
-    static const char *const states[] = {"Online", "Standby", "Offline", "Unknown"};
-    const json_t *witness = json_object_get(glance, "witness");
-    size_t index;
-    json_t *item;
-    json_array_foreach (json_object_get(glance, "nodes"), index, item)
+    static const enum node_state states[] = {NODE_ONLINE, NODE_STANDBY, NODE_OFFLINE, NODE_UNKNOWN};
+    for (const struct node_report *node = report->nodes; node < report->nodes + report->node_count; node++)
         for (size_t i = 0; i < COUNT(states); i++)
             exposition_add(all, "mqha_node_state", "1 for the state of each node, as this one sees it.",
-                           LABELS("node", json_text(item, "name"), "state", states[i]),
-                           text_is(json_text(item, "state"), states[i]));
+                           LABELS("node", node->name, "state", report_node_state_name(states[i])),
+                           node->state == states[i]);
     add_presence(all, "mqha_peer_up", "Whether the other node is a member of the cluster.", NULL,
-                 json_text(glance, "peer"));
-    json_array_foreach (json_object_get(glance, "heartbeats"), index, item)
-        add_link(all, "heartbeat", item);
-    add_link(all, "replication", json_object_get(glance, "replication"));
+                 report->peer);
+    for (int i = 0; i < report->heartbeat_count; i++)
+        add_link(all, "heartbeat", &report->heartbeats[i]);
+    add_link(all, "replication", &report->replication);
     add_presence(all, "mqha_witness_up", "Whether the witness answers.",
-                 LABELS("witness", json_text(witness, "name")), json_text(witness, "state"));
-    add_value(all, "mqha_can_fail_over", "Whether every queue manager could be taken over now.", NULL,
-              json_object_get(glance, "can_fail_over"), 1);
+                 LABELS("witness", report->witness.name), report->witness.state);
+    add_answer(all, "mqha_can_fail_over", "Whether every queue manager could be taken over now.", NULL,
+               report->can_fail_over);
 }
 
-static void add_doctor(json_t *all, json_t *glance)
+static void add_doctor(json_t *all, const struct pair_report *report)
 {
     struct tm checked = {0};
-    if (strptime(json_text(glance, "checked"), "%Y-%m-%dT%H:%M:%S", &checked) == NULL)
+    if (strptime(report->checked, "%Y-%m-%dT%H:%M:%S", &checked) == NULL)
         return;
     exposition_add(all, "mqha_doctor_last_run_timestamp_seconds", "When doctor last ran.", NULL,
                    (double)timegm(&checked));
     int errors = 0;
-    size_t index;
-    json_t *findings = json_object_get(glance, "findings");
-    json_t *finding;
-    json_array_foreach (findings, index, finding) {
-        errors += text_is(json_text(finding, "severity"), "error");
+    for (int i = 0; i < report->finding_count; i++) {
+        const struct finding_report *each = &report->findings[i];
+        errors += each->severity == LEVEL_ERROR;
         exposition_add(all, "mqha_doctor_finding", "1 for each check that has found something.",
-                       LABELS("check", json_text(finding, "check"), "severity",
-                              json_text(finding, "severity"), "node", json_text(finding, "node"), "qm",
-                              json_text(finding, "qm")),
+                       LABELS("check", each->check, "severity", report_level_name(each->severity), "node",
+                              each->node, "qm", each->qm),
                        1);
     }
     const char *help = "How many findings doctor has.";
     exposition_add(all, "mqha_doctor_findings", help, LABELS("severity", "error"), errors);
     exposition_add(all, "mqha_doctor_findings", help, LABELS("severity", "warning"),
-                   (double)json_array_size(findings) - errors);
+                   report->finding_count - errors);
 }
 
-static void add_qm(json_t *all, const char *name, const json_t *qm)
+static void add_report(json_t *all, const struct qm_report *qm)
 {
-    static const struct {
-        const char *field, *name, *help;
-        double scale;
-        bool from_drbd;
+    bool drbd = qm->drbd_known;
+    bool cib = qm->control != CONTROL_UNKNOWN;
+    const struct {
+        const char *name, *help;
+        bool known;
+        double value; /* negative if it is not measured */
     } values[] = {
-        {"replicating", "mqha_qm_replicating", "Whether its replication is connected.", 1, true},
-        {"in_sync", "mqha_qm_in_sync", "Whether both copies are current.", 1, true},
-        {"frozen", "mqha_qm_frozen", "Whether its writes are frozen.", 1, true},
-        {"stalled", "mqha_qm_sync_stalled", "Whether its synchronization has stalled.", 1, true},
-        {"sync_percent", "mqha_qm_sync_ratio", "How far its synchronization is, from 0 to 1.", 100, true},
-        {"out_of_sync_bytes", "mqha_qm_out_of_sync_bytes", "How much the copies differ by.", 1, true},
-        {"volume_percent", "mqha_qm_volume_used_ratio", "How full its volume is, from 0 to 1.", 100, false},
-        {"can_fail_over", "mqha_qm_can_fail_over", "Whether it could be taken over now.", 1, false},
+        {"mqha_qm_primary", "Whether this node is its primary.", drbd, health_primary(qm, SELF)},
+        {"mqha_qm_replicating", "Whether its replication is connected.", drbd, qm->replicating},
+        {"mqha_qm_in_sync", "Whether both copies are current.", drbd, qm->in_sync},
+        {"mqha_qm_frozen", "Whether its writes are frozen.", drbd, qm->frozen},
+        {"mqha_qm_sync_stalled", "Whether its synchronization has stalled.", drbd, qm->stalled},
+        {"mqha_qm_sync_ratio", "How far its synchronization is, from 0 to 1.", drbd, qm->sync_percent / 100},
+        {"mqha_qm_out_of_sync_bytes", "How much the copies differ by.", drbd, (double)qm->out_of_sync_bytes},
+        {"mqha_qm_volume_used_ratio", "How full its volume is, from 0 to 1.", true,
+         (double)qm->volume_percent / 100},
+        {"mqha_qm_can_fail_over", "Whether it could be taken over now.", qm->can_fail_over != ANSWER_UNKNOWN,
+         qm->can_fail_over == ANSWER_YES},
+        {"mqha_qm_running", "Whether Pacemaker has it running on either node.", cib,
+         qm->on[SELF].running || qm->on[PEER].running},
+        {"mqha_qm_ended", "Whether an operator has ended it.", cib, qm->ended},
+        {"mqha_qm_blocked", "Whether failures or a constraint bar it from this node.", cib,
+         qm->on[SELF].blocked},
     };
-    const char *const *labels = LABELS("qm", name);
-    const char *role = json_text(qm, "role");
-    bool drbd_known = role[0] != '\0' && !text_is(role, "Unknown");
-    exposition_add(all, "mqha_qm_info", "A queue manager of this node.",
-                   LABELS("qm", name, "broker", json_text(qm, "broker"), "replicated",
-                          json_flag(qm, "replicated") ? "true" : "false"),
-                   1);
-    if (drbd_known || !json_flag(qm, "replicated"))
-        exposition_add(all, "mqha_qm_serving", "Whether it serves on this node, as its health route says.",
-                       labels, json_flag(qm, "serving"));
-    if (role[0] == '\0')
-        return;
-    for (int kind = NOTICE_NONE; kind < NOTICE_KINDS; kind++) {
+    for (enum notice_kind kind = NOTICE_NONE; kind < NOTICE_KINDS; kind++) {
         const char *status = catalogue_entry(kind)->status;
         if (status != NULL)
             exposition_add(all, "mqha_qm_status", "1 for its HA status.",
-                           LABELS("qm", name, "status", status), text_is(json_text(qm, "status"), status));
+                           LABELS("qm", qm->name, "status", status), qm->status == kind);
     }
-    if (drbd_known)
-        exposition_add(all, "mqha_qm_primary", "Whether this node is its primary.", labels,
-                       text_is(role, "Primary"));
     for (size_t i = 0; i < COUNT(values); i++)
-        if (drbd_known || !values[i].from_drbd)
-            add_value(all, values[i].name, values[i].help, labels, json_object_get(qm, values[i].field),
-                      values[i].scale);
-    if (text_is(json_text(qm, "control"), "Unknown"))
-        return;
-    const json_t *local = json_object_get(qm, "local");
-    exposition_add(all, "mqha_qm_running", "Whether Pacemaker has it running on either node.", labels,
-                   json_flag(local, "running") || json_flag(json_object_get(qm, "remote"), "running"));
-    exposition_add(all, "mqha_qm_ended", "Whether an operator has ended it.", labels, json_flag(qm, "ended"));
-    exposition_add(all, "mqha_qm_blocked", "Whether failures or a constraint bar it from this node.", labels,
-                   json_flag(local, "blocked"));
+        if (values[i].known && values[i].value >= 0)
+            exposition_add(all, values[i].name, values[i].help, LABELS("qm", qm->name), values[i].value);
+}
+
+static void add_qm(json_t *all, const struct qm_health *qm)
+{
+    exposition_add(all, "mqha_qm_info", "A queue manager of this node.",
+                   LABELS("qm", qm->def.name, "broker", qm->def.profile, "replicated",
+                          qm->def.replicated ? "true" : "false"),
+                   1);
+    if (!qm->def.replicated || (qm->report != NULL && qm->report->drbd_known))
+        exposition_add(all, "mqha_qm_serving", "Whether it serves on this node, as its health route says.",
+                       LABELS("qm", qm->def.name), qm->why_not_serving == NULL);
+    if (qm->report != NULL)
+        add_report(all, qm->report);
 }
 
 /* A file that is no longer written is that of a program which has died or hangs. */
@@ -141,22 +132,24 @@ static bool add_file(json_t *all, const char *path)
     return text != NULL && exposition_merge(all, text);
 }
 
-json_t *metrics_text(json_t *glance, json_t *counts, const char *directory)
+json_t *metrics_text(const struct health *health, json_t *counts, const char *directory)
 {
     json_auto_t *all = must(json_object());
-    exposition_add(all, "mqha_up", "Whether mqhad answers.", NULL, json_flag(glance, "up"));
+    exposition_add(all, "mqha_up", "Whether mqhad answers.", NULL, health->report != NULL);
     exposition_add(all, "mqha_paired", "Whether this machine is in an HA group, and so should run mqhad.",
-                   NULL, json_flag(glance, "paired"));
+                   NULL, health->paired);
     exposition_add(all, "mqha_build_info", "The version of mqha-web.", LABELS("version", MQHA_VERSION), 1);
-    add_group(all, glance);
-    add_doctor(all, glance);
+    if (health->report != NULL) {
+        add_group(all, health->report);
+        add_doctor(all, health->report);
+    }
+    for (int i = 0; i < health->qm_count; i++)
+        add_qm(all, &health->qms[i]);
     const char *name;
-    json_t *item;
-    json_object_foreach (json_object_get(glance, "qms"), name, item)
-        add_qm(all, name, item);
-    json_object_foreach (counts, name, item)
-        add_value(all, "mqha_notices_total", "The number of a journal's last notice.",
-                  LABELS("journal", name), item, 1);
+    json_t *count;
+    json_object_foreach (counts, name, count)
+        exposition_add(all, "mqha_notices_total", "The number of a journal's last notice.",
+                       LABELS("journal", name), json_number_value(count));
 
     glob_t files = {0};
     glob(text_of("%s/*.prom", directory).s, 0, NULL, &files);

@@ -2,14 +2,14 @@
 #ifndef MQHA_ADDONS_WEB_METRICS_H
 #define MQHA_ADDONS_WEB_METRICS_H
 
-#include "base/json.h"
+#include "core/health.h"
 
 #define METRICS_FILE_MAX 64
 #define METRICS_FILE_BYTES (512 * 1024)
 #define METRICS_FILE_AGE_S 15
 
-/* A JSON string, from a glance, the journals' counts (state/journal/recent.h) and the *.prom files in a
- * directory. */
-json_t *metrics_text(json_t *glance, json_t *counts, const char *directory);
+/* A JSON string, from the pair's health, the journals' counts (state/journal/recent.h) and the *.prom files
+ * in a directory. */
+json_t *metrics_text(const struct health *health, json_t *counts, const char *directory);
 
 #endif

@@ -6,18 +6,17 @@
 #include "addons/web/metrics.h"
 #include "base/clock.h"
 #include "base/paths.h"
-#include "ops/status/health.h"
+#include "ops/status/survey.h"
 
 #define HEALTH "/health/"
 
 static void refresh(struct routes *routes)
 {
-    if (routes->glance != NULL && clock_now() < routes->glance_until)
+    if (clock_now() < routes->fresh_until)
         return;
-    json_auto_t *status = lookout_ask(routes->lookout);
-    json_decref(routes->glance);
-    routes->glance = health_take(status);
-    routes->glance_until = clock_now() + ROUTES_FRESH_MS;
+    health_free(&routes->health);
+    routes->health = survey_take();
+    routes->fresh_until = clock_now() + ROUTES_FRESH_MS;
     for (int kind = 0; kind < DOCUMENT_KINDS; kind++) {
         json_decref(routes->documents[kind]);
         routes->documents[kind] = NULL;
@@ -32,11 +31,13 @@ static json_t *dumped(const json_t *value)
 
 static json_t *make_document(struct routes *routes, enum document kind)
 {
-    if (kind == DOCUMENT_STATUS)
-        return dumped(routes->glance);
+    if (kind == DOCUMENT_STATUS) {
+        json_auto_t *status = survey_to_json(&routes->health, clock_wall());
+        return dumped(status);
+    }
     recent_update(&routes->recent, JOURNAL_DIR, JOURNALS_DIR);
     if (kind == DOCUMENT_METRICS)
-        return metrics_text(routes->glance, routes->recent.counts, METRICS_DIR);
+        return metrics_text(&routes->health, routes->recent.counts, METRICS_DIR);
     json_auto_t *notices =
         must(json_pack("{si sn sO}", "format", FORMAT_VERSION, "problem", "notices", routes->recent.notices));
     if (routes->recent.problem.text[0] != '\0')
@@ -57,12 +58,12 @@ static struct http_reply document(struct routes *routes, enum document kind)
 static struct http_reply health(struct routes *routes, const char *name)
 {
     refresh(routes);
-    const json_t *qm = json_object_get(json_object_get(routes->glance, "qms"), name);
+    const struct qm_health *qm = health_find(&routes->health, name);
     if (qm == NULL)
         return http_say(404, text_of("There is no queue manager '%s' here.", text_printable(name).s).s);
-    if (json_flag(qm, "serving"))
+    if (qm->why_not_serving == NULL)
         return http_say(200, text_of("%s serves here.", name).s);
-    return http_say(503, text_of("%s does not serve here: %s.", name, json_text(qm, "why_not_serving")).s);
+    return http_say(503, text_of("%s does not serve here: %s.", name, qm->why_not_serving).s);
 }
 
 struct http_reply routes_answer(void *context, const char *path, const char *qm)

@@ -4,7 +4,7 @@
 #define MQHA_ADDONS_WEB_ROUTES_H
 
 #include "addons/web/http.h"
-#include "state/control/lookout.h"
+#include "core/health.h"
 #include "state/journal/recent.h"
 
 #define ROUTES_FRESH_MS 250
@@ -16,13 +16,12 @@ enum document {
     DOCUMENT_KINDS
 };
 
-/* Begins as zeros, but for the lookout. */
+/* Begins as zeros. */
 struct routes {
-    struct lookout *lookout;
     struct recent recent;
-    json_t *glance;
-    int64_t glance_until;
-    json_t *documents[DOCUMENT_KINDS]; /* those that have been made of this glance */
+    struct health health;
+    int64_t fresh_until;
+    json_t *documents[DOCUMENT_KINDS]; /* those that have been made of this health */
 };
 
 /* Its context is a struct routes. */

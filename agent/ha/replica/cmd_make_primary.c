@@ -40,9 +40,9 @@ static bool force_if_needed(const struct qm *qm, struct error *err)
     return mark_set(qm, MARK_REFUSED, 1, err) && promotion_force(qm, err) && promotion_perform(qm, err);
 }
 
-static bool primary_here(const json_t *report)
+static bool primary_here(const struct qm_report *report)
 {
-    return report_primary(report, SELF) && report_says(report, SELF, "promoted");
+    return health_primary(report, SELF) && report->on[SELF].promoted;
 }
 
 static bool await_service_here(const struct cib_qm *cib, struct error *err)
@@ -107,7 +107,7 @@ static bool resolve(struct session *session, const struct cib_qm *cib, const jso
 /* The notice is part of the deed, so mqhad must be there to take it. */
 static bool confirm_on_record(const struct options *options, const char *loss, struct error *err)
 {
-    json_auto_t *status = confirm(options, loss, err) ? daemon_status(err) : NULL;
+    AUTO_REPORT struct pair_report *status = confirm(options, loss, err) ? daemon_status(err) : NULL;
     return status != NULL;
 }
 

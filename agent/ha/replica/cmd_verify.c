@@ -48,14 +48,14 @@ static bool compare_blocks(const struct qm *qm, int64_t *differing_kb, struct er
     return false;
 }
 
-static bool reported_different(const json_t *report)
+static bool reported_different(const struct qm_report *report)
 {
-    return text_is(json_text(report, "status_id"), catalogue_entry(STATUS_DIFFERENT)->id);
+    return report->status == STATUS_DIFFERENT;
 }
 
-static bool resync_begun(const json_t *report)
+static bool resync_begun(const struct qm_report *report)
 {
-    return json_flag(report, "replicating") && !reported_different(report);
+    return report->replicating && !reported_different(report);
 }
 
 static bool repair(const struct qm *qm, const struct options *options, struct error *err)

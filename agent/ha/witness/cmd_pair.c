@@ -36,27 +36,33 @@ static bool check_third_machine(struct session *session, const struct witness *w
     return true;
 }
 
-static bool recorded(const json_t *report)
+static bool recorded(const struct qm_report *report)
 {
-    return json_flag(json_object_get(report, "witness"), "recorded");
+    return report->witness.recorded;
 }
 
-static bool witness_is(const json_t *status, const char *state)
+static bool witness_answers(const struct pair_report *status)
 {
-    return text_is(json_text(json_object_get(status, "witness"), "state"), state);
+    return status->witness.state == LINK_UP;
 }
 
-static bool await_witness(const char *state, struct error *err)
+static bool witness_gone(const struct pair_report *status)
 {
-    return await_status(witness_is, state, AWAIT_SHORT_MS) ||
+    return !status->witness.configured;
+}
+
+static bool await_witness(status_test_fn *test, struct error *err)
+{
+    return await_status(test, AWAIT_SHORT_MS) ||
            FAIL(err, FAULT_TIMEOUT, "mqhad has not taken up the change; see 'mqha witness'");
 }
 
 static void await_record(const struct qm *qm)
 {
     struct error why;
-    json_auto_t *report = report_of(qm, NULL);
-    if (!json_flag(report, "in_sync") || !await_qm(qm, recorded, AWAIT_SHORT_MS, "the record", &why))
+    struct qm_report report;
+    if (!await_report(qm, &report, NULL) || !report.in_sync ||
+        !await_qm(qm, recorded, AWAIT_SHORT_MS, "the record", &why))
         warn("%s cannot fail over until it has been Normal, when the witness makes its record", qm->name);
 }
 
@@ -85,7 +91,7 @@ bool op_add_witness(const struct options *options, struct error *err)
     }
     if (!session_do_both(&session, REQUEST_SET_WITNESS, NULL, json_incref(order), err))
         return FAIL(err, err->kind, "%s; run 'mqha witness remove', then add it again", err->text);
-    if (!await_witness("available", err))
+    if (!await_witness(witness_answers, err))
         return false;
     for (int i = 0; i < session.cib->qm_count; i++)
         await_record(&session.cib->qms[i].def);
@@ -104,8 +110,8 @@ bool op_remove_witness(const struct options *options, struct error *err)
     /* A stale copy that only the witness holds back would be free to take over. */
     for (int i = 0; i < session.cib->qm_count && !GIVEN(options, OPT_FORCE); i++) {
         const struct cib_qm *qm = &session.cib->qms[i];
-        json_auto_t *report = report_of(&qm->def, NULL);
-        if (!json_flag(report, "replicating"))
+        struct qm_report report;
+        if (!await_report(&qm->def, &report, NULL) || !report.replicating)
             return FAIL(err, FAULT_REFUSED, "%s is not replicating; mend that first, or add --force",
                         qm->def.name);
     }
@@ -117,7 +123,7 @@ bool op_remove_witness(const struct options *options, struct error *err)
     if (!known || !witness_leave(&session.group, &witness, &why))
         warn("the witness was not told (%s); run 'mqha witness forget %s' there", why.text,
              session.group.self.name);
-    if (!await_witness("", err))
+    if (!await_witness(witness_gone, err))
         return false;
     say("The group has no witness. If every link fails now, the pair becomes Partitioned.");
     return true;
@@ -126,19 +132,20 @@ bool op_remove_witness(const struct options *options, struct error *err)
 bool op_witness(const struct options *options, struct error *err)
 {
     struct group group;
-    json_auto_t *status = group_load(&group, err) ? daemon_status(err) : NULL;
+    AUTO_REPORT struct pair_report *status = group_load(&group, err) ? daemon_status(err) : NULL;
     if (status == NULL)
         return false;
-    const json_t *witness = json_object_get(status, "witness");
+    const struct witness_report *witness = &status->witness;
+    json_auto_t *json = report_to_json(status);
     if (GIVEN(options, OPT_JSON))
-        return say_json(witness);
-    if (!json_is_object(witness)) {
+        return say_json(json_object_get(json, "witness"));
+    if (!witness->configured) {
         say("The group has no witness; 'mqha witness add' gives it one.");
         return true;
     }
-    say_field("HA witness:", "%s, %s port %d, %s", json_text(witness, "name"),
-              json_text(witness, "addresses"), PORT_WITNESS, json_text(witness, "state"));
-    if (json_text(witness, "problem")[0] != '\0')
-        say_field("HA witness problem:", "%s", json_text(witness, "problem"));
+    say_field("HA witness:", "%s, %s port %d, %s", witness->name, witness->addresses.s, PORT_WITNESS,
+              report_link_state_name(witness->state));
+    if (witness->problem[0] != '\0')
+        say_field("HA witness problem:", "%s", witness->problem);
     return true;
 }

@@ -30,46 +30,48 @@
 #define DOCTOR_DEADLINE_MS 20000
 
 #define JOURNAL(lines) "journalctl", "--no-pager", "--quiet", "--output=short-iso-precise", "--lines=" #lines
-#define OWN(name) "--identifier=mqha" name
+#define TAG(name) "--identifier=" name
+
+const char *const DOCTOR_BUNDLE_OWN_LOG[] = {
+    JOURNAL(5000),      TAG("mqha"),      TAG("mqcli"),        TAG("mqhad"),        TAG("mqha-agent"),
+    TAG("mqha-hook"),   TAG("mqha-peer"), TAG("mqha-worker"),  TAG("mqha-witness"), TAG("mqha-snmp"),
+    TAG("mqha-notify"), TAG("mqha-web"),  TAG("mqha-contend"), TAG("mqha-router"),  NULL};
 
 static const struct {
     const char *name;
-    const char *argv[24];
+    const char *const *argv;
 } PROGRAMS[] = {
-    {"status.txt", {"mqha", "status"}},
-    {"status.json", {"mqha", "status", "--json"}},
-    {"group.txt", {"mqha", "group"}},
-    {"links.txt", {"mqha", "links"}},
-    {"keys.txt", {"mqha", "keys"}},
-    {"profiles.txt", {"mqha", "profiles"}},
-    {"routers.txt", {"mqha", "route", "status"}},
-    {"notices.txt", {"mqha", "events"}},
-    {"log-mqha.txt",
-     {JOURNAL(5000), OWN(""), OWN("d"), OWN("-agent"), OWN("-hook"), OWN("-peer"), OWN("-chore"),
-      OWN("-clientwatch"), OWN("-dnswatch"), OWN("-witness"), OWN("-witnesswatch"), OWN("-snmp"),
-      OWN("-notify"), OWN("-web"), OWN("-contend"), OWN("-router"), "--identifier=mqcli"}},
-    {"log-cluster.txt",
-     {JOURNAL(5000), "_COMM=corosync", "_COMM=pacemakerd", "_COMM=pacemaker-contr", "_COMM=pacemaker-sched",
-      "_COMM=pacemaker-execd", "_COMM=pacemaker-fence", "_COMM=pacemaker-attrd", "_COMM=pacemaker-based"}},
-    {"log-kernel.txt", {JOURNAL(5000), "_TRANSPORT=kernel"}},
-    {"log-systemd.txt", {JOURNAL(1000), "_PID=1"}},
+    {"status.txt", ARGV("mqha", "status")},
+    {"status.json", ARGV("mqha", "status", "--json")},
+    {"group.txt", ARGV("mqha", "group")},
+    {"links.txt", ARGV("mqha", "links")},
+    {"keys.txt", ARGV("mqha", "keys")},
+    {"profiles.txt", ARGV("mqha", "profiles")},
+    {"routers.txt", ARGV("mqha", "route", "status")},
+    {"notices.txt", ARGV("mqha", "events")},
+    {"log-mqha.txt", DOCTOR_BUNDLE_OWN_LOG},
+    {"log-cluster.txt", ARGV(JOURNAL(5000), "_COMM=corosync", "_COMM=pacemakerd", "_COMM=pacemaker-contr",
+                             "_COMM=pacemaker-sched", "_COMM=pacemaker-execd", "_COMM=pacemaker-fence",
+                             "_COMM=pacemaker-attrd", "_COMM=pacemaker-based")},
+    {"log-kernel.txt", ARGV(JOURNAL(5000), "_TRANSPORT=kernel")},
+    {"log-systemd.txt", ARGV(JOURNAL(1000), "_PID=1")},
     {"units.txt",
-     {"systemctl", "list-units", "--all", "--no-pager", "mqha*", "corosync*", "pacemaker*", "drbd*"}},
-    {"kernel.txt", {"uname", "--all"}},
-    {"mqha-version.txt", {"mqha", "--version"}},
-    {"packages-deb.txt", {"dpkg-query", "--show"}},
-    {"packages-rpm.txt", {"rpm", "--query", "--all"}},
-    {"addresses.txt", {"ip", "-statistics", "address"}},
-    {"routes.txt", {"ip", "route", "show", "table", "all"}},
-    {"listeners.txt", {"ss", "--listening", "--tcp", "--udp", "--numeric", "--processes"}},
-    {"processes.txt", {"ps", "-eo", "pid,ppid,user,stat,nice,rss,etime,wchan:24,comm"}},
-    {"corosync-links.txt", {"corosync-cfgtool", "-s"}},
-    {"corosync-quorum.txt", {"corosync-quorumtool", "-s"}},
+     ARGV("systemctl", "list-units", "--all", "--no-pager", "mqha*", "corosync*", "pacemaker*", "drbd*")},
+    {"kernel.txt", ARGV("uname", "--all")},
+    {"mqha-version.txt", ARGV("mqha", "--version")},
+    {"packages-deb.txt", ARGV("dpkg-query", "--show")},
+    {"packages-rpm.txt", ARGV("rpm", "--query", "--all")},
+    {"addresses.txt", ARGV("ip", "-statistics", "address")},
+    {"routes.txt", ARGV("ip", "route", "show", "table", "all")},
+    {"listeners.txt", ARGV("ss", "--listening", "--tcp", "--udp", "--numeric", "--processes")},
+    {"processes.txt", ARGV("ps", "-eo", "pid,ppid,user,stat,nice,rss,etime,wchan:24,comm")},
+    {"corosync-links.txt", ARGV("corosync-cfgtool", "-s")},
+    {"corosync-quorum.txt", ARGV("corosync-quorumtool", "-s")},
     {"pacemaker-status.txt",
-     {"crm_mon", "--one-shot", "--inactive", "--failcounts", "--show-node-attributes"}},
-    {"drbd-state.txt", {"drbdsetup", "events2", "--now", "--statistics", "all"}},
-    {"drbd-running-config.txt", {"drbdsetup", "show", "all"}},
-    {"space.txt", {"df", "--human-readable", "--local"}},
+     ARGV("crm_mon", "--one-shot", "--inactive", "--failcounts", "--show-node-attributes")},
+    {"drbd-state.txt", ARGV("drbdsetup", "events2", "--now", "--statistics", "all")},
+    {"drbd-running-config.txt", ARGV("drbdsetup", "show", "all")},
+    {"space.txt", ARGV("df", "--human-readable", "--local")},
 };
 
 /* Each keeps its path. */

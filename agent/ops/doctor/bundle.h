@@ -9,6 +9,9 @@
 #define EVIDENCE_BYTES (7 << 20)
 #define EVIDENCE_MS 60000
 
+/* The command that prints the log of every program of mqha. */
+extern const char *const DOCTOR_BUNDLE_OWN_LOG[];
+
 /* {files: {NAME: text}, secrets}, whatever is broken; the file "collection.txt" says what is left out.
  *
  * The files are not scrubbed yet. One node's logs can hold a secret that only the other knows, so the caller

@@ -7,23 +7,37 @@
 #include "state/control/client.h"
 #include "state/paths.h"
 
-static void print_report(const json_t *report)
+static void print_report(const struct pair_report *report, const char *only)
 {
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(report, "findings"), index, each) {
-        const char *qm = json_text(each, "qm");
-        say("%s: %s%s%s: %s [%s]", text_is(json_text(each, "severity"), "error") ? "Error" : "Warning",
-            json_text(each, "node"), qm[0] != '\0' ? ", " : "", qm, json_text(each, "problem"),
-            json_text(each, "check"));
-        say("    Fix: %s", json_text(each, "fix"));
+    static const char *const answers[] = {[ANSWER_UNKNOWN] = "could not be checked in full",
+                                          [ANSWER_YES] = "can fail over",
+                                          [ANSWER_NO] = "cannot fail over"};
+    for (int i = 0; i < report->finding_count; i++) {
+        const struct finding_report *each = &report->findings[i];
+        say("%s: %s%s%s: %s [%s]", each->severity == LEVEL_ERROR ? "Error" : "Warning", each->node,
+            each->qm[0] != '\0' ? ", " : "", each->qm, each->problem, each->check);
+        say("    Fix: %s", each->fix);
     }
+    for (const struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++)
+        if (only == NULL || text_is(qm->name, only))
+            say("%s %s.", qm->name, answers[qm->can_fail_over]);
+    if (report->can_fail_over == ANSWER_YES && only == NULL)
+        say("The pair is ready to fail over.");
+}
+
+static void print_json(const struct pair_report *report, const char *only)
+{
+    json_auto_t *all = report_to_json(report);
+    json_t *answers = must(json_object());
     const char *name;
-    json_object_foreach (json_object_get(report, "qms"), name, each)
-        say("%s %s.", name,
-            json_is_true(each)    ? "can fail over"
-            : json_is_false(each) ? "cannot fail over"
-                                  : "could not be checked in full");
+    json_t *qm;
+    json_object_foreach (json_object_get(all, "qms"), name, qm)
+        if (only == NULL || text_is(name, only))
+            json_object_set(answers, name, json_object_get(qm, "can_fail_over"));
+    json_auto_t *part = must(json_pack(
+        "{sO sO sO so}", "can_fail_over", json_object_get(all, "can_fail_over"), "checked",
+        json_object_get(all, "checked"), "findings", json_object_get(all, "findings"), "qms", answers));
+    say_json(part);
 }
 
 bool op_doctor(const struct options *options, struct error *err)
@@ -40,18 +54,16 @@ bool op_doctor(const struct options *options, struct error *err)
         return false;
     struct error why = {
         .text = "one of the appliances could not be checked in full; see the findings, or try again"};
-    json_auto_t *status = daemon_status(&why);
-    json_auto_t *report = live_rules_judge(status, checkup, only);
-    const json_t *answer = json_object_get(report, "can_fail_over");
-    if (GIVEN(options, OPT_JSON)) {
-        say_json(report);
-    } else {
-        print_report(report);
-        if (json_is_true(answer) && only == NULL)
-            say("The pair is ready to fail over.");
-    }
-    if (json_is_false(answer))
+    AUTO_REPORT struct pair_report *report = daemon_status(&why);
+    if (report == NULL)
+        report = report_new();
+    live_rules_judge(report, checkup, only);
+    if (GIVEN(options, OPT_JSON))
+        print_json(report, only);
+    else
+        print_report(report, only);
+    if (report->can_fail_over == ANSWER_NO)
         return FAIL(err, FAULT_FAILED, "%s is not ready to fail over; each error names its fix",
                     only != NULL ? only : "the pair");
-    return json_is_true(answer) || FAIL(err, FAULT_UNAVAILABLE, "cannot tell: %s", why.text);
+    return report->can_fail_over == ANSWER_YES || FAIL(err, FAULT_UNAVAILABLE, "cannot tell: %s", why.text);
 }

@@ -67,6 +67,11 @@ enum weight finding_weight(const json_t *finding)
                                                              : WEIGHT_BARS_NODE;
 }
 
+bool finding_concerns(const json_t *finding, const char *name)
+{
+    return name == NULL || json_text(finding, "qm")[0] == '\0' || text_is(json_text(finding, "qm"), name);
+}
+
 /* A newer peer may know more checks. */
 static int traits_of(const json_t *finding)
 {

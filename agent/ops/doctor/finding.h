@@ -61,6 +61,9 @@ void finding_add(const struct findings *to, enum check check, enum weight weight
 
 enum weight finding_weight(const json_t *finding);
 
+/* It is about that queue manager or about all of them, or the name is NULL. */
+bool finding_concerns(const json_t *finding, const char *name);
+
 /* Its condition has a notice of its own. */
 bool finding_noticed(const json_t *finding);
 

@@ -1,273 +1,232 @@
 #include "ops/doctor/live_rules.h"
 
-#include "core/core.h"
+#include "core/health.h"
 #include "ops/doctor/finding.h"
 
-static const char *const SIDES[] = {[SELF] = "local", [PEER] = "remote"};
-
-static bool is_primary(const json_t *qm, enum side side)
+static void judge_node(const struct node_report *node, json_t *list)
 {
-    return text_is(json_text(json_object_get(qm, SIDES[side]), "role"), "Primary");
-}
-
-static const char *name_on(const json_t *qm, enum side side)
-{
-    return json_text(json_object_get(qm, SIDES[side]), "node");
-}
-
-static void judge_node(const json_t *node, json_t *list)
-{
-    const struct findings to = {list, json_text(node, "name"), NULL};
-    if (text_is(json_text(node, "state"), "Offline"))
+    const struct findings to = {list, node->name, NULL};
+    if (node->state == NODE_OFFLINE)
         finding_add(&to, CHECK_ONLINE, WEIGHT_BARS_BOTH, "it is not in the cluster",
                     "check its power and the heartbeat links, and run 'systemctl start pacemaker' there");
-    if (text_is(json_text(node, "state"), "Standby"))
+    if (node->state == NODE_STANDBY)
         finding_add(&to, CHECK_SUSPENDED, WEIGHT_BARS_BOTH, "it is suspended", "run 'mqha resume' there");
 }
 
-static void judge_link(const struct findings *to, enum check check, const json_t *link)
+static void judge_link(const struct findings *to, enum check check, const struct link_report *link)
 {
-    if (text_is(json_text(link, "state"), "unavailable"))
-        finding_add(to, check, check == CHECK_HEARTBEAT ? WEIGHT_WARNING : WEIGHT_BARS_BOTH,
-                    text_of("%s does not reach it at %s",
-                            check == CHECK_HEARTBEAT ? "a heartbeat" : "replication",
-                            json_text(link, "remote_address"))
+    bool heartbeat = check == CHECK_HEARTBEAT;
+    if (link->state == LINK_DOWN)
+        finding_add(to, check, heartbeat ? WEIGHT_WARNING : WEIGHT_BARS_BOTH,
+                    text_of("%s does not reach it at %s", heartbeat ? "a heartbeat" : "replication",
+                            link->remote_address)
                         .s,
                     text_of("check the cable, the addresses and the firewall of the link from %s (%s)",
-                            json_text(link, "address"), json_text(link, "interface"))
+                            link->own.address, link->own.interface)
                         .s);
 }
 
 /* Copies that have diverged refuse to connect, so they tell nothing of the link. */
-static bool tries_to_replicate(const json_t *status)
+static bool tries_to_replicate(const struct pair_report *report)
 {
-    const char *name;
-    json_t *qm;
-    json_object_foreach (json_object_get(status, "qms"), name, qm)
-        if (!text_is(json_text(qm, "status"), "Partitioned"))
+    for (int i = 0; i < report->qm_count; i++)
+        if (report->qms[i].status != STATUS_PARTITIONED)
             return true;
     return false;
 }
 
-static void judge_group(const json_t *status, json_t *list)
+static void judge_group(const struct pair_report *report, json_t *list)
 {
-    const json_t *nodes = json_object_get(status, "nodes");
-    const struct findings here = {list, json_text(json_array_get(nodes, SELF), "name"), NULL};
-    const struct findings there = {list, json_text(json_array_get(nodes, PEER), "name"), NULL};
-    size_t index;
-    json_t *each;
-    json_array_foreach (nodes, index, each)
-        judge_node(each, list);
-    json_array_foreach (json_object_get(status, "heartbeats"), index, each)
-        judge_link(&there, CHECK_HEARTBEAT, each);
-    if (tries_to_replicate(status))
-        judge_link(&there, CHECK_REPLICATION, json_object_get(status, "replication"));
-    const json_t *witness = json_object_get(status, "witness");
-    if (text_is(json_text(witness, "state"), "unavailable"))
+    const struct findings here = {list, report->nodes[SELF].name, NULL};
+    const struct findings there = {list, report->nodes[PEER].name, NULL};
+    for (int i = 0; i < report->node_count; i++)
+        judge_node(&report->nodes[i], list);
+    for (int i = 0; i < report->heartbeat_count; i++)
+        judge_link(&there, CHECK_HEARTBEAT, &report->heartbeats[i]);
+    if (tries_to_replicate(report))
+        judge_link(&there, CHECK_REPLICATION, &report->replication);
+    if (report->witness.state == LINK_DOWN)
         finding_add(&here, CHECK_WITNESS, WEIGHT_BARS_BOTH,
-                    text_of("the witness is unavailable: %s", json_text(witness, "problem")).s,
+                    text_of("the witness is unavailable: %s", report->witness.problem).s,
                     "bring it back, or go on without it with 'mqha witness remove'");
 }
 
-static void judge_placement(const json_t *qm, enum side side, json_t *list)
+static void judge_placement(const struct qm_report *qm, const struct copy_report *on, json_t *list)
 {
-    const json_t *on = json_object_get(qm, SIDES[side]);
-    const struct findings to = {list, name_on(qm, side), json_text(qm, "name")};
-    if (json_flag(on, "blocked_by_failures"))
+    const struct findings to = {list, on->node, qm->name};
+    if (on->blocked_by_failures)
         finding_add(&to, CHECK_FAILURES, WEIGHT_BARS_NODE,
-                    text_of("failed actions bar it from this appliance (%s)", json_text(on, "failure")).s,
-                    text_of("mend the cause, then run 'mqha clean %s'", to.qm).s);
-    if (json_flag(on, "clients_cut_off"))
+                    text_of("failed actions bar it from this appliance (%s)", on->failure.s).s,
+                    text_of("mend the cause, then run 'mqha clean %s'", qm->name).s);
+    if (on->clients_cut_off)
         finding_add(&to, CHECK_CABLE, WEIGHT_BARS_NODE, "an interface of its floating addresses has no link",
                     "check the clients' cable and switch port; 'ip -brief link' there shows which");
 }
 
-static void judge_constraints(const json_t *qm, enum side standby, json_t *list)
+static void judge_constraints(const struct qm_report *qm, enum side standby, const struct findings *to)
 {
-    const struct findings to = {list, name_on(qm, standby), json_text(qm, "name")};
     bool banned = false;
     struct text ids = {""};
-    size_t index;
-    json_t *id;
-    json_array_foreach (json_object_get(qm, "constraints"), index, id) {
-        TEXT_APPEND(ids.s, "%s%s", index > 0 ? ", " : "", json_string_value(id));
+    for (int i = 0; i < qm->constraint_count; i++) {
+        TEXT_APPEND(ids.s, "%s%s", i > 0 ? ", " : "", qm->constraints[i]);
         /* What 'crm resource move' leaves holds it on a node only while that node is there. */
-        if (!text_starts(json_string_value(id), "cli-prefer-"))
-            banned = json_flag(json_object_get(qm, SIDES[standby]), "banned");
+        if (!text_starts(qm->constraints[i], "cli-prefer-"))
+            banned = qm->on[standby].banned;
     }
     if (ids.s[0] != '\0')
-        finding_add(&to, CHECK_CONSTRAINT, banned ? WEIGHT_BARS_NODE : WEIGHT_WARNING,
+        finding_add(to, CHECK_CONSTRAINT, banned ? WEIGHT_BARS_NODE : WEIGHT_WARNING,
                     text_of("an operator's location constraint %s: %s",
                             banned ? "bars it from this appliance" : "may affect where it runs", ids.s)
                         .s,
                     "remove it with 'pcs constraint delete ID' or 'crm configure delete ID'");
 }
 
-static void judge_copy(const json_t *qm, enum side standby, const struct findings *to)
+static void judge_copy(const struct qm_report *qm, enum side standby, const struct findings *to)
 {
-    const json_t *witness = json_object_get(qm, "witness");
-    struct text advice = text_of("%s", json_text(qm, "advice"));
+    struct text advice = qm->advice;
     if (advice.s[0] == '\0')
-        advice = text_of("wait for it to become Normal; 'mqha status %s' shows how far it is", to->qm);
-    if (!text_is(json_text(qm, "status"), "Normal"))
-        finding_add(to, CHECK_COPY, WEIGHT_BARS_BOTH,
-                    text_of("its status is '%s'", json_text(qm, "status")).s, advice.s);
-    else if (!json_flag(qm, "in_sync") || !json_flag(json_object_get(qm, SIDES[standby]), "eligible"))
+        advice = text_of("wait for it to become Normal; 'mqha status %s' shows how far it is", qm->name);
+    if (qm->status != STATUS_NORMAL)
+        finding_add(to, CHECK_COPY, WEIGHT_BARS_BOTH, text_of("its status is '%s'", report_status_name(qm)).s,
+                    advice.s);
+    else if (!qm->in_sync || !qm->on[standby].eligible)
         finding_add(to, CHECK_COPY, WEIGHT_BARS_BOTH, "this copy may not be promoted yet",
                     "wait a moment; if it lasts, see 'mqha status' and 'systemctl status mqhad' there");
-    else if (text_is(json_text(witness, "state"), "available") && !json_flag(witness, "recorded"))
+    else if (health_unrecorded(qm))
         finding_add(to, CHECK_WITNESS, WEIGHT_BARS_BOTH, "the witness has no record of it yet",
                     "wait a moment; if it lasts, see 'journalctl -t mqha-worker' on the primary");
 }
 
-static void judge_qm(const json_t *qm, json_t *list)
+static void judge_qm(const struct qm_report *qm, json_t *list)
 {
-    enum side standby = is_primary(qm, SELF) ? PEER : SELF;
-    const char *name = json_text(qm, "name");
-    const struct findings to = {list, name_on(qm, standby), name};
-    if (json_flag(qm, "ended"))
+    enum side standby = health_primary(qm, SELF) ? PEER : SELF;
+    const struct findings to = {list, qm->on[standby].node, qm->name};
+    if (qm->ended)
         finding_add(&to, CHECK_ENDED, WEIGHT_BARS_BOTH, "it has been ended, so it would not be started",
-                    text_of("run 'mqha start %s'", name).s);
-    if (json_flag(qm, "maintenance"))
+                    text_of("run 'mqha start %s'", qm->name).s);
+    if (qm->maintenance)
         finding_add(&to, CHECK_MAINTENANCE, WEIGHT_BARS_BOTH,
                     "Pacemaker does not manage it, so nothing would move",
                     "end maintenance mode, or manage its resources again, with pcs or crm");
     judge_copy(qm, standby, &to);
-    judge_placement(qm, SELF, list);
-    judge_placement(qm, PEER, list);
-    judge_constraints(qm, standby, list);
+    judge_placement(qm, &qm->on[SELF], list);
+    judge_placement(qm, &qm->on[PEER], list);
+    judge_constraints(qm, standby, &to);
+}
+
+static const json_t *checkup_of(const json_t *checkup, const char *name)
+{
+    return json_object_get(json_object_get(checkup, "qms"), name);
 }
 
 /* Only the primary has the volume mounted, so the other node goes by the checkup. */
-static void judge_usage(const json_t *qm, const json_t *checkup, json_t *list)
+static void judge_usage(const struct qm_report *qm, const json_t *checkup, json_t *list)
 {
-    const char *name = json_text(qm, "name");
-    bool here = is_primary(qm, SELF);
-    int percent =
-        (int)json_int(here ? qm : json_object_get(json_object_get(checkup, "qms"), name), "volume_percent");
-    if (percent >= VOLUME_FULL_PERCENT)
-        finding_add(&(struct findings){list, name_on(qm, here ? SELF : PEER), name}, CHECK_VOLUME_USAGE,
-                    WEIGHT_WARNING, text_of("its volume is %d%% full", percent).s,
-                    text_of("enlarge it with 'mqha grow %s SIZE'", name).s);
+    bool here = health_primary(qm, SELF);
+    int64_t percent = here ? qm->volume_percent : json_int(checkup_of(checkup, qm->name), "volume_percent");
+    if (health_volume_full(percent))
+        finding_add(&(struct findings){list, qm->on[here ? SELF : PEER].node, qm->name}, CHECK_VOLUME_USAGE,
+                    WEIGHT_WARNING, text_of("its volume is %d%% full", (int)percent).s,
+                    text_of("enlarge it with 'mqha grow %s SIZE'", qm->name).s);
 }
 
-static json_t *all_findings(json_t *status, const json_t *checkup)
+/* A checkup's finding counts unless mqhad says that its queue manager is gone. */
+static json_t *all_findings(const struct pair_report *report, const json_t *checkup)
 {
     json_t *list = must(json_array());
-    json_t *qms = json_object_get(status, "qms");
     size_t index;
     json_t *each;
     json_array_foreach (json_object_get(checkup, "findings"), index, each)
-        if (status == NULL || json_text(each, "qm")[0] == '\0' ||
-            json_object_get(qms, json_text(each, "qm")) != NULL)
+        if (json_is_object(each) && (report->node_count == 0 || json_text(each, "qm")[0] == '\0' ||
+                                     report_find(report, json_text(each, "qm")) != NULL))
             json_array_append(list, each);
-    judge_group(status, list);
-    const char *name;
-    json_object_foreach (qms, name, each) {
-        judge_qm(each, list);
-        judge_usage(each, checkup, list);
+    judge_group(report, list);
+    for (const struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++) {
+        judge_qm(qm, list);
+        judge_usage(qm, checkup, list);
     }
     return list;
 }
 
-static bool concerns(const json_t *finding, const char *name)
-{
-    return name == NULL || json_text(finding, "qm")[0] == '\0' || text_is(json_text(finding, "qm"), name);
-}
-
-/* qm is NULL if mqhad has nothing to say of it. */
-static bool bars(const json_t *finding, const char *name, const json_t *qm)
+static bool bars(const json_t *finding, const struct qm_report *qm)
 {
     enum weight weight = finding_weight(finding);
-    if (weight == WEIGHT_WARNING || !concerns(finding, name))
+    if (weight == WEIGHT_WARNING || !finding_concerns(finding, qm->name))
         return false;
     for (int side = SELF; weight == WEIGHT_BARS_NODE && side <= PEER; side++)
-        if (is_primary(qm, side) && text_is(name_on(qm, side), json_text(finding, "node")))
+        if (health_primary(qm, side) && text_is(qm->on[side].node, json_text(finding, "node")))
             return false;
     return true;
 }
 
-static bool examined(const json_t *checkup, const char *name)
+static bool state_known(const struct pair_report *report)
 {
-    return json_flag(json_object_get(json_object_get(checkup, "qms"), name), "examined");
+    return report->peer == LINK_UP && report->nodes[SELF].state != NODE_OFFLINE &&
+           !(report->witness.configured && report->witness.state == LINK_UNKNOWN);
 }
 
-static bool state_known(const json_t *status)
+static enum answer answer_of(bool barred, bool known)
 {
-    return text_is(json_text(status, "peer"), "available") &&
-           !text_is(json_text(json_array_get(json_object_get(status, "nodes"), SELF), "state"), "Offline") &&
-           !text_is(json_text(json_object_get(status, "witness"), "state"), "unknown");
+    return barred ? ANSWER_NO : known ? ANSWER_YES : ANSWER_UNKNOWN;
 }
 
-static json_t *verdict(bool barred, bool known)
+static bool counts(const struct qm_report *qm, const char *only)
 {
-    return barred ? json_false() : known ? json_true() : json_null();
+    return only != NULL ? text_is(qm->name, only) : !qm->ended;
 }
 
-static bool counts(const char *name, const json_t *qm, const char *only)
-{
-    return only != NULL ? text_is(name, only) : !json_flag(qm, "ended");
-}
-
-static bool is_error(const json_t *finding, json_t *qms, const char *only)
+static bool is_error(const json_t *finding, const struct pair_report *report, const char *only)
 {
     bool any = false;
-    const char *name;
-    json_t *qm;
-    json_object_foreach (qms, name, qm) {
-        if (counts(name, qm, only) && bars(finding, name, qm))
+    for (const struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++) {
+        if (counts(qm, only) && bars(finding, qm))
             return true;
-        any = any || counts(name, qm, only);
+        any = any || counts(qm, only);
     }
     return !any && finding_weight(finding) != WEIGHT_WARNING &&
-           (qms == NULL || json_text(finding, "qm")[0] == '\0');
+           (report->node_count == 0 || json_text(finding, "qm")[0] == '\0');
 }
 
-json_t *live_rules_judge(json_t *status, const json_t *checkup, const char *only)
+void live_rules_judge(struct pair_report *report, const json_t *checkup, const char *only)
 {
-    json_auto_t *all = all_findings(status, checkup);
-    json_t *qms = json_object_get(status, "qms");
-    json_t *shown = must(json_array());
-    size_t errors = 0;
+    json_auto_t *all = all_findings(report, checkup);
     size_t index;
     json_t *finding;
-    json_array_foreach (all, index, finding) {
-        if (!json_is_object(finding) || !concerns(finding, only))
-            continue;
-        bool error = is_error(finding, qms, only);
-        json_t *copy = must(json_copy(finding));
-        json_object_del(copy, "bars_both");
-        json_put_text(copy, "severity", error ? "error" : "warning");
-        json_array_insert_new(shown, error ? errors++ : json_array_size(shown), copy);
-    }
+    report->finding_count = 0;
+    json_array_foreach (all, index, finding)
+        if (finding_concerns(finding, only) && is_error(finding, report, only))
+            report_add_finding(report, finding, LEVEL_ERROR);
+    bool faulty = report->finding_count > 0;
+    json_array_foreach (all, index, finding)
+        if (finding_concerns(finding, only) && !is_error(finding, report, only))
+            report_add_finding(report, finding, LEVEL_WARNING);
 
-    json_t *verdicts = must(json_object());
-    bool known = state_known(status) && json_flag(checkup, "complete") &&
-                 (only == NULL || json_object_get(qms, only) != NULL);
-    const char *name;
-    json_t *qm;
-    json_object_foreach (qms, name, qm) {
+    bool known = state_known(report) && json_flag(checkup, "complete") &&
+                 (only == NULL || report_find(report, only) != NULL);
+    for (struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++) {
         bool barred = false;
         json_array_foreach (all, index, finding)
-            barred = barred || bars(finding, name, qm);
-        bool judged = examined(checkup, name) && !json_flag(qm, "unjudged_rule");
-        if (only == NULL || text_is(name, only))
-            json_object_set_new(verdicts, name, verdict(barred, state_known(status) && judged));
-        known = known && (!counts(name, qm, only) || judged);
+            barred = barred || bars(finding, qm);
+        bool judged = json_flag(checkup_of(checkup, qm->name), "examined") && !qm->unjudged_rule;
+        qm->can_fail_over = answer_of(barred, state_known(report) && judged);
+        known = known && (!counts(qm, only) || judged);
     }
-    return must(json_pack("{so sO? so so}", "can_fail_over", verdict(errors > 0, known), "checked",
-                          json_object_get(checkup, "checked"), "findings", shown, "qms", verdicts));
+    report->can_fail_over = answer_of(faulty, known);
+    TEXT_COPY(report->checked, json_text(checkup, "checked"));
 }
 
-struct standing_fault live_rules_standing_fault(json_t *status, const json_t *checkup, const char *qm)
+struct standing_fault live_rules_standing_fault(json_t *status, const json_t *checkup, const char *name)
 {
-    struct standing_fault fault = {.known = examined(checkup, qm) && state_known(status),
-                                   .excused = !state_known(status)};
-    json_auto_t *all = all_findings(status, checkup);
+    AUTO_REPORT struct pair_report *report = report_from_json(status);
+    const struct qm_report *qm = report_find(report, name);
+    struct standing_fault fault = {.known = json_flag(checkup_of(checkup, name), "examined") &&
+                                            state_known(report),
+                                   .excused = !state_known(report)};
+    json_auto_t *all = all_findings(report, checkup);
     size_t index;
     json_t *finding;
     json_array_foreach (all, index, finding) {
-        if (!bars(finding, qm, json_object_get(json_object_get(status, "qms"), qm)))
+        if (qm == NULL || !bars(finding, qm))
             continue;
         fault.excused = fault.excused || finding_noticed(finding);
         if (finding_noticed(finding) || fault.text.s[0] != '\0')

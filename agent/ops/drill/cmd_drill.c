@@ -66,9 +66,9 @@ static bool move_back(struct drill *drill, struct error *err)
     return move_to(drill->group.self.name, err);
 }
 
-static bool apart(const json_t *report)
+static bool apart(const struct qm_report *report)
 {
-    return !json_flag(report, "in_sync");
+    return !report->in_sync;
 }
 
 /* A primary whose peer does not confirm has that whole node fenced, where there is a device. */
@@ -113,10 +113,9 @@ static const struct step {
 };
 
 /* The standby has its score a moment after the copies are equal. */
-static bool either_could_serve(const json_t *report)
+static bool either_could_serve(const struct qm_report *report)
 {
-    return json_flag(report, "in_sync") && report_says(report, SELF, "eligible") &&
-           report_says(report, PEER, "eligible");
+    return report->in_sync && report->on[SELF].eligible && report->on[PEER].eligible;
 }
 
 static bool await_calm(struct drill *drill, struct error *err)

@@ -34,35 +34,44 @@ static void edit_suspension(xmlNode *cib, const void *context)
     cib_set_node_attribute(cib, suspension->node, HOLD_ATTRIBUTE, suspension->hold);
 }
 
-static bool stepped_down(const json_t *report)
+static bool stepped_down(const struct qm_report *report)
 {
-    bool peer_follows = report_says(report, PEER, "eligible") && !report_says(report, PEER, "blocked");
-    return !report_primary(report, SELF) && !report_says(report, SELF, "promoted") &&
-           (!peer_follows || report_says(report, PEER, json_flag(report, "ended") ? "promoted" : "running") ||
-            (json_flag(report, "ended") && !report_says(report, PEER, "replica_active")));
+    const struct copy_report *there = &report->on[PEER];
+    bool followed = report->ended ? there->promoted || !there->replica_active : there->running;
+    return !health_primary(report, SELF) && !report->on[SELF].promoted &&
+           (followed || !health_could_run(report, PEER));
 }
 
-static bool replica_stopped(const json_t *report)
+static bool replica_down(const struct qm_report *report)
 {
-    return text_is(json_text(report, "role"), role_name(ROLE_NONE)) &&
-           !report_says(report, SELF, "replica_active");
+    return report->drbd_known && report->on[SELF].role == ROLE_NONE;
 }
 
-static bool replica_started(const json_t *report)
+static bool replica_stopped(const struct qm_report *report)
 {
-    return report_says(report, SELF, "replica_active") &&
-           !text_is(json_text(report, "role"), role_name(ROLE_NONE));
+    return replica_down(report) && !report->on[SELF].replica_active;
 }
 
-static bool own_state_is(const json_t *status, const char *state)
+static bool replica_started(const struct qm_report *report)
 {
-    return text_is(json_text(json_array_get(json_object_get(status, "nodes"), SELF), "state"), state);
+    return !replica_down(report) && report->on[SELF].replica_active;
 }
 
-static bool await_own_state(const char *state, struct error *err)
+static bool in_standby(const struct pair_report *status)
 {
-    return await_status(own_state_is, state, AWAIT_SHORT_MS) ||
-           FAIL(err, FAULT_TIMEOUT, "this appliance did not become %s; see 'mqha group'", state);
+    return status->nodes[SELF].state == NODE_STANDBY;
+}
+
+static bool online(const struct pair_report *status)
+{
+    return status->nodes[SELF].state == NODE_ONLINE;
+}
+
+static bool await_own_state(enum node_state state, struct error *err)
+{
+    return await_status(state == NODE_ONLINE ? online : in_standby, AWAIT_SHORT_MS) ||
+           FAIL(err, FAULT_TIMEOUT, "this appliance did not become %s; see 'mqha group'",
+                report_node_state_name(state));
 }
 
 static bool managed(const struct cib_qm *qm)
@@ -70,29 +79,29 @@ static bool managed(const struct cib_qm *qm)
     return qm->has_resources && !qm->unmanaged && qm->def.phase == PHASE_READY;
 }
 
-static bool peer_ready(const json_t *status, const char *unused)
+static bool peer_ready(const struct pair_report *status)
 {
-    (void)unused;
     return suspend_check_obstacle(status, NULL).s[0] == '\0';
 }
 
 static bool check_obstacles(const json_t *checkup, struct error *err)
 {
-    json_auto_t *status = daemon_status(err);
+    AUTO_REPORT struct pair_report *status = daemon_status(err);
+    if (status == NULL)
+        return false;
     struct text obstacle = suspend_check_obstacle(status, checkup);
-    return status != NULL && (obstacle.s[0] == '\0' || FAIL(err, FAULT_REFUSED, "%s. " OR_FORCE, obstacle.s));
+    return obstacle.s[0] == '\0' || FAIL(err, FAULT_REFUSED, "%s. " OR_FORCE, obstacle.s);
 }
 
 /* The checkup takes a while, so it is made only if the state allows a move and there is one to make. */
 static bool check_handover(struct error *err)
 {
-    json_auto_t *status = daemon_status(err);
+    AUTO_REPORT struct pair_report *status = daemon_status(err);
     if (status == NULL)
         return false;
     if (!suspend_check_needed(status))
         return true;
-    if (!peer_ready(status, NULL) && !await_status(peer_ready, NULL, SCORE_LAG_MS) &&
-        !check_obstacles(NULL, err))
+    if (!peer_ready(status) && !await_status(peer_ready, SCORE_LAG_MS) && !check_obstacles(NULL, err))
         return false;
     json_auto_t *checkup = doctor_run(false, err);
     if (checkup == NULL)
@@ -132,7 +141,7 @@ bool op_suspend(const struct options *options, struct error *err)
         if (managed(&cib->qms[i]) &&
             !await_qm(&cib->qms[i].def, replica_stopped, STOP_WAIT_MS, "the replica to stop", err))
             return false;
-    if (!await_own_state("Standby", err))
+    if (!await_own_state(NODE_STANDBY, err))
         return false;
     say("This appliance is suspended.");
     return true;
@@ -148,12 +157,10 @@ static void follow_return(const struct session *session, const struct cib_qm *qm
         warn("%s", why.text);
 }
 
-static bool nothing_held(const json_t *status, const char *node)
+static bool nothing_held(const struct pair_report *status)
 {
-    const char *name;
-    json_t *qm;
-    json_object_foreach (json_object_get(status, "qms"), name, qm)
-        if (json_flag(qm, "fail_back_held") && text_is(json_text(qm, "preferred"), node))
+    for (const struct qm_report *qm = status->qms; qm < status->qms + status->qm_count; qm++)
+        if (qm->fail_back_held && text_is(qm->preferred, status->nodes[SELF].name))
             return false;
     return true;
 }
@@ -169,10 +176,10 @@ bool op_resume(const struct options *options, struct error *err)
     pacemaker_forget_transient_standby();
     if (!pacemaker_change(edit_suspension,
                           &(struct suspension){session.group.self.id, NULL, NULL, hold ? "on" : NULL}, err) ||
-        !await_own_state("Online", err))
+        !await_own_state(NODE_ONLINE, err))
         return false;
     if (!hold && session.cib->nodes[SELF].held)
-        await_status(nothing_held, session.group.self.name, AWAIT_SHORT_MS);
+        await_status(nothing_held, AWAIT_SHORT_MS);
     session_unlock(&session);
     say("This appliance is resumed.%s", hold ? " It takes nothing back until the next 'mqha resume'." : "");
     for (int i = 0; returning && i < session.cib->qm_count; i++)

@@ -1,5 +1,6 @@
 /* The group's nodes, links and keys. */
 #include "base/clock.h"
+#include "core/health.h"
 #include "ops/pair/cmd_pair.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"
@@ -7,58 +8,53 @@
 
 #define DAY_MS (INT64_C(24) * 60 * 60 * 1000)
 
-static json_t *group_status(struct group *group, struct error *err)
+static struct pair_report *group_status(struct error *err)
 {
-    return group_load(group, err) ? daemon_status(err) : NULL;
+    struct group group;
+    return group_load(&group, err) ? daemon_status(err) : NULL;
 }
 
 bool op_group(const struct options *options, struct error *err)
 {
-    struct group group;
-    json_auto_t *status = group_status(&group, err);
+    AUTO_REPORT struct pair_report *status = group_status(err);
     if (status == NULL)
         return false;
-    const json_t *nodes = json_object_get(status, "nodes");
+    json_auto_t *json = report_to_json(status);
     if (GIVEN(options, OPT_JSON))
-        return say_json(nodes);
-    say("This Appliance: %s", json_text(json_array_get(nodes, 0), "state"));
-    say("Appliance %s: %s", group.peer.name, json_text(json_array_get(nodes, 1), "state"));
-    const json_t *witness = json_object_get(status, "witness");
-    if (json_is_object(witness))
-        say("Witness %s: %s", json_text(witness, "name"),
-            text_is(json_text(witness, "state"), "available")     ? "Online"
-            : text_is(json_text(witness, "state"), "unavailable") ? "Offline"
-                                                                  : "Unknown");
-    if (json_text(witness, "problem")[0] != '\0')
-        say("Witness problem: %s", json_text(witness, "problem"));
-    if (json_flag(status, "shut_down"))
+        return say_json(json_object_get(json, "nodes"));
+    say("This Appliance: %s", report_node_state_name(status->nodes[SELF].state));
+    say("Appliance %s: %s", status->nodes[PEER].name, report_node_state_name(status->nodes[PEER].state));
+    const struct witness_report *witness = &status->witness;
+    if (witness->configured)
+        say("Witness %s: %s", witness->name, report_node_state_name(health_of_witness(witness)));
+    if (witness->problem[0] != '\0')
+        say("Witness problem: %s", witness->problem);
+    if (status->shut_down)
         say("Shut down: run 'mqha startup', or reboot both appliances");
-    if (json_flag(status, "fencing"))
+    if (status->fencing)
         say("Fencing: Enabled");
     return true;
 }
 
-static void print_link(const char *kind, const json_t *link)
+static void print_link(const char *kind, const struct link_report *link)
 {
-    say_field(text_of("HA %s interface:", kind).s, "%s, %s to %s, %s", json_text(link, "interface"),
-              json_text(link, "address"), json_text(link, "remote_address"), json_text(link, "state"));
+    say_field(text_of("HA %s interface:", kind).s, "%s, %s to %s, %s", link->own.interface, link->own.address,
+              link->remote_address, report_link_state_name(link->state));
 }
 
 bool op_links(const struct options *options, struct error *err)
 {
-    struct group group;
-    json_auto_t *status = group_status(&group, err);
+    AUTO_REPORT struct pair_report *status = group_status(err);
     if (status == NULL)
         return false;
-    json_auto_t *links = must(json_pack("{sO? sO}", "replication", json_object_get(status, "replication"),
-                                        "heartbeats", json_object_get(status, "heartbeats")));
+    json_auto_t *json = report_to_json(status);
+    json_auto_t *links = must(json_pack("{sO sO}", "replication", json_object_get(json, "replication"),
+                                        "heartbeats", json_object_get(json, "heartbeats")));
     if (GIVEN(options, OPT_JSON))
         return say_json(links);
-    print_link("replication", json_object_get(links, "replication"));
-    size_t index;
-    json_t *link;
-    json_array_foreach (json_object_get(links, "heartbeats"), index, link)
-        print_link(index == 0 ? "primary heartbeat" : "alternate heartbeat", link);
+    print_link("replication", &status->replication);
+    for (int i = 0; i < status->heartbeat_count; i++)
+        print_link(i == 0 ? "primary heartbeat" : "alternate heartbeat", &status->heartbeats[i]);
     return true;
 }
 

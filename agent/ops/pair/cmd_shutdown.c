@@ -68,17 +68,15 @@ bool op_shutdown(const struct options *options, struct error *err)
     return true;
 }
 
-static bool started(const json_t *status, const char *unused)
+static bool started(const struct pair_report *status)
 {
-    (void)unused;
-    return !json_flag(status, "shut_down");
+    return !status->shut_down;
 }
 
 /* Each node has its score only after DRBD's handshake. */
-static bool settled(const json_t *report)
+static bool settled(const struct qm_report *report)
 {
-    return json_flag(report, "replicating") &&
-           (report_says(report, SELF, "eligible") || report_says(report, PEER, "eligible"));
+    return report->replicating && (report->on[SELF].eligible || report->on[PEER].eligible);
 }
 
 static bool follow_start(const struct session *session, const struct cib_qm *qm, struct error *err)
@@ -104,7 +102,7 @@ bool op_startup(const struct options *options, struct error *err)
                     session.group.peer.name, session.peer_problem.text);
     if (!await_group(err) || !session_read_cib(&session, err))
         return false;
-    if (!await_status(started, NULL, AWAIT_SHORT_MS))
+    if (!await_status(started, AWAIT_SHORT_MS))
         return FAIL(err, FAULT_TIMEOUT, "the group is still shut down; see 'mqha group'");
     session_unlock(&session);
     int down = 0;

@@ -123,13 +123,13 @@ bool op_remove_address(const struct options *options, struct error *err)
 
 static bool find_primary(struct session *session, const struct qm *qm, enum side *primary, struct error *err)
 {
-    json_auto_t *report = session_need_peer(session, err) ? report_of(qm, err) : NULL;
-    if (report == NULL)
+    struct qm_report report;
+    if (!session_need_peer(session, err) || !await_report(qm, &report, err))
         return false;
-    *primary = report_primary(report, SELF) ? SELF : PEER;
-    return (json_flag(report, "in_sync") && report_primary(report, *primary)) ||
+    *primary = health_primary(&report, SELF) ? SELF : PEER;
+    return (report.in_sync && health_primary(&report, *primary)) ||
            FAIL(err, FAULT_REFUSED, "the status of %s is '%s'; it can grow once that is Normal", qm->name,
-                json_text(report, "status"));
+                report_status_name(&report));
 }
 
 /* The definition changes last, so a run that was killed is finished by the same command. */

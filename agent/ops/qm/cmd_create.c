@@ -35,7 +35,7 @@ static bool check_both_online(struct session *session, struct error *err)
             return FAIL(err, FAULT_REFUSED,
                         "this needs both appliances, and %s is suspended; run 'mqha resume' there",
                         session_name(session, side));
-    json_auto_t *status = daemon_status(err);
+    AUTO_REPORT struct pair_report *status = daemon_status(err);
     return status != NULL;
 }
 
@@ -57,14 +57,14 @@ static bool claim_slot(const struct session *session, struct qm *qm, struct erro
            FAIL(err, FAULT_REFUSED, "a group holds at most %d queue managers; delete one", QM_MAX);
 }
 
-static bool replicating(const json_t *report)
+static bool replicating(const struct qm_report *report)
 {
-    return json_flag(report, "replicating");
+    return report->replicating;
 }
 
-static bool eligible_here(const json_t *report)
+static bool eligible_here(const struct qm_report *report)
 {
-    return report_says(report, SELF, "eligible");
+    return report->on[SELF].eligible;
 }
 
 static bool fill(const struct qm *qm, const struct filling *filling, struct error *err)

@@ -42,11 +42,12 @@ bool op_delete(const struct options *options, struct error *err)
 
 static bool check_copy_current(struct session *session, const struct qm *qm, struct error *err)
 {
-    json_auto_t *report = report_of(qm, err);
-    json_auto_t *here = report != NULL ? session_ask(session, SELF, REQUEST_DESCRIBE, qm, NULL, err) : NULL;
+    struct qm_report report;
+    json_auto_t *here =
+        await_report(qm, &report, err) ? session_ask(session, SELF, REQUEST_DESCRIBE, qm, NULL, err) : NULL;
     if (here == NULL)
         return false;
-    if (json_flag(report, "in_sync"))
+    if (report.in_sync)
         return true;
     struct error why;
     json_auto_t *there = session_ask(session, PEER, REQUEST_DESCRIBE, qm, NULL, &why);
@@ -55,7 +56,7 @@ static bool check_copy_current(struct session *session, const struct qm *qm, str
     if (json_flag(json_object_get(here, "partition"), "exists"))
         return FAIL(err, FAULT_REFUSED, "%s is Partitioned; choose a copy first with 'mqha make-primary %s'",
                     qm->name, qm->name);
-    return (report_primary(report, SELF) && !json_flag(report, "frozen") && !json_flag(there, "ahead") &&
+    return (health_primary(&report, SELF) && !report.frozen && !json_flag(there, "ahead") &&
             text_is(json_text(here, "disk"), disk_name(DISK_UP_TO_DATE))) ||
            FAIL(err, FAULT_REFUSED,
                 "the copy of %s here is not known to be current; run this on %s, or when Normal", qm->name,

@@ -53,10 +53,9 @@ bool op_start(const struct options *options, struct error *err)
     return await_running(&qm, ANY_SIDE, err);
 }
 
-static bool ended(const json_t *report)
+static bool ended(const struct qm_report *report)
 {
-    return json_flag(report, "ended") && !report_says(report, SELF, "running") &&
-           !report_says(report, PEER, "running");
+    return report->ended && !report->on[SELF].running && !report->on[PEER].running;
 }
 
 /* Pacemaker does not count a broker that is still starting as running. */
@@ -111,23 +110,21 @@ bool op_prefer(const struct options *options, struct error *err)
 
     const char *name = group_node_name(&session.group, qm.preferred);
     int64_t deadline = clock_now() + AWAIT_SHORT_MS;
-    json_auto_t *report = NULL;
-    do {
-        json_decref(report);
-        report = report_of(&qm, err);
-    } while (report != NULL && !text_is(json_text(report, "preferred"), name) &&
-             clock_retry(deadline, AWAIT_POLL_MS));
+    struct qm_report report;
+    while (await_report(&qm, &report, err) && !text_is(report.preferred, name) &&
+           clock_retry(deadline, AWAIT_POLL_MS))
+        continue;
     if (qm.preferred == 0) {
         say("%s has no preferred appliance.", qm.name);
         return true;
     }
     say("%s prefers %s.", qm.name, name);
     enum side side = session_side(&session, qm.preferred);
-    if (json_flag(report, "fail_back_held")) {
+    if (report.fail_back_held) {
         say("It will move there after 'mqha resume' on %s, which is held.", name);
         return true;
     }
-    if (json_flag(report, "in_sync") && session.cib->nodes[side].online)
+    if (report.in_sync && session.cib->nodes[side].online)
         return await_preferred(&qm, &session.group, err);
     if (!cib->on[side].broker_running)
         say("It will move there once its status is Normal.");
@@ -148,14 +145,14 @@ static void edit_move(xmlNode *cib, const void *context)
 static bool check_movable(struct session *session, const struct cib_qm *cib, enum side to, struct error *err)
 {
     const char *name = cib->def.name;
-    json_auto_t *report = session_need_peer(session, err) ? report_of(&cib->def, err) : NULL;
-    if (report == NULL)
+    struct qm_report report;
+    if (!session_need_peer(session, err) || !await_report(&cib->def, &report, err))
         return false;
     if (cib->ended)
         return FAIL(err, FAULT_REFUSED, "%s is ended; start it first with 'mqha start %s'", name, name);
-    if (!json_flag(report, "in_sync"))
+    if (!report.in_sync)
         return FAIL(err, FAULT_REFUSED, "the status of %s is '%s'; it can move once that is Normal", name,
-                    json_text(report, "status"));
+                    report_status_name(&report));
     if (placement_barred(&cib->on[to]) || cib_node_suspended(&session->cib->nodes[to]))
         return FAIL(err, FAULT_REFUSED, "%s is blocked on %s; 'mqha status %s' says why", name,
                     session_name(session, to), name);
@@ -183,10 +180,9 @@ bool op_move(const struct options *options, struct error *err)
     return pacemaker_change(edit_move, &(struct move){qm, NULL}, moved ? err : NULL) && moved;
 }
 
-static bool no_failures(const json_t *report)
+static bool no_failures(const struct qm_report *report)
 {
-    return !report_says(report, SELF, "blocked_by_failures") &&
-           !report_says(report, PEER, "blocked_by_failures");
+    return !report->on[SELF].blocked_by_failures && !report->on[PEER].blocked_by_failures;
 }
 
 /* A node without a copy has no such warning, and one whose peer service is down keeps it. */

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "core/health.h"
 #include "ha/service/handoff.h"
 #include "ha/service/service.h"
 #include "ha/service/version_guard.h"
@@ -6,7 +7,6 @@
 #include "ops/dns/status.h"
 #include "ops/qm/cmd_standalone.h"
 #include "ops/status/cmd_status.h"
-#include "programs/cli/await.h"
 #include "state/control/client.h"
 #include "state/definitions.h"
 #include "state/paths.h"
@@ -18,26 +18,25 @@
 #define CPU_SAMPLE_MS 50
 #define RATE_SAMPLE_MS 500
 
-static const char *run_state(const struct qm *qm, const json_t *report)
+static const char *run_state(const struct qm *qm, const struct qm_report *report)
 {
     static const char *const local[] = {"Starting", "Starting", "Running", "Running outside HA control",
                                         "Ending"};
     enum service_state state = service_state(qm, NULL);
     if (state != SERVICE_STOPPED)
         return local[state];
-    if (qm->phase != PHASE_READY ||
-        (report != NULL && !text_is(json_text(report, "phase"), phase_name(PHASE_READY))))
+    if (qm->phase != PHASE_READY || (report != NULL && report->phase != PHASE_READY))
         return "Being changed";
     if (report == NULL)
         return standalone_enabled(qm) ? "Ended unexpectedly" : "Ended normally";
-    if (report_says(report, PEER, "running"))
+    if (report->on[PEER].running)
         return "Running elsewhere";
-    if (json_flag(report, "ended"))
+    if (report->ended)
         return "Ended normally";
     /* With the heartbeats gone, replication still shows where it runs. */
-    if (report_primary(report, PEER) && !report_says(report, PEER, "replica_active"))
+    if (health_primary(report, PEER) && !report->on[PEER].replica_active)
         return "Running elsewhere";
-    return report_says(report, SELF, "blocked_by_failures") ? "Ended unexpectedly" : "Not running";
+    return report->on[SELF].blocked_by_failures ? "Ended unexpectedly" : "Not running";
 }
 
 /* The first of the two looks that a rate needs. */
@@ -110,14 +109,15 @@ static void measure_all(const struct definitions *all, json_t *entries)
     }
 }
 
-static json_t *entry_of(const struct qm *qm, json_t *report)
+static json_t *entry_of(const struct qm *qm, const struct qm_report *report)
 {
     struct text pool = definition_pool(qm);
     json_t *entry = must(json_pack("{ss ss sb ss si sI ss sb}", "name", qm->name, "state",
                                    run_state(qm, report), "replicated", qm->replicated, "broker", qm->profile,
                                    "port", qm->port, "size_mb", (json_int_t)qm->size_mb, "volume_group",
                                    pool.s, "trial_storage", text_is(pool.s, TRIAL_POOL)));
-    json_object_update(entry, report);
+    if (report != NULL)
+        json_object_update_new(entry, report_qm_to_json(report));
     json_object_del(entry, "sync_percent"); /* these two are measured afresh, where they apply */
     json_object_del(entry, "out_of_sync_bytes");
     struct profile profile;
@@ -140,21 +140,19 @@ static json_t *entry_of(const struct qm *qm, json_t *report)
     return entry;
 }
 
-json_t *overview_gather(const char *only, bool measure, struct error *err)
+json_t *overview_gather(const char *only, bool measure, struct pair_report **status, struct error *err)
 {
     struct definitions all = {.count = 1};
     if (only == NULL)
         definitions_load(&all);
     else if (!definition_find(only, &all.qms[0], err))
         return NULL;
-    json_auto_t *status = NULL;
     json_auto_t *entries = must(json_array());
     for (int i = 0; i < all.count; i++) {
         const struct qm *qm = &all.qms[i];
-        if (qm->replicated && status == NULL && (status = daemon_status(err)) == NULL)
+        if (qm->replicated && *status == NULL && (*status = daemon_status(err)) == NULL)
             return NULL;
-        json_t *report = qm->replicated ? json_object_get(json_object_get(status, "qms"), qm->name) : NULL;
-        json_array_append_new(entries, entry_of(qm, report));
+        json_array_append_new(entries, entry_of(qm, qm->replicated ? report_find(*status, qm->name) : NULL));
     }
     if (measure)
         measure_all(&all, entries);

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "ops/status/health.h"
-
 #define PLAIN (-1)
 #define INDENT 5
 #define NARROW 50
@@ -58,53 +56,50 @@ __attribute__((format(printf, 3, 4))) static void put(struct board *board, int l
     } while (*text != '\0');
 }
 
-static int level_of_state(const char *state)
+static int level_of_link(enum link_state state)
 {
-    return text_is(state, "available") ? LEVEL_OK : text_is(state, "unavailable") ? LEVEL_ERROR : PLAIN;
+    return state == LINK_UP ? LEVEL_OK : state == LINK_DOWN ? LEVEL_ERROR : PLAIN;
 }
 
-static void put_link(struct board *board, const char *kind, const json_t *link)
+static void put_link(struct board *board, const char *kind, const struct link_report *link)
 {
-    const char *state = link != NULL ? json_text(link, "state") : "unknown";
-    int level = level_of_state(state);
+    int level = level_of_link(link->state);
     const char *wire = level == LEVEL_OK ? "=====" : level == LEVEL_ERROR ? "- X -" : ". . .";
-    struct text label = text_of("%-11s %-6s %-11s", kind, json_text(link, "interface"), state);
+    struct text label =
+        text_of("%-11s %-6s %-11s", kind, link->own.interface, report_link_state_name(link->state));
     if (board->shape.columns < NARROW)
         put(board, level, "  | %s", text_trim(label.s));
     else
         put(board, level, "     |%s %s %s|", wire, label.s, wire);
 }
 
-static void put_pair(struct board *board, json_t *glance)
+static void put_pair(struct board *board, const struct pair_report *report)
 {
-    const json_t *here = json_array_get(json_object_get(glance, "nodes"), 0);
-    const json_t *there = json_array_get(json_object_get(glance, "nodes"), 1);
-    const json_t *witness = json_object_get(glance, "witness");
+    const struct node_report *nodes = report->nodes;
+    const struct witness_report *witness = &report->witness;
     put(board, PLAIN, "%s", "");
-    struct text left = text_of("%s (this node): %s", json_text(here, "name"), json_text(here, "state"));
-    struct text right = text_of("%s: %s", json_text(there, "name"), json_text(there, "state"));
+    struct text left =
+        text_of("%s (this node): %s", nodes[SELF].name, report_node_state_name(nodes[SELF].state));
+    struct text right = text_of("%s: %s", nodes[PEER].name, report_node_state_name(nodes[PEER].state));
     struct text both = text_of("%-41s %s", left.s, right.s);
     bool abreast = (int)strlen(both.s) <= board->shape.columns;
     put(board, PLAIN, "%s", abreast ? both.s : left.s);
-    size_t index;
-    json_t *link;
-    json_array_foreach (json_object_get(glance, "heartbeats"), index, link)
-        put_link(board, "heartbeat", link);
-    put_link(board, "replication", json_object_get(glance, "replication"));
+    for (int i = 0; i < report->heartbeat_count; i++)
+        put_link(board, "heartbeat", &report->heartbeats[i]);
+    put_link(board, "replication", &report->replication);
     if (!abreast)
         put(board, PLAIN, "%s", right.s);
-    if (json_is_object(witness))
-        put(board, level_of_state(json_text(witness, "state")), "%switness %s %s%s%s",
-            abreast ? "     `----- " : "", json_text(witness, "name"), json_text(witness, "state"),
-            json_text(witness, "problem")[0] != '\0' ? ": " : "", json_text(witness, "problem"));
+    if (witness->configured)
+        put(board, level_of_link(witness->state), "%switness %s %s%s%s", abreast ? "     `----- " : "",
+            witness->name, report_link_state_name(witness->state), witness->problem[0] != '\0' ? ": " : "",
+            witness->problem);
 }
 
-static void put_synchronization(struct board *board, const json_t *qm)
+static void put_synchronization(struct board *board, const struct qm_report *qm)
 {
-    const json_t *percent = json_object_get(qm, "sync_percent");
-    struct text left = text_bytes((uint64_t)json_int(qm, "out_of_sync_bytes"));
-    if (!json_is_number(percent)) {
-        if (json_int(qm, "out_of_sync_bytes") > 0)
+    struct text left = text_bytes((uint64_t)qm->out_of_sync_bytes);
+    if (qm->sync_percent < 0) {
+        if (qm->out_of_sync_bytes > 0)
             put(board, PLAIN, "     %s out of sync", left.s);
         return;
     }
@@ -113,65 +108,57 @@ static void put_synchronization(struct board *board, const json_t *qm)
                                               : 40;
     struct text bar = {""};
     for (int i = 0; i < width; i++)
-        bar.s[i] = (i + 1) * 100.0 / width <= json_number_value(percent) ? '#' : '.';
-    put(board, PLAIN, "     sync [%s] %.1f%%%s", bar.s, json_number_value(percent),
-        json_int(qm, "out_of_sync_bytes") > 0 ? text_of(", %s to go", left.s).s : "");
+        bar.s[i] = (i + 1) * 100.0 / width <= qm->sync_percent ? '#' : '.';
+    put(board, PLAIN, "     sync [%s] %.1f%%%s", bar.s, qm->sync_percent,
+        qm->out_of_sync_bytes > 0 ? text_of(", %s to go", left.s).s : "");
 }
 
-static void put_qm(struct board *board, const json_t *qm)
+static void put_qm(struct board *board, const struct qm_health *qm)
 {
-    const json_t *local = json_object_get(qm, "local");
-    const json_t *can = json_object_get(qm, "can_fail_over");
-    struct text facts = {""};
-    if (!json_flag(qm, "replicated"))
+    const struct qm_report *report = qm->report;
+    struct text facts = text_of("%s", report != NULL ? report_status_name(report) : qm->rating.summary.s);
+    if (!qm->def.replicated)
         TEXT_APPEND(facts.s, "; stand-alone");
-    if (json_is_integer(json_object_get(qm, "volume_percent")))
-        TEXT_APPEND(facts.s, "; volume %d%% used", (int)json_int(qm, "volume_percent"));
-    if (json_is_boolean(can))
-        TEXT_APPEND(facts.s, "; %s fail over", json_is_true(can) ? "can" : "CANNOT");
-    put(board, health_level(qm), "%s %s: %s%s", mark(health_level(qm)), json_text(qm, "name"),
-        json_text(qm, local != NULL ? "status" : "summary"), facts.s);
-    if (local != NULL)
-        put(board, PLAIN, "     %s: %s | %s: %s", json_text(local, "node"), json_text(local, "summary"),
-            json_text(json_object_get(qm, "remote"), "node"),
-            json_text(json_object_get(qm, "remote"), "summary"));
-    put_synchronization(board, qm);
-    size_t index;
-    json_t *note;
-    json_array_foreach (json_object_get(qm, "notes"), index, note)
-        put(board, PLAIN, "     %s: %s", json_text(note, "label"), json_text(note, "text"));
+    if (report != NULL && report->volume_percent >= 0)
+        TEXT_APPEND(facts.s, "; volume %d%% used", (int)report->volume_percent);
+    if (report != NULL && report->can_fail_over != ANSWER_UNKNOWN)
+        TEXT_APPEND(facts.s, "; %s fail over", report->can_fail_over == ANSWER_YES ? "can" : "CANNOT");
+    put(board, qm->rating.level, "%s %s: %s", mark(qm->rating.level), qm->def.name, facts.s);
+    if (report != NULL) {
+        put(board, PLAIN, "     %s: %s | %s: %s", report->on[SELF].node, qm->copies[SELF],
+            report->on[PEER].node, qm->copies[PEER]);
+        put_synchronization(board, report);
+    }
+    for (int i = 0; i < qm->note_count; i++)
+        put(board, PLAIN, "     %s: %s", qm->notes[i].label, qm->notes[i].text.s);
 }
 
 /* The worst come first, since the screen may not hold all. */
-static void put_qms(struct board *board, json_t *qms, const char *only)
+static void put_qms(struct board *board, const struct health *health, const char *only)
 {
-    const char *name;
-    json_t *qm;
     put(board, PLAIN, "%s", "");
     for (int level = LEVEL_ERROR; level >= LEVEL_OK; level--)
-        json_object_foreach (qms, name, qm)
-            if ((int)health_level(qm) == level && (only == NULL || text_is(name, only)))
+        for (const struct qm_health *qm = health->qms; qm < health->qms + health->qm_count; qm++)
+            if ((int)qm->rating.level == level && (only == NULL || text_is(qm->def.name, only)))
                 put_qm(board, qm);
-    if (only != NULL && json_object_get(qms, only) == NULL)
+    if (only != NULL && health_find(health, only) == NULL)
         put(board, PLAIN, "There is no longer a queue manager %s.", only);
-    else if (json_object_size(qms) == 0)
+    else if (health->qm_count == 0)
         put(board, PLAIN, "There are no queue managers.");
 }
 
-static bool concerns(const json_t *object, const char *only)
+static bool concerns(const char *qm, const char *only)
 {
-    return only == NULL || json_text(object, "qm")[0] == '\0' || text_is(json_text(object, "qm"), only);
+    return only == NULL || qm[0] == '\0' || text_is(qm, only);
 }
 
-static void put_findings(struct board *board, json_t *findings, const char *only)
+static void put_findings(struct board *board, const struct pair_report *report, const char *only)
 {
-    size_t index;
-    json_t *finding;
-    json_array_foreach (findings, index, finding) {
-        int level = text_is(json_text(finding, "severity"), "error") ? LEVEL_ERROR : LEVEL_WARNING;
-        if (concerns(finding, only))
-            put(board, level, "%s Doctor, on %s: %s; %s", mark(level), json_text(finding, "node"),
-                json_text(finding, "problem"), json_text(finding, "fix"));
+    for (int i = 0; report != NULL && i < report->finding_count; i++) {
+        const struct finding_report *each = &report->findings[i];
+        if (concerns(each->qm, only))
+            put(board, each->severity, "%s Doctor, on %s: %s; %s", mark(each->severity), each->node,
+                each->problem, each->fix);
     }
 }
 
@@ -183,7 +170,7 @@ static void put_notices(struct board *board, json_t *notices, const char *only, 
         const json_t *notice = json_array_get(notices, i);
         const char *severity = json_text(notice, "severity");
         const char *time = strchr(json_text(notice, "time"), 'T');
-        if (!concerns(notice, only))
+        if (!concerns(json_text(notice, "qm"), only))
             continue;
         json_auto_t *lines = must(json_array());
         put(&(struct board){board->shape, lines},
@@ -213,17 +200,17 @@ static void fit(struct board *board, size_t rows)
                  board->shape.columns);
 }
 
-char *board_draw(json_t *glance, json_t *notices, const char *only, struct board_shape shape)
+char *board_draw(const struct health *health, json_t *notices, const char *only, struct board_shape shape)
 {
     json_auto_t *lines = must(json_array());
     struct board board = {shape, lines};
-    put(&board, health_level(glance), "%s %s", mark(health_level(glance)), json_text(glance, "summary"));
-    if (json_flag(glance, "up"))
-        put_pair(&board, glance);
-    else if (json_flag(glance, "paired"))
+    put(&board, health->rating.level, "%s %s", mark(health->rating.level), health->rating.summary.s);
+    if (health->report != NULL)
+        put_pair(&board, health->report);
+    else if (health->paired)
         put(&board, PLAIN, "     Brokers may still be serving. Run 'systemctl restart mqhad'.");
-    put_qms(&board, json_object_get(glance, "qms"), only);
-    put_findings(&board, json_object_get(glance, "findings"), only);
+    put_qms(&board, health, only);
+    put_findings(&board, health->report, only);
 
     size_t rows = (size_t)shape.rows;
     if (rows > 0)

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "base/paths.h"
+#include "core/health.h"
 #include "ha/service/cmd_service.h"
 #include "ha/service/volume_layout.h"
-#include "programs/cli/await.h"
 #include "programs/cli/terminal.h"
 #include "state/paths.h"
 #include "state/settings.h"
@@ -16,13 +16,19 @@ static const char *location(bool here, bool there)
     return here && there ? "Both appliances" : here ? "This appliance" : there ? "Other appliance" : "None";
 }
 
-static const char *preferred_location(const json_t *qm)
+static const char *preferred_location(const struct qm_report *qm)
 {
-    const char *preferred = json_text(qm, "preferred");
-    if (text_is(json_text(qm, "control"), "Unknown"))
+    if (qm->control == CONTROL_UNKNOWN)
         return "Unknown";
-    return location(text_is(preferred, json_text(report_side(qm, SELF), "node")),
-                    text_is(preferred, json_text(report_side(qm, PEER), "node")));
+    return location(text_is(qm->preferred, qm->on[SELF].node), text_is(qm->preferred, qm->on[PEER].node));
+}
+
+/* Where mqhad has none, it gives one in which all is unknown. */
+static const struct qm_report *report_on(const struct pair_report *status, const json_t *entry)
+{
+    static const struct qm_report unknown;
+    const struct qm_report *report = report_find(status, json_text(entry, "name"));
+    return report != NULL ? report : &unknown;
 }
 
 static void print_usage(const json_t *qm)
@@ -38,94 +44,88 @@ static void print_usage(const json_t *qm)
                   text_bytes((uint64_t)json_int(disk, "used_bytes")).s, (int)json_int(disk, "percent"));
 }
 
-static void print_synchronization(const json_t *qm)
+static void print_synchronization(const struct qm_report *qm, const json_t *measured)
 {
-    int64_t left = json_int(qm, "sync_seconds_left");
-    if (json_text(qm, "last_in_sync")[0] != '\0')
-        say_field("HA last in sync:", "%s", json_text(qm, "last_in_sync"));
-    if (json_object_get(qm, "out_of_sync_bytes") != NULL)
-        say_field("HA out of sync data:", "%s", text_bytes((uint64_t)json_int(qm, "out_of_sync_bytes")).s);
-    if (json_text(qm, "fallback")[0] != '\0' && !json_flag(qm, "in_sync"))
-        say_field("HA fall-back copy:", "Taken %s", json_text(qm, "fallback"));
-    if (json_flag(qm, "verifying"))
+    int64_t left = json_int(measured, "sync_seconds_left");
+    if (qm->last_in_sync[0] != '\0')
+        say_field("HA last in sync:", "%s", qm->last_in_sync);
+    if (json_object_get(measured, "out_of_sync_bytes") != NULL)
+        say_field("HA out of sync data:", "%s",
+                  text_bytes((uint64_t)json_int(measured, "out_of_sync_bytes")).s);
+    if (qm->fallback[0] != '\0' && !qm->in_sync)
+        say_field("HA fall-back copy:", "Taken %s", qm->fallback);
+    if (qm->verifying)
         say_field("HA verification:", "In progress");
-    if (json_flag(qm, "stalled"))
+    if (qm->stalled)
         say_field("HA synchronization:", "Stalled; check both disks and the replication link");
-    if (json_object_get(qm, "sync_percent") == NULL)
+    if (json_object_get(measured, "sync_percent") == NULL)
         return;
-    say_field("HA synchronization progress:", "%.1f%%", json_real_value(json_object_get(qm, "sync_percent")));
-    if (json_object_get(qm, "sync_seconds_left") == NULL)
+    say_field("HA synchronization progress:", "%.1f%%",
+              json_real_value(json_object_get(measured, "sync_percent")));
+    if (json_object_get(measured, "sync_seconds_left") == NULL)
         say_field("HA estimated time to completion:", "Unknown");
     else
         say_field("HA estimated time to completion:", "%d:%02d:%02d", (int)(left / 3600),
                   (int)(left / 60 % 60), (int)(left % 60));
 }
 
-static void print_witness(const json_t *witness)
+static void print_witness(const struct qm_report *qm)
 {
-    const char *state = json_text(witness, "state");
-    const char *owner = json_text(witness, "sole_owner");
-    if (!json_is_object(witness))
+    const struct witness_report *witness = &qm->witness;
+    if (!witness->configured)
         return;
-    if (!text_is(state, "available"))
-        say_field("HA witness:", "%s, %s; no takeover is possible without it", json_text(witness, "name"),
-                  state);
-    else if (!json_flag(witness, "recorded"))
+    if (witness->state != LINK_UP)
+        say_field("HA witness:", "%s, %s; no takeover is possible without it", witness->name,
+                  report_link_state_name(witness->state));
+    else if (health_unrecorded(qm))
         say_field("HA witness:", "%s, available; no takeover is possible until it has a record",
-                  json_text(witness, "name"));
+                  witness->name);
     else
-        say_field("HA witness:", "%s, available%s%s", json_text(witness, "name"),
-                  owner[0] != '\0' ? "; the sole owner is " : "", owner);
+        say_field("HA witness:", "%s, available%s%s", witness->name,
+                  witness->sole_owner[0] != '\0' ? "; the sole owner is " : "", witness->sole_owner);
 }
 
-static void print_trouble(const json_t *qm)
+static void print_trouble(const struct qm_report *qm)
 {
-    if (json_text(qm, "client_link_down")[0] != '\0')
-        say_field("HA client link:", "%s has no link on this appliance", json_text(qm, "client_link_down"));
+    if (qm->client_link_down[0] != '\0')
+        say_field("HA client link:", "%s has no link on this appliance", qm->client_link_down);
     for (int side = SELF; side <= PEER; side++)
-        if (json_text(report_side(qm, side), "failure")[0] != '\0')
-            say_field("HA failed action:", "on %s, %s; clear with 'mqha clean %s'",
-                      json_text(report_side(qm, side), "node"), json_text(report_side(qm, side), "failure"),
-                      json_text(qm, "name"));
-    size_t index;
-    json_t *constraint;
-    json_array_foreach (json_object_get(qm, "constraints"), index, constraint)
+        if (qm->on[side].failure.s[0] != '\0')
+            say_field("HA failed action:", "on %s, %s; clear with 'mqha clean %s'", qm->on[side].node,
+                      qm->on[side].failure.s, qm->name);
+    for (int i = 0; i < qm->constraint_count; i++)
         say_field("HA operator's constraint:",
                   "%s; clear with 'pcs constraint delete %s' or 'crm configure delete %s'",
-                  json_string_value(constraint), json_string_value(constraint),
-                  json_string_value(constraint));
-    if (json_flag(qm, "maintenance"))
+                  qm->constraints[i], qm->constraints[i], qm->constraints[i]);
+    if (qm->maintenance)
         say_field("HA maintenance:", "Pacemaker is not managing it, so it will not fail over");
-    if (json_flag(qm, "frozen") && json_is_object(json_object_get(qm, "witness")))
+    if (qm->frozen && qm->witness.configured)
         say_field("HA writes:",
                   "Frozen until the other appliance or the witness answers; if both are lost for good, run "
                   "'mqha make-primary --force %s'",
-                  json_text(qm, "name"));
-    else if (json_flag(qm, "frozen"))
+                  qm->name);
+    else if (qm->frozen)
         say_field("HA writes:", "Frozen until the other appliance confirms; check mqha-peer there");
-    if (json_text(qm, "waiting")[0] != '\0')
-        say_field("HA cannot start here:", "%s", json_text(qm, "waiting"));
-    else if (json_text(qm, "advice")[0] != '\0')
-        say_field("HA next step:", "%s", json_text(qm, "advice"));
+    if (qm->waiting.s[0] != '\0')
+        say_field("HA cannot start here:", "%s", qm->waiting.s);
+    else if (qm->advice.s[0] != '\0')
+        say_field("HA next step:", "%s", qm->advice.s);
 }
 
-static void print_ha(const json_t *qm)
+static void print_ha(const struct qm_report *qm, const json_t *measured)
 {
-    say_field("HA role:", "%s", json_text(qm, "role"));
-    say_field("HA status:", "%s", json_text(qm, "status"));
-    say_field("HA control:", "%s", json_text(qm, "control"));
+    say_field("HA role:", "%s", report_role_name(qm));
+    say_field("HA status:", "%s", report_status_name(qm));
+    say_field("HA control:", "%s", report_control_name(qm->control));
     say_field("HA preferred location:", "%s", preferred_location(qm));
-    if (json_flag(qm, "fail_back_held"))
-        say_field("HA fail-back:", "Held; run 'mqha resume' on %s", json_text(qm, "preferred"));
-    say_field("HA blocked location:", "%s",
-              location(report_says(qm, SELF, "blocked"), report_says(qm, PEER, "blocked")));
-    print_witness(json_object_get(qm, "witness"));
-    print_synchronization(qm);
-    size_t index;
-    json_t *address;
-    json_array_foreach (json_object_get(qm, "addresses"), index, address) {
-        say_field("HA floating IP interface:", "%s", json_text(address, "interface"));
-        say_field("HA floating IP address:", "%s", json_text(address, "address"));
+    if (qm->fail_back_held)
+        say_field("HA fail-back:", "Held; run 'mqha resume' on %s", qm->preferred);
+    say_field("HA blocked location:", "%s", location(qm->on[SELF].blocked, qm->on[PEER].blocked));
+    print_witness(qm);
+    print_synchronization(qm, measured);
+    for (int i = 0; i < qm->address_count; i++) {
+        say_field("HA floating IP interface:", "%s", qm->addresses[i].interface);
+        say_field("HA floating IP address:", "%s", qm->addresses[i].address);
     }
     print_trouble(qm);
 }
@@ -141,12 +141,12 @@ static void print_name(const json_t *dns)
                   json_flag(dns, "published") ? "" : problem);
 }
 
-static void print_qm(const json_t *qm)
+static void print_qm(const json_t *qm, const struct qm_report *report)
 {
     say_field(text_of("QM(%s)", json_text(qm, "name")).s, "Status(%s)", json_text(qm, "state"));
     print_usage(qm);
     if (json_flag(qm, "replicated"))
-        print_ha(qm);
+        print_ha(report, qm);
     say_field("Broker:", "%s, port %d%s", json_text(qm, "broker"), (int)json_int(qm, "port"),
               json_object_get(qm, "syncs") == NULL                   ? ", whose profile cannot be read"
               : json_array_size(json_object_get(qm, "warnings")) > 0 ? ", NOT durable as it is configured"
@@ -157,8 +157,8 @@ static void print_qm(const json_t *qm)
         say_field("Older broker:", "%s; upgrade it here, or accept that with 'mqha clean %s'",
                   json_text(qm, "older_broker"), json_text(qm, "name"));
     print_name(json_object_get(qm, "dns"));
-    if (json_object_get(qm, "warm_standby_here") != NULL &&
-        text_is(json_text(qm, "role"), role_name(ROLE_SECONDARY)))
+    if (json_object_get(qm, "warm_standby_here") != NULL && report->drbd_known &&
+        report->on[SELF].role == ROLE_SECONDARY)
         say_field("Warm standby:", "%s",
                   json_flag(qm, "warm_standby_here") ? "Started on this appliance" : "Not started");
     if (json_flag(qm, "trial_storage"))
@@ -169,7 +169,8 @@ bool op_status(const struct options *options, struct error *err)
 {
     if (GIVEN(options, OPT_FOLLOW))
         return watch_status(options->value[OPT_QM], GIVEN(options, OPT_JSON), err);
-    json_auto_t *qms = overview_gather(options->value[OPT_QM], true, err);
+    AUTO_REPORT struct pair_report *status = NULL;
+    json_auto_t *qms = overview_gather(options->value[OPT_QM], true, &status, err);
     if (qms == NULL)
         return false;
     if (GIVEN(options, OPT_JSON))
@@ -177,7 +178,7 @@ bool op_status(const struct options *options, struct error *err)
     for (size_t i = 0; i < json_array_size(qms); i++) {
         if (i > 0)
             putchar('\n');
-        print_qm(json_array_get(qms, i));
+        print_qm(json_array_get(qms, i), report_on(status, json_array_get(qms, i)));
     }
     if (json_array_size(qms) == 0)
         say("There are no queue managers; 'mqha create NAME' makes one.");
@@ -189,7 +190,8 @@ bool op_list(const struct options *options, struct error *err)
     const char *output = options->value[OPT_OUTPUT];
     if (output != NULL && strcasecmp(output, "ha") != 0 && strcasecmp(output, "all") != 0)
         return FAIL(err, FAULT_USAGE, "-o takes 'ha' or 'all'");
-    json_auto_t *qms = overview_gather(options->value[OPT_QM], false, err);
+    AUTO_REPORT struct pair_report *status = NULL;
+    json_auto_t *qms = overview_gather(options->value[OPT_QM], false, &status, err);
     if (qms == NULL)
         return false;
     if (GIVEN(options, OPT_JSON))
@@ -199,8 +201,8 @@ bool op_list(const struct options *options, struct error *err)
     json_array_foreach (qms, index, qm) {
         struct text line = text_of("STATUS(%s)", json_text(qm, "state"));
         if (output != NULL && json_flag(qm, "replicated"))
-            TEXT_APPEND(line.s, " HA(Replicated) HAROLE(%s) HASTATUS(%s)", json_text(qm, "role"),
-                        json_text(qm, "status"));
+            TEXT_APPEND(line.s, " HA(Replicated) HAROLE(%s) HASTATUS(%s)",
+                        report_role_name(report_on(status, qm)), report_status_name(report_on(status, qm)));
         else if (output != NULL)
             TEXT_APPEND(line.s, " HA()");
         say_field(text_of("QMNAME(%s)", json_text(qm, "name")).s, "%s", line.s);

@@ -14,9 +14,7 @@
 #include "base/paths.h"
 #include "ops/status/cmd_screen.h"
 #include "ops/status/cmd_status.h"
-#include "ops/status/health.h"
-#include "state/control/client.h"
-#include "state/control/lookout.h"
+#include "ops/status/survey.h"
 #include "state/journal/recent.h"
 #include "state/paths.h"
 
@@ -51,7 +49,7 @@ static void leave_screen(const struct watch *watch)
         tcsetattr(STDIN_FILENO, TCSAFLUSH, &watch->normal);
 }
 
-static void draw(const struct watch *watch, json_t *glance)
+static void draw(const struct watch *watch, const struct health *health)
 {
     struct winsize size = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
@@ -60,10 +58,10 @@ static void draw(const struct watch *watch, json_t *glance)
     struct board_shape shape = {size.ws_col > 1 ? size.ws_col - 1 : 79,
                                 size.ws_row > 1 ? size.ws_row - 1 : 23,
                                 no_colour == NULL || no_colour[0] == '\0'};
-    AUTO_FREE char *text = board_draw(glance, watch->recent.notices, watch->only, shape);
+    AUTO_FREE char *text = board_draw(health, watch->recent.notices, watch->only, shape);
     printf("\033[H%.*s\033[K", shape.columns,
-           text_of("mqha on %s, %s%s", text_printable(json_text(glance, "host")).s,
-                   clock_local(clock_wall()).s, watch->keys ? "; q ends" : "")
+           text_of("mqha on %s, %s%s", text_printable(survey_host().s).s, clock_local(clock_wall()).s,
+                   watch->keys ? "; q ends" : "")
                .s);
     char *rest = text;
     for (const char *line; (line = strsep(&rest, "\n")) != NULL && rest != NULL;)
@@ -71,21 +69,22 @@ static void draw(const struct watch *watch, json_t *glance)
     fputs("\033[J", stdout);
 }
 
-static char *as_json(const json_t *glance, const char *only)
+/* Leaves out the time, which always changes. */
+static char *as_json(const struct health *health, const char *only)
 {
-    json_auto_t *copy = must(json_deep_copy(glance));
-    json_t *qms = json_object_get(copy, "qms");
+    json_auto_t *json = survey_to_json(health, 0);
+    json_t *qms = json_object_get(json, "qms");
+    json_object_del(json, "time");
     if (only != NULL)
-        json_object_set_new(copy, "qms", json_pack("{sO*}", only, json_object_get(qms, only)));
-    return must(json_dumps(copy, JSON_COMPACT | JSON_REAL_PRECISION(6)));
+        json_object_set_new(json, "qms", json_pack("{sO*}", only, json_object_get(qms, only)));
+    return must(json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(6)));
 }
 
-static void print_if_changed(struct watch *watch, json_t *glance)
+static void print_if_changed(struct watch *watch, const struct health *health)
 {
-    struct text time = text_of("%s", json_text(glance, "time"));
-    json_object_del(glance, "time");
-    char *state = watch->json ? as_json(glance, watch->only)
-                              : board_draw(glance, watch->recent.notices, watch->only,
+    struct text time = clock_iso(clock_wall());
+    char *state = watch->json ? as_json(health, watch->only)
+                              : board_draw(health, watch->recent.notices, watch->only,
                                            (struct board_shape){.columns = PIPE_COLUMNS});
     if (!text_is(state, watch->printed) && watch->json)
         printf("{\"time\":\"%s\",%s\n", time.s, state + 1);
@@ -141,23 +140,20 @@ bool watch_status(const char *only, bool json, struct error *err)
     struct watch watch = {only, json,
                           .screen = !json && isatty(STDOUT_FILENO) && !text_is(getenv("TERM"), "dumb")};
     AUTO_CLOSE int signals = watch.screen ? catch_signals() : -1;
-    struct lookout *lookout = lookout_open(daemon_status, LOOKOUT_PATIENCE_MS);
     if (watch.screen)
         enter_screen(&watch);
     bool written;
     do {
-        json_auto_t *status = lookout_ask(lookout);
-        json_auto_t *glance = health_take(status);
+        AUTO_HEALTH struct health health = survey_take();
         recent_update(&watch.recent, JOURNAL_DIR, JOURNALS_DIR);
         if (watch.screen)
-            draw(&watch, glance);
+            draw(&watch, &health);
         else
-            print_if_changed(&watch, glance);
+            print_if_changed(&watch, &health);
         written = fflush(stdout) == 0 || errno == EPIPE || FAIL_ERRNO(err, "cannot write the status");
     } while (!ferror(stdout) && rest(&watch, signals));
     if (watch.screen)
         leave_screen(&watch);
-    lookout_close(lookout);
     recent_free(&watch.recent);
     free(watch.printed);
     return written;

@@ -2,21 +2,17 @@
 #ifndef MQHA_PROGRAMS_CLI_AWAIT_H
 #define MQHA_PROGRAMS_CLI_AWAIT_H
 
-#include "base/json.h"
-#include "core/facts.h"
+#include "core/health.h"
 
 #define AWAIT_POLL_MS 100
 #define AWAIT_SHORT_MS 60000
 #define AWAIT_BROKER_MS (12 * 60 * 1000)
 
-/* mqhad's report on one queue manager, or NULL. */
-json_t *report_of(const struct qm *qm, struct error *err);
-const json_t *report_side(const json_t *report, enum side side);
-bool report_says(const json_t *report, enum side side, const char *flag);
-bool report_primary(const json_t *report, enum side side);
+/* Asks for mqhad's report on one queue manager. On failure, all in it is unknown or false. */
+bool await_report(const struct qm *qm, struct qm_report *report, struct error *err);
 
 /* `what` completes "gave up waiting for ...". */
-typedef bool report_test_fn(const json_t *report);
+typedef bool report_test_fn(const struct qm_report *report);
 bool await_qm(const struct qm *qm, report_test_fn *test, int wait_ms, const char *what, struct error *err);
 
 /* Until the broker runs, on that side or (ANY_SIDE) on either. Gives up early, with the reason, if it cannot.
@@ -31,8 +27,8 @@ bool await_in_sync(const struct qm *qm, struct error *err);
 bool await_preferred(const struct qm *qm, const struct group *group, struct error *err);
 
 /* Until mqhad's whole status passes the test. False at the deadline, with no error set. */
-typedef bool status_test_fn(const json_t *status, const char *wanted);
-bool await_status(status_test_fn *test, const char *wanted, int wait_ms);
+typedef bool status_test_fn(const struct pair_report *status);
+bool await_status(status_test_fn *test, int wait_ms);
 
 /* Until this node sees both as members of the cluster. */
 bool await_group(struct error *err);

@@ -1,31 +1,33 @@
+/* mqhad's socket (state/control/client.h). Nothing here waits for a client, and their number is bounded. */
 #include <errno.h>
-#include <qb/qbipcs.h>
+#include <poll.h>
+#include <qb/qbdefs.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "programs/mqhad/daemon.h"
 #include "state/control/client.h"
 
 #define REQUEST_MAX 4096
-#define UNPRIVILEGED_CONNECTION_MAX 32
+#define CLIENT_MAX 32
 
-/* libqb's callbacks take no context. A connection's own context is set only for root. */
+struct client {
+    int64_t since; /* 0 while the slot is free */
+    int fd;
+    bool root;
+    char *reply; /* NULL until the request has come */
+    size_t sent;
+};
+
 static struct {
     struct daemon *daemon;
-    qb_ipcs_service_t *service;
+    int listener;
+    struct client clients[CLIENT_MAX];
 } server;
-
-static int32_t on_accept(qb_ipcs_connection_t *connection, uid_t uid, gid_t gid)
-{
-    (void)gid;
-    struct qb_ipcs_stats statistics;
-    if (uid == 0)
-        qb_ipcs_context_set(connection, &server);
-    else if (qb_ipcs_stats_get(server.service, &statistics, 0) == 0 &&
-             statistics.active_connections >= UNPRIVILEGED_CONNECTION_MAX)
-        return -EBUSY;
-    return 0;
-}
 
 static bool record(const json_t *request, bool root, struct error *err)
 {
@@ -54,54 +56,91 @@ static json_t *answer(const json_t *request, bool root)
     return must(json_pack("{ss si}", "error", err.text, "fault", (int)err.kind));
 }
 
-static int32_t on_message(qb_ipcs_connection_t *connection, void *data, size_t size)
+static void drop(struct client *client)
 {
-    size_t skip = sizeof(struct qb_ipc_request_header);
-    json_auto_t *request =
-        size > skip && size <= REQUEST_MAX ? json_loadb((char *)data + skip, size - skip, 0, NULL) : NULL;
-    json_auto_t *reply = answer(request, qb_ipcs_context_get(connection) != NULL);
-    AUTO_FREE char *text = must(json_dumps(reply, JSON_COMPACT));
-    struct qb_ipc_response_header header = {.id = QB_IPC_MSG_USER_START,
-                                            .size = (int32_t)(sizeof header + strlen(text))};
-    qb_ipcs_response_sendv(connection, (struct iovec[]){{&header, sizeof header}, {text, strlen(text)}}, 2);
+    if (client->since == 0)
+        return;
+    qb_loop_poll_del(server.daemon->loop, client->fd);
+    close(client->fd);
+    free(client->reply);
+    *client = (struct client){0};
+}
+
+/* A request is sent in one piece. The reply goes out as fast as the client takes it. */
+static int32_t on_client(int32_t fd, int32_t events, void *context)
+{
+    (void)events;
+    struct client *client = context;
+    if (client->reply == NULL) {
+        char text[REQUEST_MAX];
+        ssize_t size = recv(fd, text, sizeof text, 0);
+        if (size < 0 && errno == EAGAIN)
+            return 0;
+        json_auto_t *request = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
+        json_auto_t *reply = answer(request, client->root);
+        client->reply = must(json_dumps(reply, JSON_COMPACT));
+        qb_loop_poll_mod(server.daemon->loop, QB_LOOP_MED, fd, POLLOUT, client, on_client);
+    }
+    const char *rest = client->reply + client->sent;
+    ssize_t sent = send(fd, rest, strlen(rest), MSG_NOSIGNAL);
+    client->sent += sent > 0 ? (size_t)sent : 0;
+    if (client->reply[client->sent] == '\0' || (sent < 0 && errno != EAGAIN))
+        drop(client);
     return 0;
 }
 
-static int32_t job_add(enum qb_loop_priority priority, void *data, qb_loop_job_dispatch_fn dispatch)
+/* A free slot, or else the oldest client's. Root's go last, and only to root. */
+static struct client *find_slot(bool root)
 {
-    return qb_loop_job_add(server.daemon->loop, priority, data, dispatch);
+    struct client *slot = server.clients;
+    for (struct client *each = server.clients; each < server.clients + CLIENT_MAX; each++)
+        if (each->root != slot->root ? slot->root : each->since < slot->since)
+            slot = each;
+    return root || !slot->root ? slot : NULL;
 }
 
-static int32_t poll_add(enum qb_loop_priority priority, int32_t fd, int32_t events, void *data,
-                        qb_ipcs_dispatch_fn_t dispatch)
+static int32_t on_listener(int32_t listener, int32_t events, void *unused)
 {
-    return qb_loop_poll_add(server.daemon->loop, priority, fd, events, data, dispatch);
+    (void)events;
+    (void)unused;
+    struct ucred user;
+    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    bool known = fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &user, &(socklen_t){sizeof user}) == 0;
+    struct client *client = known ? find_slot(user.uid == 0) : NULL;
+    if (client == NULL) {
+        file_close(&fd);
+        return 0;
+    }
+    drop(client);
+    *client = (struct client){.since = clock_now(), .fd = fd, .root = user.uid == 0};
+    qb_loop_poll_add(server.daemon->loop, QB_LOOP_MED, fd, POLLIN, client, on_client);
+    return 0;
 }
 
-static int32_t poll_change(enum qb_loop_priority priority, int32_t fd, int32_t events, void *data,
-                           qb_ipcs_dispatch_fn_t dispatch)
+static void drop_overdue(void *unused)
 {
-    return qb_loop_poll_mod(server.daemon->loop, priority, fd, events, data, dispatch);
-}
-
-static int32_t poll_remove(int32_t fd)
-{
-    return qb_loop_poll_del(server.daemon->loop, fd);
+    for (struct client *client = server.clients; client < server.clients + CLIENT_MAX; client++)
+        if (clock_left(client->since + DAEMON_DEADLINE_MS) == 0)
+            drop(client);
+    qb_loop_timer_add(server.daemon->loop, QB_LOOP_LOW, QB_TIME_NS_IN_SEC, unused, drop_overdue, NULL);
 }
 
 bool server_open(struct daemon *daemon, struct error *err)
 {
-    static struct qb_ipcs_service_handlers handlers = {.connection_accept = on_accept,
-                                                       .msg_process = on_message};
-    static struct qb_ipcs_poll_handlers polling = {job_add, poll_add, poll_change, poll_remove};
     server.daemon = daemon;
-    server.service = must(qb_ipcs_create(DAEMON_SERVICE, 0, QB_IPC_SHM, &handlers));
-    qb_ipcs_poll_handlers_set(server.service, &polling);
-    int32_t result = qb_ipcs_run(server.service);
-    return result == 0 || FAIL(err, FAULT_FAILED, "cannot open the daemon's socket: %s", strerror(-result));
+    server.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (server.listener < 0 ||
+        bind(server.listener, (struct sockaddr *)&DAEMON_ADDRESS, DAEMON_ADDRESS_SIZE) != 0 ||
+        listen(server.listener, SOMAXCONN) != 0)
+        return FAIL_ERRNO(err, "cannot open the daemon's socket");
+    qb_loop_poll_add(daemon->loop, QB_LOOP_MED, server.listener, POLLIN, NULL, on_listener);
+    drop_overdue(NULL);
+    return true;
 }
 
 void server_close(void)
 {
-    qb_ipcs_destroy(server.service);
+    for (struct client *client = server.clients; client < server.clients + CLIENT_MAX; client++)
+        drop(client);
+    file_close(&server.listener);
 }

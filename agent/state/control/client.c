@@ -1,53 +1,51 @@
 #include "state/control/client.h"
 
 #include <poll.h>
-#include <qb/qbipcc.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
-#define ANSWER_DEADLINE_MS 10000
+#include "base/clock.h"
+#include "base/file.h"
 
-static qb_ipcc_connection_t *open_connection(void)
-{
+#define STATUS_REQUEST "{\"operation\":\"status\"}"
+
+struct question {
     int fd;
-    qb_ipcc_connection_t *connection = qb_ipcc_connect_async(DAEMON_SERVICE, DAEMON_MESSAGE_MAX, &fd);
-    if (connection == NULL)
-        return NULL;
-    /* libqb cannot drop a connection that is half made, so one that times out stays until the program ends.
-     */
-    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ANSWER_DEADLINE_MS) != 1)
-        return NULL;
-    return qb_ipcc_connect_continue(connection) == 0 ? connection : NULL;
+    int64_t deadline;
+};
+
+/* Its descriptor is -1 if it could not be sent. Any user can take an abstract name while mqhad is down, so
+ * only a listener of root's is believed. */
+static struct question send_question(const char *request, int wait_ms)
+{
+    struct question question = {socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), clock_now() + wait_ms};
+    struct timeval limit = {.tv_sec = wait_ms / 1000};
+    struct ucred daemon;
+    if (question.fd < 0 || setsockopt(question.fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) != 0 ||
+        connect(question.fd, (struct sockaddr *)&DAEMON_ADDRESS, DAEMON_ADDRESS_SIZE) != 0 ||
+        getsockopt(question.fd, SOL_SOCKET, SO_PEERCRED, &daemon, &(socklen_t){sizeof daemon}) != 0 ||
+        daemon.uid != 0 || send(question.fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+        file_close(&question.fd);
+    return question;
 }
 
-static json_t *exchange(qb_ipcc_connection_t *connection, const json_t *request)
+static bool readable(int fd, int wait_ms)
 {
-    AUTO_FREE char *text = must(json_dumps(request, JSON_COMPACT));
-    struct qb_ipc_request_header header = {.id = QB_IPC_MSG_USER_START,
-                                           .size = (int32_t)(sizeof header + strlen(text))};
-    struct iovec parts[] = {{&header, sizeof header}, {text, strlen(text)}};
-    AUTO_FREE char *reply = must(malloc(DAEMON_MESSAGE_MAX));
-    ssize_t size =
-        qb_ipcc_sendv_recv(connection, parts, COUNT(parts), reply, DAEMON_MESSAGE_MAX, ANSWER_DEADLINE_MS);
-    size_t skip = sizeof(struct qb_ipc_response_header);
-    return size > (ssize_t)skip ? json_loadb(reply + skip, (size_t)size - skip, 0, NULL) : NULL;
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms) == 1;
 }
 
-static json_t *ask(json_t *request, struct error *err)
+static size_t receive(void *buffer, size_t size, void *context)
 {
-    /* Commands ask several times a second while they wait, so the connection is kept until the end. */
-    static qb_ipcc_connection_t *connection;
-    json_auto_t *reply = NULL;
-    for (int attempt = 0; attempt < 2 && reply == NULL; attempt++) {
-        if (connection == NULL && (connection = open_connection()) == NULL)
-            break;
-        reply = exchange(connection, request);
-        if (reply == NULL) {
-            qb_ipcc_disconnect(connection);
-            connection = NULL;
-        }
-    }
-    json_decref(request);
+    const struct question *question = context;
+    bool ready = question->fd >= 0 && readable(question->fd, clock_left(question->deadline));
+    return (size_t)(ready ? recv(question->fd, buffer, size, 0) : -1);
+}
+
+static json_t *ask(const char *request, struct error *err)
+{
+    struct question question = send_question(request, DAEMON_DEADLINE_MS);
+    json_auto_t *reply = json_load_callback(receive, &question, JSON_DISABLE_EOF_CHECK, NULL);
+    file_close(&question.fd);
     if (reply == NULL)
         error_set(err, FAULT_UNAVAILABLE, "mqhad does not answer; run 'systemctl restart mqhad'");
     else if (json_object_get(reply, "error") != NULL)
@@ -57,15 +55,31 @@ static json_t *ask(json_t *request, struct error *err)
     return NULL;
 }
 
-json_t *daemon_status(struct error *err)
+struct pair_report *daemon_status(struct error *err)
 {
-    return ask(must(json_pack("{ss}", "operation", "status")), err);
+    json_auto_t *reply = ask(STATUS_REQUEST, err);
+    return reply != NULL ? report_from_json(reply) : NULL;
+}
+
+struct pair_report *daemon_status_promptly(void)
+{
+    static struct question last = {.fd = -1};
+    if (last.fd >= 0 && !readable(last.fd, 0))
+        return NULL;
+    file_close(&last.fd); /* a late answer is dropped, since nobody knows how old it is */
+    last = send_question(STATUS_REQUEST, DAEMON_PATIENCE_MS);
+    json_auto_t *reply = json_load_callback(receive, &last, JSON_DISABLE_EOF_CHECK, NULL);
+    if (reply == NULL)
+        return NULL;
+    file_close(&last.fd);
+    return report_from_json(reply);
 }
 
 bool daemon_record(enum notice_kind kind, const char *qm, struct error *err)
 {
-    json_auto_t *reply =
-        ask(must(json_pack("{ss ss ss*}", "operation", "record", "id", catalogue_entry(kind)->id, "qm", qm)),
-            err);
+    json_auto_t *request =
+        must(json_pack("{ss ss ss*}", "operation", "record", "id", catalogue_entry(kind)->id, "qm", qm));
+    AUTO_FREE char *text = must(json_dumps(request, JSON_COMPACT));
+    json_auto_t *reply = ask(text, err);
     return reply != NULL;
 }

@@ -1,14 +1,24 @@
-/* mqhad's socket, from the outside. Anyone may ask for the status; only root may record a notice. */
+/* mqhad's socket, from the outside. Each connection carries one request in JSON, and its reply. Anyone may
+ * ask for the status; only root may record a notice. */
 #ifndef MQHA_STATE_CONTROL_CLIENT_H
 #define MQHA_STATE_CONTROL_CLIENT_H
 
-#include "base/json.h"
-#include "core/catalogue.h"
+#include <sys/un.h>
 
-#define DAEMON_SERVICE "mqhad"
-#define DAEMON_MESSAGE_MAX (512 * 1024)
+#include "core/report.h"
 
-json_t *daemon_status(struct error *err);
+/* The name is abstract, so a service in a sandbox needs no file to reach it. */
+#define DAEMON_ADDRESS ((struct sockaddr_un){AF_UNIX, "\0mqhad-control"})
+#define DAEMON_ADDRESS_SIZE (sizeof(sa_family_t) + sizeof "mqhad-control")
+
+#define DAEMON_DEADLINE_MS 10000
+#define DAEMON_PATIENCE_MS 2000
+
+struct pair_report *daemon_status(struct error *err);
+
+/* For a program that asks again and again, and must not hang with mqhad. It waits for DAEMON_PATIENCE_MS.
+ * While a question that was given up is still unanswered, it gives NULL at once. */
+struct pair_report *daemon_status_promptly(void);
 
 /* qm may be NULL. The daemon fills in the peer's name and the time. */
 bool daemon_record(enum notice_kind kind, const char *qm, struct error *err);

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "addons/snmp/mib.h"
 #include "addons/snmp/values.h"
@@ -22,11 +23,13 @@ static const char STATUS[] =
     " \"can_fail_over\": false, \"checked\": \"then\", \"findings\": [{\"severity\": \"warning\", "
     "\"problem\": \"w\"},"
     " {\"severity\": \"error\", \"problem\": \"e1\", \"fix\": \"f1\"}, {\"severity\": \"error\"}],"
-    " \"qms\": {\"QM1\": {\"status\": \"Synchronization in progress\", \"status_id\": \"AMQ3598W\","
+    " \"qms\": {\"QM1\": {\"name\": \"QM1\", \"status\": \"Synchronization in progress\", \"status_id\": "
+    "\"AMQ3598W\","
     " \"role\": \"Primary\", \"control\": \"Enabled\", \"preferred\": \"beta\", \"in_sync\": false, "
     "\"frozen\": false,"
     " \"sync_percent\": 99.9, \"out_of_sync_bytes\": 1025, \"volume_percent\": 0, \"can_fail_over\": null,"
-    " \"local\": {\"node\": \"alpha\", \"disk\": \"UpToDate\", \"running\": true, \"blocked\": true},"
+    " \"local\": {\"node\": \"alpha\", \"role\": \"Primary\", \"disk\": \"UpToDate\", \"running\": true, "
+    "\"blocked\": true},"
     " \"remote\": {\"node\": \"beta\", \"disk\": \"Inconsistent\", \"blocked\": true}}}}";
 
 static struct object_id root(void)
@@ -62,7 +65,8 @@ static char *walk(const char *status_text)
     TEXT_FORMAT(all.qms[0].name, "%0*d", QM_NAME_MAX, 0);
     TEXT_COPY(all.qms[2].name, "ALONE");
     all.qms[2].replicated = false;
-    json_auto_t *status = status_text != NULL ? must(json_loads(status_text, 0, NULL)) : NULL;
+    json_auto_t *json = status_text != NULL ? must(json_loads(status_text, 0, NULL)) : NULL;
+    AUTO_REPORT struct pair_report *status = json != NULL ? report_from_json(json) : NULL;
     json_auto_t *view = view_build(&(struct view_sources){"alpha", &GROUP, "gamma", &all, status});
     struct object_id id = root();
     return lines_of(values_of_view(&id, view));
@@ -107,10 +111,40 @@ TEST(without_the_daemon_the_rows_stay_and_are_unknown)
 
 TEST(a_source_that_the_daemon_has_lost_is_unknown)
 {
-    AUTO_FREE char *text = walk("{\"qms\": {\"QM1\": {\"role\": \"Unknown\", \"control\": \"Unknown\","
-                                " \"in_sync\": false, \"out_of_sync_bytes\": 8796093022208}}}");
+    AUTO_FREE char *text =
+        walk("{\"qms\": {\"QM1\": {\"name\": \"QM1\", \"role\": \"Unknown\", \"control\": \"Unknown\","
+             " \"in_sync\": false, \"out_of_sync_bytes\": 8796093022208}}}");
     CHECK_LINES(text, "2.1.6" OF_QM1 " mqhaQmRunning=0", "2.1.8" OF_QM1 " mqhaQmPreferred=0",
                 "2.1.11" OF_QM1 " mqhaQmInSync=0", "2.1.13" OF_QM1 " mqhaQmOutOfSync=2147483647");
+}
+
+static int number_of(enum syntax syntax, const char *name)
+{
+    for (int i = 0; CONVENTIONS[syntax].labels[i] != NULL; i++)
+        if (strcasecmp(CONVENTIONS[syntax].labels[i], name) == 0)
+            return i;
+    return -1;
+}
+
+TEST(each_state_has_the_number_of_its_label)
+{
+    for (enum node_state state = NODE_UNKNOWN; state <= NODE_OFFLINE; state++)
+        CHECK_INT(state, number_of(SYNTAX_NODE_STATE, report_node_state_name(state)));
+    for (enum link_state state = LINK_UNKNOWN; state <= LINK_UNUSED; state++)
+        CHECK_INT(state, number_of(SYNTAX_PRESENCE, report_link_state_name(state)));
+    for (enum control control = CONTROL_UNKNOWN; control <= CONTROL_DISABLED; control++)
+        CHECK_INT(control, number_of(SYNTAX_CONTROL, report_control_name(control)));
+    CHECK_INT(ANSWER_YES, number_of(SYNTAX_FLAG, "yes"));
+    CHECK_INT(ANSWER_NO, number_of(SYNTAX_FLAG, "no"));
+    for (enum disk disk = DISK_UNKNOWN; disk <= DISK_UP_TO_DATE; disk++) {
+        const char *role = role_name(disk % (ROLE_PRIMARY + 1));
+        AUTO_FREE char *text = walk(text_of("{\"qms\": {\"QM1\": {\"name\": \"QM1\", \"role\": \"%s\", "
+                                            "\"local\": {\"role\": \"%s\", \"disk\": \"%s\"}}}}",
+                                            role, role, disk_name(disk))
+                                        .s);
+        CHECK_HAS(text, text_of(OF_QM1 " mqhaQmRole=%d;", number_of(SYNTAX_ROLE, role)).s);
+        CHECK_HAS(text, text_of(OF_QM1 " mqhaQmLocalDisk=%d;", number_of(SYNTAX_DISK, disk_name(disk))).s);
+    }
 }
 
 TEST(a_trap_has_each_field_apart)

@@ -93,7 +93,7 @@ TEST(files_of_one_family_are_joined_and_bad_ones_left_out)
     put_file("other-type.prom", "# TYPE moved_total gauge\nlost 1\n");
     put_file("usurper.prom", "# TYPE mqha_up gauge\nmqha_up 7\n");
     CHECK(utime("old.prom", &(struct utimbuf){1, 1}) == 0 && mkfifo("pipe.prom", 0600) == 0);
-    json_auto_t *metrics = metrics_text(NULL, NULL, ".");
+    json_auto_t *metrics = metrics_text(&(struct health){0}, NULL, ".");
     const char *text = json_string_value(metrics);
     CHECK_HAS(text, HEAD "moved_total{r=\"a\"} 1\nmoved_total{r=\"b } \\\"\"} 2\n");
     CHECK_HAS(text, "# TYPE w summary\nw_sum 2\nw_count 1\n");

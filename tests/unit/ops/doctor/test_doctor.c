@@ -186,8 +186,9 @@ TEST(the_answer_needs_a_checkup_and_minds_only_the_standby)
     probe_replica(probe, SECONDARY_IN_SYNC);
     CHECK_TEXT(answer_of(probe, of_primary).s, "no no: module alpha error");
 
-    json_auto_t *without_daemon = live_rules_judge(NULL, clean, "QM1");
-    CHECK_TEXT(word_for(without_daemon), "unknown");
+    AUTO_REPORT struct pair_report *without_daemon = report_new();
+    live_rules_judge(without_daemon, clean, "QM1");
+    CHECK_INT(without_daemon->can_fail_over, ANSWER_UNKNOWN);
 }
 
 TEST(the_live_state_overrules_a_clean_checkup)
@@ -240,11 +241,11 @@ TEST(a_partition_is_not_blamed_on_the_cable)
     struct probe *probe = healthy_pair();
     probe_replica(probe, PRIMARY_ALONE);
     json_auto_t *status = status_of(probe, clean);
-    json_put_text(json_object_get(json_object_get(status, "qms"), "QM1"), "status", "Partitioned");
-    json_auto_t *readiness = live_rules_judge(status, clean, NULL);
-    const json_t *findings = json_object_get(readiness, "findings");
-    CHECK_INT(json_array_size(findings), 1);
-    CHECK_TEXT(json_text(json_array_get(findings, 0), "check"), "copy");
+    AUTO_REPORT struct pair_report *report = report_from_json(status);
+    report->qms[0].status = STATUS_PARTITIONED;
+    live_rules_judge(report, clean, NULL);
+    REQUIRE(CHECK_INT(report->finding_count, 1));
+    CHECK_TEXT(report->findings[0].check, "copy");
 }
 
 TEST(a_move_by_crm_prevents_no_takeover)

@@ -3,7 +3,7 @@
 #include "tests/unit/check.h"
 
 /* QM1 is Normal and runs here, on alpha, but for these changes to its report. */
-static json_t *status_with(const char *peer_state, const char *changes)
+static struct pair_report *status_with(const char *peer_state, const char *changes)
 {
     json_t *qm = must(json_pack("{ss ss ss sb s{ss ss sb sb} s{ss ss sb}}", "name", "QM1", "control",
                                 "Enabled", "status", "Normal", "replicating", true, "local", "role",
@@ -14,8 +14,9 @@ static json_t *status_with(const char *peer_state, const char *changes)
         *c = *c == '\'' ? '"' : *c;
     json_auto_t *changed = must(json_loads(text.s, 0, NULL));
     json_object_update_recursive(qm, changed);
-    return must(json_pack("{s[{ss ss} {ss ss}] s{so}}", "nodes", "name", "alpha", "state", "Online", "name",
-                          "beta", "state", peer_state, "qms", "QM1", qm));
+    json_auto_t *status = must(json_pack("{s[{ss ss} {ss ss}] s{so}}", "nodes", "name", "alpha", "state",
+                                         "Online", "name", "beta", "state", peer_state, "qms", "QM1", qm));
+    return report_from_json(status);
 }
 
 #define STANDBY_HERE "'local': {'role': 'Secondary', 'running': false}, "
@@ -54,7 +55,7 @@ TEST(the_state_refuses_only_what_would_stop_a_service)
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s, %s", rows[i].peer, rows[i].changes);
-        json_auto_t *status = status_with(rows[i].peer, rows[i].changes);
+        AUTO_REPORT struct pair_report *status = status_with(rows[i].peer, rows[i].changes);
         struct text obstacle = suspend_check_obstacle(status, NULL);
         if (rows[i].why == NULL) {
             CHECK_TEXT(obstacle.s, "");
@@ -87,7 +88,7 @@ TEST(of_doctors_findings_only_the_fatal_ones_of_the_peer_count)
         {CHECK_PEER, WEIGHT_BARS_NODE, "beta", NULL, false},
         {CHECK_MQHA_VERSION, WEIGHT_WARNING, "beta", NULL, false},
     };
-    json_auto_t *status = status_with("Online", "");
+    AUTO_REPORT struct pair_report *status = status_with("Online", "");
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%zu", i);
         json_auto_t *checkup = must(json_pack("{s[]}", "findings"));

@@ -1,19 +1,15 @@
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "addons/web/metrics.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "ops/status/cmd_screen.h"
-#include "ops/status/health.h"
-#include "state/control/lookout.h"
+#include "ops/status/survey.h"
 #include "state/journal/journal.h"
 #include "state/journal/recent.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
 
-static const struct glance_broker SERVES = {SERVICE_SERVING, false};
+static const struct broker_health SERVES = {NULL, false};
 
 /* JSON with ' for ". */
 static json_t *parsed(const char *text)
@@ -25,38 +21,37 @@ static json_t *parsed(const char *text)
 }
 
 /* QM1, Normal and primary here, but for the changes to its report and to the status. */
-static json_t *glance_of(const char *of_qm, const char *of_status, struct glance_broker broker)
+static struct health health_of(const char *of_qm, const char *of_status, struct broker_health broker)
 {
     json_auto_t *status =
         parsed("{'nodes':[{'name':'alpha','local':true,'state':'Online'},{'name':'beta','state':'Online'}],"
                "'heartbeats':[{'interface':'eth13','state':'available'}],'peer':'available','witness':null,"
-               "'qms':{'QM1':{'status':'Normal','status_id':'AMQ3599I','role':'Primary','control':'Enabled',"
-               "'replicating':true,'in_sync':true,'frozen':false,'local':{'node':'alpha','running':true},"
+               "'qms':{'QM1':{'name':'QM1','status':'Normal','status_id':'AMQ3599I','role':'Primary','"
+               "control':'Enabled',"
+               "'replicating':true,'in_sync':true,'frozen':false,'local':{'node':'alpha','role':'Primary','"
+               "running':true},"
                "'remote':{'node':'beta','role':'Secondary'}}}}");
     json_auto_t *qm_changes = parsed(of_qm);
     json_auto_t *changes = parsed(of_status);
     json_object_update_recursive(json_object_get(json_object_get(status, "qms"), "QM1"), qm_changes);
     json_object_update(status, changes);
-    json_t *glance = health_begin(status, true);
-    health_add(glance, status, &QM1, broker);
-    health_finish(glance);
-    return glance;
-}
-
-static const json_t *qm_in(const json_t *glance)
-{
-    return json_object_get(json_object_get(glance, "qms"), "QM1");
+    return health_judge(report_from_json(status), true, &QM1, &broker, 1);
 }
 
 TEST(it_serves_only_where_all_agree)
 {
     static const struct {
         const char *changes;
-        struct glance_broker broker;
+        struct {
+            enum service_state state;
+            bool muted;
+        } broker;
         const char *why;
     } rows[] = {
         {"{}", {SERVICE_SERVING, false}, ""},
-        {"{'status':'Secondary appliance unavailable','in_sync':false}", {SERVICE_SERVING, false}, ""},
+        {"{'status':'Secondary appliance unavailable','status_id':'AMQ3597E','in_sync':false}",
+         {SERVICE_SERVING, false},
+         ""},
         {"{}", {SERVICE_STARTING, false}, "its broker is starting"},
         {"{}", {SERVICE_RESTARTING, false}, "its broker is restarting"},
         {"{}", {SERVICE_ISOLATED, false}, "it runs outside HA control"},
@@ -65,14 +60,19 @@ TEST(it_serves_only_where_all_agree)
         {"{}", {SERVICE_SERVING, true}, "its writes are frozen"},
         {"{'frozen':true}", {SERVICE_SERVING, false}, "its writes are frozen"},
         {"{'role':'Unknown'}", {SERVICE_SERVING, false}, "its state is unknown"},
-        {"{'role':'Secondary'}", {SERVICE_SERVING, false}, "this node is not its primary"},
+        {"{'role':'Secondary','local':{'role':'Secondary'}}",
+         {SERVICE_SERVING, false},
+         "this node is not its primary"},
         {"{'client_link_down':'eth0'}", {SERVICE_SERVING, false}, "its clients' interface has no link"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%zu", i);
-        json_auto_t *glance = glance_of(rows[i].changes, "{}", rows[i].broker);
-        CHECK_TEXT(json_text(qm_in(glance), "why_not_serving"), rows[i].why);
-        CHECK_INT(json_flag(qm_in(glance), "serving"), rows[i].why[0] == '\0');
+        struct broker_health broker = {survey_broker_problem(rows[i].broker.state), rows[i].broker.muted};
+        AUTO_HEALTH struct health health = health_of(rows[i].changes, "{}", broker);
+        json_auto_t *json = survey_to_json(&health, 0);
+        const json_t *qm = json_object_get(json_object_get(json, "qms"), "QM1");
+        CHECK_TEXT(json_text(qm, "why_not_serving"), rows[i].why);
+        CHECK_INT(json_flag(qm, "serving"), rows[i].why[0] == '\0');
     }
 }
 
@@ -95,23 +95,22 @@ TEST(the_worst_thing_is_the_summary)
         {"{}", "{'findings':[{'severity':'error'}]}", "warning Doctor has found a fault"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
-        json_auto_t *glance = glance_of(rows[i][0], rows[i][1], SERVES);
-        CHECK_TEXT(text_of("%s %s", json_text(glance, "level"), json_text(glance, "summary")).s, rows[i][2]);
+        AUTO_HEALTH struct health health = health_of(rows[i][0], rows[i][1], SERVES);
+        json_auto_t *json = survey_to_json(&health, 0);
+        CHECK_TEXT(text_of("%s %s", json_text(json, "level"), json_text(json, "summary")).s, rows[i][2]);
     }
-    json_auto_t *idle = glance_of("{}", "{}", (struct glance_broker){SERVICE_STOPPED, false});
-    CHECK_TEXT(json_text(idle, "summary"), "QM1: Not serving");
+    AUTO_HEALTH struct health idle = health_of("{}", "{}", (struct broker_health){"it has ended", false});
+    CHECK_TEXT(idle.rating.summary.s, "QM1: Not serving");
 }
 
 TEST(without_mqhad_only_a_stand_alone_broker_is_known)
 {
-    struct qm alone = {.name = "ALONE"};
-    json_auto_t *glance = health_begin(NULL, true);
-    health_add(glance, NULL, &QM1, SERVES);
-    health_add(glance, NULL, &alone, SERVES);
-    health_finish(glance);
-    CHECK_HAS(json_text(glance, "summary"), "mqhad does not answer");
-    CHECK(!json_flag(qm_in(glance), "serving"));
-    json_auto_t *metrics = metrics_text(glance, NULL, ".");
+    const struct qm qms[] = {QM1, {.name = "ALONE"}};
+    AUTO_HEALTH struct health health =
+        health_judge(NULL, true, qms, (struct broker_health[]){SERVES, SERVES}, 2);
+    CHECK_HAS(health.rating.summary.s, "mqhad does not answer");
+    CHECK_TEXT(health_find(&health, "QM1")->why_not_serving, "its state is unknown");
+    json_auto_t *metrics = metrics_text(&health, NULL, ".");
     CHECK_HAS(json_string_value(metrics), "\nmqha_up 0\n");
     CHECK_HAS(json_string_value(metrics), "\nmqha_qm_serving{qm=\"ALONE\"} 1\n");
     CHECK_LACKS(json_string_value(metrics), "{qm=\"QM1\"}");
@@ -120,12 +119,12 @@ TEST(without_mqhad_only_a_stand_alone_broker_is_known)
 
 TEST(metrics_leave_out_what_is_unknown)
 {
-    json_auto_t *glance = glance_of(
+    AUTO_HEALTH struct health health = health_of(
         "{'sync_percent':12.5,'volume_percent':null,'can_fail_over':false}",
         "{'peer':'unknown','checked':'2026-01-31T09:30:00.250Z','findings':[{'check':'a\\\\b\\n\\u0022',"
         "'severity':'error','node':'beta','qm':null}]}",
         SERVES);
-    json_auto_t *metrics = metrics_text(glance, NULL, ".");
+    json_auto_t *metrics = metrics_text(&health, NULL, ".");
     const char *text = json_string_value(metrics);
     CHECK_HAS(text, "\nmqha_qm_sync_ratio{qm=\"QM1\"} 0.125\n");
     CHECK_HAS(text, "\nmqha_qm_can_fail_over{qm=\"QM1\"} 0\n");
@@ -136,19 +135,19 @@ TEST(metrics_leave_out_what_is_unknown)
     CHECK_LACKS(text, "mqha_peer_up");
     CHECK_LACKS(text, "mqha_witness_up");
 
-    json_auto_t *blind = glance_of("{'role':'Unknown','control':'Unknown'}", "{}", SERVES);
-    json_auto_t *few = metrics_text(blind, NULL, ".");
+    AUTO_HEALTH struct health blind = health_of("{'role':'Unknown','control':'Unknown'}", "{}", SERVES);
+    json_auto_t *few = metrics_text(&blind, NULL, ".");
     CHECK_LACKS(json_string_value(few), "{qm=\"QM1\"}");
 }
 
 TEST(the_board_fits_any_screen)
 {
-    json_auto_t *glance =
-        glance_of("{'sync_percent':50,'out_of_sync_bytes':2097152,'advice':'mend\\u001b[2J it'}",
+    AUTO_HEALTH struct health health =
+        health_of("{'sync_percent':50,'out_of_sync_bytes':2097152,'advice':'mend\\u001b[2J it'}",
                   "{'witness':{'name':'gamma','state':'available'}}", SERVES);
     json_auto_t *notices = parsed("[{'time':'2026-01-31T09:30:00.250Z','id':'OLD','text':'one','qm':'OTHER'},"
                                   "{'time':'2026-01-31T09:31:00.250Z','id':'NEW','text':'two'}]");
-    AUTO_FREE char *whole = board_draw(glance, notices, NULL, (struct board_shape){.columns = 60});
+    AUTO_FREE char *whole = board_draw(&health, notices, NULL, (struct board_shape){.columns = 60});
     CHECK_TEXT(whole, "[ok] All is normal\n\n"
                       "alpha (this node): Online                 beta: Online\n"
                       "     |===== heartbeat   eth13  available   =====|\n"
@@ -160,13 +159,13 @@ TEST(the_board_fits_any_screen)
                       "     Next step: mend?[2J it\n\n"
                       "2026-01-31 09:30:00Z OLD one\n"
                       "2026-01-31 09:31:00Z NEW two\n");
-    AUTO_FREE char *one = board_draw(glance, notices, "QM1", (struct board_shape){.columns = 60});
+    AUTO_FREE char *one = board_draw(&health, notices, "QM1", (struct board_shape){.columns = 60});
     CHECK_LACKS(one, "OLD");
     for (int columns = 1; columns < 90; columns += 4) {
         for (int rows = 1; rows < 30; rows += 3) {
             check_row("%d by %d", columns, rows);
             AUTO_FREE char *text =
-                board_draw(glance, notices, NULL, (struct board_shape){columns, rows, false});
+                board_draw(&health, notices, NULL, (struct board_shape){columns, rows, false});
             int count = 0, widest = 0;
             for (const char *line = text; *line != '\0'; line = strchr(line, '\n') + 1, count++)
                 widest = (int)strcspn(line, "\n") > widest ? (int)strcspn(line, "\n") : widest;
@@ -212,54 +211,4 @@ TEST(recent_notices_of_all_journals_in_order)
     recent_update(&recent, "own", "others");
     CHECK_INT(json_array_size(recent.notices), 2);
     recent_free(&recent);
-}
-
-/* What the test shares with the lookout's child. */
-static volatile struct {
-    int value; /* 0 is a failure */
-    bool hangs;
-} * daemon_state;
-
-static json_t *ask_stand_in(struct error *err)
-{
-    (void)err;
-    int value = daemon_state->value;
-    while (daemon_state->hangs)
-        clock_sleep(1);
-    return value != 0 ? json_pack("{si si}", "value", value, "pid", (int)getpid()) : NULL;
-}
-
-static json_t *await_answer(struct lookout *lookout)
-{
-    json_t *answer;
-    for (int64_t deadline = clock_now() + 60000; (answer = lookout_ask(lookout)) == NULL;)
-        if (!clock_retry(deadline, 5))
-            break;
-    return answer;
-}
-
-TEST(the_lookout_outlives_a_hang_and_never_gives_a_late_answer)
-{
-    daemon_state =
-        mmap(NULL, sizeof *daemon_state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    struct lookout *lookout = lookout_open(ask_stand_in, 200);
-    daemon_state->value = 1;
-    json_auto_t *first = await_answer(lookout);
-    CHECK_INT(json_int(first, "value"), 1);
-
-    daemon_state->hangs = true;
-    CHECK(lookout_ask(lookout) == NULL && lookout_ask(lookout) == NULL);
-    daemon_state->value = 2;
-    daemon_state->hangs = false;
-    json_auto_t *second = await_answer(lookout);
-    CHECK_INT(json_int(second, "value"), 2);
-    CHECK_INT(json_int(second, "pid"), json_int(first, "pid"));
-
-    daemon_state->value = 0;
-    CHECK(lookout_ask(lookout) == NULL);
-    daemon_state->value = 3;
-    json_auto_t *third = await_answer(lookout);
-    CHECK_INT(json_int(third, "value"), 3);
-    lookout_close(lookout);
-    munmap((void *)daemon_state, sizeof *daemon_state);
 }
