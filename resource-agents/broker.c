@@ -60,7 +60,7 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     if (state == SERVICE_RESTARTING && !service_restart_overdue(qm))
         return OCF_SUCCESS;
     if (state == SERVICE_SERVING)
-        return service_check(qm, err) && addresses_refresh(qm, false, err) ? OCF_SUCCESS : OCF_FAILED;
+        return service_check(qm, err) && addresses_refresh(qm, err) ? OCF_SUCCESS : OCF_FAILED;
     error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);
     return OCF_FAILED;
 }

@@ -54,8 +54,9 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     /* A probe changes nothing, and Pacemaker runs no other monitor in maintenance mode. */
     if (text_int_or(ocf_parameter("CRM_meta_interval"), 0) > 0 &&
         clock_now() - takeover_times_load(qm).at[STEP_MOUNTED] > JUST_PROMOTED_MS) {
-        replica_tend(qm, &state);
-        fencing_follow_up(qm, &state);
+        struct context context = context_of(qm);
+        replica_tend(&context, &state);
+        fencing_follow_up(&context, &state);
         warm_standby_tend(qm, ocf_parameter("CRM_meta_on_node"), state.role == ROLE_SECONDARY);
     }
     if (state.role == ROLE_SECONDARY)

@@ -190,6 +190,11 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool file_missing(const char *path)
+{
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 int file_lock(const char *path, int wait_ms, struct error *err)
 {
     if (!check_length(path, err) || !file_make_directories(parent_of(path).s, err))

@@ -32,7 +32,10 @@ bool file_remove_tree(const char *path, struct error *err);
 /* False too if it cannot be listed. */
 bool file_directory_empty(const char *path);
 
+/* Each is true only if that is certain, so after an error both are false. */
 bool file_exists(const char *path);
+bool file_missing(const char *path);
+
 bool file_make_directories(const char *path, struct error *err);
 bool file_sync_directory(const char *path, struct error *err);
 bool file_sync_parent(const char *path, struct error *err);

@@ -23,7 +23,7 @@
 #define HEARD_DIR "/run/mqha-witness"
 
 #define RUN_DIR "/run/mqha"
-#define FENCING_FILE RUN_DIR "/fencing"     /* there while Pacemaker's fencing is enabled */
+#define STONITH_FILE RUN_DIR "/fencing"     /* there while Pacemaker's fencing is enabled */
 #define SILENCE_FILE RUN_DIR "/peer-silent" /* when the peer last was, on the monotonic clock */
 #define CHECKUP_FILE RUN_DIR "/checkup"
 #define TURNS_DIR RUN_DIR "/examinations"
@@ -33,7 +33,6 @@
 #define HOOK_PROGRAM LIBEXEC_DIR "/mqha-hook"
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
 #define WORKER_PROGRAM LIBEXEC_DIR "/mqha-worker"
-#define CHORE_PROGRAM WORKER_PROGRAM
 #define ROUTER_PROGRAM LIBEXEC_DIR "/mqha-router"
 
 #endif

@@ -72,7 +72,7 @@ enum effect_kind {
     EFFECT_MARK_SETTLED,     /* qm, value */
     EFFECT_MARK_IN_SYNC,     /* qm, value: marks.last_in_sync */
     EFFECT_STORE_PREFERRED,  /* qm, value: for the hook, which reads no CIB */
-    EFFECT_STORE_FENCING,    /* value: likewise */
+    EFFECT_STORE_STONITH,    /* value: likewise */
     EFFECT_MARK_MAY_RESTART, /* qm, value */
     EFFECT_HANG_UP,          /* the heartbeats are gone and replication is not; see ha/replica/dead_peer.h */
     EFFECT_TAKEOVER, /* qm, value: an enum cause; since: when the peer was given up. For the history */
@@ -140,7 +140,7 @@ struct core {
     bool drbd_known;
     struct membership membership;
     struct cib_facts cib;
-    int fencing_stored; /* -1 until the CIB is known */
+    int stonith_stored; /* -1 until the CIB is known */
     struct witness_facts witness;
     bool witness_known; /* whether there is one */
     struct condition witness_down;

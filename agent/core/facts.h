@@ -88,7 +88,7 @@ struct cib_node {
 
 struct cib_facts {
     bool known;
-    bool fencing; /* the operator has enabled it */
+    bool stonith; /* the operator has enabled it */
     struct cib_node nodes[2];
     int qm_count;
     struct cib_qm qms[QM_MAX];
@@ -100,7 +100,7 @@ struct cib_facts {
 /* What the agents, the hook and the daemon have left on this node about one queue manager. */
 struct marks {
     struct partition partition;
-    bool fenced;          /* outdated while its replica was down */
+    bool must_outdate;    /* outdated while its replica was down */
     bool yielded;         /* it let go of writes that nobody had been told were done */
     bool behind;          /* see core/witness_rules.h; never set without a witness */
     bool differs;         /* a verification found blocks that differ from the peer's */

@@ -33,8 +33,8 @@ struct fence_decision fence_decide(const struct replica *local, enum fence_answe
     return (struct fence_decision){VERDICT_PROCEED, "the peer is silent on every link"};
 }
 
-struct fence_decision fence_decide_armed(const struct replica *local, enum fence_answer answer,
-                                         bool peer_is_member, bool forced, bool overdue)
+struct fence_decision fence_decide_stonith(const struct replica *local, enum fence_answer answer,
+                                           bool peer_is_member, bool forced, bool overdue)
 {
     struct fence_decision decision = fence_decide(local, answer, peer_is_member, forced);
     /* Pacemaker fences a lost peer by itself before it promotes. */
@@ -42,7 +42,7 @@ struct fence_decision fence_decide_armed(const struct replica *local, enum fence
         return decision;
     if ((decision.verdict == VERDICT_PROCEED && answer == ANSWER_SILENT) ||
         (decision.verdict == VERDICT_RETRY && overdue))
-        return (struct fence_decision){VERDICT_SHOOT, "Pacemaker has fenced the peer"};
+        return (struct fence_decision){VERDICT_STONITH, "Pacemaker has fenced the peer"};
     return decision;
 }
 
@@ -76,7 +76,7 @@ struct partition partition_agree(const struct partition_side *a, const struct pa
     return agreed;
 }
 
-const char *promotion_bar(const struct replica *local, const struct partition *partition, bool fenced,
+const char *promotion_bar(const struct replica *local, const struct partition *partition, bool must_outdate,
                           int self)
 {
     if (local->role == ROLE_NONE)
@@ -85,7 +85,7 @@ const char *promotion_bar(const struct replica *local, const struct partition *p
         return "the copies have diverged and this one was not chosen";
     if (local->role == ROLE_PRIMARY)
         return NULL;
-    if (fenced || local->disk == DISK_OUTDATED)
+    if (must_outdate || local->disk == DISK_OUTDATED)
         return "its copy is outdated";
     if (local->disk == DISK_INCONSISTENT)
         return "its copy is incomplete";

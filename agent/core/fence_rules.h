@@ -27,7 +27,7 @@ enum fence_verdict {
     VERDICT_LET_GO,   /* a frozen primary has lost: release the volume */
     VERDICT_NEEDLESS, /* replication is back */
     VERDICT_CLAIM,    /* the witness's record decides */
-    VERDICT_SHOOT,    /* write alone once Pacemaker has fenced the peer */
+    VERDICT_STONITH,  /* write alone once Pacemaker has fenced the peer */
 };
 
 struct fence_decision {
@@ -41,8 +41,8 @@ struct fence_decision fence_decide(const struct replica *local, enum fence_answe
 
 /* In its place where Pacemaker has a fence device. Either node may be the one that is shot, so a primary
  * completes no write before its peer is. overdue: the peer has had time to notice the loss and confirm. */
-struct fence_decision fence_decide_armed(const struct replica *local, enum fence_answer answer,
-                                         bool peer_is_member, bool forced, bool overdue);
+struct fence_decision fence_decide_stonith(const struct replica *local, enum fence_answer answer,
+                                           bool peer_is_member, bool forced, bool overdue);
 
 /* For the node that is asked, whose replica is up. ANSWER_OUTDATED may be sent only once the disk is. */
 enum fence_answer fence_respond(const struct replica *local);
@@ -66,7 +66,7 @@ struct partition partition_agree(const struct partition_side *a, const struct pa
                                  int preferred, int64_t wall);
 
 /* Why this node must not be promoted, or NULL. The peer is not consulted here. */
-const char *promotion_bar(const struct replica *local, const struct partition *partition, bool fenced,
+const char *promotion_bar(const struct replica *local, const struct partition *partition, bool must_outdate,
                           int self);
 
 #endif

@@ -26,7 +26,7 @@ enum score score_derive(const struct qm_facts *facts)
     int self = facts->group->self.id;
 
     if (cib_node_suspended(&facts->nodes[SELF]) ||
-        promotion_bar(replica, &facts->marks->partition, facts->marks->fenced, self) != NULL ||
+        promotion_bar(replica, &facts->marks->partition, facts->marks->must_outdate, self) != NULL ||
         facts_witness_bar(facts) != NULL)
         return SCORE_NEVER;
     /* The standby gives up first, so that nothing follows the primary when it steps down. */

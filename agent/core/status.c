@@ -66,7 +66,7 @@ static bool unreleased(const struct qm_facts *facts)
 
 static bool normal(const struct qm_facts *facts)
 {
-    return facts_in_sync(facts) && !facts->marks->fenced;
+    return facts_in_sync(facts) && !facts->marks->must_outdate;
 }
 
 static const struct {
@@ -143,7 +143,7 @@ struct text status_waiting(const struct qm_facts *facts, const char *qm)
         return (struct text){""};
 
     const char *bar =
-        promotion_bar(replica, &facts->marks->partition, facts->marks->fenced, facts->group->self.id);
+        promotion_bar(replica, &facts->marks->partition, facts->marks->must_outdate, facts->group->self.id);
     if (bar == NULL)
         bar = facts_witness_bar(facts);
     if (bar == NULL && replica->disk != DISK_CONSISTENT)

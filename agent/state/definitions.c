@@ -96,3 +96,17 @@ void definitions_load(struct definitions *all)
     if (count >= 0)
         free(entries);
 }
+
+bool definition_find(const char *name, struct qm *qm, struct error *err)
+{
+    struct qm wanted;
+    if (!qm_set_name(&wanted, name, err))
+        return false;
+    struct error why = {.kind = FAULT_NOT_FOUND};
+    if (definition_load(wanted.id, qm, &why) && text_is(qm->name, name))
+        return true;
+    if (why.kind != FAULT_NOT_FOUND)
+        return FAIL(err, why.kind, "%s", why.text);
+    return FAIL(err, FAULT_NOT_FOUND,
+                "there is no queue manager %s on this appliance; 'mqha list' shows them", name);
+}

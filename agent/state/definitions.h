@@ -9,8 +9,9 @@
 json_t *definition_to_json(const struct qm *qm);
 bool definition_from_json(json_t *object, struct qm *qm, struct error *err);
 
-/* FAULT_NOT_FOUND if this node has none. */
+/* By id and by name. FAULT_NOT_FOUND if this node has none. */
 bool definition_load(const char *id, struct qm *qm, struct error *err);
+bool definition_find(const char *name, struct qm *qm, struct error *err);
 bool definition_save(const struct qm *qm, struct error *err);
 bool definition_remove(const struct qm *qm, struct error *err);
 

@@ -54,7 +54,7 @@ int member_from_json(const json_t *object, struct member *member, struct error *
 
 bool group_exists(void)
 {
-    return file_exists(GROUP_FILE);
+    return !file_missing(GROUP_FILE);
 }
 
 bool group_load(struct group *group, struct error *err)

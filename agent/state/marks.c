@@ -1,17 +1,56 @@
 #include "state/marks.h"
 
+#include <assert.h>
+
 #include "base/file.h"
+#include "base/log.h"
 #include "base/paths.h"
 #include "base/tenancy.h"
 #include "state/witness_file.h"
 
+enum life {
+    UNTIL_REBOOT,
+    DURABLE,
+};
+
+static const struct {
+    const char *name; /* the suffix of its file; part of the stored format */
+    enum life life;
+    int if_unreadable;
+    const char *owner; /* of a safety mark: the one file that changes it */
+    const char *meaning;
+} MARKS[MARK_KINDS] = {
+    [MARK_BEHIND] = {"behind", DURABLE, 1, "ownership.c", "this copy may have missed writes"},
+    [MARK_MUST_OUTDATE] = {"fenced", DURABLE, 1, "replica.c",
+                           "this copy is outdated when its disk is next attached"},
+    [MARK_YIELDED] = {"yielded", DURABLE, 0, "partition.c",
+                      "this copy's own writes are discarded when it connects"},
+    [MARK_RESTORED] = {"restored", DURABLE, 0, "resync_snapshot.c", "this copy's data comes from a snapshot"},
+    [MARK_DIFFERS] = {"differs", DURABLE, 0, "hook.c", "some blocks differ from the peer's"},
+    [MARK_FORCING] = {"forcing", UNTIL_REBOOT, 0, "fencing.c", "a running command forces a promotion"},
+    [MARK_MUTED] = {"muted", UNTIL_REBOOT, 0, "service.c", "clients cannot reach the broker"},
+    [MARK_PROVISIONED] = {"provisioned", DURABLE, 1, NULL, "the volume has DRBD metadata"},
+    [MARK_PREFERRED] = {"preferred", DURABLE, 0, NULL, "the id of the preferred node"},
+    [MARK_SETTLED] = {"settled", UNTIL_REBOOT, 0, NULL, "the preference that this node has already honoured"},
+    [MARK_LAST_IN_SYNC] = {"last-in-sync", DURABLE, 0, NULL, "when both copies were last current"},
+    [MARK_REFUSED] = {"refused", UNTIL_REBOOT, 0, NULL,
+                      "a safety rule, not a fault, caused its failed actions"},
+    [MARK_GAVE_UP] = {"gave-up", UNTIL_REBOOT, 0, NULL, "when the hook last gave up on a promotion"},
+    [MARK_MAY_RESTART] = {"may-restart", UNTIL_REBOOT, 0, NULL,
+                          "the supervisor may restart a broker that ends"},
+    [MARK_FALLBACK] = {"fallback", DURABLE, 0, NULL, "when the snapshot before a resync was taken"},
+    [MARK_FALLBACK_WANTED] = {"fallback-wanted", UNTIL_REBOOT, 0, NULL,
+                              "since when a resync waits for that snapshot"},
+    [MARK_FALLBACK_READY] = {"fallback-ready", UNTIL_REBOOT, 0, NULL,
+                             "the next resync needs no new snapshot"},
+    /* mqha-sweep.service knows this name too. */
+    [MARK_CAPTURED] = {"captured", DURABLE, 0, NULL, "the snapshot of a backup may exist"},
+};
+
 static struct text mark_path(const struct qm *qm, enum mark mark)
 {
-    static const char *const names[MARK_KINDS] = {
-        "fenced",  "yielded",  "last-in-sync", "preferred",   "provisioned",     "behind",
-        "differs", "fallback", "restored",     "captured",    "refused",         "settled",
-        "forcing", "muted",    "gave-up",      "may-restart", "fallback-wanted", "fallback-ready"};
-    return text_of("%s/%s.%s", mark < MARK_REFUSED ? QM_DIR : tenancy_runtime(), qm->id, names[mark]);
+    return text_of("%s/%s.%s", MARKS[mark].life == DURABLE ? QM_DIR : tenancy_runtime(), qm->id,
+                   MARKS[mark].name);
 }
 
 static struct text partition_path(const struct qm *qm)
@@ -25,16 +64,37 @@ int64_t mark_get(const struct qm *qm, enum mark mark)
     json_auto_t *object = json_read_file(mark_path(qm, mark).s, &err);
     if (object != NULL)
         return json_int(object, "value");
-    return err.kind != FAULT_NOT_FOUND &&
-           (mark == MARK_FENCED || mark == MARK_PROVISIONED || mark == MARK_BEHIND);
+    return err.kind == FAULT_NOT_FOUND ? 0 : MARKS[mark].if_unreadable;
 }
 
-bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err)
+static bool store(const struct qm *qm, enum mark mark, int64_t value, struct error *err)
 {
     if (value == 0)
         return file_remove(mark_path(qm, mark).s, err);
     json_auto_t *object = must(json_pack("{sI}", "value", (json_int_t)value));
     return json_write_file(mark_path(qm, mark).s, object, 0644, err);
+}
+
+bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err)
+{
+    assert(MARKS[mark].owner == NULL);
+    return store(qm, mark, value, err);
+}
+
+bool mark_change(const struct qm *qm, enum mark mark, int64_t value, const char *reason, struct error *err)
+{
+    struct error why;
+    bool changes = mark_get(qm, mark) != value;
+    /* An equal value is stored again, because its writer may have died before the sync. */
+    if (!store(qm, mark, value, &why)) {
+        log_error("%s: cannot %s the mark '%s': %s", qm->name, value != 0 ? "set" : "clear", MARKS[mark].name,
+                  why.text);
+        return FAIL(err, why.kind, "%s", why.text);
+    }
+    if (changes)
+        log_info("%s: %s the mark '%s' (%s), because %s", qm->name, value != 0 ? "set" : "cleared",
+                 MARKS[mark].name, MARKS[mark].meaning, reason);
+    return true;
 }
 
 json_t *partition_to_json(const struct partition *partition)
@@ -72,7 +132,7 @@ bool partition_save(const struct qm *qm, const struct partition *partition, stru
 struct marks marks_load(const struct qm *qm)
 {
     return (struct marks){.partition = partition_load(qm),
-                          .fenced = mark_get(qm, MARK_FENCED) != 0,
+                          .must_outdate = mark_get(qm, MARK_MUST_OUTDATE) != 0,
                           .yielded = mark_get(qm, MARK_YIELDED) != 0,
                           .behind = mark_get(qm, MARK_BEHIND) != 0 && witness_exists(),
                           .differs = mark_get(qm, MARK_DIFFERS) != 0,
@@ -87,7 +147,7 @@ struct marks marks_load(const struct qm *qm)
 bool marks_clear_all(const struct qm *qm, struct error *err)
 {
     for (int mark = 0; mark < MARK_KINDS; mark++)
-        if (!mark_set(qm, (enum mark)mark, 0, err))
+        if (!store(qm, (enum mark)mark, 0, err))
             return false;
     return file_remove(partition_path(qm).s, err);
 }

@@ -5,35 +5,38 @@
 #include "base/json.h"
 #include "core/facts.h"
 
-/* struct marks explains most of them. */
+/* The table in marks.c says what each means, and whether it survives a reboot. */
 enum mark {
-    /* Durable. */
-    MARK_FENCED,
-    MARK_YIELDED,
-    MARK_LAST_IN_SYNC,
-    MARK_PREFERRED,
-    MARK_PROVISIONED, /* its volume has DRBD metadata */
     MARK_BEHIND,
+    MARK_MUST_OUTDATE,
+    MARK_YIELDED,
+    MARK_RESTORED,
     MARK_DIFFERS,
-    MARK_FALLBACK,
-    MARK_RESTORED, /* its data was put back from a snapshot, which DRBD's bitmaps know nothing of */
-    MARK_CAPTURED, /* the snapshot of a backup may exist; mqha-sweep.service knows its file's name */
-    /* Gone after a reboot. */
-    MARK_REFUSED,
+    MARK_FORCING,
+    MARK_MUTED,
+    MARK_PROVISIONED,
+    MARK_PREFERRED,
     MARK_SETTLED,
-    MARK_FORCING, /* the process id of a command that forces a promotion */
-    MARK_MUTED,   /* its broker is frozen and may have been replaced, so no client may reach it */
-    MARK_GAVE_UP, /* when the hook last gave up on a promotion; monotonic */
+    MARK_LAST_IN_SYNC,
+    MARK_REFUSED,
+    MARK_GAVE_UP,
     MARK_MAY_RESTART,
-    MARK_FALLBACK_WANTED, /* since when a resync is put off for its snapshot; monotonic */
-    MARK_FALLBACK_READY,  /* that snapshot has been seen to */
+    MARK_FALLBACK,
+    MARK_FALLBACK_WANTED,
+    MARK_FALLBACK_READY,
+    MARK_CAPTURED,
     MARK_KINDS
 };
 
-/* 0 is the absence of a mark. One that cannot be read has the value that keeps data safe: FENCED,
- * PROVISIONED and BEHIND are set, the others absent. */
+/* 0 is the absence of a mark. One that cannot be read has the value that keeps data safe. */
 int64_t mark_get(const struct qm *qm, enum mark mark);
+
+/* For a mark on which safety does not depend. */
 bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err);
+
+/* For a safety mark, and only from the file that owns it, which tests/check-layers checks. Each change and
+ * each failure is logged. `reason` completes "because ...". */
+bool mark_change(const struct qm *qm, enum mark mark, int64_t value, const char *reason, struct error *err);
 
 /* A record that exists and cannot be read bars both copies. */
 struct partition partition_load(const struct qm *qm);

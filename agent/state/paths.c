@@ -25,17 +25,3 @@ struct text path_runtime(const struct qm *qm, const char *suffix)
 {
     return text_of("%s/%s.%s", tenancy_runtime(), qm->id, suffix);
 }
-
-bool definition_find(const char *name, struct qm *qm, struct error *err)
-{
-    struct qm wanted;
-    if (!qm_set_name(&wanted, name, err))
-        return false;
-    struct error why = {.kind = FAULT_NOT_FOUND};
-    if (definition_load(wanted.id, qm, &why) && text_is(qm->name, name))
-        return true;
-    if (why.kind != FAULT_NOT_FOUND)
-        return FAIL(err, why.kind, "%s", why.text);
-    return FAIL(err, FAULT_NOT_FOUND,
-                "there is no queue manager %s on this appliance; 'mqha list' shows them", name);
-}

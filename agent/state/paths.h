@@ -9,7 +9,4 @@ struct text path_device(const struct qm *qm);  /* what is mounted: DRBD's device
 struct text path_mount(const struct qm *qm);
 struct text path_runtime(const struct qm *qm, const char *suffix);
 
-/* This node's definition of the queue manager of that name. */
-bool definition_find(const char *name, struct qm *qm, struct error *err);
-
 #endif

@@ -53,7 +53,7 @@ bool witness_from_json(const json_t *object, struct witness *witness, struct err
 
 bool witness_exists(void)
 {
-    return file_exists(WITNESS_FILE);
+    return !file_missing(WITNESS_FILE);
 }
 
 bool witness_load(struct witness *witness, struct error *err)

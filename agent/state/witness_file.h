@@ -24,7 +24,7 @@ bool pair_id_valid(const char *id);
 json_t *witness_to_json(const struct witness *witness);
 bool witness_from_json(const json_t *object, struct witness *witness, struct error *err);
 
-/* This alone decides which safety rules apply, so a file that cannot be read never relaxes them. */
+/* Also true if its file cannot be checked or read, so that an error never relaxes the safety rules. */
 bool witness_exists(void);
 
 /* FAULT_NOT_FOUND if the group has none. */

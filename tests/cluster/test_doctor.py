@@ -126,8 +126,6 @@ FAULTS = {
     "clock-ahead": Fault("", "clock", "ahead of", "date --set '+30 seconds'", "date --set '-30 seconds'"),
     "older-mqha": Fault("", "mqha-version", "it runs mqha 0.0", *peer_service_with(
         lambda node: node.run("mqha --version").stdout.split()[1], lambda text: re.sub(r"\d", "0", text))),
-    "mqha-without-doctor": Fault("", "mqha-version", "too old",
-                                 *peer_service_with(lambda _: "broker-needs", str.upper), unknown=True),
     "other-settings": Fault("", "settings", "allow_anonymous", *edited("/etc/mqha/mqha.conf", "s/yes/no/")),
     "wrong-settings": Fault("", "settings", "colour", *edited("/etc/mqha/mqha.conf", "$ a colour = red")),
     "drbd-edited": Fault("", "drbd-config", "/etc/drbd.d",

@@ -70,7 +70,7 @@ char verdict_letter(struct fence_decision decision)
 {
     static const char letters[] = {
         [VERDICT_PROCEED] = 'P', [VERDICT_RETRY] = 'w',    [VERDICT_REFUSE] = 'r', [VERDICT_OUTDATE] = 'o',
-        [VERDICT_LET_GO] = 'l',  [VERDICT_NEEDLESS] = '-', [VERDICT_CLAIM] = 'c',  [VERDICT_SHOOT] = 's'};
+        [VERDICT_LET_GO] = 'l',  [VERDICT_NEEDLESS] = '-', [VERDICT_CLAIM] = 'c',  [VERDICT_STONITH] = 's'};
     return (char)(strlen(decision.reason) > 0 ? letters[decision.verdict] : '?');
 }
 
@@ -105,7 +105,7 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score)
                                           .score = score};
     all.cib.on[PEER].replica_active = !(conditions & PEER_STOPPED);
     all.cib.on[PEER].score = conditions & PEER_SCORED_HIGH ? 200 : conditions & PEER_SCORED ? 100 : 0;
-    all.marks = (struct marks){.fenced = conditions & FENCED, .settled = conditions & SETTLED ? 77 : 0};
+    all.marks = (struct marks){.must_outdate = conditions & FENCED, .settled = conditions & SETTLED ? 77 : 0};
     all.marks.behind = conditions & BEHIND;
     all.marks.refused = conditions & REFUSED;
     all.marks.differs = conditions & DIFFERS;
@@ -150,7 +150,7 @@ static void record(void *context, const struct effect *effect)
         [EFFECT_SCORE] = "score",           [EFFECT_CLEAR_FAILURES] = "clear",
         [EFFECT_FORGET_REFUSAL] = "forget", [EFFECT_MARK_SETTLED] = "settled",
         [EFFECT_MARK_IN_SYNC] = "in-sync",  [EFFECT_STORE_PREFERRED] = "preferred",
-        [EFFECT_STORE_FENCING] = "fencing", [EFFECT_REWRITE_SCORES] = "rewrite"};
+        [EFFECT_STORE_STONITH] = "fencing", [EFFECT_REWRITE_SCORES] = "rewrite"};
     struct probe *probe = context;
     if (effect->kind == EFFECT_NOTICE)
         TEXT_APPEND(probe->notices, "%s%s", probe->notices[0] != '\0' ? ", " : "",

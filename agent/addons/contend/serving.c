@@ -174,7 +174,7 @@ static bool serve(struct serving *serving, struct error *err)
         if (!reap(serving, err) || !watch(qm, err))
             return false;
         if (clock_left(probe_at) == 0 && service_state(qm, NULL) == SERVICE_SERVING) {
-            if (!service_check(qm, err) || !addresses_refresh(qm, false, err))
+            if (!service_check(qm, err) || !addresses_refresh(qm, err))
                 return false;
             probe_at = clock_now() + PROBE_EVERY_MS;
         }

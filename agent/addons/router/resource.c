@@ -191,7 +191,7 @@ bool router_check(const char *name, struct error *err)
     if (json_object_get(status, "problem") != NULL)
         return FAIL(err, FAULT_FAILED, "%s", json_text(status, "problem"));
     struct qm holder = holder_of(name);
-    return check_carrier(json_text(record, "interface"), err) && addresses_refresh(&holder, false, err);
+    return check_carrier(json_text(record, "interface"), err) && addresses_refresh(&holder, err);
 }
 
 /* The address goes last, so that producers still get their receipts and the ERROR that sends them on. */

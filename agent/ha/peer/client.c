@@ -1,6 +1,8 @@
 #include "ha/peer/client.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -25,7 +27,7 @@ void peer_note_heard(void)
     unlink(SILENCE_FILE);
 }
 
-static int dial(const struct group *group, int wait_ms, bool *heard)
+static int dial(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
 {
     const char *addresses[HEARTBEAT_MAX + 1];
     int count = 0;
@@ -36,8 +38,21 @@ static int dial(const struct group *group, int wait_ms, bool *heard)
 
     int64_t began = clock_now();
     int silence_ms = timing_of(group->timing).silence_ms;
-    int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms, heard);
-    if (*heard)
+    int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms);
+    *reach = fd >= 0                 ? REACH_ACCEPTED
+             : errno == ECONNREFUSED ? REACH_REFUSED
+             : errno == ETIMEDOUT    ? REACH_SILENT
+                                     : REACH_UNKNOWN;
+    if (*reach == REACH_UNKNOWN)
+        error_set(err, FAULT_UNAVAILABLE, "this appliance cannot open a connection to %s: %s",
+                  group->peer.name, strerror(errno));
+    else if (fd < 0)
+        error_set(err, FAULT_UNAVAILABLE,
+                  *reach == REACH_REFUSED
+                      ? "appliance %s refuses port %d; run 'systemctl start mqha-peer' there"
+                      : "appliance %s is unavailable on every link (port %d); bring it back and try again",
+                  group->peer.name, PORT_PEER);
+    if (*reach != REACH_SILENT)
         peer_note_heard();
     else if (wait_ms >= silence_ms && clock_now() - began >= silence_ms)
         file_write(SILENCE_FILE, text_of("%" PRId64, clock_now()).s, 0644, NULL);
@@ -58,24 +73,17 @@ static int patience_ms(const struct group *group)
 
 bool peer_silent(const struct group *group)
 {
-    bool heard;
-    AUTO_CLOSE int fd = dial(group, patience_ms(group), &heard);
-    return fd < 0 && !heard;
+    enum reach reach;
+    AUTO_CLOSE int fd = dial(group, patience_ms(group), &reach, NULL);
+    return reach == REACH_SILENT;
 }
 
 struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
 {
-    bool heard;
-    int fd = dial(group, wait_ms, &heard);
-    if (reach != NULL)
-        *reach = fd >= 0 ? REACH_ACCEPTED : heard ? REACH_REFUSED : REACH_SILENT;
-    if (fd < 0) {
-        error_set(err, FAULT_UNAVAILABLE,
-                  heard ? "appliance %s refuses port %d; run 'systemctl start mqha-peer' there"
-                        : "appliance %s is unavailable on every link (port %d); bring it back and try again",
-                  group->peer.name, PORT_PEER);
+    enum reach unused;
+    int fd = dial(group, wait_ms, reach != NULL ? reach : &unused, err);
+    if (fd < 0)
         return NULL;
-    }
     struct keys keys;
     if (!keys_load(&keys, err)) {
         file_close(&fd);

@@ -11,6 +11,7 @@ struct link_key peer_link_key(const struct group_key *key);
 
 enum reach {
     REACH_SILENT,   /* on every link */
+    REACH_UNKNOWN,  /* a fault of this node kept it from asking */
     REACH_REFUSED,  /* the machine is up and its peer service is not */
     REACH_ACCEPTED, /* whatever became of the connection afterwards */
 };

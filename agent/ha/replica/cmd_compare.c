@@ -6,6 +6,7 @@
 #include "ha/replica/cmd_replica.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 
 #define FILES_SHOWN 50

@@ -148,7 +148,7 @@ static bool check_source_gone(struct session *session, const struct qm *qm, cons
     const char *peer = session->group.peer.name;
     if (session->peer == NULL)
         return session->cib->nodes[PEER].online ? session_need_peer(session, err)
-                                                : ownership_check_peer_gone(qm, &session->group, err);
+                                                : ownership_check_peer_gone(qm, err);
     json_auto_t *there = session_ask(session, PEER, REQUEST_DESCRIBE, qm, NULL, err);
     if (there == NULL)
         return err->kind == FAULT_NOT_FOUND;
@@ -222,8 +222,7 @@ bool op_make_primary(const struct options *options, struct error *err)
         if (!GIVEN(options, OPT_FORCE))
             return FAIL(err, FAULT_UNAVAILABLE,
                         "%s is away and may have newer data; bring it back, or add --force", peer);
-        return ownership_check_peer_gone(qm, &session.group, err) &&
-               take_over(&session, cib, true, options, err);
+        return ownership_check_peer_gone(qm, err) && take_over(&session, cib, true, options, err);
     }
 
     json_auto_t *there = session_ask(&session, PEER, REQUEST_DESCRIBE, qm, NULL, err);

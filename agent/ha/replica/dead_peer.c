@@ -5,11 +5,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/paths.h"
 #include "base/spawn.h"
 #include "ha/peer/client.h"
 #include "ha/replica/replica.h"
 #include "state/definitions.h"
+#include "state/locks.h"
 #include "state/takeover_times.h"
 #include "system/drbd/control.h"
 #include "system/net/sockets.h"
@@ -19,7 +19,6 @@
 #define PAUSE_MS 5
 #define ELECTION_MS 1500
 #define DEMOTION_NEWS_MS 300
-#define LOCK_FILE RUN_DIR "/hang-up.lock"
 #define LOCK_WAIT_MS 1000
 
 /* By slot, how long DRBD's sockets have all been quiet. */
@@ -52,13 +51,14 @@ static void hang_up(const struct qm *qm, int64_t quiet_ms)
 {
     struct replica state;
     struct error err;
-    AUTO_CLOSE int lock = replica_lock(qm, 0, NULL);
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, 0, NULL);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, NULL) || !replica_replicating(&state))
         return;
     log_warning("%s: the peer is silent on every link, and has replicated nothing for %d ms; hanging up",
                 qm->name, (int)quiet_ms);
     /* The hook may have begun to let go by now, and then connects again itself, to discard. */
-    if (!drbd_disconnect(drbd_of(qm), &err) || (!replica_letting_go(qm) && !replica_reconnect(qm, &err)))
+    if (!drbd_disconnect(drbd_of(qm), &err) ||
+        (lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && !replica_reconnect(qm, &err)))
         log_error("%s: %s", qm->name, err.text);
 }
 
@@ -81,7 +81,7 @@ bool dead_peer_disconnect(struct error *err)
     struct definitions all;
     struct quiet quiet;
     spawn_raise_priority();
-    AUTO_CLOSE int under_way = file_lock(LOCK_FILE, LOCK_WAIT_MS, err);
+    AUTO_CLOSE int under_way = lock_take_within(NULL, LOCK_DEAD_PEER, LOCK_WAIT_MS, err);
     if (under_way < 0 || !group_load(&group, err) || !measure(&group, &quiet, err))
         return false;
     definitions_load(&all);
@@ -116,17 +116,13 @@ bool dead_peer_disconnect(struct error *err)
     return true;
 }
 
-static bool is_under_way(void)
-{
-    AUTO_CLOSE int lock = file_lock(LOCK_FILE, 0, NULL);
-    return lock < 0;
-}
-
 void dead_peer_await(const struct qm *qm)
 {
     int64_t began = clock_now();
     struct replica state;
     while (drbd_state(drbd_of(qm), &state, NULL) && state.peer_role == ROLE_PRIMARY &&
-           clock_retry(began + (is_under_way() ? LOCK_WAIT_MS : DEMOTION_NEWS_MS), 2 * PAUSE_MS))
+           clock_retry(began + (lock_probe(NULL, LOCK_DEAD_PEER, NULL) == LOCK_IS_HELD ? LOCK_WAIT_MS
+                                                                                       : DEMOTION_NEWS_MS),
+                       2 * PAUSE_MS))
         continue;
 }

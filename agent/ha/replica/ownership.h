@@ -3,39 +3,40 @@
 #define MQHA_HA_REPLICA_OWNERSHIP_H
 
 #include "base/json.h"
-#include "core/qm.h"
 #include "core/witness_rules.h"
+#include "ha/replica/context.h"
 #include "state/witness_file.h"
 
-/* Held while the mark changes, and by a promotion, which must not straddle a resync. Taken after
- * replica_lock. */
-int ownership_lock(const struct qm *qm, struct error *err);
+/* Whether this copy may have missed writes. The mark is set and counts only with a witness. */
+bool ownership_behind(const struct context *context);
+bool ownership_fall_behind(const struct context *context, const char *reason, struct error *err);
 
-/* Sets the mark, if the group has a witness. */
-bool ownership_fall_behind(const struct qm *qm, struct error *err);
+/* Sets the mark from the hook of a promotion, which already holds LOCK_BEHIND. */
+void ownership_bar_promotion(const struct qm *qm, const char *reason);
 
-/* Clears it if DRBD's state, or that and the peer's word, allow. */
-void ownership_catch_up(const struct qm *qm, const struct group *group);
+/* Clears the mark if this copy is the source of a resync, or if both nodes say that they are in sync. The
+ * second is for the hook before such a resync, and does not ask the peer. */
+void ownership_catch_up(const struct context *context);
+void ownership_lead_resync(const struct context *context);
 
-/* Likewise, from the hook before a resync of which this copy is the source. */
-void ownership_lead_resync(const struct qm *qm);
+/* Clears the mark without any check. */
+bool ownership_declare_current(const struct qm *qm, const char *reason, struct error *err);
 
-/* The peer's word. */
+/* Tells the peer whether this copy is in sync, and whether it has the mark. */
 bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err);
 
-/* Carries out VERDICT_CLAIM. defer: leave the record to a peer that the witness still hears. That decides
- * only who wins. */
-struct fence_decision ownership_claim(const struct qm *qm, const struct group *group,
-                                      const struct replica *state, bool defer);
+/* Carries out VERDICT_CLAIM. With `defer` it leaves the record to a peer that the witness still hears, which
+ * decides only who wins. */
+struct fence_decision ownership_claim(const struct context *context, const struct replica *state, bool defer);
 
 /* Refuses while the witness hears a peer that it has recorded as the sole owner: that one is serving. */
-bool ownership_check_peer_gone(const struct qm *qm, const struct group *group, struct error *err);
+bool ownership_check_peer_gone(const struct qm *qm, struct error *err);
 
-/* For an operator's word: clears the mark, and takes the record whatever it says if the witness answers. */
-bool ownership_seize(const struct qm *qm, const struct group *group, struct error *err);
+/* On an operator's order: clears the mark and, if the witness answers, takes the record whatever it says. */
+bool ownership_seize(const struct context *context, struct error *err);
 
-/* ownership_catch_up, then the duty to the record. */
-bool ownership_tend(const struct qm *qm, const struct group *group, struct error *err);
+/* Calls ownership_catch_up, and then brings the witness's record up to date. */
+bool ownership_tend(const struct qm *qm, struct error *err);
 
 /* Changes which rules this node goes by. witness is NULL for none. */
 bool ownership_set_witness(const struct witness *witness, struct error *err);

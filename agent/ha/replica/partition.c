@@ -5,18 +5,9 @@
 #include "base/log.h"
 #include "ha/peer/client.h"
 #include "ha/replica/replica.h"
+#include "state/locks.h"
 #include "state/marks.h"
-#include "state/paths.h"
-#include "state/witness_file.h"
 #include "system/drbd/control.h"
-
-#define LOCK_WAIT_MS 4000
-
-/* Never held across a request, since both nodes may ask at once. */
-static int lock_record(const struct qm *qm, struct error *err)
-{
-    return file_lock(path_runtime(qm, "partition-lock").s, LOCK_WAIT_MS, err);
-}
 
 enum lead partition_lead(const struct qm *qm, const struct replica *state)
 {
@@ -27,7 +18,7 @@ enum lead partition_lead(const struct qm *qm, const struct replica *state)
                                            !replica_replicating(state) && !replica_ahead(state));
     if (!down && !unclear)
         return replica_ahead(state) ? LEAD_AHEAD : LEAD_NONE;
-    if (mark_get(qm, MARK_FENCED) != 0 || mark_get(qm, MARK_YIELDED) != 0)
+    if (mark_get(qm, MARK_MUST_OUTDATE) != 0 || mark_get(qm, MARK_YIELDED) != 0)
         return LEAD_NONE;
     struct drbd_metadata metadata;
     if ((down && !replica_configure(qm, NULL)) || !drbd_read_metadata(drbd_of(qm), &metadata, NULL))
@@ -37,22 +28,23 @@ enum lead partition_lead(const struct qm *qm, const struct replica *state)
 
 bool partition_adopt(const struct qm *qm, const struct partition *record, struct error *err)
 {
-    AUTO_CLOSE int lock = lock_record(qm, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_PARTITION, err);
     struct partition held = partition_load(qm);
     return lock >= 0 &&
            ((held.exists && held.generation > record->generation) || partition_save(qm, record, err));
 }
 
-enum consultation partition_consult(const struct qm *qm, const struct group *group,
-                                    const struct replica *state, bool certain)
+enum consultation partition_consult(const struct context *context, const struct replica *state, bool certain)
 {
+    const struct qm *qm = context->qm;
+    const struct group *group = &context->group;
     struct error err;
     bool primary = state->role == ROLE_PRIMARY;
     /* Until the peer has been heard, whoever serves carries on. */
     struct partition record = {
         .exists = true, .keeper = primary ? group->self.id : 0, .detected = clock_wall()};
     /* With a witness the copies differ only until the loser's discard takes effect, unless one was forced. */
-    if (certain && !witness_exists() && !partition_adopt(qm, &record, &err))
+    if (certain && context->mode != SAFETY_WITNESS && !partition_adopt(qm, &record, &err))
         log_error("%s: cannot record the partition: %s", qm->name, err.text);
 
     record = partition_load(qm);
@@ -65,7 +57,7 @@ enum consultation partition_consult(const struct qm *qm, const struct group *gro
     enum reach reach;
     json_auto_t *reply = peer_ask(group, request, &reach, NULL);
     if (reply == NULL)
-        return reach == REACH_ACCEPTED ? CONSULTED_UNCLEAR : CONSULTED_ABSENT;
+        return reach == REACH_SILENT || reach == REACH_REFUSED ? CONSULTED_ABSENT : CONSULTED_UNCLEAR;
 
     record = partition_from_json(json_object_get(reply, "partition"));
     if (record.exists && !partition_adopt(qm, &record, &err)) {
@@ -77,31 +69,42 @@ enum consultation partition_consult(const struct qm *qm, const struct group *gro
 
 bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply, struct error *err)
 {
-    struct group group;
+    struct context context;
     struct replica state;
-    AUTO_CLOSE int lock = lock_record(qm, err);
-    if (lock < 0 || !group_load(&group, err) || !drbd_state(drbd_of(qm), &state, err))
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_PARTITION, err);
+    if (lock < 0 || !context_load(qm, &context, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     bool primary = state.role == ROLE_PRIMARY;
     json_put_flag(reply, "primary", primary);
-    bool discarding = witness_exists() && (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);
+    bool discarding =
+        context.mode == SAFETY_WITNESS && (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);
     if (replica_replicating(&state) || discarding ||
         !(json_flag(request, "certain") ||
           (json_flag(request, "ahead") && partition_lead(qm, &state) == LEAD_AHEAD)))
         return true;
 
-    struct partition_side here = {group.self.id, primary, partition_load(qm)};
-    struct partition_side there = {group.peer.id, json_flag(request, "primary"),
+    struct partition_side here = {context.group.self.id, primary, partition_load(qm)};
+    struct partition_side there = {context.group.peer.id, json_flag(request, "primary"),
                                    partition_from_json(json_object_get(request, "partition"))};
     struct partition agreed = partition_agree(&here, &there, qm->preferred, clock_wall());
     json_object_set_new(reply, "partition", partition_to_json(&agreed));
     return partition_save(qm, &agreed, err);
 }
 
-void partition_end(const struct qm *qm)
+bool partition_yield(const struct qm *qm, const char *reason, struct error *err)
+{
+    return mark_change(qm, MARK_YIELDED, 1, reason, err);
+}
+
+bool partition_keep_writes(const struct qm *qm, const char *reason, struct error *err)
+{
+    return mark_change(qm, MARK_YIELDED, 0, reason, err);
+}
+
+void partition_end(const struct qm *qm, const char *reason)
 {
     struct error err;
-    AUTO_CLOSE int lock = lock_record(qm, NULL);
-    if (!partition_save(qm, &(struct partition){0}, &err) || !mark_set(qm, MARK_YIELDED, 0, &err))
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_PARTITION, NULL);
+    if (!partition_save(qm, &(struct partition){0}, &err) || !partition_keep_writes(qm, reason, &err))
         log_error("%s: %s", qm->name, err.text);
 }

@@ -4,8 +4,7 @@
 
 #include "base/json.h"
 #include "core/fence_rules.h"
-#include "core/group.h"
-#include "core/qm.h"
+#include "ha/replica/context.h"
 
 /* Whether this copy has writes that the peer lacks. Where DRBD's state does not say, its metadata is read. */
 enum lead {
@@ -17,23 +16,26 @@ enum lead partition_lead(const struct qm *qm, const struct replica *state);
 
 enum consultation {
     CONSULTED_ABSENT,  /* no peer service took the call */
-    CONSULTED_UNCLEAR, /* one did, and gave no answer: it may even have a new key */
+    CONSULTED_UNCLEAR, /* one did and gave no answer, or this node could not ask */
     CONSULTED_PRIMARY,
     CONSULTED_NOT_PRIMARY,
 };
 
-/* Compares notes with the peer. If both have written alone, or `certain` because DRBD says so, both nodes
- * record the partition. */
-enum consultation partition_consult(const struct qm *qm, const struct group *group,
-                                    const struct replica *state, bool certain);
+/* Asks the peer what it has written. If both have written alone, or `certain` because DRBD says so, both
+ * nodes record the partition. */
+enum consultation partition_consult(const struct context *context, const struct replica *state, bool certain);
 
-/* The peer's half of that. */
+/* Answers that request. */
 bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply, struct error *err);
 
 /* Stores an agreed record, unless this node holds a later one. */
 bool partition_adopt(const struct qm *qm, const struct partition *record, struct error *err);
 
-/* After a successful handshake: there is one history again. */
-void partition_end(const struct qm *qm);
+/* Says whether the writes that only this copy has are discarded when it next connects. */
+bool partition_yield(const struct qm *qm, const char *reason, struct error *err);
+bool partition_keep_writes(const struct qm *qm, const char *reason, struct error *err);
+
+/* Call it after a successful handshake, when the copies have one history again. */
+void partition_end(const struct qm *qm, const char *reason);
 
 #endif

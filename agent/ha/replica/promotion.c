@@ -1,7 +1,5 @@
 #include "ha/replica/promotion.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "ha/replica/fencing.h"
@@ -9,12 +7,15 @@
 #include "ha/replica/partition.h"
 #include "ha/replica/replica.h"
 #include "ha/replica/resync_snapshot.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "state/takeover_times.h"
 #include "system/corosync/member.h"
 #include "system/drbd/control.h"
 #include "system/storage/filesystem.h"
+
+#define THAW_WAIT_MS 60000
 
 static bool refuse(const struct qm *qm, const char *reason, struct error *err)
 {
@@ -23,139 +24,148 @@ static bool refuse(const struct qm *qm, const char *reason, struct error *err)
 }
 
 /* DRBD calls no hook when its own flag says that the peer is outdated. The flag survives reboots, and the
- * peer may have been forced since, so ask. */
-static const char *peer_objection(const struct qm *qm, const struct group *group, const struct replica *state)
+ * peer may have been forced since, so this asks the peer. */
+static const char *peer_objection(const struct context *context, const struct replica *state)
 {
-    enum consultation heard = partition_consult(qm, group, state, false);
+    enum consultation heard = partition_consult(context, state, false);
     if (heard == CONSULTED_PRIMARY)
         return "the peer is primary";
-    if (!witness_exists() &&
-        (heard == CONSULTED_UNCLEAR || (heard == CONSULTED_ABSENT && membership_may_include(group->peer.id))))
+    if (context->mode != SAFETY_WITNESS &&
+        (heard == CONSULTED_UNCLEAR ||
+         (heard == CONSULTED_ABSENT && membership_may_include(context->group.peer.id))))
         return "the peer is there but does not answer";
-    struct partition partition = partition_load(qm);
-    return promotion_bar(state, &partition, false, group->self.id);
+    struct partition partition = partition_load(context->qm);
+    return promotion_bar(state, &partition, false, context->group.self.id);
 }
 
 /* Unlike the hook, this never outdates the copy, which may hold writes that the peer lacks. */
-static struct fence_decision witness_may_promote(const struct qm *qm, const struct group *group,
-                                                 const struct replica *state)
+static struct fence_decision witness_may_promote(const struct context *context, const struct replica *state)
 {
     enum fence_answer answer;
-    if (mark_get(qm, MARK_BEHIND) != 0)
+    if (ownership_behind(context))
         return (struct fence_decision){replica_replicating(state) ? VERDICT_RETRY : VERDICT_REFUSE,
                                        "this copy may have missed writes"};
     if (!witness_guards_promotion(state))
         return (struct fence_decision){VERDICT_PROCEED, NULL};
     if (state->peer_role == ROLE_PRIMARY)
         return (struct fence_decision){VERDICT_RETRY, "the peer is primary"};
-    return replica_replicating(state) ? ownership_claim(qm, group, state, false)
-                                      : fencing_try(qm, group, state, 0, &answer);
+    return replica_replicating(state) ? ownership_claim(context, state, false)
+                                      : fencing_try(context, state, 0, &answer);
 }
 
-static struct fence_decision may_promote(const struct qm *qm, const struct group *group,
-                                         const struct replica *state)
+static struct fence_decision may_promote(const struct context *context, const struct replica *state)
 {
-    struct partition partition = partition_load(qm);
-    const char *bar = promotion_bar(state, &partition, mark_get(qm, MARK_FENCED) != 0, group->self.id);
+    struct partition partition = partition_load(context->qm);
+    bool must_outdate = mark_get(context->qm, MARK_MUST_OUTDATE) != 0;
+    const char *bar = promotion_bar(state, &partition, must_outdate, context->group.self.id);
     if (bar == NULL && state->role != ROLE_PRIMARY && replica_ahead(state))
-        bar = peer_objection(qm, group, state);
+        bar = peer_objection(context, state);
     if (bar != NULL)
         return (struct fence_decision){VERDICT_REFUSE, bar};
-    if (state->role != ROLE_PRIMARY && witness_exists())
-        return witness_may_promote(qm, group, state);
+    if (state->role != ROLE_PRIMARY && context->mode == SAFETY_WITNESS)
+        return witness_may_promote(context, state);
     return (struct fence_decision){VERDICT_PROCEED, NULL};
 }
 
-/* From here on this copy's writes are acknowledged, and no longer free to be discarded. */
-static bool accept_writes(const struct qm *qm, struct error *err)
+/* Corosync may notice a dead peer before DRBD does, so a peer that seems primary gets a little time. */
+static bool become_primary(const struct context *context, struct error *err)
 {
-    AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
-    if (lock < 0)
-        return refuse(qm, "it is letting go", err);
-    resync_snapshot_unprepare(qm);
-    return mark_set(qm, MARK_YIELDED, 0, err) && mark_set(qm, MARK_RESTORED, 0, err);
-}
-
-/* Between the checks and DRBD's promotion, either disk may have failed and left a stale copy UpToDate. */
-static bool recheck_after_promote(const struct qm *qm, const struct group *group, struct error *err)
-{
-    struct replica state;
-    if (!witness_exists() || filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
-        return true;
-    if (!drbd_state(drbd_of(qm), &state, err))
-        return false;
-    if (state.disk != DISK_UP_TO_DATE || state.frozen || mark_get(qm, MARK_BEHIND) != 0)
-        return refuse(qm, "this copy may have missed writes", err);
-    if (!replica_replicating(&state) || !disk_lost(state.peer_disk))
-        return true;
-    struct fence_decision decision = ownership_claim(qm, group, &state, false);
-    return decision.verdict == VERDICT_PROCEED || refuse(qm, decision.reason, err);
-}
-
-bool promotion_perform(const struct qm *qm, struct error *err)
-{
-    struct group group;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !group_load(&group, err))
-        return false;
-
-    /* Corosync may notice a dead peer before DRBD does, so a peer that seems primary gets a little time. */
-    int64_t deadline = clock_now() + timing_of(group.timing).promote_patience_ms;
+    const struct qm *qm = context->qm;
+    int64_t deadline = clock_now() + timing_of(context->group.timing).promote_patience_ms;
     for (;;) {
         struct replica state;
-        ownership_catch_up(qm, &group);
-        AUTO_CLOSE int steady = ownership_lock(qm, err);
-        if (steady < 0 || !drbd_state(drbd_of(qm), &state, err))
+        ownership_catch_up(context);
+        AUTO_CLOSE int steady = lock_take(qm, LOCK_BEHIND, err);
+        if (steady < 0 || !drbd_state(context->drbd, &state, err))
             return false;
-        struct fence_decision leave = may_promote(qm, &group, &state);
-        if (leave.verdict != VERDICT_PROCEED && leave.verdict != VERDICT_RETRY)
-            return refuse(qm, leave.reason, err);
+        struct fence_decision decision = may_promote(context, &state);
+        if (decision.verdict != VERDICT_PROCEED && decision.verdict != VERDICT_RETRY)
+            return refuse(qm, decision.reason, err);
         struct error why;
-        if (leave.verdict == VERDICT_RETRY)
-            error_set(&why, FAULT_REFUSED, "%s", leave.reason);
-        else if (state.role == ROLE_PRIMARY || drbd_primary(drbd_of(qm), false, &why))
-            break;
+        if (decision.verdict == VERDICT_RETRY)
+            error_set(&why, FAULT_REFUSED, "%s", decision.reason);
+        else if (state.role == ROLE_PRIMARY || drbd_primary(context->drbd, false, &why))
+            return true;
         file_close(&steady);
         if (!clock_retry(deadline, 100))
             return refuse(qm, state.peer_role == ROLE_PRIMARY ? "the peer is primary" : why.text, err);
     }
+}
+
+/* Between the checks and DRBD's promotion, either disk may have failed and left a stale copy UpToDate. */
+static bool recheck_after_promote(const struct context *context, struct error *err)
+{
+    const struct qm *qm = context->qm;
+    struct replica state;
+    if (context->mode != SAFETY_WITNESS || filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
+        return true;
+    if (!drbd_state(context->drbd, &state, err))
+        return false;
+    if (state.disk != DISK_UP_TO_DATE || state.frozen || ownership_behind(context))
+        return refuse(qm, "this copy may have missed writes", err);
+    if (!replica_replicating(&state) || !disk_lost(state.peer_disk))
+        return true;
+    struct fence_decision decision = ownership_claim(context, &state, false);
+    return decision.verdict == VERDICT_PROCEED || refuse(qm, decision.reason, err);
+}
+
+/* From here on this copy's writes are acknowledged, so they may no longer be discarded. */
+static bool accept_writes(const struct qm *qm, struct error *err)
+{
+    static const char reason[] = "this copy is promoted";
+    struct error why;
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_RELEASE, &why);
+    if (lock < 0)
+        return refuse(qm, why.kind == FAULT_TIMEOUT ? "it is letting go" : why.text, err);
+    resync_snapshot_unprepare(qm);
+    return partition_keep_writes(qm, reason, err) && resync_snapshot_end_restore(qm, reason, err);
+}
+
+bool promotion_perform(const struct qm *qm, struct error *err)
+{
+    struct context context;
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
+    if (lock < 0 || !context_load(qm, &context, err) || !become_primary(&context, err))
+        return false;
     takeover_times_note(qm, STEP_PRIMARY);
-    return recheck_after_promote(qm, &group, err) && accept_writes(qm, err) &&
+    return recheck_after_promote(&context, err) && accept_writes(qm, err) &&
            filesystem_mount(drbd_device(qm).s, path_mount(qm).s, false, err);
 }
 
 bool promotion_initial(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.disk != DISK_INCONSISTENT || state.peer_disk != DISK_INCONSISTENT)
         return FAIL(err, FAULT_REFUSED, "the copies of %s are %s and %s, where two new ones were expected",
                     qm->name, disk_name(state.disk), disk_name(state.peer_disk));
-    return drbd_primary(drbd_of(qm), true, err) && mark_set(qm, MARK_BEHIND, 0, err);
+    return drbd_primary(drbd_of(qm), true, err) &&
+           ownership_declare_current(qm, "this is the first copy", err);
 }
 
 bool promotion_force(const struct qm *qm, struct error *err)
 {
-    /* DRBD's --force overrides the hook, and the operator may have taken long to answer: look again. */
-    struct group group;
+    /* DRBD's --force overrides the hook, and the operator may have taken long to answer, so check again. */
+    struct context context;
     struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !group_load(&group, err) || !drbd_state(drbd_of(qm), &state, err))
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
+    if (lock < 0 || !context_load(qm, &context, err) || !drbd_state(context.drbd, &state, err))
         return false;
     bool whole =
         state.disk >= DISK_OUTDATED || (state.disk == DISK_INCONSISTENT && mark_get(qm, MARK_RESTORED) != 0);
     if (!whole || (replica_replicating(&state) && !disk_lost(state.peer_disk)) ||
-        partition_consult(qm, &group, &state, false) == CONSULTED_PRIMARY)
+        partition_consult(&context, &state, false) == CONSULTED_PRIMARY)
         return FAIL(err, FAULT_REFUSED, "%s is back, so nothing was forced; see 'mqha status %s'",
-                    group.peer.name, qm->name);
+                    context.group.peer.name, qm->name);
     /* --force also starts a generation that hides the copies' common past, so it is only for a disk that
-     * needs it. The hook of a frozen primary is still asking, and sees MARK_FORCING at its next try. */
-    bool done = ownership_seize(qm, &group, err) && mark_set(qm, MARK_FORCING, getpid(), err) &&
-                (state.role == ROLE_PRIMARY ? replica_await_thaw(qm, REPLICA_LOCK_WAIT_MS, err)
-                                            : drbd_primary(drbd_of(qm), state.disk < DISK_CONSISTENT, err)) &&
-                accept_writes(qm, err) && mark_set(qm, MARK_FENCED, 0, err);
-    mark_set(qm, MARK_FORCING, 0, NULL);
+     * needs it. The hook of a frozen primary is still asking, and sees the order at its next try. */
+    bool done =
+        ownership_seize(&context, err) && fencing_begin_force(qm, err) &&
+        (state.role == ROLE_PRIMARY ? replica_await_thaw(qm, THAW_WAIT_MS, err)
+                                    : drbd_primary(context.drbd, state.disk < DISK_CONSISTENT, err)) &&
+        accept_writes(qm, err) && replica_cancel_outdate(qm, "an operator forced this copy", err);
+    fencing_end_force(qm, "the command has ended");
     return done;
 }

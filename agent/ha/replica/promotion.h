@@ -7,10 +7,11 @@
 /* Promotes and mounts it; safe to repeat. FAULT_REFUSED: a safety rule forbids it. */
 bool promotion_perform(const struct qm *qm, struct error *err);
 
-/* Both make this copy the current one, and do not mount it. The first is for two copies without a history.
- * The second is for an operator's word: it also thaws a frozen primary, and does not override a peer that
- * answers that it is primary. */
+/* Makes this the current one of two new copies, and does not mount it. */
 bool promotion_initial(const struct qm *qm, struct error *err);
+
+/* Makes this copy the current one on an operator's order, and does not mount it. It also thaws a frozen
+ * primary. It does not override a peer that answers that it is primary. */
 bool promotion_force(const struct qm *qm, struct error *err);
 
 #endif

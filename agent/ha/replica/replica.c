@@ -12,6 +12,7 @@
 #include "ha/replica/partition.h"
 #include "ha/service/service.h"
 #include "state/definitions.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "system/corosync/member.h"
@@ -22,13 +23,7 @@
 #include "system/tls/crypto.h"
 
 #define DEVICE_BUSY_PATIENCE_MS 30000
-#define RELEASE_WAIT_MS 1000
 #define SNAPSHOT_QUEUE_MS 180000
-
-int replica_lock(const struct qm *qm, int wait_ms, struct error *err)
-{
-    return file_lock(path_runtime(qm, "lock").s, wait_ms, err);
-}
 
 struct text replica_secret(const struct qm *qm, const char *group_key)
 {
@@ -60,63 +55,88 @@ bool replica_reconfigure(const struct qm *qm, const struct replica *state, struc
     return configure(qm, state->connection != CONNECTION_STANDALONE, err);
 }
 
-/* A new connection would thaw a frozen peer without a word to the witness, and with no disk here to compare,
+bool replica_outdate(const struct qm *qm, const struct replica *state, const char *reason, struct error *err)
+{
+    if (state->disk < DISK_INCONSISTENT)
+        return mark_change(qm, MARK_MUST_OUTDATE, 1, reason, err);
+    if (!drbd_outdate(drbd_of(qm), err))
+        return false;
+    log_info("%s: this copy is now outdated, because %s", qm->name, reason);
+    return true;
+}
+
+bool replica_cancel_outdate(const struct qm *qm, const char *reason, struct error *err)
+{
+    return mark_change(qm, MARK_MUST_OUTDATE, 0, reason, err);
+}
+
+/* A new connection would thaw a frozen peer without a check at the witness, and with no disk here to compare,
  * DRBD could not tell that the peer has lost. */
-static bool must_stay_apart(const struct replica *state)
+static bool must_stay_apart(const struct context *context, const struct replica *state)
 {
-    return witness_exists() && disk_lost(state->disk) && !replica_replicating(state);
+    return context->mode == SAFETY_WITNESS && disk_lost(state->disk) && !replica_replicating(state);
 }
 
-static bool connect_as_marked(const struct qm *qm, const struct replica *state, struct error *err)
+static bool connect_as_marked(const struct context *context, const struct replica *state, struct error *err)
 {
-    if (state->role != ROLE_PRIMARY && must_stay_apart(state))
+    if (state->role != ROLE_PRIMARY && must_stay_apart(context, state))
         return true;
-    return drbd_connect(drbd_of(qm), state->role != ROLE_PRIMARY && mark_get(qm, MARK_YIELDED) != 0, err);
+    return drbd_connect(context->drbd,
+                        state->role != ROLE_PRIMARY && mark_get(context->qm, MARK_YIELDED) != 0, err);
 }
 
-bool replica_attach(const struct qm *qm, struct error *err)
+bool replica_attach(const struct context *context, struct error *err)
 {
+    const struct qm *qm = context->qm;
     struct replica state;
-    if (!drbd_state(drbd_of(qm), &state, err))
+    if (!drbd_state(context->drbd, &state, err))
         return false;
     if (state.role == ROLE_PRIMARY)
         return true;
     /* A running replica may take a stale disk for UpToDate at once. */
-    if (disk_lost(state.disk) && !ownership_fall_behind(qm, err))
+    if (disk_lost(state.disk) && !ownership_fall_behind(context, "its disk returns after a failure", err))
         return false;
-    if (!drbd_attach(drbd_of(qm), err) || !drbd_state(drbd_of(qm), &state, err))
+    if (!drbd_attach(context->drbd, err) || !drbd_state(context->drbd, &state, err))
         return false;
     if (replica_replicating(&state))
         return true;
-    bool fenced = mark_get(qm, MARK_FENCED) != 0;
-    if ((state.disk != DISK_UP_TO_DATE || fenced) && !ownership_fall_behind(qm, err))
+    bool must_outdate = mark_get(qm, MARK_MUST_OUTDATE) != 0;
+    if ((state.disk != DISK_UP_TO_DATE || must_outdate) &&
+        !ownership_fall_behind(context, "its disk is not known to be current", err))
         return false;
     if (mark_get(qm, MARK_RESTORED) != 0 && state.disk != DISK_INCONSISTENT)
-        return drbd_invalidate(drbd_of(qm), err) && mark_set(qm, MARK_FENCED, 0, err);
-    return !fenced || ((state.disk <= DISK_OUTDATED || drbd_outdate(drbd_of(qm), err)) &&
-                       mark_set(qm, MARK_FENCED, 0, err));
+        return drbd_invalidate(context->drbd, err) &&
+               replica_cancel_outdate(qm, "the disk is now Inconsistent", err);
+    return !must_outdate || ((state.disk <= DISK_OUTDATED || drbd_outdate(context->drbd, err)) &&
+                             replica_cancel_outdate(qm, "the disk is now outdated", err));
 }
 
 bool replica_start(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !replica_configure(qm, err) || !replica_attach(qm, err) ||
-        !drbd_state(drbd_of(qm), &state, err))
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
+    struct context context = context_of(qm);
+    if (lock < 0 || !replica_configure(qm, err) || !replica_attach(&context, err) ||
+        !drbd_state(context.drbd, &state, err))
         return false;
-    return state.connection != CONNECTION_STANDALONE || connect_as_marked(qm, &state, err);
+    return state.connection != CONNECTION_STANDALONE || connect_as_marked(&context, &state, err);
 }
 
-/* Others hold it only for a moment. */
-int replica_hold_release(const struct qm *qm, struct error *err)
+static bool reconnect(const struct context *context, struct error *err)
 {
-    return file_lock(path_runtime(qm, "release").s, RELEASE_WAIT_MS, err);
+    struct replica state;
+    if (!drbd_state(context->drbd, &state, err))
+        return false;
+    if (state.role == ROLE_NONE || replica_replicating(&state))
+        return true;
+    return (state.connection == CONNECTION_STANDALONE || drbd_disconnect(context->drbd, err)) &&
+           connect_as_marked(context, &state, err);
 }
 
-bool replica_letting_go(const struct qm *qm)
+bool replica_reconnect(const struct qm *qm, struct error *err)
 {
-    AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
-    return lock < 0;
+    struct context context = context_of(qm);
+    return reconnect(&context, err);
 }
 
 bool replica_await_thaw(const struct qm *qm, int wait_ms, struct error *err)
@@ -145,7 +165,7 @@ static bool thaw_unacknowledged(const struct qm *qm, struct error *err)
     if (!drbd_disconnect(drbd_of(qm), err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.frozen && drbd_read_metadata(drbd_of(qm), &metadata, NULL) && !metadata.has_own_changes)
-        mark_set(qm, MARK_YIELDED, 1, NULL); /* failing that, the pair ends Partitioned */
+        partition_yield(qm, "no client was told of its frozen writes", NULL); /* or it ends Partitioned */
     return !state.frozen || drbd_resume_io(drbd_of(qm), err);
 }
 
@@ -170,36 +190,41 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
 
 static bool demote_locked(const struct qm *qm, struct error *err)
 {
+    struct context context = context_of(qm);
     struct replica state;
-    if (!drbd_state(drbd_of(qm), &state, err))
+    if (!drbd_state(context.drbd, &state, err))
         return false;
     if (state.role != ROLE_PRIMARY)
         return true;
 
     /* If the peer has written alone too, it must be settled now which copy may serve. */
-    struct group group;
-    if (replica_ahead(&state) && group_load(&group, NULL) && membership_may_include(group.peer.id))
-        partition_consult(qm, &group, &state, false);
+    if (replica_ahead(&state) && context.grouped && membership_may_include(context.group.peer.id))
+        partition_consult(&context, &state, false);
 
+    /* If the hook holds the lock, it is letting go and thaws the volume itself. */
     if (state.frozen) {
-        AUTO_CLOSE int lock = replica_hold_release(qm, NULL);
+        struct error why;
+        AUTO_CLOSE int lock = lock_take(qm, LOCK_RELEASE, &why);
+        if (lock < 0 && why.kind != FAULT_TIMEOUT)
+            return FAIL(err, why.kind, "%s", why.text);
         if (lock >= 0 && !thaw_unacknowledged(qm, err))
             return false;
     }
-    return service_stop(qm, err) && (!must_stay_apart(&state) || drbd_disconnect(drbd_of(qm), err)) &&
-           unmount_and_step_down(qm, err) && (!state.frozen || replica_reconnect(qm, err));
+    return service_stop(qm, err) &&
+           (!must_stay_apart(&context, &state) || drbd_disconnect(context.drbd, err)) &&
+           unmount_and_step_down(qm, err) && (!state.frozen || reconnect(&context, err));
 }
 
 bool replica_demote(const struct qm *qm, struct error *err)
 {
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     return lock >= 0 && demote_locked(qm, err);
 }
 
 bool replica_stop(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !demote_locked(qm, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
@@ -209,17 +234,6 @@ bool replica_stop(const struct qm *qm, struct error *err)
     return true;
 }
 
-bool replica_reconnect(const struct qm *qm, struct error *err)
-{
-    struct replica state;
-    if (!drbd_state(drbd_of(qm), &state, err))
-        return false;
-    if (state.role == ROLE_NONE || replica_replicating(&state))
-        return true;
-    return (state.connection == CONNECTION_STANDALONE || drbd_disconnect(drbd_of(qm), err)) &&
-           connect_as_marked(qm, &state, err);
-}
-
 /* mqhad connects it once the snapshot is taken. Should that never come, the hook has another try. */
 static bool awaits_snapshot(const struct qm *qm)
 {
@@ -227,25 +241,29 @@ static bool awaits_snapshot(const struct qm *qm)
     return since != 0 && clock_now() - since < SNAPSHOT_QUEUE_MS;
 }
 
-void replica_tend(const struct qm *qm, const struct replica *state)
+void replica_tend(const struct context *context, const struct replica *state)
 {
+    const struct qm *qm = context->qm;
     bool trying = state->connection != CONNECTION_STANDALONE;
-    bool leave = state->role == ROLE_SECONDARY && must_stay_apart(state);
-    if (state->role == ROLE_NONE || trying != leave || awaits_snapshot(qm) ||
-        (partition_load(qm).exists && mark_get(qm, MARK_YIELDED) == 0) || replica_letting_go(qm))
+    bool should_try = state->role != ROLE_SECONDARY || !must_stay_apart(context, state);
+    if (state->role == ROLE_NONE || trying == should_try || awaits_snapshot(qm) ||
+        (partition_load(qm).exists && mark_get(qm, MARK_YIELDED) == 0) ||
+        lock_probe(qm, LOCK_RELEASE, NULL) != LOCK_IS_FREE)
         return;
     struct error err;
-    AUTO_CLOSE int lock = replica_lock(qm, 0, NULL);
-    if (lock >= 0 && !replica_reconnect(qm, &err))
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, 0, NULL);
+    if (lock >= 0 && !reconnect(context, &err))
         log_warning("%s: cannot connect again: %s", qm->name, err.text);
 }
 
-bool replica_let_go(const struct qm *qm, struct error *err)
+bool replica_let_go(const struct context *context, struct error *err)
 {
-    /* Not the replica's lock yet: a demotion that holds it may be stuck on the frozen volume. */
+    /* LOCK_REPLICA comes after the thaw, because a demotion that holds it may be stuck on the frozen volume.
+     */
+    const struct qm *qm = context->qm;
     struct replica state;
-    AUTO_CLOSE int releasing = replica_hold_release(qm, err);
-    if (releasing < 0 || !drbd_state(drbd_of(qm), &state, err))
+    AUTO_CLOSE int releasing = lock_take(qm, LOCK_RELEASE, err);
+    if (releasing < 0 || !drbd_state(context->drbd, &state, err))
         return false;
     if (!state.frozen)
         return true;
@@ -253,22 +271,19 @@ bool replica_let_go(const struct qm *qm, struct error *err)
     if (!thaw_unacknowledged(qm, err))
         return false;
 
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
-    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
+    if (lock < 0 || !drbd_state(context->drbd, &state, err))
         return false;
-    /* A copy with changes of its own may be the only current one. The witness's record holds it back if not.
-     */
-    bool stale = !witness_exists() || mark_get(qm, MARK_YIELDED) != 0;
-    if (state.role == ROLE_NONE)
-        return !stale || mark_set(qm, MARK_FENCED, 1, err);
-    if (!unmount_and_step_down(qm, err) ||
-        (stale && !replica_replicating(&state) && !drbd_outdate(drbd_of(qm), err)) ||
-        !replica_reconnect(qm, err))
+    /* A copy with changes of its own may be the only current one. If it is not, the witness's record holds it
+     * back. */
+    bool stale = context->mode != SAFETY_WITNESS || mark_get(qm, MARK_YIELDED) != 0;
+    if ((state.role != ROLE_NONE && !unmount_and_step_down(qm, err)) ||
+        (stale && !replica_replicating(&state) &&
+         !replica_outdate(qm, &state, "the peer has taken over", err)) ||
+        !reconnect(context, err))
         return false;
     /* The peer stops trying if it met this node while both were primary. */
-    struct group group;
     json_auto_t *request = peer_request(REQUEST_TEND, qm);
-    if (group_load(&group, NULL))
-        json_decref(peer_ask(&group, request, NULL, NULL));
+    json_decref(peer_ask(&context->group, request, NULL, NULL));
     return true;
 }

@@ -9,6 +9,7 @@
 #include "ha/replica/snapshots.h"
 #include "ha/witness/client.h"
 #include "state/group_file.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/witness_file.h"
 #include "system/drbd/control.h"
@@ -34,7 +35,8 @@ static bool tend(const struct call *call)
     struct replica state;
     if (!drbd_state(drbd_of(call->qm), &state, call->err))
         return false;
-    replica_tend(call->qm, &state);
+    struct context context = context_of(call->qm);
+    replica_tend(&context, &state);
     return true;
 }
 
@@ -87,7 +89,7 @@ static bool yield(const struct call *call)
 {
     struct replica state;
     struct partition choice = choice_of(call);
-    AUTO_CLOSE int lock = replica_lock(call->qm, REPLICA_LOCK_WAIT_MS, call->err);
+    AUTO_CLOSE int lock = lock_take(call->qm, LOCK_REPLICA, call->err);
     if (lock < 0 || !drbd_state(drbd_of(call->qm), &state, call->err))
         return false;
     if (state.role == ROLE_PRIMARY)
@@ -98,7 +100,8 @@ static bool yield(const struct call *call)
             return false;
         json_put_text(call->reply, "snapshot", name.s);
     }
-    return mark_set(call->qm, MARK_YIELDED, 1, call->err) && replica_reconnect(call->qm, call->err);
+    return partition_yield(call->qm, "an operator chose the other copy", call->err) &&
+           replica_reconnect(call->qm, call->err);
 }
 
 static bool list_snapshots(const struct call *call)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "ha/replica/replica.h"
+#include "state/locks.h"
 #include "system/drbd/control.h"
 
 #define THAW_WAIT_MS 30000
@@ -10,7 +11,7 @@
 bool resync_restart(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, 0, err);
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, 0, err);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.replication != REPLICATION_SOURCE)
@@ -22,7 +23,7 @@ bool resync_restart(const struct qm *qm, struct error *err)
 bool resync_repair(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role != ROLE_PRIMARY || !replica_in_sync(&state))

@@ -3,23 +3,17 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/paths.h"
 #include "ha/replica/replica.h"
 #include "ha/replica/snapshots.h"
 #include "state/definitions.h"
+#include "state/locks.h"
 #include "state/marks.h"
-#include "state/paths.h"
 #include "system/drbd/control.h"
 #include "system/storage/volume.h"
 
-#define LOCK_WAIT_MS 30000
+#define TURN_WAIT_MS 30000
 #define HOOK_TURN_WAIT_MS 3000
 #define LEAST_ROOM_MB 32
-
-static int lock_snapshot(const struct qm *qm, struct error *err)
-{
-    return file_lock(path_runtime(qm, "fallback-lock").s, LOCK_WAIT_MS, err);
-}
 
 static bool remove_snapshot(const struct qm *qm, struct error *err)
 {
@@ -40,17 +34,12 @@ static bool take(const struct qm *qm, struct error *err)
     return free_mb >= 0 && volume_add_snapshot(pool.s, qm, name.s, size_mb, err);
 }
 
-/* LVM makes one snapshot at a time. Taken after lock_snapshot. */
-static int take_turn(int wait_ms, struct error *err)
-{
-    return file_lock(RUN_DIR "/fallback-turn.lock", wait_ms, err);
-}
-
 /* It does not wait for its turn with the lock in hand, since the primary's writes may be waiting for that. */
 bool resync_snapshot_hold(const struct qm *qm, int *lock, int *turn, struct error *err)
 {
-    int64_t deadline = clock_now() + LOCK_WAIT_MS;
-    while ((*lock = lock_snapshot(qm, err)) >= 0 && (*turn = take_turn(0, NULL)) < 0) {
+    int64_t deadline = clock_now() + TURN_WAIT_MS;
+    while ((*lock = lock_take(qm, LOCK_SNAPSHOT, err)) >= 0 &&
+           (*turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, 0, NULL)) < 0) {
         file_close(lock);
         if (!clock_retry(deadline, 100))
             return FAIL(err, FAULT_TIMEOUT, "other snapshots are being taken; try again");
@@ -83,11 +72,11 @@ bool resync_snapshot_take(const struct qm *qm)
 {
     struct error err;
     struct replica state;
-    AUTO_CLOSE int lock = lock_snapshot(qm, &err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SNAPSHOT, &err);
     if (lock < 0 || !drbd_state_in_hook(drbd_of(qm), &state, &err)) {
         note_failure(qm, &err);
     } else if (state.disk != DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0) {
-        AUTO_CLOSE int turn = take_turn(HOOK_TURN_WAIT_MS, NULL);
+        AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_TURN_WAIT_MS, NULL);
         if (turn < 0 && mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL))
             return false;
         take_and_note(qm);
@@ -99,8 +88,8 @@ bool resync_snapshot_take(const struct qm *qm)
 bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = lock_snapshot(qm, err);
-    AUTO_CLOSE int turn = lock >= 0 ? take_turn(LOCK_WAIT_MS, err) : -1;
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SNAPSHOT, err);
+    AUTO_CLOSE int turn = lock >= 0 ? lock_take(NULL, LOCK_SNAPSHOT_TURN, err) : -1;
     if (turn < 0 || !drbd_state_in_hook(drbd_of(qm), &state, err))
         return false;
     if (mark_get(qm, MARK_FALLBACK_WANTED) == 0 || replica_replicating(&state))
@@ -113,14 +102,15 @@ bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
     file_close(&lock);
     if (!mark_set(qm, MARK_FALLBACK_WANTED, 0, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
-    replica_tend(qm, &state);
+    struct context context = context_of(qm);
+    replica_tend(&context, &state);
     return true;
 }
 
 bool resync_snapshot_drop(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = lock_snapshot(qm, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SNAPSHOT, err);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (!replica_in_sync(&state))
@@ -151,7 +141,7 @@ bool resync_snapshot_check(const struct qm *qm, struct error *err)
 bool resync_snapshot_restore(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.peer_disk == DISK_UP_TO_DATE || state.disk > DISK_INCONSISTENT)
@@ -162,8 +152,15 @@ bool resync_snapshot_restore(const struct qm *qm, struct error *err)
         drbd_state(drbd_of(qm), &state, err) &&
         (state.disk <= DISK_INCONSISTENT ||
          FAIL(err, FAULT_REFUSED, "%s has just been synchronized, so nothing was changed", qm->name)) &&
-        drbd_detach(drbd_of(qm), err) && mark_set(qm, MARK_RESTORED, 1, err) &&
+        drbd_detach(drbd_of(qm), err) &&
+        mark_change(qm, MARK_RESTORED, 1, "an operator fell back to it", err) &&
         volume_merge(definition_pool(qm).s, qm, snapshot_fallback_name(qm).s, err) &&
         mark_set(qm, MARK_FALLBACK, 0, err);
-    return replica_attach(qm, done ? err : NULL) && done;
+    struct context context = context_of(qm);
+    return replica_attach(&context, done ? err : NULL) && done;
+}
+
+bool resync_snapshot_end_restore(const struct qm *qm, const char *reason, struct error *err)
+{
+    return mark_change(qm, MARK_RESTORED, 0, reason, err);
 }

@@ -32,4 +32,8 @@ bool resync_snapshot_check(const struct qm *qm, struct error *err);
 /* Puts the snapshot's data back. The copy is whole again but stays Inconsistent until it is forced. */
 bool resync_snapshot_restore(const struct qm *qm, struct error *err);
 
+/* DRBD's bitmaps know nothing of restored data. Call this once that no longer matters: the copy is promoted,
+ * or a resync begins. */
+bool resync_snapshot_end_restore(const struct qm *qm, const char *reason, struct error *err);
+
 #endif

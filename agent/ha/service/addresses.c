@@ -8,12 +8,11 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "base/tenancy.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "system/net/address.h"
 #include "system/net/interfaces.h"
-
-#define LOCK_WAIT_MS 10000
 
 struct held {
     int count;
@@ -84,15 +83,9 @@ bool addresses_announce(const struct qm *qm, struct error *err)
     return true;
 }
 
-static int lock_addresses(const struct qm *qm, struct error *err)
-{
-    return file_lock(path_runtime(qm, "addresses-lock").s, LOCK_WAIT_MS, err);
-}
-
-static bool apply_record(const struct qm *qm, struct error *err)
+static bool apply_record(const struct qm *qm, bool muted, struct error *err)
 {
     struct held held = load(qm);
-    bool muted = mark_get(qm, MARK_MUTED) != 0;
     for (int i = 0; i < held.count; i++) {
         if (!(muted ? address_remove : address_add)(&held.addresses[i], err))
             return false;
@@ -102,19 +95,25 @@ static bool apply_record(const struct qm *qm, struct error *err)
     return true;
 }
 
-bool addresses_refresh(const struct qm *qm, bool repeat, struct error *err)
+bool addresses_refresh(const struct qm *qm, struct error *err)
 {
-    AUTO_CLOSE int lock = lock_addresses(qm, err);
-    if (lock < 0 || !apply_record(qm, err))
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_ADDRESSES, err);
+    return lock >= 0 && apply_record(qm, mark_get(qm, MARK_MUTED) != 0, err);
+}
+
+bool addresses_mute(const struct qm *qm, bool muted, struct error *err)
+{
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_ADDRESSES, err);
+    if (lock < 0 || !apply_record(qm, muted, err))
         return false;
-    if (repeat)
+    if (!muted)
         announce_later(qm);
     return true;
 }
 
 void addresses_expire(const struct qm *qm, int seconds)
 {
-    AUTO_CLOSE int lock = file_lock(path_runtime(qm, "addresses-lock").s, 0, NULL);
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_ADDRESSES, 0, NULL);
     struct held held = load(qm);
     for (int i = 0; lock >= 0 && i < held.count; i++)
         address_expire(&held.addresses[i], seconds);
@@ -122,7 +121,7 @@ void addresses_expire(const struct qm *qm, int seconds)
 
 bool addresses_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err)
 {
-    AUTO_CLOSE int lock = lock_addresses(qm, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_ADDRESSES, err);
     if (lock < 0)
         return false;
     struct held before = load(qm);
@@ -132,7 +131,8 @@ bool addresses_set(const struct qm *qm, const struct endpoint *addresses, int co
     struct text record = path_runtime(qm, "addresses");
     if (count == 0)
         return file_remove(record.s, err);
-    if (!file_write(record.s, endpoints_text(addresses, count).s, 0644, err) || !apply_record(qm, err))
+    if (!file_write(record.s, endpoints_text(addresses, count).s, 0644, err) ||
+        !apply_record(qm, mark_get(qm, MARK_MUTED) != 0, err))
         return false;
     announce_later(qm);
     return true;

@@ -9,9 +9,11 @@
 /* Makes these the only ones, and announces them now and again over the next seconds. */
 bool addresses_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err);
 
-/* Puts back any that went missing, and announces all once more or, with `repeat`, as above. Under MARK_MUTED
- * it takes them all down. */
-bool addresses_refresh(const struct qm *qm, bool repeat, struct error *err);
+/* Puts back any that went missing, and announces all once more. Under MARK_MUTED it takes them all down. */
+bool addresses_refresh(const struct qm *qm, struct error *err);
+
+/* Takes them all down, or puts them back and announces them. They stay on record. */
+bool addresses_mute(const struct qm *qm, bool muted, struct error *err);
 
 /* Has the kernel drop them after that time, unless this is called again. Does nothing while they change. */
 void addresses_expire(const struct qm *qm, int seconds);

@@ -8,6 +8,7 @@
 #include "ops/qm/cmd_standalone.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 #include "system/drbd/control.h"
 #include "system/storage/filesystem.h"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "state/locks.h"
 #include "state/paths.h"
 
 struct text config_directory(const struct qm *qm)
@@ -86,7 +87,7 @@ bool config_settings(const json_t *setup, struct run_settings *settings, struct 
 
 int config_hold_volume(const struct qm *qm, int wait_ms, struct error *err)
 {
-    return file_lock(path_runtime(qm, "apply-lock").s, wait_ms, err);
+    return lock_take_within(qm, LOCK_APPLY, wait_ms, err);
 }
 
 bool config_offer(const struct qm *qm, json_t *setup, struct error *err)

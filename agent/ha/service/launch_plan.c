@@ -150,11 +150,6 @@ bool plan_open_gate(const struct plan *plan, struct error *err)
            FAIL_ERRNO(err, "cannot hand over %s", lock_of(plan->qm).s);
 }
 
-bool plan_staged(const struct qm *qm)
-{
-    return file_exists(files_of(qm).s);
-}
-
 bool plan_unstage(const struct qm *qm, struct error *err)
 {
     return file_remove_tree(files_of(qm).s, err) && file_remove_tree(gate_of(qm).s, err);

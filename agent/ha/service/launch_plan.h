@@ -30,7 +30,6 @@ json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struc
 /* Checks the port and puts the files where the broker reads them, with its gate open or shut. */
 bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err);
 bool plan_open_gate(const struct plan *plan, struct error *err);
-bool plan_staged(const struct qm *qm);
 bool plan_unstage(const struct qm *qm, struct error *err);
 
 /* Whether the broker says that it is ready. hastily: a reply that comes in parts may be missed. */

@@ -3,10 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "state/paths.h"
-
-#define LOCK_WAIT_MS 5000
 
 struct text pid_file_path(const struct qm *qm, enum service_state state)
 {
@@ -43,9 +40,4 @@ bool pid_file_move(const struct qm *qm, enum service_state from, enum service_st
 {
     return rename(pid_file_path(qm, from).s, pid_file_path(qm, to).s) == 0 || errno == ENOENT ||
            FAIL_ERRNO(err, "cannot rename %s", pid_file_path(qm, from).s);
-}
-
-int pid_files_lock(const struct qm *qm)
-{
-    return file_lock(path_runtime(qm, "service-lock").s, LOCK_WAIT_MS, NULL);
 }

@@ -10,12 +10,12 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "base/tenancy.h"
-#include "ha/replica/replica.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
 #include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "system/broker/deadman.h"
@@ -65,8 +65,8 @@ static void become_broker(void *context)
     } else {
         spawn_raise_priority();
         /* This process is on record by now, so a let-go either finds and kills it, or is seen here. */
-        bool allowed =
-            tenancy() != NULL ? deadman_tie(tenancy()->deadman.s, &err) : !replica_letting_go(run->plan.qm);
+        bool allowed = tenancy() != NULL ? deadman_tie(tenancy()->deadman.s, &err)
+                                         : lock_probe(run->plan.qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE;
         if (allowed && volume_layout_check(run->plan.qm, &err))
             launch_exec(launch, launch->values.of[VAR_DATA].s, &err);
     }
@@ -93,7 +93,7 @@ static void report_failure(const struct run *run)
 /* Also true if the broker was stopped on purpose meanwhile. */
 static bool conclude_restart(const struct qm *qm, bool ready)
 {
-    AUTO_CLOSE int lock = pid_files_lock(qm);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
     if (!file_exists(pid_file_path(qm, SERVICE_RESTARTING).s))
         return true;
     ready = ready && process_alive(process_load(pid_file_path(qm, SERVICE_RESTARTING).s));
@@ -139,7 +139,7 @@ static bool try_setup(struct run *run, const struct qm *qm, json_t *setup, bool 
     run->plan.qm = qm;
     if (files == NULL)
         return false;
-    AUTO_CLOSE int lock = pid_files_lock(qm);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
     if (lock < 0 || !still_applying(qm) || mark_get(qm, MARK_MUTED) != 0)
         return FAIL(err, FAULT_UNAVAILABLE, "%s was stopped or moved meanwhile", qm->name);
     if (!plan_stage(&run->plan, files, true, err) || !restart_start(run, record.s, err))
@@ -185,7 +185,7 @@ static void broker_ended(void *context, struct process process)
     struct run *run = context;
     const struct qm *qm = run->plan.qm;
     run->early = false;
-    AUTO_CLOSE int lock = pid_files_lock(qm);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
     bool applying = still_applying(qm);
     if (run->node == NULL ||
         !(applying || process_same(process_load(pid_file_path(qm, SERVICE_SERVING).s), process)))

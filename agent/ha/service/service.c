@@ -14,6 +14,7 @@
 #include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "ha/service/warm_standby.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "system/broker/supervisor.h"
 #include "system/drbd/control.h"
@@ -48,7 +49,7 @@ bool service_start_with(const struct qm *qm, json_t *setup, const char *node, st
 {
     struct run run = {.node = node};
     /* Also where none runs: its supervisor may be about to restart it. */
-    if (!service_stop(qm, err) || !mark_set(qm, MARK_MUTED, 0, err))
+    if (!service_stop(qm, err) || !mark_change(qm, MARK_MUTED, 0, "a new broker starts", err))
         return false;
     json_auto_t *files = plan_for_volume(qm, setup, node == NULL, &run.plan, err);
     if (files == NULL)
@@ -108,28 +109,29 @@ static bool volume_frozen(const struct qm *qm)
     return qm->replicated && drbd_state(drbd_of(qm), &state, NULL) && state.frozen;
 }
 
-static void set_muted(const struct qm *qm, bool muted)
+/* Each step is taken even if the one before failed, so a full /run cannot leave the broker reachable. */
+static void set_muted(const struct qm *qm, bool muted, const char *reason)
 {
     struct error err;
     struct process process = {0};
-    if ((mark_get(qm, MARK_MUTED) != 0) == muted)
-        return;
-    log_warning("%s: clients %s reach its broker", qm->name, muted ? "can no longer" : "can again");
-    AUTO_CLOSE int lock = pid_files_lock(qm);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
     service_state(qm, &process);
-    if (!mark_set(qm, MARK_MUTED, muted, &err) || !addresses_refresh(qm, !muted, &err))
+    mark_change(qm, MARK_MUTED, muted, reason, NULL);
+    if (!addresses_mute(qm, muted, &err))
         log_error("%s: %s", qm->name, err.text);
     process_signal(process, muted ? SIGSTOP : SIGCONT);
 }
 
-void service_mute(const struct qm *qm)
+void service_mute(const struct qm *qm, const char *reason)
 {
-    set_muted(qm, true);
+    if (mark_get(qm, MARK_MUTED) == 0)
+        set_muted(qm, true, reason);
 }
 
-void service_unmute(const struct qm *qm)
+void service_unmute(const struct qm *qm, bool muted_by_caller)
 {
-    set_muted(qm, false);
+    if (muted_by_caller || mark_get(qm, MARK_MUTED) != 0)
+        set_muted(qm, false, "this node may write");
 }
 
 bool service_check(const struct qm *qm, struct error *err)
@@ -137,7 +139,7 @@ bool service_check(const struct qm *qm, struct error *err)
     /* Reading the password could block on a frozen volume. */
     if (volume_frozen(qm))
         return true;
-    service_unmute(qm); /* in case the hook did not live to do it */
+    service_unmute(qm, false); /* in case the hook did not live to do it */
     struct plan plan;
     if (!plan_load(qm, &plan, err))
         return false;
@@ -156,7 +158,7 @@ bool service_check(const struct qm *qm, struct error *err)
 static bool withdraw(const struct qm *qm, struct process *process, struct error *err)
 {
     *process = (struct process){0};
-    AUTO_CLOSE int lock = pid_files_lock(qm);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
     enum service_state state = service_state(qm, process);
     return (process->pid == 0 || pid_file_move(qm, state, SERVICE_STOPPING, err)) &&
            file_remove(pid_file_of_applier(qm).s, err) && config_offer(qm, NULL, err) &&
@@ -209,15 +211,15 @@ bool service_stop(const struct qm *qm, struct error *err)
 static bool ask_supervisor(const struct qm *qm, json_t *setup, struct process *broker,
                            struct process *supervisor, struct error *err)
 {
-    AUTO_CLOSE int lock = pid_files_lock(qm);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
     if (lock < 0 || service_state(qm, broker) != SERVICE_SERVING || mark_get(qm, MARK_MUTED) != 0)
         return FAIL(err, FAULT_UNAVAILABLE,
                     "%s is not serving just now; try again when it is, or after 'mqha stop %s'", qm->name,
                     qm->name);
     *supervisor = supervisor_of(*broker);
-    if (supervisor->pid == 0 || !plan_staged(qm))
+    if (supervisor->pid == 0)
         return FAIL(err, FAULT_REFUSED,
-                    "the broker of %s has no supervisor of this version; run 'mqha stop %s' first", qm->name,
+                    "the supervisor of the broker of %s has ended; run 'mqha stop %s' first", qm->name,
                     qm->name);
     /* A new record, because its age is the restart's. */
     return file_remove(restart_outcome_path(qm).s, err) && config_offer(qm, setup, err) &&

@@ -35,9 +35,10 @@ bool service_check(const struct qm *qm, struct error *err);
 bool service_stop(const struct qm *qm, struct error *err);
 
 /* For a frozen broker that may have been replaced: takes its addresses down and halts it, so that it hands
- * out nothing from its memory, until it turns out to have won. Both are safe to repeat. */
-void service_mute(const struct qm *qm);
-void service_unmute(const struct qm *qm);
+ * out nothing from its memory, until it turns out to have won. Both are safe to repeat.
+ * A caller that muted it says so, because the mark that tells others may not have been written. */
+void service_mute(const struct qm *qm, const char *reason);
+void service_unmute(const struct qm *qm, bool muted_by_caller);
 
 /* Drops the addresses and sends SIGKILL, without waiting: the process will never run its own code again. */
 bool service_abort(const struct qm *qm, struct error *err);

@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "ha/replica/replica.h"
 #include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
 #include "ha/service/restart.h"
+#include "state/locks.h"
 #include "state/paths.h"
 #include "system/broker/probe.h"
 
@@ -89,7 +89,7 @@ bool warm_standby_release(const struct plan *plan)
     file_remove(attempt_path(qm).s, NULL);
     process_calm(process);
     /* It is on record by now, so a let-go either finds and kills it, or is seen here. */
-    if (!replica_letting_go(qm) && plan_open_gate(plan, NULL))
+    if (lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && plan_open_gate(plan, NULL))
         return true;
     process_kill(process);
     return false;

@@ -1,5 +1,8 @@
 #include "ha/witness/client.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "base/clock.h"
 #include "ha/witness/keys.h"
 #include "system/tls/tcp.h"
@@ -13,13 +16,17 @@ static int dial(const struct witness *witness, int wait_ms, struct error *err)
     const char *addresses[WITNESS_ADDRESS_MAX];
     for (int i = 0; i < witness->address_count; i++)
         addresses[i] = witness->addresses[i];
-    bool answered;
-    int fd = tcp_dial(addresses, witness->address_count, PORT_WITNESS, wait_ms, &answered);
-    if (fd < 0)
+    int fd = tcp_dial(addresses, witness->address_count, PORT_WITNESS, wait_ms);
+    int cause = errno;
+    if (fd < 0 && (cause == ECONNREFUSED || cause == ETIMEDOUT))
         error_set(err, FAULT_UNAVAILABLE,
-                  answered ? "%s refuses port %d; start mqha-witness there, or run 'mqha witness prepare'"
-                           : "%s does not answer on port %d; check the address, the route and the firewall",
+                  cause == ECONNREFUSED
+                      ? "%s refuses port %d; start mqha-witness there, or run 'mqha witness prepare'"
+                      : "%s does not answer on port %d; check the address, the route and the firewall",
                   witness_addresses_text(witness).s, PORT_WITNESS);
+    else if (fd < 0)
+        error_set(err, FAULT_UNAVAILABLE, "this appliance cannot open a connection to %s: %s",
+                  witness_addresses_text(witness).s, strerror(cause));
     return fd;
 }
 
@@ -49,6 +56,18 @@ static json_t *introduction(const struct group *group, const char *id, const str
     return json_pack("{so}", "pair", records_pair_to_json(&pair));
 }
 
+/* For any cause but a wrong key. */
+static struct link *handshake_failed(const char *name, const struct error *why, struct error *err)
+{
+    if (why->kind == FAULT_TIMEOUT)
+        error_set(err, why->kind, "%s did not answer in time", name);
+    else if (why->kind == FAULT_UNAVAILABLE)
+        error_set(err, why->kind, "%s dropped the connection; see 'journalctl -u mqha-witness' there", name);
+    else
+        error_set(err, why->kind, "%s", why->text);
+    return NULL;
+}
+
 struct link *witness_open(const struct group *group, const struct witness *witness, struct error *err)
 {
     struct keys keys;
@@ -70,10 +89,8 @@ struct link *witness_open(const struct group *group, const struct witness *witne
             tell(link, group, "renew", introduction(group, witness->pair, &candidates[0]), NULL);
         if (link != NULL)
             return link;
-        if (why.kind == FAULT_TIMEOUT) {
-            error_set(err, why.kind, "%s did not answer in time", witness->name);
-            return NULL;
-        }
+        if (why.kind != FAULT_DENIED)
+            return handshake_failed(witness->name, &why, err);
     }
     error_set(err, FAULT_DENIED, "%s does not know this pair; run 'mqha witness remove', then add it again",
               witness->name);
@@ -115,7 +132,10 @@ bool witness_enrol(const struct group *group, const char *secret, struct witness
     while ((fd = dial(witness, 2000, err)) < 0)
         if (!clock_retry(deadline, 200))
             return false;
-    AUTO_LINK struct link *link = link_connect(fd, &key, ENROL_WAIT_MS, NULL);
+    struct error why;
+    AUTO_LINK struct link *link = link_connect(fd, &key, ENROL_WAIT_MS, &why);
+    if (link == NULL && why.kind != FAULT_DENIED)
+        return handshake_failed("the witness", &why, err) != NULL;
     if (link == NULL)
         return FAIL(
             err, FAULT_DENIED,

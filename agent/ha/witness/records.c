@@ -128,10 +128,10 @@ bool records_swap(const char *directory, const char *id, const char *uid, int64_
         return false;
     json_t *records = json_object_get(book, "records");
     struct witness_record record = records_find(records, uid);
-    if (record.epoch == 0 && json_object_size(records) >= LEDGER_RECORD_MAX)
+    if (record.epoch == 0 && json_object_size(records) >= RECORDS_PER_PAIR_MAX)
         return FAIL(err, FAULT_FAILED,
                     "the witness holds at most %d records of a pair; remove it and add it again",
-                    LEDGER_RECORD_MAX);
+                    RECORDS_PER_PAIR_MAX);
     if (!witness_swap(&record, seen_epoch, owner, json_int(book, "epoch") + 1))
         return FAIL(err, FAULT_REFUSED, "the record has changed");
     json_put_int(book, "epoch", record.epoch);

@@ -8,7 +8,7 @@
 #include "state/witness_file.h"
 
 #define RECORDS_PAIR_MAX 32
-#define LEDGER_RECORD_MAX 1024
+#define RECORDS_PER_PAIR_MAX 1024
 
 struct records_pair {
     char id[PAIR_ID_SIZE];

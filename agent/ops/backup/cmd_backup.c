@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/spawn.h"
@@ -28,7 +29,6 @@
 #include "state/definitions.h"
 #include "state/marks.h"
 #include "state/paths.h"
-#include "system/storage/draft.h"
 
 #define TARGET_PATH_MAX 240
 #define READER_NICE 10

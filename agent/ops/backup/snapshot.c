@@ -13,6 +13,7 @@
 #include "ha/replica/resync_snapshot.h"
 #include "ha/replica/snapshots.h"
 #include "state/definitions.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "system/drbd/control.h"
@@ -27,7 +28,7 @@
 
 static int lock_capture(const struct qm *qm, int wait_ms, struct error *err)
 {
-    int lock = file_lock(path_runtime(qm, "backup-lock").s, wait_ms, err);
+    int lock = lock_take_within(qm, LOCK_BACKUP, wait_ms, err);
     if (lock < 0 && err->kind == FAULT_TIMEOUT)
         error_set(err, FAULT_REFUSED, "%s is being backed up; try again when that has ended", qm->name);
     return lock;

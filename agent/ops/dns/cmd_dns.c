@@ -4,6 +4,7 @@
 #include "ops/dns/publish.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 
 static void print_name(const json_t *shown)

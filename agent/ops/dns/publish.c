@@ -5,6 +5,7 @@
 #include "ha/service/service.h"
 #include "ha/service/volume_layout.h"
 #include "ops/dns/update.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "system/drbd/control.h"
@@ -20,7 +21,7 @@ static struct text settings_path(const struct qm *qm)
 /* Held from reading the settings to recording the outcome, so that no update undoes a command's. */
 static int lock_name(const struct qm *qm, int wait_ms, struct error *err)
 {
-    return file_lock(path_runtime(qm, "dns-lock").s, wait_ms, err);
+    return lock_take_within(qm, LOCK_DNS, wait_ms, err);
 }
 
 bool dns_publish_serves(const struct qm *qm, struct process *broker)

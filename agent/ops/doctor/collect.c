@@ -115,9 +115,9 @@ static json_t *look_at_kernels(const struct exam *exam)
 static json_t *missing_programs(void)
 {
     static const char *const programs[] = {
-        "drbdadm",     "drbdsetup",         "drbdmeta",        "lvs",
-        "cibadmin",    "attrd_updater",     "crm_resource",    HOOK_PROGRAM,
-        CHORE_PROGRAM, AGENT_DIR "replica", AGENT_DIR "broker"};
+        "drbdadm",      "drbdsetup",         "drbdmeta",        "lvs",
+        "cibadmin",     "attrd_updater",     "crm_resource",    HOOK_PROGRAM,
+        WORKER_PROGRAM, AGENT_DIR "replica", AGENT_DIR "broker"};
     const struct installation system = {.path = {SYSTEM_PATH}};
     json_t *missing = must(json_array());
     struct text found;
@@ -153,8 +153,7 @@ static json_t *look_at_services(void)
 
 static bool accepts(const char *const *addresses, int count, int port)
 {
-    bool answered;
-    AUTO_CLOSE int fd = tcp_dial(addresses, count, port, DIAL_WAIT_MS, &answered);
+    AUTO_CLOSE int fd = tcp_dial(addresses, count, port, DIAL_WAIT_MS);
     return fd >= 0;
 }
 

@@ -14,7 +14,7 @@ static uint64_t state_of(const struct core *core, uint64_t hash)
 {
     const struct membership *membership = &core->membership;
     MIX(&hash, membership->peer, membership->links[0], membership->links[1],
-        membership->token == PRESENCE_DOWN, core->witness.presence, core->cib.known, core->cib.fencing);
+        membership->token == PRESENCE_DOWN, core->witness.presence, core->cib.known, core->cib.stonith);
     for (int side = SELF; side <= PEER; side++)
         MIX(&hash, core->cib.nodes[side].online, cib_node_suspended(&core->cib.nodes[side]),
             core->cib.nodes[side].shutting_down);

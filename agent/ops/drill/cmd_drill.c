@@ -18,7 +18,9 @@
 #include "ops/qm/cmd_qm.h"
 #include "programs/cli/await.h"
 #include "programs/cli/terminal.h"
+#include "state/definitions.h"
 #include "state/group_file.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "state/witness_file.h"
@@ -98,7 +100,7 @@ static bool lose_replication(struct drill *drill, struct error *err)
         !await_qm(qm, apart, AWAIT_SHORT_MS, "replication to end", err) ||
         !load_await(&drill->traffic, AWAIT_SHORT_MS, err))
         return false;
-    AUTO_CLOSE int lock = replica_lock(qm, REPLICA_LOCK_WAIT_MS, err);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     return lock >= 0 && replica_reconnect(qm, err);
 }
 

@@ -10,6 +10,7 @@
 #include "ops/drill/cmd_drill.h"
 #include "ops/qm/cmd_qm.h"
 #include "programs/cli/recovery.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 #include "system/broker/profile.h"
 #include "system/tls/crypto.h"

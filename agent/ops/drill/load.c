@@ -52,9 +52,7 @@ static int64_t call_for_count(int fd, const char *command)
 /* A broker that wants no password refuses this one, and serves all the same. */
 static int log_in(const struct traffic *traffic)
 {
-    bool answered;
-    int fd = tcp_dial(traffic->addresses, COUNT(traffic->addresses), traffic->plan->qm->port, DIAL_WAIT_MS,
-                      &answered);
+    int fd = tcp_dial(traffic->addresses, COUNT(traffic->addresses), traffic->plan->qm->port, DIAL_WAIT_MS);
     if (fd >= 0 &&
         call(fd, text_of("AUTH %s", traffic->plan->launch.values.of[VAR_PASSWORD].s).s).s[0] == '\0')
         file_close(&fd);

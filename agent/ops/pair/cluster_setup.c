@@ -11,6 +11,7 @@
 #include "base/spawn.h"
 #include "ha/replica/replica.h"
 #include "state/definitions.h"
+#include "state/locks.h"
 #include "system/corosync/config.h"
 #include "system/drbd/control.h"
 #include "system/pacemaker/cib.h"
@@ -125,7 +126,7 @@ static bool each_replica(bool (*action)(const struct qm *qm, const struct replic
     for (int i = 0; i < all.count; i++) {
         const struct qm *qm = &all.qms[i];
         struct replica state;
-        AUTO_CLOSE int lock = qm->replicated ? replica_lock(qm, REPLICA_LOCK_WAIT_MS, err) : -1;
+        AUTO_CLOSE int lock = qm->replicated ? lock_take(qm, LOCK_REPLICA, err) : -1;
         if (qm->replicated && (lock < 0 || !drbd_state(drbd_of(qm), &state, err) || !action(qm, &state, err)))
             return false;
     }

@@ -2,6 +2,7 @@
  * secret authenticates their TLS connection, over which the leader sends the group's key. */
 #include "ops/pair/cmd_pair.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -247,14 +248,16 @@ static struct link *reach_follower(const char *peer, const char *secret, struct 
 {
     struct link_key key = key_of(secret);
     int64_t deadline = clock_now() + FIND_PEER_MS;
-    bool answered;
-    int fd;
-    while ((fd = tcp_dial(&peer, 1, PORT_PAIRING, 2000, &answered)) < 0 && clock_retry(deadline, 200))
-        continue;
+    int fd, cause;
+    do {
+        fd = tcp_dial(&peer, 1, PORT_PAIRING, 2000);
+        cause = errno;
+    } while (fd < 0 && clock_retry(deadline, 200));
     if (fd < 0) {
         error_set(err, FAULT_UNAVAILABLE,
-                  answered ? "%s is not waiting on port %d; run 'mqha prepare' (prepareha) there first"
-                           : "%s does not answer on port %d; check the address, the cable and the firewall",
+                  cause == ECONNREFUSED
+                      ? "%s is not waiting on port %d; run 'mqha prepare' (prepareha) there first"
+                      : "%s does not answer on port %d; check the address, the cable and the firewall",
                   peer, PORT_PAIRING);
         return NULL;
     }

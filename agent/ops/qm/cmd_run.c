@@ -7,6 +7,7 @@
 #include "programs/cli/await.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 #include "system/pacemaker/cib_edit.h"
 

@@ -8,6 +8,7 @@
 #include "ha/service/cmd_service.h"
 #include "ha/service/volume_layout.h"
 #include "programs/cli/terminal.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 #include "state/settings.h"
 

@@ -15,6 +15,7 @@
 #include "ops/status/cmd_screen.h"
 #include "ops/status/cmd_status.h"
 #include "ops/status/survey.h"
+#include "state/definitions.h"
 #include "state/journal/recent.h"
 #include "state/paths.h"
 

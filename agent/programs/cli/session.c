@@ -7,6 +7,7 @@
 #include "ops/qm/cmd_standalone.h"
 #include "programs/cli/terminal.h"
 #include "programs/peer/requests.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 #include "system/pacemaker/cib_edit.h"
 #include "system/pacemaker/cib_read.h"

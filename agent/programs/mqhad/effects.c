@@ -54,10 +54,10 @@ void effects_store_mark(const struct qm *qm, enum mark mark, int64_t value)
         mark_set(qm, mark, 0, NULL);
 }
 
-static void store_fencing(bool enabled)
+static void store_stonith(bool enabled)
 {
     struct error err;
-    if (enabled ? !file_write(FENCING_FILE, "", 0644, &err) : !file_remove(FENCING_FILE, &err))
+    if (enabled ? !file_write(STONITH_FILE, "", 0644, &err) : !file_remove(STONITH_FILE, &err))
         log_error("%s", err.text);
 }
 
@@ -97,8 +97,8 @@ void effects_perform(void *context, const struct effect *effect)
     case EFFECT_STORE_PREFERRED:
         writer_queue_mark(daemon->writer, effect->qm, MARK_PREFERRED, effect->value);
         break;
-    case EFFECT_STORE_FENCING:
-        store_fencing(effect->value != 0);
+    case EFFECT_STORE_STONITH:
+        store_stonith(effect->value != 0);
         break;
     case EFFECT_MARK_MAY_RESTART:
         effects_store_mark(effect->qm, MARK_MAY_RESTART, effect->value);

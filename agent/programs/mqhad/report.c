@@ -144,7 +144,7 @@ static struct pair_report *report_pair(const struct daemon *daemon)
     const struct group *group = &core->group;
     struct pair_report *report = report_new();
     report->shut_down = core_halted(core);
-    report->fencing = core->cib.fencing;
+    report->fencing = core->cib.stonith;
     report->node_count = 2;
     for (int side = SELF; side <= PEER; side++) {
         report->nodes[side] = (struct node_report){

@@ -12,12 +12,6 @@
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 
-static bool tend_witness(const struct qm *qm, struct error *err)
-{
-    struct group group;
-    return group_load(&group, err) && ownership_tend(qm, &group, err);
-}
-
 static bool check_up(struct error *err)
 {
     json_auto_t *checkup = doctor_run(true, err);
@@ -27,12 +21,9 @@ static bool check_up(struct error *err)
 static bool perform(int argc, char **argv, struct error *err)
 {
     static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
-        [JOB_TEND_WITNESS] = tend_witness,
-        [JOB_RECONNECT] = resync_restart,
-        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare,
-        [JOB_DROP_FALLBACK] = resync_snapshot_drop,
-        [JOB_ANNOUNCE] = addresses_announce,
-        [JOB_REPUBLISH] = dns_status_republish,
+        [JOB_TEND_WITNESS] = ownership_tend,           [JOB_RECONNECT] = resync_restart,
+        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare, [JOB_DROP_FALLBACK] = resync_snapshot_drop,
+        [JOB_ANNOUNCE] = addresses_announce,           [JOB_REPUBLISH] = dns_status_republish,
     };
     struct qm qm;
     if (argc == 1 && text_is(argv[0], "hang-up"))

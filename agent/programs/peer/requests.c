@@ -5,10 +5,11 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "ha/peer/requests.h"
+#include "state/locks.h"
 
 int requests_lock(int wait_ms, struct error *err)
 {
-    int lock = file_lock(RUN_DIR "/command.lock", wait_ms, err);
+    int lock = lock_take_within(NULL, LOCK_COMMAND, wait_ms, err);
     if (lock >= 0)
         fcntl(lock, F_SETFD, 0);
     return lock;

@@ -87,7 +87,7 @@ static bool steady_state(struct drbd_resource res, struct replica *replica)
 bool drbd_state(struct drbd_resource res, struct replica *replica, struct error *err)
 {
     *replica = (struct replica){0};
-    if (!file_exists(MODULE_FILE) || steady_state(res, replica))
+    if (file_missing(MODULE_FILE) || steady_state(res, replica))
         return true;
     AUTO_FREE char *text = NULL;
     if (!spawn_run(ARGV("drbdsetup", "events2", "--now", "--statistics", "all"), NULL, STATE_DEADLINE_MS,

@@ -201,7 +201,7 @@ void cib_audit(xmlNode *cib, const struct cib_facts *facts, enum timing_profile 
     struct audit audit = {xml_child(cib, "configuration"), NULL, profile, found, context};
     AUTO_XML xmlDoc *document = generate(NULL, profile);
     audit_properties(&audit, xml_child(xmlDocGetRootElement(document), "configuration"));
-    if (facts->fencing)
+    if (facts->stonith)
         audit_fencing(&audit);
     for (int i = 0; i < facts->qm_count; i++) {
         audit.qm = facts->qms[i].def.name;

@@ -244,7 +244,7 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
         maintenance = maintenance || node_flag(&nodes[side], "maintenance");
     }
     /* Pacemaker's default is true. */
-    facts->fencing = !is_false(xml_nvpair(properties, "cluster_property_set", "stonith-enabled")) &&
+    facts->stonith = !is_false(xml_nvpair(properties, "cluster_property_set", "stonith-enabled")) &&
                      !is_false(xml_nvpair(properties, "cluster_property_set", "fencing-enabled"));
     /* Until this node has joined, its CIB is whatever it had on disk. */
     facts->known = facts->nodes[SELF].online;

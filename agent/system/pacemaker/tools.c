@@ -49,7 +49,7 @@ bool pacemaker_forget_node(const char *node, struct error *err)
     return RUN(err, "crm_node", "--force", "--remove", node);
 }
 
-bool pacemaker_fence(const char *node, int64_t recent_ms, struct error *err)
+bool pacemaker_stonith(const char *node, int64_t recent_ms, struct error *err)
 {
     return spawn_run(
         ARGV("stonith_admin", "--reboot", node, "--tolerance", text_of("%d", (int)(recent_ms / 1000) + 1).s),

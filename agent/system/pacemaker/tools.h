@@ -18,7 +18,7 @@ bool pacemaker_set_halting(bool halting, struct error *err);
 bool pacemaker_forget_node(const char *node, struct error *err);
 
 /* Has the operator's fence device reset that node, unless it did so within the last `recent_ms`. */
-bool pacemaker_fence(const char *node, int64_t recent_ms, struct error *err);
+bool pacemaker_stonith(const char *node, int64_t recent_ms, struct error *err);
 
 /* For the daemon, which does not wait. */
 pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *err);

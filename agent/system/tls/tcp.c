@@ -29,52 +29,74 @@ static int tuned(int fd)
     return fd;
 }
 
-static int begin(const char *address, int port, bool *answered)
+/* What the network says about a machine that it cannot reach. A blackhole route gives EINVAL. Any other error
+ * is a refusal or a fault of this machine, and is no sign that the other is silent. */
+static bool unreachable(int cause)
+{
+    return cause == ENETUNREACH || cause == EHOSTUNREACH || cause == ENETDOWN || cause == EHOSTDOWN ||
+           cause == ETIMEDOUT || cause == EINVAL;
+}
+
+/* Keeps the most telling cause: a refusal, then a local fault, then silence. */
+static void note_failure(int *worst, int cause)
+{
+    if (*worst != ECONNREFUSED && !unreachable(cause))
+        *worst = cause == ECONNRESET ? ECONNREFUSED : cause;
+}
+
+static int begin(const char *address, int port, int *worst)
 {
     struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
-    if (inet_pton(AF_INET, address, &to.sin_addr) != 1)
-        return -1;
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0) {
-        *answered = true; /* nothing was asked, so nothing is known to be silent */
-    } else if (connect(fd, (struct sockaddr *)&to, sizeof to) != 0 && errno != EINPROGRESS) {
-        *answered = *answered || errno == ECONNREFUSED;
+    errno = EAFNOSUPPORT;
+    int fd = inet_pton(AF_INET, address, &to.sin_addr) == 1
+                 ? socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)
+                 : -1;
+    if (fd < 0 || (connect(fd, (struct sockaddr *)&to, sizeof to) != 0 && errno != EINPROGRESS)) {
+        note_failure(worst, errno);
         file_close(&fd);
     }
     return fd;
 }
 
-int tcp_dial(const char *const *addresses, int count, int port, int wait_ms, bool *answered)
+int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
 {
     assert(count <= TCP_DIAL_MAX);
-    *answered = false;
+    int worst = ETIMEDOUT;
     struct pollfd tries[TCP_DIAL_MAX];
     int pending = 0;
     for (int i = 0; i < count; i++) {
-        tries[i] = (struct pollfd){.fd = begin(addresses[i], port, answered), .events = POLLOUT};
+        tries[i] = (struct pollfd){.fd = begin(addresses[i], port, &worst), .events = POLLOUT};
         pending += tries[i].fd >= 0;
     }
 
     int connected = -1;
     for (int slices = wait_ms / SLICE_MS; slices > 0 && pending > 0 && connected < 0;) {
         int ready = poll(tries, (nfds_t)count, SLICE_MS);
+        if (ready < 0 && errno != EINTR) {
+            note_failure(&worst, errno);
+            break;
+        }
         slices -= ready == 0;
         for (int i = 0; ready > 0 && connected < 0 && i < count; i++) {
             int cause = 0;
             socklen_t size = sizeof cause;
-            if (tries[i].revents == 0 || getsockopt(tries[i].fd, SOL_SOCKET, SO_ERROR, &cause, &size) != 0)
+            if (tries[i].revents == 0)
                 continue;
-            *answered = *answered || cause == 0 || cause == ECONNREFUSED || cause == ECONNRESET;
+            if (getsockopt(tries[i].fd, SOL_SOCKET, SO_ERROR, &cause, &size) != 0)
+                cause = errno;
             pending--;
-            if (cause == 0)
+            if (cause == 0) {
                 connected = tuned(tries[i].fd);
-            else
+            } else {
+                note_failure(&worst, cause);
                 close(tries[i].fd);
+            }
             tries[i].fd = -1;
         }
     }
     for (int i = 0; i < count; i++)
         file_close(&tries[i].fd);
+    errno = worst;
     return connected;
 }
 

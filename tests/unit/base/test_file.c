@@ -159,3 +159,10 @@ TEST(the_longest_path_can_be_written)
     CHECK_OK(file_write(text_of("%0200d/%0*d/f", 0, FILE_PATH_MAX - 203, 0).s, "", 0644, &problem));
     CHECK(!file_write(text_of("%0200d/%0*d/fg", 0, FILE_PATH_MAX - 203, 0).s, "", 0644, &problem));
 }
+
+TEST(a_file_that_cannot_be_checked_is_not_missing)
+{
+    CHECK(file_missing("loop") && !file_exists("loop"));
+    REQUIRE(CHECK(symlink("loop", "loop") == 0));
+    CHECK(!file_missing("loop") && !file_exists("loop"));
+}

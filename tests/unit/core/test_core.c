@@ -445,11 +445,11 @@ TEST(copies_that_differ_are_an_alarm_that_moves_nothing)
 TEST(the_hook_learns_of_each_change_in_fencing)
 {
     struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
-    probe->cib.fencing = true;
+    probe->cib.stonith = true;
     see_cib(probe);
     see_cib(probe);
     CHECK_NEW(probe->orders, "fencing 1");
-    probe->cib.fencing = probe->cib.known = false;
+    probe->cib.stonith = probe->cib.known = false;
     see_cib(probe);
     CHECK_NEW(probe->orders, "");
     probe->cib.known = true;
@@ -479,7 +479,7 @@ TEST(a_shutdown_is_remembered_while_pacemaker_is_stopped)
 TEST(an_older_broker_is_said_once)
 {
     struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
-    struct marks marks = {.fenced = false};
+    struct marks marks = {.must_outdate = false};
     struct event event = {.kind = EVENT_QM, .qm = &QM1, .marks = &marks, .older_broker = "7 after 8"};
     probe_step(probe, event);
     probe_wait(probe, 10000);

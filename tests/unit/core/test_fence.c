@@ -57,7 +57,7 @@ TEST(with_a_fence_device_a_primary_shoots_before_it_writes_alone)
         char verdicts[5] = "";
         for (int flags = 0; flags < 4; flags++)
             verdicts[flags] = verdict_letter(
-                fence_decide_armed(&local, rows[i].answer, flags & 1, rows[i].forced, flags & 2));
+                fence_decide_stonith(&local, rows[i].answer, flags & 1, rows[i].forced, flags & 2));
         CHECK_TEXT(verdicts, rows[i].verdicts);
     }
 }

@@ -308,7 +308,7 @@ TEST(the_limit_of_pairs)
 TEST(the_limit_of_records_stops_only_new_ones)
 {
     json_auto_t *book = must(json_pack("{si si s{}}", "format", 1, "epoch", 5, "records"));
-    for (int i = 1; i < LEDGER_RECORD_MAX; i++)
+    for (int i = 1; i < RECORDS_PER_PAIR_MAX; i++)
         json_object_set_new(json_object_get(book, "records"), text_of("%016d", i).s,
                             json_pack("{si si}", "epoch", 5, "owner", 0));
     REQUIRE(set_up() && CHECK(json_dump_file(book, RECORDS_FILE, 0) == 0));

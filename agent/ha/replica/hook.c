@@ -1,0 +1,171 @@
+#include "ha/replica/hook.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/spawn.h"
+#include "ha/replica/fencing.h"
+#include "ha/replica/ownership.h"
+#include "ha/replica/partition.h"
+#include "ha/replica/replica.h"
+#include "ha/replica/resync_snapshot.h"
+#include "ha/service/service.h"
+#include "state/locks.h"
+#include "state/marks.h"
+#include "system/drbd/control.h"
+
+#define RETRY_PAUSE_MS 100
+#define SLOW_RETRY_PAUSE_MS 1000
+#define SAME_PROMOTION_MS 1000
+
+/* One call of fence-peer, which may take many tries. */
+struct fence_call {
+    struct context context;
+    int64_t began;
+    /* What the call is for. Both are false until DRBD's state has been read. */
+    bool was_primary, for_promotion;
+    bool muted; /* this call has muted the broker */
+    enum fence_answer answer;
+    struct error problem;
+};
+
+/* DRBD obeys HOOK_OUTDATE_SELF however late it comes, and by then the copy may have won. With a witness the
+ * mark does instead, and only withdraws the score. */
+static int refuse_promotion(const struct context *context, const char *reason)
+{
+    if (context->mode != SAFETY_WITNESS)
+        return HOOK_OUTDATE_SELF;
+    ownership_bar_promotion(context->qm, reason);
+    return HOOK_LEAVE_FROZEN;
+}
+
+static int carry_out(struct fence_call *call, struct fence_decision decision)
+{
+    const struct qm *qm = call->context.qm;
+    struct error err;
+    switch (decision.verdict) {
+    case VERDICT_PROCEED:
+        log_warning("%s: writing alone, because %s", qm->name, decision.reason);
+        service_unmute(qm, call->muted);
+        return call->answer == ANSWER_INCONSISTENT ? HOOK_PEER_INCONSISTENT : HOOK_PEER_OUTDATED;
+    case VERDICT_NEEDLESS:
+        if (lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE)
+            service_unmute(qm, call->muted);
+        return HOOK_LEAVE_FROZEN;
+    case VERDICT_LET_GO:
+        log_error("%s: letting go, because %s", qm->name, decision.reason);
+        if (!replica_let_go(&call->context, &err))
+            log_error("%s: cannot let go: %s", qm->name, err.text);
+        return HOOK_LEAVE_FROZEN;
+    default:
+        log_error("%s: no promotion, because %s", qm->name, decision.reason);
+        return decision.verdict == VERDICT_OUTDATE ? refuse_promotion(&call->context, decision.reason)
+                                                   : HOOK_LEAVE_FROZEN;
+    }
+}
+
+static struct fence_decision try_once(struct fence_call *call, const struct qm *qm)
+{
+    struct replica state;
+    if (!context_load(qm, &call->context, &call->problem) ||
+        !drbd_state(call->context.drbd, &state, &call->problem))
+        return (struct fence_decision){VERDICT_RETRY, call->problem.text};
+    call->was_primary = call->was_primary || state.role == ROLE_PRIMARY;
+    call->for_promotion = !call->was_primary;
+    if (replica_replicating(&state) || (call->was_primary && !state.frozen))
+        return (struct fence_decision){VERDICT_NEEDLESS, "writes are no longer frozen"};
+    enum lock_state release = lock_probe(qm, LOCK_RELEASE, &call->problem);
+    if (release != LOCK_IS_FREE)
+        return (struct fence_decision){VERDICT_RETRY, release == LOCK_IS_HELD ? "this node is letting go"
+                                                                              : call->problem.text};
+    return fencing_try(&call->context, &state, clock_now() - call->began, &call->answer);
+}
+
+/* DRBD 8.4 calls up to four times for one promotion, and they share one deadline. */
+static bool promotion_overdue(const struct fence_call *call)
+{
+    const struct qm *qm = call->context.qm;
+    int64_t gave_up = mark_get(qm, MARK_GAVE_UP);
+    bool overdue = clock_now() - call->began > timing_of(call->context.group.timing).promote_fence_ms ||
+                   (gave_up != 0 && call->began - gave_up < SAME_PROMOTION_MS);
+    if (overdue)
+        mark_set(qm, MARK_GAVE_UP, clock_now(), NULL);
+    return overdue;
+}
+
+/* For a frozen primary DRBD calls once and never again, so this keeps asking until the thaw. */
+static int fence_peer(const struct qm *qm)
+{
+    spawn_raise_priority();
+    struct fence_call call = {.began = clock_now()};
+    for (bool complained = false;;) {
+        struct fence_decision decision = try_once(&call, qm);
+        bool undecided = decision.verdict == VERDICT_RETRY;
+        /* The peer may be taking over now, and this node would not hear of it. */
+        if (call.was_primary && call.context.mode == SAFETY_WITNESS &&
+            (undecided || decision.verdict == VERDICT_REFUSE)) {
+            service_mute(qm, decision.reason);
+            call.muted = true;
+        }
+        if (!undecided || (call.for_promotion && promotion_overdue(&call)))
+            return carry_out(&call, decision);
+        bool long_wait = clock_now() - call.began > ALARM_AFTER_MS;
+        if (long_wait && !complained)
+            log_error("%s: still asking, because %s", qm->name, decision.reason);
+        complained = long_wait;
+        clock_sleep(long_wait ? SLOW_RETRY_PAUSE_MS : RETRY_PAUSE_MS);
+    }
+}
+
+static int split_brain(const struct qm *qm)
+{
+    struct context context;
+    struct replica state = {0};
+    struct error err;
+    log_error("%s: the copies have diverged", qm->name);
+    /* DRBD's receiver waits for this hook, and a disconnect that waits for the receiver holds up drbdsetup.
+     */
+    if (spawn_detach(-1) > 0)
+        return 0;
+    if (!context_load(qm, &context, &err) || !drbd_state(context.drbd, &state, &err))
+        log_error("%s: %s", qm->name, err.text);
+    if (!replica_replicating(&state))
+        partition_consult(&context, &state, true);
+    return 0;
+}
+
+static int before_resync(const struct qm *qm, bool target)
+{
+    const char *reason = target ? "a resync overwrites this copy" : "this copy is the source of a resync";
+    struct context context = context_of(qm);
+    struct error err;
+    if (target && !ownership_fall_behind(&context, reason, &err)) {
+        log_error("%s: no resync: %s", qm->name, err.text);
+        return 1;
+    }
+    if (!target)
+        ownership_lead_resync(&context);
+    partition_end(qm, reason);
+    fencing_end_force(qm, reason);
+    mark_change(qm, MARK_DIFFERS, 0, reason, NULL);
+    resync_snapshot_end_restore(qm, reason, NULL);
+    if (!target)
+        return 0;
+    replica_cancel_outdate(qm, reason, NULL);
+    if (resync_snapshot_take(qm))
+        return 0;
+    log_info("%s: the resync is put off until its snapshot is taken", qm->name);
+    return 1;
+}
+
+int hook_run(const struct qm *qm, const char *handler)
+{
+    if (text_is(handler, "fence-peer"))
+        return fence_peer(qm);
+    if (text_is(handler, "split-brain"))
+        return split_brain(qm);
+    if (text_starts(handler, "before-resync-"))
+        return before_resync(qm, text_ends(handler, "-target"));
+    if (text_is(handler, "out-of-sync"))
+        mark_change(qm, MARK_DIFFERS, 1, "a verification found them", NULL);
+    return 0;
+}

@@ -1,2 +1,0 @@
-/* For ops/backup/cmd_backup.c. */
-#include "base/draft.h"
