@@ -1,16 +1,5 @@
-/* The DRBD 8.4 module, with protocol C, resource-and-stonith and every after-sb policy at disconnect. */
+/* When DRBD acts, and which hooks it calls. Its rules are in tests/drbd84. */
 #include "tests/model/world.h"
-
-struct replica drbd_view(const struct node *node)
-{
-    return (struct replica){.role = node->role,
-                            .peer_role = node->peer_role,
-                            .disk = node->disk,
-                            .peer_disk = node->peer_disk,
-                            .connection = node->connection,
-                            .replication = node->replication,
-                            .frozen = node->frozen};
-}
 
 void drbd_look(const struct node *node, struct task *task)
 {
@@ -34,76 +23,15 @@ struct replica drbd_seen(const struct task *task)
                             .frozen = task->frozen};
 }
 
-static bool peer_is_out(const struct node *node)
-{
-    return node->peer_disk == DISK_OUTDATED || node->peer_disk == DISK_INCONSISTENT;
-}
-
-static void begin_generation(struct node *node, struct node *peer)
-{
-    node->generation = GENERATION_OWN;
-    if (peer->exposed == EXPOSED_PEERS)
-        peer->exposed = EXPOSED_NEITHER;
-}
-
-void drbd_new_generation(struct move *move)
-{
-    begin_generation(move->self, move->peer);
-}
-
-static void settle(struct node *node, struct node *peer, bool linked)
-{
-    if (linked) {
-        node->peer_role = peer->role;
-        if (!attached(peer) || !attached(node)) {
-            node->peer_disk = peer->disk == DISK_OUTDATED ? DISK_UP_TO_DATE : peer->disk;
-            node->replication = REPLICATION_ESTABLISHED;
-        }
-    }
-    if (node->replication == REPLICATION_ESTABLISHED && node->disk >= DISK_OUTDATED)
-        node->disk = DISK_UP_TO_DATE;
-    if (node->replication != REPLICATION_BEFORE_TARGET)
-        node->stage = STAGE_BITMAPS;
-    node->capped &= node->disk == DISK_OUTDATED;
-
-    bool alone = connected(node) ? node->peer_disk == DISK_DISKLESS : !node->frozen;
-    bool written = node->role == ROLE_PRIMARY || node->peer_role == ROLE_PRIMARY;
-    if (alone && written && node->disk == DISK_UP_TO_DATE && node->generation == GENERATION_SHARED)
-        begin_generation(node, peer);
-    if (attached(node)) {
-        node->stored_disk = node->disk == DISK_UP_TO_DATE ? DISK_CONSISTENT : node->disk;
-        node->stored_peer_outdated = peer_is_out(node);
-    }
-    if (node->disk == DISK_UP_TO_DATE && node->peer_disk == DISK_UP_TO_DATE)
-        node->crashed = false;
-}
-
-/* What follows from a change at once: the peer hears of it, and the metadata is written. */
 void drbd_settle(struct world *world)
 {
-    for (int i = 0; i < 2; i++)
-        settle(&world->nodes[i], &world->nodes[1 - i], world->shared.linked);
-    for (int i = 0; i < 2; i++) {
-        struct node *node = &world->nodes[i];
-        if (node->role != ROLE_PRIMARY || attached(node))
-            node->exposed = EXPOSED_OWN;
-        else if (world->shared.linked && node->peer_disk == DISK_UP_TO_DATE)
-            node->exposed = EXPOSED_PEERS;
-    }
+    drbd84_settle(&world->nodes[0].drbd, &world->nodes[1].drbd, world->shared.linked);
 }
 
 static void lose_connection(struct node *node)
 {
-    node->connection = CONNECTION_TRYING;
-    node->replication = REPLICATION_OFF;
-    node->peer_role = ROLE_NONE;
-    if (peer_is_out(node))
-        return;
-    node->peer_disk = DISK_UNKNOWN;
-    if (node->role == ROLE_PRIMARY && attached(node)) {
-        node->frozen = true;
+    if (drbd84_lose_connection(&node->drbd))
         go(&node->tasks[HOOK], FENCE_LOOK);
-    }
 }
 
 const char *drbd_notice(struct move *move)
@@ -134,93 +62,15 @@ void drbd_connect(struct move *move)
     self->discard = self->role != ROLE_PRIMARY && self->yielded;
 }
 
-bool drbd_outdate(struct node *node)
-{
-    if (node->disk == DISK_OUTDATED || node->disk == DISK_INCONSISTENT)
-        return true;
-    if (!attached(node) || connected(node) || node->role == ROLE_PRIMARY)
-        return false;
-    node->disk = DISK_OUTDATED;
-    return true;
-}
-
 bool drbd_down(struct move *move)
 {
     struct node *self = move->self;
-    struct node *peer = move->peer;
-    if (connected(self) &&
-        (!move->shared->linked || (peer->role == ROLE_PRIMARY && peer->disk != DISK_UP_TO_DATE)))
+    if (!drbd84_say_goodbye(&self->drbd, &move->peer->drbd, move->shared->linked))
         return false;
-    /* The peer hears of the end of a resync first. */
-    if (self->replication == REPLICATION_ESTABLISHED && peer->replication == REPLICATION_SOURCE)
-        return false;
-    if (connected(self) && peer->role == ROLE_PRIMARY && attached(self)) {
-        if (self->disk != DISK_INCONSISTENT)
-            self->stored_disk = DISK_OUTDATED;
-        peer->peer_disk = self->stored_disk;
-        lose_connection(peer);
-    }
     drbd_disconnect(move);
     self->role = ROLE_NONE;
     self->disk = self->peer_disk = DISK_UNKNOWN;
     return true;
-}
-
-enum direction {
-    NO_RESYNC,
-    FROM_SELF,
-    FROM_PEER,
-    SPLIT_BRAIN,
-};
-
-static enum direction from(bool self)
-{
-    return self ? FROM_SELF : FROM_PEER;
-}
-
-/* drbd_uuid_compare and drbd_sync_handshake. Between two crashed primaries either may be chosen. */
-static enum direction compare(const struct node *self, const struct node *peer)
-{
-    if (!attached(self) || !attached(peer))
-        return NO_RESYNC;
-    if ((self->disk == DISK_INCONSISTENT) != (peer->disk == DISK_INCONSISTENT))
-        return from(peer->disk == DISK_INCONSISTENT);
-    if (self->generation == GENERATION_OWN && peer->generation == GENERATION_OWN)
-        return self->discard == peer->discard ? SPLIT_BRAIN : from(peer->discard);
-    if (self->generation == GENERATION_OWN || peer->generation == GENERATION_OWN)
-        return from(self->generation == GENERATION_OWN);
-    if (self->generation != peer->generation)
-        return from(self->generation == GENERATION_LEFT_OVER);
-    if (!self->crashed && !peer->crashed)
-        return NO_RESYNC;
-    if (self->role == ROLE_PRIMARY || peer->role == ROLE_PRIMARY)
-        return from(self->role == ROLE_PRIMARY);
-    return from(self->crashed);
-}
-
-static void join(struct node *node, const struct node *peer, bool source, bool target)
-{
-    node->connection = CONNECTION_CONNECTED;
-    node->peer_role = peer->role;
-    node->frozen = false;
-    node->replication = source   ? REPLICATION_SOURCE
-                        : target ? REPLICATION_BEFORE_TARGET
-                                 : REPLICATION_ESTABLISHED;
-    node->capped = target;
-    if (node->disk >= DISK_OUTDATED)
-        node->disk = target ? DISK_OUTDATED : DISK_UP_TO_DATE;
-    node->peer_disk = peer->disk < DISK_OUTDATED ? peer->disk : source ? DISK_CONSISTENT : DISK_UP_TO_DATE;
-}
-
-static void join_both(struct move *move, enum direction direction)
-{
-    join(move->self, move->peer, direction == FROM_SELF, direction == FROM_PEER);
-    join(move->peer, move->self, direction == FROM_PEER, direction == FROM_SELF);
-}
-
-static bool same_generation(const struct node *a, const struct node *b)
-{
-    return a->generation != GENERATION_OWN && b->generation != GENERATION_OWN;
 }
 
 static bool accepts(const struct node *node, const struct node *peer, bool target)
@@ -228,17 +78,8 @@ static bool accepts(const struct node *node, const struct node *peer, bool targe
     const struct task *agent = &node->tasks[AGENT];
     bool promoting = agent->pc >= FENCE_LOOK && agent->pc <= FENCE_EXIT && !agent->guard;
     /* A promotion holds DRBD's state mutex while its hook runs. */
-    if (node->connection != CONNECTION_TRYING || promoting)
-        return false;
-    if (node->tasks[HOOK].pc != IDLE && node->tasks[OLD_HOOK].pc != IDLE)
-        return false;
-    if (node->role != ROLE_PRIMARY)
-        return true;
-    if (peer->role == ROLE_PRIMARY || (target && node->disk >= DISK_CONSISTENT))
-        return false;
-    return attached(node) ||
-           (peer->disk >= DISK_OUTDATED && (node->exposed == EXPOSED_PEERS ||
-                                            (node->exposed == EXPOSED_OWN && same_generation(node, peer))));
+    return !promoting && (node->tasks[HOOK].pc == IDLE || node->tasks[OLD_HOOK].pc == IDLE) &&
+           drbd84_accepts(&node->drbd, &peer->drbd, target);
 }
 
 /* A hook that is between two tries ends, or does what the next hook does as well. */
@@ -265,7 +106,7 @@ const char *drbd_handshake(struct move *move)
     struct node *peer = move->peer;
     if (self->connection != CONNECTION_TRYING)
         return NULL;
-    enum direction direction = compare(self, peer);
+    enum direction direction = drbd84_compare(&self->drbd, &peer->drbd);
     if (direction == FROM_PEER || !may_meet(move, direction))
         return NULL;
     if (direction == SPLIT_BRAIN) {
@@ -275,7 +116,7 @@ const char *drbd_handshake(struct move *move)
         self->discard = peer->discard = false;
         return "DRBD finds a split brain";
     }
-    join_both(move, direction);
+    drbd84_join_both(&self->drbd, &peer->drbd, direction);
     disown_hook(self);
     disown_hook(peer);
     move->shared->linked = true;
@@ -285,10 +126,10 @@ const char *drbd_handshake(struct move *move)
 const char *drbd_half_handshake(struct move *move)
 {
     struct node *peer = move->peer;
-    enum direction direction = compare(move->self, peer);
+    enum direction direction = drbd84_compare(&move->self->drbd, &peer->drbd);
     if (direction == SPLIT_BRAIN || !may_meet(move, direction))
         return NULL;
-    join(move->self, peer, direction == FROM_SELF, direction == FROM_PEER);
+    drbd84_join(&move->self->drbd, &peer->drbd, direction == FROM_SELF, direction == FROM_PEER);
     disown_hook(move->self);
     unsigned broker = peer->broker;
     disown_hook(peer);
@@ -297,33 +138,6 @@ const char *drbd_half_handshake(struct move *move)
         go(&peer->tasks[HOOK], FENCE_LOOK);
     }
     return "FAULT: DRBD connects on this side, and the link fails before it does on the other";
-}
-
-bool drbd_attach(struct move *move)
-{
-    struct node *self = move->self;
-    if (attached(self))
-        return true;
-    /* Where no current disk is left to compare with, only the data that was last exposed may come back. */
-    bool other_data = self->exposed != EXPOSED_OWN ||
-                      (self->peer_role == ROLE_PRIMARY && move->peer->generation == GENERATION_OWN);
-    if ((connected(self) && !move->shared->linked) || (other_data && self->peer_disk != DISK_UP_TO_DATE))
-        return false;
-    self->disk = self->stored_disk;
-    if (connected(self)) {
-        enum direction direction = compare(self, move->peer);
-        if (direction == SPLIT_BRAIN || (direction == FROM_SELF && move->peer->role == ROLE_PRIMARY)) {
-            self->disk = DISK_DISKLESS;
-            return false;
-        }
-        join_both(move, direction);
-        return true;
-    }
-    if (self->stored_peer_outdated)
-        self->peer_disk = DISK_OUTDATED;
-    if (self->disk == DISK_CONSISTENT && self->peer_disk == DISK_OUTDATED)
-        self->disk = DISK_UP_TO_DATE;
-    return true;
 }
 
 /* What both before-resync hooks do. */
@@ -340,15 +154,11 @@ static const char *resync_as_source(struct move *move)
     if (!move->shared->linked)
         return NULL;
     if (move->peer->replication == REPLICATION_ESTABLISHED) {
-        self->replication = REPLICATION_ESTABLISHED;
-        self->peer_disk = DISK_UP_TO_DATE;
-        self->generation = GENERATION_SHARED;
+        drbd84_end_as_source(&self->drbd);
         return "DRBD learns that the resync is over";
     }
     forget_the_past(move);
-    self->peer_disk = DISK_INCONSISTENT;
-    if (self->generation == GENERATION_SHARED)
-        self->generation = GENERATION_LEFT_OVER;
+    drbd84_begin_as_source(&self->drbd);
     return "before-resync-source runs; DRBD now takes the peer for Inconsistent";
 }
 
@@ -363,9 +173,7 @@ static const char *prepare_target(struct move *move)
             peer->generation == GENERATION_SHARED || peer->yielded ||
             (peer->tasks[AGENT].forced && kept(move, GUARD_FORCE_ENDS)))
             return NULL;
-        self->generation = GENERATION_SHARED;
-        peer->generation = GENERATION_OWN;
-        self->stage = STAGE_RENAMED;
+        drbd84_rename(&self->drbd, &peer->drbd);
         return "DRBD takes the resync's generation identifier";
     case STAGE_RENAMED:
         self->stage = STAGE_MARKED;
@@ -374,9 +182,8 @@ static const char *prepare_target(struct move *move)
         if (self->complete && !peer->complete)
             move->shared->violation = VIOLATION_OVERWRITTEN;
         forget_the_past(move);
-        self->fenced = self->complete = false;
-        self->disk = DISK_INCONSISTENT;
-        self->replication = REPLICATION_TARGET;
+        self->fenced = false;
+        drbd84_begin_as_target(&self->drbd);
         return "the resync begins to overwrite this copy";
     }
 }
@@ -390,9 +197,6 @@ const char *drbd_resync(struct move *move)
         return prepare_target(move);
     if (self->replication != REPLICATION_TARGET || !move->shared->linked)
         return NULL;
-    self->replication = REPLICATION_ESTABLISHED;
-    self->disk = DISK_UP_TO_DATE;
-    self->complete = move->peer->complete;
-    move->peer->generation = GENERATION_LEFT_OVER;
+    drbd84_end_as_target(&self->drbd, &move->peer->drbd);
     return "the resync ends here";
 }

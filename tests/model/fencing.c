@@ -85,8 +85,6 @@ static enum fence_verdict decide(struct move *move, enum fence_answer answer)
     struct replica state = drbd_seen(move->task);
     bool forced = move->self->tasks[AGENT].forced;
     bool behind = move->self->behind && kept(move, GUARD_BEHIND_BARS);
-    if (!kept(move, GUARD_UP_TO_DATE) && state.disk == DISK_CONSISTENT)
-        state.disk = DISK_UP_TO_DATE;
     enum fence_verdict verdict = witness_fence(&state, answer, behind, forced).verdict;
     if (verdict == VERDICT_CLAIM && !kept(move, GUARD_CLAIM))
         verdict = fence_decide(&state, answer, false, forced).verdict;
@@ -103,7 +101,7 @@ static const char *hook_exits(struct move *move)
         self->peer_disk = move->task->answer == ANSWER_INCONSISTENT ? DISK_INCONSISTENT : DISK_OUTDATED;
         self->frozen = false;
     } else {
-        drbd_outdate(self);
+        drbd84_outdate(&self->drbd);
     }
     if (self->role == ROLE_NONE)
         self->peer_disk = DISK_UNKNOWN;
@@ -148,7 +146,7 @@ const char *fencing_try(struct move *move)
 /* partition_lead */
 bool fencing_lead(const struct node *node)
 {
-    struct replica state = drbd_view(node);
+    struct replica state = drbd84_view(&node->drbd);
     bool unclear = node->disk == DISK_CONSISTENT || (node->disk == DISK_UP_TO_DATE && !connected(node) &&
                                                      node->role == ROLE_SECONDARY && !replica_ahead(&state));
     if (node->role != ROLE_NONE && !unclear)
@@ -174,7 +172,7 @@ static void reply(struct move *move, enum fence_answer answer)
 static const char *take_request(struct move *move)
 {
     struct node *self = move->self;
-    struct replica state = drbd_view(self);
+    struct replica state = drbd84_view(&self->drbd);
     enum fence_answer answer =
         kept(move, GUARD_DISKLESS_SILENT) ? witness_respond(&state) : fence_respond(&state);
     bool out_already = answer == ANSWER_INCONSISTENT || self->disk == DISK_OUTDATED;
@@ -200,7 +198,7 @@ const char *fencing_take_request(struct move *move)
     if (!lock_free(move->self) || move->rules->no_requests)
         return NULL;
     if (move->choice == SLOTS) {
-        struct replica there = drbd_view(move->peer);
+        struct replica there = drbd84_view(&move->peer->drbd);
         return there.role == ROLE_PRIMARY && replica_ahead(&there) ? take_request(move) : NULL;
     }
     struct task *asker = &move->peer->tasks[move->choice];
@@ -231,7 +229,7 @@ const char *fencing_answer(struct move *move)
         return "answer: sets the mark";
     }
     self->fenced |= task->disk == DISK_UNKNOWN;
-    bool done = task->disk == DISK_UNKNOWN || drbd_outdate(self);
+    bool done = task->disk == DISK_UNKNOWN || drbd84_outdate(&self->drbd);
     reply(move, done ? ANSWER_OUTDATED : ANSWER_UNCONFIRMED);
     return done ? "answer: outdates its copy and confirms" : "answer: cannot outdate its copy";
 }

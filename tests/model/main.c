@@ -54,22 +54,10 @@ static bool check_whole(const struct options *options)
            check_protocol((struct rules){0}, options->wild_faults);
 }
 
-static bool check_redundant(enum safeguard safeguard, const struct options *options)
-{
-    struct outcome outcome =
-        search_safety((struct rules){.removed = safeguard, .calm = true}, options->faults, options->trace);
-    printf("  %-4s %-16s %s\n%24sredundant: without it, %s in %zu states\n",
-           outcome.violation ? "FAIL" : "ok", SAFEGUARDS[safeguard].name, SAFEGUARDS[safeguard].rule, "",
-           violation_text(outcome.violation), outcome.states);
-    return outcome.violation == VIOLATION_NONE;
-}
-
 static bool check_removal(enum safeguard safeguard, const struct options *options)
 {
     const struct safeguard_entry *entry = &SAFEGUARDS[safeguard];
     struct rules rules = {.calm = true, .script = options->script != NULL ? options->script : entry->script};
-    if (rules.script == NULL)
-        return check_redundant(safeguard, options);
     int faults = (int)strlen(rules.script);
     rules.removed = safeguard;
     rules.only_data = !entry->partition_only;

@@ -1,19 +1,9 @@
 /* The clients' writes, and what must hold in every state. */
 #include "tests/model/world.h"
 
-/* Until a resync has begun, its source only notes in the bitmap what it writes. */
-static bool writes_to_peer(const struct node *node)
-{
-    return connected(node) && (node->peer_disk == DISK_UP_TO_DATE || node->peer_disk == DISK_INCONSISTENT);
-}
-
 static bool completes_writes(const struct world *world, const struct node *node)
 {
-    if (node->role != ROLE_PRIMARY || node->frozen || node->released || node->on_trial)
-        return false;
-    if (!writes_to_peer(node))
-        return node->disk == DISK_UP_TO_DATE;
-    return world->shared.linked && (node->disk == DISK_UP_TO_DATE || node->peer_disk == DISK_UP_TO_DATE);
+    return !node->released && !node->on_trial && drbd84_writable(&node->drbd, world->shared.linked);
 }
 
 bool oracle_serving(const struct world *world, int node)
@@ -25,9 +15,9 @@ const char *client_write(struct move *move)
 {
     if (!oracle_serving(move->world, move->id - 1))
         return NULL;
-    struct node *missed = !attached(move->self)         ? move->self
-                          : !writes_to_peer(move->self) ? move->peer
-                                                        : NULL;
+    struct node *missed = !attached(move->self)                       ? move->self
+                          : !drbd84_writes_to_peer(&move->self->drbd) ? move->peer
+                                                                      : NULL;
     if (missed == NULL || !missed->complete)
         return NULL;
     missed->complete = false;
@@ -39,14 +29,14 @@ static bool finds_partition(const struct node *node, const struct node *peer)
 {
     if (connected(node) || connected(peer) || !peer->powered || node->yielded || peer->yielded)
         return false;
-    struct replica state = drbd_view(node);
+    struct replica state = drbd84_view(&node->drbd);
     return replica_ahead(&state) && fencing_lead(peer);
 }
 
 static enum violation check_node(const struct world *world, const struct node *node, const struct node *peer)
 {
     if (completes_writes(world, node)) {
-        bool reads_peer = node->disk != DISK_UP_TO_DATE && writes_to_peer(node);
+        bool reads_peer = node->disk != DISK_UP_TO_DATE && drbd84_writes_to_peer(&node->drbd);
         if (completes_writes(world, peer))
             return VIOLATION_TWO_WRITERS;
         if (!(reads_peer ? peer : node)->complete)

@@ -172,7 +172,7 @@ bool ownership_fall_behind(struct move *move, enum safeguard reason)
 
 static bool peer_says_in_sync(const struct move *move)
 {
-    struct replica state = drbd_view(move->peer);
+    struct replica state = drbd84_view(&move->peer->drbd);
     return !move->rules->no_requests && replica_in_sync(&state);
 }
 
@@ -183,7 +183,7 @@ const char *ownership_catch_up(struct move *move)
     struct node *self = move->self;
     if (!self->behind || (move->choice == 1 && self->catch_up != CATCH_UP_ASK))
         return NULL;
-    struct replica state = drbd_view(self);
+    struct replica state = drbd84_view(&self->drbd);
     switch (self->catch_up) {
     case CATCH_UP_IDLE:
         if (!witness_vouches(&state, true))
@@ -212,10 +212,10 @@ static const char *send_release(struct move *move, int64_t epoch)
 static const char *find_duty(struct move *move)
 {
     struct node *self = move->self;
-    struct replica state = drbd_view(self);
+    struct replica state = drbd84_view(&self->drbd);
     struct witness_record record = record_of(move->world);
     enum witness_duty duty = witness_duty(&state, &record, move->id);
-    if (duty == DUTY_TAKE && kept(move, GUARD_TAKE) && send_claim(move))
+    if (duty == DUTY_TAKE && send_claim(move))
         return "tend: writes alone, and sends a claim";
     if (duty != DUTY_RELEASE || self->duty != TEND_IDLE ||
         move->shared->releases_under_way & 1U << record.epoch)

@@ -19,16 +19,10 @@ void promotion_hook_ended(struct move *move, bool granted)
     bool forced = move->task->overriding;
     /* DRBD notes that the peer is out even so, and a disk that returns then looks as if it were ahead. */
     move->shared->excused |= granted && !attached(self);
-    if (self->disk < (forced ? DISK_OUTDATED : DISK_CONSISTENT) || (!granted && !forced)) {
+    if (!drbd84_finish_promotion(&self->drbd, &move->peer->drbd, granted, forced))
         go(move->task, IDLE);
-        return;
-    }
-    if (!granted)
-        self->peer_disk = DISK_OUTDATED;
-    if (forced && self->disk != DISK_UP_TO_DATE)
-        drbd_new_generation(move);
-    self->disk = DISK_UP_TO_DATE;
-    become_primary(move);
+    else
+        become_primary(move);
 }
 
 /* drbd_set_role */
@@ -68,8 +62,7 @@ static bool seek_leave(struct move *move)
     }
     if (move->self->behind && kept(move, GUARD_BEHIND_BARS))
         return false;
-    if (!witness_guards_promotion(&state) ||
-        !kept(move, replicating ? GUARD_PROMOTION_CONNECTED : GUARD_PROMOTION_ALONE)) {
+    if (!witness_guards_promotion(&state) || (!replicating && !kept(move, GUARD_PROMOTION_ALONE))) {
         go(task, PROMOTE_PRIMARY);
         return true;
     }
@@ -112,7 +105,7 @@ const char *promotion_force(struct move *move)
 static const char *recheck_after_promote(struct move *move)
 {
     struct node *self = move->self;
-    struct replica state = drbd_view(self);
+    struct replica state = drbd84_view(&self->drbd);
     bool current =
         self->disk == DISK_UP_TO_DATE && !self->frozen && !(self->behind && kept(move, GUARD_BEHIND_BARS));
     if (!current && kept(move, GUARD_LOOK_AGAIN)) {

@@ -25,7 +25,7 @@ const char *replica_starting(struct move *move)
     struct task *task = move->task;
     switch (task->pc) {
     case START_ATTACH:
-        go(task, drbd_attach(move) ? START_LOOK : IDLE);
+        go(task, drbd84_attach(&self->drbd, &move->peer->drbd, move->shared->linked) ? START_LOOK : IDLE);
         return task->pc == IDLE ? "start: the disk does not attach" : "start: attaches the disk";
     case START_LOOK:
         if (connected(self) || self->role == ROLE_PRIMARY || (self->disk == DISK_UP_TO_DATE && !self->fenced))
@@ -36,7 +36,7 @@ const char *replica_starting(struct move *move)
         go(task, START_OUTDATE);
         return ownership_fall_behind(move, GUARD_BEHIND_ATTACH) ? "start: sets the mark" : NULL;
     default:
-        if (self->fenced && !drbd_outdate(self)) {
+        if (self->fenced && !drbd84_outdate(&self->drbd)) {
             go(task, IDLE);
             return "start: cannot outdate the disk";
         }
@@ -124,7 +124,7 @@ static const char *step_down(struct move *move)
     self->role = ROLE_SECONDARY;
     self->broker = BROKER_NONE;
     self->mounted = self->released = self->on_trial = false;
-    if (outdate && !connected(self) && !drbd_outdate(self))
+    if (outdate && !connected(self) && !drbd84_outdate(&self->drbd))
         return "let go: becomes secondary, and cannot outdate its copy";
     if (reconnect)
         drbd_connect(move);
@@ -151,9 +151,7 @@ const char *replica_release(struct move *move)
         return "release: disconnects, and yields if it has no writes of its own";
     case RELEASE_RESUME:
         self->released |= self->frozen;
-        if (self->frozen && !attached(self))
-            self->exposed = EXPOSED_NEITHER;
-        self->frozen = false;
+        drbd84_resume_io(&self->drbd);
         task->pc = RELEASE_STEP_DOWN;
         return "release: resume-io";
     default:

@@ -9,11 +9,9 @@ enum safeguard {
     GUARD_CLAIM,
     GUARD_COMPARE,
     GUARD_NEW_EPOCH,
-    GUARD_UP_TO_DATE,
     GUARD_NO_RECORD,
     GUARD_RECORD_FIRST,
     GUARD_RELEASE_WORD,
-    GUARD_TAKE,
     GUARD_BEHIND_BARS,
     GUARD_BEHIND_RESYNC,
     GUARD_BEHIND_ATTACH,
@@ -22,7 +20,6 @@ enum safeguard {
     GUARD_MARK_LOCK,
     GUARD_DISKLESS_SILENT,
     GUARD_PROMOTION_ALONE,
-    GUARD_PROMOTION_CONNECTED,
     GUARD_DURABLE_CONFIRM,
     GUARD_FRESH_READ,
     GUARD_KILL_FIRST,
@@ -49,7 +46,7 @@ struct safeguard_entry {
     const char *name;
     int hole; /* 1 to 5, or 0 for the record's own rules */
     const char *rule;
-    const char *script;  /* faults that show the need for it, as in struct rules; NULL if it is redundant */
+    const char *script;  /* faults that show the need for it, as in struct rules */
     bool partition_only; /* it prevents a partition, and for the others only worse counts */
 };
 

@@ -1,15 +1,15 @@
 /* The state of a pair and its witness, and the steps that change it.
  *
- * Every decision is made by the product's core/witness_rules.c and core/fence_rules.c. The procedures around
- * them are restated here, cut into steps wherever something else could tell the difference. Any step that is
- * possible may come next, so a procedure can pause anywhere for any time. A step that could only make a
- * procedure give up earlier is left out. */
+ * README.md says how they map to the product. Its procedures are cut into steps wherever something else could
+ * tell the difference. Any step that is possible may come next, so a procedure can pause anywhere for any
+ * time. A step that could only make a procedure give up earlier is left out. */
 #ifndef MQHA_TESTS_MODEL_WORLD_H
 #define MQHA_TESTS_MODEL_WORLD_H
 
 #include <stddef.h>
 
 #include "core/witness_rules.h"
+#include "tests/drbd84/drbd84.h"
 #include "tests/model/safeguards.h"
 
 /* The next step of a procedure. */
@@ -62,27 +62,6 @@ struct task {
     unsigned unused : 5;
 };
 
-/* A disk's generation identifiers, relative to the other's. */
-enum generation {
-    GENERATION_SHARED,
-    GENERATION_OWN,
-    GENERATION_LEFT_OVER, /* the same current one, and a bitmap one that stops DRBD from starting another */
-};
-
-/* The generation that a primary without a disk has shown to its file system. */
-enum exposed {
-    EXPOSED_OWN,
-    EXPOSED_PEERS,
-    EXPOSED_NEITHER,
-};
-
-/* How far the target is before the first block of a resync. */
-enum stage {
-    STAGE_BITMAPS,
-    STAGE_RENAMED,
-    STAGE_MARKED,
-};
-
 enum broker {
     BROKER_NONE,
     BROKER_SERVING,
@@ -98,11 +77,8 @@ enum epoch {
 };
 
 struct node {
-    /* DRBD, as this side sees it. */
-    unsigned powered : 1, role : 2, peer_role : 2, disk : 3, peer_disk : 3, connection : 2, replication : 3;
-    unsigned frozen : 1, discard : 1, stage : 2, exposed : 2;
-    /* Its metadata. */
-    unsigned stored_disk : 3, stored_peer_outdated : 1, generation : 2, crashed : 1;
+    DRBD84_MEMBERS;
+    unsigned powered : 1;
     /* The durable marks. */
     unsigned behind : 1, fenced : 1, yielded : 1;
 
@@ -113,11 +89,9 @@ struct node {
     unsigned owner : 1;
     unsigned claims_under_way : 3; /* a bit for each epoch that one names */
     /* Known only to the checker. */
-    unsigned complete : 1; /* its disk holds every acknowledged write */
     unsigned released : 1; /* a primary that was thawed without the right to write */
     unsigned on_trial : 1; /* a primary whose promotion has not passed its last check */
-    unsigned capped : 1;   /* Outdated for a resync that has not begun, and not marked since */
-    unsigned unused : 14;
+    unsigned unused : 12;
 
     struct task tasks[SLOTS];
 };
@@ -211,23 +185,11 @@ bool world_apply(const struct rules *rules, const struct world *world, int node,
                  struct successor *next);
 
 /* drbd.c */
-static inline bool connected(const struct node *node)
-{
-    return node->connection == CONNECTION_CONNECTED;
-}
-static inline bool attached(const struct node *node)
-{
-    return node->disk >= DISK_INCONSISTENT;
-}
-struct replica drbd_view(const struct node *node);
 void drbd_look(const struct node *node, struct task *task);
 struct replica drbd_seen(const struct task *task);
 void drbd_settle(struct world *world);
-void drbd_new_generation(struct move *move);
 void drbd_disconnect(struct move *move);
 void drbd_connect(struct move *move);
-bool drbd_attach(struct move *move);
-bool drbd_outdate(struct node *node);
 bool drbd_down(struct move *move);
 step_fn drbd_notice, drbd_handshake, drbd_half_handshake, drbd_resync;
 
