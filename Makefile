@@ -39,14 +39,14 @@ MAIN_mqha-notify = agent/addons/notify/main.c
 MAIN_mqha-web = agent/addons/web/main.c
 MAIN_mqha-contend = agent/addons/contend/main.c
 MAIN_mqha-hook = kmod-hooks/hook.c
-MAIN_mqha-router = agent/addons/router/main.c
+MAIN_mqha-router = agent/addons/router/proxy/main.c
 MAIN_router = resource-agents/router.c
 MAIN_replica = resource-agents/replica.c
 MAIN_broker = resource-agents/broker.c
 include packaging/contents.mk
 PROGRAMS = $(call programs,$(SUBPACKAGES))
 
-SOURCES = $(wildcard agent/*/*.c agent/*/*/*.c resource-agents/*.c kmod-hooks/*.c)
+SOURCES = $(wildcard agent/*/*.c agent/*/*/*.c agent/*/*/*/*.c resource-agents/*.c kmod-hooks/*.c)
 LIBRARY_SOURCES = $(filter-out $(foreach program,$(PROGRAMS),$(MAIN_$(program))),$(SOURCES))
 
 .PHONY: all clean FORCE

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "addons/router/balance.h"
+#include "addons/router/proxy/stomp.h"
 #include "addons/router/rules_file.h"
-#include "addons/router/stomp.h"
 #include "tests/fuzz/property.h"
 
 void property_routing(const struct input *input)

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "addons/router/stomp.h"
+#include "addons/router/proxy/stomp.h"
 #include "tests/unit/check.h"
 
 #define BYTES(literal) literal, sizeof(literal) - 1

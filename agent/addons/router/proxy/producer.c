@@ -1,4 +1,4 @@
-#include "addons/router/producer.h"
+#include "addons/router/proxy/producer.h"
 
 #include <errno.h>
 #include <stdlib.h>

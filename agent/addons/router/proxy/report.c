@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "addons/router/router.h"
+#include "addons/router/proxy/router.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"

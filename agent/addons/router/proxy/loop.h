@@ -1,6 +1,6 @@
 /* The router's event loop, on epoll, and its sockets. None of them blocks. */
-#ifndef MQHA_ADDONS_ROUTER_LOOP_H
-#define MQHA_ADDONS_ROUTER_LOOP_H
+#ifndef MQHA_ADDONS_ROUTER_PROXY_LOOP_H
+#define MQHA_ADDONS_ROUTER_PROXY_LOOP_H
 
 #include <sys/epoll.h>
 

@@ -2,11 +2,11 @@
  * login. A frame stays in the producer's buffer until a broker's has room, and while it stays nothing more is
  * read: that is the back-pressure, and what lets a frame take another channel if the first cannot be opened.
  * A frame that has left is never sent again. */
-#ifndef MQHA_ADDONS_ROUTER_PRODUCER_H
-#define MQHA_ADDONS_ROUTER_PRODUCER_H
+#ifndef MQHA_ADDONS_ROUTER_PROXY_PRODUCER_H
+#define MQHA_ADDONS_ROUTER_PROXY_PRODUCER_H
 
-#include "addons/router/router.h"
-#include "addons/router/stomp.h"
+#include "addons/router/proxy/router.h"
+#include "addons/router/proxy/stomp.h"
 
 #define PRODUCER_ID_MAX 256 /* of a receipt or a transaction */
 #define PRODUCER_RECEIPTS_MAX 1024

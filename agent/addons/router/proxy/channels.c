@@ -2,7 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "addons/router/router.h"
+#include "addons/router/proxy/router.h"
 #include "addons/router/rules_file.h"
 #include "base/log.h"
 

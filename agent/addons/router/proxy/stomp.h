@@ -1,6 +1,6 @@
 /* STOMP 1.2 frames, found in place: nothing is copied, and a frame can be passed on as it came. */
-#ifndef MQHA_ADDONS_ROUTER_STOMP_H
-#define MQHA_ADDONS_ROUTER_STOMP_H
+#ifndef MQHA_ADDONS_ROUTER_PROXY_STOMP_H
+#define MQHA_ADDONS_ROUTER_PROXY_STOMP_H
 
 #include "base/error.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "addons/router/producer.h"
+#include "addons/router/proxy/producer.h"
 
 #define DIAL_DEADLINE_MS 4000
 #define GREETING_DEADLINE_MS 30000

@@ -1,10 +1,10 @@
 /* mqha-router's state, and its parts. It is one thread, and stores no message. */
-#ifndef MQHA_ADDONS_ROUTER_ROUTER_H
-#define MQHA_ADDONS_ROUTER_ROUTER_H
+#ifndef MQHA_ADDONS_ROUTER_PROXY_ROUTER_H
+#define MQHA_ADDONS_ROUTER_PROXY_ROUTER_H
 
 #include "addons/router/balance.h"
-#include "addons/router/buffer.h"
-#include "addons/router/loop.h"
+#include "addons/router/proxy/buffer.h"
+#include "addons/router/proxy/loop.h"
 #include "base/json.h"
 #include "core/catalogue.h"
 

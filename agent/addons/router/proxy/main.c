@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "addons/router/ipvs.h"
+#include "addons/router/proxy/router.h"
 #include "addons/router/resource.h"
 #include "addons/router/return_path.h"
-#include "addons/router/router.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"

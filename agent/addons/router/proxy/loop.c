@@ -1,4 +1,4 @@
-#include "addons/router/loop.h"
+#include "addons/router/proxy/loop.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "addons/router/producer.h"
+#include "addons/router/proxy/producer.h"
 
 #define BEAT_MIN_MS 1000
 

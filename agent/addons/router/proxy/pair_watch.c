@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "addons/router/router.h"
+#include "addons/router/proxy/router.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/paths.h"

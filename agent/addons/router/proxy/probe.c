@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "addons/router/router.h"
+#include "addons/router/proxy/router.h"
 #include "system/broker/profile.h"
 #include "system/net/interfaces.h"
 #include "system/net/routes.h"

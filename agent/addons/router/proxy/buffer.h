@@ -1,6 +1,6 @@
 /* A queue of bytes. It holds no memory while it is empty; its users bound it. All zeros is empty. */
-#ifndef MQHA_ADDONS_ROUTER_BUFFER_H
-#define MQHA_ADDONS_ROUTER_BUFFER_H
+#ifndef MQHA_ADDONS_ROUTER_PROXY_BUFFER_H
+#define MQHA_ADDONS_ROUTER_PROXY_BUFFER_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,4 +1,4 @@
-#include "addons/router/buffer.h"
+#include "addons/router/proxy/buffer.h"
 
 #include <errno.h>
 #include <stdlib.h>

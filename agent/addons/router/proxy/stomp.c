@@ -1,4 +1,4 @@
-#include "addons/router/stomp.h"
+#include "addons/router/proxy/stomp.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "addons/router/ipvs.h"
+#include "addons/router/proxy/router.h"
 #include "addons/router/return_path.h"
-#include "addons/router/router.h"
 #include "system/net/interfaces.h"
 
 bool connections_open(struct router *router, struct error *err)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "addons/router/producer.h"
+#include "addons/router/proxy/producer.h"
 
 #define DETAIL_MAX 2000
 
