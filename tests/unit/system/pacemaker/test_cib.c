@@ -253,7 +253,7 @@ TEST(fencing_is_on_unless_it_is_switched_off)
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s", rows[i].options);
         read_parts((struct parts){.options = rows[i].options});
-        CHECK_INT(facts.stonith, rows[i].stonith);
+        CHECK_INT(facts.stonith, rows[i].fencing);
     }
 }
 
