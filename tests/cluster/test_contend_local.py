@@ -187,7 +187,7 @@ def test_refusals_reports_and_configuration(machines):
                                     (f"--deadline 2 {QM}", 2, "from 4 to 600")):
         refused(outsider.ask("", arguments, check=False), status, part)
     refused(standby.ask("", QM, check=False), 4, "already runs")
-    refused(standby.ask("handover", "nobody", check=False), 3, "no standby")
+    refused(standby.ask("handover", "nobody", check=False), 3, "not a standby")
     refused(standby.ask("apply", check=False), 4, f"run this on {primary}")
     refused(primary.ask("address", "10.99.0.1 eth0", check=False), 2, "subnet")
     refused(Contender(hosts[2], as_user=NOBODY).ask("", QM, check=False), 4, "cannot be trusted")

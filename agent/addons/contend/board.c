@@ -7,7 +7,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "addons/contend/contender.h"
 #include "addons/contend/slot.h"
 #include "base/file.h"
 

@@ -3,15 +3,15 @@
 #ifndef MQHA_ADDONS_CONTEND_BOARD_H
 #define MQHA_ADDONS_CONTEND_BOARD_H
 
+#include "addons/contend/contender.h"
 #include "addons/contend/lease.h"
-#include "base/json.h"
 
 #define BOARD_MEMBERS_MAX 256
 
 struct text board_heartbeat_path(const char *directory);
 struct text board_member_path(const char *directory, const char *node);
 
-/* All zero unless it is whole. */
+/* All zero unless every member is valid. */
 struct lease_record board_record_from_json(const json_t *object);
 json_t *board_record_to_json(const struct lease_record *record);
 
@@ -44,5 +44,9 @@ bool board_write_addresses(const char *directory, const struct board_addresses *
 
 /* How full its file system is, or 0. */
 int board_percent_used(const char *directory);
+
+/* The status object that docs/shared-directory.md describes. The heartbeat's age comes from a contender on
+ * this machine. Without one, and with `watch`, this waits up to two intervals to see a heartbeat itself. */
+json_t *summary_take(const struct contender *contender, bool watch, struct error *err);
 
 #endif

@@ -15,7 +15,7 @@ struct text boottime_id(void);
 /* A timer on which the kernel sends this process a signal. SIGKILL ends even one that is stopped. */
 bool boottime_alarm(timer_t *timer, int signal_number, struct error *err);
 
-/* 0 calls it off. */
+/* 0 cancels it. */
 void boottime_alarm_at(timer_t timer, int64_t when);
 
 #endif

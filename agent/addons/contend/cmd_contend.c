@@ -18,7 +18,7 @@
 #include "programs/cli/await.h"
 #include "programs/cli/terminal.h"
 
-#define FOUNDING_MS 30000
+#define CREATION_MS 30000
 #define ADOPTION_MS (13 * 60 * 60 * 1000)
 
 bool contend_bounded(operation_fn *operation, const struct options *options, int work_ms, struct error *err)
@@ -34,12 +34,12 @@ bool contend_bounded(operation_fn *operation, const struct options *options, int
         bool done = operation(options, shared);
         _exit(fflush(stdout) != 0 || !done);
     }
-    int status = spawn_wait(child, work_ms + CONTEND_PATIENCE_MS);
+    int status = spawn_wait(child, work_ms + CONTEND_TIMEOUT_MS);
     *err = *shared;
     munmap(shared, sizeof *shared);
     if (status < 0)
         return FAIL(err, FAULT_TIMEOUT, "%s has not answered within %d s; check its server and its mount",
-                    text_printable(options->value[OPT_DIRECTORY]).s, (work_ms + CONTEND_PATIENCE_MS) / 1000);
+                    text_printable(options->value[OPT_DIRECTORY]).s, (work_ms + CONTEND_TIMEOUT_MS) / 1000);
     return status == 0;
 }
 
@@ -77,7 +77,7 @@ static bool check_directory(const char *directory, struct error *err)
     return trust_verdict(findings, err);
 }
 
-static bool found(const struct options *options, struct contender *contender, int port, struct error *err)
+static bool create(const struct options *options, struct contender *contender, int port, struct error *err)
 {
     struct qm *qm = &contender->qm;
     struct profile profile;
@@ -96,8 +96,8 @@ static bool found(const struct options *options, struct contender *contender, in
     return true;
 }
 
-static bool agree(const struct options *options, const struct contender *contender, int port,
-                  struct error *err)
+static bool check_agreement(const struct options *options, const struct contender *contender, int port,
+                            struct error *err)
 {
     const struct qm *qm = &contender->qm;
     if (port != 0 && port != qm->port)
@@ -119,24 +119,24 @@ static bool enrol(const struct options *options, struct error *err)
         (GIVEN(options, OPT_PORT) && !qm_parse_port(options->value[OPT_PORT], &port, err)))
         return false;
     contender_occupy(&contender, "");
-    /* Never made here: on a mount point that is bare just now, that would found a second queue manager. */
+    /* Never made here: if the file system is not mounted now, that would create a second queue manager. */
     if (!slot_refresh(contender.directory.s, err))
         return FAIL(err, FAULT_NOT_FOUND, "%s; make it or mount it first", err->text);
     if (!check_directory(contender.directory.s, err))
         return false;
     if (!enrolment_load(&contender, err)) {
-        if (err->kind != FAULT_NOT_FOUND || !found(options, &contender, port, err))
+        if (err->kind != FAULT_NOT_FOUND || !create(options, &contender, port, err))
             return false;
     } else if (GIVEN(options, OPT_HOME) || GIVEN(options, OPT_USER) || GIVEN(options, OPT_MEMORY) ||
                GIVEN(options, OPT_ENVIRONMENT) || GIVEN(options, OPT_ENVIRONMENT_FILE) ||
                GIVEN(options, OPT_ADOPT)) {
         warn("%s exists, so --home, --user, --memory, --env, --env-file and --adopt change nothing; see "
-             "'mqha contend "
-             "config'",
+             "'mqha contend config'",
              contender.qm.name);
     }
     uid_t uid;
-    json_auto_t *setup = agree(options, &contender, port, err) ? config_applied(&contender.qm, err) : NULL;
+    json_auto_t *setup =
+        check_agreement(options, &contender, port, err) ? config_applied(&contender.qm, err) : NULL;
     return setup != NULL && enrolment_check_broker(&contender, setup, &uid, err) &&
            enrolment_remember(&contender, err);
 }
@@ -151,7 +151,7 @@ static bool reach(const struct options *options, struct error *err)
 static bool prepare(const struct options *options, struct contender *contender, struct error *err)
 {
     return describe(options, contender, err) && contend_bounded(reach, options, 0, err) &&
-           contend_bounded(enrol, options, GIVEN(options, OPT_ADOPT) ? ADOPTION_MS : FOUNDING_MS, err);
+           contend_bounded(enrol, options, GIVEN(options, OPT_ADOPT) ? ADOPTION_MS : CREATION_MS, err);
 }
 
 bool op_contend(const struct options *options, struct error *err)

@@ -9,9 +9,9 @@ operation_fn op_contend, op_contend_enable, op_contend_disable;
 operation_fn op_contend_status, op_contend_check, op_contend_uri, op_contend_events, op_contend_password;
 operation_fn op_contend_handover, op_contend_address, op_contend_dns, op_contend_config, op_contend_apply;
 
-/* Runs an operation in a process of its own, which is given up after that time and CONTEND_PATIENCE_MS: a
+/* Runs an operation in a process of its own, which is given up after that time and CONTEND_TIMEOUT_MS: a
  * directory that hangs lets no call return. */
-#define CONTEND_PATIENCE_MS 15000
+#define CONTEND_TIMEOUT_MS 15000
 bool contend_bounded(operation_fn *operation, const struct options *options, int work_ms, struct error *err);
 
 /* The queue manager that --dir holds, under the name that --node gives. Sets the tenancy. */

@@ -3,7 +3,6 @@
 
 #include "addons/contend/board.h"
 #include "addons/contend/cmd_contend.h"
-#include "addons/contend/standing.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/tenancy.h"
@@ -36,14 +35,14 @@ static bool await_successor(const struct contender *contender, int64_t epoch, co
     const char *name = contender->qm.name;
     int64_t deadline = clock_now() + AWAIT_BROKER_MS;
     do {
-        json_auto_t *standing = standing_take(contender, false, err);
-        if (standing == NULL)
+        json_auto_t *summary = summary_take(contender, false, err);
+        if (summary == NULL)
             return false;
-        const char *primary = json_text(standing, "primary");
-        if (json_int(standing, "epoch") > epoch && primary[0] != '\0' && !text_is(primary, wanted))
+        const char *primary = json_text(summary, "primary");
+        if (json_int(summary, "epoch") > epoch && primary[0] != '\0' && !text_is(primary, wanted))
             return FAIL(err, FAULT_FAILED, "%s has %s instead; 'mqha contend events %s' on %s says why",
                         primary, name, name, wanted);
-        if (json_int(standing, "epoch") > epoch && text_is(json_text(standing, "state"), "Running")) {
+        if (json_int(summary, "epoch") > epoch && text_is(json_text(summary, "state"), "Running")) {
             say("%s is running on %s.", name, wanted);
             return true;
         }
@@ -54,13 +53,13 @@ static bool await_successor(const struct contender *contender, int64_t epoch, co
 static bool hand_over(const struct options *options, struct error *err)
 {
     struct contender contender;
-    json_auto_t *standing =
-        contend_open(options, &contender, err) ? standing_take(&contender, false, err) : NULL;
-    if (standing == NULL)
+    json_auto_t *summary =
+        contend_open(options, &contender, err) ? summary_take(&contender, false, err) : NULL;
+    if (summary == NULL)
         return false;
     const char *name = contender.qm.name;
-    const char *primary = json_text(standing, "primary");
-    const json_t *standbys = json_object_get(standing, "standbys");
+    const char *primary = json_text(summary, "primary");
+    const json_t *standbys = json_object_get(summary, "standbys");
     const char *wanted =
         GIVEN(options, OPT_NODE) ? options->value[OPT_NODE] : json_string_value(json_array_get(standbys, 0));
     if (primary[0] == '\0')
@@ -72,11 +71,11 @@ static bool hand_over(const struct options *options, struct error *err)
     if (wanted == NULL)
         return FAIL(err, FAULT_REFUSED, "%s has no standby; start another contender first", name);
     if (!listed(standbys, wanted))
-        return FAIL(err, FAULT_NOT_FOUND, "%s is no standby of %s; 'mqha contend status' lists them", wanted,
-                    name);
+        return FAIL(err, FAULT_NOT_FOUND, "%s is not a standby of %s; 'mqha contend status' lists them",
+                    wanted, name);
     say("Handing %s over from %s to %s.", name, primary, wanted);
-    return board_ask_handover(contender.directory.s, json_int(standing, "epoch"), wanted, err) &&
-           await_successor(&contender, json_int(standing, "epoch"), wanted, err);
+    return board_ask_handover(contender.directory.s, json_int(summary, "epoch"), wanted, err) &&
+           await_successor(&contender, json_int(summary, "epoch"), wanted, err);
 }
 
 static bool look(const struct options *options, struct error *err)
@@ -99,11 +98,10 @@ bool op_contend_handover(const struct options *options, struct error *err)
 /* Takes the primary's place, which must be on this machine, and keeps other commands from it. */
 static bool open_primary(const struct options *options, struct contender *contender, struct error *err)
 {
-    json_auto_t *standing =
-        contend_open(options, contender, err) ? standing_take(contender, false, err) : NULL;
-    if (standing == NULL)
+    json_auto_t *summary = contend_open(options, contender, err) ? summary_take(contender, false, err) : NULL;
+    if (summary == NULL)
         return false;
-    const char *primary = json_text(standing, "primary");
+    const char *primary = json_text(summary, "primary");
     if (primary[0] == '\0')
         return FAIL(err, FAULT_REFUSED, "%s has no primary; start a contender first", contender->qm.name);
     TEXT_COPY(contender->node, primary);
@@ -119,12 +117,12 @@ static bool await_addresses(const struct contender *contender, const struct boar
 {
     int64_t deadline = clock_now() + AWAIT_SHORT_MS;
     do {
-        json_auto_t *standing = standing_take(contender, false, err);
-        const json_t *held = json_object_get(standing, "addresses");
-        bool done = standing != NULL && json_array_size(held) == (size_t)wanted->count;
+        json_auto_t *summary = summary_take(contender, false, err);
+        const json_t *held = json_object_get(summary, "addresses");
+        bool done = summary != NULL && json_array_size(held) == (size_t)wanted->count;
         for (int i = 0; done && i < wanted->count; i++)
             done = listed(held, endpoints_text(&wanted->each[i], 1).s);
-        if (done || (standing != NULL && json_text(standing, "primary")[0] == '\0'))
+        if (done || (summary != NULL && json_text(summary, "primary")[0] == '\0'))
             return true;
     } while (clock_retry(deadline, AWAIT_POLL_MS));
     return FAIL(err, FAULT_TIMEOUT, "the primary has not applied the change; see 'mqha contend status'");

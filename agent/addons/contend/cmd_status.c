@@ -1,57 +1,58 @@
 /* What any machine can tell of a queue manager in a shared directory. */
 #include "ops/status/cmd_status.h"
+#include "addons/contend/board.h"
 #include "addons/contend/cmd_contend.h"
-#include "addons/contend/standing.h"
 #include "addons/contend/trust.h"
 #include "base/file.h"
 #include "ha/service/cmd_service.h"
 #include "ha/service/volume_layout.h"
 #include "programs/cli/terminal.h"
 
-static void print_standing(const json_t *standing)
+static void print_summary(const json_t *summary)
 {
     size_t index;
     json_t *each;
-    say("QM(%s)  Status(%s)", json_text(standing, "name"), json_text(standing, "state"));
-    say_field("Broker:", "%s, port %d", json_text(standing, "broker"), (int)json_int(standing, "port"));
-    say_field("Directory:", "%s, %d%% full", json_text(standing, "directory"),
-              (int)json_int(standing, "directory_percent"));
-    if (json_text(standing, "primary")[0] != '\0')
-        say_field("Primary:", "%s, epoch %lld", json_text(standing, "primary"),
-                  (long long)json_int(standing, "epoch"));
+    say("QM(%s)  Status(%s)", json_text(summary, "name"), json_text(summary, "state"));
+    say_field("Broker:", "%s, port %d", json_text(summary, "broker"), (int)json_int(summary, "port"));
+    say_field("Directory:", "%s, %d%% full", json_text(summary, "directory"),
+              (int)json_int(summary, "directory_percent"));
+    if (json_text(summary, "primary")[0] != '\0')
+        say_field("Primary:", "%s, epoch %lld", json_text(summary, "primary"),
+                  (long long)json_int(summary, "epoch"));
     else
         say_field("Primary:", "None");
-    if (json_int(standing, "heartbeat_age_ms") > 0 || json_flag(standing, "heartbeat_age_exact"))
+    if (json_int(summary, "heartbeat_age_ms") > 0 || json_flag(summary, "heartbeat_age_exact"))
         say_field("Last heartbeat:", "%s%.1f s ago; interval %s s, deadline %s s",
-                  json_flag(standing, "heartbeat_age_exact") ? "" : "At least ",
-                  (double)json_int(standing, "heartbeat_age_ms") / 1000,
-                  contender_seconds(json_int(standing, "heartbeat_interval_ms")).s,
-                  contender_seconds(json_int(standing, "deadline_ms")).s);
-    if (json_array_size(json_object_get(standing, "standbys")) == 0)
+                  json_flag(summary, "heartbeat_age_exact") ? "" : "At least ",
+                  (double)json_int(summary, "heartbeat_age_ms") / 1000,
+                  contender_seconds(json_int(summary, "heartbeat_interval_ms")).s,
+                  contender_seconds(json_int(summary, "deadline_ms")).s);
+    if (json_array_size(json_object_get(summary, "standbys")) == 0)
         say_field("Standby:", "None");
-    json_array_foreach (json_object_get(standing, "contenders"), index, each)
+    json_array_foreach (json_object_get(summary, "contenders"), index, each)
         if (!text_is(json_text(each, "role"), "Primary"))
             say_field(text_of("%s:", json_text(each, "role")).s, "%s", json_text(each, "node"));
-    json_array_foreach (json_object_get(standing, "addresses"), index, each)
+    json_array_foreach (json_object_get(summary, "addresses"), index, each)
         say_field("Floating address:", "%s", json_string_value(each));
-    const json_t *dns = json_object_get(standing, "dns");
+    const json_t *dns = json_object_get(summary, "dns");
     if (json_is_object(dns))
         say_field("DNS name:", "%s %s %s", json_text(dns, "name"),
                   json_flag(dns, "published") ? "points at" : "is not updated:",
                   json_text(dns, json_flag(dns, "published") ? "addresses" : "problem"));
-    broker_print_promise(standing);
+    broker_print_promise(summary);
 }
 
 static bool show_status(const struct options *options, struct error *err)
 {
     struct contender contender;
-    json_auto_t *standing =
-        contend_open(options, &contender, err) ? standing_take(&contender, true, err) : NULL;
-    if (standing != NULL && GIVEN(options, OPT_JSON))
-        return say_json(standing);
-    if (standing != NULL)
-        print_standing(standing);
-    return standing != NULL;
+    json_auto_t *summary =
+        contend_open(options, &contender, err) ? summary_take(&contender, true, err) : NULL;
+    if (summary == NULL)
+        return false;
+    if (GIVEN(options, OPT_JSON))
+        return say_json(summary);
+    print_summary(summary);
+    return true;
 }
 
 bool op_contend_status(const struct options *options, struct error *err)
@@ -94,19 +95,19 @@ static bool show_uri(const struct options *options, struct error *err)
     struct profile profile;
     if (!contend_open(options, &contender, err) || !profile_load(contender.qm.profile, &profile, err))
         return false;
-    json_auto_t *standing = standing_take(&contender, false, err);
+    json_auto_t *summary = summary_take(&contender, false, err);
     json_auto_t *hosts = must(json_array());
     json_auto_t *listed = must(json_object());
     size_t index;
     json_t *each;
-    json_array_foreach (json_object_get(standing, "contenders"), index, each) {
+    json_array_foreach (json_object_get(summary, "contenders"), index, each) {
         const char *host = json_text(each, "host");
         if (name_is_plain(host) && !json_flag(listed, host))
             json_array_append_new(hosts, json_string(host));
         json_put_flag(listed, host, true);
     }
-    return standing != NULL &&
-           say_uris(options, &profile, hosts, contender.qm.port, json_flag(standing, "tls"));
+    return summary != NULL &&
+           say_uris(options, &profile, hosts, contender.qm.port, json_flag(summary, "tls"));
 }
 
 bool op_contend_uri(const struct options *options, struct error *err)

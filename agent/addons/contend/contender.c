@@ -50,7 +50,7 @@ static bool parse_seconds(const char *what, const char *text, int least, int mos
     double seconds = strtod(text, &end);
     if (end == text || text + strspn(text, "0123456789.") != end || (*end != '\0' && !text_is(end, "s")) ||
         seconds * 1000 + 0.5 < least || seconds * 1000 > most)
-        return FAIL(err, FAULT_USAGE, "'%s' will not do as the %s; give from %s to %s seconds",
+        return FAIL(err, FAULT_USAGE, "'%s' is not valid as the %s; give from %s to %s seconds",
                     text_printable(text).s, what, contender_seconds(least).s, contender_seconds(most).s);
     *ms = (int)(seconds * 10000 + 5) / 10;
     return true;

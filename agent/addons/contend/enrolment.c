@@ -17,7 +17,7 @@
 #include "state/definitions.h"
 #include "system/tls/crypto.h"
 
-#define RIVAL_PATIENCE_MS 30000
+#define RIVAL_WAIT_MS 30000
 
 static struct text definition_path(const struct contender *contender)
 {
@@ -76,7 +76,7 @@ static bool check_mounted(const struct contender *contender, struct error *err)
     json_auto_t *memory = json_read_file(contender_memory(contender).s, NULL);
     return !text_is(json_text(memory, "directory"), directory) || slot_on_nfs(directory) ||
            FAIL(err, FAULT_UNAVAILABLE,
-                "%s was on NFS, and is not now; mount it, or remove %s to begin afresh", directory,
+                "%s was on NFS, and is not now; mount it, or remove %s to start again", directory,
                 contender_memory(contender).s);
 }
 
@@ -122,7 +122,7 @@ bool enrolment_create(struct contender *contender, const struct profile *profile
     uid_t uid;
     if (!check_mounted(contender, err) || !enrolment_check_broker(contender, setup, &uid, err))
         return false;
-    int64_t deadline = clock_now() + RIVAL_PATIENCE_MS;
+    int64_t deadline = clock_now() + RIVAL_WAIT_MS;
     do {
         AUTO_CLOSE int lock = slot_lock(board_heartbeat_path(directory).s, err);
         if (slot_refresh(directory, NULL) && file_exists(definition_path(contender).s))

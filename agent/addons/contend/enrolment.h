@@ -6,8 +6,7 @@
 #include "addons/contend/contender.h"
 #include "system/broker/profile.h"
 
-/* Sets contender->qm, whose name, if it has one, must be the recorded one. FAULT_NOT_FOUND if there is none.
- */
+/* Sets contender->qm. A name that it has must be the recorded one. FAULT_NOT_FOUND if none is recorded. */
 bool enrolment_load(struct contender *contender, struct error *err);
 
 /* That this machine has the broker, as it is configured. Gives the id of its user. Needs the tenancy. */
@@ -18,7 +17,7 @@ bool enrolment_check_broker(const struct contender *contender, json_t *setup, ui
 bool enrolment_create(struct contender *contender, const struct profile *profile, json_t *setup,
                       const char *adopted, struct error *err);
 
-/* Notes that it is on NFS, so that this machine never founds it anew on the bare mount point. */
+/* Notes that it is on NFS, so that this machine never creates it again while that is not mounted. */
 bool enrolment_remember(const struct contender *contender, struct error *err);
 
 #endif

@@ -25,8 +25,8 @@
 #include "system/storage/filesystem.h"
 
 #define NEARLY_FULL_PERCENT 85
-#define ROOMY_PERCENT 80
-#define NAME_PATIENCE_MS 500 /* for the last term's holder to let go of it */
+#define ENOUGH_SPACE_PERCENT 80
+#define NAME_WAIT_MS 500 /* for the last term's holder to let go of it */
 
 struct holder {
     struct term *term;
@@ -105,7 +105,7 @@ static bool join(struct holder *holder, struct error *err)
     trust_check_mount(holder->directory, findings);
     if (!trust_verdict(findings, err))
         return false;
-    int64_t deadline = clock_now() + NAME_PATIENCE_MS;
+    int64_t deadline = clock_now() + NAME_WAIT_MS;
     while ((holder->own_file = board_join(holder->directory, contender->node, err)) < 0)
         if (err->kind != FAULT_REFUSED || !clock_retry(deadline, 20))
             return false;
@@ -158,7 +158,7 @@ static bool take_look(struct holder *holder, struct lease_look *look, struct err
     return true;
 }
 
-/* For status, which takes the heartbeat's age from a contender on its own machine. True if it is news. */
+/* For status, which takes the heartbeat's age from a contender on its own machine. True if it is new. */
 static bool note_beat(struct holder *holder, const struct lease_record *record, int64_t when)
 {
     const json_t *seen = json_object_get(holder->member, "seen");
@@ -220,10 +220,10 @@ static bool renew(struct holder *holder, int64_t began, struct error *err)
     if (!board_write_record(holder->directory, holder->lock, own, err))
         return false;
     note_beat(holder, own, began);
-    /* Before the broker starts, since the epoch there is what gives an old copy of the heartbeat away. */
+    /* Before the broker starts, since the epoch there is what exposes an old copy of the heartbeat. */
     if (!write_member(holder, "primary", err) && first)
         return false;
-    /* A rival that locked such a copy before that write has seen nothing amiss. */
+    /* A rival that locked such a copy before that write has seen nothing wrong. */
     struct text path = board_heartbeat_path(holder->directory);
     if (first && !(slot_refresh(holder->directory, NULL) && slot_is_at(holder->lock, path.s)))
         return FAIL(err, FAULT_FAILED, "%s was deleted or replaced", path.s);
@@ -236,12 +236,12 @@ static bool renew(struct holder *holder, int64_t began, struct error *err)
     return true;
 }
 
-static void watch_room(const struct holder *holder)
+static void check_space(const struct holder *holder)
 {
     int percent = board_percent_used(holder->directory);
     if (percent >= NEARLY_FULL_PERCENT)
         term_notice(holder->term, NOTICE_DIRECTORY_FULL, "%s", holder->directory);
-    else if (percent < ROOMY_PERCENT)
+    else if (percent < ENOUGH_SPACE_PERCENT)
         term_recovery(holder->term, NOTICE_DIRECTORY_ROOM);
 }
 
@@ -266,7 +266,7 @@ static bool step(struct holder *holder, int64_t *next, struct error *err)
     }
     if (look.ended >= holder->lease.held_off_until)
         term_recovery(holder->term, NOTICE_DIRECTORY_BACK);
-    watch_room(holder);
+    check_space(holder);
     return true;
 }
 

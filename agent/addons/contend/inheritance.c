@@ -56,7 +56,7 @@ static bool copy(const char *path, const char *draft)
 
 static bool replace(const char *path, const char *scratch, struct error *err)
 {
-    /* A name of its own, or a late rename by an earlier heir could put it elsewhere. */
+    /* A name of its own, or a late rename by an earlier primary could put it elsewhere. */
     struct text draft = text_of("%s/%s", scratch, crypto_random_hex(8).s);
     if (copy(path, draft.s) && rename(draft.s, path) == 0)
         return true;
@@ -69,7 +69,7 @@ bool inheritance_take(const char *data, const char *scratch, bool fence, struct 
 {
     if (!fence && !slot_on_nfs(data))
         return true;
-    /* An earlier heir's draft must be gone, or its late rename would put an old copy in a file's place. */
+    /* An earlier primary's draft must be gone, or its late rename would put an old copy in a file's place. */
     if (fence && (!file_remove_tree(scratch, err) || !file_make_directories(scratch, err)))
         return false;
     FTS *walk =

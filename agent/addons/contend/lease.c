@@ -4,8 +4,7 @@
 #define PROOF_POLL_MS 20
 #define HOLD_OFF_MAX_MS 30000
 
-/* Of the deadline. What is left is for the kill to take effect, and for clocks that run at different rates.
- */
+/* Of the deadline. The rest is for the kill to take effect, and for clocks that run at different rates. */
 #define KILL_PERCENT 80
 #define BACKSTOP_PERCENT 90
 

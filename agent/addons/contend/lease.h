@@ -43,7 +43,7 @@ enum lease_phase {
     LEASE_STANDBY,
     LEASE_WAITING, /* with the lock, for the last broker's end */
     LEASE_PRIMARY,
-    LEASE_LOST, /* for good: only a new term contends again */
+    LEASE_LOST, /* final: only a new term contends again */
 };
 
 enum lease_news {
@@ -70,7 +70,7 @@ struct lease {
     uint64_t found_stamp;
     int64_t found_at; /* since when both have stood still */
     int64_t locked_at;
-    bool locks_fail; /* then only time with the lock counts, lest all standbys claim at one instant */
+    bool locks_fail; /* then only time with the lock counts, or all standbys would claim at one instant */
     int64_t held_off_until;
     int64_t deferred_epoch; /* after which another was to take over */
     int64_t deferred_until;

@@ -27,7 +27,7 @@
 #define INSTANCE_WAIT_MS 500
 #define REFUSED_PAUSE_MS 3000
 #define CLEAR_SLICE_MS 200
-#define LEFTOVER_PATIENCE_MS 2000
+#define LEFTOVER_WAIT_MS 2000
 
 struct guard {
     struct term term;
@@ -220,9 +220,9 @@ static void clear_leftovers(struct guard *guard)
     service_state(&term->contender.qm, &broker);
     term_clear(term, 0);
     /* In a home directory on NFS, the deadman may be that of another machine with this name. */
-    bool dead = process_await_end(broker, LEFTOVER_PATIENCE_MS) &&
-                !slot_on_nfs(contender_runtime(&term->contender).s);
-    int64_t deadline = clock_now() + LEFTOVER_PATIENCE_MS;
+    bool dead =
+        process_await_end(broker, LEFTOVER_WAIT_MS) && !slot_on_nfs(contender_runtime(&term->contender).s);
+    int64_t deadline = clock_now() + LEFTOVER_WAIT_MS;
     AUTO_DIRECTORY DIR *files = opendir(contender_runtime(&term->contender).s);
     for (const char *name; (name = directory_next(files)) != NULL;) {
         if (!text_starts(name, "tether-"))

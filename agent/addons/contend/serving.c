@@ -83,7 +83,7 @@ static bool name_is_current(const struct qm *qm, const json_t *status)
 }
 
 /* Each update has a process of its own, so that a dead server does not hide a dead broker. */
-static void tend_name(struct serving *serving)
+static void update_dns_name(struct serving *serving)
 {
     json_auto_t *status = dns_status_load(serving->qm);
     if (name_is_current(serving->qm, status)) {
@@ -166,7 +166,7 @@ static bool serve(struct serving *serving, struct error *err)
         if (clock_left(round_at) == 0) {
             struct error why;
             round_at = clock_now() + ROUND_EVERY_MS;
-            tend_name(serving);
+            update_dns_name(serving);
             if (!set_addresses(serving, &why))
                 log_error("%s", why.text);
             store_clients(serving);

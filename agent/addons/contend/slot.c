@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 
 #define READ_TRIES 3 /* a read may overlap a write */
 

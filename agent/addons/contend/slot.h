@@ -8,8 +8,7 @@
 
 #define SLOT_SIZE_MAX 4096
 
-/* An open-file-description lock, without waiting. Makes a missing file. -1 and FAULT_REFUSED if it is taken.
- */
+/* An open-file-description lock, without waiting. Makes a missing file. -1 and FAULT_REFUSED if taken. */
 int slot_lock(const char *path, struct error *err);
 bool slot_is_locked(const char *path);
 

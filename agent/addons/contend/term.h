@@ -1,9 +1,9 @@
 /* A term is one try at being primary: it waits as a standby, serves at most once, and ends with all its
- * processes. The guard (guard.c) begins one after another.
+ * processes. The guard (main.c) begins one after another.
  *
  *   guard       never touches the directory; holds the deadman; kills the rest when renewals stop
  *    holder     has the lock, and renews it
- *     serving   starts and probes the broker, and tends its addresses and its name
+ *     serving   starts and probes the broker, and keeps its addresses and its DNS name current
  *      the broker's supervisor, and the broker
  *
  * The guard and the holder each clean up after the other's death, and the kernel kills either if it stalls.

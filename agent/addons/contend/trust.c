@@ -15,10 +15,10 @@
 #include "base/spawn.h"
 #include "system/tls/crypto.h"
 
-#define RIVAL_PATIENCE_MS 5000
+#define RIVAL_WAIT_MS 5000
 #define WATCH_POLL_MS 50
 
-__attribute__((format(printf, 4, 5))) static void find(json_t *findings, const char *check,
+__attribute__((format(printf, 4, 5))) static void note(json_t *findings, const char *check,
                                                        const char *severity, const char *format, ...)
 {
     char text[sizeof(struct error){0}.text];
@@ -46,37 +46,36 @@ void trust_judge_mount(const char *type, const char *options, json_t *findings)
                                                 "local_lock=flock", "nobrl",          "localflocks"};
     bool nfs = text_is(type, "nfs") || text_is(type, "nfs4");
     if (nfs && !has_option(options, "vers=4")) {
-        find(findings, "mount", "error",
+        note(findings, "mount", "error",
              "it is on NFS before version 4, whose locks do not expire with a dead machine; mount it with "
-             "vers=4.1 "
-             "or later");
+             "vers=4.1 or later");
         return;
     }
     for (size_t i = 0; i < COUNT(private_locks); i++) {
         if (has_option(options, text_of("%s,", private_locks[i]).s)) {
-            find(findings, "mount", "error",
+            note(findings, "mount", "error",
                  "it is mounted with %s, which hides locks from other machines; mount it without",
                  private_locks[i]);
             return;
         }
     }
     if (has_option(options, "ro,"))
-        find(findings, "mount", "error", "it is mounted read-only; mount it with rw");
+        note(findings, "mount", "error", "it is mounted read-only; mount it with rw");
     else if (nfs && has_option(options, "nocto,"))
-        find(findings, "mount", "error",
+        note(findings, "mount", "error",
              "it is mounted with nocto, so a new primary could read old data from its cache; mount it "
              "without");
     else if (nfs && !has_option(options, "hard,"))
-        find(findings, "mount", "warning",
+        note(findings, "mount", "warning",
              "it is a soft mount, on which a write that times out may be half done; mount it with hard");
     else if (nfs)
-        find(findings, "mount", "ok", "it is on NFSv4, with locks at the server");
+        note(findings, "mount", "ok", "it is on NFSv4, with locks at the server");
     else if (text_index(type, local, COUNT(local)) >= 0)
-        find(findings, "mount", "ok", "it is on %s, which serves the contenders of this machine only", type);
+        note(findings, "mount", "ok", "it is on %s, which serves the contenders of this machine only", type);
     else if (text_is(type, "tmpfs") || text_is(type, "ramfs"))
-        find(findings, "mount", "warning", "it is on %s, so its messages do not outlast a reboot", type);
+        note(findings, "mount", "warning", "it is on %s, so its messages do not outlast a reboot", type);
     else
-        find(findings, "mount", "warning",
+        note(findings, "mount", "warning",
              "it is on %s, with which mqha has not been tried; check it while another machine contends",
              text_printable(type).s);
 }
@@ -87,7 +86,7 @@ void trust_check_mount(const char *directory, json_t *findings)
     AUTO_FREE char *real = realpath(directory, NULL);
     if (real == NULL) {
         error_set_errno(&err, "cannot find %s", directory);
-        find(findings, "mount", "error", "%s", err.text);
+        note(findings, "mount", "error", "%s", err.text);
         return;
     }
     struct libmnt_table *table = MOUNT(mnt_new_table_from_file)("/proc/self/mountinfo");
@@ -96,13 +95,13 @@ void trust_check_mount(const char *directory, json_t *findings)
     if (mount != NULL)
         trust_judge_mount(MOUNT(mnt_fs_get_fstype)(mount), MOUNT(mnt_fs_get_options)(mount), findings);
     else
-        find(findings, "mount", slot_on_nfs(real) ? "error" : "warning",
+        note(findings, "mount", slot_on_nfs(real) ? "error" : "warning",
              "its mount is not in /proc/self/mountinfo, so the options are not known");
     MOUNT(mnt_unref_table)(table);
 
     AUTO_FREE char *regains = file_read("/sys/module/nfs/parameters/recover_lost_locks", NULL);
     if (text_starts(regains, "Y") && slot_on_nfs(real))
-        find(findings, "mount", "error",
+        note(findings, "mount", "error",
              "this NFS client takes a lost lock again and tells nobody; set nfs.recover_lost_locks=0");
 }
 
@@ -113,7 +112,7 @@ static bool keeps_out_a_rival(const char *path)
         struct error why;
         _exit(slot_lock(path, &why) < 0 && why.kind == FAULT_REFUSED ? 0 : 1);
     }
-    return rival > 0 && spawn_wait(rival, RIVAL_PATIENCE_MS) == 0;
+    return rival > 0 && spawn_wait(rival, RIVAL_WAIT_MS) == 0;
 }
 
 static void check_owner(const char *directory, int fd, json_t *findings)
@@ -122,18 +121,18 @@ static void check_owner(const char *directory, int fd, json_t *findings)
     if (fstat(fd, &own) != 0)
         return;
     if (own.st_uid != geteuid())
-        find(findings, "owners", "error",
+        note(findings, "owners", "error",
              "the server makes user %u the owner of what user %u writes; export it with no_root_squash and "
              "no_all_squash, or run every contender as one user that is not root",
              own.st_uid, geteuid());
     else if (geteuid() != 0 && stat(board_heartbeat_path(directory).s, &shared) == 0 &&
              shared.st_uid != geteuid())
-        find(findings, "owners", "error",
+        note(findings, "owners", "error",
              "its contenders run as user %u, and this is user %u; run them all as root, or all with one user "
              "id",
              shared.st_uid, geteuid());
     else
-        find(findings, "owners", "ok", "files keep their owners");
+        note(findings, "owners", "ok", "files keep their owners");
 }
 
 void trust_check_use(const char *directory, json_t *findings)
@@ -143,7 +142,7 @@ void trust_check_use(const char *directory, json_t *findings)
     json_auto_t *nothing = must(json_object());
     int fd = slot_lock(path.s, &err);
     if (fd < 0) {
-        find(
+        note(
             findings, "writes", "error", "%s; %s", err.text,
             geteuid() == 0 && slot_on_nfs(directory)
                 ? "if the server squashes root, export it with no_root_squash, or run every contender as one "
@@ -152,14 +151,14 @@ void trust_check_use(const char *directory, json_t *findings)
     } else {
         check_owner(directory, fd, findings);
         if (!slot_write(fd, path.s, nothing, SLOT_SIZE_MAX, &err))
-            find(findings, "writes", "error", "%s; make room there", err.text);
+            note(findings, "writes", "error", "%s; make room there", err.text);
         else
-            find(findings, "writes", "ok", "a write was synced; it is %d%% full",
+            note(findings, "writes", "ok", "a write was synced; it is %d%% full",
                  board_percent_used(directory));
         if (keeps_out_a_rival(path.s))
-            find(findings, "locks", "ok", "a lock keeps out another process of this machine");
+            note(findings, "locks", "ok", "a lock keeps out another process of this machine");
         else
-            find(findings, "locks", "error",
+            note(findings, "locks", "error",
                  "a lock does not keep out another process; use another file system");
     }
     file_close(&fd);
@@ -167,7 +166,7 @@ void trust_check_use(const char *directory, json_t *findings)
 }
 
 /* Whether it writes its file again. */
-static bool writes_on(const char *path, int64_t deadline)
+static bool keeps_writing(const char *path, int64_t deadline)
 {
     json_auto_t *before = slot_read(path, NULL);
     do {
@@ -191,10 +190,9 @@ void trust_check_others(const char *directory, json_t *findings)
         struct text path = board_member_path(directory, name);
         const json_t *other = first != NULL ? json_object_get(members, first) : NULL;
         if (other != NULL && json_int(member, "broker_uid") != json_int(other, "broker_uid"))
-            find(findings, "owners", "warning",
+            note(findings, "owners", "warning",
                  "the broker's user has id %lld on %s and %lld on %s, so a takeover first changes the owner "
-                 "of "
-                 "every file; give it one id",
+                 "of every file; give it one id",
                  (long long)json_int(other, "broker_uid"), first, (long long)json_int(member, "broker_uid"),
                  name);
         first = first != NULL ? first : name;
@@ -206,21 +204,20 @@ void trust_check_others(const char *directory, json_t *findings)
             began +
             (interval_ms > 0 && interval_ms < TRUST_WATCH_MAX_MS / 3 ? 3 * interval_ms : TRUST_WATCH_MAX_MS);
         bool locked = slot_is_locked(path.s);
-        if (!locked && writes_on(path.s, deadline) && !(locked = slot_is_locked(path.s))) {
+        if (!locked && keeps_writing(path.s, deadline) && !(locked = slot_is_locked(path.s))) {
             failed = true;
-            find(findings, "machines", "error",
+            note(findings, "machines", "error",
                  "%s runs on another machine, but its lock is not seen here; stop this machine's contender, "
-                 "and "
-                 "compare both mounts",
+                 "and compare both mounts",
                  name);
         }
         if (locked)
             TEXT_APPEND(seen.s, "%s%s", seen.s[0] != '\0' ? ", " : "", name);
     }
     if (seen.s[0] != '\0')
-        find(findings, "machines", "ok", "the locks of other machines are seen here: %s", seen.s);
+        note(findings, "machines", "ok", "the locks of other machines are seen here: %s", seen.s);
     else if (!failed)
-        find(
+        note(
             findings, "machines", "warning",
             "no other machine contends, so locks between machines were not tried; check again when one does");
 }

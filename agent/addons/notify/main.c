@@ -1,5 +1,5 @@
-/* mqha-notify: runs the operator's script for each notice. It reads mqha.conf anew each time, and idles while
- * that names no script, so setting one needs no restart. */
+/* mqha-notify: runs the operator's script for each notice. It reads mqha.conf again each time, and idles
+ * while that names no script, so setting one needs no restart. */
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -25,14 +25,14 @@ struct runner {
     int64_t forget_at;
     struct follow *follow;   /* while there is a script */
     struct journal *journal; /* likewise; it tells of the script's failures */
-    struct error complaint;
+    struct error last_error;
 };
 
-static void complain(struct runner *runner, const struct error *err)
+static void log_once(struct runner *runner, const struct error *err)
 {
-    if (!text_is(runner->complaint.text, err->text))
+    if (!text_is(runner->last_error.text, err->text))
         log_error("%s", err->text);
-    runner->complaint = *err;
+    runner->last_error = *err;
 }
 
 /* `failure` is NULL if there is none. Only a change is a notice. */
@@ -73,18 +73,18 @@ static void end(struct runner *runner)
 }
 
 /* True if the notice has been dealt with. */
-static bool pass_on(struct runner *runner, const json_t *record)
+static bool deliver(struct runner *runner, const json_t *record)
 {
     struct error err;
     int seconds =
         runner->settings.script_timeout > 0 ? runner->settings.script_timeout : DEFAULT_TIMEOUT_SECONDS;
     enum script_result result = script_run(runner->settings.script, record, seconds * 1000, &err);
     if (result == SCRIPT_NOT_RUN)
-        complain(runner, &err);
+        log_once(runner, &err);
     else if (result == SCRIPT_FAILED)
         log_error("for %s, number %" PRId64 " of %s: %s", json_text(record, "id"), json_int(record, "seq"),
                   json_text(record, "journal"), err.text);
-    /* A script that failed on the good news and not on the bad would otherwise feed itself for ever. */
+    /* Its own notices raise no new ones: a script that failed only on "not failing" would loop for ever. */
     bool own = text_is(json_text(record, "journal"), NAME);
     if (!own || result == SCRIPT_NOT_RUN)
         report(runner, result == SCRIPT_DONE ? NULL : err.text);
@@ -100,7 +100,7 @@ static bool step(struct runner *runner)
     if (readable)
         runner->settings = settings;
     else
-        complain(runner, &err);
+        log_once(runner, &err);
     if (!readable || settings.script[0] != '\0')
         runner->forget_at = clock_now() + FORGET_AFTER_MS;
     if (runner->settings.script[0] == '\0') {
@@ -109,15 +109,15 @@ static bool step(struct runner *runner)
         return false;
     }
     if (!begin(runner, &err)) {
-        complain(runner, &err);
+        log_once(runner, &err);
         return false;
     }
     const json_t *record = follow_next(runner->follow);
-    if (record == NULL || !pass_on(runner, record))
+    if (record == NULL || !deliver(runner, record))
         return false;
     follow_done(runner->follow);
     if (readable)
-        runner->complaint.text[0] = '\0';
+        runner->last_error.text[0] = '\0';
     return true;
 }
 

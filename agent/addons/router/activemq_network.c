@@ -14,7 +14,7 @@ static json_t *settled_setup(const struct qm *qm, struct error *err)
         error_set(err, FAULT_REFUSED, "%s %s", qm->name,
                   json_flag(promise, "tls")
                       ? "takes only TLS, which needs trust stores; write its network connectors yourself"
-                      : "is not serving just now; try again when it is");
+                      : "is not serving now; try again when it is");
         return NULL;
     }
     json_auto_t *edited = volume_layout_check(qm, err) ? config_edited(qm, err) : NULL;

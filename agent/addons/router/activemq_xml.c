@@ -38,8 +38,7 @@ static xmlNode *line_break(const xmlNode *inside, int deeper)
     return must(xmlNewText((const xmlChar *)text_of("\n%*s", 2 * depth, "").s));
 }
 
-/* On a line of its own, and among its siblings in the order of the alphabet, as ActiveMQ's samples have it.
- */
+/* On a line of its own, and in alphabetical order among its siblings, as in ActiveMQ's samples. */
 static xmlNode *insert(xmlNode *parent, const char *name, const char *const *attributes)
 {
     if (parent->children == NULL)
@@ -101,9 +100,8 @@ static void allow_return(xmlNode *broker)
 static bool join(xmlNode *broker, json_t *others, const char *password, struct error *err)
 {
     if (xml_child(xml_child(broker, "plugins"), "jaasAuthenticationPlugin") != NULL)
-        return FAIL(
-            err, FAULT_REFUSED,
-            "its logins are JAAS's, where mqha cannot add one; write the network connectors yourself");
+        return FAIL(err, FAULT_REFUSED,
+                    "it uses JAAS, to which mqha cannot add a login; write the network connectors yourself");
     if (xml_get(broker, "brokerId") == NULL)
         xml_set(broker, "brokerId", "${id}");
     allow_return(broker);

@@ -1,5 +1,6 @@
 #include "addons/router/balance.h"
 
+#include <string.h>
 #include <strings.h>
 
 static const struct {
@@ -30,8 +31,8 @@ bool channel_state_parse(const char *name, enum channel_state *state, struct err
                 known.s);
 }
 
-/* How a step narrows by each candidate's merit. */
-enum keeping {
+/* How a step removes candidates by their scores. */
+enum keep {
     KEEP_ALLOWED, /* those above 0, even if that is none */
     KEEP_BEST,
     KEEP_BEST_OF_QMGR,
@@ -41,8 +42,8 @@ enum keeping {
 
 static const struct {
     const char *name;
-    enum keeping keeping;
-    const char *reason; /* NULL where the merits give it */
+    enum keep keep;
+    const char *reason; /* NULL where the scores give it */
 } STEPS[WORKLOAD_STEPS] = {
     [WORKLOAD_DRAINED] = {"drained", KEEP_ALLOWED, "its queue manager is drained"},
     [WORKLOAD_QUEUE_PUT] = {"queue PUT", KEEP_ALLOWED, "the queue is put-disabled"},
@@ -56,7 +57,7 @@ static const struct {
     [WORKLOAD_CHANNEL_PRIORITY] = {"channel CLWLPRTY", KEEP_BEST, NULL},
     [WORKLOAD_QUEUE_PRIORITY] = {"queue CLWLPRTY", KEEP_BEST, NULL},
     [WORKLOAD_RECENT] = {"CLWLMRUC", KEEP_RECENT, "it is not among the most recently used"},
-    [WORKLOAD_WEIGHT] = {"CLWLWGHT", KEEP_ONE, "it is not its turn"},
+    [WORKLOAD_WEIGHT] = {"CLWLWGHT", KEEP_ONE, "another is next, by weight"},
 };
 
 static const enum workload_step ORDERS[][WORKLOAD_STEPS] = {
@@ -74,7 +75,8 @@ const enum workload_step *balance_order(const struct routing *rules)
     return ORDERS[rules->order];
 }
 
-struct field {
+/* The candidates that no step has removed yet. */
+struct pool {
     const struct routing *rules;
     const struct workload *load;
     int count;
@@ -87,11 +89,11 @@ static bool used_locally(const struct routing *rules, const struct routing_insta
            (instance->use_queue == USEQ_QMGR ? rules->use_queue : instance->use_queue) == USEQ_LOCAL;
 }
 
-static int64_t merit_of(const struct field *field, const struct candidate *candidate, enum workload_step step)
+static int64_t score_of(const struct pool *pool, const struct candidate *candidate, enum workload_step step)
 {
     static const struct routing_instance plain;
-    const struct routing_channel *channel = &field->rules->channels[candidate->channel];
-    const struct routing_qmgr *qmgr = &field->rules->qmgrs[channel->qmgr];
+    const struct routing_channel *channel = &pool->rules->channels[candidate->channel];
+    const struct routing_qmgr *qmgr = &pool->rules->qmgrs[channel->qmgr];
     const struct routing_instance *instance = candidate->instance != NULL ? candidate->instance : &plain;
     switch (step) {
     case WORKLOAD_DRAINED:
@@ -101,15 +103,15 @@ static int64_t merit_of(const struct field *field, const struct candidate *candi
     case WORKLOAD_ALIAS_PUT:
         return !instance->alias_disabled;
     case WORKLOAD_LOCAL:
-        return used_locally(field->rules, instance);
+        return used_locally(pool->rules, instance);
     case WORKLOAD_CHANNEL_RANK:
         return channel->rank;
     case WORKLOAD_QUEUE_RANK:
         return instance->rank;
     case WORKLOAD_SUSPENDED:
-        return !qmgr->suspended && !field->load->suspended[channel->qmgr];
+        return !qmgr->suspended && !pool->load->suspended[channel->qmgr];
     case WORKLOAD_STATE:
-        return STATES[field->load->states[candidate->channel]].tier;
+        return STATES[pool->load->states[candidate->channel]].tier;
     case WORKLOAD_NET_PRIORITY:
         return channel->net_priority;
     case WORKLOAD_CHANNEL_PRIORITY:
@@ -121,72 +123,72 @@ static int64_t merit_of(const struct field *field, const struct candidate *candi
     }
 }
 
-static void demand_best(struct field *field, bool of_qmgr)
+static void demand_best(struct pool *pool, bool of_qmgr)
 {
     int64_t best[ROUTING_CHANNEL_MAX];
     int group[ROUTING_CHANNEL_MAX];
-    for (int i = 0; i < field->count; i++) {
-        group[i] = of_qmgr ? field->rules->channels[field->left[i]->channel].qmgr : 0;
+    for (int i = 0; i < pool->count; i++) {
+        group[i] = of_qmgr ? pool->rules->channels[pool->left[i]->channel].qmgr : 0;
         best[group[i]] = 0;
     }
-    for (int i = 0; i < field->count; i++)
-        if (field->left[i]->merit > best[group[i]])
-            best[group[i]] = field->left[i]->merit;
-    for (int i = 0; i < field->count; i++)
-        field->left[i]->needed = best[group[i]];
+    for (int i = 0; i < pool->count; i++)
+        if (pool->left[i]->score > best[group[i]])
+            best[group[i]] = pool->left[i]->score;
+    for (int i = 0; i < pool->count; i++)
+        pool->left[i]->needed = best[group[i]];
 }
 
 /* Of channels that were never used, the first in the file count as the more recent. */
-static void mark_recent(struct field *field)
+static void mark_recent(struct pool *pool)
 {
-    int limit = field->rules->recent_channels;
-    for (int i = 0; i < field->count; i++) {
-        uint64_t own = field->load->last_use[field->left[i]->channel];
+    int limit = pool->rules->recent_channels;
+    for (int i = 0; i < pool->count; i++) {
+        uint64_t own = pool->load->last_use[pool->left[i]->channel];
         int ahead = 0;
-        for (int other = 0; field->count > limit && other < field->count; other++) {
-            uint64_t theirs = field->load->last_use[field->left[other]->channel];
+        for (int other = 0; pool->count > limit && other < pool->count; other++) {
+            uint64_t theirs = pool->load->last_use[pool->left[other]->channel];
             ahead += theirs > own || (theirs == own && other < i);
         }
-        field->left[i]->merit = ahead < limit;
+        pool->left[i]->score = ahead < limit;
     }
 }
 
 /* The fewest uses for its weight, and of those the least recently used. */
-static void mark_turn(struct field *field)
+static void mark_next(struct pool *pool)
 {
-    const struct workload *load = field->load;
-    struct candidate *next = field->left[0];
-    for (int i = 1; i < field->count; i++) {
-        int a = field->left[i]->channel, b = next->channel;
-        uint64_t own = load->uses[a] * (uint64_t)field->rules->channels[b].weight;
-        uint64_t theirs = load->uses[b] * (uint64_t)field->rules->channels[a].weight;
+    const struct workload *load = pool->load;
+    struct candidate *next = pool->left[0];
+    for (int i = 1; i < pool->count; i++) {
+        int a = pool->left[i]->channel, b = next->channel;
+        uint64_t own = load->uses[a] * (uint64_t)pool->rules->channels[b].weight;
+        uint64_t theirs = load->uses[b] * (uint64_t)pool->rules->channels[a].weight;
         if (own < theirs || (own == theirs && load->last_use[a] < load->last_use[b]))
-            next = field->left[i];
+            next = pool->left[i];
     }
-    next->merit = 1;
+    next->score = 1;
 }
 
-static void narrow(struct field *field, enum workload_step step)
+static void narrow(struct pool *pool, enum workload_step step)
 {
-    for (int i = 0; i < field->count; i++) {
-        field->left[i]->merit = merit_of(field, field->left[i], step);
-        field->left[i]->needed = 1;
+    for (int i = 0; i < pool->count; i++) {
+        pool->left[i]->score = score_of(pool, pool->left[i], step);
+        pool->left[i]->needed = 1;
     }
-    enum keeping keeping = STEPS[step].keeping;
-    if (keeping == KEEP_BEST || keeping == KEEP_BEST_OF_QMGR)
-        demand_best(field, keeping == KEEP_BEST_OF_QMGR);
-    else if (keeping == KEEP_RECENT)
-        mark_recent(field);
-    else if (keeping == KEEP_ONE)
-        mark_turn(field);
+    enum keep keep = STEPS[step].keep;
+    if (keep == KEEP_BEST || keep == KEEP_BEST_OF_QMGR)
+        demand_best(pool, keep == KEEP_BEST_OF_QMGR);
+    else if (keep == KEEP_RECENT)
+        mark_recent(pool);
+    else if (keep == KEEP_ONE)
+        mark_next(pool);
     int kept = 0;
-    for (int i = 0; i < field->count; i++) {
-        if (field->left[i]->merit >= field->left[i]->needed)
-            field->left[kept++] = field->left[i];
+    for (int i = 0; i < pool->count; i++) {
+        if (pool->left[i]->score >= pool->left[i]->needed)
+            pool->left[kept++] = pool->left[i];
         else
-            field->left[i]->removed_by = step;
+            pool->left[i]->removed_by = step;
     }
-    field->count = kept;
+    pool->count = kept;
 }
 
 static void gather(const struct routing *rules, const char *queue, struct choice *choice)
@@ -223,20 +225,20 @@ bool balance_choose(const struct routing *rules, const struct workload *load, co
             err, FAULT_NOT_FOUND,
             "no queue manager hosts %s; the rules need a [queue NAME@QM] for it, in the same letter case",
             queue != NULL ? text_printable(queue).s : "anything");
-    struct field field;
-    field.rules = rules;
-    field.load = load;
-    for (field.count = 0; field.count < choice->count; field.count++)
-        field.left[field.count] = &choice->candidates[field.count];
+    struct pool pool;
+    pool.rules = rules;
+    pool.load = load;
+    for (pool.count = 0; pool.count < choice->count; pool.count++)
+        pool.left[pool.count] = &choice->candidates[pool.count];
     for (int i = 0; i < WORKLOAD_STEPS; i++) {
         enum workload_step step = balance_order(rules)[i];
-        narrow(&field, step);
-        if (field.count == 0) {
+        narrow(&pool, step);
+        if (pool.count == 0) {
             choice->refused_by = step;
             return refuse(queue, step, "on every channel that is left", err);
         }
     }
-    choice->chosen = field.left[0];
+    choice->chosen = pool.left[0];
     return true;
 }
 
@@ -259,10 +261,9 @@ void balance_use(struct workload *load, int channel)
     load->last_use[channel] = ++load->clock;
 }
 
-void balance_level(struct workload *load)
+void balance_reset_counts(struct workload *load)
 {
-    for (int i = 0; i < ROUTING_CHANNEL_MAX; i++)
-        load->uses[i] = 0;
+    memset(load->uses, 0, sizeof load->uses);
 }
 
 struct text balance_reason(const struct routing *rules, const struct workload *load,
@@ -274,7 +275,7 @@ struct text balance_reason(const struct routing *rules, const struct workload *l
     if (step == WORKLOAD_STATE)
         return text_of("it is %s, and another is in a better state",
                        STATES[load->states[candidate->channel]].name);
-    bool own = STEPS[step].keeping == KEEP_BEST_OF_QMGR;
-    return text_of("it has %d, and another%s%s has %d", (int)candidate->merit, own ? " to " : "",
+    bool own = STEPS[step].keep == KEEP_BEST_OF_QMGR;
+    return text_of("it has %d, and another%s%s has %d", (int)candidate->score, own ? " to " : "",
                    own ? rules->channels[candidate->channel].qmgr_name : "", (int)candidate->needed);
 }

@@ -22,7 +22,7 @@ enum channel_state {
 const char *channel_state_name(enum channel_state state);
 bool channel_state_parse(const char *name, enum channel_state *state, struct error *err);
 
-/* All that bears on a choice besides the rules, by their positions. All zeros is a fresh start. */
+/* What a choice depends on besides the rules, by position in them. All zeros is a fresh start. */
 struct workload {
     enum channel_state states[ROUTING_CHANNEL_MAX];
     bool suspended[ROUTING_CHANNEL_MAX]; /* queue managers, besides those that the rules suspend */
@@ -58,7 +58,7 @@ struct candidate {
     int channel;
     const struct routing_instance *instance; /* NULL for a connection that no queue's rules place */
     enum workload_step removed_by;           /* WORKLOAD_STEPS for the one that is chosen */
-    int64_t merit;                           /* in that step, beside the one that it needed */
+    int64_t score;                           /* in that step; it is kept if this is at least `needed` */
     int64_t needed;
 };
 
@@ -82,7 +82,7 @@ void balance_use(struct workload *load, int channel);
 
 /* Forgets how often each channel was used, but not when. Called when the eligible ones may have changed, so
  * that one that returns gets its share and not all that it missed. */
-void balance_level(struct workload *load);
+void balance_reset_counts(struct workload *load);
 
 /* Why a candidate was removed. */
 struct text balance_reason(const struct routing *rules, const struct workload *load,

@@ -1,4 +1,4 @@
-/* Routers in the CIB, which so gives both nodes their rules. Each is one resource, with no constraint. */
+/* Routers in the CIB, from which both nodes get their rules. Each is one resource, with no constraint. */
 #ifndef MQHA_ADDONS_ROUTER_CIB_H
 #define MQHA_ADDONS_ROUTER_CIB_H
 

@@ -72,12 +72,12 @@ bool op_route_explain(const struct options *options, struct error *err)
     if (GIVEN(options, OPT_PUTS) && !text_to_int(options->value[OPT_PUTS], 1, PUTS_MAX, &puts))
         return FAIL(err, FAULT_USAGE, "--count takes a number from 1 to %d", PUTS_MAX);
     AUTO_ROUTING struct routing *rules = rules_file_read(options->value[OPT_RULES], err);
-    struct workload load = {0};
-    for (int i = 0; rules != NULL && i < options->state_count; i++)
-        if (!set_state(rules, &load, options->states[i], err))
-            return false;
     if (rules == NULL)
         return false;
+    struct workload load = {0};
+    for (int i = 0; i < options->state_count; i++)
+        if (!set_state(rules, &load, options->states[i], err))
+            return false;
 
     const char *queue = options->value[OPT_QUEUE];
     struct choice choice;
@@ -108,7 +108,7 @@ bool op_route_check(const struct options *options, struct error *err)
     AUTO_ROUTING struct routing *rules = rules_file_read(path, err);
     if (rules == NULL || !rules_file_check_runnable(path, rules, err))
         return false;
-    say("The rules are sound: %s at %s, over %d channels.",
+    say("The rules are valid: %s at %s, over %d channels.",
         rules->mode == MODE_MESSAGES ? "messages" : "connections", place_text(&rules->listen).s,
         rules->channel_count);
     return true;

@@ -29,30 +29,32 @@ static bool add_own(struct session *session, struct network *network, const char
         return FAIL(err, FAULT_REFUSED, "%s is not running; start it first", name);
     if (qm->address_count == 0 && !network->leaving)
         return FAIL(err, FAULT_REFUSED,
-                    "the others could not follow %s; give it an address with 'mqha address add'", name);
+                    "the other brokers could not reach %s after a failover; give it an address with 'mqha "
+                    "address add'",
+                    name);
     *place = (struct place){ip_of(qm->addresses[0].address), qm->def.port};
     network->own[network->count++] = qm;
     return true;
 }
 
-static bool add_member(struct session *session, struct network *network, char *word, struct error *err)
+static bool add_member(struct session *session, struct network *network, char *item, struct error *err)
 {
-    char *given = strchr(word, '=');
+    char *given = strchr(item, '=');
     struct qm named;
     struct place place;
     if (given != NULL)
         *given++ = '\0';
-    if (!qm_set_name(&named, word, err))
+    if (!qm_set_name(&named, item, err))
         return false;
     if (json_object_get(network->addresses, named.id) != NULL)
         return FAIL(err, FAULT_USAGE, "%s is named twice; each broker of a network needs a name of its own",
-                    word);
+                    item);
     if (json_object_size(network->addresses) == MEMBER_MAX)
         return FAIL(err, FAULT_USAGE, "a network has at most %d brokers", MEMBER_MAX);
     if (given != NULL && !place_parse(given, &place))
-        return FAIL(err, FAULT_USAGE, "give one of another pair as NAME=IP:PORT, not '%s'",
+        return FAIL(err, FAULT_USAGE, "give a broker of another pair as NAME=IP:PORT, not '%s'",
                     text_printable(given).s);
-    if (given == NULL && !add_own(session, network, word, &place, err))
+    if (given == NULL && !add_own(session, network, item, &place, err))
         return false;
     json_put_text(network->addresses, named.id, place_text(&place).s);
     return true;
@@ -68,7 +70,7 @@ static json_t *configure(struct session *session, const struct network *network,
         json_pack("{so ss sb}", "others", others, "password", network->password.s, "apply", apply), err);
 }
 
-/* Spring would read some signs as its own. */
+/* Spring, which reads ActiveMQ's configuration, gives other characters a meaning. */
 static bool take_secret(const struct options *options, struct network *network, struct error *err)
 {
     AUTO_FREE char *secret = read_secret(options, err);
@@ -105,13 +107,14 @@ bool op_route_network(const struct options *options, struct error *err)
         return false;
     AUTO_FREE char *list = must(strdup(options->value[OPT_QM]));
     char *rest;
-    for (char *word = strtok_r(list, ", ", &rest); word != NULL; word = strtok_r(NULL, ", ", &rest))
-        if (!add_member(&session, &network, word, err))
+    for (char *item = strtok_r(list, ", ", &rest); item != NULL; item = strtok_r(NULL, ", ", &rest))
+        if (!add_member(&session, &network, item, err))
             return false;
     int members = (int)json_object_size(addresses);
     if (network.count == 0 || (members < 2 && !network.leaving))
-        return FAIL(err, FAULT_USAGE,
-                    "name at least two queue managers, with commas between, and one of this pair");
+        return FAIL(
+            err, FAULT_USAGE,
+            "name at least two queue managers, separated by commas; at least one must be on this pair");
     if (members > network.count && !network.leaving && !GIVEN(options, OPT_SECRET_FILE))
         return FAIL(err, FAULT_USAGE, "a network over several pairs needs the same --secret-file on each");
     if (!check_all(&session, &network, err) ||

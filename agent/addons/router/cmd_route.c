@@ -1,5 +1,4 @@
-/* Making, changing and deleting the pair's routers. Each command waits until the router has taken its change.
- */
+/* Making, changing and deleting the pair's routers. Each command waits for its change to take effect. */
 #include "addons/router/cmd_route.h"
 
 #include <string.h>
@@ -18,12 +17,25 @@
 #define DRAIN_WAIT_S 60
 #define LIST_SIZE (ROUTING_CHANNEL_MAX * (ROUTING_NAME_MAX + 1) + 1)
 
+enum qmgr_state {
+    IN_SERVICE,
+    SUSPENDED,
+    DRAINED
+};
+
 static bool open_routers(struct session *session, struct routers *routers, struct error *err)
 {
     return recovery_open(session, err) && session_need_cluster(session, err) && routers_read(routers, err);
 }
 
-/* As the CIB holds them, for the caller to free. */
+static const struct router_definition *open_router(struct session *session, struct routers *routers,
+                                                   const struct options *options, struct error *err)
+{
+    return open_routers(session, routers, err) ? routers_find(routers, options->value[OPT_ROUTER], err)
+                                               : NULL;
+}
+
+/* The rules as the CIB holds them, for the caller to free. */
 static char *pack(const char *path, const struct routing *rules, struct error *err)
 {
     if (rules == NULL || !rules_file_check_runnable(path, rules, err))
@@ -57,20 +69,9 @@ static bool await_rules(const struct session *session, const struct router_defin
             return FAIL(err, FAULT_FAILED, "router %s starts on neither appliance: %s", router->name,
                         json_text(failures, session->group.self.name));
         if (!clock_retry(deadline, POLL_MS))
-            return FAIL(err, FAULT_TIMEOUT, "router %s has not taken its rules; see 'mqha route status %s'",
+            return FAIL(err, FAULT_TIMEOUT, "router %s has not loaded its rules; see 'mqha route status %s'",
                         router->name, router->name);
     }
-}
-
-static bool change(const struct session *session, const struct router_definition *router, struct error *err)
-{
-    json_auto_t *before = router_survey(&session->group, router->name);
-    if (!pacemaker_change(cib_put_router, router, err))
-        return false;
-    if (json_flag(before, "running"))
-        return await_rules(session, router, err);
-    warn("router %s is not known to be running; the pair holds the change for it", router->name);
-    return true;
 }
 
 static bool check_address_unused(struct session *session, const struct routers *routers,
@@ -131,10 +132,10 @@ bool op_route_create(const struct options *options, struct error *err)
         return FAIL(err, FAULT_REFUSED, "a pair has at most %d routers; delete one", ROUTER_MAX);
     for (int i = 0; rules->mode == MODE_MESSAGES && i < session.cib->qm_count; i++)
         if (session.cib->qms[i].def.port == rules->listen.port)
-            return FAIL(
-                err, FAULT_REFUSED,
-                "queue manager %s listens on port %d of every address; give the router another in listen",
-                session.cib->qms[i].def.name, rules->listen.port);
+            return FAIL(err, FAULT_REFUSED,
+                        "queue manager %s listens on port %d of every address; set another port in the "
+                        "router's 'listen'",
+                        session.cib->qms[i].def.name, rules->listen.port);
     router.rules = packed;
     if (!check_installed(&session, router.name, err) ||
         !check_address_unused(&session, &routers, &endpoint, err) ||
@@ -149,7 +150,7 @@ bool op_route_create(const struct options *options, struct error *err)
     return true;
 }
 
-/* The names in the list that the rules still have, but for `without`, and then `with`. Both may be NULL. */
+/* The names in the list that the rules still have, minus `without`, plus `with`. Both may be NULL. */
 static void edit_list(char edited[LIST_SIZE], const char *list, const struct routing *rules,
                       const char *without, const char *with)
 {
@@ -163,6 +164,24 @@ static void edit_list(char edited[LIST_SIZE], const char *list, const struct rou
         text_append(edited, LIST_SIZE, "%s%s", edited[0] != '\0' ? " " : "", with);
 }
 
+/* Stores the router with `qm`, which may be NULL, in that state. */
+static bool change(const struct session *session, struct router_definition router,
+                   const struct routing *rules, const char *qm, enum qmgr_state state, struct error *err)
+{
+    char suspended[LIST_SIZE], drained[LIST_SIZE];
+    edit_list(suspended, router.suspended, rules, qm, state == SUSPENDED ? qm : NULL);
+    edit_list(drained, router.drained, rules, qm, state == DRAINED ? qm : NULL);
+    router.suspended = suspended;
+    router.drained = drained;
+    json_auto_t *before = router_survey(&session->group, router.name);
+    if (!pacemaker_change(cib_put_router, &router, err))
+        return false;
+    if (json_flag(before, "running"))
+        return await_rules(session, &router, err);
+    warn("router %s is not known to be running; the change is stored, and applies when it runs", router.name);
+    return true;
+}
+
 bool op_route_apply(const struct options *options, struct error *err)
 {
     const char *path = options->value[OPT_RULES];
@@ -171,71 +190,57 @@ bool op_route_apply(const struct options *options, struct error *err)
     SESSION(session);
     ROUTERS(routers);
     const struct router_definition *found =
-        packed != NULL && check_probe(rules, err) && open_routers(&session, &routers, err)
-            ? routers_find(&routers, options->value[OPT_ROUTER], err)
-            : NULL;
-    AUTO_ROUTING struct routing *before = found != NULL ? router_rules(found, NULL) : NULL;
-    if (found == NULL || (before != NULL && !rules_file_check_change(path, before, rules, err)))
+        packed != NULL && check_probe(rules, err) ? open_router(&session, &routers, options, err) : NULL;
+    if (found == NULL)
         return false;
-    char suspended[LIST_SIZE], drained[LIST_SIZE];
-    edit_list(suspended, found->suspended, rules, NULL, NULL);
-    edit_list(drained, found->drained, rules, NULL, NULL);
-    if (!change(&session,
-                &(struct router_definition){found->name, found->interface, packed, suspended, drained}, err))
+    struct router_definition router = *found;
+    AUTO_ROUTING struct routing *before = router_rules(&router, NULL);
+    router.rules = packed;
+    if ((before != NULL && !rules_file_check_change(path, before, rules, err)) ||
+        !change(&session, router, rules, NULL, IN_SERVICE, err))
         return false;
-    say("Router %s has the new rules.", found->name);
+    say("Router %s has the new rules.", router.name);
     return true;
 }
 
-enum standing {
-    IN_SERVICE,
-    SUSPENDED,
-    DRAINED
-};
-
-static bool set_standing(struct session *session, const struct options *options, enum standing standing,
-                         struct error *err)
+static bool set_state(struct session *session, const struct options *options, enum qmgr_state state,
+                      struct error *err)
 {
     const char *qm = options->value[OPT_QM];
     ROUTERS(routers);
-    const struct router_definition *found =
-        open_routers(session, &routers, err) ? routers_find(&routers, options->value[OPT_ROUTER], err) : NULL;
+    const struct router_definition *router = open_router(session, &routers, options, err);
+    if (router == NULL)
+        return false;
     AUTO_ROUTING struct routing *rules =
-        found != NULL
-            ? router_rules(&(struct router_definition){.name = found->name, .rules = found->rules}, err)
-            : NULL;
+        router_rules(&(struct router_definition){.name = router->name, .rules = router->rules}, err);
     if (rules == NULL)
         return false;
     int index = routing_find_qmgr(rules, qm);
     if (index < 0)
         return FAIL(err, FAULT_NOT_FOUND,
-                    "router %s has no queue manager %s; 'mqha route status %s' shows them", found->name,
-                    text_printable(qm).s, found->name);
-    if ((standing < DRAINED && rules->qmgrs[index].drained) ||
-        (standing < SUSPENDED && rules->qmgrs[index].suspended))
+                    "router %s has no queue manager %s; 'mqha route status %s' shows them", router->name,
+                    text_printable(qm).s, router->name);
+    if ((state < DRAINED && rules->qmgrs[index].drained) ||
+        (state < SUSPENDED && rules->qmgrs[index].suspended))
         return FAIL(err, FAULT_REFUSED,
-                    "the rules themselves say otherwise of %s; change its [qmgr] and apply them", qm);
-    char suspended[LIST_SIZE], drained[LIST_SIZE];
-    edit_list(suspended, found->suspended, rules, qm, standing == SUSPENDED ? qm : NULL);
-    edit_list(drained, found->drained, rules, qm, standing == DRAINED ? qm : NULL);
-    return change(
-        session, &(struct router_definition){found->name, found->interface, found->rules, suspended, drained},
-        err);
+                    "the rules themselves suspend or drain %s; change its [qmgr] and apply them", qm);
+    return change(session, *router, rules, qm, state, err);
 }
 
 bool op_route_suspend(const struct options *options, struct error *err)
 {
     SESSION(session);
-    if (!set_standing(&session, options, SUSPENDED, err))
+    if (!set_state(&session, options, SUSPENDED, err))
         return false;
-    say("%s is suspended: it is avoided while another of its rank is not.", options->value[OPT_QM]);
+    say("%s is suspended: it is used only if all others of its rank are suspended too.",
+        options->value[OPT_QM]);
     return true;
 }
 
 bool op_route_resume(const struct options *options, struct error *err)
 {
     SESSION(session);
-    if (!set_standing(&session, options, IN_SERVICE, err))
+    if (!set_state(&session, options, IN_SERVICE, err))
         return false;
     say("%s is resumed.", options->value[OPT_QM]);
     return true;
@@ -260,7 +265,7 @@ bool op_route_drain(const struct options *options, struct error *err)
     if (GIVEN(options, OPT_TIMEOUT) && !text_to_int(options->value[OPT_TIMEOUT], 0, 86400, &wait_s))
         return FAIL(err, FAULT_USAGE, "--timeout takes 0 to 86400 seconds");
     SESSION(session);
-    if (!set_standing(&session, options, DRAINED, err))
+    if (!set_state(&session, options, DRAINED, err))
         return false;
     session_unlock(&session);
     say("%s gets nothing new. Waiting for its connections to end.", qm);
@@ -285,9 +290,7 @@ bool op_route_delete(const struct options *options, struct error *err)
 {
     SESSION(session);
     ROUTERS(routers);
-    const struct router_definition *router = open_routers(&session, &routers, err)
-                                                 ? routers_find(&routers, options->value[OPT_ROUTER], err)
-                                                 : NULL;
+    const struct router_definition *router = open_router(&session, &routers, options, err);
     if (router == NULL ||
         !confirm(options,
                  text_of("This disconnects the clients of router %s and discards its rules.", router->name).s,

@@ -1,4 +1,4 @@
-/* The kernel's IP Virtual Server: TCP services on IPv4 that deal out connections by weight, and translate
+/* The kernel's IP Virtual Server: TCP services on IPv4 that distribute connections by weight, and translate
  * their destination. Each change is safe to repeat, and touches no other service. */
 #ifndef MQHA_ADDONS_ROUTER_IPVS_H
 #define MQHA_ADDONS_ROUTER_IPVS_H

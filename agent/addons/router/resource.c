@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -44,8 +43,8 @@ struct router_files router_files(const char *name, const char *directory)
 static char *lines_of(const struct router_definition *router)
 {
     char *text = must(strdup(router->rules != NULL ? router->rules : ""));
-    for (char *bar = text; (bar = strchr(bar, '|')) != NULL;)
-        *bar = '\n';
+    for (char *separator = text; (separator = strchr(separator, '|')) != NULL;)
+        *separator = '\n';
     return text;
 }
 
@@ -81,7 +80,7 @@ static bool write_rules(const struct router_definition *router, struct error *er
     return file_write(runtime(router->name, "conf").s, text, 0644, err);
 }
 
-/* Addresses are on record by a queue manager's id, and none has one like this. */
+/* Addresses are recorded under a queue manager's id. No real id has this form. */
 static struct qm holder_of(const char *name)
 {
     struct qm holder = {0};
@@ -116,9 +115,10 @@ static bool launch(const struct router_definition *router, const struct routing 
     int64_t deadline = clock_now() + START_DEADLINE_MS;
     while (!file_exists(router_files(router->name, NULL).status.s)) {
         if (!process_alive(process)) {
-            AUTO_FREE char *said = file_read(runtime(router->name, "output").s, NULL);
+            AUTO_FREE char *output = file_read(runtime(router->name, "output").s, NULL);
             return FAIL(err, FAULT_FAILED, "%s",
-                        said != NULL && said[0] != '\0' ? text_trim(said) : "cannot run " ROUTER_PROGRAM);
+                        output != NULL && output[0] != '\0' ? text_trim(output)
+                                                            : "cannot run " ROUTER_PROGRAM);
         }
         if (!clock_retry(deadline, POLL_MS))
             return FAIL(err, FAULT_TIMEOUT, "router %s did not become ready", router->name);
@@ -135,7 +135,7 @@ static bool check_carrier(const char *interface, struct error *err)
     return true;
 }
 
-static bool start_afresh(const struct router_definition *router, struct error *err)
+static bool start_new(const struct router_definition *router, struct error *err)
 {
     AUTO_ROUTING struct routing *rules = router_rules(router, err);
     if (rules == NULL || !router_stop(router->name, err) || !check_carrier(router->interface, err))
@@ -145,7 +145,8 @@ static bool start_afresh(const struct router_definition *router, struct error *e
     TEXT_COPY(endpoint.interface, router->interface);
     TEXT_COPY(endpoint.address, ip_text(&rules->listen.ip).s);
     if (interface_has_address(NULL, endpoint.address))
-        return FAIL(err, FAULT_REFUSED, "this appliance has %s for something else", endpoint.address);
+        return FAIL(err, FAULT_REFUSED, "this appliance already uses %s for something else",
+                    endpoint.address);
     if (address_taken(&endpoint))
         return FAIL(err, FAULT_REFUSED, "another machine answers for %s", endpoint.address);
     return write_rules(router, err) && launch(router, rules, err) &&
@@ -155,7 +156,7 @@ static bool start_afresh(const struct router_definition *router, struct error *e
 bool router_start(const struct router_definition *router, struct error *err)
 {
     struct text failure = runtime(router->name, "failure");
-    if (router_check(router->name, err) ? router_reload(router, err) : start_afresh(router, err))
+    if (router_check(router->name, err) ? router_reload(router, err) : start_new(router, err))
         return file_remove(failure.s, err);
     file_write(failure.s, text_of("%s", err->text).s, 0644, NULL);
     return false;
@@ -215,10 +216,10 @@ bool router_stop(const char *name, struct error *err)
            file_remove(files.status.s, err) && file_remove(files.metrics.s, err) && file_remove(held.s, err);
 }
 
-/* One of the pair runs only once it has its address, and for as long as its process does. */
-bool router_describe(const char *name, bool afresh, json_t *reply, struct error *err)
+/* A router of the pair counts as running only while it has its address and its process. */
+bool router_describe(const char *name, bool forget_failure, json_t *reply, struct error *err)
 {
-    if (!router_check_name(name, err) || (afresh && !file_remove(runtime(name, "failure").s, err)))
+    if (!router_check_name(name, err) || (forget_failure && !file_remove(runtime(name, "failure").s, err)))
         return false;
     struct text held = runtime(name, "held");
     struct qm holder = holder_of(name);

@@ -17,8 +17,7 @@ struct router_files router_files(const char *name, const char *directory);
 /* The rules that it is to run by: its own, and the operator's suspensions and drains. */
 struct routing *router_rules(const struct router_definition *router, struct error *err);
 
-/* Refuses while another machine answers for the address, as the peer does when only the heartbeats are lost.
- */
+/* Refuses while another machine answers for the address, as the peer does if only heartbeats are lost. */
 bool router_start(const struct router_definition *router, struct error *err);
 
 /* Rules that are wrong go to the router all the same, which says so and keeps those that it has. */
@@ -31,7 +30,7 @@ bool router_check(const char *name, struct error *err);
 bool router_stop(const char *name, struct error *err);
 
 /* Adds "installed", "held" until it is stopped, "status" if it runs here, and "failure" if its last start
- * here failed, which `afresh` forgets. */
-bool router_describe(const char *name, bool afresh, json_t *reply, struct error *err);
+ * here failed. */
+bool router_describe(const char *name, bool forget_failure, json_t *reply, struct error *err);
 
 #endif

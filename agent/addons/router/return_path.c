@@ -87,8 +87,7 @@ bool return_path_open(const struct place *service, const char *interface, struct
              add_filters(service, interface, dummy.s, false, err))) ||
            FAIL(err, FAULT_UNAVAILABLE,
                 "cannot bring replies back through %s, which needs iproute2 and the modules dummy, "
-                "sch_ingress, "
-                "cls_flower, cls_fw, act_ct, act_mirred and act_skbedit (%s)",
+                "sch_ingress, cls_flower, cls_fw, act_ct, act_mirred and act_skbedit (%s)",
                 interface, err->text);
 }
 

@@ -2,7 +2,7 @@
  *
  * IPVS changes only the destination, so a broker on another machine would answer the client directly, from an
  * address that the client never called. So what leaves for such a broker gets the service's address as its
- * source. Traffic control does that, not a firewall's table, which its owner may flush and a kernel may lack.
+ * source. Traffic control does that, not a firewall's table, which its owner may flush and a kernel may omit.
  * Replies get the client's address back and enter again through a dummy interface. Only that one forwards, so
  * the node does not become a router for the clients' network. The broker's machine needs nothing. */
 #ifndef MQHA_ADDONS_ROUTER_RETURN_PATH_H

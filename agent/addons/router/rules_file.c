@@ -86,7 +86,7 @@ struct reading {
     uint64_t keys_seen;
 };
 
-static void set_usual(enum section section, void *object)
+static void set_defaults(enum section section, void *object)
 {
     FOR_EACH_KEY (key, section) {
         if (key->usual != 0)
@@ -134,7 +134,7 @@ static bool enter_channel(struct reading *reading, const char *name, int line, s
     if (found < 0 && rules->channel_count == ROUTING_CHANNEL_MAX)
         return FAIL(err, FAULT_USAGE, "there can be at most %d channels", ROUTING_CHANNEL_MAX);
     struct routing_channel *channel = &rules->channels[found >= 0 ? found : rules->channel_count++];
-    set_usual(CHANNEL, channel);
+    set_defaults(CHANNEL, channel);
     return copy_name(channel->name, ROUTING_NAME_MAX, name, err) &&
            enter(reading, channel, &channel->line, line, err);
 }
@@ -162,7 +162,7 @@ static bool enter_instance(struct reading *reading, char *name, int line, struct
     if (found == rules->instance_count) {
         if ((found & (found - 1)) == 0)
             rules->instances = must(reallocarray(rules->instances, 2 * (size_t)found + 1, sizeof wanted));
-        set_usual(QUEUE, &wanted);
+        set_defaults(QUEUE, &wanted);
         rules->instances[rules->instance_count++] = wanted;
     }
     struct routing_instance *instance = &rules->instances[found];
@@ -257,7 +257,7 @@ static bool on_entry(void *context, const char *section, const char *name, const
 #define REFUSE(line, format, ...) FAIL(err, FAULT_USAGE, "%s, line %d: " format, path, line, __VA_ARGS__)
 
 /* The name of a queue manager with a channel that is this one's but for letter case, or NULL. */
-static const char *respelled(const struct routing *rules, const char *name)
+static const char *find_ignoring_case(const struct routing *rules, const char *name)
 {
     const char *found = NULL;
     for (int i = 0; i < rules->channel_count && !text_is(found, name); i++)
@@ -270,7 +270,7 @@ static const char *respelled(const struct routing *rules, const char *name)
 static bool check_mention(const char *path, const struct routing *rules, const char *name, int line,
                           bool needs_channel, struct error *err)
 {
-    const char *known = respelled(rules, name);
+    const char *known = find_ignoring_case(rules, name);
     if (known == NULL)
         return !needs_channel || REFUSE(line, "no channel leads to %s; add one with qmgr = %s", name, name);
     return text_is(known, name) ||
@@ -279,7 +279,7 @@ static bool check_mention(const char *path, const struct routing *rules, const c
 }
 
 /* A value that names a queue manager in another letter case means that one, unless one has just that name. */
-static void respell(const struct routing *rules, char name[ROUTING_NAME_MAX + 1])
+static void correct_case(const struct routing *rules, char name[ROUTING_NAME_MAX + 1])
 {
     for (int i = 0; i < rules->qmgr_count && routing_find_qmgr(rules, name) < 0; i++)
         if (strcasecmp(rules->qmgrs[i].name, name) == 0)
@@ -301,7 +301,7 @@ static bool connect_parts(const char *path, struct routing *rules, struct error 
         struct routing_channel *channel = &rules->channels[i];
         if (channel->qmgr_name[0] == '\0')
             return REFUSE(channel->line, "channel %s needs qmgr = NAME", channel->name);
-        respell(rules, channel->qmgr_name);
+        correct_case(rules, channel->qmgr_name);
         struct error why;
         if ((channel->qmgr = qmgr_named(rules, channel->qmgr_name, &why)) < 0)
             return REFUSE(channel->line, "%s", why.text);
@@ -317,14 +317,14 @@ static bool connect_parts(const char *path, struct routing *rules, struct error 
             return false;
     if (rules->instance_count > 0)
         qsort(rules->instances, (size_t)rules->instance_count, sizeof *rules->instances, by_name);
-    respell(rules, rules->local);
+    correct_case(rules, rules->local);
     return true;
 }
 
 struct routing *rules_file_parse(const char *path, const char *content, struct error *err)
 {
     struct reading reading = {.rules = must(calloc(1, sizeof *reading.rules))};
-    set_usual(ROUTER, reading.rules);
+    set_defaults(ROUTER, reading.rules);
     if (!ini_read_sections(path, content, on_section, on_entry, &reading, err) ||
         !connect_parts(path, reading.rules, err))
         routing_free(&reading.rules);

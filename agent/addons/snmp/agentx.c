@@ -14,7 +14,7 @@
 #define NOTIFY_PDU 12 /* RFC 2741, 6.1; net-snmp installs no header with it */
 #define ANSWER_DEADLINE_SECONDS 60
 
-/* The library has one agent a process, and so have we. */
+/* The library allows one agent in each process. */
 static struct {
     enum agentx_state state;
     netsnmp_session *session;

@@ -9,7 +9,7 @@ enum agentx_state {
     AGENTX_READY,
     AGENTX_SENDING, /* snmpd has not answered the last trap yet */
     AGENTX_TAKEN,   /* it has sent that trap to its targets; ready for the next */
-    AGENTX_LOST,    /* for good: the library cannot be started twice in one process */
+    AGENTX_LOST,    /* final: the library cannot be started twice in one process */
 };
 
 /* `values` is called for each request. agentx_wait returns when `wake` (may be -1) is readable. */

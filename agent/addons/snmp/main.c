@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "addons/snmp/agentx.h"
-#include "addons/snmp/mib.h"
 #include "addons/snmp/view.h"
 #include "base/clock.h"
 #include "base/log.h"

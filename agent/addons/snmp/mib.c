@@ -1,5 +1,4 @@
-#include "addons/snmp/mib.h"
-
+/* The text of MQHA-MIB. */
 #include <ctype.h>
 #include <string.h>
 

@@ -9,6 +9,8 @@
 #ifndef MQHA_ADDONS_SNMP_SCHEMA_H
 #define MQHA_ADDONS_SNMP_SCHEMA_H
 
+#include <stdio.h>
+
 #include "base/oid.h"
 
 enum {
@@ -75,7 +77,10 @@ struct object_group {
 extern const struct object_group SCHEMA[OBJECT_GROUPS];
 extern const struct convention CONVENTIONS[SYNTAXES];
 
-/* 3596 for AMQ3596S; 0 for what is no id. */
+/* 3596 for AMQ3596S; 0 if it is not an id. */
 uint32_t schema_notice_number(const char *id);
+
+/* Writes MQHA-MIB, from the schema and the catalogue of notices. */
+void mib_print(FILE *out, const struct object_id *root);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *word_of(const json_t *member)
+static const char *text_or_empty(const json_t *member)
 {
     return json_is_string(member) ? json_string_value(member) : "";
 }
@@ -21,15 +21,15 @@ static long number_of(enum syntax syntax, const json_t *member)
     case SYNTAX_SEQUENCE:
         return (long)(uint32_t)json_integer_value(member);
     case SYNTAX_STATUS:
-        return schema_notice_number(word_of(member));
+        return schema_notice_number(text_or_empty(member));
     default:
         break;
     }
     if (json_is_integer(member))
         return (long)json_integer_value(member);
-    const char *word = json_is_true(member) ? "yes" : json_is_false(member) ? "no" : word_of(member);
+    const char *label = json_is_true(member) ? "yes" : json_is_false(member) ? "no" : text_or_empty(member);
     for (long i = 0; CONVENTIONS[syntax].labels[i] != NULL; i++)
-        if (text_is(CONVENTIONS[syntax].labels[i], word))
+        if (text_is(CONVENTIONS[syntax].labels[i], label))
             return i;
     return 0;
 }
@@ -67,7 +67,7 @@ static void add_row(struct values *values, const struct object_id *root, const s
         values->all[values->count++] =
             (struct value){.id = instance(oid_child(parent, object->arc), group, row),
                            .object = object,
-                           .text = object->syntax == SYNTAX_TEXT ? bounded(word_of(member)) : NULL,
+                           .text = object->syntax == SYNTAX_TEXT ? bounded(text_or_empty(member)) : NULL,
                            .number = number_of(object->syntax, member)};
     }
 }

@@ -19,8 +19,13 @@ static const char *place(bool local, bool remote)
     return local && remote ? "both" : local ? "local" : remote ? "remote" : "none";
 }
 
-static void add_states(json_t *row, const struct qm_report *qm)
+static json_t *qm_row(const struct qm *def, const struct qm_report *qm)
 {
+    json_t *row =
+        must(json_pack("{ss ss ss ss si sI}", "index", def->name, "name", def->name, "status", "Unknown",
+                       "broker", def->profile, "port", def->port, "size_mb", (json_int_t)def->size_mb));
+    if (qm == NULL)
+        return row;
     json_object_update_new(row, report_qm_to_json(qm));
     json_put_int(row, "role", qm->drbd_known ? ROLES[qm->on[SELF].role] : 0);
     json_put_int(row, "control", qm->control);
@@ -37,15 +42,6 @@ static void add_states(json_t *row, const struct qm_report *qm)
         json_put_text(row, "blocked_at", place(qm->on[SELF].blocked, qm->on[PEER].blocked));
         json_put_text(row, "preferred_at", place(here, !here && qm->preferred[0] != '\0'));
     }
-}
-
-static json_t *qm_row(const struct qm *qm, const struct qm_report *report)
-{
-    json_t *row =
-        must(json_pack("{ss ss ss ss si sI}", "index", qm->name, "name", qm->name, "status", "Unknown",
-                       "broker", qm->profile, "port", qm->port, "size_mb", (json_int_t)qm->size_mb));
-    if (report != NULL)
-        add_states(row, report);
     return row;
 }
 

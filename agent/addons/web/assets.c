@@ -1,4 +1,4 @@
-#include "addons/web/assets.h"
+#include "addons/web/routes.h"
 
 /* The Makefile names these files too, since the compiler does not see them. */
 #define EMBED(name, file)                                                                                    \

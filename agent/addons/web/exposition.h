@@ -6,7 +6,7 @@
 
 /* An exposition is a JSON object that begins empty. */
 
-/* Names and values in turn. */
+/* Each label's name, followed by its value. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* A name that ends in _total is a counter, and any other a gauge. labels may be NULL; they are UTF-8. */

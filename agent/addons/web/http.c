@@ -46,15 +46,9 @@ struct http {
     struct client clients[HTTP_CONNECTION_MAX];
 };
 
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
 static struct in6_addr ip_at(int fd, enum side side)
 {
-    union address address = {.v6 = {0}};
+    union ip_socket_address address = {.v6 = {0}};
     socklen_t size = sizeof address;
     if ((side == SELF ? getsockname(fd, &address.any, &size) : getpeername(fd, &address.any, &size)) != 0)
         return in6addr_loopback;
@@ -184,11 +178,7 @@ static size_t unescape(void *context, struct MHD_Connection *connection, char *t
 static int listen_at(const struct site_place *place)
 {
     int family = ip_family(&place->ip);
-    union address address = {.v6 = {AF_INET6, htons((uint16_t)place->port), .sin6_addr = place->ip}};
-    if (family == AF_INET) {
-        address.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons((uint16_t)place->port)};
-        memcpy(&address.v4.sin_addr, ip_bytes(&place->ip), sizeof address.v4.sin_addr);
-    }
+    union ip_socket_address address = ip_socket_address(&place->ip, place->port);
     int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -1;
@@ -247,7 +237,7 @@ void http_close(struct http *http)
 
 static void admit(struct http *http, int listener)
 {
-    union address from;
+    union ip_socket_address from;
     socklen_t size = sizeof from;
     int fd = accept4(listener, &from.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0)

@@ -8,7 +8,7 @@
 #define HTTP_HEAD_MAX 8192
 #define HTTP_CONNECTION_MAX 256
 
-/* Counted from the connection's start, so that dripping bytes gains nothing. */
+/* Counted from the connection's start, so that a slow sender cannot extend them. */
 #define HTTP_REQUEST_MS 5000
 #define HTTP_CONNECTION_MS 15000
 

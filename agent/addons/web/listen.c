@@ -37,9 +37,9 @@ static bool add_place(struct site *site, struct site_place place, struct error *
     return true;
 }
 
-static bool parse_place(struct site *site, const char *word, struct error *err)
+static bool parse_place(struct site *site, const char *item, struct error *err)
 {
-    struct text host = text_of("%s", word);
+    struct text host = text_of("%s", item);
     const char *given = split(host.s);
     int64_t port = PORT_WEB;
     struct in6_addr ip;
@@ -50,10 +50,10 @@ static bool parse_place(struct site *site, const char *word, struct error *err)
             err, FAULT_USAGE,
             "[web] listen has '%s', which is no address; write 192.0.2.1, [2001:db8::1], localhost or "
             "*, with or without :PORT",
-            text_printable(word).s);
+            text_printable(item).s);
     if (given != NULL && !text_to_int(given, 1024, UINT16_MAX, &port))
         return FAIL(err, FAULT_USAGE, "[web] listen has '%s'; give a port from 1024 to 65535",
-                    text_printable(word).s);
+                    text_printable(item).s);
     if (!both)
         return add_place(site, (struct site_place){ip, (int)port, false}, err);
     return add_place(site, (struct site_place){ip_of(all ? "0.0.0.0" : "127.0.0.1"), (int)port, false},
@@ -61,13 +61,13 @@ static bool parse_place(struct site *site, const char *word, struct error *err)
            add_place(site, (struct site_place){ip_of(all ? "::" : "::1"), (int)port, true}, err);
 }
 
-static bool parse_host(struct site *site, const char *word, struct error *err)
+static bool parse_host(struct site *site, const char *item, struct error *err)
 {
-    struct text host = text_of("%s", word);
+    struct text host = text_of("%s", item);
     return (split(host.s) == NULL && name_is_plain(host.s) &&
             TEXT_APPEND(site->hosts.s, "%s%s ", site->hosts.s[0] == '\0' ? " " : "", host.s)) ||
            FAIL(err, FAULT_USAGE, "[web] hosts has '%s'; write host names alone, such as mq1.example.com",
-                text_printable(word).s);
+                text_printable(item).s);
 }
 
 static bool parse_list(struct site *site, const char *list,
@@ -75,8 +75,8 @@ static bool parse_list(struct site *site, const char *list,
 {
     struct text copy = text_of("%s", list);
     char *rest;
-    for (char *word = strtok_r(copy.s, SEPARATORS, &rest); word; word = strtok_r(NULL, SEPARATORS, &rest))
-        if (!parse(site, word, err))
+    for (char *item = strtok_r(copy.s, SEPARATORS, &rest); item; item = strtok_r(NULL, SEPARATORS, &rest))
+        if (!parse(site, item, err))
             return false;
     return true;
 }

@@ -11,7 +11,7 @@
 struct site_place {
     struct in6_addr ip;
     int port;
-    bool optional; /* the IPv6 half of "localhost" or "*", which a machine may lack */
+    bool optional; /* the IPv6 half of "localhost" or "*", which may be missing */
 };
 
 struct site {
@@ -24,8 +24,8 @@ struct site {
 bool listen_parse(const char *listen, const char *hosts, struct site *site, struct error *err);
 struct text listen_place_text(const struct site_place *place);
 
-/* Any web page can have a browser call this service under a name of the page's own (DNS rebinding), and would
- * then be let to read the answer. So on loopback, and everywhere once `hosts` is set, the Host header must be
+/* Any web page can have a browser call this service under a name of the page's own (DNS rebinding), and
+ * could then read the answer. So on loopback, and everywhere once `hosts` is set, the Host header must be
  * an address, "localhost" or one of those. host is NULL without the header, which no browser leaves out. */
 bool listen_answers_to(const struct site *site, const char *host, const struct in6_addr *called);
 

@@ -9,13 +9,6 @@
 #include "addons/web/exposition.h"
 #include "base/file.h"
 
-static void add_answer(json_t *all, const char *name, const char *help, const char *const *labels,
-                       enum answer answer)
-{
-    if (answer != ANSWER_UNKNOWN)
-        exposition_add(all, name, help, labels, answer == ANSWER_YES);
-}
-
 static void add_presence(json_t *all, const char *name, const char *help, const char *const *labels,
                          enum link_state state)
 {
@@ -44,8 +37,9 @@ static void add_group(json_t *all, const struct pair_report *report)
     add_link(all, "replication", &report->replication);
     add_presence(all, "mqha_witness_up", "Whether the witness answers.",
                  LABELS("witness", report->witness.name), report->witness.state);
-    add_answer(all, "mqha_can_fail_over", "Whether every queue manager could be taken over now.", NULL,
-               report->can_fail_over);
+    if (report->can_fail_over != ANSWER_UNKNOWN)
+        exposition_add(all, "mqha_can_fail_over", "Whether every queue manager could be taken over now.",
+                       NULL, report->can_fail_over == ANSWER_YES);
 }
 
 static void add_doctor(json_t *all, const struct pair_report *report)
@@ -93,7 +87,7 @@ static void add_report(json_t *all, const struct qm_report *qm)
         {"mqha_qm_running", "Whether Pacemaker has it running on either node.", cib,
          qm->on[SELF].running || qm->on[PEER].running},
         {"mqha_qm_ended", "Whether an operator has ended it.", cib, qm->ended},
-        {"mqha_qm_blocked", "Whether failures or a constraint bar it from this node.", cib,
+        {"mqha_qm_blocked", "Whether failures or a constraint keep it off this node.", cib,
          qm->on[SELF].blocked},
     };
     for (enum notice_kind kind = NOTICE_NONE; kind < NOTICE_KINDS; kind++) {
@@ -154,7 +148,7 @@ json_t *metrics_text(const struct health *health, json_t *counts, const char *di
     glob_t files = {0};
     glob(text_of("%s/*.prom", directory).s, 0, NULL, &files);
     for (size_t i = 0; i < files.gl_pathc; i++)
-        exposition_add(all, "mqha_metrics_file_up", "Whether another program's metrics are recent and sound.",
+        exposition_add(all, "mqha_metrics_file_up", "Whether another program's metrics are recent and valid.",
                        LABELS("file", text_printable(strrchr(files.gl_pathv[i], '/') + 1).s),
                        i < METRICS_FILE_MAX && add_file(all, files.gl_pathv[i]));
     globfree(&files);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "addons/web/assets.h"
 #include "addons/web/metrics.h"
 #include "base/clock.h"
 #include "base/paths.h"

@@ -27,4 +27,7 @@ struct routes {
 /* Its context is a struct routes. */
 http_route_fn routes_answer;
 
+/* The page's files, which assets.c builds into the program. False if no file has that path. */
+bool assets_find(const char *path, struct http_reply *reply);
+
 #endif

@@ -68,14 +68,14 @@ bool channels_load(struct router *router, struct error *err)
     return true;
 }
 
-static bool node_away(const struct router *router, const char *name)
+static bool node_suspended(const struct router *router, const char *name)
 {
     size_t index;
     json_t *node;
-    json_array_foreach (json_object_get(router->away, "nodes"), index, node) {
-        const char *away = json_string_value(node);
-        if (strcasecmp(away, name) == 0 ||
-            (strlen(name) == strcspn(away, ".") && strncasecmp(away, name, strlen(name)) == 0))
+    json_array_foreach (json_object_get(router->suspended, "nodes"), index, node) {
+        const char *full = json_string_value(node);
+        if (strcasecmp(full, name) == 0 ||
+            (strlen(name) == strcspn(full, ".") && strncasecmp(full, name, strlen(name)) == 0))
             return true;
     }
     return false;
@@ -85,15 +85,16 @@ void channels_note_suspensions(struct router *router)
 {
     for (int i = 0; i < router->rules->qmgr_count; i++) {
         const struct routing_qmgr *qmgr = &router->rules->qmgrs[i];
-        bool away = qmgr->node[0] != '\0' ? node_away(router, qmgr->node)
-                                          : json_flag(json_object_get(router->away, "qms"), qmgr->name);
-        if (away != router->load.suspended[i]) {
-            balance_level(&router->load);
+        bool suspended = qmgr->node[0] != '\0'
+                             ? node_suspended(router, qmgr->node)
+                             : json_flag(json_object_get(router->suspended, "qms"), qmgr->name);
+        if (suspended != router->load.suspended[i]) {
+            balance_reset_counts(&router->load);
             router->changed = true;
         }
-        router->load.suspended[i] = away;
+        router->load.suspended[i] = suspended;
     }
-    report_standings(router);
+    report_qmgr_states(router);
 }
 
 void channel_set_state(struct channel *channel, enum channel_state state, const char *problem)
@@ -106,7 +107,7 @@ void channel_set_state(struct channel *channel, enum channel_state state, const 
         return;
     channel->state = router->load.states[channel->index] = state;
     channel->losses += state == CHANNEL_RETRYING;
-    balance_level(&router->load);
+    balance_reset_counts(&router->load);
     router->changed = true;
     if (state == CHANNEL_RETRYING) {
         log_warning("channel %s at %s: %s", channel->name, place_text(&channel->address).s, problem);

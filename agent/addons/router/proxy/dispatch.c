@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <string.h>
 
 #include "addons/router/proxy/producer.h"
@@ -35,21 +34,21 @@ static bool has_room(const struct upstream *upstream)
     return upstream != NULL && upstream->state == UPSTREAM_READY && upstream->out.size < BUFFER_STEP;
 }
 
-/* Any broker can judge a login. They take turns, the available ones first. */
+/* Any broker can check a login. They are used round-robin, the available ones first. */
 static struct channel *login_channel(const struct producer *producer)
 {
     const struct router *router = producer->router;
     const struct routing *rules = router->rules;
     struct channel *best = NULL;
-    int best_merit = -1;
+    int best_score = -1;
     for (int i = 0; i < rules->channel_count; i++) {
         int index = (int)((router->accepted + (uint64_t)i) % (uint64_t)rules->channel_count);
         const struct routing_qmgr *qmgr = &rules->qmgrs[rules->channels[index].qmgr];
         struct channel *channel = router->channels[index];
-        int merit = 2 * (channel->state == CHANNEL_RUNNING) + !qmgr->suspended;
-        if (!qmgr->drained && !was_tried(producer, channel) && merit > best_merit) {
+        int score = 2 * (channel->state == CHANNEL_RUNNING) + !qmgr->suspended;
+        if (!qmgr->drained && !was_tried(producer, channel) && score > best_score) {
             best = channel;
-            best_merit = merit;
+            best_score = score;
         }
     }
     return best;
@@ -274,7 +273,7 @@ bool dispatch_frame(struct producer *producer, const struct frame *frame)
                       "the id of a receipt or a transaction has 1 to %d bytes, and no unknown escape",
                       PRODUCER_ID_MAX);
     if (span_is(command, "DISCONNECT")) {
-        receipts_settle_all(producer);
+        receipts_request_all(producer);
         receipts_forward(producer, NULL, frame);
         producer->state = PRODUCER_ENDING;
         return true;

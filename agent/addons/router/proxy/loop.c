@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -28,7 +27,7 @@ void loop_close(struct loop *loop, struct watch *watch)
             loop->ready[i].data.ptr = NULL;
 }
 
-void loop_turn(struct loop *loop, int wait_ms)
+void loop_run_once(struct loop *loop, int wait_ms)
 {
     loop->count = epoll_wait(loop->fd, loop->ready, COUNT(loop->ready), wait_ms);
     loop->now = clock_now();
@@ -76,19 +75,14 @@ int socket_listen(const struct place *place, struct error *err)
         if (errno == EADDRINUSE)
             error_set(
                 err, FAULT_REFUSED,
-                "port %d is taken, perhaps by a broker, which listens on every address; give the router "
-                "another in listen",
+                "port %d is taken, perhaps by a broker, which listens on every address; set another port "
+                "in the router's 'listen'",
                 place->port);
         else
             error_set_errno(err, "cannot listen on %s", place_text(place).s);
         file_close(&fd);
     }
     return fd;
-}
-
-int socket_accept(int listener)
-{
-    return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
 int socket_dial(const struct place *place)

@@ -26,19 +26,18 @@ void loop_want(struct loop *loop, struct watch *watch, uint32_t events);
 /* Safe within a handler: the watch gets no more events, and may be freed. */
 void loop_close(struct loop *loop, struct watch *watch);
 
-void loop_turn(struct loop *loop, int wait_ms);
+void loop_run_once(struct loop *loop, int wait_ms);
 
 /* The address need not be on this node yet. */
 int socket_listen(const struct place *place, struct error *err);
 
-/* These two leave the cause of a -1 in errno. A dial is over when the socket is writable. */
-int socket_accept(int listener);
+/* Starts to connect, which is over when the socket is writable. Leaves the cause of a -1 in errno. */
 int socket_dial(const struct place *place);
 
 /* How the dial ended: 0, or an errno. */
 int socket_outcome(int fd);
 
-/* Whether an errno of a dial says that this machine lacks something, and nothing of the other one. */
+/* Whether an errno of a dial means a shortage on this machine, and so says nothing about the other. */
 bool socket_own_fault(int cause);
 
 #endif

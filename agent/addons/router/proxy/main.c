@@ -116,7 +116,7 @@ static void serve(struct program *program)
                 connections_update(router, &router->kernel_problem);
             report_write(router);
         }
-        loop_turn(loop, (int)(program->tick_at - loop->now));
+        loop_run_once(loop, (int)(program->tick_at - loop->now));
     }
 }
 

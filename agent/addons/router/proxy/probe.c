@@ -1,6 +1,5 @@
 /* Whether a channel's broker serves. An open port is enough only where its protocol is not known. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -14,7 +13,7 @@
 #define RETRY_MS 500
 #define MISSES_MAX 2 /* a refusal counts at once, and a silence only when it is repeated */
 
-/* It has no login, and a broker that turns it away serves too. */
+/* It has no login, and a broker that refuses it counts as serving too. */
 #define STOMP_GREETING "CONNECT\\naccept-version:1.2\\nhost:/\\n\\n\\x00DISCONNECT\\n\\n\\x00"
 #define STOMP_ANSWERS "CONNECTED\\n\nCONNECTED\\r\\n\nERROR\\n\nERROR\\r\\n"
 
@@ -108,7 +107,7 @@ static void on_probe(void *owner, uint32_t events)
 }
 
 /* The kernel translates replies only where the router's address is. */
-static bool off_the_path(const struct channel *channel)
+static bool on_other_interface(const struct channel *channel)
 {
     struct endpoint way;
     return channel->router->rules->mode == MODE_CONNECTIONS && !route_is_local(&channel->address.ip) &&
@@ -119,7 +118,7 @@ static bool off_the_path(const struct channel *channel)
 static void begin(struct channel *channel)
 {
     struct router *router = channel->router;
-    if (off_the_path(channel)) {
+    if (on_other_interface(channel)) {
         conclude(channel, text_of("it is not reached through %s", router->endpoint.interface).s);
         return;
     }

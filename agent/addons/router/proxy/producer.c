@@ -10,7 +10,7 @@
 #define BEATS_MISSED_MAX 3
 #define LARGE_FRAMES_MAX ((size_t)512 << 20) /* the memory beyond which no large frame is read */
 #define ACCEPTS_MAX 64
-#define TURNED_AWAY_MAX 64 /* beyond max_clients, those that are being told so */
+#define REFUSED_MAX 64 /* beyond max_clients, those that are being told so */
 
 static void close_upstreams(struct producer *producer)
 {
@@ -39,11 +39,11 @@ static void destroy(struct producer *producer)
 static void await_rest(struct producer *producer, const struct frame *frame)
 {
     if (producer->ended) {
-        receipts_settle_all(producer);
+        receipts_request_all(producer);
         producer->state = PRODUCER_ENDING;
     } else if (producer->in.size > 2 * BUFFER_STEP && buffers_held() > LARGE_FRAMES_MAX) {
         receipts_refuse(producer, frame, REFUSAL_LIMIT,
-                        "the router holds too many large frames just now; send this one again later");
+                        "the router holds too many large frames now; send this one again later");
     }
 }
 
@@ -83,8 +83,8 @@ static void take_frames(struct producer *producer)
 static bool flush(struct producer *producer)
 {
     size_t before = producer->out.size;
-    producer->deaf = producer->deaf || !buffer_write(&producer->out, producer->watch.fd);
-    if (producer->deaf)
+    producer->write_failed = producer->write_failed || !buffer_write(&producer->out, producer->watch.fd);
+    if (producer->write_failed)
         buffer_drop(&producer->out, SIZE_MAX);
     if (producer->out.size < before)
         producer->spoke_at = producer->router->loop.now;
@@ -148,17 +148,17 @@ static void admit(struct router *router, int fd)
         receipts_refuse(producer, NULL, REFUSAL_LIMIT,
                         "the router has its limit of %d clients; try again later",
                         router->rules->max_clients);
-    if (router->producer_count > router->rules->max_clients + TURNED_AWAY_MAX)
+    if (router->producer_count > router->rules->max_clients + REFUSED_MAX)
         producer->ended = true;
     producer_advance(producer);
 }
 
-static void on_caller(void *owner, uint32_t events)
+static void on_connection(void *owner, uint32_t events)
 {
     (void)events;
     struct router *router = owner;
-    int fd = 0;
-    for (int i = 0; i < ACCEPTS_MAX && (fd = socket_accept(router->listener.fd)) >= 0; i++)
+    int fd = 0, flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+    for (int i = 0; i < ACCEPTS_MAX && (fd = accept4(router->listener.fd, NULL, NULL, flags)) >= 0; i++)
         admit(router, fd);
     if (fd < 0 && socket_own_fault(errno))
         loop_want(&router->loop, &router->listener, 0); /* until the next tick */
@@ -166,7 +166,7 @@ static void on_caller(void *owner, uint32_t events)
 
 bool producers_listen(struct router *router, struct error *err)
 {
-    router->listener = (struct watch){socket_listen(&router->rules->listen, err), 0, on_caller, router};
+    router->listener = (struct watch){socket_listen(&router->rules->listen, err), 0, on_connection, router};
     return router->listener.fd >= 0;
 }
 

@@ -48,11 +48,11 @@ struct producer {
         PRODUCER_NEW,
         PRODUCER_OPEN,
         PRODUCER_ENDING,  /* it is owed receipts, and perhaps an ERROR after them */
-        PRODUCER_CLOSING, /* all is said */
+        PRODUCER_CLOSING, /* nothing more will be written to `out` */
     } state;
     bool blocked; /* its next frame is whole, and waits */
-    bool ended;   /* its stream has */
-    bool deaf;    /* it cannot be written to */
+    bool ended;   /* it has closed its side */
+    bool write_failed;
     int64_t deadline;
 
     struct buffer greeting; /* its CONNECT, as brokers get it */
@@ -89,15 +89,15 @@ void upstream_close(struct upstream *upstream);
 bool upstream_flush(struct upstream *upstream);
 void upstream_tick(struct upstream *upstream); /* may free it */
 
-/* receipts.c: what a producer is owed, in the order of its frames. A receipt also vouches for all frames
+/* receipts.c: what a producer is owed, in the order of its frames. A receipt also confirms all frames
  * before it, as on one connection, so it waits until every broker that had some of those has answered. */
 
 /* Passes a frame on, and owes its receipt if it asks for one. With no upstream, the router itself answers. */
 void receipts_forward(struct producer *producer, struct upstream *upstream, const struct frame *frame);
 
-/* Has a dirty upstream confirm what it was given; and all of them. */
-void receipts_settle(struct upstream *upstream);
-void receipts_settle_all(struct producer *producer);
+/* Asks a dirty upstream, or all of them, to confirm what it was given. */
+void receipts_request(struct upstream *upstream);
+void receipts_request_all(struct producer *producer);
 bool receipts_take(struct upstream *upstream, struct span id);
 
 /* Ends the producer with an ERROR, after the receipts of the frames before. frame may be NULL. */

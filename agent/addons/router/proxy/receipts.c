@@ -12,7 +12,7 @@
 #define BARRIER "BEGIN\ntransaction:mqha-router-barrier\n\n\0ABORT\ntransaction:mqha-router-barrier\nreceipt:"
 
 /* Brokers know it by its number, since a producer's ids need not differ. */
-struct debt {
+struct pending {
     struct upstream *upstream; /* NULL once it waits for none */
     char *id;                  /* the producer's, as on the wire; NULL for a barrier */
     char *failure;             /* an ERROR's last headers and its body */
@@ -20,15 +20,15 @@ struct debt {
 
 size_t receipts_count(const struct producer *producer)
 {
-    return producer->owed.size / sizeof(struct debt);
+    return producer->owed.size / sizeof(struct pending);
 }
 
-static struct debt *debt_at(const struct producer *producer, size_t index)
+static struct pending *pending_at(const struct producer *producer, size_t index)
 {
-    return (struct debt *)(void *)producer->owed.data + index;
+    return (struct pending *)(void *)producer->owed.data + index;
 }
 
-static struct debt *owe(struct producer *producer, struct upstream *upstream, struct span id)
+static struct pending *add_pending(struct producer *producer, struct upstream *upstream, struct span id)
 {
     if (upstream != NULL) {
         buffer_add_text(&upstream->out,
@@ -37,24 +37,25 @@ static struct debt *owe(struct producer *producer, struct upstream *upstream, st
         if (upstream->awaited++ == 0)
             upstream->moved_at = producer->router->loop.now;
     }
-    struct debt debt = {.upstream = upstream, .id = id.at != NULL ? must(strndup(id.at, id.size)) : NULL};
-    buffer_add(&producer->owed, &debt, sizeof debt);
-    return debt_at(producer, receipts_count(producer) - 1);
+    struct pending pending = {.upstream = upstream,
+                              .id = id.at != NULL ? must(strndup(id.at, id.size)) : NULL};
+    buffer_add(&producer->owed, &pending, sizeof pending);
+    return pending_at(producer, receipts_count(producer) - 1);
 }
 
-void receipts_settle(struct upstream *upstream)
+void receipts_request(struct upstream *upstream)
 {
     if (!upstream->dirty)
         return;
     buffer_add(&upstream->out, BARRIER, sizeof BARRIER - 1);
-    owe(upstream->producer, upstream, (struct span){0});
+    add_pending(upstream->producer, upstream, (struct span){0});
     buffer_add(&upstream->out, "\n\n", 3);
 }
 
-void receipts_settle_all(struct producer *producer)
+void receipts_request_all(struct producer *producer)
 {
     for (struct upstream *each = producer->upstreams; each != NULL; each = each->next)
-        receipts_settle(each);
+        receipts_request(each);
 }
 
 void receipts_forward(struct producer *producer, struct upstream *upstream, const struct frame *frame)
@@ -69,10 +70,10 @@ void receipts_forward(struct producer *producer, struct upstream *upstream, cons
     }
     if (upstream != NULL)
         upstream->dirty = false;
-    receipts_settle_all(producer);
+    receipts_request_all(producer);
     if (upstream != NULL)
         buffer_add(&upstream->out, whole.at, (size_t)(id.at - whole.at));
-    owe(producer, upstream, id);
+    add_pending(producer, upstream, id);
     if (upstream != NULL)
         buffer_add(&upstream->out, id.at + id.size, (size_t)(whole.at + whole.size - (id.at + id.size)));
 }
@@ -85,19 +86,19 @@ bool receipts_take(struct upstream *upstream, struct span id)
     if (!stomp_decode(id, digits, sizeof digits) || !text_to_int(digits, 0, INT64_MAX, &number))
         return false;
     uint64_t index = (uint64_t)number - producer->first_owed;
-    if (index >= receipts_count(producer) || debt_at(producer, index)->upstream != upstream)
+    if (index >= receipts_count(producer) || pending_at(producer, index)->upstream != upstream)
         return false;
-    debt_at(producer, index)->upstream = NULL;
+    pending_at(producer, index)->upstream = NULL;
     upstream->awaited--;
     return true;
 }
 
-static void mark_failed(struct producer *producer, struct debt *debt, enum refusal kind, const char *message,
-                        struct span detail)
+static void mark_failed(struct producer *producer, struct pending *pending, enum refusal kind,
+                        const char *message, struct span detail)
 {
     char value[2 * sizeof(struct error)];
     stomp_encode(message, value, sizeof value);
-    if (asprintf(&debt->failure, "message:%s\ncontent-type:text/plain\n\n%s\n%.*s", value, message,
+    if (asprintf(&pending->failure, "message:%s\ncontent-type:text/plain\n\n%s\n%.*s", value, message,
                  (int)(detail.size < DETAIL_MAX ? detail.size : DETAIL_MAX),
                  detail.at != NULL ? detail.at : "") < 0)
         must(NULL);
@@ -114,31 +115,31 @@ void receipts_refuse(struct producer *producer, const struct frame *frame, enum 
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    receipts_settle_all(producer);
+    receipts_request_all(producer);
     struct span none = {0};
-    mark_failed(producer, owe(producer, NULL, frame != NULL ? frame->headers[STOMP_RECEIPT] : none), kind,
-                message, none);
+    mark_failed(producer, add_pending(producer, NULL, frame != NULL ? frame->headers[STOMP_RECEIPT] : none),
+                kind, message, none);
 }
 
 void receipts_fail(struct upstream *upstream, enum refusal kind, const char *message, struct span detail)
 {
     struct producer *producer = upstream->producer;
-    struct debt *first = NULL;
+    struct pending *first = NULL;
     for (size_t i = receipts_count(producer); i-- > 0;) {
-        if (debt_at(producer, i)->upstream == upstream) {
-            first = debt_at(producer, i);
+        if (pending_at(producer, i)->upstream == upstream) {
+            first = pending_at(producer, i);
             first->upstream = NULL;
         }
     }
-    mark_failed(producer, first != NULL ? first : owe(producer, NULL, (struct span){0}), kind, message,
-                detail);
+    mark_failed(producer, first != NULL ? first : add_pending(producer, NULL, (struct span){0}), kind,
+                message, detail);
 }
 
 static void drop_first(struct producer *producer)
 {
-    free(debt_at(producer, 0)->id);
-    free(debt_at(producer, 0)->failure);
-    buffer_drop(&producer->owed, sizeof(struct debt));
+    free(pending_at(producer, 0)->id);
+    free(pending_at(producer, 0)->failure);
+    buffer_drop(&producer->owed, sizeof(struct pending));
     producer->first_owed++;
 }
 
@@ -153,29 +154,29 @@ static void write_error(struct producer *producer)
 {
     const char *id = NULL;
     for (size_t i = 0; id == NULL && i < receipts_count(producer); i++)
-        id = debt_at(producer, i)->id;
+        id = pending_at(producer, i)->id;
     buffer_add_text(&producer->out, "ERROR\n");
     if (id != NULL) {
         buffer_add_text(&producer->out, "receipt-id:");
         buffer_add_text(&producer->out, id);
         buffer_add_text(&producer->out, "\n");
     }
-    const char *rest = debt_at(producer, 0)->failure;
+    const char *rest = pending_at(producer, 0)->failure;
     buffer_add(&producer->out, rest, strlen(rest) + 1);
     receipts_clear(producer);
 }
 
 void receipts_release(struct producer *producer)
 {
-    while (receipts_count(producer) > 0 && debt_at(producer, 0)->upstream == NULL) {
-        const struct debt *debt = debt_at(producer, 0);
-        if (debt->failure != NULL) {
+    while (receipts_count(producer) > 0 && pending_at(producer, 0)->upstream == NULL) {
+        const struct pending *pending = pending_at(producer, 0);
+        if (pending->failure != NULL) {
             write_error(producer);
             return;
         }
-        if (debt->id != NULL) {
+        if (pending->id != NULL) {
             buffer_add_text(&producer->out, "RECEIPT\nreceipt-id:");
-            buffer_add_text(&producer->out, debt->id);
+            buffer_add_text(&producer->out, pending->id);
             buffer_add(&producer->out, "\n\n", 3);
         }
         drop_first(producer);

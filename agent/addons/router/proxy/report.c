@@ -1,8 +1,6 @@
 /* What the router tells: notices, its status and its metrics. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "addons/router/proxy/router.h"
+#include "addons/web/exposition.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -42,8 +40,8 @@ void report_notice(struct router *router, enum notice_kind kind, const char *qm,
     flush_journal(router);
 }
 
-/* Good news is no news unless something else was said. */
-static void report_relief(struct router *router, enum notice_kind kind, const char *qm, const char *detail)
+/* A recovery is reported only after another notice on its subject. */
+static void report_recovery(struct router *router, enum notice_kind kind, const char *qm, const char *detail)
 {
     struct notice notice = notice_of(kind, qm, detail);
     if (last_on(router, &notice) != NULL)
@@ -61,23 +59,23 @@ void report_start(struct router *router)
 
 void report_channel(const struct channel *channel, enum notice_kind kind)
 {
-    (kind == NOTICE_CHANNEL_UP ? report_relief : report_notice)(
+    (kind == NOTICE_CHANNEL_UP ? report_recovery : report_notice)(
         channel->router, kind, channel->qmgr, text_of("%s/%s", channel->router->name, channel->name).s);
 }
 
-static const char *standing_of(const struct router *router, int qmgr)
+static const char *state_of(const struct router *router, int qmgr)
 {
     return router->rules->qmgrs[qmgr].drained                                     ? "drained"
            : router->rules->qmgrs[qmgr].suspended || router->load.suspended[qmgr] ? "suspended"
                                                                                   : "in service";
 }
 
-void report_standings(struct router *router)
+void report_qmgr_states(struct router *router)
 {
     for (int i = 0; i < router->rules->qmgr_count; i++) {
-        const char *standing = standing_of(router, i), *name = router->rules->qmgrs[i].name;
+        const char *standing = state_of(router, i), *name = router->rules->qmgrs[i].name;
         if (text_is(standing, "in service"))
-            report_relief(router, NOTICE_QMGR_IN_SERVICE, name, router->name);
+            report_recovery(router, NOTICE_QMGR_IN_SERVICE, name, router->name);
         else
             report_notice(router, text_is(standing, "drained") ? NOTICE_QMGR_DRAINED : NOTICE_QMGR_SUSPENDED,
                           name, router->name);
@@ -92,7 +90,7 @@ static json_t *describe_channel(const struct router *router, const struct channe
                           "address", place_text(&channel->address).s, "state",
                           channel_state_name(rule != NULL ? channel->state : CHANNEL_STOPPING), "problem",
                           channel->state == CHANNEL_RETRYING ? channel->problem.s : NULL, "standing",
-                          rule != NULL ? standing_of(router, rule->qmgr) : "removed", "weight",
+                          rule != NULL ? state_of(router, rule->qmgr) : "removed", "weight",
                           rule != NULL ? rule->weight : 0, "connections", channel->connections, "routed",
                           (json_int_t)channel->routed));
 }
@@ -119,64 +117,53 @@ static json_t *describe(const struct router *router)
     return status;
 }
 
-static void print_family(FILE *out, const char *name, const char *help)
+static void add_channel_metrics(json_t *all, const char *router, const json_t *channel)
 {
-    fprintf(out, "# HELP mqha_router_%s %s\n# TYPE mqha_router_%s %s\n", name, help, name,
-            text_ends(name, "_total") ? "counter" : "gauge");
+    const char *const *labels =
+        LABELS("router", router, "channel", json_text(channel, "name"), "qm", json_text(channel, "qmgr"));
+    exposition_add(all, "mqha_router_channel_up", "1 if the channel is running.", labels,
+                   text_is(json_text(channel, "state"), "running"));
+    exposition_add(all, "mqha_router_channel_in_service", "0 if its queue manager is suspended or drained.",
+                   labels, text_is(json_text(channel, "standing"), "in service"));
+    exposition_add(all, "mqha_router_channel_weight", "Its CLWLWGHT.", labels,
+                   (double)json_int(channel, "weight"));
+    exposition_add(all, "mqha_router_channel_connections", "Open connections to its broker.", labels,
+                   (double)json_int(channel, "connections"));
+    exposition_add(all, "mqha_router_routed_total", "Messages, or connections, that took the channel.",
+                   labels, (double)json_int(channel, "routed"));
 }
 
-static void print_one(FILE *out, const json_t *status, const char *name, const char *help, int64_t value)
+static json_t *metrics_of(const json_t *status)
 {
-    print_family(out, name, help);
-    fprintf(out, "mqha_router_%s{router=\"%s\"} %" PRId64 "\n", name, json_text(status, "name"), value);
-}
-
-/* A member's value or, with `wanted`, whether it is that. No name needs an escape. */
-static void print_channels(FILE *out, const json_t *status, const char *name, const char *help,
-                           const char *member, const char *wanted)
-{
-    print_family(out, name, help);
+    json_auto_t *all = must(json_object());
+    const char *name = json_text(status, "name");
+    const char *const *labels = LABELS("router", name);
+    int64_t now_s = clock_wall() / 1000;
+    exposition_add(all, "mqha_router_clients", "Connected clients.", labels,
+                   (double)json_int(status, "clients"));
+    exposition_add(all, "mqha_router_buffered_bytes", "Memory in buffers.", labels,
+                   (double)json_int(status, "buffered_bytes"));
+    exposition_add(all, "mqha_router_rules_refused", "1 if the last rules were refused.", labels,
+                   json_object_get(status, "rules_refused") != NULL);
+    exposition_add(all, "mqha_router_reported_timestamp_seconds", "When the router wrote this.", labels,
+                   (double)now_s);
     size_t index;
     json_t *channel;
     json_array_foreach (json_object_get(status, "channels"), index, channel)
         if (!text_is(json_text(channel, "standing"), "removed"))
-            fprintf(out, "mqha_router_%s{router=\"%s\",channel=\"%s\",qm=\"%s\"} %" PRId64 "\n", name,
-                    json_text(status, "name"), json_text(channel, "name"), json_text(channel, "qmgr"),
-                    wanted != NULL ? text_is(json_text(channel, member), wanted) : json_int(channel, member));
-}
-
-static char *metrics_of(const json_t *status)
-{
-    char *text;
-    size_t size;
-    FILE *out = must(open_memstream(&text, &size));
-    print_one(out, status, "clients", "Connected clients.", json_int(status, "clients"));
-    print_one(out, status, "buffered_bytes", "Memory in buffers.", json_int(status, "buffered_bytes"));
-    print_one(out, status, "rules_refused", "1 if the last rules were refused.",
-              json_object_get(status, "rules_refused") != NULL);
-    print_one(out, status, "reported_timestamp_seconds", "When the router wrote this.", clock_wall() / 1000);
-    print_channels(out, status, "channel_up", "1 if the channel is running.", "state", "running");
-    print_channels(out, status, "channel_in_service", "0 if its queue manager is suspended or drained.",
-                   "standing", "in service");
-    print_channels(out, status, "channel_weight", "Its CLWLWGHT.", "weight", NULL);
-    print_channels(out, status, "channel_connections", "Open connections to its broker.", "connections",
-                   NULL);
-    print_channels(out, status, "routed_total", "Messages, or connections, that took the channel.", "routed",
-                   NULL);
-    print_family(out, "errors_total", "ERROR frames for producers.");
+            add_channel_metrics(all, name, channel);
     for (int i = 0; i < REFUSALS; i++)
-        fprintf(out, "mqha_router_errors_total{router=\"%s\",cause=\"%s\"} %" PRId64 "\n",
-                json_text(status, "name"), REFUSAL_NAMES[i],
-                json_int(json_object_get(status, "errors"), REFUSAL_NAMES[i]));
-    fclose(out);
-    return must(text);
+        exposition_add(all, "mqha_router_errors_total", "ERROR frames for producers.",
+                       LABELS("router", name, "cause", REFUSAL_NAMES[i]),
+                       (double)json_int(json_object_get(status, "errors"), REFUSAL_NAMES[i]));
+    return exposition_text(all);
 }
 
 void report_write(struct router *router)
 {
     json_auto_t *status = describe(router);
-    AUTO_FREE char *metrics = metrics_of(status);
-    file_write(router->metrics_path.s, metrics, 0644, NULL);
+    json_auto_t *metrics = metrics_of(status);
+    file_write(router->metrics_path.s, json_string_value(metrics), 0644, NULL);
     json_write_file(router->status_path.s, status, 0644, NULL);
     flush_journal(router);
     router->changed = false;

@@ -64,7 +64,7 @@ struct router {
     struct error refused; /* why the file is not what runs, or "" */
     json_t *probing;      /* {send, answers} */
     struct workload load;
-    json_t *away; /* {qms, nodes} that the pair suspends */
+    json_t *suspended; /* {qms, nodes} that the pair suspends */
     struct watch pair;
 
     struct channel *channels[ROUTING_CHANNEL_MAX]; /* by the rules' positions */
@@ -81,7 +81,7 @@ struct router {
     struct error kernel_problem;
 };
 
-/* channels.c: the rules at work. Takes the file's rules, or fails and changes nothing. */
+/* channels.c: the rules in use. Takes the file's rules, or fails and changes nothing. */
 bool channels_load(struct router *router, struct error *err);
 void channels_note_suspensions(struct router *router);
 void channels_tick(struct router *router);
@@ -96,7 +96,7 @@ void probe_cancel(struct channel *channel);
 bool producers_listen(struct router *router, struct error *err);
 void producers_tick(struct router *router);
 
-/* connections.c: connection routing. The update also mends a table that somebody else has changed. */
+/* connections.c: connection routing. The update also fixes a table that somebody else has changed. */
 bool connections_open(struct router *router, struct error *err);
 bool connections_update(struct router *router, struct error *err);
 
@@ -107,7 +107,7 @@ void pair_watch_start(struct router *router);
 void report_notice(struct router *router, enum notice_kind kind, const char *qm, const char *detail);
 void report_start(struct router *router); /* also ends the last run's alarm about its rules */
 void report_channel(const struct channel *channel, enum notice_kind kind);
-void report_standings(struct router *router);
+void report_qmgr_states(struct router *router);
 void report_write(struct router *router);
 
 #endif

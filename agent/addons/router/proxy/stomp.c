@@ -166,10 +166,10 @@ bool stomp_heart_beat(struct span value, int *sends, int *wants)
     int64_t first = 0, second = 0;
     const char *comma = value.at != NULL ? memchr(value.at, ',', value.size) : NULL;
     size_t before = comma != NULL ? (size_t)(comma - value.at) : 0;
-    bool sound = value.at == NULL ||
+    bool valid = value.at == NULL ||
                  (comma != NULL && to_number((struct span){value.at, before}, INT32_MAX, &first) &&
                   to_number((struct span){comma + 1, value.size - before - 1}, INT32_MAX, &second));
     *sends = (int)first;
     *wants = (int)second;
-    return sound;
+    return valid;
 }

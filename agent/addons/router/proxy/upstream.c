@@ -19,10 +19,10 @@ struct upstream *upstream_find(const struct producer *producer, uint64_t channel
 
 void upstream_close(struct upstream *upstream)
 {
-    static const char farewell[] = "DISCONNECT\n\n";
+    static const char disconnect[] = "DISCONNECT\n\n";
     struct producer *producer = upstream->producer;
     if (upstream->state == UPSTREAM_READY && upstream->out.size == 0) {
-        buffer_add(&upstream->out, farewell, sizeof farewell);
+        buffer_add(&upstream->out, disconnect, sizeof disconnect);
         buffer_write(&upstream->out, upstream->watch.fd);
     }
     loop_close(&producer->router->loop, &upstream->watch);
@@ -170,7 +170,7 @@ bool upstream_flush(struct upstream *upstream)
     size_t before = upstream->out.size;
     if (upstream->state == UPSTREAM_DIALING)
         return false;
-    /* After a failure the broker's last words are still to be read, and reading reports it too. */
+    /* After a failure the broker's last frames are still to be read, and reading reports it too. */
     bool failed = !buffer_write(&upstream->out, upstream->watch.fd);
     if (upstream->out.size < before)
         upstream->moved_at = loop->now;
@@ -201,6 +201,6 @@ void upstream_tick(struct upstream *upstream)
     } else if (idle(upstream) && unwanted(upstream) && upstream->producer->picked != upstream) {
         upstream_close(upstream);
     } else if (upstream->awaited == 0) {
-        receipts_settle(upstream); /* so that its loss need not end a producer that asks for no receipts */
+        receipts_request(upstream); /* so that its loss need not end a producer that asks for no receipts */
     }
 }

@@ -2,7 +2,7 @@
 "use strict";
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 4000; // longer than the service waits for mqhad
+const TIMEOUT_MS = 4000; // longer than the service waits for mqhad
 const STALE_MS = 5000;
 
 const LEVELS = ["ok", "unknown", "warning", "error"];
@@ -98,7 +98,7 @@ function drawPair(status) {
   const [here, there] = status.nodes.map((node) => drawNode(node, qms));
   const links = el("ul.links", status.heartbeats.map((link) => drawLink("Heartbeat", link)),
     drawLink("Replication", status.replication));
-  return [el("h2", status.fencing ? "The pair, with fencing" : "The pair"),
+  return [el("h2", status.fencing ? "The pair, with power fencing" : "The pair"),
     el("div.card.drawing", here, links, there, status.witness && drawWitness(status.witness))];
 }
 
@@ -166,7 +166,7 @@ function drawNotices({ notices, problem }) {
         notice.text))];
   });
   return [el("h2", "Notices, newest first"), el("div.card", el("div.timeline", { tabindex: 0 },
-    problem && el("ul", note("error", "Not all could be read", problem)),
+    problem && el("ul", note("error", "Some notices could not be read", problem)),
     lines.length > 0 ? el("ol", lines) : el("p.soft", "There are none.")))];
 }
 
@@ -197,7 +197,7 @@ function showFreshness() {
 }
 
 async function load(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (!response.ok) throw new Error(`${path}: ${response.status}`);
   return response.text();
 }

@@ -183,11 +183,11 @@ STEP_TEST(7) STEP_TEST(8) STEP_TEST(9) STEP_TEST(10) STEP_TEST(11) STEP_TEST(12)
     CHECK_TEXT(shares(file, &load, "ONLY", 4).s, "A:4");
     CHECK_TEXT(shares(file, &load, "Q", 6).s, "A:1 B:5");
     CHECK_TEXT(shares(file, &load, "ONLY", 100).s, "A:100");
-    balance_level(&load);
+    balance_reset_counts(&load);
     CHECK_TEXT(shares(file, &load, "Q", 1).s, "B:1"); /* the least recently used */
     CHECK_TEXT(shares(file, &load, "Q", 5).s, "A:3 B:2");
     CHECK_HAS(shares(file, &load, "q", 1).s, "no queue manager hosts q");
-    balance_level(&load);
+    balance_reset_counts(&load);
     CHECK_TEXT(shares(file, &load, NULL, 2).s, "A:1 B:1");
 }
 

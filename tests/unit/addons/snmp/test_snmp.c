@@ -2,7 +2,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "addons/snmp/mib.h"
 #include "addons/snmp/values.h"
 #include "addons/snmp/view.h"
 #include "base/file.h"

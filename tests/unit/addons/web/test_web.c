@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "addons/web/assets.h"
 #include "addons/web/metrics.h"
+#include "addons/web/routes.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "state/settings.h"

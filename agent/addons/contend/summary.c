@@ -1,11 +1,11 @@
-#include "addons/contend/standing.h"
-
+/* The state of a queue manager in a shared directory, as any machine that has it mounted can see it. */
 #include "addons/contend/board.h"
 #include "addons/contend/boottime.h"
 #include "addons/contend/slot.h"
 #include "base/clock.h"
 
 #define WATCH_POLL_MS 20
+#define WATCH_MAX_MS 5000
 
 struct age {
     int64_t ms;
@@ -38,9 +38,9 @@ static const char *role_of(const char *directory, const char *name, const json_t
     if (text_is(json_text(member, "role"), "primary"))
         return json_int(member, "epoch") == record->epoch ? "Primary" : "Silent";
     int64_t own_ms = json_int(member, "deadline_ms");
-    int64_t patience_ms = own_ms > record->deadline_ms ? own_ms : record->deadline_ms;
+    int64_t wait_ms = own_ms > record->deadline_ms ? own_ms : record->deadline_ms;
     return seen != NULL && record->epoch > 0 &&
-                   json_int(seen, "beat") < record->beat - patience_ms / record->interval_ms
+                   json_int(seen, "beat") < record->beat - wait_ms / record->interval_ms
                ? "Silent"
                : "Standby";
 }
@@ -70,7 +70,7 @@ static json_t *describe(const struct contender *contender, const struct lease_re
                         : age.ms >= (int64_t)2 * record->interval_ms ? "Heartbeat overdue"
                                                                      : json_text(service, "state");
     json_t *addresses = json_object_get(service, "addresses");
-    json_t *standing = must(json_pack(
+    json_t *summary = must(json_pack(
         "{ss ss si ss ss ss? sI so sb si si so so sO? so sO? si}", "name", qm->name, "broker", qm->profile,
         "port", qm->port, "directory", directory, "state", state, "primary",
         service != NULL ? record->owner : NULL, "epoch", (json_int_t)record->epoch, "heartbeat_age_ms",
@@ -81,23 +81,21 @@ static json_t *describe(const struct contender *contender, const struct lease_re
         "directory_percent", board_percent_used(directory)));
     static const char *const promised[] = {"warnings", "loss_window_seconds", "tls"};
     for (size_t i = 0; i < COUNT(promised); i++)
-        json_object_set(standing, promised[i],
+        json_object_set(summary, promised[i],
                         json_object_get(json_object_get(service, "promise"), promised[i]));
-    return standing;
+    return summary;
 }
 
-json_t *standing_take(const struct contender *contender, bool watch, struct error *err)
+json_t *summary_take(const struct contender *contender, bool watch, struct error *err)
 {
     const char *directory = contender->directory.s;
     struct lease_record first, record;
     if (!slot_refresh(directory, err) || !board_read_record(directory, &first, err))
         return NULL;
     int64_t began = clock_now();
-    int64_t patience_ms =
-        watch && slot_is_locked(board_heartbeat_path(directory).s) ? 2 * first.interval_ms : 0;
-    for (int64_t deadline =
-             began + (patience_ms < STANDING_WATCH_MAX_MS ? patience_ms : STANDING_WATCH_MAX_MS);
-         ;) {
+    int64_t wait_ms = watch && slot_is_locked(board_heartbeat_path(directory).s) ? 2 * first.interval_ms : 0;
+    int64_t deadline = began + (wait_ms < WATCH_MAX_MS ? wait_ms : WATCH_MAX_MS);
+    for (;;) {
         int64_t watched = clock_now() - began;
         json_auto_t *members =
             board_read_record(directory, &record, err) ? board_members(directory, err) : NULL;
