@@ -8,7 +8,7 @@
 
 #define FILE_READ_MAX (16 << 20)
 
-/* Of what is written, made, locked or removed here. It leaves room in a struct text for a draft's name. */
+/* The longest path that is written, made, locked or removed. A draft's name must still fit a struct text. */
 #define FILE_PATH_MAX 367
 
 /* The content, terminated; the caller frees it. A missing file is FAULT_NOT_FOUND. */

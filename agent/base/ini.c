@@ -22,7 +22,7 @@ struct reading {
 #define QUOTED(macro) QUOTE(macro)
 
 /* Cuts off blanks and the comment. Gives the reason if inih would silently drop a part of what is left. */
-static const char *tidy(char **line)
+static const char *strip_line(char **line)
 {
     char *text = text_trim(*line);
     *line = text;
@@ -56,7 +56,7 @@ static char *next_line(char *buffer, int size, void *stream)
     *end = '\0';
     reading->line++;
 
-    const char *problem = tidy(&line);
+    const char *problem = strip_line(&line);
     if (problem == NULL && (strlen(line) > INI_LINE_MAX || !text_format(buffer, (size_t)size, "%s\n", line)))
         problem = "the line is longer than " QUOTED(INI_LINE_MAX) " characters";
     if (problem != NULL) {
@@ -71,7 +71,7 @@ static char *next_line(char *buffer, int size, void *stream)
     return buffer;
 }
 
-static struct text folded(const char *name)
+static struct text lower_case(const char *name)
 {
     struct text copy = text_of("%s", name);
     for (char *c = copy.s; *c != '\0'; c++)
@@ -88,7 +88,8 @@ static int on_entry(void *user, const char *section, const char *key, const char
                   strchr(plain.s + 1, plain.s[0]) == plain.s + length - 1;
     if (quoted)
         plain.s[length - 1] = '\0';
-    if (reading->entry(reading->context, folded(section).s, folded(key).s, plain.s + quoted, &reading->why))
+    if (reading->entry(reading->context, lower_case(section).s, lower_case(key).s, plain.s + quoted,
+                       &reading->why))
         return 1;
     reading->failed_line = reading->line;
     return 0;

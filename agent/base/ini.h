@@ -17,8 +17,7 @@ bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error
 bool ini_read_text(const char *path, const char *content, ini_entry_fn *entry, void *context,
                    struct error *err);
 
-/* Likewise, where sections carry names. `section` gets each heading as it is written, even one with no keys.
- */
+/* Likewise, for named sections. `section` gets each heading as it is written, even one with no keys. */
 typedef bool ini_section_fn(void *context, const char *heading, int line, struct error *err);
 bool ini_read_sections(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
                        void *context, struct error *err);

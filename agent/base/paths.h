@@ -23,7 +23,7 @@
 #define HEARD_DIR "/run/mqha-witness"
 
 #define RUN_DIR "/run/mqha"
-#define STONITH_FILE RUN_DIR "/fencing"     /* there while Pacemaker's fencing is enabled */
+#define STONITH_FILE RUN_DIR "/fencing"     /* exists while power fencing is enabled */
 #define SILENCE_FILE RUN_DIR "/peer-silent" /* when the peer last was, on the monotonic clock */
 #define CHECKUP_FILE RUN_DIR "/checkup"
 #define TURNS_DIR RUN_DIR "/examinations"

@@ -29,8 +29,8 @@ pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct e
 pid_t spawn_start_group(const char *const *argv, int in, int out, int errors, struct error *err);
 
 /* Forks a process that outlives its parent and the parent's process group. It gets /dev/null as its standard
- * streams and no other descriptor but `keep` (may be -1), as SPAWN_KEPT_FD, and is in no hurry. Returns 0
- * there. */
+ * streams and no other descriptor but `keep` (may be -1), as SPAWN_KEPT_FD, and has normal priority.
+ * Returns 0 there. */
 #define SPAWN_KEPT_FD 3
 pid_t spawn_detach(int keep);
 

@@ -61,7 +61,7 @@ static struct core_qm *find(struct core *core, const char *id)
     return NULL;
 }
 
-static void learn_qm(struct core *core, const struct event *event)
+static void define_qm(struct core *core, const struct event *event)
 {
     struct core_qm *qm = find(core, event->qm->id);
     if (qm == NULL && core->qm_count < QM_MAX) {
@@ -78,42 +78,51 @@ static void learn_qm(struct core *core, const struct event *event)
     }
 }
 
-static void learn_progress(struct core *core, struct core_qm *qm, int64_t left_kb)
+static void learn_about_qm(struct core *core, struct core_qm *qm, const struct event *event)
 {
-    if (qm->left_kb > left_kb) {
-        core_track(core, &qm->no_progress, false);
-        qm->stalled = false;
+    switch (event->kind) {
+    case EVENT_QM_GONE:
+        notices_of_removal(core, qm);
+        core->qm_count--;
+        memmove(qm, qm + 1, (size_t)(&core->qms[core->qm_count] - qm) * sizeof *qm);
+        break;
+    case EVENT_REPLICA:
+        qm->replica = *event->replica;
+        break;
+    case EVENT_USAGE:
+        qm->usage_percent = event->percent;
+        break;
+    case EVENT_PROGRESS:
+        if (qm->left_kb > event->kb) {
+            core_track(core, &qm->no_progress, false);
+            qm->stalled = false;
+        }
+        qm->left_kb = event->kb;
+        qm->left_known = true;
+        break;
+    case EVENT_CARRIER:
+        core_track(core, &qm->no_carrier, event->interface[0] != '\0');
+        if (qm->no_carrier.holds)
+            TEXT_COPY(qm->dead_interface, event->interface);
+        break;
+    case EVENT_RECORD:
+        qm->record = *event->record;
+        qm->record_known = true;
+        break;
+    case EVENT_CHECKUP:
+        notices_of_checkup(core, qm, event->fault, event->fault_key);
+        break;
+    default:
+        break;
     }
-    qm->left_kb = left_kb;
-    qm->left_known = true;
 }
 
-static void learn_carrier(struct core *core, struct core_qm *qm, const char *dead_interface)
-{
-    core_track(core, &qm->no_carrier, dead_interface[0] != '\0');
-    if (qm->no_carrier.holds)
-        TEXT_COPY(qm->dead_interface, dead_interface);
-}
-
-static void absorb(struct core *core, const struct event *event)
+static void learn(struct core *core, const struct event *event)
 {
     struct core_qm *qm = find(core, event->id);
     switch (event->kind) {
-    case EVENT_TICK:
-        break;
     case EVENT_QM:
-        learn_qm(core, event);
-        break;
-    case EVENT_QM_GONE:
-        if (qm != NULL) {
-            notices_farewell(core, qm);
-            core->qm_count--;
-            memmove(qm, qm + 1, (size_t)(&core->qms[core->qm_count] - qm) * sizeof *qm);
-        }
-        break;
-    case EVENT_REPLICA:
-        if (qm != NULL)
-            qm->replica = *event->replica;
+        define_qm(core, event);
         break;
     case EVENT_DRBD_KNOWN:
         core->drbd_known = true;
@@ -133,34 +142,16 @@ static void absorb(struct core *core, const struct event *event)
         if (core->cib.known && core->cib.nodes[PEER].online)
             core->peer_leaving = core->cib.nodes[PEER].shutting_down;
         break;
-    case EVENT_USAGE:
-        if (qm != NULL)
-            qm->usage_percent = event->percent;
-        break;
-    case EVENT_PROGRESS:
-        if (qm != NULL)
-            learn_progress(core, qm, event->kb);
-        break;
-    case EVENT_CARRIER:
-        if (qm != NULL)
-            learn_carrier(core, qm, event->interface);
-        break;
     case EVENT_WITNESS:
         core->witness = *event->witness;
         core->witness_known = true;
         break;
-    case EVENT_RECORD:
-        if (qm != NULL) {
-            qm->record = *event->record;
-            qm->record_known = true;
-        }
-        break;
     case EVENT_NOTICE:
         notices_say(core, event->notice);
         break;
-    case EVENT_CHECKUP:
+    default:
         if (qm != NULL)
-            notices_of_checkup(core, qm, event->fault, event->fault_key);
+            learn_about_qm(core, qm, event);
         break;
     }
 }
@@ -257,7 +248,7 @@ static void update_score(struct core *core, struct core_qm *qm, const struct qm_
 }
 
 /* A refusal is a safety rule at work, and a broker that has run well for a while starts a new count.
- * Failures that bar a node for any other reason stay until an operator clears them. */
+ * Failures that block a node for any other reason stay until an operator clears them. */
 static void clear_failures(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct placement *here = &facts->cib->on[SELF];
@@ -281,8 +272,7 @@ static void clear_failures(struct core *core, struct core_qm *qm, const struct q
     }
 }
 
-/* Only where Pacemaker would do the same, so not in maintenance mode, nor for the failure that bars the node.
- */
+/* Only where Pacemaker would also restart it: not in maintenance mode, nor at the limit of failures. */
 static void permit_restart(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct cib_qm *cib = facts->cib;
@@ -299,7 +289,7 @@ void core_step(struct core *core, const struct event *event)
 {
     core->now = event->now;
     core->wall = event->wall;
-    absorb(core, event);
+    learn(core, event);
     core_track(core, &core->witness_down, core->witness.presence == PRESENCE_DOWN);
     notices_of_group(core);
     jobs_of_group(core);

@@ -1,5 +1,5 @@
-/* One node's mind as a step function: an event with its time goes in, effects come out. It does no I/O, reads
- * no clock and has no globals, so the daemon, the simulator and the tests all drive the same code. */
+/* The core makes one node's decisions: an event with its time goes in, and effects come out. It does no I/O,
+ * reads no clock and has no globals, so the daemon, the simulator and the tests all drive the same code. */
 #ifndef MQHA_CORE_CORE_H
 #define MQHA_CORE_CORE_H
 
@@ -156,7 +156,7 @@ void core_init(struct core *core, const struct group *group, effect_fn *emit, vo
 void core_step(struct core *core, const struct event *event);
 
 struct qm_facts core_facts(const struct core *core, const struct core_qm *qm);
-/* By 'mqha shutdown'. Pacemaker has stopped by then, so the last notice is all that tells. */
+/* Whether 'mqha shutdown' has stopped the group. Pacemaker is down then, so only the last notice shows it. */
 bool core_halted(const struct core *core);
 
 void core_track(const struct core *core, struct condition *condition, bool holds);

@@ -27,7 +27,7 @@ struct membership {
     enum presence token; /* down while it is overdue, which is the first sign of a dead peer */
 };
 
-/* From the witness, as last read. It steers scores and status; a claim always reads afresh. */
+/* From the witness, as last read. It affects scores and status; a claim always reads afresh. */
 struct witness_facts {
     bool configured;
     char name[NODE_NAME_SIZE];
@@ -73,7 +73,7 @@ struct cib_qm {
     struct endpoint addresses[QM_ADDRESS_MAX];
     int constraint_count; /* an operator's location constraints */
     char constraints[CONSTRAINTS_SHOWN][160];
-    bool unjudged_rule; /* one of them may or may not bar a node */
+    bool unjudged_rule; /* one of them may or may not exclude a node */
 };
 
 struct cib_node {
@@ -118,7 +118,7 @@ struct qm_facts {
     const struct group *group;
     const struct membership *membership;
     const struct cib_node *nodes; /* by side; NULL while the CIB is unknown */
-    const struct cib_qm *cib;     /* NULL while the CIB is unknown or lacks it */
+    const struct cib_qm *cib;     /* NULL while the CIB is unknown or does not have it */
     const struct replica *replica;
     const struct marks *marks;
     const struct witness_facts *witness;
@@ -135,7 +135,7 @@ bool cib_node_suspended(const struct cib_node *node);
 bool cib_group_halting(const struct cib_node nodes[2]);
 bool cib_qm_controlled(const struct cib_qm *qm);
 
-/* This node's failures came of a safety rule, and mqhad may clear them now. Needs the CIB. */
+/* This node's failures were caused by a safety rule, and mqhad may clear them now. Needs the CIB. */
 bool facts_refusal_clearable(const struct qm_facts *facts);
 bool placement_barred(const struct placement *placement);
 bool facts_partitioned(const struct qm_facts *facts);

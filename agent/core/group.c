@@ -124,8 +124,7 @@ bool group_check_secret(const char *secret, struct error *err)
     if (length > SECRET_MAX)
         return FAIL(err, FAULT_USAGE, "the secret is longer than the limit of %d characters", SECRET_MAX);
 
-    /* A character that repeats its neighbour or counts on from it adds nothing, nor does a well-known word.
-     */
+    /* Repeated or consecutive characters and well-known words add no strength. */
     bool seen[256] = {false};
     int distinct = 0;
     int useful = 0;

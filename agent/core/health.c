@@ -104,8 +104,8 @@ static void note_copy(struct qm_health *qm, const struct copy_report *copy)
              text_of("on %s, %s; clear with 'mqha clean %s'", copy->node, copy->failure.s, qm->def.name).s);
     if (copy->blocked)
         note(qm, LEVEL_WARNING, "Blocked",
-             text_of("%s it from %s", copy->blocked_by_failures ? "failed actions bar" : "a constraint bars",
-                     copy->node)
+             text_of("it cannot run on %s %s", copy->node,
+                     copy->blocked_by_failures ? "after repeated failures" : "because of a constraint")
                  .s);
 }
 

@@ -1,5 +1,5 @@
-/* The judge of mqhad's report: what it means for a queue manager and for the pair. The page, the metrics and
- * 'status --watch' show its ratings. Status, doctor, suspend and the commands that wait ask it the questions
+/* This rates what mqhad's report means for a queue manager and for the pair. The web page, the metrics and
+ * 'status --watch' show the ratings. Status, doctor, suspend and the commands that wait ask it the questions
  * below, so that each has one answer. */
 #ifndef MQHA_CORE_HEALTH_H
 #define MQHA_CORE_HEALTH_H

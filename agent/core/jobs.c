@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#define TEND_AGAIN_MS 500
+#define WITNESS_AGAIN_MS 500
 #define SNAPSHOT_AGAIN_MS 10000
 
 const char *job_name(enum job job)
@@ -22,7 +22,7 @@ static void order(struct core *core, struct core_qm *qm, enum job job, bool due,
     }
 }
 
-static bool witness_untended(const struct qm_facts *facts)
+static bool witness_needs_update(const struct qm_facts *facts)
 {
     return (facts->marks->behind && witness_vouches(facts->replica, true)) ||
            (facts->record != NULL &&
@@ -69,15 +69,15 @@ static void follow_takeover(struct core *core, struct core_qm *qm, const struct 
     qm->takeover = CAUSE_NONE;
 }
 
-/* A peer that was out of sight may have pointed the name at itself, up to the moment when it stopped serving.
+/* A peer that was unreachable may have pointed the name at itself, up to the moment when it stopped serving.
  * Only the CIB shows that moment while the copies are Partitioned, and only DRBD without the heartbeats. */
 static void reclaim_name(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     bool idle = core->membership.peer == PRESENCE_UP && facts->cib != NULL && facts->nodes[PEER].online &&
                 !facts->cib->on[PEER].promoted && !facts->cib->on[PEER].broker_running;
     bool secondary = qm->replica.peer_role == ROLE_SECONDARY;
-    bool news = (idle && !qm->peer_was_idle) || (secondary && !qm->peer_was_secondary);
-    order(core, qm, JOB_REPUBLISH, news && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
+    bool changed = (idle && !qm->peer_was_idle) || (secondary && !qm->peer_was_secondary);
+    order(core, qm, JOB_REPUBLISH, changed && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
     qm->peer_was_idle = idle;
     qm->peer_was_secondary = secondary;
 }
@@ -86,7 +86,7 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
 {
     const struct replica *replica = &qm->replica;
     follow_takeover(core, qm, facts);
-    order(core, qm, JOB_TEND_WITNESS, witness_untended(facts), TEND_AGAIN_MS);
+    order(core, qm, JOB_TEND_WITNESS, witness_needs_update(facts), WITNESS_AGAIN_MS);
     order(core, qm, JOB_TAKE_FALLBACK,
           qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
           SNAPSHOT_AGAIN_MS);

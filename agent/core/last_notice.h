@@ -5,24 +5,24 @@
 
 #include "core/catalogue.h"
 
-/* Past this, the subject that was spoken of longest ago is forgotten. */
-#define SAID_MAX 1024
+/* Past this, the subject with the oldest notice is forgotten. */
+#define LAST_NOTICES_MAX 1024
 
 struct last_notices {
     int count;
     uint64_t clock;
-    struct said_entry {
+    struct last_notice {
         uint64_t subject;
         uint64_t text;
         uint64_t when;
         enum notice_kind kind;
-    } entries[SAID_MAX];
+    } entries[LAST_NOTICES_MAX];
 };
 
-enum notice_kind last_notice_last(const struct last_notices *said, const char *subject);
+enum notice_kind last_notice_last(const struct last_notices *table, const char *subject);
 
-/* False if this is what was said last. */
-bool last_notice_record(struct last_notices *said, enum notice_kind kind, const char *subject,
+/* Returns false if the last notice on the subject has this kind and this text. */
+bool last_notice_record(struct last_notices *table, enum notice_kind kind, const char *subject,
                         const char *text);
 
 #endif

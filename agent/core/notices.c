@@ -15,6 +15,7 @@ static void say(struct core *core, enum notice_kind kind, struct notice_fields f
     notices_say(core, &notice);
 }
 
+/* Only a change of kind is a new notice, so neither a new detail nor a reworded text repeats it. */
 static void say_once(struct core *core, enum notice_kind kind, struct notice_fields fields)
 {
     struct notice notice = notice_make(kind, fields);
@@ -22,8 +23,8 @@ static void say_once(struct core *core, enum notice_kind kind, struct notice_fie
         notices_say(core, &notice);
 }
 
-/* For the state that a subject starts in, which is news only after something else has been said. */
-static void say_back(struct core *core, enum notice_kind kind, struct notice_fields fields)
+/* For the normal state of a subject, which is reported only after another notice on that subject. */
+static void say_if_ended(struct core *core, enum notice_kind kind, struct notice_fields fields)
 {
     if (last_notice_last(&core->last_notices, notice_make(kind, fields).subject) != NOTICE_NONE)
         say_once(core, kind, fields);
@@ -35,7 +36,7 @@ static void say_either(struct core *core, bool holds, enum notice_kind kind, enu
     if (holds)
         say(core, kind, fields);
     else
-        say_back(core, back, fields);
+        say_if_ended(core, back, fields);
 }
 
 static void of_witness(struct core *core)
@@ -46,7 +47,7 @@ static void of_witness(struct core *core)
     else if (core_lasted(core, &core->witness_down, ALARM_AFTER_MS))
         say(core, NOTICE_WITNESS_DOWN, fields);
     else if (core->witness_known && !core->witness.configured)
-        say_back(core, NOTICE_NO_WITNESS, fields);
+        say_if_ended(core, NOTICE_NO_WITNESS, fields);
 }
 
 void notices_of_group(struct core *core)
@@ -100,7 +101,7 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
     if (core_lasted(core, &qm->frozen, ALARM_AFTER_MS))
         say(core, NOTICE_FROZEN, fields);
     else if (!qm->replica.frozen)
-        say_back(core, NOTICE_THAWED, fields);
+        say_if_ended(core, NOTICE_THAWED, fields);
 
     say_either(core, qm->marks.yielded, NOTICE_YIELDED, NOTICE_REJOINED, fields);
 
@@ -112,13 +113,13 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
     if (qm->clients_cut_off)
         say(core, NOTICE_CLIENTS_CUT_OFF, cable);
     else if (facts->cib != NULL && !qm->no_carrier.holds)
-        say_back(core, NOTICE_CLIENTS_BACK, cable);
+        say_if_ended(core, NOTICE_CLIENTS_BACK, cable);
 
     struct notice_fields dns = {.qm = qm->def.name, .detail = qm->dns_problem.s};
     if (core_lasted(core, &qm->dns_failing, ALARM_AFTER_MS))
         say_once(core, NOTICE_DNS_FAILING, dns);
     else if (!qm->dns_failing.holds)
-        say_back(core, NOTICE_DNS_NOT_FAILING, dns);
+        say_if_ended(core, NOTICE_DNS_NOT_FAILING, dns);
 
     say_either(core, qm->older_broker.s[0] != '\0', NOTICE_OLDER_BROKER, NOTICE_NO_OLDER_BROKER,
                (struct notice_fields){.qm = qm->def.name, .detail = qm->older_broker.s});
@@ -126,7 +127,7 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
     if (qm->usage_percent >= VOLUME_FULL_PERCENT)
         say(core, NOTICE_VOLUME_FULL, fields);
     else if (qm->usage_percent >= 0 && qm->usage_percent < VOLUME_ROOM_PERCENT)
-        say_back(core, NOTICE_VOLUME_ROOM, fields);
+        say_if_ended(core, NOTICE_VOLUME_ROOM, fields);
 
     struct text why = status_waiting(facts, qm->def.name);
     fields.detail = why.s;
@@ -134,7 +135,7 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
         say_once(core, NOTICE_WAITING, fields); /* status keeps up with a reason that changes */
     else if (qm->replica.role == ROLE_PRIMARY || qm->replica.peer_role == ROLE_PRIMARY ||
              (facts->cib != NULL && facts->cib->on[PEER].promoted))
-        say_back(core, NOTICE_NOT_WAITING, fields);
+        say_if_ended(core, NOTICE_NOT_WAITING, fields);
 }
 
 static void of_configuration(struct core *core, const struct cib_qm *cib, struct notice_fields fields)
@@ -152,9 +153,9 @@ static void of_failures(struct core *core, const struct qm_facts *facts, struct 
     struct text count = text_of("failure %d of %d", here->broker_failures, BROKER_FAILURE_LIMIT);
     fields.detail = count.s;
     if (here->barred_by_failures)
-        say(core, NOTICE_BLOCKED, fields);
+        say_once(core, NOTICE_BLOCKED, fields);
     else if (here->broker_failures == 0)
-        say_back(core, NOTICE_FAILURES_CLEARED, fields);
+        say_if_ended(core, NOTICE_FAILURES_CLEARED, fields);
     else if (!facts->marks->refused)
         say(core, NOTICE_BROKER_FAILED, fields);
 }
@@ -182,10 +183,10 @@ void notices_of_checkup(struct core *core, struct core_qm *qm, const char *fault
     if (core_lasted(core, &qm->faulty, FAULT_STANDS_MS))
         say_once(core, NOTICE_NOT_READY, fields);
     else if (fault != NULL && !found)
-        say_back(core, NOTICE_READY, fields);
+        say_if_ended(core, NOTICE_READY, fields);
 }
 
-void notices_farewell(struct core *core, const struct core_qm *qm)
+void notices_of_removal(struct core *core, const struct core_qm *qm)
 {
     static const enum notice_kind closing[] = {
         NOTICE_REPLICATION_DOWN, NOTICE_NO_ROLE,      NOTICE_NO_PREFERRED,    NOTICE_CONTROL_DISABLED,
@@ -194,5 +195,5 @@ void notices_farewell(struct core *core, const struct core_qm *qm)
         NOTICE_DNS_NOT_FAILING,  NOTICE_READY,        NOTICE_NO_OLDER_BROKER, NOTICE_REMOVED,
     };
     for (size_t i = 0; i < COUNT(closing); i++)
-        say_back(core, closing[i], fields_of(core, qm));
+        say_if_ended(core, closing[i], fields_of(core, qm));
 }

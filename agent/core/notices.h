@@ -10,7 +10,7 @@ void notices_of_group(struct core *core);
 void notices_of_qm(struct core *core, const struct core_qm *qm, const struct qm_facts *facts);
 
 /* Closes every subject of a queue manager that leaves the group. */
-void notices_farewell(struct core *core, const struct core_qm *qm);
+void notices_of_removal(struct core *core, const struct core_qm *qm);
 
 /* The alarm needs two checkups, some time apart, that find the same fault. */
 void notices_of_checkup(struct core *core, struct core_qm *qm, const char *fault, uint64_t key);

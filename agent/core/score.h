@@ -1,7 +1,7 @@
-/* How much this node wants to be primary. Scores update_score Pacemaker; safety does not rest on them,
+/* How much this node wants to be primary. Scores guide Pacemaker; safety does not rest on them,
  * because promotion checks for itself.
  *
- * A change of score aborts Pacemaker's transition, so the standby's score is in place before it is needed
+ * A change of score aborts Pacemaker's transition, so the secondary's score is set before it is needed
  * and none changes between a promotion and the broker's start. The preferred node outscores its peer only
  * until it has the queue manager back, so that an operator's later move stays where it was put. A node that
  * is held does not outscore it at all. */

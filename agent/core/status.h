@@ -11,10 +11,10 @@ enum notice_kind status_derive(const struct qm_facts *facts);
 /* What an operator can do about a status, or "". */
 struct text status_advice(enum notice_kind status, const char *qm);
 
-/* Why no node is primary and this one cannot be, with the way out; "" if that is not so. */
+/* Why no node is primary and this one cannot be, and what to do about it; "" if that is not so. */
 struct text status_waiting(const struct qm_facts *facts, const char *qm);
 
-/* It is away from its preferred node, and an operator has said that it is to stay so. */
+/* It does not run on its preferred node, because an operator holds fail-back to that node. */
 bool status_fail_back_held(const struct qm_facts *facts);
 
 #endif

@@ -48,17 +48,17 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 /* The shortest that DRBD has. An idle connection carries a ping or its answer this often. */
 #define DRBD_PING_INTERVAL_S 1
 
-/* Each node reads the witness's records this often, so one that it has not heard for three turns is away. */
+/* Each node reads the witness's records this often, so it is unreachable after three missed reads. */
 #define WITNESS_POLL_MS 250
 #define WITNESS_HEARS_MS (3 * WITNESS_POLL_MS)
 
-/* Status is more patient before it says so. */
+/* Status waits this long before it reports that the witness does not hear a node. */
 #define WITNESS_MISSES_MS 5000
 
 /* A condition that also occurs for a moment in normal work raises its alarm after this long. */
 #define ALARM_AFTER_MS 5000
 
-/* A fault that doctor finds again after this long is no passing one. */
+/* A fault that doctor finds again after this long is a lasting one. */
 #define FAULT_STANDS_MS 10000
 
 /* A queue manager leaves a node whose client cable has been out this long, and returns no sooner than this
@@ -75,7 +75,7 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 /* After Corosync starts, a peer that has not joined yet is unknown, not unavailable. */
 #define JOIN_GRACE_MS 5000
 
-/* A broker is restarted in place until this many failures bar it from the node. */
+/* A broker is restarted in place until this many failures stop it from running on the node. */
 #define BROKER_FAILURE_LIMIT 3
 
 /* Fewer failures than that are forgotten once the broker has run this long. */

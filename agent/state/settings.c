@@ -86,12 +86,12 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         return TEXT_COPY(settings->web_listen.s, value);
     if (text_is(name.s, "web.hosts"))
         return TEXT_COPY(settings->web_hosts.s, value);
-    return FAIL(err, FAULT_USAGE,
-                "[%s] has no setting '%s'; there are volume_group and auto_repair under [storage], heartbeat "
-                "and replication "
-                "under [network], script and script_timeout under [notices], root_oid and agentx_socket "
-                "under [snmp], listen and hosts under [web], and allow_anonymous under [brokers]",
-                text_printable(section).s, text_printable(key).s);
+    return FAIL(
+        err, FAULT_USAGE,
+        "[%s] has no setting '%s'; there are volume_group and auto_repair under [storage], heartbeat and "
+        "replication under [network], script and script_timeout under [notices], root_oid and agentx_socket "
+        "under [snmp], listen and hosts under [web], and allow_anonymous under [brokers]",
+        text_printable(section).s, text_printable(key).s);
 }
 
 bool settings_read(const char *path, struct settings *settings, struct error *err)

@@ -7,7 +7,7 @@
 #include "core/facts.h"
 #include "system/net/sockets.h"
 
-/* Of one queue manager. Further ones are left to their own timeouts. */
+/* The limit for one queue manager. Further connections are left to their own timeouts. */
 #define CLIENTS_MAX 20000
 
 /* By id, an array of connections for each queue manager whose addresses this node holds. */

@@ -7,10 +7,10 @@
 
 #define HANDOFF_SUFFIX "briefing"
 
-/* Takes it on this node, and leaves it for mqha-clientwatch to pass on. A failure is only logged. */
+/* Takes it on this node, and leaves it for mqha-worker peer-sync to send. A failure is only logged. */
 void handoff_give(const struct plan *plan, json_t *setup, bool on_trial);
 
-/* For a broker that was briefed on before it had answered. */
+/* Records whether the broker uses TLS, for a handoff that was given before the broker had answered. */
 bool handoff_note_tls(const struct plan *plan, struct error *err);
 
 /* From now on this node has nothing to pass on. */
@@ -18,8 +18,7 @@ bool handoff_withdraw(const struct qm *qm, struct error *err);
 
 bool handoff_take(const struct qm *qm, json_t *handoff, struct error *err);
 
-/* {warnings, loss_window_seconds, tls, warm_standby, on_trial} of the broker that was last started, or NULL.
- */
+/* {warnings, loss_window_seconds, tls, warm_standby, on_trial} of the last broker started, or NULL. */
 json_t *handoff_promise(const struct qm *qm);
 
 /* {setup, password}, or NULL if no warm standby is wanted. */

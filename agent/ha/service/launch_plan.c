@@ -103,7 +103,7 @@ json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool
         (tenancy() != NULL && !installation_keep_user(&launch->settings, err)) ||
         !installation_find(&launch->profile, &launch->settings, &launch->installation, err))
         return NULL;
-    /* A slip in the settings must not prevent a takeover, nor open the broker to everyone. */
+    /* A mistake in the settings must not prevent a takeover, nor open the broker to everyone. */
     struct settings settings;
     struct error why;
     if (!settings_read(SETTINGS_FILE, &settings, &why))

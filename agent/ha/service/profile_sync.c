@@ -55,7 +55,7 @@ static void record(json_t *ledger, const char *name, const char *text, int64_t g
         json_pack("{sI sI}", "generation", (json_int_t)generation, "hash", (json_int_t)text_hash(text)));
 }
 
-/* Of this text, which is a new edit if the ledger has another. */
+/* Gives the generation of this text. A text that differs from the recorded one is a new edit. */
 static int64_t generation_of(json_t *ledger, const char *name, const char *text)
 {
     const json_t *known = json_object_get(ledger, name);
@@ -87,7 +87,7 @@ json_t *profile_sync_survey(struct error *err)
         struct error why;
         AUTO_FREE char *text = file_read_text(files.gl_pathv[i], &why);
         if (text == NULL || !valid(name.s, text, &why)) {
-            log_warning("a profile is not passed on to the other appliance: %s", why.text);
+            log_warning("a profile is not copied to the other appliance: %s", why.text);
             continue;
         }
         json_t *entry = must(json_pack("{ss sI}", "name", name.s, "generation",

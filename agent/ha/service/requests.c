@@ -14,7 +14,7 @@ static bool take_clients(const struct call *call)
     return connections_store(call->qm, PEER, json_object_get(call->request, "connections"), call->err);
 }
 
-static bool take_briefing(const struct call *call)
+static bool take_handoff(const struct call *call)
 {
     return handoff_take(call->qm, json_object_get(call->request, "briefing"), call->err);
 }
@@ -44,7 +44,7 @@ static bool end_isolated(const struct call *call)
 
 const struct request_handler SERVICE_REQUESTS[] = {
     {REQUEST_CLIENTS, OWN_QM, take_clients, NULL},
-    {REQUEST_BRIEFING, OWN_QM, take_briefing, NULL},
+    {REQUEST_BRIEFING, OWN_QM, take_handoff, NULL},
     {REQUEST_PROFILE, NO_QM, take_profile, NULL},
     {REQUEST_CHECK_BROKER, SENT_QM, check_broker, NULL},
     {REQUEST_END_STANDBY, SENT_QM, end_standby, NULL},

@@ -1,7 +1,6 @@
 /* The newest release of a broker that has been started on a queue manager's store, and the warning for an
  * older one, which may misread it. The record is on the volume, so it moves with the data. The warning
- * belongs to the node, and lasts until its next start of the broker or its reboot. No start is ever refused.
- */
+ * belongs to the node, and lasts until it next starts the broker or reboots. No start is ever refused. */
 #ifndef MQHA_HA_SERVICE_VERSION_GUARD_H
 #define MQHA_HA_SERVICE_VERSION_GUARD_H
 
@@ -19,8 +18,8 @@ void version_guard_note_later(const struct qm *qm, const struct installation *in
 /* What was started on what, or "". Anyone may call this. */
 struct text version_guard_warning(const struct qm *qm);
 
-/* At an operator's word: ends the warning and, if the volume is mounted here, takes the older release for the
- * store's. */
+/* At an operator's command, this ends the warning and, if the volume is mounted here, takes the older release
+ * for the store's. */
 bool version_guard_accept(const struct qm *qm, struct error *err);
 bool version_guard_forget(const struct qm *qm, struct error *err);
 

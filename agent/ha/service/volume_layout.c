@@ -20,14 +20,6 @@ struct text volume_layout_data(const struct qm *qm)
     return inside(qm, "data");
 }
 
-/* Under SELinux a new file system has no label. Its files take the one of its root, on both nodes. */
-static bool label(const struct qm *qm)
-{
-    if (file_exists("/sys/fs/selinux/enforce"))
-        RUN(NULL, "restorecon", path_mount(qm).s);
-    return true;
-}
-
 bool volume_layout_fill(const struct qm *qm, struct error *err)
 {
     json_auto_t *marker = must(json_pack("{ss ss}", "name", qm->name, "uid", qm->uid));
@@ -40,9 +32,13 @@ bool volume_layout_fill(const struct qm *qm, struct error *err)
 
 bool volume_layout_create(const struct qm *qm, struct error *err)
 {
-    return filesystem_make(path_device(qm).s, qm->size_mb, err) &&
-           filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err) && label(qm) &&
-           volume_layout_fill(qm, err);
+    if (!filesystem_make(path_device(qm).s, qm->size_mb, err) ||
+        !filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err))
+        return false;
+    /* Under SELinux a new file system has no label. Its files take the one of its root, on both nodes. */
+    if (file_exists("/sys/fs/selinux/enforce"))
+        RUN(NULL, "restorecon", path_mount(qm).s);
+    return volume_layout_fill(qm, err);
 }
 
 bool volume_layout_check(const struct qm *qm, struct error *err)

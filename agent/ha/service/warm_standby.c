@@ -46,7 +46,7 @@ bool warm_standby_stop(const struct qm *qm, struct error *err)
     return end_process(qm, err) && file_remove(attempt_path(qm).s, err);
 }
 
-static bool tend(const struct qm *qm, const char *node, struct error *err)
+static bool update(const struct qm *qm, const char *node, struct error *err)
 {
     json_auto_t *handoff = handoff_for_standby(qm);
     if (handoff == NULL)
@@ -73,7 +73,7 @@ void warm_standby_tend(const struct qm *qm, const char *node, bool secondary)
                   qm->name);
         end_process(qm, NULL);
     } else if (secondary && node != NULL && service_state(qm, NULL) == SERVICE_STOPPED &&
-               !tend(qm, node, &err)) {
+               !update(qm, node, &err)) {
         log_warning("%s has no warm standby: %s", qm->name, err.text);
     }
 }
@@ -88,7 +88,7 @@ bool warm_standby_release(const struct plan *plan)
         return false;
     file_remove(attempt_path(qm).s, NULL);
     process_calm(process);
-    /* It is on record by now, so a let-go either finds and kills it, or is seen here. */
+    /* It is on record by now, so a forced release either finds and kills it, or is seen here. */
     if (lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && plan_open_gate(plan, NULL))
         return true;
     process_kill(process);

@@ -78,6 +78,25 @@ void effects_store_mark(const struct qm *qm, enum mark mark, int64_t value);
 /* Reaps children, starts the next jobs and wakes the writer. */
 void effects_advance(struct daemon *daemon);
 
+/* The sources of events. Each one's tick connects it if necessary, and polls what has no event. */
+bool sources_open(struct daemon *daemon, struct error *err);
+void sources_tick(struct daemon *daemon);
+void sources_close(struct daemon *daemon);
+
+/* Reads this node's files and the membership. They cause what DRBD and the CIB report, so they come first. */
+void sources_read_causes(struct daemon *daemon);
+
+bool source_store_open(struct daemon *daemon, struct error *err);
+void source_store_drain(struct daemon *daemon);
+void source_membership_tick(struct daemon *daemon);
+void source_membership_drain(struct daemon *daemon);
+void source_drbd_tick(struct daemon *daemon);
+void source_cib_tick(struct daemon *daemon);
+void source_doctor_tick(struct daemon *daemon);
+void source_doctor_stop(struct daemon *daemon);
+void source_witness_tick(struct daemon *daemon);
+void source_witness_tell_records(struct daemon *daemon);
+
 bool server_open(struct daemon *daemon, struct error *err);
 void server_close(void);
 

@@ -2,14 +2,12 @@
  * Ending or restarting it moves nothing. */
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "programs/mqhad/sources.h"
+#include "programs/mqhad/daemon.h"
 #include "state/group_file.h"
 
 #define TICK_MS 200

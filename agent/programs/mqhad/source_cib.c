@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "programs/mqhad/sources.h"
+#include "programs/mqhad/daemon.h"
 
 static int32_t on_cib(int32_t fd, int32_t revents, void *context)
 {

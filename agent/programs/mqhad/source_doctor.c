@@ -1,4 +1,4 @@
-/* Doctor's checkups: has mqha-worker make them, and reads those that anyone has made. */
+/* This has mqha-worker run doctor's checks, and reads the result of every run, whoever started it. */
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "ops/doctor/live_rules.h"
-#include "programs/mqhad/sources.h"
+#include "programs/mqhad/daemon.h"
 
 #define FILES_INTERVAL_MS 2000
 

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "programs/mqhad/sources.h"
+#include "programs/mqhad/daemon.h"
 #include "programs/mqhad/workers.h"
 #include "system/drbd/config.h"
 #include "system/drbd/events.h"
@@ -45,7 +45,7 @@ static int32_t on_drbd(int32_t fd, int32_t revents, void *context)
     bool whole = child_pipe_read(feed);
     sources_read_causes(daemon);
     if (!whole || !child_pipe_lines(feed, take_drbd_line, daemon)) {
-        log_warning("lost DRBD's events; reading its state afresh");
+        log_warning("lost DRBD's events; reading its state again");
         child_pipe_stop(feed, daemon->loop);
         daemon_step(daemon, (struct event){.kind = EVENT_DRBD_LOST});
         sd_notify(0, "READY=1");

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "programs/mqhad/sources.h"
+#include "programs/mqhad/daemon.h"
 
 static void read_membership(struct daemon *daemon)
 {

@@ -8,7 +8,7 @@
 #include "base/paths.h"
 #include "ha/service/version_guard.h"
 #include "ops/dns/status.h"
-#include "programs/mqhad/sources.h"
+#include "programs/mqhad/daemon.h"
 #include "state/definitions.h"
 #include "state/marks.h"
 

@@ -2,7 +2,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "ha/witness/records.h"
-#include "programs/mqhad/sources.h"
+#include "programs/mqhad/daemon.h"
 
 void source_witness_tell_records(struct daemon *daemon)
 {

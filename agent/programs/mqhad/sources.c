@@ -1,8 +1,8 @@
-#include "programs/mqhad/sources.h"
-
+/* This opens, polls and closes the sources, and has those that are too small for a file of their own. */
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "programs/mqhad/daemon.h"
 #include "state/paths.h"
 #include "system/net/interfaces.h"
 #include "system/storage/filesystem.h"

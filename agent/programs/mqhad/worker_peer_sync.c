@@ -1,5 +1,5 @@
-/* mqha-worker peer-sync: keeps the peer told of what it needs to take over from this node: the clients that
- * this node serves, the briefings of its brokers, and the site's profiles. It ends with mqhad. */
+/* mqha-worker peer-sync: sends the peer what it needs to take over from this node: the clients that
+ * this node serves, the handoffs of its brokers, and the site's profiles. It ends with mqhad. */
 #include <glob.h>
 #include <poll.h>
 #include <string.h>
@@ -24,7 +24,7 @@
 
 struct watch {
     json_t *told[2];        /* by side, the survey that each node has */
-    json_t *briefed;        /* by the path of each handoff that the peer has, its stamp */
+    json_t *handoffs;       /* by the path of each handoff that the peer has, its stamp */
     json_t *refused;        /* by the name of each thing that the peer has refused, when to send it again */
     uint64_t profiles_told; /* their stamp */
     struct link *peer;
@@ -35,7 +35,7 @@ static void drop_peer(struct watch *watch)
 {
     link_close(&watch->peer);
     json_object_clear(watch->told[PEER]);
-    json_object_clear(watch->briefed);
+    json_object_clear(watch->handoffs);
     json_object_clear(watch->refused);
     watch->profiles_told = 0;
     watch->dial_at = clock_now() + PEER_RETRY_MS;
@@ -103,31 +103,31 @@ static void tell(struct watch *watch, enum side side, json_t *survey)
     }
 }
 
-static void pass_briefing(struct watch *watch, const char *path)
+static void send_handoff(struct watch *watch, const char *path)
 {
     struct qm qm;
     const char *name = strrchr(path, '/') + 1;
     int64_t stamp = (int64_t)file_stamp(path);
-    if (json_int(watch->briefed, path) == stamp)
+    if (json_int(watch->handoffs, path) == stamp)
         return;
     json_auto_t *handoff = json_read_file(path, NULL);
     if (handoff != NULL && definition_load(text_of("%.*s", (int)strcspn(name, "."), name).s, &qm, NULL) &&
         offer(watch, REQUEST_BRIEFING, &qm, "briefing", handoff))
-        json_put_int(watch->briefed, path, stamp);
+        json_put_int(watch->handoffs, path, stamp);
 }
 
-static void pass_briefings(struct watch *watch)
+static void send_handoffs(struct watch *watch)
 {
     glob_t files;
     if (glob(RUN_DIR "/*." HANDOFF_SUFFIX, GLOB_NOSORT, NULL, &files) != 0)
         return;
     for (size_t i = 0; i < files.gl_pathc && clock_left(watch->dial_at) == 0; i++)
-        pass_briefing(watch, files.gl_pathv[i]);
+        send_handoff(watch, files.gl_pathv[i]);
     globfree(&files);
 }
 
 /* A profile that the peer refuses needs an operator, so it waits for a change or a new connection. */
-static void pass_profiles(struct watch *watch)
+static void send_profiles(struct watch *watch)
 {
     uint64_t stamp = profile_sync_stamp();
     if (stamp == watch->profiles_told)
@@ -151,10 +151,10 @@ static void pass_profiles(struct watch *watch)
 int worker_peer_sync(void)
 {
     struct watch watch = {.told = {must(json_object()), must(json_object())},
-                          .briefed = must(json_object()),
+                          .handoffs = must(json_object()),
                           .refused = must(json_object())};
     bool failing = false;
-    for (unsigned turn = 0; poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, SURVEY_EVERY_MS) <= 0; turn++) {
+    for (unsigned round = 0; poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, SURVEY_EVERY_MS) <= 0; round++) {
         struct error err;
         json_auto_t *survey = connections_survey(&err);
         if (survey == NULL && !failing)
@@ -164,9 +164,9 @@ int worker_peer_sync(void)
             drop_peer(&watch); /* a peer that reboots loses its lists */
         for (int side = SELF; survey != NULL && side <= PEER; side++)
             tell(&watch, side, survey);
-        if (turn % FILES_EVERY == 0 && clock_left(watch.dial_at) == 0) {
-            pass_profiles(&watch);
-            pass_briefings(&watch);
+        if (round % FILES_EVERY == 0 && clock_left(watch.dial_at) == 0) {
+            send_profiles(&watch);
+            send_handoffs(&watch);
         }
     }
     return 0;

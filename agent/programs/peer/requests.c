@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/file.h"
-#include "base/paths.h"
 #include "ha/peer/requests.h"
 #include "state/locks.h"
 

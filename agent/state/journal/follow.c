@@ -90,7 +90,7 @@ static void find_journals(struct follow *follow)
     globfree(&found);
 }
 
-/* A queue manager that has left the group leaves its last word on replication behind. */
+/* A queue manager that has left the group still has a last notice on replication, which is no alarm now. */
 static bool stands(const json_t *latest, const json_t *record)
 {
     struct notice removal =
@@ -213,8 +213,7 @@ static void refill(struct follow *follow, const char *journal, json_t *queue)
     json_auto_t *records = read_on(follow, journal, &err);
     if (records == NULL)
         log_error("%s", err.text);
-    /* The writer may not have synced them yet, and a power cut must not leave the cursor beyond the journal.
-     */
+    /* They may not be synced yet, and a power cut must not leave the cursor beyond the journal. */
     if (json_array_size(records) > 0 && fd >= 0)
         fdatasync(fd);
     json_array_extend(queue, records);

@@ -82,7 +82,7 @@ static void note_stored(struct journal *journal, json_t *record)
     const char *subject = json_text(record, "subject");
     json_object_del(journal->latest, subject);
     json_object_set(journal->latest, subject, record);
-    if (json_object_size(journal->latest) > SAID_MAX)
+    if (json_object_size(journal->latest) > LAST_NOTICES_MAX)
         json_object_del(journal->latest,
                         text_of("%s", json_object_iter_key(json_object_iter(journal->latest))).s);
     if (json_int(record, "seq") > journal->stored)

@@ -92,14 +92,14 @@ bool installation_find(const struct profile *profile, const struct run_settings 
 
     struct stat info;
     struct text needed = at_home(installation, profile->needs);
-    bool lacking = needed.s[0] != '\0' && access(needed.s, R_OK) != 0;
-    if (lacking || !find_program(profile, installation) ||
+    bool missing = needed.s[0] != '\0' && access(needed.s, R_OK) != 0;
+    if (missing || !find_program(profile, installation) ||
         stat(needed.s[0] != '\0' ? needed.s : installation->program.s, &info) != 0)
         return FAIL(
             err, FAULT_UNAVAILABLE,
             "the broker is not installed%s%s; install the package that has %s, or give its install directory",
             settings->home[0] != '\0' ? " in " : "", settings->home,
-            lacking ? needed.s : at_home(installation, profile->programs).s);
+            missing ? needed.s : at_home(installation, profile->programs).s);
     installation->stamp = info.st_ctime;
     installation->file = needed.s[0] != '\0' ? needed : installation->program;
 

@@ -99,7 +99,7 @@ static bool trim_file(const char *path, struct error *err)
             end--;
     }
     if (size < 0 || (end < size && (ftruncate(fd, end) != 0 || fsync(fd) != 0)))
-        return FAIL_ERRNO(err, "cannot mend %s", path);
+        return FAIL_ERRNO(err, "cannot repair %s", path);
     if (end < size)
         fprintf(stderr, "cut %lld zeros off the end of %s\n", (long long)(size - end), path);
     return true;

@@ -11,15 +11,15 @@ struct launch {
     struct values values;
 };
 
-/* Becomes the broker's user, mends and prepares as the profile says, and replaces this process by the broker.
- * Returns only on failure. */
+/* Becomes the broker's user, repairs and prepares its files as the profile says, and replaces this process by
+ * the broker. Returns only on failure. */
 bool launch_exec(const struct launch *launch, const char *directory, struct error *err);
 
 /* Cuts the zeros off the end of each file that matches. A power cut can leave them where a write was never
  * synced, and so never acknowledged. */
 bool launch_trim_zeros(const char *files, struct error *err);
 
-/* The same for a warm standby, which has no data directory yet. */
+/* As launch_exec, for a warm standby, which has no data directory yet. */
 bool launch_exec_early(const struct launch *launch, struct error *err);
 
 #endif

@@ -23,7 +23,7 @@ enum outcome {
 struct channel {
     int fd;
     gnutls_session_t session; /* NULL for plain TCP */
-    bool turned_away;         /* by a TLS alert */
+    bool refused;             /* by a TLS alert */
 };
 
 static bool await_socket(int fd, short events, int64_t deadline)
@@ -50,7 +50,7 @@ static int dial(const char *address, int port, int64_t deadline)
 /* True if a TLS call that gave `result` should be made again; waits for the socket first. */
 static bool again(struct channel *channel, ssize_t result, int64_t deadline)
 {
-    channel->turned_away = result == GNUTLS_E_FATAL_ALERT_RECEIVED;
+    channel->refused = result == GNUTLS_E_FATAL_ALERT_RECEIVED;
     return result < 0 && !TLS(gnutls_error_is_fatal)((int)result) && clock_left(deadline) > 0 &&
            await_socket(channel->fd, TLS(gnutls_record_get_direction)(channel->session) ? POLLOUT : POLLIN,
                         deadline);
@@ -127,7 +127,7 @@ static enum outcome converse_securely(const struct probe *probe, int fd, int64_t
             outcome = converse(probe, &channel, deadline) == READY ? READY : NOT_READY;
         /* A broker that wants a client certificate may hang up without an alert. */
         bool asked = TLS(gnutls_certificate_client_get_request_status)(channel.session) != 0;
-        if (asked && (channel.turned_away || await_socket(fd, POLLRDHUP, 0)))
+        if (asked && (channel.refused || await_socket(fd, POLLRDHUP, 0)))
             outcome = READY;
         else if (result == 0)
             TLS(gnutls_bye)(channel.session, GNUTLS_SHUT_WR);

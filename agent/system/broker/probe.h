@@ -13,7 +13,7 @@ struct probe {
     const char *address; /* IPv4; NULL for loopback */
 };
 
-/* A broker that turns the probe away, in its protocol or for want of a client certificate, serves too.
+/* A broker that refuses the probe, in its protocol or because it wants a client certificate, serves too.
  * *tls says what to try first, and then what was answered. */
 bool probe_ready(const struct probe *probe, bool *tls);
 

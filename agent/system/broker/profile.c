@@ -181,9 +181,9 @@ bool profile_parse(const char *path, const char *text, struct profile *profile, 
                           : profile->probe_ready[0] == '\0' ? "ready in [probe]"
                                                             : NULL;
     if (missing != NULL)
-        return FAIL(err, FAULT_USAGE, "%s lacks %s", path, missing);
+        return FAIL(err, FAULT_USAGE, "%s has no %s", path, missing);
     if (profile->standby_name[0] != '\0' && !has_file(profile, profile->standby_name))
-        return FAIL(err, FAULT_USAGE, "%s lacks [file %s], which standby_file names", path,
+        return FAIL(err, FAULT_USAGE, "%s has no [file %s], which standby_file names", path,
                     profile->standby_name);
     return !profile_uses(profile, VAR_GATE) ||
            (profile->prepare[0] == '\0' && profile->trim_zeros[0] == '\0') ||

@@ -5,8 +5,8 @@
 #include "system/broker/bundle.h"
 #include "system/broker/profile.h"
 
-/* A bundle. The main file is the profile's lines and then the operator's file of that name, which so has the
- * last word. The operator's other files are unchanged, and take the place of the profile's. */
+/* A bundle. The main file is the profile's lines and then the operator's file of that name, whose
+ * settings win. The operator's other files are unchanged, and take the place of the profile's. */
 json_t *render_files(const struct profile *profile, const struct values *values, json_t *own,
                      struct error *err);
 

@@ -1,5 +1,4 @@
-/* A small process that is the broker's parent: it passes its output to syslog and learns of its end at once.
- */
+/* The supervisor is the broker's parent. It passes the broker's output to syslog and sees its end at once. */
 #ifndef MQHA_SYSTEM_BROKER_SUPERVISOR_H
 #define MQHA_SYSTEM_BROKER_SUPERVISOR_H
 

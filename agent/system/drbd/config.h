@@ -19,7 +19,7 @@ struct drbd_setup {
 /* The resource section, for the caller to free. */
 char *drbd_config_text(const struct drbd_setup *setup);
 
-/* Blots out the value of every shared-secret option in a message. */
+/* Hides the value of every shared-secret option in a message. */
 void drbd_hide_secret(char *text);
 
 struct drbd_resource {

@@ -1,7 +1,6 @@
 #include "system/drbd/kernels.h"
 
 #include <glob.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"

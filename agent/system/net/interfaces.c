@@ -107,19 +107,21 @@ bool interface_exists(const char *name)
     return if_nametoindex(name) != 0;
 }
 
-static bool check_exists(const char *name, struct error *err)
+/* Lists the addresses of all interfaces, if the named one exists. */
+static bool list_for(const char *name, struct assignments *all, struct error *err)
 {
-    return interface_exists(name) ||
-           FAIL(err, FAULT_USAGE, "there is no interface %s; 'ip -brief address' lists them",
-                text_printable(name).s);
+    if (!interface_exists(name))
+        return FAIL(err, FAULT_USAGE, "there is no interface %s; 'ip -brief address' lists them",
+                    text_printable(name).s);
+    list_assignments(all);
+    return true;
 }
 
 bool interface_endpoint(const char *name, struct endpoint *endpoint, struct error *err)
 {
-    if (!check_exists(name, err))
-        return false;
     struct assignments all;
-    list_assignments(&all);
+    if (!list_for(name, &all, err))
+        return false;
     const struct assignment *first = first_on(&all, name, is_ipv4);
     if (first == NULL)
         return FAIL(err, FAULT_USAGE, "%s has no IPv4 address; give it one", name);
@@ -130,10 +132,9 @@ bool interface_endpoint(const char *name, struct endpoint *endpoint, struct erro
 
 bool interface_own_address(const char *name, char address[INET6_ADDRSTRLEN], struct error *err)
 {
-    if (!check_exists(name, err))
-        return false;
     struct assignments all;
-    list_assignments(&all);
+    if (!list_for(name, &all, err))
+        return false;
     const struct assignment *own = first_on(&all, name, is_own_ipv4);
     if (own == NULL)
         own = first_on(&all, name, is_own_ipv6);
@@ -184,12 +185,11 @@ static bool is_host_on(const struct assignments *all, unsigned index, const stru
 
 bool interface_check_subnet(const struct endpoint *endpoint, struct error *err)
 {
-    if (!check_exists(endpoint->interface, err))
+    struct assignments all;
+    if (!list_for(endpoint->interface, &all, err))
         return false;
     struct in6_addr ip = ip_of(endpoint->address);
     bool ipv4 = ip_family(&ip) == AF_INET;
-    struct assignments all;
-    list_assignments(&all);
     const struct assignment *first = first_on(&all, endpoint->interface, ipv4 ? is_ipv4 : is_own_ipv6);
     if (first == NULL)
         return FAIL(err, FAULT_USAGE, "%s has no %s address; give it one in the subnet of %s",
@@ -215,6 +215,6 @@ bool interface_has_carrier(const char *name)
     struct ifreq request = {0};
     TEXT_COPY(request.ifr_name, name);
     AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    /* A question that cannot be put must not move anything. */
+    /* A local failure to ask must not move a queue manager. */
     return fd < 0 || (ioctl(fd, SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_RUNNING) != 0);
 }

@@ -16,9 +16,7 @@ xmlDoc *pacemaker_query(struct error *err)
     if (RUN_OUTPUT(&text, &why, "cibadmin", "--query"))
         return xml_parse(text, err);
     error_set(err, FAULT_UNAVAILABLE,
-              "Pacemaker does not answer on this appliance; run 'systemctl start "
-              "pacemaker' (%s)",
-              why.text);
+              "Pacemaker does not answer on this appliance; run 'systemctl start pacemaker' (%s)", why.text);
     return NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "system/pacemaker/cib_audit.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "base/spawn.h"
@@ -20,18 +19,6 @@ static void tell(const struct audit *audit, enum drift_kind kind, bool grave, co
 {
     audit->found(audit->context, &(struct drift){kind, audit->qm, grave, problem, fix});
 }
-
-/* In document order. */
-static xmlNode *next_within(const xmlNode *top, xmlNode *node)
-{
-    xmlNode *next = xml_child(node, NULL);
-    for (; next == NULL && node != top; node = node->parent)
-        next = xml_next(node->next, NULL);
-    return next;
-}
-
-#define FOR_EACH_WITHIN(node, top)                                                                           \
-    for (xmlNode * (node) = xml_child(top, NULL); (node) != NULL; (node) = next_within(top, node))
 
 static bool same_value(const char *actual, const char *wanted)
 {
@@ -134,11 +121,9 @@ static void audit_resource(const struct audit *audit, const xmlNode *wanted)
 
 static bool refers_to(const xmlNode *node, const struct qm *qm)
 {
-    for (const char *const *key = ARGV("rsc", "with-rsc", "first", "then", "id"); *key != NULL; key++) {
-        const char *id = xml_get(node, *key);
-        if (text_is(id, BROKER_ID(qm)) || text_is(id, CLONE_ID(qm)) || text_is(id, REPLICA_ID(qm)))
+    for (const char *const *key = ARGV("rsc", "with-rsc", "first", "then", "id"); *key != NULL; key++)
+        if (is_resource_of(xml_get(node, *key), qm))
             return true;
-    }
     return false;
 }
 

@@ -23,7 +23,7 @@ typedef void drift_fn(void *context, const struct drift *drift);
 void cib_audit(xmlNode *cib, const struct cib_facts *facts, enum timing_profile profile, drift_fn *found,
                void *context);
 
-/* Blots out the parameters of all resources and alerts but mqha's, since any could be a password. `found`
+/* Hides the parameters of all resources and alerts but mqha's, since any could be a password. `found`
  * gets the name and the value of each. */
 typedef void parameter_fn(void *context, const char *name, const char *value);
 void cib_hide_parameters(xmlNode *cib, const char *blot, parameter_fn *found, void *context);

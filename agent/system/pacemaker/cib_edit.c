@@ -206,11 +206,6 @@ void cib_add_resources(xmlNode *cib, const struct qm *qm, enum timing_profile pr
                  "promote", "then", BROKER_ID(qm), "then-action", "start"));
 }
 
-static bool is_resource_of(const char *id, const struct qm *qm)
-{
-    return text_is(id, BROKER_ID(qm)) || text_is(id, CLONE_ID(qm)) || text_is(id, REPLICA_ID(qm));
-}
-
 /* Drops our resources from a constraint's sets. True if the constraint has nothing left to say. */
 static bool unlink_constraint(xmlNode *constraint, const struct qm *qm)
 {

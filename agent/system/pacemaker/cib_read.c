@@ -174,13 +174,10 @@ static struct placement read_placement(const struct node_xml *node, bool online,
 
 static void read_constraint(const xmlNode *location, const struct cib_node nodes[2], struct cib_qm *qm)
 {
-    const char *resource = xml_get(location, "rsc");
     const char *id = xml_get(location, "id");
     bool own = text_is(id, MOVE_ID(&qm->def));
     qm->moving = qm->moving || own;
-    if (id == NULL || own ||
-        !(text_is(resource, BROKER_ID(&qm->def)) || text_is(resource, CLONE_ID(&qm->def)) ||
-          text_is(resource, REPLICA_ID(&qm->def))))
+    if (id == NULL || own || !is_resource_of(xml_get(location, "rsc"), &qm->def))
         return;
     if (qm->constraint_count < CONSTRAINTS_SHOWN) {
         TEXT_COPY(qm->constraints[qm->constraint_count], id);
@@ -206,7 +203,7 @@ static bool unmanaged(const xmlNode *resource)
            is_true(xml_nvpair(resource, "meta_attributes", "maintenance"));
 }
 
-static bool held_back(const xmlNode *resource)
+static bool kept_stopped(const xmlNode *resource)
 {
     const char *role = xml_nvpair(resource, "meta_attributes", "target-role");
     return role != NULL && (strcasecmp(role, "Stopped") == 0 || strcasecmp(role, "Unpromoted") == 0 ||
@@ -219,7 +216,7 @@ static void read_resources(xmlNode *resources, struct cib_qm *qm)
     const xmlNode *clone = xml_child_with(resources, "clone", "id", CLONE_ID(&qm->def));
     const xmlNode *replica = xml_child(clone, "primitive");
     qm->has_resources = broker != NULL && clone != NULL;
-    qm->ended = held_back(broker) || held_back(clone) || held_back(replica);
+    qm->ended = kept_stopped(broker) || kept_stopped(clone) || kept_stopped(replica);
     qm->unmanaged = qm->unmanaged || unmanaged(broker) || unmanaged(clone) || unmanaged(replica);
     endpoints_parse(xml_nvpair(broker, "instance_attributes", "addresses"), qm->addresses, QM_ADDRESS_MAX,
                     &qm->address_count, NULL);

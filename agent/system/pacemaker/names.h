@@ -2,7 +2,7 @@
 #ifndef MQHA_SYSTEM_PACEMAKER_NAMES_H
 #define MQHA_SYSTEM_PACEMAKER_NAMES_H
 
-#include "base/text.h"
+#include "core/qm.h"
 
 /* A definition is a property set of this id, whose pairs are named "<set id>.<key>". */
 #define DEFINITION_PREFIX "mqha-qm-"
@@ -12,6 +12,11 @@
 #define BROKER_ID(qm) text_of("mqha-%s-broker", (qm)->id).s
 #define MOVE_ID(qm) text_of("mqha-%s-move", (qm)->id).s
 #define SCORE_ATTRIBUTE(qm) text_of("master-%s", REPLICA_ID(qm)).s
+
+static inline bool is_resource_of(const char *id, const struct qm *qm)
+{
+    return text_is(id, BROKER_ID(qm)) || text_is(id, CLONE_ID(qm)) || text_is(id, REPLICA_ID(qm));
+}
 
 /* The action under which Pacemaker counts a failure that is reported to it. */
 #define REPORTED_FAILURE "asyncmon_0"

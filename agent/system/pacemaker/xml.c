@@ -26,16 +26,20 @@ xmlNode *xml_child_with(const xmlNode *parent, const char *name, const char *att
     return NULL;
 }
 
+xmlNode *xml_next_within(const xmlNode *top, xmlNode *node)
+{
+    xmlNode *next = xml_child(node, NULL);
+    for (; next == NULL && node != top; node = node->parent)
+        next = xml_next(node->next, NULL);
+    return next;
+}
+
 xmlNode *xml_descendant(xmlNode *top, const char *name, const char *id)
 {
-    xmlNode *node = xml_child(top, NULL);
-    while (node != NULL && !(text_is((const char *)node->name, name) && text_is(xml_get(node, "id"), id))) {
-        xmlNode *next = xml_child(node, NULL);
-        for (; next == NULL && node != top; node = node->parent)
-            next = xml_next(node->next, NULL);
-        node = next;
-    }
-    return node;
+    FOR_EACH_WITHIN (node, top)
+        if (text_is((const char *)node->name, name) && text_is(xml_get(node, "id"), id))
+            return node;
+    return NULL;
 }
 
 const char *xml_get(const xmlNode *node, const char *attribute)

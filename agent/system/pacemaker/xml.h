@@ -22,6 +22,11 @@ const char *xml_nvpair(const xmlNode *parent, const char *set, const char *name)
     for (xmlNode * (child) = xml_child(parent, name); (child) != NULL;                                       \
          (child) = xml_next((child)->next, name))
 
+/* These visit every element below `top`, in document order. */
+xmlNode *xml_next_within(const xmlNode *top, xmlNode *node);
+#define FOR_EACH_WITHIN(node, top)                                                                           \
+    for (xmlNode * (node) = xml_child(top, NULL); (node) != NULL; (node) = xml_next_within(top, node))
+
 /* attributes: names and values in turn, ending with NULL. */
 xmlNode *xml_add(xmlNode *parent, const char *name, const char *const *attributes);
 void xml_set(xmlNode *node, const char *attribute, const char *value);

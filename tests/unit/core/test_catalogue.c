@@ -93,7 +93,7 @@ TEST(said_forgets_the_subject_spoken_of_longest_ago)
     static struct last_notices last_notices;
     CHECK(last_notice_record(&last_notices, NOTICE_PREFERRED, "kept", "alpha"));
     CHECK(!last_notice_record(&last_notices, NOTICE_PREFERRED, "kept", "alpha"));
-    for (int i = 1; i < SAID_MAX; i++)
+    for (int i = 1; i < LAST_NOTICES_MAX; i++)
         last_notice_record(&last_notices, NOTICE_PRIMARY, text_of("%d", i).s, "");
     CHECK(last_notice_record(&last_notices, NOTICE_PREFERRED, "kept", "beta"));
     CHECK(last_notice_record(&last_notices, NOTICE_PRIMARY, "one more", ""));

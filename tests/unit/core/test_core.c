@@ -117,7 +117,7 @@ TEST(a_refusal_is_cleared_without_an_operator)
     CHECK_NEW(probe->orders, "forget 0");
 }
 
-TEST(a_bar_that_comes_of_a_refusal_is_an_alarm_only_if_it_stays)
+TEST(a_block_caused_by_a_refusal_is_an_alarm_only_if_it_stays)
 {
     for (int primary = 0; primary <= 1; primary++) {
         struct probe *probe =
@@ -130,7 +130,18 @@ TEST(a_bar_that_comes_of_a_refusal_is_an_alarm_only_if_it_stays)
     }
 }
 
-TEST(failures_are_forgiven_unless_they_bar_the_node)
+TEST(an_upgrade_that_rewords_a_standing_alarm_does_not_repeat_it)
+{
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
+    last_notice_record(&probe->core.last_notices, NOTICE_BLOCKED, "failures:QM1", "an earlier wording");
+    last_notice_record(&probe->core.last_notices, NOTICE_CLIENTS_BACK, "clients:QM1", "an earlier wording");
+    probe->cib.qms[0].on[SELF].broker_failures = BROKER_FAILURE_LIMIT;
+    probe->cib.qms[0].on[SELF].barred_by_failures = true;
+    see_cib(probe);
+    CHECK_NEW(probe->notices, "");
+}
+
+TEST(failures_are_cleared_unless_they_block_the_node)
 {
     for (int barred = 0; barred <= 1; barred++) {
         struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});

@@ -88,14 +88,14 @@ TEST(a_node_that_waits_says_why)
 {
     static const struct row rows[] = {
         {SECONDARY_BOOTED, PEER_GONE,
-         "the other appliance may have newer data; bring 'beta' back, or accept losing what only it has with "
-         "'mqha make-primary --force QM1'"},
+         "the other appliance may have newer data; bring 'beta' back, or run 'mqha make-primary --force QM1' "
+         "and lose the writes that only it has"},
         {"Secondary/None Inconsistent/Unknown Trying Off", PEER_GONE,
          "its copy is incomplete; it needs the copy on 'beta'"},
         {SECONDARY_ALONE, PARTITION_LOST,
          "the copies have diverged and this one was not chosen; see both copies with 'mqha compare QM1', "
          "then "
-         "run 'mqha make-primary QM1' on the node whose copy is to win"},
+         "run 'mqha make-primary QM1' on the node whose copy you want to keep"},
         {SECONDARY_OUTDATED, PEER_SCORED, ""},
         {SECONDARY_BOOTED, PEER_GONE | CIB_UNKNOWN, ""},
         {SECONDARY_ALONE, PEER_GONE, ""},

@@ -39,8 +39,8 @@ TEST(defaults)
 TEST(mistakes)
 {
     static const char *const rows[][2] = {
-        {"", "f lacks port in [profile]"},
-        {"[profile]\nport = 1883", "f lacks program in [run]"},
+        {"", "f has no port in [profile]"},
+        {"[profile]\nport = 1883", "f has no program in [run]"},
         {SMALLEST "ready = again", "f, line 8: ready is set twice in [probe]"},
         {SMALLEST "sned = x", "f, line 8: [probe] has no setting 'sned'"},
         {SMALLEST "send = ${pasword}", "f, line 8: '${pasword}' is not one of"},
@@ -50,7 +50,7 @@ TEST(mistakes)
         {SMALLEST "[file run.conf]\nline = x", "f, line 9: 'run.conf' cannot be the file's name"},
         {SMALLEST "[run]\nenvironment = 1=2", "f, line 9: write the environment variable as NAME=VALUE"},
         {SMALLEST "[run]\narguments = ${gate}\nprepare = true", "remove prepare and trim_zeros"},
-        {SMALLEST "[config]\nstandby_file = early.xml", "f lacks [file early.xml]"},
+        {SMALLEST "[config]\nstandby_file = early.xml", "f has no [file early.xml]"},
         {"[profile]\nformat = 2", "format 1 only"},
         {"[profile]\nport = 7800", "mqha itself uses ports"},
         {"[run]\nstart_timeout = 601", "seconds from 1 to 600"},
