@@ -13,5 +13,6 @@ void *lazy_symbol(const char *library, const char *name) __attribute__((returns_
 #define TLS(name) LAZY("libgnutls.so.30", name)
 #define MOUNT(name) LAZY("libmount.so.1", name)
 #define CMAP(name) LAZY("libcmap.so.4", name)
+#define LDNS(name) LAZY("libldns.so.3", name)
 
 #endif

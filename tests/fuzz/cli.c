@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "programs/cli/command.h"
-#include "programs/cli/split_line.h"
 #include "tests/fuzz/property.h"
 
 void property_words(const struct input *input)
@@ -10,7 +9,7 @@ void property_words(const struct input *input)
     AUTO_FREE char *line = must(strdup(input->text));
     struct words words, again;
     struct error err = {0};
-    if (!split_line(line, &words, &err)) {
+    if (!command_split(line, &words, &err)) {
         EXPECT(well_refused(&err, FAULT_USAGE));
         EXPECT(words.count == WORDS_MAX || strpbrk(input->text, "'\"") != NULL);
         return;
@@ -33,7 +32,7 @@ void property_words(const struct input *input)
     }
     fputs("# it's a comment", out);
     fclose(out);
-    EXPECT(split_line(quoted, &again, NULL) && again.count == words.count);
+    EXPECT(command_split(quoted, &again, NULL) && again.count == words.count);
     bool plain = strpbrk(input->text, "'\"") == NULL;
     for (int i = 0; i < words.count; i++) {
         EXPECT(text_is(again.each[i], words.each[i]));
@@ -57,7 +56,7 @@ void property_command(const struct input *input)
     struct words words;
     struct options options, again;
     struct error err = {0};
-    if (!split_line(line, &words, NULL))
+    if (!command_split(line, &words, NULL))
         return;
     if (!command_parse(&SAMPLE, words.count, words.each, &options, &err)) {
         EXPECT(well_refused(&err, FAULT_USAGE));

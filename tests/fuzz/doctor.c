@@ -12,7 +12,7 @@ void property_scrub(const struct input *input)
     json_auto_t *secrets = must(json_pack("{sb}", secret, true));
     int half = (int)(strlen(input->text) / 2);
     TEXT_FORMAT(text, "%.*s%s%s", half, input->text, secret, input->text + half);
-    AUTO_FREE char *clean = scrub(text, secrets);
+    AUTO_FREE char *clean = redact_text(text, secrets);
     EXPECT(strstr(clean, secret) == NULL && strstr(clean, SCRUBBED) != NULL);
 }
 

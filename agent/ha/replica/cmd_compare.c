@@ -1,13 +1,10 @@
 /* Both copies of a queue manager side by side, so that an operator can choose between them. */
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "ha/replica/cmd_replica.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 
 #define FILES_SHOWN 50
 #define NANOS_PER_MS 1000000

@@ -78,12 +78,12 @@ static bool resolve(struct session *session, const struct cib_qm *cib, const jso
                     "the losing copy cannot be kept as a snapshot: %s; or add --no-snapshot to discard it",
                     err->text);
     struct text loss =
-        text_of("What was written to %s on %s since the copies diverged leaves the queue manager, %s.",
-                qm->name, peer, keep ? "and is kept there in a snapshot" : "and is lost for good");
+        text_of("Writes made on %s since the split are removed from %s. %s.", peer, qm->name,
+                keep ? text_of("A snapshot on %s keeps them", peer).s : "They are lost for good");
     if (!confirm(options, loss.s, err))
         return false;
 
-    /* The loser hears first, so that there is no moment at which both copies may serve. */
+    /* The losing node is told first, so that there is no moment at which both copies may serve. */
     daemon_record(NOTICE_CHOSEN, qm->name, NULL);
     say("Making this appliance primary.");
     if (!session_do(session, PEER, REQUEST_ADOPT_CHOICE, qm, json_incref(order), err) ||
@@ -104,7 +104,7 @@ static bool resolve(struct session *session, const struct cib_qm *cib, const jso
     return await_preferred(qm, &session->group, err);
 }
 
-/* The notice is part of the deed, so mqhad must be there to take it. */
+/* The choice must be recorded as a notice, so mqhad must be running. */
 static bool confirm_on_record(const struct options *options, const char *loss, struct error *err)
 {
     AUTO_REPORT struct pair_report *status = confirm(options, loss, err) ? daemon_status(err) : NULL;
@@ -221,7 +221,7 @@ bool op_make_primary(const struct options *options, struct error *err)
             return session_need_peer(&session, err);
         if (!GIVEN(options, OPT_FORCE))
             return FAIL(err, FAULT_UNAVAILABLE,
-                        "%s is away and may have newer data; bring it back, or add --force", peer);
+                        "%s is unreachable and may have newer data; bring it back, or add --force", peer);
         return ownership_check_peer_gone(qm, err) && take_over(&session, cib, true, options, err);
     }
 
@@ -232,15 +232,15 @@ bool op_make_primary(const struct options *options, struct error *err)
         (replica_ahead(&state) && json_flag(there, "ahead")))
         return resolve(&session, cib, there, options, err);
     if (state.role == ROLE_PRIMARY || text_is(json_text(there, "role"), role_name(ROLE_PRIMARY)))
-        return FAIL(err, FAULT_REFUSED, "%s is not partitioned, and has a primary; mend the replication link",
+        return FAIL(err, FAULT_REFUSED, "%s is not partitioned, and has a primary; fix the replication link",
                     qm->name);
     if (json_flag(there, "ahead") && !GIVEN(options, OPT_FORCE))
         return FAIL(err, FAULT_REFUSED, "%s has newer data; start %s there, or add --force", peer, qm->name);
     /* Forcing an Outdated copy that has its own changes makes DRBD take even an unchanged one for diverged.
      */
     struct drbd_metadata metadata;
-    bool estranges = state.disk == DISK_OUTDATED && drbd_read_metadata(drbd_of(qm), &metadata, NULL) &&
-                     metadata.has_own_changes && json_flag(there, "unchanged");
+    bool looks_diverged = state.disk == DISK_OUTDATED && drbd_read_metadata(drbd_of(qm), &metadata, NULL) &&
+                          metadata.has_own_changes && json_flag(there, "unchanged");
     return take_over(&session, cib, false, options, err) &&
-           (!estranges || session_do(&session, PEER, REQUEST_YIELD, qm, NULL, err));
+           (!looks_diverged || session_do(&session, PEER, REQUEST_YIELD, qm, NULL, err));
 }

@@ -4,7 +4,6 @@
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 
 /* An array of both nodes' snapshots, each with its "node" and whether it is "local". */
 static json_t *gather(struct session *session, const char *only, struct error *err)
@@ -35,6 +34,14 @@ static json_t *gather(struct session *session, const char *only, struct error *e
     return json_incref(snapshots);
 }
 
+static void print_snapshot(const json_t *snapshot)
+{
+    const char *mounted = json_text(snapshot, "mounted_at");
+    say("%s  QM(%s)  on %s  taken %s%s%s%s", json_text(snapshot, "name"), json_text(snapshot, "qm"),
+        json_text(snapshot, "node"), json_text(snapshot, "created"),
+        json_flag(snapshot, "valid") ? "" : "  INVALID", mounted[0] != '\0' ? "  mounted at " : "", mounted);
+}
+
 bool op_list_snapshots(const struct options *options, struct error *err)
 {
     SESSION(session);
@@ -43,20 +50,7 @@ bool op_list_snapshots(const struct options *options, struct error *err)
         return false;
     if (session.grouped && session.peer == NULL)
         warn("%s was not reached, so its snapshots are not listed", session.group.peer.name);
-    if (GIVEN(options, OPT_JSON))
-        return say_json(snapshots);
-    size_t index;
-    json_t *snapshot;
-    json_array_foreach (snapshots, index, snapshot) {
-        const char *mounted = json_text(snapshot, "mounted_at");
-        say("%s  QM(%s)  on %s  taken %s%s%s%s", json_text(snapshot, "name"), json_text(snapshot, "qm"),
-            json_text(snapshot, "node"), json_text(snapshot, "created"),
-            json_flag(snapshot, "valid") ? "" : "  INVALID", mounted[0] != '\0' ? "  mounted at " : "",
-            mounted);
-    }
-    if (json_array_size(snapshots) == 0)
-        say("There are no snapshots.");
-    return true;
+    return say_list(options, snapshots, print_snapshot, "There are no snapshots.");
 }
 
 static bool find_local(struct session *session, const char *name, struct qm *qm, struct error *err)

@@ -1,4 +1,4 @@
-/* Comparing the two copies block by block while they are in use, and mending what differs. */
+/* Comparing the two copies block by block while they are in use, and repairing what differs. */
 #include "base/clock.h"
 #include "base/paths.h"
 #include "ha/replica/cmd_replica.h"
@@ -89,7 +89,7 @@ static bool verify(const struct qm *qm, const struct options *options, struct er
             return false;
         if (!GIVEN(options, OPT_REPAIR))
             return FAIL(err, FAULT_FAILED,
-                        "the copies of %s differ in %s; 'mqha verify --repair %s' mends that", qm->name,
+                        "the copies of %s differ in %s; 'mqha verify --repair %s' repairs that", qm->name,
                         amount.s, qm->name);
         say("The copies differ in %s.", amount.s);
         if (!repair(qm, options, err) || !compare_blocks(qm, &differing_kb, err))

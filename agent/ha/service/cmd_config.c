@@ -5,11 +5,10 @@
 #include "ha/service/profile_sync.h"
 #include "ha/service/service.h"
 #include "ha/service/volume_layout.h"
-#include "ops/qm/cmd_standalone.h"
+#include "ops/qm/cmd_qm.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 #include "system/drbd/control.h"
 #include "system/storage/filesystem.h"
 
@@ -44,7 +43,7 @@ bool broker_setup_check(struct session *session, const struct qm *qm, json_t *se
     if (!session_do(session, SELF, REQUEST_CHECK_BROKER, qm, json_incref(extra), err))
         return false;
     if (qm->replicated && session->peer == NULL)
-        warn("%s is away, so it is not known whether it could start the broker so", session->group.peer.name);
+        warn("%s is unreachable; the configuration was not checked there", session->group.peer.name);
     return !qm->replicated || session->peer == NULL ||
            (share_profile(session, qm, err) &&
             session_do(session, PEER, REQUEST_CHECK_BROKER, qm, json_incref(extra), err));

@@ -10,7 +10,7 @@
 
 static json_t *describe(const char *path)
 {
-    const char *base = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+    const char *base = basename(path);
     struct text name = text_of(
         "%.*s", (int)(strlen(base) - (text_ends(base, PROFILE_SUFFIX) ? strlen(PROFILE_SUFFIX) : 0)), base);
     json_t *entry = must(json_object());
@@ -72,13 +72,7 @@ bool op_profiles(const struct options *options, struct error *err)
 {
     (void)err;
     json_auto_t *entries = describe_all();
-    if (GIVEN(options, OPT_JSON))
-        return say_json(entries);
-    size_t index;
-    json_t *entry;
-    json_array_foreach (entries, index, entry)
-        print(entry);
-    return true;
+    return say_list(options, entries, print, NULL);
 }
 
 bool op_check_profiles(const struct options *options, struct error *err)

@@ -14,8 +14,8 @@ bool say_uris(const struct options *options, const struct profile *profile, json
 /* The setup that a new queue manager begins with, from --home, --user, --env and --memory. */
 json_t *broker_setup_new(const struct options *options, const struct profile *profile, struct error *err);
 
-/* Gives the peer the profile if it is the site's own, and checks that each node could start the broker so.
- * A peer that is away gets a warning only. */
+/* Gives the peer the profile if it is the site's own, and checks that each node could start the broker with
+ * that setup. An unreachable peer causes only a warning. */
 bool broker_setup_check(struct session *session, const struct qm *qm, json_t *setup, struct error *err);
 
 /* Asks about each new setting that breaks durability. Before the broker starts, since some such settings

@@ -61,9 +61,9 @@ bool op_prepare_witness(const struct options *options, struct error *err)
     if (only < 0)
         return FAIL(err, FAULT_REFUSED, "another 'mqha witness prepare' is waiting here; let it end first");
     /* The invitation must not outlive the command. */
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT(signals); i++)
-        signal(signals[i], interrupt);
+    signal(SIGINT, interrupt);
+    signal(SIGTERM, interrupt);
+    signal(SIGHUP, interrupt);
     struct records_pair before[RECORDS_PAIR_MAX];
     int before_count = records_pairs(RECORDS_DIR, before);
     if (!records_invite(RECORDS_DIR, witness_key_of_secret(secret).hex, clock_wall() + (int64_t)wait_s * 1000,
@@ -90,27 +90,33 @@ bool op_prepare_witness(const struct options *options, struct error *err)
            FAIL(err, FAULT_TIMEOUT, "no pair came; start again, and run 'mqha witness add' meanwhile");
 }
 
-static bool heard(const struct records_pair *pair, int node)
-{
-    int64_t quiet = witness_quiet_ms(HEARD_DIR, pair->id, node);
-    return quiet >= 0 && quiet < WITNESS_MISSES_MS;
-}
-
 static json_t *describe(const struct records_pair *pair)
 {
     json_t *nodes = must(json_array());
     json_auto_t *records = records_load(RECORDS_DIR, pair->id, NULL);
     for (int node = 1; node <= 2; node++) {
+        int64_t quiet = witness_quiet_ms(HEARD_DIR, pair->id, node);
         int owned = 0;
         const char *uid;
         json_t *record;
         json_object_foreach (records, uid, record)
             owned += records_find(records, uid).owner == node;
-        json_array_append_new(nodes, json_pack("{ss sb si}", "name", pair->nodes[node - 1], "heard",
-                                               heard(pair, node), "sole_owner_of", owned));
+        json_array_append_new(nodes,
+                              json_pack("{ss sb si}", "name", pair->nodes[node - 1], "heard",
+                                        quiet >= 0 && quiet < WITNESS_MISSES_MS, "sole_owner_of", owned));
     }
     return must(
         json_pack("{ss so si}", "id", pair->id, "nodes", nodes, "records", (int)json_object_size(records)));
+}
+
+static void print_pair(const json_t *pair)
+{
+    say("Pair %s, records: %d", json_text(pair, "id"), (int)json_int(pair, "records"));
+    size_t index;
+    json_t *node;
+    json_array_foreach (json_object_get(pair, "nodes"), index, node)
+        say("  %s: %s, sole owner of %d", json_text(node, "name"),
+            json_flag(node, "heard") ? "heard" : "unreachable", (int)json_int(node, "sole_owner_of"));
 }
 
 bool op_witness_pairs(const struct options *options, struct error *err)
@@ -121,21 +127,8 @@ bool op_witness_pairs(const struct options *options, struct error *err)
     json_auto_t *all = must(json_array());
     for (int i = 0; i < count; i++)
         json_array_append_new(all, describe(&pairs[i]));
-    if (GIVEN(options, OPT_JSON))
-        return say_json(all);
-    size_t index;
-    json_t *pair;
-    json_array_foreach (all, index, pair) {
-        say("Pair %s, records: %d", json_text(pair, "id"), (int)json_int(pair, "records"));
-        size_t each;
-        json_t *node;
-        json_array_foreach (json_object_get(pair, "nodes"), each, node)
-            say("  %s: %s, sole owner of %d", json_text(node, "name"),
-                json_flag(node, "heard") ? "heard" : "away", (int)json_int(node, "sole_owner_of"));
-    }
-    if (count == 0)
-        say("This machine is the witness of no pair; 'mqha witness prepare' makes it one.");
-    return true;
+    return say_list(options, all, print_pair,
+                    "This machine is the witness of no pair; 'mqha witness prepare' makes it one.");
 }
 
 static bool is_called(const struct records_pair *pair, const char *name)

@@ -1,5 +1,4 @@
 /* The witness, from the pair's side: adding, removing and showing it. */
-#include "base/clock.h"
 #include "ha/witness/client.h"
 #include "ha/witness/cmd_witness.h"
 #include "programs/cli/await.h"
@@ -59,10 +58,9 @@ static bool await_witness(status_test_fn *test, struct error *err)
 
 static void await_record(const struct qm *qm)
 {
-    struct error why;
     struct qm_report report;
     if (!await_report(qm, &report, NULL) || !report.in_sync ||
-        !await_qm(qm, recorded, AWAIT_SHORT_MS, "the record", &why))
+        !await_qm(qm, recorded, AWAIT_SHORT_MS, "the record", NULL))
         warn("%s cannot fail over until it has been Normal, when the witness makes its record", qm->name);
 }
 
@@ -112,7 +110,7 @@ bool op_remove_witness(const struct options *options, struct error *err)
         const struct cib_qm *qm = &session.cib->qms[i];
         struct qm_report report;
         if (!await_report(&qm->def, &report, NULL) || !report.replicating)
-            return FAIL(err, FAULT_REFUSED, "%s is not replicating; mend that first, or add --force",
+            return FAIL(err, FAULT_REFUSED, "%s is not replicating; fix that first, or add --force",
                         qm->def.name);
     }
     struct witness witness;

@@ -2,7 +2,6 @@
 #include "ops/backup/cmd_backup.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <linux/ioprio.h>
 #include <stdlib.h>
@@ -71,7 +70,7 @@ static bool choose_target(const struct options *options, const struct qm *qm, co
     if (access(directory, W_OK) != 0)
         return FAIL_ERRNO(err, "cannot create a file in %s", directory);
     return !target->replace ||
-           confirm(options, text_of("This replaces %s, once the new backup is whole.", target->path.s).s,
+           confirm(options, text_of("This replaces %s, once the new backup is complete.", target->path.s).s,
                    err);
 }
 
@@ -125,7 +124,7 @@ static void warn_of_limits(const struct qm *qm)
             "the broker of %s does not sync before it acknowledges, so the backup has only what it had saved",
             qm->name);
     if (partition_load(qm).exists)
-        warn("%s is Partitioned, so the backup lacks what only the other copy has", qm->name);
+        warn("%s is Partitioned, so the backup does not include what only the other copy has", qm->name);
 }
 
 static void warn_left_out(const char *path, const char *why)
@@ -133,27 +132,27 @@ static void warn_left_out(const char *path, const char *why)
     warn("%s is left out: it is %s", text_printable(path).s, why);
 }
 
-static bool still_sound(const void *capture, struct error *err)
+static bool still_sound(const void *snapshot, struct error *err)
 {
-    return backup_snapshot_check(capture, err);
+    return backup_snapshot_check(snapshot, err);
 }
 
-static bool pack(const struct capture *capture, const struct target *target, json_t *manifest,
+static bool pack(const struct backup_snapshot *snapshot, const struct target *target, json_t *manifest,
                  struct error *err)
 {
-    const struct qm *qm = capture->qm;
+    const struct qm *qm = snapshot->qm;
     struct text home = path_mount(qm);
     const struct tarball_source source = {.top = qm->id,
                                           .manifest = manifest,
-                                          .root = capture->root,
+                                          .root = snapshot->root,
                                           .home = home.s,
                                           .skipped = ARGV("lost+found", CONTENTS_MARKER, CONTENTS_DNS),
                                           .left_out = warn_left_out,
                                           .sound = still_sound,
-                                          .context = capture};
+                                          .context = snapshot};
     struct tarball_totals totals;
     AUTO_CLOSE int out = draft_open(target->directory.s, target->interim.s, err);
-    if (out < 0 || !describe(qm, capture->root, manifest, err))
+    if (out < 0 || !describe(qm, snapshot->root, manifest, err))
         return false;
     say("Writing %s.", target->path.s);
     setpriority(PRIO_PROCESS, 0, READER_NICE);
@@ -178,24 +177,24 @@ bool op_backup(const struct options *options, struct error *err)
         return false;
     json_auto_t *manifest = must(json_pack("{ss s[]}", "mqha", MQHA_VERSION, "addresses"));
     SESSION(session);
-    CAPTURE(capture);
+    BACKUP_SNAPSHOT(snapshot);
     if (!recovery_open(&session, err) || !find(&session, options->value[OPT_QM], &qm, manifest, err))
         return false;
     json_put_text(manifest, "node", host.nodename);
     json_put_text(manifest, "taken", clock_iso(clock_wall()).s);
     say("Taking a snapshot.");
-    if (!backup_snapshot_begin(&capture, &qm, target.interim.s, err))
+    if (!backup_snapshot_begin(&snapshot, &qm, target.interim.s, err))
         return false;
     session_unlock(&session);
     warn_of_limits(&qm);
     struct error why;
-    if (pack(&capture, &target, manifest, err)) {
-        if (!backup_snapshot_end(&capture, &why))
+    if (pack(&snapshot, &target, manifest, err)) {
+        if (!backup_snapshot_end(&snapshot, &why))
             warn("its snapshot is left: %s", why.text);
         return true;
     }
     /* An overflow shows first as some error in reading. */
-    if (!backup_snapshot_check(&capture, &why))
+    if (!backup_snapshot_check(&snapshot, &why))
         *err = why;
     return false;
 }

@@ -1,7 +1,6 @@
 /* Making a queue manager from a backup. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,7 +8,6 @@
 #include "addons/router/activemq_network.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "ha/service/config.h"
 #include "ha/service/profile_sync.h"
 #include "ha/service/volume_layout.h"
 #include "ops/backup/cmd_backup.h"
@@ -19,11 +17,12 @@
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 #include "state/paths.h"
+#include "system/broker/bundle.h"
 #include "system/storage/filesystem.h"
 
 #define USABLE_PERCENT 80
 
-/* One that has been read to its end and found sound. */
+/* A backup that has been read to its end and found valid. */
 struct backup {
     const char *path;
     int fd;
@@ -165,7 +164,7 @@ static void advise(const struct qm *qm, const json_t *manifest)
     const json_t *dns = json_object_get(manifest, "dns");
     if (!qm->replicated || (json_array_size(addresses) == 0 && dns == NULL))
         return;
-    say("No client is led here yet. Once the original has gone for good, run:");
+    say("No address or DNS name points here yet. Once the original has gone for good, run:");
     size_t index;
     json_t *each;
     json_array_foreach (addresses, index, each)

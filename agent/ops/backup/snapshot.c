@@ -15,7 +15,6 @@
 #include "state/definitions.h"
 #include "state/locks.h"
 #include "state/marks.h"
-#include "state/paths.h"
 #include "system/drbd/control.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
@@ -26,7 +25,7 @@
 #define KEEPER_WAIT_MS (5 * 60 * 1000)
 #define LONGEST_LIFE_MS (24 * 60 * 60 * 1000)
 
-static int lock_capture(const struct qm *qm, int wait_ms, struct error *err)
+static int lock_backup(const struct qm *qm, int wait_ms, struct error *err)
 {
     int lock = lock_take_within(qm, LOCK_BACKUP, wait_ms, err);
     if (lock < 0 && err->kind == FAULT_TIMEOUT)
@@ -44,14 +43,15 @@ bool backup_snapshot_sweep(const struct qm *qm, struct error *err)
 {
     if (mark_get(qm, MARK_CAPTURED) == 0)
         return true;
-    AUTO_CLOSE int lock = lock_capture(qm, 0, err);
+    AUTO_CLOSE int lock = lock_backup(qm, 0, err);
     if (lock >= 0)
         log_info("%s: dropping the snapshot of an interrupted backup", qm->name);
     return lock >= 0 && drop(qm, err);
 }
 
 /* DRBD's view of a connection can be seconds old, or far older after a pause, so the peer is asked. */
-static const char *doubt(const struct qm *qm, const struct group *group, const struct replica *state)
+static const char *why_not_current(const struct qm *qm, const struct group *group,
+                                   const struct replica *state)
 {
     bool primary = state->role == ROLE_PRIMARY;
     if (state->frozen)
@@ -60,7 +60,7 @@ static const char *doubt(const struct qm *qm, const struct group *group, const s
         return "it is not current";
     if (!replica_replicating(state))
         return NULL; /* it has the right to write alone */
-    json_auto_t *request = peer_request(primary ? "describe" : "standing", qm);
+    json_auto_t *request = peer_request(primary ? REQUEST_DESCRIBE : REQUEST_STANDING, qm);
     json_auto_t *reply = peer_ask(group, request, NULL, NULL);
     bool confirmed = primary ? reply != NULL && !json_flag(reply, "ahead") &&
                                    !text_is(json_text(reply, "role"), role_name(ROLE_PRIMARY))
@@ -82,7 +82,7 @@ static bool check_current(const struct qm *qm, struct error *err)
     struct replica state;
     int64_t deadline = clock_now() + CONFIRM_WAIT_MS;
     while (group_load(&group, err) && drbd_state(drbd_of(qm), &state, err)) {
-        const char *why = doubt(qm, &group, &state);
+        const char *why = why_not_current(qm, &group, &state);
         if (why == NULL)
             return true;
         bool passing = state.frozen || replica_in_sync(&state);
@@ -102,7 +102,7 @@ static bool check_whole(const struct qm *qm, enum disk least, struct error *err)
         return false;
     return (state.disk >= least &&
             (least < DISK_UP_TO_DATE || state.replication != REPLICATION_BEFORE_TARGET)) ||
-           refuse(qm, "it has just ceased to be current", err);
+           refuse(qm, "it has just become out of date", err);
 }
 
 /* Half of what is free stays so, for the snapshot before a resync. */
@@ -135,65 +135,66 @@ static bool take(const struct qm *qm, struct error *err)
                  RESYNC_SNAPSHOT_HOLD_MS / 1000));
 }
 
-static void tell(bool done, const struct error *err)
+static void send_result(bool done, const struct error *err)
 {
     file_write_all(SPAWN_KEPT_FD, done ? &(struct error){0} : err, sizeof *err);
 }
 
-static bool hear(int line, struct error *err)
+static bool receive_result(int line, struct error *err)
 {
     struct error said;
     if (poll(&(struct pollfd){.fd = line, .events = POLLIN}, 1, KEEPER_WAIT_MS) != 1 ||
         recv(line, &said, sizeof said, 0) != sizeof said)
-        return FAIL(err, FAULT_FAILED, "the snapshot's keeper does not answer; run 'mqha snapshot sweep'");
+        return FAIL(err, FAULT_FAILED,
+                    "the process that holds the snapshot does not answer; run 'mqha snapshot sweep'");
     return said.kind == 0 || FAIL(err, said.kind, "%s", said.text);
 }
 
 /* It answers twice: when the snapshot is there, and when it is gone. */
-static void keep(const struct qm *qm, const char *litter)
+static void keep(const struct qm *qm, const char *interim)
 {
     signal(SIGTERM, SIG_IGN); /* systemd sends it to all of a unit's processes */
     spawn_raise_priority();   /* writes wait while LVM has the volume suspended */
     struct error err = {FAULT_FAILED, "failed"};
-    AUTO_CLOSE int lock = lock_capture(qm, LOCK_WAIT_MS, &err);
-    tell(lock >= 0 && take(qm, &err), &err);
+    AUTO_CLOSE int lock = lock_backup(qm, LOCK_WAIT_MS, &err);
+    send_result(lock >= 0 && take(qm, &err), &err);
     poll(&(struct pollfd){.fd = SPAWN_KEPT_FD, .events = POLLIN}, 1, LONGEST_LIFE_MS);
     bool dropped = lock < 0 || mark_get(qm, MARK_CAPTURED) == 0 || drop(qm, &err);
     if (!dropped)
         log_error("%s: the snapshot of a backup is left: %s", qm->name, err.text);
     if (lock >= 0)
-        unlink(litter);
+        unlink(interim);
     file_close(&lock);
-    tell(dropped, &err);
+    send_result(dropped, &err);
 }
 
-bool backup_snapshot_begin(struct capture *capture, const struct qm *qm, const char *litter,
+bool backup_snapshot_begin(struct backup_snapshot *snapshot, const struct qm *qm, const char *interim,
                            struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL_ERRNO(err, "cannot make a socket");
-    capture->qm = qm;
-    capture->line = ends[0];
-    capture->keeper = spawn_detach(ends[1]);
-    if (capture->keeper == 0) {
-        keep(qm, litter);
+    snapshot->qm = qm;
+    snapshot->line = ends[0];
+    snapshot->keeper = spawn_detach(ends[1]);
+    if (snapshot->keeper == 0) {
+        keep(qm, interim);
         _exit(0);
     }
     file_close(&ends[1]);
-    if (capture->keeper < 0)
+    if (snapshot->keeper < 0)
         return FAIL_ERRNO(err, "cannot start a process");
-    if (!hear(capture->line, err))
+    if (!receive_result(snapshot->line, err))
         return false;
     struct text name = snapshot_backup_name(qm);
-    capture->root =
+    snapshot->root =
         filesystem_open(volume_path(definition_pool(qm).s, name.s).s, snapshot_directory(name.s).s, err);
-    return capture->root >= 0;
+    return snapshot->root >= 0;
 }
 
-bool backup_snapshot_check(const struct capture *capture, struct error *err)
+bool backup_snapshot_check(const struct backup_snapshot *snapshot, struct error *err)
 {
-    const struct qm *qm = capture->qm;
+    const struct qm *qm = snapshot->qm;
     struct text pool = definition_pool(qm);
     json_auto_t *volumes = volumes_list(pool.s, qm, err);
     size_t index;
@@ -208,18 +209,19 @@ bool backup_snapshot_check(const struct capture *capture, struct error *err)
                 qm->name, pool.s);
 }
 
-bool backup_snapshot_end(struct capture *capture, struct error *err)
+bool backup_snapshot_end(struct backup_snapshot *snapshot, struct error *err)
 {
-    file_close(&capture->root);
-    bool done = capture->keeper <= 0 || (shutdown(capture->line, SHUT_WR), hear(capture->line, err));
-    if (done && capture->keeper > 0)
-        spawn_wait(capture->keeper, SPAWN_DEADLINE_MS);
-    capture->keeper = 0;
-    file_close(&capture->line);
+    file_close(&snapshot->root);
+    bool done =
+        snapshot->keeper <= 0 || (shutdown(snapshot->line, SHUT_WR), receive_result(snapshot->line, err));
+    if (done && snapshot->keeper > 0)
+        spawn_wait(snapshot->keeper, SPAWN_DEADLINE_MS);
+    snapshot->keeper = 0;
+    file_close(&snapshot->line);
     return done;
 }
 
-void backup_snapshot_release(struct capture *capture)
+void backup_snapshot_release(struct backup_snapshot *snapshot)
 {
-    backup_snapshot_end(capture, NULL);
+    backup_snapshot_end(snapshot, NULL);
 }

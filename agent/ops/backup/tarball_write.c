@@ -247,7 +247,7 @@ static bool put_directory(struct writer *writer, int parent, const char *name, i
     return done;
 }
 
-/* At the fastest level: the processor is the broker's. */
+/* It compresses at the fastest level, to leave the processor to the broker. */
 static bool open_streams(struct writer *writer)
 {
     struct archive *packed = writer->packed;

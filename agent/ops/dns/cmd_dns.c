@@ -5,7 +5,6 @@
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 
 static void print_name(const json_t *shown)
 {
@@ -77,7 +76,8 @@ bool op_set_dns(const struct options *options, struct error *err)
         !dns_publish_set(&cib->def, &dns, &published, &leftover, err))
         return false;
     if (session.peer == NULL)
-        warn("%s is away, so it is not known whether it has %s", session.group.peer.name, dns.interfaces);
+        warn("%s is unreachable; the interface %s was not checked there", session.group.peer.name,
+             dns.interfaces);
     if (leftover.text[0] != '\0')
         warn("%s", leftover.text);
     say("%s follows %s now, and points at %s.", dns.name, cib->def.name, host_addresses_text(&published).s);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "ha/service/service.h"
+#include "ha/service/pid_files.h"
 #include "ha/service/volume_layout.h"
 #include "ops/dns/update.h"
 #include "state/locks.h"
@@ -95,8 +95,8 @@ bool dns_publish_attempt(const struct qm *qm)
     return done;
 }
 
-static bool update_patiently(const struct qm *qm, struct dns_name *dns,
-                             const struct host_addresses *addresses, struct error *err)
+static bool update_with_retries(const struct qm *qm, struct dns_name *dns,
+                                const struct host_addresses *addresses, struct error *err)
 {
     for (int tries = 1;; tries++) {
         if ((dns->zone[0] != '\0' || dns_find_zone(dns, DNS_ANSWER_MS, err)) && check_serves(qm, err) &&
@@ -110,7 +110,7 @@ static bool update_patiently(const struct qm *qm, struct dns_name *dns,
 static void withdraw(const struct qm *qm, struct dns_name *dns, struct error *leftover)
 {
     struct error why;
-    if (!update_patiently(qm, dns, &(struct host_addresses){0}, &why))
+    if (!update_with_retries(qm, dns, &(struct host_addresses){0}, &why))
         error_set(leftover, why.kind, "the records of %s are left for you to delete: %s", dns->name,
                   why.text);
 }
@@ -125,7 +125,7 @@ bool dns_publish_set(const struct qm *qm, struct dns_name *dns, struct host_addr
     struct dns_name old;
     bool renamed = dns_name_load(settings_path(qm).s, &old, NULL) && !text_is(old.name, dns->name);
     if (!dns_status_addresses(dns->interfaces, published, err) ||
-        !update_patiently(qm, dns, published, err) || !volume_layout_check(qm, err) ||
+        !update_with_retries(qm, dns, published, err) || !volume_layout_check(qm, err) ||
         !dns_name_save(settings_path(qm).s, dns, err) || !dns_status_record(qm, dns, published, "", err))
         return false;
     if (renamed)

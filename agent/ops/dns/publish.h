@@ -10,7 +10,7 @@
 /* Whether its broker serves here or is being restarted in place. broker may be NULL. */
 bool dns_publish_serves(const struct qm *qm, struct process *broker);
 
-/* That it has settings. This looks at the volume. */
+/* Whether it has a DNS name. This reads the volume. */
 bool dns_publish_wanted(const struct qm *qm);
 
 /* FAULT_NOT_FOUND if it has none. */

@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "ha/service/addresses.h"
-#include "state/definitions.h"
 #include "state/paths.h"
 
 json_t *dns_status_load(const struct qm *qm)
@@ -31,7 +30,7 @@ bool dns_status_forget(const struct qm *qm, struct error *err)
     return file_remove(path_runtime(qm, DNS_STATUS_SUFFIX).s, err);
 }
 
-/* The watcher sees the file go. */
+/* The DNS worker reacts to the removal of the file. */
 bool dns_status_republish(const struct qm *qm, struct error *err)
 {
     struct text path = path_runtime(qm, DNS_AGAIN_SUFFIX);
@@ -61,18 +60,4 @@ static bool floats(const char *address)
 bool dns_status_addresses(const char *interfaces, struct host_addresses *addresses, struct error *err)
 {
     return host_addresses_find(interfaces, floats, addresses, err);
-}
-
-bool dns_status_check(const struct qm *qm, const char *name, const char *interfaces, struct error *err)
-{
-    struct definitions all;
-    definitions_load(&all);
-    for (int i = 0; i < all.count; i++) {
-        json_auto_t *status = text_is(all.qms[i].id, qm->id) ? NULL : dns_status_load(&all.qms[i]);
-        if (status != NULL && text_is(json_text(status, "name"), name))
-            return FAIL(err, FAULT_REFUSED, "%s is in use by queue manager %s; choose another name", name,
-                        all.qms[i].name);
-    }
-    struct host_addresses addresses;
-    return dns_status_addresses(interfaces, &addresses, err);
 }

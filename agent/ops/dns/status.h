@@ -21,13 +21,10 @@ bool dns_status_record(const struct qm *qm, const struct dns_name *dns,
                        const struct host_addresses *published, const char *problem, struct error *err);
 bool dns_status_forget(const struct qm *qm, struct error *err);
 
-/* Has mqha-dnswatch publish it once more. */
+/* Makes the DNS worker publish it once more. */
 bool dns_status_republish(const struct qm *qm, struct error *err);
 
 /* What this node would publish. */
 bool dns_status_addresses(const char *interfaces, struct host_addresses *addresses, struct error *err);
-
-/* That this node has something to publish, and that none of the others that run here has the name. */
-bool dns_status_check(const struct qm *qm, const char *name, const char *interfaces, struct error *err);
 
 #endif

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <ldns/ldns.h>
-#include <netdb.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/ip.h"
+#include "base/lazy.h"
 
 #define FUDGE_S 300
 #define ANSWER_MAX 4096
@@ -32,38 +33,16 @@ static void packet_free(ldns_pkt **packet)
 }
 #define AUTO_PACKET __attribute__((cleanup(packet_free)))
 
-static bool blame(const struct dns_name *dns, enum fault kind, const char *what, struct error *err)
+static bool server_error(const struct dns_name *dns, enum fault kind, const char *what, struct error *err)
 {
     return FAIL(err, kind, "the DNS server %s %s", dns_name_server(dns).s, what);
 }
 
 static bool unreachable(const struct dns_name *dns, struct error *err)
 {
-    return blame(
+    return server_error(
         dns, FAULT_UNAVAILABLE,
         text_of("cannot be reached (%s); check that it runs, and the route to it", strerror(errno)).s, err);
-}
-
-static bool refuse_alias(const struct dns_name *dns, struct error *err)
-{
-    return blame(dns, FAULT_REFUSED, "has a CNAME record for the name; delete that, or choose another name",
-                 err);
-}
-
-/* Leaves the cause of a failure in errno. */
-static int dial(const struct dns_name *dns)
-{
-    struct addrinfo *server;
-    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM};
-    if (getaddrinfo(dns->server, text_of("%d", dns->port).s, &hints, &server) != 0) {
-        errno = EINVAL;
-        return -1;
-    }
-    int fd = socket(server->ai_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && connect(fd, server->ai_addr, server->ai_addrlen) != 0)
-        file_close(&fd);
-    freeaddrinfo(server);
-    return fd;
 }
 
 static bool sign_and_send(const struct dns_name *dns, int fd, ldns_pkt *request, struct error *err)
@@ -90,16 +69,16 @@ static bool check_key_accepted(const struct dns_name *dns, const ldns_rr *signat
     case 0:
         return true;
     case TSIG_BAD_SIGNATURE:
-        return blame(dns, FAULT_DENIED, "has another secret for the key (BADSIG); give the one that it has",
-                     err);
+        return server_error(dns, FAULT_DENIED,
+                            "has another secret for the key (BADSIG); give the one that it has", err);
     case TSIG_BAD_KEY:
-        return blame(dns, FAULT_DENIED,
-                     "has no key of that name and algorithm (BADKEY); give one that it has", err);
+        return server_error(dns, FAULT_DENIED,
+                            "has no key of that name and algorithm (BADKEY); give one that it has", err);
     case TSIG_BAD_TIME:
-        return blame(dns, FAULT_DENIED,
-                     "and this appliance differ by over 5 minutes (BADTIME); set both clocks", err);
+        return server_error(dns, FAULT_DENIED,
+                            "and this appliance differ by over 5 minutes (BADTIME); set both clocks", err);
     default:
-        return blame(dns, FAULT_DENIED, "rejects the signature; its log says why", err);
+        return server_error(dns, FAULT_DENIED, "rejects the signature; its log says why", err);
     }
 }
 
@@ -110,21 +89,24 @@ static bool check_code(const struct dns_name *dns, const ldns_pkt *answer, struc
     if (code == LDNS_RCODE_NOERROR || (code == LDNS_RCODE_NXDOMAIN && !update))
         return true;
     if (code == LDNS_RCODE_YXRRSET)
-        return refuse_alias(dns, err);
+        return server_error(dns, FAULT_REFUSED,
+                            "has a CNAME record for the name; delete that, or choose another name", err);
     if (code == LDNS_RCODE_REFUSED && update)
-        return blame(dns, FAULT_DENIED,
-                     "refuses the update (REFUSED); let the key change the name's A and AAAA records there",
-                     err);
+        return server_error(
+            dns, FAULT_DENIED,
+            "refuses the update (REFUSED); let the key change the name's A and AAAA records there", err);
     if (code == LDNS_RCODE_REFUSED)
-        return blame(dns, FAULT_REFUSED,
-                     "will not say which zone has the name (REFUSED); check the name, and that this is its "
-                     "zone's primary server",
-                     err);
+        return server_error(
+            dns, FAULT_REFUSED,
+            "will not say which zone has the name (REFUSED); check the name, and that this is its "
+            "zone's primary server",
+            err);
     if (code == LDNS_RCODE_NOTAUTH || code == LDNS_RCODE_NOTZONE)
-        return blame(dns, FAULT_REFUSED,
-                     "does not hold the zone; check the zone, and that this is its primary server", err);
+        return server_error(dns, FAULT_REFUSED,
+                            "does not hold the zone; check the zone, and that this is its primary server",
+                            err);
     AUTO_FREE char *name = must(LDNS(ldns_pkt_rcode2str)(code));
-    return blame(dns, FAULT_FAILED, text_of("answers %s; its log says why", name).s, err);
+    return server_error(dns, FAULT_FAILED, text_of("answers %s; its log says why", name).s, err);
 }
 
 static bool check_answer(const struct dns_name *dns, const ldns_pkt *request, ldns_pkt *answer,
@@ -135,14 +117,15 @@ static bool check_answer(const struct dns_name *dns, const ldns_pkt *request, ld
     bool whole = theirs != NULL && LDNS(ldns_rr_rd_count)(theirs) == TSIG_FIELDS;
     if ((whole && !check_key_accepted(dns, theirs, err)) || !check_code(dns, answer, err))
         return false;
-    /* ldns would take the answer's word for the algorithm. */
+    /* ldns would trust the algorithm that the answer names. */
     return (whole &&
             LDNS(ldns_dname_compare)(LDNS(ldns_rr_rdf)(theirs, TSIG_ALGORITHM),
                                      LDNS(ldns_rr_rdf)(ours, TSIG_ALGORITHM)) == 0 &&
             LDNS(ldns_pkt_tsig_verify)(answer, wire, size, dns->key.name, dns->key.secret,
                                        LDNS(ldns_rr_rdf)(ours, TSIG_MAC))) ||
-           blame(dns, FAULT_FAILED,
-                 "has not signed its answer with the key; check that nothing else answers in its place", err);
+           server_error(
+               dns, FAULT_FAILED,
+               "has not signed its answer with the key; check that nothing else answers in its place", err);
 }
 
 /* NULL unless it is an answer to the request. */
@@ -161,8 +144,10 @@ static ldns_pkt *decode(const ldns_pkt *request, const uint8_t *wire, size_t siz
 static bool exchange(const struct dns_name *dns, ldns_pkt *request, int wait_ms, ldns_pkt **answer,
                      struct error *err)
 {
-    AUTO_CLOSE int fd = dial(dns);
-    if (fd < 0)
+    struct in6_addr ip = ip_of(dns->server);
+    union ip_socket_address server = ip_socket_address(&ip, dns->port);
+    AUTO_CLOSE int fd = socket(ip_family(&ip), SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || connect(fd, &server.any, sizeof server) != 0)
         return unreachable(dns, err);
     if (!sign_and_send(dns, fd, request, err))
         return false;
@@ -175,7 +160,8 @@ static bool exchange(const struct dns_name *dns, ldns_pkt *request, int wait_ms,
         if (size > 0 && (*answer = decode(request, wire, (size_t)size)) != NULL)
             return check_answer(dns, request, *answer, wire, (size_t)size, err);
     }
-    return blame(dns, FAULT_TIMEOUT, "does not answer; check that it runs, and that UDP reaches it", err);
+    return server_error(dns, FAULT_TIMEOUT, "does not answer; check that it runs, and that UDP reaches it",
+                        err);
 }
 
 static ldns_pkt *ask_for_soa(const char *name)
@@ -198,18 +184,18 @@ bool dns_find_zone(struct dns_name *dns, int wait_ms, struct error *err)
     AUTO_PACKET ldns_pkt *answer = NULL;
     if (!exchange(dns, request, wait_ms, &answer, err))
         return false;
-    /* That may come from a wildcard, which is in no name's way. */
+    /* The CNAME may come from a wildcard, which does not prevent an update. */
     if (first_of(LDNS(ldns_pkt_answer)(answer), LDNS_RR_TYPE_CNAME) != NULL)
-        return blame(dns, FAULT_REFUSED,
-                     "gives a CNAME record for the name; delete that or, if it is a wildcard's, add --zone",
-                     err);
+        return server_error(
+            dns, FAULT_REFUSED,
+            "gives a CNAME record for the name; delete that or, if it is a wildcard's, add --zone", err);
     const ldns_rr *soa = first_of(LDNS(ldns_pkt_answer)(answer), LDNS_RR_TYPE_SOA);
     if (soa == NULL)
         soa = first_of(LDNS(ldns_pkt_authority)(answer), LDNS_RR_TYPE_SOA);
     AUTO_FREE char *zone = soa != NULL ? LDNS(ldns_rdf2str)(LDNS(ldns_rr_owner)(soa)) : NULL;
     return (zone != NULL && LDNS(ldns_pkt_aa)(answer) && domain_parse(zone, dns->zone) &&
             domain_within(dns->name, dns->zone)) ||
-           blame(
+           server_error(
                dns, FAULT_REFUSED,
                "holds no zone that has the name; check the name, and that this is its zone's primary server",
                err);

@@ -1,16 +1,11 @@
 /* Signed requests to a name's DNS server (RFC 2136 and RFC 8945). Each is one datagram that is never sent
  * again, so nothing is left queued to arrive after the other node's update. Only a signed answer is success.
- * With no answer the fault is FAULT_TIMEOUT.
- *
- * Whatever calls this is linked to ldns, which the agents and the hook have no time to load. */
+ * With no answer the fault is FAULT_TIMEOUT. */
 #ifndef MQHA_OPS_DNS_UPDATE_H
 #define MQHA_OPS_DNS_UPDATE_H
 
-#include "base/lazy.h"
 #include "ops/dns/name.h"
 #include "system/net/host_addresses.h"
-
-#define LDNS(name) LAZY("libldns.so.3", name)
 
 #define DNS_ANSWER_MS 2000
 

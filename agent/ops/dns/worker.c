@@ -1,6 +1,5 @@
 /* mqha-worker dns: points the DNS names of the queue managers that this node serves at it. Each update has a
  * process of its own, so that no dead server or frozen volume holds up another. It ends with mqhad. */
-#include <dirent.h>
 #include <ldns/util.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,10 +12,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/directory.h"
+#include "base/lazy.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "ops/dns/publish.h"
-#include "ops/dns/update.h"
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 #include "state/marks.h"
@@ -56,7 +56,7 @@ static void make_due(struct task *task)
     task->pause_ms = FIRST_PAUSE_MS;
 }
 
-static void call_off(struct task *task)
+static void cancel(struct task *task)
 {
     if (task == NULL)
         return;
@@ -74,12 +74,12 @@ static void review(struct watch *watch, const char *id, bool again)
     struct process broker;
     bool here = definition_load(id, &qm, NULL) && qm.replicated && dns_publish_serves(&qm, &broker);
     if (here && mark_get(&qm, MARK_MUTED) != 0) {
-        call_off(task);
+        cancel(task);
         return;
     }
     json_auto_t *status = here ? dns_status_load(&qm) : NULL;
     if (!here || (status == NULL && !dns_publish_wanted(&qm))) {
-        call_off(task);
+        cancel(task);
         if (task != NULL && task->child == 0)
             *task = (struct task){0};
         TEXT_COPY(qm.id, id);
@@ -106,11 +106,9 @@ static void notice_file(struct watch *watch, const char *file)
 
 static void notice_all_files(struct watch *watch)
 {
-    DIR *files = opendir(RUN_DIR);
-    for (struct dirent *entry; files != NULL && (entry = readdir(files)) != NULL;)
-        notice_file(watch, entry->d_name);
-    if (files != NULL)
-        closedir(files);
+    AUTO_DIRECTORY DIR *files = opendir(RUN_DIR);
+    for (const char *name; (name = directory_next(files)) != NULL;)
+        notice_file(watch, name);
 }
 
 static void read_changes(struct watch *watch, int inotify)
@@ -159,7 +157,7 @@ static void begin(struct task *task)
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        dup2(STDIN_FILENO, STDOUT_FILENO); /* mqhad knows the watcher's end by its output's */
+        dup2(STDIN_FILENO, STDOUT_FILENO); /* mqhad sees the worker end when its output closes */
         _exit(getppid() == watcher && dns_publish_attempt(&task->qm) ? 0 : 1);
     }
     if (child < 0) {

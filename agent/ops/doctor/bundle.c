@@ -102,12 +102,13 @@ static void note(struct collection *all, const char *name, const char *what)
     TEXT_APPEND(all->notes, "%s: %s\n", name, what);
 }
 
-/* The end of it, from the start of a line so that no secret is cut in two. */
+/* Keeps the end of the file, from the start of a line so that no secret is cut in two. */
 static void keep(struct collection *all, const char *name, int fd)
 {
     struct stat info;
-    size_t room =
-        EVIDENCE_BYTES - all->bytes < EVIDENCE_FILE_BYTES ? EVIDENCE_BYTES - all->bytes : EVIDENCE_FILE_BYTES;
+    size_t room = DOCTOR_BUNDLE_BYTES - all->bytes < DOCTOR_BUNDLE_FILE_BYTES
+                      ? DOCTOR_BUNDLE_BYTES - all->bytes
+                      : DOCTOR_BUNDLE_FILE_BYTES;
     if (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode))
         return;
     off_t skipped = info.st_size > (off_t)room ? info.st_size - (off_t)room : 0;
@@ -203,7 +204,8 @@ static void learn_environment(struct collection *all, const json_t *setup)
     }
 }
 
-/* Keys need no learning, since they are long and hexadecimal. So is a password until an operator changes it.
+/* Keys are long and hexadecimal, so redact_text finds them without help. That also holds for a password until
+ * an operator changes it.
  */
 static void learn_from(struct collection *all, const struct qm *qm)
 {
@@ -219,7 +221,7 @@ static void learn_from(struct collection *all, const struct qm *qm)
         learn(all, password.s);
     json_auto_t *applied = config_applied(qm, NULL);
     json_auto_t *edited = bundle_read(config_directory(qm).s, NULL);
-    json_auto_t *dns = json_read_file(text_of("%s/dns.json", path_mount(qm).s).s, NULL);
+    json_auto_t *dns = json_read_file(text_of("%s/" CONTENTS_DNS, path_mount(qm).s).s, NULL);
     learn_environment(all, applied);
     learn_environment(all, edited);
     learn(all, json_text(dns, "secret"));
@@ -257,7 +259,8 @@ static void keep_volumes(struct collection *all)
 
 json_t *doctor_bundle_collect(bool with_doctor)
 {
-    struct collection all = {must(json_object()), must(json_object()), .deadline = clock_now() + EVIDENCE_MS};
+    struct collection all = {must(json_object()), must(json_object()),
+                             .deadline = clock_now() + DOCTOR_BUNDLE_MS};
     note(&all, "collected", clock_iso(clock_wall()).s);
     learn_from_volumes(&all);
     keep_cib(&all);

@@ -5,16 +5,16 @@
 
 #include "base/json.h"
 
-#define EVIDENCE_FILE_BYTES (1 << 20) /* of a longer one, the end is kept */
-#define EVIDENCE_BYTES (7 << 20)
-#define EVIDENCE_MS 60000
+#define DOCTOR_BUNDLE_FILE_BYTES (1 << 20) /* of a longer one, the end is kept */
+#define DOCTOR_BUNDLE_BYTES (7 << 20)
+#define DOCTOR_BUNDLE_MS 60000
 
 /* The command that prints the log of every program of mqha. */
 extern const char *const DOCTOR_BUNDLE_OWN_LOG[];
 
 /* {files: {NAME: text}, secrets}, whatever is broken; the file "collection.txt" says what is left out.
  *
- * The files are not scrubbed yet. One node's logs can hold a secret that only the other knows, so the caller
+ * The files are not redacted yet. One node's logs can hold a secret that only the other knows, so the caller
  * applies the secrets of both to each (ops/doctor/redact.h). */
 json_t *doctor_bundle_collect(bool with_doctor);
 

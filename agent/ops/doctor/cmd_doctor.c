@@ -6,7 +6,6 @@
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 
 static void print_report(const struct pair_report *report, const char *only)
 {

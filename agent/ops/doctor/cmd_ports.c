@@ -39,10 +39,9 @@ void ports_of_web(json_t *flows, const struct site *site)
 {
     for (const struct site_place *place = site->places; place < site->places + site->count; place++) {
         struct text address = ip_text(&place->ip);
-        bool any = text_is(address.s, "0.0.0.0") || text_is(address.s, "::");
         if (!text_starts(address.s, "127.") && !text_is(address.s, "::1") && !place->optional)
             firewall_add(flows, (struct flow){"mqha-web", FLOW_IN, "tcp", place->port, .other = "monitors",
-                                              .own_address = any ? NULL : address.s});
+                                              .own_address = ip_is_any(&place->ip) ? NULL : address.s});
     }
 }
 

@@ -16,7 +16,7 @@
 #include "programs/cli/terminal.h"
 
 #define DIAL_WAIT_MS 1500
-#define ANSWER_DEADLINE_MS (EVIDENCE_MS + 15000)
+#define ANSWER_DEADLINE_MS (DOCTOR_BUNDLE_MS + 15000)
 
 static json_t *ask_peer(const struct group *group)
 {
@@ -32,13 +32,13 @@ static json_t *ask_peer(const struct group *group)
     return must(json_pack("{so}", "files", files));
 }
 
-static bool stage(const char *directory, const json_t *evidence, json_t *secrets, struct error *err)
+static bool stage(const char *directory, const json_t *collected, json_t *secrets, struct error *err)
 {
     const char *name;
-    json_t *files = json_object_get(evidence, "files");
+    json_t *files = json_object_get(collected, "files");
     json_t *text;
     json_object_foreach (files, name, text) {
-        AUTO_FREE char *clean = scrub(json_text(files, name), secrets);
+        AUTO_FREE char *clean = redact_text(json_text(files, name), secrets);
         if (strstr(name, "..") == NULL && !file_write(text_of("%s/%s", directory, name).s, clean, 0600, err))
             return false;
     }

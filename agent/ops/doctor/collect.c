@@ -39,7 +39,7 @@
 #define AGENT_DIR "/usr/lib/ocf/resource.d/mqha/"
 #define UNITS "corosync", "pacemaker", "mqhad", "mqha-peer"
 
-struct exam {
+struct node {
     struct group group;
     struct keys keys;
     struct utsname host;
@@ -64,16 +64,16 @@ bool collect_frozen(void)
     return false;
 }
 
-int collect_turn(const char *directory, struct error *err)
+int collect_take_slot(const char *directory, struct error *err)
 {
-    for (int turn = 0; turn < EXAMINATION_TURNS; turn++) {
-        int lock = file_lock(text_of("%s/%d.lock", directory, turn).s, 0, NULL);
+    for (int slot = 0; slot < COLLECT_SLOTS; slot++) {
+        int lock = file_lock(text_of("%s/%d.lock", directory, slot).s, 0, NULL);
         if (lock >= 0)
             return lock;
     }
     error_set(err, FAULT_UNAVAILABLE,
               "%d earlier checks have not ended; look there for a disk, a mount or a name service that hangs",
-              EXAMINATION_TURNS);
+              COLLECT_SLOTS);
     return -1;
 }
 
@@ -97,12 +97,12 @@ json_t *collect_needs(void)
     return needs;
 }
 
-static json_t *look_at_kernels(const struct exam *exam)
+static json_t *look_at_kernels(const struct node *node)
 {
     struct text path;
-    const char *running = exam->host.release;
+    const char *running = node->host.release;
     struct text next = kernel_next("", running);
-    json_t *kernel = must(json_pack("{si}", "loaded", exam->module));
+    json_t *kernel = must(json_pack("{si}", "loaded", node->module));
     json_put_text(kernel, "running", running);
     json_put_flag(kernel, "running_has_module", kernel_find_module("", running, &path));
     json_put_text(kernel, "next", next.s);
@@ -182,13 +182,13 @@ static json_t *look_at_witness(void)
                           accepts(addresses, witness.address_count, PORT_WITNESS)));
 }
 
-static json_t *look_at_corosync(const struct exam *exam)
+static json_t *look_at_corosync(const struct node *node)
 {
-    AUTO_FREE char *wanted = corosync_config_text(&exam->group, true);
+    AUTO_FREE char *wanted = corosync_config_text(&node->group, true);
     AUTO_FREE char *config = file_read(COROSYNC_CONFIG_FILE, NULL);
     uint8_t derived[COROSYNC_KEY_BYTES];
     uint8_t stored[COROSYNC_KEY_BYTES + 1];
-    crypto_derive(exam->keys.current.hex, "corosync", derived, sizeof derived);
+    crypto_derive(node->keys.current.hex, "corosync", derived, sizeof derived);
     AUTO_CLOSE int fd = open(COROSYNC_KEY_FILE, O_RDONLY | O_CLOEXEC);
     bool same_key = fd >= 0 && read(fd, stored, sizeof stored) == sizeof derived &&
                     memcmp(stored, derived, sizeof derived) == 0;
@@ -215,7 +215,7 @@ static int64_t state_room_kb(void)
     return (int64_t)((disk.f_bfree * disk.f_frsize) >> 10);
 }
 
-static json_t *look_at_broker(const struct exam *exam, const struct qm *qm, const char *run)
+static json_t *look_at_broker(const struct node *node, const struct qm *qm, const char *run)
 {
     struct profile profile;
     struct run_settings settings;
@@ -231,9 +231,9 @@ static json_t *look_at_broker(const struct exam *exam, const struct qm *qm, cons
     const char *file = installation.file.s;
     if (file[0] == '\0')
         return broker;
-    if (json_object_get(exam->releases, file) == NULL)
-        json_object_set_new(exam->releases, file, release_of(file));
-    json_object_update(broker, json_object_get(exam->releases, file));
+    if (json_object_get(node->releases, file) == NULL)
+        json_object_set_new(node->releases, file, release_of(file));
+    json_object_update(broker, json_object_get(node->releases, file));
     json_put_text(broker, "program", strrchr(file, '/') + 1);
     json_put_text(broker, "user", installation.user);
     return broker;
@@ -253,30 +253,30 @@ static bool has_volume(const char *pool, const struct qm *qm)
     return false;
 }
 
-static void look_at_storage(const struct exam *exam, const struct qm *qm, json_t *facts)
+static void look_at_storage(const struct node *node, const struct qm *qm, json_t *facts)
 {
     struct text pool = definition_pool(qm);
     json_put_text(facts, "pool", pool.s);
     /* The trial pool is attached when a replica starts. */
     if (text_is(pool.s, TRIAL_POOL) && file_exists(POOL_FILE) && !file_exists("/dev/" TRIAL_POOL))
         return;
-    if (json_object_get(exam->pools, pool.s) == NULL) {
+    if (json_object_get(node->pools, pool.s) == NULL) {
         if (collect_frozen())
             return;
-        json_put_int(exam->pools, pool.s, pool.s[0] != '\0' ? pool_free_mb(pool.s, NULL) : -1);
+        json_put_int(node->pools, pool.s, pool.s[0] != '\0' ? pool_free_mb(pool.s, NULL) : -1);
     }
-    json_put_int(facts, "pool_free_mb", json_int(exam->pools, pool.s));
-    json_put_flag(facts, "volume_missing", json_int(exam->pools, pool.s) >= 0 && !has_volume(pool.s, qm));
+    json_put_int(facts, "pool_free_mb", json_int(node->pools, pool.s));
+    json_put_flag(facts, "volume_missing", json_int(node->pools, pool.s) >= 0 && !has_volume(pool.s, qm));
     json_put_int(facts, "snapshot_mb", mark_get(qm, MARK_FALLBACK) > 0 ? 0 : snapshot_room_mb(qm));
 }
 
 /* It is written afresh when the replica starts, so it matters only while that runs. */
-static const char *drbd_config_state(const struct exam *exam, const struct qm *qm)
+static const char *drbd_config_state(const struct node *node, const struct qm *qm)
 {
     struct text backing = path_backing(qm);
-    struct text secret = replica_secret(qm, exam->keys.current.hex);
+    struct text secret = replica_secret(qm, node->keys.current.hex);
     AUTO_FREE char *wanted = drbd_config_text(
-        &(struct drbd_setup){exam->module, qm, &exam->group, exam->host.nodename, backing.s, secret.s});
+        &(struct drbd_setup){node->module, qm, &node->group, node->host.nodename, backing.s, secret.s});
     AUTO_FREE char *config = file_read(drbd_config_file(drbd_of(qm)).s, NULL);
     return config == NULL ? "missing" : text_is(config, wanted) ? "same" : "changed";
 }
@@ -295,7 +295,7 @@ static json_t *look_at_addresses(const char *text)
     return unfit;
 }
 
-static json_t *look_at_qm(const struct exam *exam, const char *name, const json_t *need)
+static json_t *look_at_qm(const struct node *node, const char *name, const json_t *need)
 {
     struct qm qm;
     struct replica state = {0};
@@ -304,17 +304,17 @@ static json_t *look_at_qm(const struct exam *exam, const char *name, const json_
     json_t *facts = must(json_pack("{si so}", "port", qm.port, "unfit_addresses",
                                    look_at_addresses(json_text(need, "addresses"))));
     if (drbd_state(drbd_of(&qm), &state, NULL) && state.role != ROLE_NONE)
-        json_put_text(facts, "drbd_config", drbd_config_state(exam, &qm));
+        json_put_text(facts, "drbd_config", drbd_config_state(node, &qm));
     json_put_flag(facts, "port_taken",
                   state.role != ROLE_PRIMARY && service_state(&qm, NULL) == SERVICE_STOPPED &&
                       !probe_port_free(qm.port));
     if (json_object_get(need, "run") != NULL)
-        json_object_set_new(facts, "broker", look_at_broker(exam, &qm, json_text(need, "run")));
-    look_at_storage(exam, &qm, facts);
+        json_object_set_new(facts, "broker", look_at_broker(node, &qm, json_text(need, "run")));
+    look_at_storage(node, &qm, facts);
     return facts;
 }
 
-void collect_give_way(void)
+void collect_lower_priority(void)
 {
     setpriority(PRIO_PROCESS, 0, BACKGROUND_NICE);
 }
@@ -323,21 +323,21 @@ json_t *collect_facts(json_t *needs, struct error *err)
 {
     json_auto_t *pools = must(json_object());
     json_auto_t *releases = must(json_object());
-    struct exam exam = {.module = kernel_loaded_major(), .pools = pools, .releases = releases};
-    uname(&exam.host);
-    if (!group_load(&exam.group, err) || !keys_load(&exam.keys, err))
+    struct node node = {.module = kernel_loaded_major(), .pools = pools, .releases = releases};
+    uname(&node.host);
+    if (!group_load(&node.group, err) || !keys_load(&node.keys, err))
         return NULL;
 
     json_t *qms = must(json_object());
     const char *name;
     json_t *need;
     json_object_foreach (needs, name, need)
-        json_object_set_new(qms, name, look_at_qm(&exam, name, need));
+        json_object_set_new(qms, name, look_at_qm(&node, name, need));
     json_t *facts = must(json_pack(
-        "{ss ss ss so so so so so so so sI so}", "node", exam.group.self.name, "version", MQHA_VERSION,
-        "timing", timing_name(exam.group.timing), "kernel", look_at_kernels(&exam), "missing_programs",
-        missing_programs(), "services", look_at_services(), "links", look_at_links(&exam.group), "witness",
-        look_at_witness(), "corosync", look_at_corosync(&exam), "settings", look_at_settings(),
+        "{ss ss ss so so so so so so so sI so}", "node", node.group.self.name, "version", MQHA_VERSION,
+        "timing", timing_name(node.group.timing), "kernel", look_at_kernels(&node), "missing_programs",
+        missing_programs(), "services", look_at_services(), "links", look_at_links(&node.group), "witness",
+        look_at_witness(), "corosync", look_at_corosync(&node), "settings", look_at_settings(),
         "state_room_kb", (json_int_t)state_room_kb(), "qms", qms));
     json_put_flag(facts, "lacks_router", !file_exists(ROUTER_PROGRAM));
     json_put_int(facts, "time", clock_wall());

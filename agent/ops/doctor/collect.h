@@ -15,12 +15,12 @@ json_t *collect_facts(json_t *needs, struct error *err);
 /* Whether any replica here holds its writes. LVM would wait for that device. */
 bool collect_frozen(void);
 
-/* A disk or a name service that hangs keeps each look from ending, and mqha-peer needs room for the requests
- * to fence. So few may be under way at once. Returns a lock in `directory` to hold meanwhile, or -1. */
-#define EXAMINATION_TURNS 6
-int collect_turn(const char *directory, struct error *err);
+/* A check never ends if a disk or a name service hangs, and mqha-peer must keep room for requests to outdate
+ * a copy. So only a few checks may run at once. Returns a lock in `directory` to hold meanwhile, or -1. */
+#define COLLECT_SLOTS 6
+int collect_take_slot(const char *directory, struct error *err);
 
-/* For one that nobody waits for: this process goes on at a low priority. */
-void collect_give_way(void);
+/* For a check that nobody waits for. */
+void collect_lower_priority(void);
 
 #endif

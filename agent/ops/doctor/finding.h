@@ -61,16 +61,16 @@ void finding_add(const struct findings *to, enum check check, enum weight weight
 
 enum weight finding_weight(const json_t *finding);
 
-/* It is about that queue manager or about all of them, or the name is NULL. */
+/* Whether it is about that queue manager or about all of them. A NULL name matches any. */
 bool finding_concerns(const json_t *finding, const char *name);
 
-/* Its condition has a notice of its own. */
+/* Whether its condition has a notice of its own. */
 bool finding_noticed(const json_t *finding);
 
-/* It may have ended with any change in the state of the pair. */
+/* Whether any change in the pair's state may have ended it. */
 bool finding_passing(const json_t *finding);
 
-/* Even an orderly move would end with no service, though that node has a current copy. */
+/* Whether even an orderly move would end with no service, though that node has a current copy. */
 bool finding_fatal(const json_t *finding);
 
 #endif

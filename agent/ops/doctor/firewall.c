@@ -54,7 +54,7 @@ static bool replication_has_own_link(const struct group *group)
     return group != NULL;
 }
 
-/* A name's settings are on the volume, so the standby cannot tell whether there is one. */
+/* A name's settings are on the volume, so the secondary cannot tell whether there is one. */
 static void add_any_dns(json_t *flows)
 {
     firewall_add(flows, (struct flow){"DNS updates", FLOW_OUT, "udp", PORT_DNS, .other = "the DNS server",
@@ -108,7 +108,7 @@ static void add_clients(json_t *flows, const struct qm *qm, bool moves)
 void firewall_of_qm(json_t *flows, const struct qm *qm, const struct dns_name *dns)
 {
     add_clients(flows, qm, qm->replicated);
-    /* Membership is in the broker's configuration, which the standby cannot read either. */
+    /* Membership is in the broker's configuration, which the secondary cannot read either. */
     if (qm->replicated && text_starts(qm->profile, "activemq"))
         firewall_add(flows, (struct flow){text_of("bridges to %s", qm->name).s, FLOW_OUT, "tcp", qm->port,
                                           .other = "its floating address",

@@ -16,14 +16,12 @@ static void judge_node(const struct node_report *node, json_t *list)
 static void judge_link(const struct findings *to, enum check check, const struct link_report *link)
 {
     bool heartbeat = check == CHECK_HEARTBEAT;
+    struct text problem = text_of("%s does not reach it at %s", heartbeat ? "a heartbeat" : "replication",
+                                  link->remote_address);
+    struct text fix = text_of("check the cable, the addresses and the firewall of the link from %s (%s)",
+                              link->own.address, link->own.interface);
     if (link->state == LINK_DOWN)
-        finding_add(to, check, heartbeat ? WEIGHT_WARNING : WEIGHT_BARS_BOTH,
-                    text_of("%s does not reach it at %s", heartbeat ? "a heartbeat" : "replication",
-                            link->remote_address)
-                        .s,
-                    text_of("check the cable, the addresses and the firewall of the link from %s (%s)",
-                            link->own.address, link->own.interface)
-                        .s);
+        finding_add(to, check, heartbeat ? WEIGHT_WARNING : WEIGHT_BARS_BOTH, problem.s, fix.s);
 }
 
 /* Copies that have diverged refuse to connect, so they tell nothing of the link. */
@@ -56,14 +54,14 @@ static void judge_placement(const struct qm_report *qm, const struct copy_report
     const struct findings to = {list, on->node, qm->name};
     if (on->blocked_by_failures)
         finding_add(&to, CHECK_FAILURES, WEIGHT_BARS_NODE,
-                    text_of("failed actions bar it from this appliance (%s)", on->failure.s).s,
-                    text_of("mend the cause, then run 'mqha clean %s'", qm->name).s);
+                    text_of("it cannot run here after repeated failures (%s)", on->failure.s).s,
+                    text_of("fix the cause, then run 'mqha clean %s'", qm->name).s);
     if (on->clients_cut_off)
         finding_add(&to, CHECK_CABLE, WEIGHT_BARS_NODE, "an interface of its floating addresses has no link",
                     "check the clients' cable and switch port; 'ip -brief link' there shows which");
 }
 
-static void judge_constraints(const struct qm_report *qm, enum side standby, const struct findings *to)
+static void judge_constraints(const struct qm_report *qm, enum side secondary, const struct findings *to)
 {
     bool banned = false;
     struct text ids = {""};
@@ -71,17 +69,17 @@ static void judge_constraints(const struct qm_report *qm, enum side standby, con
         TEXT_APPEND(ids.s, "%s%s", i > 0 ? ", " : "", qm->constraints[i]);
         /* What 'crm resource move' leaves holds it on a node only while that node is there. */
         if (!text_starts(qm->constraints[i], "cli-prefer-"))
-            banned = qm->on[standby].banned;
+            banned = qm->on[secondary].banned;
     }
     if (ids.s[0] != '\0')
         finding_add(to, CHECK_CONSTRAINT, banned ? WEIGHT_BARS_NODE : WEIGHT_WARNING,
                     text_of("an operator's location constraint %s: %s",
-                            banned ? "bars it from this appliance" : "may affect where it runs", ids.s)
+                            banned ? "keeps it off this appliance" : "may affect where it runs", ids.s)
                         .s,
                     "remove it with 'pcs constraint delete ID' or 'crm configure delete ID'");
 }
 
-static void judge_copy(const struct qm_report *qm, enum side standby, const struct findings *to)
+static void judge_copy(const struct qm_report *qm, enum side secondary, const struct findings *to)
 {
     struct text advice = qm->advice;
     if (advice.s[0] == '\0')
@@ -89,7 +87,7 @@ static void judge_copy(const struct qm_report *qm, enum side standby, const stru
     if (qm->status != STATUS_NORMAL)
         finding_add(to, CHECK_COPY, WEIGHT_BARS_BOTH, text_of("its status is '%s'", report_status_name(qm)).s,
                     advice.s);
-    else if (!qm->in_sync || !qm->on[standby].eligible)
+    else if (!qm->in_sync || !qm->on[secondary].eligible)
         finding_add(to, CHECK_COPY, WEIGHT_BARS_BOTH, "this copy may not be promoted yet",
                     "wait a moment; if it lasts, see 'mqha status' and 'systemctl status mqhad' there");
     else if (health_unrecorded(qm))
@@ -99,8 +97,8 @@ static void judge_copy(const struct qm_report *qm, enum side standby, const stru
 
 static void judge_qm(const struct qm_report *qm, json_t *list)
 {
-    enum side standby = health_primary(qm, SELF) ? PEER : SELF;
-    const struct findings to = {list, qm->on[standby].node, qm->name};
+    enum side secondary = health_primary(qm, SELF) ? PEER : SELF;
+    const struct findings to = {list, qm->on[secondary].node, qm->name};
     if (qm->ended)
         finding_add(&to, CHECK_ENDED, WEIGHT_BARS_BOTH, "it has been ended, so it would not be started",
                     text_of("run 'mqha start %s'", qm->name).s);
@@ -108,10 +106,10 @@ static void judge_qm(const struct qm_report *qm, json_t *list)
         finding_add(&to, CHECK_MAINTENANCE, WEIGHT_BARS_BOTH,
                     "Pacemaker does not manage it, so nothing would move",
                     "end maintenance mode, or manage its resources again, with pcs or crm");
-    judge_copy(qm, standby, &to);
+    judge_copy(qm, secondary, &to);
     judge_placement(qm, &qm->on[SELF], list);
     judge_placement(qm, &qm->on[PEER], list);
-    judge_constraints(qm, standby, &to);
+    judge_constraints(qm, secondary, &to);
 }
 
 static const json_t *checkup_of(const json_t *checkup, const char *name)
@@ -148,7 +146,7 @@ static json_t *all_findings(const struct pair_report *report, const json_t *chec
     return list;
 }
 
-static bool bars(const json_t *finding, const struct qm_report *qm)
+static bool blocks(const json_t *finding, const struct qm_report *qm)
 {
     enum weight weight = finding_weight(finding);
     if (weight == WEIGHT_WARNING || !finding_concerns(finding, qm->name))
@@ -165,9 +163,9 @@ static bool state_known(const struct pair_report *report)
            !(report->witness.configured && report->witness.state == LINK_UNKNOWN);
 }
 
-static enum answer answer_of(bool barred, bool known)
+static enum answer answer_of(bool blocked, bool known)
 {
-    return barred ? ANSWER_NO : known ? ANSWER_YES : ANSWER_UNKNOWN;
+    return blocked ? ANSWER_NO : known ? ANSWER_YES : ANSWER_UNKNOWN;
 }
 
 static bool counts(const struct qm_report *qm, const char *only)
@@ -179,7 +177,7 @@ static bool is_error(const json_t *finding, const struct pair_report *report, co
 {
     bool any = false;
     for (const struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++) {
-        if (counts(qm, only) && bars(finding, qm))
+        if (counts(qm, only) && blocks(finding, qm))
             return true;
         any = any || counts(qm, only);
     }
@@ -204,11 +202,11 @@ void live_rules_judge(struct pair_report *report, const json_t *checkup, const c
     bool known = state_known(report) && json_flag(checkup, "complete") &&
                  (only == NULL || report_find(report, only) != NULL);
     for (struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++) {
-        bool barred = false;
+        bool blocked = false;
         json_array_foreach (all, index, finding)
-            barred = barred || bars(finding, qm);
+            blocked = blocked || blocks(finding, qm);
         bool judged = json_flag(checkup_of(checkup, qm->name), "examined") && !qm->unjudged_rule;
-        qm->can_fail_over = answer_of(barred, state_known(report) && judged);
+        qm->can_fail_over = answer_of(blocked, state_known(report) && judged);
         known = known && (!counts(qm, only) || judged);
     }
     report->can_fail_over = answer_of(faulty, known);
@@ -226,7 +224,7 @@ struct standing_fault live_rules_standing_fault(json_t *status, const json_t *ch
     size_t index;
     json_t *finding;
     json_array_foreach (all, index, finding) {
-        if (qm == NULL || !bars(finding, qm))
+        if (qm == NULL || !blocks(finding, qm))
             continue;
         fault.excused = fault.excused || finding_noticed(finding);
         if (finding_noticed(finding) || fault.text.s[0] != '\0')

@@ -20,7 +20,7 @@ struct standing_fault {
 };
 struct standing_fault live_rules_standing_fault(json_t *status, const json_t *checkup, const char *name);
 
-/* For one that is too old: its findings stand, but it can no longer give a yes. */
+/* For a checkup that is too old: its findings still count, but the answer can no longer be yes. */
 void live_rules_distrust(json_t *checkup);
 
 /* After a change in the state of the pair: drops the findings that it may have ended. Where one was an error,

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/text.h"
 
@@ -16,14 +15,14 @@
 #define ALPHANUMERIC "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* Every rule marks the bytes of the original that must go, so none can hide a secret from another. */
-struct sheet {
+struct marks {
     const char *text;
     bool *hidden;
 };
 
-static void hide(const struct sheet *sheet, const char *start, size_t length)
+static void hide(const struct marks *marks, const char *start, size_t length)
 {
-    memset(sheet->hidden + (start - sheet->text), true, length);
+    memset(marks->hidden + (start - marks->text), true, length);
 }
 
 bool redact_suspects(const char *name)
@@ -37,16 +36,16 @@ bool redact_suspects(const char *name)
     return false;
 }
 
-static void hide_known(const struct sheet *sheet, const char *secret)
+static void hide_known(const struct marks *marks, const char *secret)
 {
     size_t length = strlen(secret);
     bool truth;
     if (length < 3 || text_to_bool(secret, &truth) || (length < 6 && strspn(secret, "0123456789") == length))
         return;
-    for (const char *at = sheet->text; (at = strstr(at, secret)) != NULL; at++)
+    for (const char *at = marks->text; (at = strstr(at, secret)) != NULL; at++)
         if (length > WORD_SECRET_MAX ||
-            ((at == sheet->text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[length])))
-            hide(sheet, at, length);
+            ((at == marks->text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[length])))
+            hide(marks, at, length);
 }
 
 /* A path has the same alphabet, and more slashes. */
@@ -63,33 +62,33 @@ static bool looks_random(const char *run, size_t length)
     return length >= BASE64_RUN_MIN && upper > length / 6 && lower > length / 6 && slashes <= length / 10;
 }
 
-static void hide_runs(const struct sheet *sheet)
+static void hide_runs(const struct marks *marks)
 {
-    for (const char *at = sheet->text; *at != '\0';) {
+    for (const char *at = marks->text; *at != '\0';) {
         size_t length = strspn(at, HEX);
         if (length >= HEX_RUN_MIN)
-            hide(sheet, at, length);
+            hide(marks, at, length);
         at += length + (length == 0);
     }
-    for (const char *at = sheet->text; *at != '\0';) {
+    for (const char *at = marks->text; *at != '\0';) {
         size_t length = strspn(at, ALPHANUMERIC "+/");
         if (looks_random(at, length))
-            hide(sheet, at, length);
+            hide(marks, at, length);
         at += length + (length == 0);
     }
 }
 
-static void hide_value(const struct sheet *sheet, const char *value, const char *ends)
+static void hide_value(const struct marks *marks, const char *value, const char *ends)
 {
     bool quoted = *value == '"' || *value == '\'';
     const char quote[] = {*value, '\n', '\0'};
-    hide(sheet, value + quoted, strcspn(value + quoted, quoted ? quote : ends));
+    hide(marks, value + quoted, strcspn(value + quoted, quoted ? quote : ends));
 }
 
 /* NAME=VALUE, NAME: VALUE, NAME "VALUE", --NAME VALUE, and the two of Redis that take a bare word. */
-static void hide_named(const struct sheet *sheet)
+static void hide_named(const struct marks *marks)
 {
-    for (const char *at = sheet->text; *at != '\0';) {
+    for (const char *at = marks->text; *at != '\0';) {
         size_t length = strspn(at, ALPHANUMERIC "_-");
         const char *name = at;
         at += length + (length == 0);
@@ -101,30 +100,30 @@ static void hide_named(const struct sheet *sheet)
         value += assigned ? 1 + strspn(value + 1, " \t") : 0;
         if (assigned || (*at == ' ' && (*value == '"' || text_starts(name, "--") ||
                                         text_starts(name, "requirepass") || text_starts(name, "masterauth"))))
-            hide_value(sheet, value, " \t\n\"',;");
+            hide_value(marks, value, " \t\n\"',;");
     }
 }
 
-static void hide_logins(const struct sheet *sheet)
+static void hide_logins(const struct marks *marks)
 {
-    for (const char *at = sheet->text; (at = strstr(at, "://")) != NULL;) {
+    for (const char *at = marks->text; (at = strstr(at, "://")) != NULL;) {
         at += strlen("://");
         const char *end = memrchr(at, '@', strcspn(at, " \t\n\"'/"));
         if (end != NULL)
-            hide(sheet, at, (size_t)(end - at));
+            hide(marks, at, (size_t)(end - at));
     }
 }
 
-static void hide_private_keys(const struct sheet *sheet)
+static void hide_private_keys(const struct marks *marks)
 {
     static const char heading[] = "PRIVATE KEY-----";
-    for (const char *at = sheet->text; (at = strstr(at, "-----BEGIN ")) != NULL; at++) {
+    for (const char *at = marks->text; (at = strstr(at, "-----BEGIN ")) != NULL; at++) {
         const char *body = memmem(at, strnlen(at, 48), heading, strlen(heading));
         if (body == NULL)
             continue;
         at = body + strlen(heading);
         const char *end = strstr(at, "-----END ");
-        hide(sheet, at, end != NULL ? (size_t)(end - at) : strlen(at));
+        hide(marks, at, end != NULL ? (size_t)(end - at) : strlen(at));
         if (end == NULL)
             return;
         at = end;
@@ -132,7 +131,7 @@ static void hide_private_keys(const struct sheet *sheet)
 }
 
 /* Pacemaker logs each change to the CIB, and an id need not say what its value is. */
-static void hide_cib_values(const struct sheet *sheet, const char *line, size_t length)
+static void hide_cib_values(const struct marks *marks, const char *line, size_t length)
 {
     static const char *const harmless[] = {
         "id=\"mqha-", "id='mqha-",           "id=\"status-",       "id='status-",  "id=\"nodes-",
@@ -146,24 +145,24 @@ static void hide_cib_values(const struct sheet *sheet, const char *line, size_t 
         for (size_t i = 0; secret && i < COUNT(harmless); i++)
             secret = memmem(start, span, harmless[i], strlen(harmless[i])) == NULL;
         if (secret)
-            hide_value(sheet, at + 6, "\n");
+            hide_value(marks, at + 6, "\n");
     }
 }
 
-char *scrub(const char *text, json_t *secrets)
+char *redact_text(const char *text, json_t *secrets)
 {
-    struct sheet sheet = {text, must(calloc(strlen(text) + 1, sizeof(bool)))};
+    struct marks marks = {text, must(calloc(strlen(text) + 1, sizeof(bool)))};
     const char *secret;
     json_t *unused;
     json_object_foreach (secrets, secret, unused)
-        hide_known(&sheet, secret);
-    hide_runs(&sheet);
-    hide_named(&sheet);
-    hide_logins(&sheet);
-    hide_private_keys(&sheet);
+        hide_known(&marks, secret);
+    hide_runs(&marks);
+    hide_named(&marks);
+    hide_logins(&marks);
+    hide_private_keys(&marks);
     for (const char *line = text; *line != '\0';) {
         size_t length = strcspn(line, "\n");
-        hide_cib_values(&sheet, line, length);
+        hide_cib_values(&marks, line, length);
         line += length + (line[length] != '\0');
     }
 
@@ -171,12 +170,12 @@ char *scrub(const char *text, json_t *secrets)
     size_t size;
     FILE *out = must(open_memstream(&clean, &size));
     for (size_t i = 0; text[i] != '\0'; i++) {
-        if (!sheet.hidden[i])
+        if (!marks.hidden[i])
             fputc(text[i], out);
-        else if (i == 0 || !sheet.hidden[i - 1])
+        else if (i == 0 || !marks.hidden[i - 1])
             fputs(SCRUBBED, out);
     }
     fclose(out);
-    free(sheet.hidden);
+    free(marks.hidden);
     return clean;
 }

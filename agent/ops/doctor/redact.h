@@ -12,6 +12,6 @@ bool redact_suspects(const char *name);
 
 /* secrets: an object whose keys are the known values. One of under 8 characters goes only where it is a whole
  * word, and one that any text could have, such as "1" or "true", stays. For the caller to free. */
-char *scrub(const char *text, json_t *secrets);
+char *redact_text(const char *text, json_t *secrets);
 
 #endif

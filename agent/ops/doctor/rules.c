@@ -18,19 +18,18 @@ static void add_error(const struct findings *to, enum check check, enum weight w
 
 static void diagnose_kernels(const struct findings *to, const json_t *kernel, const json_t *other)
 {
+    const char *running = json_text(kernel, "running");
     const char *next = json_text(kernel, "next");
     int loaded = (int)json_int(kernel, "loaded");
     int coming = (int)json_int(kernel, "next_major");
-    if (loaded == 0)
+    if (loaded == 0 && json_flag(kernel, "running_has_module"))
         finding_add(to, CHECK_MODULE, WEIGHT_BARS_NODE,
-                    text_of(json_flag(kernel, "running_has_module")
-                                ? "the DRBD module of kernel %s is not loaded"
-                                : "the running kernel, %s, has no DRBD module",
-                            json_text(kernel, "running"))
-                        .s,
-                    json_flag(kernel, "running_has_module")
-                        ? "run 'modprobe drbd' there, which says why; with Secure Boot it must be signed"
-                        : "install it for that kernel and run 'modprobe drbd', or boot a kernel that has it");
+                    text_of("the DRBD module of kernel %s is not loaded", running).s,
+                    "run 'modprobe drbd' there, which says why; with Secure Boot it must be signed");
+    else if (loaded == 0)
+        finding_add(to, CHECK_MODULE, WEIGHT_BARS_NODE,
+                    text_of("the running kernel, %s, has no DRBD module", running).s,
+                    "install it for that kernel and run 'modprobe drbd', or boot a kernel that has it");
     else if (loaded < json_int(other, "loaded"))
         finding_add(
             to, CHECK_MODULE, WEIGHT_WARNING,
@@ -40,8 +39,7 @@ static void diagnose_kernels(const struct findings *to, const json_t *kernel, co
     struct text fix = text_of("before it reboots, install DRBD for that kernel and run 'depmod %s', or make "
                               "the running kernel the default",
                               next);
-    if (!json_flag(kernel, "next_has_module") &&
-        (loaded != 0 || !text_is(next, json_text(kernel, "running"))))
+    if (!json_flag(kernel, "next_has_module") && (loaded != 0 || !text_is(next, running)))
         finding_add(to, CHECK_NEXT_KERNEL, WEIGHT_BARS_NODE,
                     text_of("the kernel that boots next, %s, has no DRBD module", next).s, fix.s);
     else if (coming != 0 && loaded != 0 && coming != loaded)
@@ -68,7 +66,7 @@ static void diagnose_software(const struct findings *to, json_t *facts, const js
     }
     const char *unit;
     json_object_foreach (json_object_get(facts, "services"), unit, each) {
-        /* The agents can take over without ours. */
+        /* The agents can take over without mqha's own services. */
         if (!json_flag(each, "active"))
             finding_add(to, CHECK_SERVICE, text_starts(unit, "mqha") ? WEIGHT_WARNING : WEIGHT_BARS_NODE,
                         text_of("%s is not running", unit).s,
@@ -186,7 +184,7 @@ static void diagnose_broker(const struct findings *to, const json_t *broker, con
                     json_text(broker, "user"), (long long)json_int(broker, "uid"),
                     (long long)json_int(other, "uid"))
                 .s,
-            "give it the same id on both, with 'usermod --uid' on the standby");
+            "give it the same id on both, with 'usermod --uid' on the secondary");
 }
 
 static void diagnose_storage(const struct findings *to, const json_t *qm)
@@ -231,11 +229,11 @@ static void diagnose_qm(const struct findings *to, const json_t *facts, const js
                         .s,
                     "give it that interface, with an address of its own in that subnet");
     const char *config = json_text(qm, "drbd_config");
-    if (text_is(config, "missing") || text_is(config, "changed"))
-        finding_add(to, CHECK_DRBD_CONFIG, text_is(config, "missing") ? WEIGHT_BARS_NODE : WEIGHT_WARNING,
-                    text_of("its file in /etc/drbd.d is %s",
-                            text_is(config, "missing") ? config : "not as mqha writes it")
-                        .s,
+    if (text_is(config, "missing"))
+        finding_add(to, CHECK_DRBD_CONFIG, WEIGHT_BARS_NODE, "its file in /etc/drbd.d is missing",
+                    rewriting(facts).s);
+    if (text_is(config, "changed"))
+        finding_add(to, CHECK_DRBD_CONFIG, WEIGHT_WARNING, "its file in /etc/drbd.d is not as mqha writes it",
                     rewriting(facts).s);
 }
 

@@ -101,7 +101,7 @@ static json_t *summarize(json_t *needs, bool complete, json_t *findings)
 json_t *doctor_run(bool background, struct error *err)
 {
     if (background)
-        collect_give_way();
+        collect_lower_priority();
     struct group group;
     if (!group_load(&group, err))
         return NULL;

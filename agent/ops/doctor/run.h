@@ -1,5 +1,5 @@
-/* A checkup: both nodes examine themselves, this one looks at the CIB, and all is judged. It holds what only
- * a look can show; ops/doctor/live_rules.h adds what mqhad knows at every moment.
+/* A checkup: both nodes collect their facts, this one reads the CIB, and the rules turn them into findings.
+ * It holds what has to be looked up; ops/doctor/live_rules.h adds what mqhad knows at every moment.
  *
  * {checked, complete, findings, qms: {NAME: {examined, volume_percent}}}. It is not complete, and no queue
  * manager is examined, without the peer's facts or the CIB. */

@@ -48,39 +48,39 @@ static bool taking_over(const struct core *core)
     return false;
 }
 
-static void put_off(struct schedule *rounds, const struct core *core, int ms)
+static void postpone(struct schedule *schedule, const struct core *core, int ms)
 {
-    rounds->due_at = core->now + ms + (core->group.self.id == 1 ? 0 : ROUND_YIELD_MS);
+    schedule->due_at = core->now + ms + (core->group.self.id == 1 ? 0 : ROUND_YIELD_MS);
 }
 
-enum round_order schedule_step(struct schedule *rounds, const struct core *core, uint64_t files)
+enum round_order schedule_step(struct schedule *schedule, const struct core *core, uint64_t files)
 {
     uint64_t state = state_of(core, files);
-    if (state != rounds->state) {
-        *rounds = (struct schedule){
-            .state = state, .changed_at = core->now, .trusted_until = rounds->trusted_until};
-        put_off(rounds, core, ROUND_SETTLE_MS);
+    if (state != schedule->state) {
+        *schedule = (struct schedule){
+            .state = state, .changed_at = core->now, .trusted_until = schedule->trusted_until};
+        postpone(schedule, core, ROUND_SETTLE_MS);
         return ROUND_CHANGED;
     }
-    if (core->now < rounds->due_at ||
-        (taking_over(core) && core->now - rounds->changed_at < ROUND_TAKEOVER_MS))
+    if (core->now < schedule->due_at ||
+        (taking_over(core) && core->now - schedule->changed_at < ROUND_TAKEOVER_MS))
         return ROUND_WAIT;
-    put_off(rounds, core, ROUND_AGAIN_MS + ROUND_SETTLE_MS);
-    if (rounds->trusted_until > core->now + ROUND_AGAIN_MS)
-        rounds->trusted_until = core->now + ROUND_AGAIN_MS;
+    postpone(schedule, core, ROUND_AGAIN_MS + ROUND_SETTLE_MS);
+    if (schedule->trusted_until > core->now + ROUND_AGAIN_MS)
+        schedule->trusted_until = core->now + ROUND_AGAIN_MS;
     return ROUND_BEGIN;
 }
 
-void schedule_note(struct schedule *rounds, const struct core *core, bool faulty, int64_t age_ms)
+void schedule_note(struct schedule *schedule, const struct core *core, bool faulty, int64_t age_ms)
 {
-    rounds->trusted_until = core->now + ROUND_LIFE_MS - (age_ms > 0 ? age_ms : 0);
-    if (core->now - rounds->changed_at < ROUND_SETTLE_MS - ROUND_YIELD_MS)
+    schedule->trusted_until = core->now + ROUND_LIFE_MS - (age_ms > 0 ? age_ms : 0);
+    if (core->now - schedule->changed_at < ROUND_SETTLE_MS - ROUND_YIELD_MS)
         return;
-    put_off(rounds, core, !faulty ? ROUND_EVERY_MS : rounds->faulty ? ROUND_AGAIN_MS : ROUND_SETTLE_MS);
-    rounds->faulty = faulty;
+    postpone(schedule, core, !faulty ? ROUND_EVERY_MS : schedule->faulty ? ROUND_AGAIN_MS : ROUND_SETTLE_MS);
+    schedule->faulty = faulty;
 }
 
-bool schedule_overdue(const struct schedule *rounds, const struct core *core)
+bool schedule_overdue(const struct schedule *schedule, const struct core *core)
 {
-    return core->now >= rounds->trusted_until;
+    return core->now >= schedule->trusted_until;
 }

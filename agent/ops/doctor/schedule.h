@@ -27,15 +27,15 @@ struct schedule {
 enum round_order {
     ROUND_WAIT,
     ROUND_BEGIN,
-    ROUND_CHANGED, /* one that is under way must end */
+    ROUND_CHANGED, /* a checkup that is running must be cancelled */
 };
 
 /* files: a number that changes with the files that a checkup depends on. */
-enum round_order schedule_step(struct schedule *rounds, const struct core *core, uint64_t files);
+enum round_order schedule_step(struct schedule *schedule, const struct core *core, uint64_t files);
 
 /* A checkup has come, whoever made it. faulty: it has what would be an alarm, once it is confirmed. */
-void schedule_note(struct schedule *rounds, const struct core *core, bool faulty, int64_t age_ms);
+void schedule_note(struct schedule *schedule, const struct core *core, bool faulty, int64_t age_ms);
 
-bool schedule_overdue(const struct schedule *rounds, const struct core *core);
+bool schedule_overdue(const struct schedule *schedule, const struct core *core);
 
 #endif

@@ -29,9 +29,11 @@ static struct text state_obstacle(const struct node_report *peer, const struct q
     if (health_primary(qm, PEER) && !current(qm, PEER))
         return text_of("it serves from this appliance's disk; wait until the status is Normal");
     if (there->blocked_by_failures)
-        return text_of("failed actions bar it; mend the cause, then run 'mqha clean %s'", qm->name);
+        return text_of("%s cannot run there after repeated failures; fix the cause, then run 'mqha clean %s'",
+                       qm->name, qm->name);
     if (there->blocked)
-        return text_of("an operator's constraint bars it; 'mqha status %s' says how to clear that", qm->name);
+        return text_of("an operator's constraint blocks it; 'mqha status %s' says how to clear that",
+                       qm->name);
     if (!there->eligible || (health_primary(qm, SELF) && !(qm->replicating && current(qm, PEER))))
         return text_of("its copy may not be promoted, and the status is '%s'; see 'mqha status %s'",
                        report_status_name(qm), qm->name);

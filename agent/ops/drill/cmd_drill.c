@@ -1,9 +1,10 @@
-/* Proves this pair on a scratch queue manager. Each fault strikes that one alone, and is made on this node:
+/* Proves this pair on a scratch queue manager. Each fault affects only that one, and is made on this node:
  * the crash while it runs here, and the loss of replication while it does not. */
 #include "ops/drill/cmd_drill.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -22,7 +23,6 @@
 #include "state/group_file.h"
 #include "state/locks.h"
 #include "state/marks.h"
-#include "state/paths.h"
 #include "state/witness_file.h"
 #include "system/drbd/control.h"
 
@@ -33,7 +33,7 @@ struct drill {
     struct group group;
     struct qm qm;
     struct plan plan;
-    struct traffic traffic;
+    struct load load;
     json_t *report;
     int64_t lost; /* so far */
 };
@@ -50,7 +50,7 @@ static bool crash_broker(struct drill *drill, struct error *err)
     process_signal(broker, SIGKILL);
     if (!process_await_end(broker, AWAIT_SHORT_MS))
         return FAIL(err, FAULT_FAILED, "the broker survives SIGKILL");
-    return load_await(&drill->traffic, RESTART_WAIT_MS, err) && await_running(&drill->qm, ANY_SIDE, err);
+    return load_await(&drill->load, RESTART_WAIT_MS, err) && await_running(&drill->qm, ANY_SIDE, err);
 }
 
 static bool move_to(const char *node, struct error *err)
@@ -58,7 +58,7 @@ static bool move_to(const char *node, struct error *err)
     return op_move(&(struct options){.value = {[OPT_QM] = SCRATCH_NAME, [OPT_NODE] = node}}, err);
 }
 
-static bool move_away(struct drill *drill, struct error *err)
+static bool move_to_peer(struct drill *drill, struct error *err)
 {
     return move_to(drill->group.peer.name, err);
 }
@@ -68,12 +68,12 @@ static bool move_back(struct drill *drill, struct error *err)
     return move_to(drill->group.self.name, err);
 }
 
-static bool apart(const struct qm_report *report)
+static bool out_of_sync(const struct qm_report *report)
 {
     return !report->in_sync;
 }
 
-/* A primary whose peer does not confirm has that whole node fenced, where there is a device. */
+/* A primary whose peer does not confirm has that whole node powered off, if STONITH is set up. */
 static bool check_peer_service(struct error *err)
 {
     json_auto_t *checkup = doctor_run(false, err);
@@ -97,8 +97,8 @@ static bool lose_replication(struct drill *drill, struct error *err)
     if (state.role != ROLE_SECONDARY)
         return FAIL(err, FAULT_FAILED, "%s has moved meanwhile", qm->name);
     if (!drbd_disconnect(drbd_of(qm), err) ||
-        !await_qm(qm, apart, AWAIT_SHORT_MS, "replication to end", err) ||
-        !load_await(&drill->traffic, AWAIT_SHORT_MS, err))
+        !await_qm(qm, out_of_sync, AWAIT_SHORT_MS, "replication to end", err) ||
+        !load_await(&drill->load, AWAIT_SHORT_MS, err))
         return false;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     return lock >= 0 && replica_reconnect(qm, err);
@@ -106,42 +106,42 @@ static bool lose_replication(struct drill *drill, struct error *err)
 
 static const struct step {
     const char *name;
-    bool (*strike)(struct drill *drill, struct error *err);
+    bool (*run)(struct drill *drill, struct error *err);
 } STEPS[] = {
     {"broker crash", crash_broker},
-    {"move", move_away},
+    {"move", move_to_peer},
     {"replication loss", lose_replication},
     {"move back", move_back}, /* to the copy that has just caught up */
 };
 
-/* The standby has its score a moment after the copies are equal. */
+/* The secondary has its score a moment after the copies are equal. */
 static bool either_could_serve(const struct qm_report *report)
 {
     return report->in_sync && report->on[SELF].eligible && report->on[PEER].eligible;
 }
 
-static bool await_calm(struct drill *drill, struct error *err)
+static bool await_healthy(struct drill *drill, struct error *err)
 {
     return await_in_sync(&drill->qm, err) &&
            await_qm(&drill->qm, either_could_serve, AWAIT_SHORT_MS, "both copies to be promotable", err) &&
-           load_await(&drill->traffic, AWAIT_SHORT_MS, err);
+           load_await(&drill->load, AWAIT_SHORT_MS, err);
 }
 
 static bool take_step(struct drill *drill, const struct step *step, struct error *err)
 {
-    const struct traffic *traffic = &drill->traffic;
-    int64_t before = traffic->tally->acknowledged;
+    const struct load *load = &drill->load;
+    int64_t before = load->tally->acknowledged;
     int64_t lost = drill->lost;
-    load_take_outage(traffic);
-    bool done = step->strike(drill, err) && await_calm(drill, err);
-    int64_t outage_ms = load_take_outage(traffic);
-    int64_t acknowledged = traffic->tally->acknowledged - before;
-    bool counted = traffic->writes && load_count_lost(traffic, &lost, done ? err : NULL);
-    done = done && counted == traffic->writes;
+    load_take_outage(load);
+    bool done = step->run(drill, err) && await_healthy(drill, err);
+    int64_t outage_ms = load_take_outage(load);
+    int64_t acknowledged = load->tally->acknowledged - before;
+    bool counted = load->writes && load_count_lost(load, &lost, done ? err : NULL);
+    done = done && counted == load->writes;
     json_array_append_new(json_object_get(drill->report, "steps"),
                           json_pack("{ss sI so so sb}", "name", step->name, "outage_ms",
                                     (json_int_t)outage_ms, "acknowledged",
-                                    traffic->writes ? json_integer(acknowledged) : json_null(), "lost",
+                                    load->writes ? json_integer(acknowledged) : json_null(), "lost",
                                     counted ? json_integer(lost - drill->lost) : json_null(), "passed",
                                     done && lost == drill->lost));
     drill->lost = lost;
@@ -150,40 +150,35 @@ static bool take_step(struct drill *drill, const struct step *step, struct error
 
 static bool run_steps(struct drill *drill, int progress, struct error *err)
 {
-    struct traffic *traffic = &drill->traffic;
-    *traffic = (struct traffic){.plan = &drill->plan,
-                                .addresses = {"127.0.0.1", drill->group.peer.heartbeat[0].address}};
+    struct load *load = &drill->load;
+    *load = (struct load){.plan = &drill->plan,
+                          .addresses = {"127.0.0.1", drill->group.peer.heartbeat[0].address}};
     bool done =
-        plan_load(&drill->qm, &drill->plan, err) && load_start(traffic, err) && await_calm(drill, err);
-    json_put_flag(drill->report, "counts_messages", traffic->writes);
+        plan_load(&drill->qm, &drill->plan, err) && load_start(load, err) && await_healthy(drill, err);
+    json_put_flag(drill->report, "counts_messages", load->writes);
     for (size_t i = 0; done && i < COUNT(STEPS); i++) {
         dprintf(progress, "Step %zu of %zu: %s.\n", i + 1, COUNT(STEPS), STEPS[i].name);
         done = take_step(drill, &STEPS[i], err);
     }
-    load_stop(traffic);
+    load_stop(load);
     return done;
-}
-
-static json_t *begin_report(const struct drill *drill, const struct text *started)
-{
-    struct witness witness;
-    return must(json_pack("{ss ss ss ss ss ss? s[] sn}", "started", started->s, "node",
-                          drill->group.self.name, "peer", drill->group.peer.name, "broker", drill->qm.profile,
-                          "timing", timing_name(drill->group.timing), "witness",
-                          witness_load(&witness, NULL) ? witness.name : NULL, "steps", "problem"));
 }
 
 /* Leaves no report if the scratch queue manager could not even be made. */
 static void perform(struct drill *drill, const struct options *options, const struct text *started,
                     int progress, struct error *err)
 {
-    int guard = scratch_guard(err);
+    AUTO_CLOSE int guard = scratch_guard(err);
     if (guard < 0)
         return;
     dprintf(progress, "Making the scratch queue manager " SCRATCH_NAME ".\n");
     if (scratch_remove(err) && check_peer_service(err) && scratch_create(options, err) &&
         definition_find(SCRATCH_NAME, &drill->qm, err)) {
-        drill->report = begin_report(drill, started);
+        struct witness witness;
+        drill->report = must(json_pack(
+            "{ss ss ss ss ss ss? s[] sn}", "started", started->s, "node", drill->group.self.name, "peer",
+            drill->group.peer.name, "broker", drill->qm.profile, "timing", timing_name(drill->group.timing),
+            "witness", witness_load(&witness, NULL) ? witness.name : NULL, "steps", "problem"));
         if (!run_steps(drill, progress, err))
             json_put_text(drill->report, "problem", err->text);
         dprintf(progress, "Removing " SCRATCH_NAME ".\n");
@@ -194,7 +189,7 @@ static void perform(struct drill *drill, const struct options *options, const st
         warn(SCRATCH_NAME " may be left; run 'mqha drill --clean': %s", why.text);
     if (drill->report != NULL)
         json_put_flag(drill->report, "cleaned_up", removed);
-    scratch_dismiss(&guard);
+    send(guard, "", 1, MSG_NOSIGNAL);
 }
 
 static bool deliver(json_t *report, const struct text *started, bool as_json, struct error *err)
@@ -202,8 +197,9 @@ static bool deliver(json_t *report, const struct text *started, bool as_json, st
     drill_report_conclude(report);
     struct text stem =
         text_of(STATE_DIR "/drills/%.13s%.2s%.2sZ", started->s, started->s + 14, started->s + 17);
-    bool saved = drill_report_save(report, stem.s, err);
     AUTO_FREE char *text = drill_report_text(report);
+    bool saved = file_write(text_of("%s.txt", stem.s).s, text, 0644, err) &&
+                 json_write_file(text_of("%s.json", stem.s).s, report, 0644, err);
     if (as_json)
         say_json(report);
     else
@@ -224,7 +220,7 @@ bool op_drill(const struct options *options, struct error *err)
         say("No drill on this appliance has left anything.");
         return true;
     }
-    /* The commands that it is made of would bury its own progress. */
+    /* The output of the commands that it runs would hide the drill's own progress. */
     AUTO_CLOSE int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (out < 0 || null < 0 || dup2(null, STDOUT_FILENO) < 0)

@@ -18,9 +18,8 @@ bool scratch_create(const struct options *options, struct error *err);
 /* Succeeds if there is none. */
 bool scratch_remove(struct error *err);
 
-/* Leaves a process that removes it if this one ends, however it does, without closing the returned
- * descriptor by way of scratch_dismiss. */
+/* Starts a process that removes it when this one ends in any way, unless a byte was sent first on the
+ * returned socket. */
 int scratch_guard(struct error *err);
-void scratch_dismiss(int *guard);
 
 #endif

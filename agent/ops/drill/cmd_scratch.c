@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -11,7 +10,6 @@
 #include "ops/qm/cmd_qm.h"
 #include "programs/cli/recovery.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 #include "system/broker/profile.h"
 #include "system/tls/crypto.h"
 
@@ -107,10 +105,4 @@ int scratch_guard(struct error *err)
         file_close(&ends[1]);
     }
     return ends[1];
-}
-
-void scratch_dismiss(int *guard)
-{
-    send(*guard, "", 1, MSG_NOSIGNAL);
-    file_close(guard);
 }

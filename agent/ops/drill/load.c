@@ -50,43 +50,42 @@ static int64_t call_for_count(int fd, const char *command)
 }
 
 /* A broker that wants no password refuses this one, and serves all the same. */
-static int log_in(const struct traffic *traffic)
+static int log_in(const struct load *load)
 {
-    int fd = tcp_dial(traffic->addresses, COUNT(traffic->addresses), traffic->plan->qm->port, DIAL_WAIT_MS);
-    if (fd >= 0 &&
-        call(fd, text_of("AUTH %s", traffic->plan->launch.values.of[VAR_PASSWORD].s).s).s[0] == '\0')
+    int fd = tcp_dial(load->addresses, COUNT(load->addresses), load->plan->qm->port, DIAL_WAIT_MS);
+    if (fd >= 0 && call(fd, text_of("AUTH %s", load->plan->launch.values.of[VAR_PASSWORD].s).s).s[0] == '\0')
         file_close(&fd);
     return fd;
 }
 
-static bool write_next(const struct traffic *traffic, int *fd)
+static bool write_next(const struct load *load, int *fd)
 {
-    int64_t number = traffic->tally->acknowledged + 1;
+    int64_t number = load->tally->acknowledged + 1;
     if (*fd < 0)
-        *fd = log_in(traffic);
+        *fd = log_in(load);
     if (*fd >= 0 && call_for_count(*fd, text_of("ZADD drill %" PRId64 " %" PRId64, number, number).s) < 0)
         file_close(fd);
     return *fd >= 0;
 }
 
-static bool probe_next(const struct traffic *traffic, int *node)
+static bool probe_next(const struct load *load, int *node)
 {
-    const struct plan *plan = traffic->plan;
+    const struct plan *plan = load->plan;
     bool tls = plan->tls;
     bool ready = probe_ready(&(struct probe){&plan->launch.profile, &plan->launch.values, plan->qm->port,
-                                             REPLY_WAIT_MS, REPLY_GAP_MS, traffic->addresses[*node]},
+                                             REPLY_WAIT_MS, REPLY_GAP_MS, load->addresses[*node]},
                              &tls);
     *node = ready ? *node : 1 - *node;
     return ready;
 }
 
-static void run_client(const struct traffic *traffic, pid_t parent)
+static void run_client(const struct load *load, pid_t parent)
 {
     closefrom(STDERR_FILENO + 1);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    struct tally *tally = traffic->tally;
+    struct tally *tally = load->tally;
     for (int fd = -1, node = 0; getppid() == parent; clock_sleep(PERIOD_MS)) {
-        if (!(traffic->writes ? write_next(traffic, &fd) : probe_next(traffic, &node)))
+        if (!(load->writes ? write_next(load, &fd) : probe_next(load, &node)))
             continue;
         int64_t now = clock_now();
         int64_t gap = now - tally->last_at;
@@ -97,60 +96,59 @@ static void run_client(const struct traffic *traffic, pid_t parent)
     }
 }
 
-bool load_start(struct traffic *traffic, struct error *err)
+bool load_start(struct load *load, struct error *err)
 {
-    void *shared =
-        mmap(NULL, sizeof *traffic->tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *shared = mmap(NULL, sizeof *load->tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return FAIL_ERRNO(err, "cannot start the client");
-    traffic->tally = shared;
-    traffic->tally->last_at = clock_now();
-    traffic->writes = text_starts(traffic->plan->launch.profile.probe_ready, "+PONG");
+    load->tally = shared;
+    load->tally->last_at = clock_now();
+    load->writes = text_starts(load->plan->launch.profile.probe_ready, "+PONG");
     pid_t parent = getpid();
-    traffic->client = fork();
-    if (traffic->client == 0) {
-        run_client(traffic, parent);
+    load->client = fork();
+    if (load->client == 0) {
+        run_client(load, parent);
         _exit(0);
     }
-    return traffic->client > 0 || FAIL_ERRNO(err, "cannot start the client");
+    return load->client > 0 || FAIL_ERRNO(err, "cannot start the client");
 }
 
-void load_stop(struct traffic *traffic)
+void load_stop(struct load *load)
 {
-    if (traffic->client > 0 && kill(traffic->client, SIGKILL) == 0)
-        waitpid(traffic->client, NULL, 0);
-    if (traffic->tally != NULL)
-        munmap(traffic->tally, sizeof *traffic->tally);
-    traffic->client = 0;
-    traffic->tally = NULL;
+    if (load->client > 0 && kill(load->client, SIGKILL) == 0)
+        waitpid(load->client, NULL, 0);
+    if (load->tally != NULL)
+        munmap(load->tally, sizeof *load->tally);
+    load->client = 0;
+    load->tally = NULL;
 }
 
-bool load_await(const struct traffic *traffic, int wait_ms, struct error *err)
+bool load_await(const struct load *load, int wait_ms, struct error *err)
 {
     int64_t deadline = clock_now() + wait_ms;
-    for (int64_t enough = traffic->tally->acknowledged + SOME; traffic->tally->acknowledged < enough;)
+    for (int64_t enough = load->tally->acknowledged + SOME; load->tally->acknowledged < enough;)
         if (!clock_retry(deadline, PERIOD_MS))
             return FAIL(err, FAULT_TIMEOUT,
                         "the broker did not answer within %d s; if it runs, let TCP port %d pass between the "
                         "appliances",
-                        wait_ms / 1000, traffic->plan->qm->port);
+                        wait_ms / 1000, load->plan->qm->port);
     return true;
 }
 
-int64_t load_take_outage(const struct traffic *traffic)
+int64_t load_take_outage(const struct load *load)
 {
-    int64_t open = clock_now() - traffic->tally->last_at;
-    int64_t longest = atomic_exchange(&traffic->tally->longest_gap_ms, 0);
+    int64_t open = clock_now() - load->tally->last_at;
+    int64_t longest = atomic_exchange(&load->tally->longest_gap_ms, 0);
     return open > longest ? open : longest;
 }
 
 /* The client never goes back to a number that was acknowledged, so a lost one stays missing. */
-bool load_count_lost(const struct traffic *traffic, int64_t *lost, struct error *err)
+bool load_count_lost(const struct load *load, int64_t *lost, struct error *err)
 {
-    int64_t acknowledged = traffic->tally->acknowledged;
+    int64_t acknowledged = load->tally->acknowledged;
     int64_t deadline = clock_now() + COUNT_WAIT_MS;
     do {
-        AUTO_CLOSE int fd = log_in(traffic);
+        AUTO_CLOSE int fd = log_in(load);
         int64_t held = fd >= 0 ? call_for_count(fd, text_of("ZCOUNT drill 1 %" PRId64, acknowledged).s) : -1;
         if (held >= 0) {
             *lost = acknowledged - held;

@@ -10,7 +10,7 @@
 
 #include "ha/service/launch_plan.h"
 
-struct traffic {
+struct load {
     const struct plan *plan;
     const char *addresses[2]; /* IPv4, of both nodes */
     bool writes;
@@ -24,16 +24,16 @@ struct traffic {
 };
 
 /* plan and addresses must be set. */
-bool load_start(struct traffic *traffic, struct error *err);
-void load_stop(struct traffic *traffic);
+bool load_start(struct load *load, struct error *err);
+void load_stop(struct load *load);
 
 /* Until some messages that are sent from now on have been acknowledged. */
-bool load_await(const struct traffic *traffic, int wait_ms, struct error *err);
+bool load_await(const struct load *load, int wait_ms, struct error *err);
 
 /* The longest time without an acknowledgement since the last call, one that still lasts included. */
-int64_t load_take_outage(const struct traffic *traffic);
+int64_t load_take_outage(const struct load *load);
 
 /* How many of the acknowledged messages the broker does not have. Only if it writes. */
-bool load_count_lost(const struct traffic *traffic, int64_t *lost, struct error *err);
+bool load_count_lost(const struct load *load, int64_t *lost, struct error *err);
 
 #endif

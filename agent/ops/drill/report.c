@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "base/text.h"
 
 void drill_report_conclude(json_t *report)
@@ -60,11 +59,4 @@ char *drill_report_text(const json_t *report)
     fprintf(out, "The drill %s.\n", json_flag(report, "passed") ? "passed" : "FAILED");
     fclose(out);
     return text;
-}
-
-bool drill_report_save(json_t *report, const char *stem, struct error *err)
-{
-    AUTO_FREE char *text = drill_report_text(report);
-    return file_write(text_of("%s.txt", stem).s, text, 0644, err) &&
-           json_write_file(text_of("%s.json", stem).s, report, 0644, err);
 }

@@ -11,7 +11,4 @@ void drill_report_conclude(json_t *report);
 /* For the caller to free. */
 char *drill_report_text(const json_t *report);
 
-/* As STEM.txt and STEM.json. */
-bool drill_report_save(json_t *report, const char *stem, struct error *err);
-
 #endif

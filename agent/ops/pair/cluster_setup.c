@@ -2,7 +2,6 @@
 
 #include <glob.h>
 #include <pwd.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -77,7 +76,7 @@ static bool write_initial_cib(struct error *err)
     bool three = file_exists("/usr/share/pacemaker/pacemaker-4.0.rng");
     AUTO_FREE char *text = cib_initial_text(three ? "pacemaker-4.0" : "pacemaker-3.7");
     return file_write(CIB_FILE, text, 0600, err) && (chown(CIB_FILE, owner->pw_uid, owner->pw_gid) == 0 ||
-                                                     FAIL_ERRNO(err, "cannot give away " CIB_FILE));
+                                                     FAIL_ERRNO(err, "cannot change the owner of " CIB_FILE));
 }
 
 bool cluster_setup_configure(const struct group *group, const struct group_key *key, bool founding,
@@ -108,16 +107,6 @@ bool cluster_setup_remove(struct error *err)
            file_remove(WITNESS_FILE, err) && SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
 }
 
-bool cluster_setup_stage_key(const struct group_key *key, struct error *err)
-{
-    struct keys keys;
-    if (!keys_load(&keys, err))
-        return false;
-    if (!text_is(keys.current.hex, key->hex))
-        keys.other = *key;
-    return keys_save(&keys, err);
-}
-
 static bool each_replica(bool (*action)(const struct qm *qm, const struct replica *state, struct error *err),
                          struct error *err)
 {
@@ -141,12 +130,6 @@ bool cluster_setup_switch_key(const struct group_key *key, struct error *err)
     if (!text_is(keys.current.hex, key->hex))
         keys = (struct keys){.current = *key, .other = keys.current};
     return keys_save(&keys, err) && write_corosync_key(key, err) && each_replica(replica_reconfigure, err);
-}
-
-bool cluster_setup_retire_key(struct error *err)
-{
-    struct keys keys;
-    return keys_load(&keys, err) && keys_save(&(struct keys){.current = keys.current}, err);
 }
 
 bool cluster_setup_set_timing(enum timing_profile profile, struct error *err)

@@ -17,18 +17,16 @@ bool cluster_setup_start(struct error *err);
 
 bool cluster_setup_remove(struct error *err);
 
-/* The three steps of a renewal. Both nodes take each before either takes the next. */
-bool cluster_setup_stage_key(const struct group_key *key, struct error *err);
+/* Makes it the current key of Corosync and DRBD. The old one is still accepted. */
 bool cluster_setup_switch_key(const struct group_key *key, struct error *err);
-bool cluster_setup_retire_key(struct error *err);
 
-/* Corosync takes it up at the next reload. */
+/* Corosync applies it at the next reload. */
 bool cluster_setup_set_timing(enum timing_profile profile, struct error *err);
 
 /* Makes every running Corosync of the group read its files again. */
 bool cluster_setup_reload(struct error *err);
 
-/* Takes in another machine as the peer, with a new key that shuts out the old one. Nothing stops. */
+/* Makes another machine the peer, with a new key that shuts out the old one. Nothing stops. */
 bool cluster_setup_replace_peer(const struct group *old, const struct group *fresh,
                                 const struct group_key *key, struct error *err);
 

@@ -18,6 +18,7 @@
 #define STOP_WAIT_MS (10 * 60 * 1000)
 #define SCORE_LAG_MS 5000
 #define OR_FORCE "To suspend all the same, add --force"
+#define NOT_BECOME "this appliance did not become %s; see 'mqha group'"
 
 struct suspension {
     int node;
@@ -65,13 +66,6 @@ static bool in_standby(const struct pair_report *status)
 static bool online(const struct pair_report *status)
 {
     return status->nodes[SELF].state == NODE_ONLINE;
-}
-
-static bool await_own_state(enum node_state state, struct error *err)
-{
-    return await_status(state == NODE_ONLINE ? online : in_standby, AWAIT_SHORT_MS) ||
-           FAIL(err, FAULT_TIMEOUT, "this appliance did not become %s; see 'mqha group'",
-                report_node_state_name(state));
 }
 
 static bool managed(const struct cib_qm *qm)
@@ -141,8 +135,8 @@ bool op_suspend(const struct options *options, struct error *err)
         if (managed(&cib->qms[i]) &&
             !await_qm(&cib->qms[i].def, replica_stopped, STOP_WAIT_MS, "the replica to stop", err))
             return false;
-    if (!await_own_state(NODE_STANDBY, err))
-        return false;
+    if (!await_status(in_standby, AWAIT_SHORT_MS))
+        return FAIL(err, FAULT_TIMEOUT, NOT_BECOME, report_node_state_name(NODE_STANDBY));
     say("This appliance is suspended.");
     return true;
 }
@@ -175,9 +169,10 @@ bool op_resume(const struct options *options, struct error *err)
         cib_node_suspended(&session.cib->nodes[SELF]) || (session.cib->nodes[SELF].held && !hold);
     pacemaker_forget_transient_standby();
     if (!pacemaker_change(edit_suspension,
-                          &(struct suspension){session.group.self.id, NULL, NULL, hold ? "on" : NULL}, err) ||
-        !await_own_state(NODE_ONLINE, err))
+                          &(struct suspension){session.group.self.id, NULL, NULL, hold ? "on" : NULL}, err))
         return false;
+    if (!await_status(online, AWAIT_SHORT_MS))
+        return FAIL(err, FAULT_TIMEOUT, NOT_BECOME, report_node_state_name(NODE_ONLINE));
     if (!hold && session.cib->nodes[SELF].held)
         await_status(nothing_held, AWAIT_SHORT_MS);
     session_unlock(&session);

@@ -1,5 +1,5 @@
-/* Forming a group, and taking in a replacement for a dead node. One node waits and the other leads; the
- * secret authenticates their TLS connection, over which the leader sends the group's key. */
+/* Forming a group, and replacing a dead node. One node waits and the other leads; the secret
+ * authenticates their TLS connection, over which the leader sends the group's key. */
 #include "ops/pair/cmd_pair.h"
 
 #include <errno.h>
@@ -327,7 +327,7 @@ bool op_pair(const struct options *options, struct error *err)
         return false;
 
     /* The survivor changes first: it must be ready for the new node by the time that one starts. */
-    say("%s %s.", replacing ? "Taking in" : "Forming the group with", group.peer.name);
+    say("%s %s.", replacing ? "Adding the replacement" : "Forming the group with", group.peer.name);
     json_auto_t *order =
         must(json_pack("{so ss}", "key", key_to_json(&key), "timing", timing_name(group.timing)));
     struct witness witness;

@@ -4,7 +4,6 @@
 #include "programs/cli/await.h"
 #include "programs/cli/session.h"
 #include "programs/cli/terminal.h"
-#include "state/control/client.h"
 
 /* The peer goes first, so that nothing has changed here if it refuses. */
 static bool both_take(struct session *session, const char *step, struct error *err)
@@ -18,14 +17,6 @@ static bool both_take(struct session *session, const char *step, struct error *e
 static bool open_group(struct session *session, struct error *err)
 {
     return session_open(session, err) && (session->grouped || session_need_cluster(session, err));
-}
-
-static bool check_stoppable(struct session *session, struct error *err)
-{
-    const struct cib_facts *cib = session->cib;
-    if (cib->known && cib->nodes[PEER].online && !session_need_peer(session, err))
-        return false;
-    return both_take(session, "check", err);
 }
 
 /* A replica that stops beside a primary is outdated by it. Once both are secondary, the copies stay equal. */
@@ -51,7 +42,9 @@ static bool await_no_primary(struct session *session, struct error *err)
 bool op_shutdown(const struct options *options, struct error *err)
 {
     SESSION(session);
-    if (!open_group(&session, err) || !check_stoppable(&session, err) ||
+    if (!open_group(&session, err) ||
+        (session.cib->known && session.cib->nodes[PEER].online && !session_need_peer(&session, err)) ||
+        !both_take(&session, "check", err) ||
         !confirm(options, "This ends every queue manager under HA, on both appliances. No message is lost.",
                  err))
         return false;

@@ -25,7 +25,7 @@ struct survey {
 };
 
 /* Follows links, as the copy does: a link that was kept would let the new broker change the original. */
-static bool look_over(const char *source, const char *expect, struct survey *survey, struct error *err)
+static bool scan_tree(const char *source, const char *expect, struct survey *survey, struct error *err)
 {
     *survey = (struct survey){.expected = expect[0] == '\0'};
     FTS *walk = fts_open((char *const[]){(char *)source, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
@@ -93,7 +93,7 @@ bool adopt_check(const struct qm *qm, const struct profile *profile, const char 
         return FAIL(err, FAULT_USAGE,
                     "the directory to adopt has a path of over %zu characters; link to it from a shorter one",
                     sizeof(struct text) / 2);
-    if (!look_over(source, profile->adopt_expect, &survey, err))
+    if (!scan_tree(source, profile->adopt_expect, &survey, err))
         return false;
     if (!survey.expected)
         return FAIL(err, FAULT_USAGE,
@@ -130,10 +130,10 @@ bool adopt_copy(const struct qm *qm, const struct profile *profile, const char *
     AUTO_FREE char *beside = NULL;
     if (asprintf(&beside, "%s%s", root, profile->adopt_beside) < 0)
         return FAIL_ERRNO(err, "cannot copy %s", source);
-    if (!look_over(root, "", &before, err) || !copy(root, target.s, err) ||
+    if (!scan_tree(root, "", &before, err) || !copy(root, target.s, err) ||
         (profile->adopt_beside[0] != '\0' &&
          !copy(beside, text_of("%s%s", target.s, profile->adopt_beside).s, err)) ||
-        !look_over(root, "", &after, err))
+        !scan_tree(root, "", &after, err))
         return false;
     if (before.stamp != after.stamp)
         return FAIL(err, FAULT_REFUSED, "%s changed while it was copied; stop its broker and try again",

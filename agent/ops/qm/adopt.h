@@ -5,10 +5,10 @@
 #include "core/qm.h"
 #include "system/broker/profile.h"
 
-/* That the directory holds this broker's data, that nothing uses it, and that it fits. */
+/* Checks that the directory holds this broker's data, that nothing uses it, and that it fits. */
 bool adopt_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
 
-/* Onto the mounted volume, durably. Fails if the original changed meanwhile. */
+/* Copies it onto the mounted volume, durably. Fails if the original changed meanwhile. */
 bool adopt_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
 
 #endif

@@ -92,7 +92,8 @@ bool op_add_address(const struct options *options, struct error *err)
             return false;
     }
     if (session.peer == NULL)
-        warn("%s is away, so it is not known whether it has %s", session.group.peer.name, endpoint.interface);
+        warn("%s is unreachable; the interface %s was not checked there", session.group.peer.name,
+             endpoint.interface);
     return await_address(&session, cib, &endpoint, true, err);
 }
 

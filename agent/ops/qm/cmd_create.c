@@ -9,7 +9,6 @@
 #include "ha/service/volume_layout.h"
 #include "ops/qm/adopt.h"
 #include "ops/qm/cmd_qm.h"
-#include "ops/qm/cmd_standalone.h"
 #include "programs/cli/await.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"

@@ -4,7 +4,6 @@
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 #include "system/pacemaker/cib_edit.h"
 
 static bool begin_phase(struct session *session, struct qm *qm, enum phase phase, struct error *err)
@@ -24,15 +23,13 @@ bool op_delete(const struct options *options, struct error *err)
         return false;
     if (!recovery_finished(&session, name, PHASE_DELETING) &&
         !recovery_finished(&session, name, PHASE_CREATING)) {
-        if (!session_find(&session, name, &qm, &cib, err) ||
-            (cib != NULL &&
+        if (!session_find(&session, name, &qm, &cib, err))
+            return false;
+        struct text loss = text_of("This destroys every message and snapshot of %s%s.", name,
+                                   qm.replicated ? ", on both appliances" : "");
+        if ((cib != NULL &&
              (!session_need_peer(&session, err) || !session_find_replicated(&session, name, err))) ||
-            !session_need_ended(&session, &qm, cib, err) ||
-            !confirm(options,
-                     text_of("This destroys every message and snapshot of %s%s.", name,
-                             qm.replicated ? ", on both appliances" : "")
-                         .s,
-                     err) ||
+            !session_need_ended(&session, &qm, cib, err) || !confirm(options, loss.s, err) ||
             !begin_phase(&session, &qm, PHASE_DELETING, err) || !recovery_conclude(&session, &qm, err))
             return false;
     }
@@ -80,16 +77,11 @@ bool op_unreplicate(const struct options *options, struct error *err)
         if (cib == NULL)
             return false;
         qm = cib->def;
+        struct text loss = text_of("This removes the copy and the snapshots of %s on %s, and its floating "
+                                   "addresses. The data stays on this appliance.",
+                                   name, session.group.peer.name);
         if (!session_need_peer(&session, err) || !session_need_ended(&session, &qm, cib, err) ||
-            !check_copy_current(&session, &qm, err) ||
-            !confirm(
-                options,
-                text_of(
-                    "This removes the copy and the snapshots of %s on %s, and its floating addresses. The "
-                    "data stays on this appliance.",
-                    name, session.group.peer.name)
-                    .s,
-                err) ||
+            !check_copy_current(&session, &qm, err) || !confirm(options, loss.s, err) ||
             !begin_phase(&session, &qm, PHASE_LEAVING, err) || !recovery_conclude(&session, &qm, err))
             return false;
     }

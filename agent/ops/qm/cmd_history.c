@@ -1,5 +1,4 @@
 /* The takeovers that both nodes have recorded. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "ha/peer/client.h"
@@ -7,10 +6,21 @@
 #include "ops/qm/history.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 
 #define DIAL_WAIT_MS 1000
 #define ANSWER_DEADLINE_MS 5000
+
+static void insert_by_time(json_t *sorted, const json_t *takeovers)
+{
+    for (size_t i = 0; i < json_array_size(takeovers); i++) {
+        json_t *takeover = json_array_get(takeovers, i);
+        const char *time = json_text(takeover, "time");
+        size_t at = json_array_size(sorted);
+        while (at > 0 && strcmp(json_text(json_array_get(sorted, at - 1), "time"), time) > 0)
+            at--;
+        json_array_insert(sorted, at, takeover);
+    }
+}
 
 static bool gather(const struct definitions *all, const struct group *group, json_t *takeovers,
                    struct error *err)
@@ -23,35 +33,16 @@ static bool gather(const struct definitions *all, const struct group *group, jso
         json_auto_t *own = history_load(&all->qms[i], err);
         if (own == NULL)
             return false;
-        json_array_extend(takeovers, own);
+        insert_by_time(takeovers, own);
         json_auto_t *request = peer_request(REQUEST_HISTORY, &all->qms[i]);
         json_auto_t *reply = peer != NULL ? link_call(peer, request, ANSWER_DEADLINE_MS, &why) : NULL;
-        json_array_extend(takeovers, json_object_get(reply, "takeovers"));
+        insert_by_time(takeovers, json_object_get(reply, "takeovers"));
         if (reply == NULL && peer != NULL && why.kind != FAULT_NOT_FOUND)
             link_close(&peer);
     }
     if (peer == NULL)
         warn("takeovers by %s are left out: %s", group->peer.name, why.text);
     return true;
-}
-
-static int by_time(const void *one, const void *other)
-{
-    return strcmp(json_text(*(json_t *const *)one, "time"), json_text(*(json_t *const *)other, "time"));
-}
-
-static json_t *sorted(const json_t *takeovers)
-{
-    size_t count = json_array_size(takeovers);
-    json_t **order = must(calloc(count + 1, sizeof(json_t *)));
-    for (size_t i = 0; i < count; i++)
-        order[i] = json_array_get(takeovers, i);
-    qsort(order, count, sizeof(json_t *), by_time);
-    json_t *list = must(json_array());
-    for (size_t i = 0; i < count; i++)
-        json_array_append(list, order[i]);
-    free(order);
-    return list;
 }
 
 static void print_takeover(const json_t *takeover)
@@ -76,15 +67,7 @@ bool op_history(const struct options *options, struct error *err)
         definitions_load(&all);
     else if (!definition_find(options->value[OPT_QM], &all.qms[0], err))
         return false;
-    json_auto_t *found = must(json_array());
-    if (!group_load(&group, err) || !gather(&all, &group, found, err))
-        return false;
-    json_auto_t *takeovers = sorted(found);
-    if (GIVEN(options, OPT_JSON))
-        return say_json(takeovers);
-    for (size_t i = 0; i < json_array_size(takeovers); i++)
-        print_takeover(json_array_get(takeovers, i));
-    if (json_array_size(takeovers) == 0)
-        say("No takeover is on record.");
-    return true;
+    json_auto_t *takeovers = must(json_array());
+    return group_load(&group, err) && gather(&all, &group, takeovers, err) &&
+           say_list(options, takeovers, print_takeover, "No takeover is on record.");
 }

@@ -28,11 +28,17 @@ struct filling {
 bool create_define(struct session *session, struct qm *qm, const struct profile *profile, bool standalone,
                    struct error *err);
 
-/* Checks the broker, name, port and room, then builds and starts it. A building that fails is undone. */
+/* Checks the broker, name, port and room, then builds and starts it. A failed build is undone. */
 bool create_build(struct session *session, const struct qm *qm, const struct filling *filling,
                   struct error *err);
 
 /* As op_create, for a caller that must know this queue manager from any other of its name. */
 bool create_with_uid(const struct options *options, const char *uid, struct error *err);
+
+/* The systemd unit of a stand-alone queue manager. A restart leaves it enabled, even if it fails. */
+bool standalone_start(const struct qm *qm, struct error *err);
+bool standalone_restart(const struct qm *qm, struct error *err);
+bool standalone_stop(const struct qm *qm, struct error *err);
+bool standalone_enabled(const struct qm *qm);
 
 #endif

@@ -3,12 +3,10 @@
 #include "ha/service/service.h"
 #include "ha/service/version_guard.h"
 #include "ops/qm/cmd_qm.h"
-#include "ops/qm/cmd_standalone.h"
 #include "programs/cli/await.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 #include "system/pacemaker/cib_edit.h"
 
 #define MOVE_LIFETIME_MS (10 * 60 * 1000)
@@ -186,15 +184,7 @@ static bool no_failures(const struct qm_report *report)
     return !report->on[SELF].blocked_by_failures && !report->on[PEER].blocked_by_failures;
 }
 
-/* A node without a copy has no such warning, and one whose peer service is down keeps it. */
-static bool accept_older_broker(struct session *session, enum side side, const struct qm *qm,
-                                struct error *err)
-{
-    return session_do(session, side, REQUEST_ACCEPT_RELEASE, qm, NULL, err) || err->kind == FAULT_NOT_FOUND ||
-           err->kind == FAULT_UNAVAILABLE;
-}
-
-/* A node that lacks its copy, say after its disk was replaced, gets an empty one to be synchronized into,
+/* A node that has no copy, say after its disk was replaced, gets an empty one to be synchronized into,
  * provided that the other is primary: beside an empty copy, DRBD would take even a stale one for current. */
 static bool clean(struct session *session, const struct cib_qm *cib, struct error *err)
 {
@@ -203,17 +193,19 @@ static bool clean(struct session *session, const struct cib_qm *cib, struct erro
     for (int side = SELF; side <= PEER; side++) {
         if (!session->cib->nodes[side].online)
             continue;
-        if (!accept_older_broker(session, side, qm, err))
+        /* A node without a copy has no warning of an older broker, and one that is unreachable keeps it. */
+        if (!session_do(session, side, REQUEST_ACCEPT_RELEASE, qm, NULL, err) &&
+            err->kind != FAULT_NOT_FOUND && err->kind != FAULT_UNAVAILABLE)
             return false;
-        bool lacking = !cib->on[side].replica_active && cib->on[side].replica_failures > 0 &&
+        bool no_copy = !cib->on[side].replica_active && cib->on[side].replica_failures > 0 &&
                        cib->on[side == SELF ? PEER : SELF].promoted;
-        if ((lacking && !session_do(session, side, REQUEST_PROVISION, qm, NULL, err)) ||
+        if ((no_copy && !session_do(session, side, REQUEST_PROVISION, qm, NULL, err)) ||
             !pacemaker_clear_failures(qm, session->cib->nodes[side].name, err))
             return false;
     }
-    bool was_barred = cib->on[SELF].barred_by_failures || cib->on[PEER].barred_by_failures;
+    bool was_blocked = cib->on[SELF].barred_by_failures || cib->on[PEER].barred_by_failures;
     return await_qm(qm, no_failures, AWAIT_SHORT_MS, "the failures to clear", err) &&
-           (!was_barred || !cib_qm_controlled(cib) || await_running(qm, ANY_SIDE, err));
+           (!was_blocked || !cib_qm_controlled(cib) || await_running(qm, ANY_SIDE, err));
 }
 
 bool op_clean(const struct options *options, struct error *err)

@@ -1,11 +1,11 @@
-#include "ops/qm/cmd_standalone.h"
-
+/* A stand-alone queue manager runs under systemd, and starts at boot for as long as it has not been ended. */
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/spawn.h"
 #include "ha/service/service.h"
+#include "ops/qm/cmd_qm.h"
 #include "programs/cli/await.h"
 #include "programs/cli/terminal.h"
 

@@ -8,10 +8,10 @@
 /* On each node, for each queue manager. */
 #define HISTORY_MAX 100
 
-/* Once the broker serves here. lost_at: when the peer was given up, on the monotonic clock. */
+/* Call it once the broker serves here. lost_at: when the peer was given up, on the monotonic clock. */
 bool history_record(const struct qm *qm, enum cause cause, int64_t lost_at, struct error *err);
 
-/* The peer's part in that: how long ago it took its steps, since the nodes' clocks may differ. */
+/* Answers the node that took over. It gives the age of each step, since the nodes' clocks may differ. */
 void history_tell_steps(const struct qm *qm, json_t *reply);
 
 /* This node's, oldest first. */

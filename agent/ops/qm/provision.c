@@ -134,11 +134,6 @@ static bool take_down(const struct qm *local, struct error *err)
            plan_unstage(local, err);
 }
 
-static bool forget_takeovers(const struct qm *qm, struct error *err)
-{
-    return history_remove(qm, err) && connections_forget(qm, err);
-}
-
 bool provision_remove(const struct qm *qm, struct error *err)
 {
     struct qm local;
@@ -152,8 +147,8 @@ bool provision_remove(const struct qm *qm, struct error *err)
                               !volume_remove(pool.s, &local, volume_name(&local).s, err)))
         return false;
     rmdir(path_mount(&local).s);
-    if (!drbd_remove_config(drbd_of(&local), err) || !forget_takeovers(&local, err) ||
-        !definition_remove(&local, err))
+    if (!drbd_remove_config(drbd_of(&local), err) || !history_remove(&local, err) ||
+        !connections_forget(&local, err) || !definition_remove(&local, err))
         return false;
     if (local.replicated) {
         pacemaker_forget_score(&local);
@@ -170,15 +165,14 @@ bool provision_unreplicate(const struct qm *qm, struct error *err)
         return !failed && FAIL(err, FAULT_NOT_FOUND, "this appliance has no copy of %s to keep", qm->name);
     if (!local.replicated)
         return true;
-    if (!take_down(&local, err))
-        return false;
-    if (!volume_remove(definition_pool(&local).s, &local, snapshot_fallback_name(&local).s, err))
+    if (!take_down(&local, err) ||
+        !volume_remove(definition_pool(&local).s, &local, snapshot_fallback_name(&local).s, err))
         return false;
     drbd_wipe_metadata(drbd_of(&local), NULL); /* only tidiness: joining again overwrites it */
     local.replicated = false;
     local.phase = PHASE_READY;
     if (!drbd_remove_config(drbd_of(&local), err) || !marks_clear_all(&local, err) ||
-        !forget_takeovers(&local, err) || !definition_save(&local, err))
+        !history_remove(&local, err) || !connections_forget(&local, err) || !definition_save(&local, err))
         return false;
     pacemaker_forget_score(&local);
     witness_forget(&local);

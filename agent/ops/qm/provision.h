@@ -5,13 +5,15 @@
 
 #include "core/qm.h"
 
-/* That provision_create would work: the name, the room, the broker, the ports and DRBD. Changes nothing. */
+/* Checks that provision_create would work: the name, the room, the broker, the ports and DRBD. Changes
+ * nothing. */
 bool provision_check(const struct qm *qm, struct error *err);
 
-/* The definition, the volume and, if it is replicated, DRBD's metadata. An existing volume keeps its data. */
+/* Makes the definition, the volume and, if it is replicated, DRBD's metadata. An existing volume keeps its
+ * data. */
 bool provision_create(const struct qm *qm, struct error *err);
 
-/* Everything, snapshots too. A queue manager of the same name and another uid is left alone. */
+/* Removes everything, snapshots too. A queue manager of the same name and another uid is left alone. */
 bool provision_remove(const struct qm *qm, struct error *err);
 
 /* Makes it a stand-alone queue manager, with its data. */

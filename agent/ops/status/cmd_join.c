@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "core/health.h"
 #include "ha/service/handoff.h"
-#include "ha/service/service.h"
+#include "ha/service/pid_files.h"
 #include "ha/service/version_guard.h"
 #include "ha/service/warm_standby.h"
 #include "ops/dns/status.h"
-#include "ops/qm/cmd_standalone.h"
+#include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
 #include "state/control/client.h"
 #include "state/definitions.h"
@@ -39,7 +39,7 @@ static const char *run_state(const struct qm *qm, const struct qm_report *report
     return report->on[SELF].blocked_by_failures ? "Ended unexpectedly" : "Not running";
 }
 
-/* The first of the two looks that a rate needs. */
+/* The first of the two samples that a rate needs. */
 struct sample {
     bool running;
     struct process process;
@@ -91,7 +91,7 @@ static void measure_synchronization(const struct qm *qm, const struct sample *sa
                      (after.out_of_sync_kb * (clock_now() - sample->replica_at) / done_kb + 999) / 1000);
 }
 
-/* All queue managers share one pause between the two looks. */
+/* All queue managers share one pause between the two samples. */
 static void measure_all(const struct definitions *all, json_t *entries)
 {
     struct sample samples[COUNT(all->qms)];
@@ -140,7 +140,7 @@ static json_t *entry_of(const struct qm *qm, const struct qm_report *report)
     return entry;
 }
 
-json_t *overview_gather(const char *only, bool measure, struct pair_report **status, struct error *err)
+json_t *join_status(const char *only, bool measure, struct pair_report **status, struct error *err)
 {
     struct definitions all = {.count = 1};
     if (only == NULL)

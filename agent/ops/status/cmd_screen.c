@@ -1,8 +1,9 @@
-#include "ops/status/cmd_screen.h"
-
+/* The health of the pair and the last notices, as one screen of ASCII. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "ops/status/cmd_status.h"
 
 #define PLAIN (-1)
 #define INDENT 5
@@ -10,8 +11,8 @@
 #define NOTICES_LEAST 3
 #define NOTICES_UNBOUNDED 5
 
-struct board {
-    struct board_shape shape;
+struct screen {
+    struct screen_shape shape;
     json_t *lines;
 };
 
@@ -21,17 +22,18 @@ static const char *mark(int level)
     return marks[level];
 }
 
-static void add_line(struct board *board, int level, int indent, const char *text, int length)
+static void add_line(struct screen *screen, int level, int indent, const char *text, int length)
 {
     static const char *const colours[] = {"\033[32m", "\033[1m", "\033[33m", "\033[1;31m"};
-    bool coloured = board->shape.colour && level != PLAIN;
-    json_array_append_new(board->lines,
+    bool coloured = screen->shape.colour && level != PLAIN;
+    json_array_append_new(screen->lines,
                           json_sprintf("%*s%s%.*s%s", indent, "", coloured ? colours[level] : "", length,
                                        text, coloured ? "\033[m" : ""));
 }
 
 /* Wraps at blanks. */
-__attribute__((format(printf, 3, 4))) static void put(struct board *board, int level, const char *format, ...)
+__attribute__((format(printf, 3, 4))) static void put(struct screen *screen, int level, const char *format,
+                                                      ...)
 {
     char whole[2048];
     va_list args;
@@ -44,15 +46,15 @@ __attribute__((format(printf, 3, 4))) static void put(struct board *board, int l
     const char *text = whole;
     int indent = 0;
     do {
-        int room = board->shape.columns - indent;
+        int room = screen->shape.columns - indent;
         int length = (int)strlen(text);
         if (length > room) {
             const char *blank = memrchr(text, ' ', (size_t)room + 1);
             length = blank != NULL && blank - text > INDENT ? (int)(blank - text) : room;
         }
-        add_line(board, level, indent, text, length);
+        add_line(screen, level, indent, text, length);
         text += length + strspn(text + length, " ");
-        indent = board->shape.columns > 4 * INDENT ? INDENT + 2 : 0;
+        indent = screen->shape.columns > 4 * INDENT ? INDENT + 2 : 0;
     } while (*text != '\0');
 }
 
@@ -61,59 +63,59 @@ static int level_of_link(enum link_state state)
     return state == LINK_UP ? LEVEL_OK : state == LINK_DOWN ? LEVEL_ERROR : PLAIN;
 }
 
-static void put_link(struct board *board, const char *kind, const struct link_report *link)
+static void put_link(struct screen *screen, const char *kind, const struct link_report *link)
 {
     int level = level_of_link(link->state);
     const char *wire = level == LEVEL_OK ? "=====" : level == LEVEL_ERROR ? "- X -" : ". . .";
     struct text label =
         text_of("%-11s %-6s %-11s", kind, link->own.interface, report_link_state_name(link->state));
-    if (board->shape.columns < NARROW)
-        put(board, level, "  | %s", text_trim(label.s));
+    if (screen->shape.columns < NARROW)
+        put(screen, level, "  | %s", text_trim(label.s));
     else
-        put(board, level, "     |%s %s %s|", wire, label.s, wire);
+        put(screen, level, "     |%s %s %s|", wire, label.s, wire);
 }
 
-static void put_pair(struct board *board, const struct pair_report *report)
+static void put_pair(struct screen *screen, const struct pair_report *report)
 {
     const struct node_report *nodes = report->nodes;
     const struct witness_report *witness = &report->witness;
-    put(board, PLAIN, "%s", "");
+    put(screen, PLAIN, "%s", "");
     struct text left =
         text_of("%s (this node): %s", nodes[SELF].name, report_node_state_name(nodes[SELF].state));
     struct text right = text_of("%s: %s", nodes[PEER].name, report_node_state_name(nodes[PEER].state));
     struct text both = text_of("%-41s %s", left.s, right.s);
-    bool abreast = (int)strlen(both.s) <= board->shape.columns;
-    put(board, PLAIN, "%s", abreast ? both.s : left.s);
+    bool side_by_side = (int)strlen(both.s) <= screen->shape.columns;
+    put(screen, PLAIN, "%s", side_by_side ? both.s : left.s);
     for (int i = 0; i < report->heartbeat_count; i++)
-        put_link(board, "heartbeat", &report->heartbeats[i]);
-    put_link(board, "replication", &report->replication);
-    if (!abreast)
-        put(board, PLAIN, "%s", right.s);
+        put_link(screen, "heartbeat", &report->heartbeats[i]);
+    put_link(screen, "replication", &report->replication);
+    if (!side_by_side)
+        put(screen, PLAIN, "%s", right.s);
     if (witness->configured)
-        put(board, level_of_link(witness->state), "%switness %s %s%s%s", abreast ? "     `----- " : "",
+        put(screen, level_of_link(witness->state), "%switness %s %s%s%s", side_by_side ? "     `----- " : "",
             witness->name, report_link_state_name(witness->state), witness->problem[0] != '\0' ? ": " : "",
             witness->problem);
 }
 
-static void put_synchronization(struct board *board, const struct qm_report *qm)
+static void put_synchronization(struct screen *screen, const struct qm_report *qm)
 {
     struct text left = text_bytes((uint64_t)qm->out_of_sync_bytes);
     if (qm->sync_percent < 0) {
         if (qm->out_of_sync_bytes > 0)
-            put(board, PLAIN, "     %s out of sync", left.s);
+            put(screen, PLAIN, "     %s out of sync", left.s);
         return;
     }
-    int width = board->shape.columns < NARROW ? 10
-                : board->shape.columns < 80   ? board->shape.columns - 40
-                                              : 40;
+    int width = screen->shape.columns < NARROW ? 10
+                : screen->shape.columns < 80   ? screen->shape.columns - 40
+                                               : 40;
     struct text bar = {""};
     for (int i = 0; i < width; i++)
         bar.s[i] = (i + 1) * 100.0 / width <= qm->sync_percent ? '#' : '.';
-    put(board, PLAIN, "     sync [%s] %.1f%%%s", bar.s, qm->sync_percent,
+    put(screen, PLAIN, "     sync [%s] %.1f%%%s", bar.s, qm->sync_percent,
         qm->out_of_sync_bytes > 0 ? text_of(", %s to go", left.s).s : "");
 }
 
-static void put_qm(struct board *board, const struct qm_health *qm)
+static void put_qm(struct screen *screen, const struct qm_health *qm)
 {
     const struct qm_report *report = qm->report;
     struct text facts = text_of("%s", report != NULL ? report_status_name(report) : qm->rating.summary.s);
@@ -123,28 +125,28 @@ static void put_qm(struct board *board, const struct qm_health *qm)
         TEXT_APPEND(facts.s, "; volume %d%% used", (int)report->volume_percent);
     if (report != NULL && report->can_fail_over != ANSWER_UNKNOWN)
         TEXT_APPEND(facts.s, "; %s fail over", report->can_fail_over == ANSWER_YES ? "can" : "CANNOT");
-    put(board, qm->rating.level, "%s %s: %s", mark(qm->rating.level), qm->def.name, facts.s);
+    put(screen, qm->rating.level, "%s %s: %s", mark(qm->rating.level), qm->def.name, facts.s);
     if (report != NULL) {
-        put(board, PLAIN, "     %s: %s | %s: %s", report->on[SELF].node, qm->copies[SELF],
+        put(screen, PLAIN, "     %s: %s | %s: %s", report->on[SELF].node, qm->copies[SELF],
             report->on[PEER].node, qm->copies[PEER]);
-        put_synchronization(board, report);
+        put_synchronization(screen, report);
     }
     for (int i = 0; i < qm->note_count; i++)
-        put(board, PLAIN, "     %s: %s", qm->notes[i].label, qm->notes[i].text.s);
+        put(screen, PLAIN, "     %s: %s", qm->notes[i].label, qm->notes[i].text.s);
 }
 
 /* The worst come first, since the screen may not hold all. */
-static void put_qms(struct board *board, const struct health *health, const char *only)
+static void put_qms(struct screen *screen, const struct health *health, const char *only)
 {
-    put(board, PLAIN, "%s", "");
+    put(screen, PLAIN, "%s", "");
     for (int level = LEVEL_ERROR; level >= LEVEL_OK; level--)
         for (const struct qm_health *qm = health->qms; qm < health->qms + health->qm_count; qm++)
             if ((int)qm->rating.level == level && (only == NULL || text_is(qm->def.name, only)))
-                put_qm(board, qm);
+                put_qm(screen, qm);
     if (only != NULL && health_find(health, only) == NULL)
-        put(board, PLAIN, "There is no longer a queue manager %s.", only);
+        put(screen, PLAIN, "There is no longer a queue manager %s.", only);
     else if (health->qm_count == 0)
-        put(board, PLAIN, "There are no queue managers.");
+        put(screen, PLAIN, "There are no queue managers.");
 }
 
 static bool concerns(const char *qm, const char *only)
@@ -152,20 +154,20 @@ static bool concerns(const char *qm, const char *only)
     return only == NULL || qm[0] == '\0' || text_is(qm, only);
 }
 
-static void put_findings(struct board *board, const struct pair_report *report, const char *only)
+static void put_findings(struct screen *screen, const struct pair_report *report, const char *only)
 {
     for (int i = 0; report != NULL && i < report->finding_count; i++) {
         const struct finding_report *each = &report->findings[i];
         if (concerns(each->qm, only))
-            put(board, each->severity, "%s Doctor, on %s: %s; %s", mark(each->severity), each->node,
+            put(screen, each->severity, "%s Doctor, on %s: %s; %s", mark(each->severity), each->node,
                 each->problem, each->fix);
     }
 }
 
 /* The last whole notices that fit in that many lines, or that many if the rows have no limit. */
-static void put_notices(struct board *board, json_t *notices, const char *only, size_t room)
+static void put_notices(struct screen *screen, json_t *notices, const char *only, size_t room)
 {
-    size_t start = json_array_size(board->lines);
+    size_t start = json_array_size(screen->lines);
     for (size_t i = json_array_size(notices); i-- > 0 && room > 0;) {
         const json_t *notice = json_array_get(notices, i);
         const char *severity = json_text(notice, "severity");
@@ -173,51 +175,51 @@ static void put_notices(struct board *board, json_t *notices, const char *only, 
         if (!concerns(json_text(notice, "qm"), only))
             continue;
         json_auto_t *lines = must(json_array());
-        put(&(struct board){board->shape, lines},
+        put(&(struct screen){screen->shape, lines},
             text_is(severity, "info")      ? PLAIN
             : text_is(severity, "warning") ? LEVEL_WARNING
                                            : LEVEL_ERROR,
             "%.10s %.8sZ %s %s", json_text(notice, "time"), time != NULL ? time + 1 : "",
             json_text(notice, "id"), json_text(notice, "text"));
-        size_t cost = board->shape.rows > 0 ? json_array_size(lines) : 1;
+        size_t cost = screen->shape.rows > 0 ? json_array_size(lines) : 1;
         if (cost > room)
             break;
         room -= cost;
         for (size_t line = 0; line < json_array_size(lines); line++)
-            json_array_insert(board->lines, start + line, json_array_get(lines, line));
+            json_array_insert(screen->lines, start + line, json_array_get(lines, line));
     }
 }
 
-static void fit(struct board *board, size_t rows)
+static void fit(struct screen *screen, size_t rows)
 {
-    size_t count = json_array_size(board->lines);
+    size_t count = json_array_size(screen->lines);
     if (count <= rows)
         return;
-    while (json_array_size(board->lines) > (rows > 1 ? rows - 1 : 1))
-        json_array_remove(board->lines, json_array_size(board->lines) - 1);
+    while (json_array_size(screen->lines) > (rows > 1 ? rows - 1 : 1))
+        json_array_remove(screen->lines, json_array_size(screen->lines) - 1);
     if (rows > 1)
-        add_line(board, PLAIN, 0, text_of("... and %zu more lines", count - rows + 1).s,
-                 board->shape.columns);
+        add_line(screen, PLAIN, 0, text_of("... and %zu more lines", count - rows + 1).s,
+                 screen->shape.columns);
 }
 
-char *board_draw(const struct health *health, json_t *notices, const char *only, struct board_shape shape)
+char *screen_draw(const struct health *health, json_t *notices, const char *only, struct screen_shape shape)
 {
     json_auto_t *lines = must(json_array());
-    struct board board = {shape, lines};
-    put(&board, health->rating.level, "%s %s", mark(health->rating.level), health->rating.summary.s);
+    struct screen screen = {shape, lines};
+    put(&screen, health->rating.level, "%s %s", mark(health->rating.level), health->rating.summary.s);
     if (health->report != NULL)
-        put_pair(&board, health->report);
+        put_pair(&screen, health->report);
     else if (health->paired)
-        put(&board, PLAIN, "     Brokers may still be serving. Run 'systemctl restart mqhad'.");
-    put_qms(&board, health, only);
-    put_findings(&board, health->report, only);
+        put(&screen, PLAIN, "     Brokers may still be serving. Run 'systemctl restart mqhad'.");
+    put_qms(&screen, health, only);
+    put_findings(&screen, health->report, only);
 
     size_t rows = (size_t)shape.rows;
     if (rows > 0)
-        fit(&board, rows > 5 * NOTICES_LEAST ? rows - NOTICES_LEAST - 1 : rows);
+        fit(&screen, rows > 5 * NOTICES_LEAST ? rows - NOTICES_LEAST - 1 : rows);
     if (json_array_size(notices) > 0 && (rows == 0 || json_array_size(lines) + 1 < rows)) {
-        put(&board, PLAIN, "%s", "");
-        put_notices(&board, notices, only, rows > 0 ? rows - json_array_size(lines) : NOTICES_UNBOUNDED);
+        put(&screen, PLAIN, "%s", "");
+        put_notices(&screen, notices, only, rows > 0 ? rows - json_array_size(lines) : NOTICES_UNBOUNDED);
     }
 
     char *text;

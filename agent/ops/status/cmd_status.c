@@ -9,7 +9,6 @@
 #include "ha/service/volume_layout.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 #include "state/settings.h"
 
 static const char *location(bool here, bool there)
@@ -171,7 +170,7 @@ bool op_status(const struct options *options, struct error *err)
     if (GIVEN(options, OPT_FOLLOW))
         return watch_status(options->value[OPT_QM], GIVEN(options, OPT_JSON), err);
     AUTO_REPORT struct pair_report *status = NULL;
-    json_auto_t *qms = overview_gather(options->value[OPT_QM], true, &status, err);
+    json_auto_t *qms = join_status(options->value[OPT_QM], true, &status, err);
     if (qms == NULL)
         return false;
     if (GIVEN(options, OPT_JSON))
@@ -192,7 +191,7 @@ bool op_list(const struct options *options, struct error *err)
     if (output != NULL && strcasecmp(output, "ha") != 0 && strcasecmp(output, "all") != 0)
         return FAIL(err, FAULT_USAGE, "-o takes 'ha' or 'all'");
     AUTO_REPORT struct pair_report *status = NULL;
-    json_auto_t *qms = overview_gather(options->value[OPT_QM], false, &status, err);
+    json_auto_t *qms = join_status(options->value[OPT_QM], false, &status, err);
     if (qms == NULL)
         return false;
     if (GIVEN(options, OPT_JSON))

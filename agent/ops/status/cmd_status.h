@@ -2,7 +2,7 @@
 #ifndef MQHA_OPS_STATUS_CMD_STATUS_H
 #define MQHA_OPS_STATUS_CMD_STATUS_H
 
-#include "core/report.h"
+#include "core/health.h"
 #include "programs/cli/command.h"
 
 operation_fn op_status, op_list, op_password, op_events, op_catalogue;
@@ -13,10 +13,20 @@ bool say_events(const struct options *options, const char *journal, struct error
  * joined with what only this node can see. If mqhad had to be asked, *status is set for the caller to free.
  * `measure` also samples the broker's use of the machine and the speed of a synchronization, which takes a
  * moment. */
-json_t *overview_gather(const char *only, bool measure, struct pair_report **status, struct error *err);
+json_t *join_status(const char *only, bool measure, struct pair_report **status, struct error *err);
 
 /* On a terminal, redraws one screen until q or a signal ends it. Otherwise, or with json, prints the state
  * each time that it changes, until the reader has gone. only may be NULL, or name one queue manager. */
 bool watch_status(const char *only, bool json, struct error *err);
+
+struct screen_shape {
+    int columns;
+    int rows; /* 0 for as many as it takes */
+    bool colour;
+};
+
+/* Lines that each end in a newline and fit the shape, for the caller to free. only may be NULL, or name the
+ * one queue manager to show. */
+char *screen_draw(const struct health *health, json_t *notices, const char *only, struct screen_shape shape);
 
 #endif

@@ -12,12 +12,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "ops/status/cmd_screen.h"
 #include "ops/status/cmd_status.h"
 #include "ops/status/survey.h"
 #include "state/definitions.h"
 #include "state/journal/recent.h"
-#include "state/paths.h"
 
 #define REFRESH_MS 1000
 #define PIPE_COLUMNS 160
@@ -56,10 +54,10 @@ static void draw(const struct watch *watch, const struct health *health)
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     const char *no_colour = getenv("NO_COLOR");
     /* The last column stays free: terminals disagree on where the cursor is after it. */
-    struct board_shape shape = {size.ws_col > 1 ? size.ws_col - 1 : 79,
-                                size.ws_row > 1 ? size.ws_row - 1 : 23,
-                                no_colour == NULL || no_colour[0] == '\0'};
-    AUTO_FREE char *text = board_draw(health, watch->recent.notices, watch->only, shape);
+    struct screen_shape shape = {size.ws_col > 1 ? size.ws_col - 1 : 79,
+                                 size.ws_row > 1 ? size.ws_row - 1 : 23,
+                                 no_colour == NULL || no_colour[0] == '\0'};
+    AUTO_FREE char *text = screen_draw(health, watch->recent.notices, watch->only, shape);
     printf("\033[H%.*s\033[K", shape.columns,
            text_of("mqha on %s, %s%s", text_printable(survey_host().s).s, clock_local(clock_wall()).s,
                    watch->keys ? "; q ends" : "")
@@ -85,8 +83,8 @@ static void print_if_changed(struct watch *watch, const struct health *health)
 {
     struct text time = clock_iso(clock_wall());
     char *state = watch->json ? as_json(health, watch->only)
-                              : board_draw(health, watch->recent.notices, watch->only,
-                                           (struct board_shape){.columns = PIPE_COLUMNS});
+                              : screen_draw(health, watch->recent.notices, watch->only,
+                                            (struct screen_shape){.columns = PIPE_COLUMNS});
     if (!text_is(state, watch->printed) && watch->json)
         printf("{\"time\":\"%s\",%s\n", time.s, state + 1);
     else if (!text_is(state, watch->printed))
@@ -95,7 +93,7 @@ static void print_if_changed(struct watch *watch, const struct health *health)
     watch->printed = state;
 }
 
-/* Until the next look is due. False when it is time to end. */
+/* Waits until the next refresh. False when it is time to end. */
 static bool rest(struct watch *watch, int signals)
 {
     struct pollfd waits[] = {{.fd = signals, .events = POLLIN},

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "ops/doctor/redact.h"
 #include "state/journal/syslog.h"
 #include "system/broker/process.h"
@@ -105,7 +105,7 @@ static void put_value(struct audit *audit, FILE *out, const struct parameter *pa
         secret = value;
     }
     AUTO_FREE char *shown =
-        secret != NULL ? must(strndup(value, (size_t)(secret - value))) : scrub(value, audit->secrets);
+        secret != NULL ? must(strndup(value, (size_t)(secret - value))) : redact_text(value, audit->secrets);
     if (secret != NULL)
         json_object_set_new_nocheck(audit->secrets, secret, json_true());
     const char *quote = value[0] == '\0' || shown[strspn(shown, PLAIN)] != '\0' ? "'" : "";
@@ -134,7 +134,8 @@ static char *arguments_of(struct audit *audit, const struct command *command, co
     return text;
 }
 
-/* scrub passes over a short secret, which could be any word. At the end of an argument it is surely one. */
+/* redact_text passes over a short secret, which could be any word. At the end of an argument it is surely
+ * one. */
 static bool ends_in_secret(const char *argument, json_t *secrets)
 {
     const char *secret;
@@ -149,7 +150,7 @@ static bool ends_in_secret(const char *argument, json_t *secrets)
 static void overwrite_secrets(json_t *secrets, bool all, int argc, char **argv)
 {
     for (int i = 0; i < argc; i++) {
-        AUTO_FREE char *clean = scrub(argv[i], secrets);
+        AUTO_FREE char *clean = redact_text(argv[i], secrets);
         if (all || !text_is(clean, argv[i]) || ends_in_secret(argv[i], secrets))
             memset(argv[i], '*', strlen(argv[i]));
     }
@@ -232,7 +233,7 @@ void audit_end(struct audit *audit, const struct error *failure)
         result = failure->kind == FAULT_TIMEOUT                                        ? "timed out"
                  : failure->kind == FAULT_FAILED || failure->kind == FAULT_UNAVAILABLE ? "failed"
                                                                                        : AUDIT_REFUSED;
-        AUTO_FREE char *clean = scrub(audit->tell_reason ? failure->text : "", audit->secrets);
+        AUTO_FREE char *clean = redact_text(audit->tell_reason ? failure->text : "", audit->secrets);
         put_escaped(out, clean, sizeof failure->text, "");
     }
     fclose(out);

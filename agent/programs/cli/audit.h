@@ -15,6 +15,9 @@
 #define AUDIT_BEGUN "begun"
 #define AUDIT_REFUSED "refused"
 
+/* The command that shows the audit trail. */
+operation_fn op_audit;
+
 struct audit {
     json_t *fields; /* NULL for a report */
     json_t *secrets;
@@ -47,7 +50,7 @@ struct actor {
     const char *source; /* "login", "sudo" or "process" */
 };
 
-/* The kernel's login id survives sudo and su, and a user cannot change it. SUDO_USER is only the word of a
+/* The kernel's login id survives sudo and su, and a user cannot change it. SUDO_USER is trusted only in a
  * process that is root. Both may be NULL. */
 struct actor audit_actor(const char *login_uid, const char *sudo_user, uid_t uid);
 

@@ -23,7 +23,7 @@ bool await_running(const struct qm *qm, int side, struct error *err);
 /* Until both copies are current, showing progress. It waits for as long as the copy advances. */
 bool await_in_sync(const struct qm *qm, struct error *err);
 
-/* Until it runs on its preferred node, if there is one and nothing keeps it away. */
+/* Until it runs on its preferred node, if there is one and nothing prevents that. */
 bool await_preferred(const struct qm *qm, const struct group *group, struct error *err);
 
 /* Until mqhad's whole status passes the test. False at the deadline, with no error set. */

@@ -1,7 +1,5 @@
 /* The audit trail, read back from the system's journal: a line for each command. */
-#include "programs/cli/cmd_audit.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-journal.h>
 
@@ -79,8 +77,8 @@ static json_t *read_record(sd_journal *journal)
     if (!ended)
         json_put_text(record, "result", still_runs(journal) ? "running" : "interrupted");
 
-    /* Anyone can write to the journal, but journald adds who did. Few commands do anything for others than
-     * root, and of those there is only the writer's word. */
+    /* Anyone can write to the journal, but journald adds who did. Only a few commands work without root, and
+     * their entries cannot be verified. */
     int64_t uid = text_int_or(short_field(journal, "_UID").s, -1);
     if (uid != 0) {
         struct actor actor = audit_actor(short_field(journal, "_AUDIT_LOGINUID").s, NULL, (uid_t)uid);
@@ -153,15 +151,6 @@ bool op_audit(const struct options *options, struct error *err)
     if (result < 0)
         return FAIL(err, FAULT_UNAVAILABLE, "cannot open the system's journal: %s", strerror(-result));
     json_auto_t *records = gather(journal, (size_t)last, err);
-    if (records == NULL)
-        return false;
-    if (GIVEN(options, OPT_JSON))
-        return say_json(records);
-    size_t index;
-    json_t *record;
-    json_array_foreach (records, index, record)
-        print_record(record);
-    if (json_array_size(records) == 0)
-        say("The journal of this appliance has no such command.");
-    return true;
+    return records != NULL &&
+           say_list(options, records, print_record, "The journal of this appliance has no such command.");
 }

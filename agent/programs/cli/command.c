@@ -1,13 +1,44 @@
 #include "programs/cli/command.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "programs/cli/audit.h"
 
 #define HELP_COLUMN 26
+
+bool command_split(char *line, struct words *words, struct error *err)
+{
+    words->count = 0;
+    char *in = encoding_skip_bom(line);
+    for (;;) {
+        while (isspace((unsigned char)*in))
+            in++;
+        if (*in == '\0' || *in == '#')
+            return true;
+        if (words->count == WORDS_MAX)
+            return FAIL(err, FAULT_USAGE, "a command has at most %d words", WORDS_MAX);
+        char *out = in;
+        words->each[words->count++] = out;
+        char quote = '\0';
+        for (; *in != '\0' && (quote != '\0' || !isspace((unsigned char)*in)); in++) {
+            if (*in == quote)
+                quote = '\0';
+            else if (quote == '\0' && (*in == '"' || *in == '\''))
+                quote = *in;
+            else
+                *out++ = *in;
+        }
+        if (quote != '\0')
+            return FAIL(err, FAULT_USAGE, "a quotation is not closed; add the missing %c", quote);
+        in += *in != '\0';
+        *out = '\0';
+    }
+}
 
 static const struct parameter *find_flag(const struct command *command, const char *word, size_t length)
 {
@@ -107,13 +138,6 @@ static void print_commands(const struct command_table *table, const char *prefix
             fprintf(out, "  %-18s %s\n", table->commands[i].name, table->commands[i].summary);
 }
 
-void command_print_overview(const struct command_table *table, FILE *out)
-{
-    fprintf(out, "Usage: %s COMMAND [ARGUMENT...]\n\n%s\n\n", table->program, table->about);
-    print_commands(table, "", out);
-    fprintf(out, "\n'%s COMMAND --help' gives a command's arguments and an example.\n", table->program);
-}
-
 /* The longest name wins. *words is how many words it has. */
 static const struct command *find_command(const struct command_table *table, int argc, char **argv,
                                           int *words)
@@ -176,7 +200,10 @@ int command_dispatch(const struct command_table *table, int argc, char **argv)
     bool help =
         argc > 0 && (text_is(argv[0], "help") || text_is(argv[0], "--help") || text_is(argv[0], "-h"));
     if (argc == help) {
-        command_print_overview(table, help ? stdout : stderr);
+        FILE *out = help ? stdout : stderr;
+        fprintf(out, "Usage: %s COMMAND [ARGUMENT...]\n\n%s\n\n", table->program, table->about);
+        print_commands(table, "", out);
+        fprintf(out, "\n'%s COMMAND --help' gives a command's arguments and an example.\n", table->program);
         return help ? 0 : FAULT_USAGE;
     }
     if (text_is(argv[0], "--version")) {

@@ -110,13 +110,21 @@ struct command_table {
     size_t count;
 };
 
+#define WORDS_MAX 32
+
+struct words {
+    int count;
+    char *each[WORDS_MAX];
+};
+
+/* Splits a line of mqcli's prompt in place. Quotes group and # starts a comment; nothing else is special. */
+bool command_split(char *line, struct words *words, struct error *err);
+
 /* argv holds what follows the command's name. */
 bool command_parse(const struct command *command, int argc, char *const *argv, struct options *options,
                    struct error *err);
 
 /* Finds the command that argv starts with and runs it, audited; prints any error. Gives the exit code. */
 int command_dispatch(const struct command_table *table, int argc, char **argv);
-
-void command_print_overview(const struct command_table *table, FILE *out);
 
 #endif

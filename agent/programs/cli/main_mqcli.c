@@ -12,8 +12,8 @@
 #include "ops/pair/cmd_pair.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
+#include "programs/cli/command.h"
 #include "programs/cli/parameters.h"
-#include "programs/cli/split_line.h"
 
 static bool crtmqm(const struct options *options, struct error *err)
 {
@@ -142,7 +142,7 @@ static int prompt(void)
         struct words words;
         struct error err;
         int code = 0;
-        if (!split_line(line, &words, &err)) {
+        if (!command_split(line, &words, &err)) {
             fprintf(stderr, "mqcli: %s\n", err.text);
             code = (int)err.kind;
         } else if (words.count > 0 && (text_is(words.each[0], "exit") || text_is(words.each[0], "quit"))) {

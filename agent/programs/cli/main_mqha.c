@@ -14,7 +14,7 @@
 #include "ops/pair/cmd_pair.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
-#include "programs/cli/cmd_audit.h"
+#include "programs/cli/audit.h"
 #include "programs/cli/parameters.h"
 
 static bool list_with_ha(const struct options *options, struct error *err)
@@ -30,6 +30,9 @@ static bool list_with_ha(const struct options *options, struct error *err)
 #define P_OFFER \
     {OPT_SECRET_FILE, "--secret-file", "FILE", false, "use this secret; - is standard input"}, \
     {OPT_TIMEOUT, "--timeout", "SECONDS", false, "how long to wait (600)"}
+#define P_EVENTS \
+    {OPT_FOLLOW, "--follow", NULL, false, "keep printing new ones"}, \
+    {OPT_SINCE, "--after", "NUMBER", false, "only those after that one"}, P_JSON
 #define P_SNAPSHOT {OPT_SNAPSHOT, NULL, "NAME", true, "as 'mqha snapshot list' shows it"}
 #define P_ROUTER {OPT_ROUTER, NULL, "ROUTER", true, "the router's name"}
 #define P_RULES {OPT_RULES, NULL, "FILE", true, "a routing file"}
@@ -42,8 +45,7 @@ static const struct command COMMANDS[] = {
     {"group", op_group, true, "Show whether each appliance is online", "group", {P_JSON}},
     {"links", op_links, true, "Show the replication and heartbeat links", "links", {P_JSON}},
     {"events", op_events, true, "Print this appliance's notices, oldest first", "events --follow",
-     {{OPT_FOLLOW, "--follow", NULL, false, "keep printing new ones"},
-      {OPT_SINCE, "--after", "NUMBER", false, "only those after that one"}, P_JSON}},
+     {P_EVENTS}},
     {"history", op_history, false, "Show past takeovers, their causes and how long each phase took", "history ORDERS",
      {P_ANY_QM, P_JSON}},
     {"audit", op_audit, false, "Show who ran which command on this appliance, and its result", "audit ORDERS --last 20",
@@ -158,8 +160,7 @@ static const struct command COMMANDS[] = {
     {"contend handover", op_contend_handover, true, "Have a standby take over now", "contend handover --dir /mnt/orders node2",
      {P_DIRECTORY, {OPT_NODE, NULL, "NAME", false, "the standby (the first)"}}},
     {"contend events", op_contend_events, true, "Print a contender's notices, oldest first", "contend events ORDERS",
-     {P_QM, P_CONTENDER, {OPT_FOLLOW, "--follow", NULL, false, "keep printing new ones"},
-      {OPT_SINCE, "--after", "NUMBER", false, "only those after that one"}, P_JSON}},
+     {P_QM, P_CONTENDER, P_EVENTS}},
     {"contend password", op_contend_password, true, "Print the password that its clients need",
      "contend password --dir /mnt/orders", {P_DIRECTORY}},
     {"contend uri", op_contend_uri, true, "Print the contenders as a host list", "contend uri --dir /mnt/orders",
@@ -197,8 +198,7 @@ static const struct command COMMANDS[] = {
     {"route status", op_route_status, false, "Show routers and their channels", "route status FRONT",
      {{OPT_ROUTER, NULL, "ROUTER", false, "only this router"}, P_JSON}},
     {"route events", op_route_events, true, "Print a router's notices on this appliance", "route events FRONT --follow",
-     {P_ROUTER, {OPT_FOLLOW, "--follow", NULL, false, "keep printing new ones"},
-      {OPT_SINCE, "--after", "NUMBER", false, "only those after that one"}, P_JSON}},
+     {P_ROUTER, P_EVENTS}},
     {"route suspend", op_route_suspend, false, "Have a router avoid a queue manager", "route suspend FRONT PARIS",
      {P_ROUTER, P_QM}},
     {"route drain", op_route_drain, false, "Send a queue manager nothing new, and wait for its connections to end",

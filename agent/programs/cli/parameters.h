@@ -31,6 +31,6 @@
 #define HELP_PORT "the clients' port (the broker's usual one, or the next that is free)"
 #define HELP_ISOLATED "outside HA control, reachable on loopback only"
 #define HELP_FORCE_SUSPEND "suspend even if the other appliance cannot take over"
-#define HELP_REPLACE "take in a replacement for a dead appliance"
+#define HELP_REPLACE "replace a dead appliance with the one that is waiting"
 
 #endif

@@ -56,7 +56,7 @@ bool recovery_conclude(struct session *session, const struct qm *qm, struct erro
     if (!session_do(session, other, REQUEST_REMOVE, qm, NULL, err))
         return false;
     say("%s the volume on %s.", keeps ? "Keeping" : "Removing", session_name(session, home));
-    if (!session_do(session, home, keeps ? "unreplicate" : "remove", qm, NULL, err))
+    if (!session_do(session, home, keeps ? REQUEST_UNREPLICATE : REQUEST_REMOVE, qm, NULL, err))
         return false;
     say("Removing the definition from the cluster.");
     return session_edit(qm, cib_remove_definition, err) && session_read_cib(session, err);

@@ -1,5 +1,5 @@
 /* Commands that make or remove a queue manager record their phase before they touch anything. Whoever finds
- * such a phase, the command itself after a failure or the next one after a kill, takes it to an end. */
+ * such a phase, the command itself after a failure or the next one after a kill, finishes or undoes it. */
 #ifndef MQHA_PROGRAMS_CLI_RECOVERY_H
 #define MQHA_PROGRAMS_CLI_RECOVERY_H
 

@@ -4,11 +4,10 @@
 
 #include "base/file.h"
 #include "ha/peer/client.h"
-#include "ops/qm/cmd_standalone.h"
+#include "ops/qm/cmd_qm.h"
 #include "programs/cli/terminal.h"
 #include "programs/peer/requests.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 #include "system/pacemaker/cib_edit.h"
 #include "system/pacemaker/cib_read.h"
 

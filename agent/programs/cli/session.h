@@ -40,7 +40,7 @@ bool session_regain_peer(struct session *session, struct error *err);
 
 bool session_need_cluster(const struct session *session, struct error *err);
 
-/* Also that the peer answers and is in the cluster. */
+/* Also checks that the peer answers and is in the cluster. */
 bool session_need_peer(const struct session *session, struct error *err);
 
 bool session_read_cib(struct session *session, struct error *err);
@@ -66,7 +66,7 @@ bool session_do(struct session *session, enum side side, const char *operation, 
 bool session_do_both(struct session *session, const char *operation, const struct qm *qm, json_t *extra,
                      struct error *err);
 
-/* That it has been ended, and no broker or backup of it runs. cib is NULL for a stand-alone one. */
+/* Checks that it has been ended, and no broker or backup of it runs. cib is NULL for a stand-alone one. */
 bool session_need_ended(struct session *session, const struct qm *qm, const struct cib_qm *cib,
                         struct error *err);
 

@@ -56,6 +56,18 @@ bool say_json(const json_t *value)
     return true;
 }
 
+bool say_list(const struct options *options, const json_t *list, void (*say_one)(const json_t *item),
+              const char *if_empty)
+{
+    if (GIVEN(options, OPT_JSON))
+        return say_json(list);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        say_one(json_array_get(list, i));
+    if (json_array_size(list) == 0 && if_empty != NULL)
+        say("%s", if_empty);
+    return true;
+}
+
 bool confirm(const struct options *options, const char *loss, struct error *err)
 {
     say("%s", loss);

@@ -16,6 +16,11 @@ void say_field(const char *label, const char *format, ...) __attribute__((format
 /* Always true, so that an operation can end with it. */
 bool say_json(const json_t *value);
 
+/* Prints the array as JSON if --json was given, and otherwise item by item. if_empty may be NULL. Always
+ * true. */
+bool say_list(const struct options *options, const json_t *list, void (*say_one)(const json_t *item),
+              const char *if_empty);
+
 /* Says what will be lost, and asks unless --yes was given. */
 bool confirm(const struct options *options, const char *loss, struct error *err);
 

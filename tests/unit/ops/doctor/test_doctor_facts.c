@@ -18,14 +18,14 @@ static void put(const char *path, const char *text)
 
 TEST(examinations_that_hang_cannot_pile_up)
 {
-    int turns[EXAMINATION_TURNS];
+    int turns[COLLECT_SLOTS];
     for (size_t i = 0; i < COUNT(turns); i++)
-        CHECK((turns[i] = collect_turn("turns", NULL)) >= 0);
+        CHECK((turns[i] = collect_take_slot("turns", NULL)) >= 0);
     struct error why = {0};
-    CHECK_INT(collect_turn("turns", &why), -1);
+    CHECK_INT(collect_take_slot("turns", &why), -1);
     CHECK_HAS(why.text, "have not ended");
     file_close(&turns[2]);
-    CHECK((turns[2] = collect_turn("turns", NULL)) >= 0);
+    CHECK((turns[2] = collect_take_slot("turns", NULL)) >= 0);
     for (size_t i = 0; i < COUNT(turns); i++)
         file_close(&turns[i]);
 }

@@ -9,7 +9,7 @@ static void check_rows(const char *const (*rows)[2], size_t count)
                                      "1", 1, "true", 1, "6379", 1, "", 1);
     for (size_t i = 0; i < count; i++) {
         check_row("%s", rows[i][0]);
-        AUTO_FREE char *clean = scrub(rows[i][0], secrets);
+        AUTO_FREE char *clean = redact_text(rows[i][0], secrets);
         CHECK_TEXT(clean, rows[i][1] != NULL ? rows[i][1] : rows[i][0]);
     }
 }

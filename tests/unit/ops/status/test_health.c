@@ -2,7 +2,7 @@
 
 #include "addons/web/metrics.h"
 #include "base/file.h"
-#include "ops/status/cmd_screen.h"
+#include "ops/status/cmd_status.h"
 #include "ops/status/survey.h"
 #include "state/journal/journal.h"
 #include "state/journal/recent.h"
@@ -140,14 +140,14 @@ TEST(metrics_leave_out_what_is_unknown)
     CHECK_LACKS(json_string_value(few), "{qm=\"QM1\"}");
 }
 
-TEST(the_board_fits_any_screen)
+TEST(the_screen_fits_any_screen)
 {
     AUTO_HEALTH struct health health =
         health_of("{'sync_percent':50,'out_of_sync_bytes':2097152,'advice':'mend\\u001b[2J it'}",
                   "{'witness':{'name':'gamma','state':'available'}}", SERVES);
     json_auto_t *notices = parsed("[{'time':'2026-01-31T09:30:00.250Z','id':'OLD','text':'one','qm':'OTHER'},"
                                   "{'time':'2026-01-31T09:31:00.250Z','id':'NEW','text':'two'}]");
-    AUTO_FREE char *whole = board_draw(&health, notices, NULL, (struct board_shape){.columns = 60});
+    AUTO_FREE char *whole = screen_draw(&health, notices, NULL, (struct screen_shape){.columns = 60});
     CHECK_TEXT(whole, "[ok] All is normal\n\n"
                       "alpha (this node): Online                 beta: Online\n"
                       "     |===== heartbeat   eth13  available   =====|\n"
@@ -159,13 +159,13 @@ TEST(the_board_fits_any_screen)
                       "     Next step: mend?[2J it\n\n"
                       "2026-01-31 09:30:00Z OLD one\n"
                       "2026-01-31 09:31:00Z NEW two\n");
-    AUTO_FREE char *one = board_draw(&health, notices, "QM1", (struct board_shape){.columns = 60});
+    AUTO_FREE char *one = screen_draw(&health, notices, "QM1", (struct screen_shape){.columns = 60});
     CHECK_LACKS(one, "OLD");
     for (int columns = 1; columns < 90; columns += 4) {
         for (int rows = 1; rows < 30; rows += 3) {
             check_row("%d by %d", columns, rows);
             AUTO_FREE char *text =
-                board_draw(&health, notices, NULL, (struct board_shape){columns, rows, false});
+                screen_draw(&health, notices, NULL, (struct screen_shape){columns, rows, false});
             int count = 0, widest = 0;
             for (const char *line = text; *line != '\0'; line = strchr(line, '\n') + 1, count++)
                 widest = (int)strcspn(line, "\n") > widest ? (int)strcspn(line, "\n") : widest;

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "programs/cli/audit.h"
-#include "programs/cli/split_line.h"
+#include "programs/cli/command.h"
 #include "programs/cli/terminal.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
@@ -66,7 +66,7 @@ static size_t dispatch(const char *line)
     struct text copy = text_of("%s", line);
     struct words words;
     listen_in();
-    if (CHECK_OK(split_line(copy.s, &words, &problem)))
+    if (CHECK_OK(command_split(copy.s, &words, &problem)))
         command_dispatch(&table, words.count, words.each);
     audit_sink = usual_sink;
     return json_array_size(entries);
@@ -81,7 +81,7 @@ static void audit_of(const char *line, const struct error *failure)
     struct options options;
     struct audit audit;
     listen_in();
-    CHECK_OK(split_line(copy.s, &words, &problem) && split_line(original.s, &typed, &problem));
+    CHECK_OK(command_split(copy.s, &words, &problem) && command_split(original.s, &typed, &problem));
     bool understood = command_parse(&COMMANDS[0], words.count, words.each, &options, &problem);
     audit_begin(&audit, "mqha", &COMMANDS[0], understood ? &options : NULL, typed.count, typed.each);
     for (int i = 0; i < typed.count; i++)

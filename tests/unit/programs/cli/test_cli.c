@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "programs/cli/command.h"
-#include "programs/cli/split_line.h"
 #include "tests/unit/check.h"
 
 static const struct command SAMPLE = {
@@ -19,7 +18,7 @@ static bool split(const char *line, struct text *shown)
     struct text copy = text_of("%s", line);
     struct words words;
     *shown = (struct text){""};
-    if (!split_line(copy.s, &words, &problem))
+    if (!command_split(copy.s, &words, &problem))
         return false;
     for (int i = 0; i < words.count; i++)
         TEXT_APPEND(shown->s, "[%s]", words.each[i]);
@@ -33,7 +32,7 @@ static bool parse(const struct command *command, const char *line, struct text *
     struct words words;
     struct options options;
     *shown = (struct text){""};
-    if (!split_line(copy.s, &words, &problem) ||
+    if (!command_split(copy.s, &words, &problem) ||
         !command_parse(command, words.count, words.each, &options, &problem))
         return false;
     for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
