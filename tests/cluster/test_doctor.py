@@ -140,7 +140,7 @@ FAULTS = {
                                     "crm_attribute --name stonith-enabled --update true", of_the_pair=True),
     "banned": Fault("constraint", "", "cli-ban", f"crm_resource --ban --resource {BROKER} --node $(uname -n)",
                     f"crm_resource --clear --resource {BROKER}"),
-    "failed": Fault("failures", "", "failed actions",
+    "failed": Fault("failures", "", "cannot run here after repeated failures",
                     f"attrd_updater --name 'fail-count-{BROKER}#asyncmon_0' --update 3"),
     "suspended": Fault("suspended", "", "is suspended", "mqha suspend"),
     "maintenance": Fault("maintenance", "", "does not manage",
