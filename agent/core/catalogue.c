@@ -1,6 +1,7 @@
 #include "core/catalogue.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define ENTRY(kind, id, subject, text) [kind] = {id, subject, text, NULL}
 #define STATUS(id, name)                                                                                     \
@@ -169,22 +170,25 @@ enum notice_kind catalogue_find(const char *id)
     return NOTICE_NONE;
 }
 
+/* Every step of the core makes many notices and tells few, so this avoids printf. */
 static void fill(char *out, size_t size, const char *pattern, const struct notice_fields *fields)
 {
-    const char *const names[] = {"{qm}", "{node}", "{interface}", "{detail}"};
+    static const char *const names[] = {"{qm}", "{node}", "{interface}", "{detail}"};
     const char *const values[] = {fields->qm, fields->node, fields->interface, fields->detail};
-    out[0] = '\0';
+    const char *end = out + size - 1;
     while (*pattern != '\0') {
         size_t plain = strcspn(pattern, "{");
-        text_append(out, size, "%.*s", (int)plain, pattern);
+        out = mempcpy(out, pattern, MIN(plain, (size_t)(end - out)));
         pattern += plain;
-        for (size_t i = 0; i < COUNT(names); i++) {
+        for (size_t i = 0; *pattern == '{' && i < COUNT(names); i++) {
             if (text_starts(pattern, names[i])) {
-                text_append(out, size, "%s", values[i] != NULL ? values[i] : "");
+                const char *value = values[i] != NULL ? values[i] : "";
+                out = mempcpy(out, value, strnlen(value, (size_t)(end - out)));
                 pattern += strlen(names[i]);
             }
         }
     }
+    *out = '\0';
 }
 
 struct notice notice_make(enum notice_kind kind, struct notice_fields fields)

@@ -134,7 +134,7 @@ bool ownership_check_peer_gone(const struct qm *qm, struct error *err)
     AUTO_READING struct reading reading = read_record(&context, NULL);
     return reading.link == NULL || !reading.peer_heard || reading.record.owner != context.group.peer.id ||
            FAIL(err, FAULT_REFUSED,
-                "%s is the sole owner of %s, and the witness hears it; mend the links, or power it off first",
+                "%s is the sole owner of %s, and the witness hears it; fix the links, or power it off first",
                 context.group.peer.name, qm->name);
 }
 
