@@ -1,41 +1,44 @@
-/* Corosync, and a Pacemaker without fencing that takes one action at a time in each membership. */
-#include "core/timing.h"
-#include "tests/sim/world.h"
+/* Corosync, and a Pacemaker without STONITH that takes one action at a time in each membership. */
+#include "resource-agents/ocf.h"
+#include "system/pacemaker/tools.h"
+#include "tests/sim/fakes.h"
+
+#define ACTION_TIMEOUT_MS 120000
+/* A promotion that only an operator can bring about is not tried for ever, so that the pair comes to rest. */
+#define FAILURES_MAX 20
 
 static enum presence presence_of(const struct node *node, bool present, enum presence before)
 {
     if (present)
         return PRESENCE_UP;
-    bool starting = before == PRESENCE_UNKNOWN && node->world->now - node->ram.booted_at < JOIN_GRACE_MS;
+    bool starting = before == PRESENCE_UNKNOWN && world.now - node->ram.booted_at < JOIN_GRACE_MS;
     return starting ? PRESENCE_UNKNOWN : PRESENCE_DOWN;
 }
 
-void corosync_step(struct world *world)
+void corosync_step(void)
 {
-    bool heard = carries(world, LINK_HEARTBEAT_0) || carries(world, LINK_HEARTBEAT_1);
-    if (heard == world->joined) {
-        world->membership_changes_at = 0;
-    } else if (world->membership_changes_at == 0) {
-        world->membership_changes_at =
-            world->now + (heard ? random_between(world, STEP_MS, world->timing.token_ms)
-                                : world->timing.token_ms + world->timing.consensus_ms);
-    } else if (world->now >= world->membership_changes_at) {
-        world->joined = heard;
-        world->membership_changes_at = 0;
-        trace(world, NULL, "corosync: %s", heard ? "one membership" : "apart");
+    bool heard = carries(CABLE_HEARTBEAT_0) || carries(CABLE_HEARTBEAT_1);
+    if (heard == world.joined) {
+        world.membership_changes_at = 0;
+    } else if (world.membership_changes_at == 0) {
+        world.membership_changes_at = world.now + (heard ? random_between(STEP_MS, world.timing.token_ms)
+                                                         : world.timing.token_ms + world.timing.consensus_ms);
+    } else if (world.now >= world.membership_changes_at) {
+        world.joined = heard;
+        world.membership_changes_at = 0;
+        trace_on(NULL, "corosync: %s", heard ? "one membership" : "apart");
     }
 
-    for (struct node *node = world->nodes; node < world->nodes + 2; node++) {
-        if (!node->powered)
+    FOR_EACH_NODE (node) {
+        if (!awake(node))
             continue;
         struct membership *membership = &node->ram.membership;
-        membership->peer = presence_of(node, world->joined, membership->peer);
-        for (enum link link = LINK_HEARTBEAT_0; link <= LINK_HEARTBEAT_1; link++)
-            membership->links[link] = presence_of(node, carries(world, link), membership->links[link]);
-        node->ram.entry.online |=
-            world->joined ||
-            world->now - node->ram.booted_at >= (int64_t)timing_of(TIMING_DEFAULT).dc_deadtime_s * 1000;
-        if (world->joined && heard) {
+        membership->peer = presence_of(node, world.joined, membership->peer);
+        for (enum cable link = CABLE_HEARTBEAT_0; link <= CABLE_HEARTBEAT_1; link++)
+            membership->links[link] = presence_of(node, carries(link), membership->links[link]);
+        node->ram.entry.online |= world.joined || world.now - node->ram.booted_at >=
+                                                      (int64_t)timing_of(TIMING_DEFAULT).dc_deadtime_s * 1000;
+        if (world.joined && heard) {
             node->knows_peer_standby = node->peer->ram.entry.standby;
             node->knows_peer_suspending = node->peer->ram.entry.suspending;
         }
@@ -46,87 +49,184 @@ struct entry pacemaker_view(const struct node *node, enum side side)
 {
     if (side == SELF)
         return node->ram.entry;
-    if (node->world->joined && node->peer->powered)
+    if (world.joined && awake(node->peer))
         return node->peer->ram.entry;
-    if (node->world->joined)
-        return node->ram.told_entries[PEER];
+    if (world.joined)
+        return node->ram.daemon.told_entries[PEER];
     return (struct entry){.standby = node->knows_peer_standby, .suspending = node->knows_peer_suspending};
 }
 
-static void finish_action(struct node *node)
+static int run_agent(struct task *task)
 {
-    static const char *const names[] = {"",       "start",        "stop",       "promote",
-                                        "demote", "start broker", "stop broker"};
-    enum action action = node->ram.action;
-    if (action == ACTION_NONE || node->world->now < node->ram.action_ready_at)
-        return;
-    enum outcome outcome = agent_run(node, action);
-    if (outcome == OUTCOME_PENDING)
-        return;
-    trace(node->world, node, "pacemaker: %s %s", names[action], outcome == OUTCOME_DONE ? "done" : "failed");
-    node->ram.action = ACTION_NONE;
-    struct entry *entry = &node->ram.entry;
-    if (outcome == OUTCOME_FAILED)
-        entry->failures++;
-    else if (action == ACTION_START || action == ACTION_STOP)
-        entry->active = action == ACTION_START;
-    else if (action == ACTION_PROMOTE || action == ACTION_DEMOTE)
-        entry->promoted = action == ACTION_PROMOTE;
+    struct text action = text_of("%s", task->argument);
+    return (task->number == REPLICA ? replica_main : broker_main)(2, (char *[]){"agent", action.s, NULL});
+}
+
+struct process agent_start(struct node *node, enum resource resource, const char *action,
+                           void (*ended)(const struct task *task, int status))
+{
+    return task_start((struct task){node, resource == REPLICA ? "replica" : "broker", run_agent, ended,
+                                    action, resource, .data = NULL});
+}
+
+static void note_failure(struct node *node, enum resource resource, enum recovery recovery)
+{
+    node->ram.entry.failures[resource]++;
+    node->ram.recovery = recovery > node->ram.recovery ? recovery : node->ram.recovery;
+    world.changed_at = world.now;
+}
+
+bool pacemaker_report_broker_failure(const struct qm *qm, const char *node, struct error *err)
+{
+    (void)qm;
+    (void)node;
+    (void)err;
+    note_failure(here(), BROKER, RECOVER_BROKER);
+    return true;
+}
+
+bool pacemaker_count_broker_failure(const struct qm *qm, struct error *err)
+{
+    (void)qm;
+    (void)err;
+    note_failure(here(), BROKER, RECOVER_NOTHING);
+    return true;
+}
+
+bool pacemaker_stonith(const char *node, int64_t recent_ms, struct error *err)
+{
+    (void)recent_ms;
+    if (world.stonith_works && here()->peer->powered)
+        power_off(here()->peer);
+    return world.stonith_works || FAIL(err, FAULT_FAILED, "no device can cut the power of %s", node);
+}
+
+/* The resources' on-fail settings, as system/pacemaker/cib_edit.c makes them. A stop that fails is tried
+ * again, as after 'mqha clean'. */
+static void action_ended(const struct task *task, int status)
+{
+    struct memory *ram = &task->node->ram;
+    struct entry *entry = &ram->entry;
+    bool failed = status != OCF_SUCCESS;
+    bool starts = text_is(task->argument, "start");
+    bool promotes = text_is(task->argument, "promote");
+    trace("pacemaker: %s %s %s", task->name, task->argument, failed ? "failed" : "done");
+    world.changed_at = world.now;
+    if (task->number == BROKER)
+        entry->broker_running = starts || failed;
+    else if (starts || text_is(task->argument, "stop"))
+        entry->active = starts || failed;
     else
-        entry->broker_running = action == ACTION_START_BROKER;
+        entry->promoted = promotes;
+    world.saw[SAW_REFUSAL] |= failed && promotes;
+    if (failed)
+        note_failure(task->node, (enum resource)task->number,
+                     task->number == BROKER ? RECOVER_BROKER
+                     : promotes             ? RECOVER_BY_DEMOTION
+                                            : RECOVER_BY_STOP);
+    bool undone[] = {true, !entry->broker_running, !entry->promoted, !entry->active};
+    if (undone[ram->recovery])
+        ram->recovery = RECOVER_NOTHING;
+}
+
+static void monitor_ended(const struct task *task, int status)
+{
+    const struct entry *entry = &task->node->ram.entry;
+    bool promoted = task->number == REPLICA && entry->promoted;
+    if (status == (promoted ? OCF_PROMOTED : OCF_SUCCESS) ||
+        (task->number == BROKER && !entry->broker_running))
+        return;
+    trace("pacemaker: the %s's monitor failed with %d", task->name, status);
+    note_failure(task->node, (enum resource)task->number,
+                 task->number == BROKER ? RECOVER_BROKER
+                 : promoted             ? RECOVER_BY_DEMOTION
+                                        : RECOVER_BY_STOP);
+}
+
+static void monitor(struct node *node, enum resource resource)
+{
+    struct memory *ram = &node->ram;
+    if (!(resource == REPLICA ? ram->entry.active : ram->entry.broker_running) ||
+        world.now < ram->monitor_at[resource] || ram->recovery != RECOVER_NOTHING ||
+        process_alive(ram->monitors[resource]) || (process_alive(ram->action) && ram->acting_on == resource))
+        return;
+    ram->monitor_at[resource] = world.now + MONITOR_MS;
+    ram->monitors[resource] = agent_start(node, resource, "monitor", monitor_ended);
 }
 
 /* A promoted replica wins a tie. */
 static int weight_of(const struct node *node)
 {
     const struct entry *entry = &node->ram.entry;
-    return entry->active && !entry->standby && entry->score > 0 ? entry->score + entry->promoted : 0;
+    bool stays = entry->promoted && node->ram.recovery < RECOVER_BY_DEMOTION;
+    return entry->active && !entry->standby && entry->score > 0 && entry->failures[REPLICA] < FAILURES_MAX
+               ? entry->score + stays
+               : 0;
 }
 
-static enum action next_action(const struct node *node, const struct node *rival)
+struct action {
+    enum resource resource;
+    const char *name; /* NULL for none */
+};
+
+static struct action next_action(const struct node *node, const struct node *rival)
 {
     const struct entry *entry = &node->ram.entry;
+    enum recovery recovery = node->ram.recovery;
     int lead = weight_of(node) - (rival != NULL ? weight_of(rival) : 0);
     bool chosen = lead > 0 || (lead == 0 && weight_of(node) > 0 && node->id == 1);
-    bool has_let_go = node->ram.replica.role != ROLE_PRIMARY;
-    if (entry->promoted && (!chosen || has_let_go))
-        return entry->broker_running ? ACTION_STOP_BROKER : ACTION_DEMOTE;
-    if (entry->active == entry->standby)
-        return entry->standby ? ACTION_STOP : ACTION_START;
+    if (entry->broker_running && (!chosen || recovery != RECOVER_NOTHING))
+        return (struct action){BROKER, "stop"};
+    if (entry->promoted && (!chosen || recovery >= RECOVER_BY_DEMOTION))
+        return (struct action){REPLICA, "demote"};
+    if (entry->active && (entry->standby || recovery == RECOVER_BY_STOP))
+        return (struct action){REPLICA, "stop"};
+    if (!entry->active && !entry->standby && !node->disk_broken)
+        return (struct action){REPLICA, "start"};
     if (!chosen || (rival != NULL && rival->ram.entry.promoted))
-        return ACTION_NONE;
-    return !entry->promoted ? ACTION_PROMOTE : !entry->broker_running ? ACTION_START_BROKER : ACTION_NONE;
+        return (struct action){0};
+    return !entry->promoted ? (struct action){REPLICA, "promote"}
+                            : (struct action){BROKER, entry->broker_running ? NULL : "start"};
 }
 
 static void schedule(struct node *node)
 {
-    struct world *world = node->world;
-    const struct node *rival = world->joined ? node->peer : NULL;
+    struct memory *ram = &node->ram;
+    const struct node *rival = world.joined ? node->peer : NULL;
+    if (process_alive(ram->action) && world.now - ram->action_since > ACTION_TIMEOUT_MS)
+        task_kill(ram->action);
     /* A member that has died holds everything up until Corosync drops it. */
-    if (!node->ram.entry.online || node->ram.action != ACTION_NONE ||
-        (rival != NULL && (!rival->powered || rival->ram.action != ACTION_NONE)))
+    if (!ram->entry.online || process_alive(ram->action) ||
+        (rival != NULL && (!awake(rival) || process_alive(rival->ram.action))))
         return;
-    node->ram.action = next_action(node, rival);
-    if (node->ram.action != ACTION_NONE) {
-        node->ram.action_since = world->now;
-        node->ram.action_ready_at = world->now + random_between(world, STEP_MS, 5 * STEP_MS);
-    }
+    struct action action = next_action(node, rival);
+    if (action.name == NULL)
+        return;
+    world.changed_at = world.now;
+    if (process_alive(ram->monitors[action.resource]) || random_between(0, 2) != 0)
+        return;
+    ram->acting_on = action.resource;
+    ram->action_since = world.now;
+    ram->monitor_at[action.resource] = world.now + 2000;
+    ram->action = agent_start(node, action.resource, action.name, action_ended);
 }
 
-void pacemaker_step(struct world *world)
+void pacemaker_step(void)
 {
-    for (struct node *node = world->nodes; node < world->nodes + 2; node++) {
-        finish_action(node);
+    FOR_EACH_NODE (node) {
+        if (world.unmanaged || !awake(node))
+            continue;
         /* Suspending moves the queue manager away first, and then stops the replica. */
         struct entry *entry = &node->ram.entry;
-        entry->standby = node->powered && node->suspended &&
+        entry->standby = node->suspended &&
                          (entry->standby || (entry->suspending && !entry->promoted &&
-                                             (!world->joined || node->peer->ram.action == ACTION_NONE)));
-        entry->suspending = node->powered && node->suspended && !entry->standby;
-    }
-    for (struct node *node = world->nodes; node < world->nodes + 2; node++) {
+                                             (!world.joined || !process_alive(node->peer->ram.action))));
+        entry->suspending = node->suspended && !entry->standby;
         schedule(node);
-        if (node->ram.action != ACTION_NONE)
-            world->changed_at = world->now;
+        monitor(node, REPLICA);
+        monitor(node, BROKER);
+        /* An action on a frozen volume can wait for ever, and the pair is then at rest. */
+        if (process_alive(node->ram.action) && !node->frozen)
+            world.changed_at = world.now;
     }
 }

@@ -1,111 +1,174 @@
+/* Runs the schedules and the cases. Each runs in a child process, which may crash, and leaks what its killed
+ * processes held. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/sim/world.h"
 
-#define SELF_CHECK_SCHEDULES 2000
+#define BATCH 100
+#define WORKERS_MAX 64
 #define FAILURES_SHOWN 10
-/* So many schedules reach every milestone, unless the model has stopped exercising it. */
+/* So many schedules reach every milestone and strike every call, unless the fakes have stopped exercising
+ * one. */
 #define THOROUGH_SCHEDULES 2000
+
+/* Shared with the children. */
+struct totals {
+    _Atomic int64_t next_batch, failures, first_failure;
+    _Atomic int64_t seen[MILESTONE_KINDS], struck[CALL_KINDS];
+    int64_t seed_of[WORKERS_MAX];
+};
+
+static bool child_succeeds(pid_t child)
+{
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+static int verdict(void)
+{
+    return world.failure.s[0] != '\0';
+}
 
 static int replay(int64_t seed)
 {
-    return schedule_run((uint64_t)seed, (struct options){.trace = true})->failure.s[0] != '\0';
+    schedule_run((uint64_t)seed, true);
+    return verdict();
 }
 
-static bool caught(enum defect defect, const char *what, const char *failure)
+static void note_failure(struct totals *totals, int64_t seed, const char *why)
 {
-    for (int seed = 1; seed <= SELF_CHECK_SCHEDULES; seed++) {
-        const struct world *world = schedule_run((uint64_t)seed, (struct options){.defect = defect});
-        if (strstr(world->failure.s, failure) != NULL) {
-            printf("The oracle catches %s with seed %d: %s\n", what, seed, world->failure.s);
-            return true;
+    if (totals->failures++ == 0)
+        totals->first_failure = seed;
+    if (totals->failures <= FAILURES_SHOWN)
+        printf("FAILED: --seed %" PRId64 ": %s\n", seed, why);
+}
+
+static void run_batch(struct totals *totals, int64_t *seed, int64_t last)
+{
+    for (; *seed <= last; ++*seed) {
+        schedule_run((uint64_t)*seed, false);
+        for (int i = 0; i < MILESTONE_KINDS; i++)
+            totals->seen[i] += world.saw[i];
+        for (int i = 0; i < CALL_KINDS; i++)
+            totals->struck[i] += world.struck[i];
+        if (verdict() != 0)
+            note_failure(totals, *seed, world.failure.s);
+    }
+}
+
+static void work(struct totals *totals, int64_t *seed, int64_t schedules)
+{
+    while ((*seed = totals->next_batch++ * BATCH + 1) <= schedules) {
+        int64_t last = *seed + BATCH - 1 < schedules ? *seed + BATCH - 1 : schedules;
+        while (*seed <= last) {
+            pid_t child = fork();
+            if (child == 0) {
+                run_batch(totals, seed, last);
+                _exit(0);
+            }
+            if (!child_succeeds(child))
+                note_failure(totals, (*seed)++, "the code crashed");
         }
     }
-    printf("FAILED: the oracle does not catch %s\n", what);
-    return false;
 }
 
-static int self_check(void)
+static bool report_coverage(const struct totals *totals)
 {
-    static const struct {
-        enum defect defect;
-        const char *what, *failure;
-    } checks[] = {
-        {DEFECT_RECKLESS_HOOK, "a hook that always proceeds", "serves without an acknowledged write"},
-        {DEFECT_NO_CLAIMS, "a build without claims", "both nodes can complete writes"},
-        {DEFECT_NO_CLAIMS, "a build without claims", "serves without an acknowledged write"},
-        {DEFECT_NO_DEFERRAL, "a standby that does not defer", "was serving and has lost"},
-    };
-    int missed = 0;
-    for (size_t i = 0; i < COUNT(checks); i++)
-        missed += !caught(checks[i].defect, checks[i].what, checks[i].failure);
-    return missed > 0;
-}
-
-static int explore(const char *program, int64_t schedules)
-{
-    static const char *const names[MILESTONES] = {
-        [SAW_TAKEOVER] = "a takeover from a dead peer",
-        [SAW_OUTDATE] = "a copy outdated on request",
-        [SAW_RETRY] = "a hook that had to ask again",
-        [SAW_REFUSAL] = "a refused promotion",
-        [SAW_LET_GO] = "a frozen primary that let go",
-        [SAW_STORED_FLAG] = "a promotion that skipped the hook",
-        [SAW_BROKEN_RESYNC] = "an interrupted resync",
-        [SAW_PARTITION] = "a partition",
-        [SAW_LATE_OUTDATE] = "a copy outdated by the monitor",
-        [SAW_LATE_PARTITION] = "a partition found by the monitor",
-        [SAW_STALL_ENDED] = "a stalled resync that got a new connection",
-        [SAW_WITNESS] = "a witness",
-        [SAW_CLAIM] = "a claim that succeeded",
-        [SAW_CLAIM_LOST] = "a node that found its peer the sole owner",
-        [SAW_DEFERRAL] = "a claim left to the peer",
-        [SAW_STALE_SWAP] = "a swap of a record that had changed",
-        [SAW_LOST_REPLY] = "a swap whose reply was lost",
-        [SAW_RECORD_REMADE] = "a lost record made anew",
-        [SAW_GUARDED_CLAIM] = "a claim by a promotion that skipped the hook",
-        [SAW_UNMUTE] = "a muted broker that was heard again",
-        [SAW_WITNESS_LOSS] = "a healthy pair that lost only its witness",
-        [SAW_SPLIT] = "a healthy pair that lost every link between its nodes",
-        [SAW_NODE_LOSS] = "a healthy pair that lost one node",
-    };
-    int64_t seen[MILESTONES] = {0};
-    int64_t failures = 0;
-    for (int64_t seed = 1; seed <= schedules; seed++) {
-        const struct world *world = schedule_run((uint64_t)seed, (struct options){0});
-        for (int i = 0; i < MILESTONES; i++)
-            seen[i] += world->saw[i];
-        if (world->failure.s[0] != '\0' && ++failures <= FAILURES_SHOWN)
-            printf("FAILED: %s --seed %" PRId64 ": %s\n", program, seed, world->failure.s);
-    }
-    printf("%" PRId64 " schedules, %" PRId64 " failed\n", schedules, failures);
+#define AS_TEXT(name, text) text,
+    static const char *const names[] = {MILESTONES(AS_TEXT)};
     bool reached = true;
-    for (int i = 0; i < MILESTONES; i++) {
-        printf("%8" PRId64 " with %s\n", seen[i], names[i]);
-        reached = reached && (seen[i] > 0 || schedules < THOROUGH_SCHEDULES);
+    for (int i = 0; i < MILESTONE_KINDS; i++) {
+        printf("%8" PRId64 " with %s\n", totals->seen[i], names[i]);
+        reached = reached && totals->seen[i] > 0;
     }
+    printf("Schedules in which a call went wrong:");
+    for (int i = 0; i < CALL_KINDS; i++) {
+        printf("%s%s %" PRId64, i % 5 == 0 ? "\n  " : ", ", call_name(i), totals->struck[i]);
+        reached = reached && totals->struck[i] > 0;
+    }
+    putchar('\n');
+    return reached;
+}
+
+static int explore(int64_t schedules)
+{
+    struct totals *totals =
+        mmap(NULL, sizeof *totals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    long workers = sysconf(_SC_NPROCESSORS_ONLN);
+    for (int i = 0; i < workers && i < WORKERS_MAX; i++) {
+        if (fork() == 0) {
+            work(totals, &totals->seed_of[i], schedules);
+            _exit(0);
+        }
+    }
+    while (wait(NULL) > 0)
+        continue;
+    bool finished = totals->next_batch * BATCH >= schedules;
+    if (totals->failures > 0) {
+        printf("\nThe trace of seed %" PRId64 ":\n", totals->first_failure);
+        pid_t child = fork();
+        if (child == 0)
+            _exit(replay(totals->first_failure));
+        child_succeeds(child);
+    }
+    bool reached = report_coverage(totals) || schedules < THOROUGH_SCHEDULES;
     if (!reached)
         puts("FAILED: the schedules no longer reach every case");
-    return failures > 0 || !reached;
+    printf("%" PRId64 " schedules, %" PRId64 " failed\n", schedules, totals->failures);
+    return totals->failures > 0 || !reached || !finished;
+}
+
+static bool passes(const struct test_case *test, bool tracing)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        case_run(test, tracing);
+        if (verdict() != 0 && !tracing)
+            printf("FAILED: --case %s: %s\n", test->name, world.failure.s);
+        _exit(verdict());
+    }
+    return child_succeeds(child);
+}
+
+/* name is NULL for all of them. */
+static int run_cases(const char *name)
+{
+    int count = 0;
+    int failures = 0;
+    for (const struct test_case *test = CASES; test->name != NULL; test++) {
+        if (name != NULL && !text_is(name, test->name))
+            continue;
+        count++;
+        if (!passes(test, name != NULL) && failures++ == 0 && name == NULL)
+            passes(test, true);
+    }
+    printf("%d cases, %d failed\n", count, failures);
+    return failures > 0 || count == 0;
 }
 
 int main(int argc, char **argv)
 {
     int64_t number;
-    if (argc == 2 && text_is(argv[1], "--self-check"))
-        return self_check();
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (argc == 2 && text_is(argv[1], "--cases"))
+        return run_cases(NULL);
+    if (argc == 3 && text_is(argv[1], "--case"))
+        return run_cases(argv[2]);
     if (argc == 3 && text_to_int(argv[2], 1, INT32_MAX, &number)) {
         if (text_is(argv[1], "--seed"))
             return replay(number);
         if (text_is(argv[1], "--schedules"))
-            return explore(argv[0], number);
+            return explore(number);
     }
-    fprintf(stderr,
-            "usage: %s --schedules N   run the seeds from 1 to N\n"
-            "       %s --seed N        replay one seed, with a trace\n"
-            "       %s --self-check    show that the oracle catches unsafe builds\n",
-            argv[0], argv[0], argv[0]);
+    fputs("usage: sim --schedules N   run the seeds from 1 to N\n"
+          "       sim --seed N        replay one seed, with a trace\n"
+          "       sim --cases         run the written cases\n"
+          "       sim --case NAME     run one of them, with a trace\n",
+          stderr);
     return 2;
 }

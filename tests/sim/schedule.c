@@ -1,234 +1,291 @@
 /* One run: a healthy pair, random faults, a rest, the mending of everything, and another rest. Even seeds
- * have a witness, and some of them begin with a single failure whose outcome is promised. */
-#include "core/timing.h"
+ * have a witness, and some of them begin with a single failure whose outcome is promised. Half of the runs
+ * are rough: there calls of the fakes go wrong, disks fail, nodes pause, brokers crash and an operator may
+ * force a start. */
+#include <string.h>
+
 #include "tests/sim/world.h"
 
 #define FAULTS_MAX 12
 /* What can be broken, rounded up to a prime so that any stride reaches all of it. */
-#define PARTS 11
+#define PARTS 13
 #define REBOOT_MS 2500
-/* Longer than any timer of the product or of a model. */
-#define REST_MS (ALARM_AFTER_MS + 600)
-#define REST_WITHIN_MS 180000
+#define HANG_MAX_MS 25000
+/* Longer than any timer of the product or of a fake. */
+#define REST_MS (MONITOR_MS + 1000)
+#define REST_WITHIN_MS 300000
 
-static bool sound(const struct world *world)
+void rest(void)
 {
-    return world->failure.s[0] == '\0';
-}
-
-static void pass_time(struct world *world, int64_t ms)
-{
-    for (int64_t end = world->now + ms; sound(world) && world->now < end;)
-        world_step(world);
-}
-
-static void rest(struct world *world)
-{
-    /* Long enough for the oracle's deadline to pass, with the links as they are. */
-    if (world->diverged)
-        pass_time(world, REPORT_WITHIN_MS + STEP_MS);
-    int64_t start = world->changed_at = world->now;
-    while (sound(world) && world->now - world->changed_at < REST_MS) {
-        world_step(world);
-        if (world->now - start > REST_WITHIN_MS)
-            oracle_fail(world, "the pair does not come to rest");
+    int64_t start = world.changed_at = world.now;
+    while (judging() && world.now - world.changed_at < REST_MS) {
+        world_step();
+        if (world.now - start > REST_WITHIN_MS)
+            oracle_fail("the pair does not come to rest");
     }
-    trace(world, NULL, "* at rest");
-    oracle_at_rest(world);
-}
-
-static void set_link(struct world *world, enum link link, bool cut)
-{
-    static const char *const names[] = {"eth13", "eth17", "eth21"};
-    if (world->cut[link] != cut)
-        trace(world, NULL, "* %s is %s", names[link], cut ? "cut" : "mended");
-    world->cut[link] = cut;
-}
-
-static void set_links(struct world *world, enum link last, bool cut)
-{
-    for (enum link link = LINK_HEARTBEAT_0; link <= last; link++)
-        set_link(world, link, cut);
+    trace_on(NULL, "* at rest");
+    oracle_at_rest();
 }
 
 static void boot(struct node *node)
 {
-    pass_time(node->world, node->off_since + REBOOT_MS - node->world->now);
+    pass_time(node->off_since + REBOOT_MS - world.now);
     power_on(node);
 }
 
-static void set_suspended(struct node *node, bool suspended)
+static void inject_witness_fault(void)
 {
-    if (node->suspended != suspended)
-        trace(node->world, node, "* is %s", suspended ? "suspended" : "resumed");
-    node->suspended = suspended;
-}
-
-static void set_cable(struct node *node, bool out)
-{
-    if (node->cable_out != out)
-        trace(node->world, node, "* its client cable is %s", out ? "out" : "back");
-    node->cable_out = out;
-}
-
-static void inject_witness_fault(struct world *world)
-{
-    struct node *node = &world->nodes[random_between(world, 0, 1)];
-    int dice = random_between(world, 0, 5);
-    if (dice < 2 || (!world->witness.powered && dice < 4))
-        witness_set_power(world, !world->witness.powered);
+    struct node *node = random_node();
+    int dice = random_between(0, 5);
+    if (dice < 2 || (!world.witness.powered && dice < 4))
+        witness_set_power(!world.witness.powered);
     else if (dice < 5)
-        witness_set_link(node, !node->witness_cut);
+        witness_set_cable(node, !node->witness_cut);
     else
-        witness_lose_records(world);
+        witness_lose_records();
 }
 
-static void cut_off(struct node *node)
+static void set_trap(void)
 {
-    set_links(node->world, LINK_REPLICATION, true);
-    witness_set_link(node, true);
+    enum fake_call call = random_between(0, CALL_KINDS - 1);
+    struct trap trap = {.node = random_node(), .call = call};
+    trap.mishap = random_between(MISHAP_FAIL, MISHAP_POWER_CUT);
+    trap.after = random_between(0, 1) == 0;
+    trap.skip = random_between(0, call <= CALL_drbd_state ? 30 : 1);
+    trap.ms = random_between(STEP_MS, random_between(STEP_MS, HANG_MAX_MS));
+    trap_set(trap);
 }
 
-static void inject_fault(struct world *world)
+/* Once in a run, only with a witness, and not at the moments that docs/safety.md assumes away. */
+static bool disk_may_fail(const struct node *node)
 {
-    struct node *node = &world->nodes[random_between(world, 0, 1)];
-    int dice = random_between(world, 0, world->witness.exists ? 27 : 20);
+    const struct drbd84 *self = &node->drbd;
+    const struct drbd84 *peer = &node->peer->drbd;
+    return world.witness.exists && attached(node) && !world.saw[SAW_DISK_FAILURE] &&
+           !drbd84_target_told(self, peer, world.linked) &&
+           !drbd84_at_edge_of_resync(self, peer, world.linked) &&
+           !(drbd84_wins_over_primary(self, peer) && !node->peer->ram.released);
+}
+
+static void inject_rough_fault(void)
+{
+    struct node *node = random_node();
+    int dice = random_between(0, 19);
+    if (dice < 14) {
+        for (int left = random_between(1, 6); left > 0; left--)
+            set_trap();
+    } else if (dice < 16) {
+        set_paused(node, node->powered && !node->paused);
+    } else if (dice < 18 && awake(node) && disk_may_fail(node)) {
+        break_disk(node);
+    } else if (dice == 18 && awake(node) && process_alive(node->ram.broker)) {
+        trace_on(node, "* its broker crashes");
+        world.rough = true;
+        task_kill(node->ram.broker);
+    } else if (dice == 19 && !world.forced) {
+        /* The operator is right that the peer is off. */
+        if (node->peer->powered)
+            power_off(node->peer);
+        pass_time(random_between(0, 3000));
+        if (awake(node) && !drbd_writable(node))
+            force(node);
+    }
+}
+
+static void inject_fault(void)
+{
+    struct node *node = random_node();
+    int dice = random_between(0, world.witness.exists ? 27 : 20);
     if (dice > 21) {
-        inject_witness_fault(world);
+        inject_witness_fault();
     } else if (dice == 21) {
         cut_off(node);
     } else if (dice == 20) {
-        set_cable(node, !node->cable_out);
+        set_client_cable(node, !node->cable_out);
     } else if (!node->powered && dice < 14) {
         boot(node);
     } else if (dice < 3) {
         power_off(node);
     } else if (dice < 5) {
-        daemon_stop(node, random_between(world, STEP_MS, 5000));
+        if (awake(node))
+            daemon_stop(node, random_between(STEP_MS, 5000));
     } else if (dice < 7) {
         if (node->ram.entry.online)
-            set_suspended(node, !node->suspended && !node->peer->suspended && world->joined);
+            set_suspended(node, !node->suspended && !node->peer->suspended && world.joined);
     } else if (dice < 11) {
-        set_link(world, LINK_REPLICATION, !world->cut[LINK_REPLICATION]);
+        set_cable(CABLE_REPLICATION, !world.cut[CABLE_REPLICATION]);
     } else if (dice < 14) {
-        enum link link = random_between(world, LINK_HEARTBEAT_0, LINK_HEARTBEAT_1);
-        set_link(world, link, !world->cut[link]);
+        enum cable link = random_between(CABLE_HEARTBEAT_0, CABLE_HEARTBEAT_1);
+        set_cable(link, !world.cut[link]);
     } else if (dice < 16) {
-        set_links(world, LINK_HEARTBEAT_1, !world->cut[LINK_HEARTBEAT_0]);
+        set_cables(CABLE_HEARTBEAT_1, !world.cut[CABLE_HEARTBEAT_0]);
     } else {
-        set_links(world, LINK_REPLICATION, dice < 18);
+        set_cables(CABLE_REPLICATION, dice < 18);
     }
 }
 
 /* Often short enough to fall inside the reaction to the last fault. */
-static void pause_a_while(struct world *world)
+static void pause_a_while(void)
 {
     static const int longest[] = {300, 2000, 3000, 6000};
-    pass_time(world, random_between(world, 0, longest[random_between(world, 0, 3)]));
+    pass_time(random_between(0, longest[random_between(0, 3)]));
 }
 
 /* False if that part was whole. */
-static bool mend(struct world *world, int part)
+static bool mend(int part)
 {
-    struct node *node = &world->nodes[part % 2];
+    struct node *node = &world.nodes[part % 2];
     if (part < 2 && !node->powered)
         boot(node);
     else if (part >= 2 && part < 4 && node->witness_cut)
-        witness_set_link(node, false);
+        witness_set_cable(node, false);
     else if (part >= 4 && part < 6 && node->cable_out)
-        set_cable(node, false);
-    else if (part == 6 && world->witness.exists && !world->witness.powered)
-        witness_set_power(world, true);
-    else if (part >= 7 && part < 7 + LINKS && world->cut[part - 7])
-        set_link(world, part - 7, false);
+        set_client_cable(node, false);
+    else if (part == 6 && world.witness.exists && !world.witness.powered)
+        witness_set_power(true);
+    else if (part >= 7 && part < 7 + CABLES && world.cut[part - 7])
+        set_cable(part - 7, false);
+    else if (part >= 7 + CABLES && node->paused)
+        set_paused(node, false);
     else
         return false;
     return true;
 }
 
-static void mend_everything(struct world *world)
+static bool frozen_for_good(const struct node *node)
 {
-    int first = random_between(world, 0, PARTS - 1);
-    int stride = random_between(world, 1, PARTS - 1);
-    for (int i = 0; i < PARTS; i++)
-        if (mend(world, (first + i * stride) % PARTS))
-            pause_a_while(world);
-    for (struct node *node = world->nodes; node < world->nodes + 2; node++)
-        set_suspended(node, false);
+    return node->frozen && world.lost_step && !process_alive(node->ram.fence_hook);
 }
 
-static void lose_witness(struct world *world, struct node *server)
+/* DRBD 8.4 calls its hook once. If that failed or was killed and DRBD cannot connect, only an operator helps.
+ */
+static void reboot_if_frozen(struct node *node)
 {
-    world->saw[SAW_WITNESS_LOSS] = world->must_not_notice = true;
-    world->must_stay = server;
-    for (int left = random_between(world, 1, 4); left > 0; left--) {
-        inject_witness_fault(world);
-        pause_a_while(world);
+    if (frozen_for_good(node))
+        pass_time(2 * MONITOR_MS);
+    if (!frozen_for_good(node))
+        return;
+    world.saw[SAW_HOOK_LOST] = true;
+    oracle_reports_frozen(node);
+    power_off(node);
+    boot(node);
+}
+
+/* What the runbooks ask for after a failed disk or action: a suspend and resume, and 'mqha clean'. */
+static void tidy_up(void)
+{
+    FOR_EACH_NODE (node)
+        reboot_if_frozen(node);
+    FOR_EACH_NODE (node) {
+        if (node->role != ROLE_NONE && !attached(node)) {
+            trace_on(node, "* an operator restarts its replica");
+            node->ram.recovery = RECOVER_BY_STOP;
+        }
     }
-    rest(world);
+    rest();
+    FOR_EACH_NODE (node)
+        memset(node->ram.entry.failures, 0, sizeof node->ram.entry.failures);
+    rest();
+}
+
+static void mend_everything(void)
+{
+    traps_clear();
+    int first = random_between(0, PARTS - 1);
+    int stride = random_between(1, PARTS - 1);
+    for (int i = 0; i < PARTS; i++)
+        if (mend((first + i * stride) % PARTS))
+            pause_a_while();
+    FOR_EACH_NODE (node) {
+        set_suspended(node, false);
+        node->disk_broken = false;
+    }
+    if (world.rough) {
+        pass_time(world.hangs_end_at - world.now);
+        tidy_up();
+    } else {
+        rest();
+    }
+}
+
+static void expect_service(const struct node *node, const char *when)
+{
+    if (!serves(node))
+        oracle_fail("%s, %s does not serve", when, node->name);
+}
+
+static void lose_witness(struct node *server)
+{
+    world.saw[SAW_WITNESS_LOSS] = world.must_not_notice = true;
+    world.must_stay = server;
+    for (int left = random_between(1, 4); left > 0; left--) {
+        inject_witness_fault();
+        pause_a_while();
+    }
+    rest();
 }
 
 /* In any order, at once or one by one. */
-static void split(struct world *world, struct node *server)
+static void split(struct node *server)
 {
-    world->saw[SAW_SPLIT] = true;
-    world->must_stay = server;
-    int first = random_between(world, 0, LINKS - 1);
-    bool at_once = random_between(world, 0, 1) == 0;
-    for (int i = 0; i < LINKS; i++) {
-        set_link(world, (first + i) % LINKS, true);
+    world.saw[SAW_SPLIT] = true;
+    world.must_stay = server;
+    int first = random_between(0, CABLES - 1);
+    bool at_once = random_between(0, 1) == 0;
+    for (int i = 0; i < CABLES; i++) {
+        set_cable((first + i) % CABLES, true);
         if (!at_once)
-            pause_a_while(world);
+            pause_a_while();
     }
-    rest(world);
-    oracle_serves(server, "with every link between the nodes cut");
+    rest();
+    expect_service(server, "with every link between the nodes cut");
 }
 
-static void lose_node(struct world *world)
+static void lose_node(void)
 {
-    world->saw[SAW_NODE_LOSS] = true;
-    struct node *node = &world->nodes[random_between(world, 0, 1)];
-    if (random_between(world, 0, 1) == 0)
+    world.saw[SAW_NODE_LOSS] = true;
+    struct node *node = random_node();
+    if (random_between(0, 1) == 0)
         power_off(node);
     else
         cut_off(node);
-    rest(world);
-    oracle_serves(node->peer, "with the witness and without its peer");
+    rest();
+    expect_service(node->peer, "with the witness and without its peer");
 }
 
-static void fail_once(struct world *world)
+static void fail_once(void)
 {
-    rest(world);
-    oracle_at_end(world);
-    struct node *server = &world->nodes[world->qm.preferred - 1];
-    int dice = random_between(world, 0, 2);
+    rest();
+    oracle_at_end();
+    struct node *server = &world.nodes[world.qm.preferred - 1];
+    int dice = random_between(0, 2);
     if (dice == 0)
-        lose_witness(world, server);
+        lose_witness(server);
     else if (dice == 1)
-        split(world, server);
+        split(server);
     else
-        lose_node(world);
-    world->must_stay = NULL;
-    world->must_not_notice = false;
+        lose_node();
+    world.must_stay = NULL;
+    world.must_not_notice = false;
 }
 
-const struct world *schedule_run(uint64_t seed, struct options options)
+void schedule_run(uint64_t seed, bool tracing)
 {
-    static struct world world;
-    world_init(&world, seed, options);
-    pass_time(&world, 5000);
-    if (world.witness.exists && random_between(&world, 0, 3) == 0)
-        fail_once(&world);
-    for (int left = random_between(&world, 1, FAULTS_MAX); left > 0 && sound(&world); left--) {
-        inject_fault(&world);
-        pause_a_while(&world);
+    world_init(seed, seed % 2 == 0, tracing);
+    bool rough = seed % 4 >= 2;
+    pass_time(5000);
+    if (world.witness.exists && !rough && random_between(0, 1) == 0)
+        fail_once();
+    for (int left = random_between(1, FAULTS_MAX); left > 0 && judging(); left--) {
+        if (rough)
+            inject_rough_fault();
+        inject_fault();
+        pause_a_while();
     }
-    if (sound(&world) && random_between(&world, 0, 1) == 0)
-        rest(&world);
-    if (sound(&world)) {
-        mend_everything(&world);
-        rest(&world);
-        oracle_at_end(&world);
-    }
-    return &world;
+    if (!rough && random_between(0, 1) == 0)
+        rest();
+    else if (rough)
+        pass_time(random_between(0, 2 * MONITOR_MS));
+    mend_everything();
+    oracle_at_end();
 }

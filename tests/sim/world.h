@@ -1,139 +1,119 @@
-/* A pair, with or without a witness, on a virtual clock. The cores and the fence and witness functions are
- * the product's. DRBD 8.4, Corosync, Pacemaker and the agents around those functions are models, which
- * advance in steps of STEP_MS. */
+/* A pair, with or without a witness, on a virtual clock.
+ *
+ * The agents, the hook, the peer's requests, mqhad's core and its jobs are the product's own code; sim.mk
+ * lists the files. The fake_*.c files stand in for all that they call. Corosync, Pacemaker and DRBD's timers
+ * advance in steps of STEP_MS, and the processes run in between. */
 #ifndef MQHA_TESTS_SIM_WORLD_H
 #define MQHA_TESTS_SIM_WORLD_H
 
 #include "core/core.h"
+#include "state/locks.h"
+#include "state/marks.h"
+#include "tests/drbd84/drbd84.h"
+#include "tests/sim/process.h"
 
 #define STEP_MS 100
 #define MONITOR_MS 10000
-/* Diverged copies are reported this soon after the nodes can reach each other on any link. */
-#define REPORT_WITHIN_MS (MONITOR_MS + 5000)
-#define WRITES_MAX 8192
 #define SUBJECTS_MAX 32
+#define FILES_MAX 48
+#define WITNESS_ADDRESS "192.0.2.3"
 
-enum link {
-    LINK_HEARTBEAT_0,
-    LINK_HEARTBEAT_1,
-    LINK_REPLICATION,
-    LINKS
+enum cable {
+    CABLE_HEARTBEAT_0,
+    CABLE_HEARTBEAT_1,
+    CABLE_REPLICATION,
+    CABLES
 };
 
-/* A set of the client's writes, by number. */
-struct writes {
-    uint64_t bits[WRITES_MAX / 64];
+enum resource {
+    REPLICA,
+    BROKER,
 };
 
-/* The backing volume, with DRBD's metadata. */
-struct volume {
-    struct writes writes;
-    enum disk disk; /* Inconsistent, Outdated or Consistent */
-    bool peer_outdated;
-    bool own_changes; /* it has started a generation, and so a UUID, that the peer lacks */
-    bool was_primary; /* after a power cut, its activity log is to be synchronized */
-};
-
-enum action {
-    ACTION_NONE,
-    ACTION_START,
-    ACTION_STOP,
-    ACTION_PROMOTE,
-    ACTION_DEMOTE,
-    ACTION_START_BROKER,
-    ACTION_STOP_BROKER,
-};
-
-enum outcome {
-    OUTCOME_PENDING,
-    OUTCOME_DONE,
-    OUTCOME_FAILED,
+/* What Pacemaker must do after a failure, before anything else. */
+enum recovery {
+    RECOVER_NOTHING,
+    RECOVER_BROKER,
+    RECOVER_BY_DEMOTION,
+    RECOVER_BY_STOP,
 };
 
 /* One node's part of the CIB. */
 struct entry {
     bool online, standby, suspending;
     bool active, promoted, broker_running;
-    int score, failures;
-};
-
-/* A connection to the witness, for one read and the swap that follows it. */
-struct talk {
-    struct witness_record record;
-    bool peer_heard;
-    int64_t arrives_at, gives_up_at;
-};
-
-enum stage {
-    STAGE_IDLE,
-    STAGE_READING,
-    STAGE_WRITING,
-};
-
-struct claim {
-    enum stage stage;
-    struct talk talk;
-    struct replica state; /* when it began */
-    bool defer;
-};
-
-struct tending {
-    enum stage stage;
-    struct talk talk;
-    enum witness_duty duty;
+    int score;
+    int failures[2]; /* by resource */
 };
 
 /* What mqhad takes with it when it is killed. */
-struct helpers {
-    bool ordered[JOB_KINDS];
-    struct talk watch;
-    int64_t reads_at;
+struct daemon {
+    bool runs;
+    int64_t stepped_at;
+    bool ordered[JOB_KINDS + 1]; /* the last is the hang-up */
+    struct process jobs[JOB_KINDS + 1];
+    int64_t reads_at, witness_heard_at;
     enum presence witness;
     int64_t told_epoch;
     bool told_cable_out;
+    struct membership told_membership;
+    struct entry told_entries[2];
 };
 
 /* What a power cut takes away. Times are 0 where nothing is under way. */
 struct memory {
     int64_t booted_at;
 
-    struct replica replica;
-    bool discard;
+    struct replica shown; /* DRBD's state as last printed */
+    int connections;      /* DRBD ignores a hook that began before the latest */
     int64_t notices_loss_at;
+    struct process promotion; /* it holds DRBD's state mutex */
+    struct process fence_hook, resync_hook;
+    int began_resync; /* the connection for which the source has called its hook */
 
-    bool serving, muted;
-    int64_t hook_since;
-    bool hook_overtaken; /* DRBD has connected since it began, and ignores its result */
-    struct claim claim;
-    struct tending tending;
-    int64_t asking_since;
-    int64_t ask_again_at;
+    bool mounted;
+    bool released; /* it was thawed without the right to write */
+    struct process broker;
+    bool address_up;
 
     struct membership membership;
     struct entry entry;
-    enum action action;
-    int64_t action_since, action_ready_at;
+    enum recovery recovery;
+    struct process action, monitors[2];
+    enum resource acting_on;
+    int64_t action_since, monitor_at[2];
 
-    bool daemon_runs;
-    int64_t daemon_returns_at, stepped_at;
-    struct membership told_membership;
-    struct entry told_entries[2];
-    struct helpers helpers;
+    struct daemon daemon;
+    int64_t daemon_returns_at;
+};
+
+struct file {
+    size_t length;
+    char path[64]; /* "" if the entry is free */
+    char *text;
+    int64_t written;
+    struct process locker;
 };
 
 struct node {
-    struct world *world;
+    DRBD84_MEMBERS;
     struct node *peer;
     int id;
     const char *name;
-    bool powered;
+    struct group group;
+    bool powered, paused;
     int64_t off_since;
     bool witness_cut;
     bool cable_out; /* to the clients */
+    bool disk_broken;
+    bool slow_to_notice; /* DRBD takes a dead link for alive until this ends */
     struct memory ram;
 
-    struct volume volume;
-    struct marks marks;
+    struct file files[FILES_MAX];
+    int file_count;
+    bool files_changed;
+    struct marks marks; /* as mqhad last read them */
+
     bool suspended;
     bool knows_peer_standby, knows_peer_suspending;
     struct notice journal[SUBJECTS_MAX]; /* the last notice on each subject */
@@ -143,44 +123,32 @@ struct node {
 };
 
 /* What a run has been through, to show that the schedules reach the cases that matter. */
+#define MILESTONES(X)                                                                                        \
+    X(TAKEOVER, "a takeover from a dead peer")                                                               \
+    X(OUTDATE, "a copy outdated on request")                                                                 \
+    X(REFUSAL, "a refused promotion")                                                                        \
+    X(LET_GO, "a frozen primary that let go")                                                                \
+    X(STORED_FLAG, "a promotion that skipped the hook")                                                      \
+    X(BROKEN_RESYNC, "an interrupted resync")                                                                \
+    X(PARTITION, "a partition")                                                                              \
+    X(STALL_ENDED, "a stalled resync that got a new connection")                                             \
+    X(CLAIM, "a claim that succeeded")                                                                       \
+    X(STALE_SWAP, "a swap of a record that had changed")                                                     \
+    X(RECORD_REMADE, "a lost record made anew")                                                              \
+    X(UNMUTE, "a muted broker that was heard again")                                                         \
+    X(DISK_FAILURE, "a failed disk")                                                                         \
+    X(PAUSE, "a paused node")                                                                                \
+    X(FORCE, "a forced start")                                                                               \
+    X(WITNESS_LOSS, "a healthy pair that lost only its witness")                                             \
+    X(SPLIT, "a healthy pair that lost every link between its nodes")                                        \
+    X(NODE_LOSS, "a healthy pair that lost one node")                                                        \
+    X(HOOK_LOST, "a volume that stayed frozen without its hook, and said so")                                \
+    X(RESYNC_END_LOST, "no witness and the end of a resync lost, from where nothing is promised")            \
+    X(FAILBACK_MISSED, "a preferred node that settled while its broker was being stopped")
+
+#define AS_MILESTONE(name, text) SAW_##name,
 enum milestone {
-    SAW_TAKEOVER,
-    SAW_OUTDATE,
-    SAW_RETRY,
-    SAW_REFUSAL,
-    SAW_LET_GO,
-    SAW_STORED_FLAG,
-    SAW_BROKEN_RESYNC,
-    SAW_PARTITION,
-    SAW_LATE_OUTDATE,
-    SAW_LATE_PARTITION,
-    SAW_STALL_ENDED,
-    SAW_WITNESS,
-    SAW_CLAIM,
-    SAW_CLAIM_LOST,
-    SAW_DEFERRAL,
-    SAW_STALE_SWAP,
-    SAW_LOST_REPLY,
-    SAW_RECORD_REMADE,
-    SAW_GUARDED_CLAIM,
-    SAW_UNMUTE,
-    SAW_WITNESS_LOSS,
-    SAW_SPLIT,
-    SAW_NODE_LOSS,
-    MILESTONES
-};
-
-/* What the oracle must catch. */
-enum defect {
-    DEFECT_NONE,
-    DEFECT_RECKLESS_HOOK, /* it proceeds without asking */
-    DEFECT_NO_CLAIMS,     /* it proceeds where it should ask the witness */
-    DEFECT_NO_DEFERRAL,   /* a standby races the serving node to the witness */
-};
-
-struct options {
-    bool trace;
-    enum defect defect;
+    MILESTONES(AS_MILESTONE) MILESTONE_KINDS
 };
 
 struct witness_machine {
@@ -191,104 +159,127 @@ struct witness_machine {
 };
 
 struct world {
-    struct options options;
+    uint64_t seed;
+    bool tracing;
     enum timing_profile profile;
     struct timing timing;
     uint64_t random;
     int64_t now;
     int64_t changed_at;
     struct qm qm;
+    struct text lock_paths[LOCKS];
     struct node nodes[2];
-    bool cut[LINKS];
+    bool cut[CABLES];
     struct witness_machine witness;
+    bool stonith_works;
     int announced; /* the node that the clients last heard the floating address from */
 
-    int64_t drbd_next_at; /* the handshake, or the next stage of a resync */
-    bool resync_hangs;    /* until the connection ends */
-    bool joined;          /* in one Corosync membership */
+    bool linked;           /* DRBD's connection exists at both ends */
+    int64_t replicated_at; /* when it last carried anything */
+    int64_t drbd_next_at;  /* the handshake, or the next stage of a resync */
+    bool resync_hangs;     /* until the connection ends */
+    bool joined;           /* in one Corosync membership */
     int64_t membership_changes_at;
+    bool unmanaged; /* Pacemaker does nothing */
 
-    int write_count;
-    struct writes acknowledged;
-    bool isolated; /* since the copies were last equal, a node took its living peer for dead */
+    bool isolated;  /* since the copies were last equal, a node found its living peer silent */
+    bool forced;    /* an operator has overridden the promises */
+    bool rough;     /* a call has gone wrong, a disk has failed, a node has paused or a broker has crashed */
+    bool lost_step; /* a call has failed, or its process was killed */
+    int64_t hangs_end_at;
     bool diverged;
+    bool partition_allowed;
     int64_t unreported_since;
     const struct node *must_stay; /* it serves, and the faults under way are no reason to move */
     bool must_not_notice;         /* nor to hold a write, or change a score or a status */
 
-    bool saw[MILESTONES];
+    bool saw[MILESTONE_KINDS];
+    bool struck[CALL_KINDS];
     struct text failure;
 };
 
-/* world.c */
-int random_between(struct world *world, int low, int high);
-void trace(const struct world *world, const struct node *node, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-bool carries(const struct world *world, enum link link);
-bool reachable(const struct world *world);
+extern struct world world;
+
+#define FOR_EACH_NODE(name) for (struct node * (name) = world.nodes; (name) < world.nodes + 2; (name)++)
+
+/* world.c. The trace names the node and the process that are running, or else the given node. */
+int random_between(int low, int high);
+struct node *random_node(void);
+#define trace(...) trace_on(here(), __VA_ARGS__)
+void trace_on(const struct node *node, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool awake(const struct node *node);
+bool carries(enum cable cable);
+bool reachable(void);
+void world_init(uint64_t seed, bool witness, bool tracing);
+void world_step(void);
+void pass_time(int64_t ms);
+
+/* faults.c */
 void power_on(struct node *node);
 void power_off(struct node *node);
-void world_init(struct world *world, uint64_t seed, struct options options);
-void world_step(struct world *world);
+void set_paused(struct node *node, bool paused);
+void set_cable(enum cable cable, bool cut);
+void set_cables(enum cable last, bool cut);
+void set_client_cable(struct node *node, bool out);
+void set_suspended(struct node *node, bool suspended);
+void cut_off(struct node *node);
+void witness_set_power(bool powered);
+void witness_set_cable(struct node *node, bool cut);
+void witness_lose_records(void);
+void break_disk(struct node *node);
+struct process force(struct node *node);
 
-/* drbd.c */
-void drbd_up(struct node *node);
-void drbd_down(struct node *node);
-void drbd_set_role(struct node *node, enum role role);
-void drbd_outdate(struct node *node);
-void drbd_peer_fenced(struct node *node, enum disk peer_disk);
-void drbd_resume_io(struct node *node);
-void drbd_connect(struct node *node, bool discard);
-void drbd_restart_resync(struct node *source);
-bool drbd_link_works(const struct node *node);
+/* fake_files.c */
+void files_lose_power(struct node *node);
+void files_unlock_all(struct node *node, struct process process);
+
+/* fake_drbd.c */
+bool drbd_link_works(void);
 bool drbd_writable(const struct node *node);
-bool drbd_write(struct node *node, int number);
-void drbd_step(struct world *world);
+void drbd_commit(void);
+void drbd_step(void);
 
-/* agents.c */
-enum outcome agent_run(struct node *node, enum action action);
-void hook_step(struct node *node);
-void hook_split_brain(struct node *node);
-void hook_before_resync(struct node *node, bool target);
-void chore_run(struct node *node, enum job job);
-
-/* witness.c. A call that gives OUTCOME_PENDING is repeated at the next step. */
+/* fake_network.c */
 bool witness_reachable(const struct node *node);
-void witness_set_power(struct world *world, bool powered);
-void witness_set_link(struct node *node, bool cut);
-void witness_lose_records(struct world *world);
-enum outcome witness_read(struct node *node, struct talk *talk);
-enum outcome witness_write(struct node *node, struct talk *talk, int owner);
-
-/* ownership.c. A claim and the tending are called at each step until their stage is idle again; the claim
- * then gives true. */
-void ownership_fall_behind(struct node *node);
-void ownership_catch_up(struct node *node);
-void ownership_begin_claim(struct node *node, bool defer);
-bool ownership_claim(struct node *node, struct fence_decision *decision);
-void ownership_tend(struct node *node);
 
 /* cluster.c */
-void corosync_step(struct world *world);
-void pacemaker_step(struct world *world);
+void corosync_step(void);
+void pacemaker_step(void);
 struct entry pacemaker_view(const struct node *node, enum side side);
+/* Runs an agent as Pacemaker would. `ended` may be NULL. */
+struct process agent_start(struct node *node, enum resource resource, const char *action,
+                           void (*ended)(const struct task *task, int status));
 
 /* daemon.c */
 void daemon_stop(struct node *node, int ms);
 void daemon_tell_replica(struct node *node);
-void daemon_tell_marks(struct node *node);
 void daemon_step(struct node *node);
 struct notice *journal_last(struct node *node, const char *subject);
 
 /* oracle.c */
-void oracle_fail(struct world *world, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void oracle_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* False once the run has failed, or has left what docs/safety.md assumes. */
+bool judging(void);
+bool serves(const struct node *node);
+bool muted(const struct node *node);
 void oracle_effect(struct node *node, const struct effect *effect);
-void oracle_step(struct world *world);
-void oracle_at_rest(struct world *world);
-void oracle_serves(struct node *node, const char *when);
-void oracle_at_end(struct world *world);
+void oracle_check(void);
+void oracle_step(void);
+void oracle_at_rest(void);
+void oracle_reports_frozen(struct node *node);
+void oracle_at_end(void);
 
-/* schedule.c. The result lasts until the next call. */
-const struct world *schedule_run(uint64_t seed, struct options options);
+/* schedule.c */
+void rest(void);
+void schedule_run(uint64_t seed, bool tracing);
+
+/* cases.c. The list ends with a NULL name. */
+struct test_case {
+    const char *name;
+    bool witness;
+    void (*run)(struct node *alpha, struct node *beta);
+};
+extern const struct test_case CASES[];
+void case_run(const struct test_case *test, bool tracing);
 
 #endif

@@ -1,0 +1,120 @@
+/* A process's environment and log, and the calls that have no bearing on safety, which do nothing here. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/spawn.h"
+#include "ha/replica/snapshots.h"
+#include "ha/service/config.h"
+#include "ha/service/connections.h"
+#include "ha/service/handoff.h"
+#include "ha/service/version_guard.h"
+#include "ha/service/volume_layout.h"
+#include "ha/service/warm_standby.h"
+#include "state/takeover_times.h"
+#include "system/broker/deadman.h"
+#include "system/drbd/control.h"
+#include "system/pacemaker/nudge.h"
+#include "system/storage/filesystem.h"
+#include "system/storage/holders.h"
+#include "system/storage/volume.h"
+#include "system/tls/crypto.h"
+#include "tests/sim/fakes.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+pid_t fake_getpid(void)
+{
+    return task_current()->process.pid;
+}
+
+uid_t fake_geteuid(void)
+{
+    return 0;
+}
+
+const char *fake_getenv(const char *name)
+{
+    static const char *const variables[][2] = {{"DRBD_RESOURCE", "mqha-QM1"},
+                                               {"OCF_RESKEY_qm", "QM1"},
+                                               {"OCF_RESKEY_addresses", "192.0.2.100@eth10"},
+                                               {"OCF_RESKEY_CRM_meta_interval", "10000"}};
+    for (size_t i = 0; i < COUNT(variables); i++)
+        if (text_is(name, variables[i][0]))
+            return variables[i][1];
+    return text_is(name, "OCF_RESKEY_CRM_meta_on_node") ? here()->name : NULL;
+}
+
+void fake_syslog(int priority, const char *format, ...)
+{
+    if (!world.tracing)
+        return;
+    char line[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    trace("%s", line);
+}
+
+/* The agents log all that they print. */
+int fake_fprintf(FILE *stream, const char *format, ...)
+{
+    return 0;
+}
+
+/* DRBD does not wait for the split-brain hook here, so that goes on as the child. What the other children do,
+ * such as announcing an address again, is left out. */
+pid_t spawn_detach(int keep)
+{
+    return text_is(task_current()->argument, "split-brain") ? 0 : 1;
+}
+
+/* clang-format off */
+int fake_rmdir(const char *path) { return 0; }
+void spawn_prepare_process(void) {}
+void spawn_raise_priority(void) {}
+void process_calm(struct process process) {}
+void nudge_controller(int wait_ms) {}
+void takeover_times_note(const struct qm *qm, enum step step) {}
+void takeover_times_note_at(const struct qm *qm, enum step step, int64_t when) {}
+struct steps takeover_times_load(const struct qm *qm) { return (struct steps){0}; }
+void crypto_derive(const char *key, const char *purpose, uint8_t *out, size_t size) { memset(out, 0, size); }
+struct text crypto_derive_hex(const char *key, const char *purpose, size_t bytes) { return (struct text){""}; }
+dev_t device_number(const char *path) { return 0; }
+struct text holders_describe(dev_t device) { return (struct text){"nobody"}; }
+bool file_directory_empty(const char *path) { return false; }
+bool volume_activate(const char *pool, const struct qm *qm, struct error *err) { return true; }
+bool volume_remove(const char *pool, const struct qm *qm, const char *name, struct error *err) { return true; }
+bool volume_layout_check(const struct qm *qm, struct error *err) { return true; }
+struct text volume_layout_data(const struct qm *qm) { return (struct text){""}; }
+json_t *config_applied(const struct qm *qm, struct error *err) { return json_true(); }
+bool config_offer(const struct qm *qm, json_t *setup, struct error *err) { return true; }
+bool config_on_offer(const struct qm *qm) { return false; }
+bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err) { return true; }
+void handoff_give(const struct plan *plan, json_t *setup, bool on_trial) {}
+bool handoff_withdraw(const struct qm *qm, struct error *err) { return true; }
+void version_guard_note(const struct qm *qm, const struct installation *installation) {}
+void version_guard_note_later(const struct qm *qm, const struct installation *installation) {}
+void warm_standby_tend(const struct qm *qm, const char *node, bool secondary) {}
+bool warm_standby_release(const struct plan *plan) { return false; }
+bool warm_standby_stop(const struct qm *qm, struct error *err) { return true; }
+json_t *connections_load(const struct qm *qm) { return NULL; }
+void connections_reset(const json_t *connections) {}
+
+/* The linked code can call these, but no schedule or case makes it. */
+bool filesystem_sync(const char *directory, struct error *err) { abort(); }
+bool process_kill(struct process process) { abort(); }
+bool deadman_tie(const char *path, struct error *err) { abort(); }
+bool launch_exec_early(const struct launch *launch, struct error *err) { abort(); }
+json_t *config_take_offer(const struct qm *qm) { abort(); }
+bool config_commit(const struct qm *qm, json_t *setup, struct error *err) { abort(); }
+bool drbd_invalidate(struct drbd_resource res, struct error *err) { abort(); }
+bool drbd_resend_marked(struct drbd_resource res, struct error *err) { abort(); }
+bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err) { abort(); }
+bool snapshot_check_room(const struct qm *qm, const char *name, struct error *err) { abort(); }
+bool snapshot_take(const struct qm *qm, const char *name, struct error *err) { abort(); }
+json_t *snapshots_list(const struct qm *qm, struct error *err) { abort(); }
+json_t *snapshot_list_files(const struct qm *qm, struct error *err) { abort(); }
+/* clang-format on */
