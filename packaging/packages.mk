@@ -6,8 +6,8 @@ RELEASE = 1
 DIST = mqha-$(VERSION)
 TARBALL = $(BUILD)/$(DIST).tar.gz
 # Taken from the working tree as it is, so that git is not needed.
-DISTRIBUTED = .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md agent docs kmod-hooks packaging \
-	resource-agents setup.cfg tests
+DISTRIBUTED = .ci .clang-format .clang-tidy .gitignore CHANGELOG.md LICENSE Makefile README.md agent docs kmod-hooks \
+	packaging resource-agents setup.cfg tests
 SOURCE_DATE_EPOCH ?= $(shell [ -e .git ] && git log -1 --format=%ct 2>/dev/null || stat -c %Y Makefile)
 
 ON_DEBIAN = $(wildcard /etc/debian_version)

@@ -274,7 +274,7 @@ fi
 
 %files common -f mqha-common.files
 %license LICENSE
-%doc README.md docs
+%doc README.md CHANGELOG.md docs
 %dir %{_sysconfdir}/%{name}
 %dir %{_sysconfdir}/%{name}/profiles
 %dir %{_sharedstatedir}/%{name}
