@@ -12,7 +12,7 @@ from measure import judge, progress, save, spread, table, wait_new_broker
 COUNTS = (1, 10, 32)
 IDLE_SECONDS = 30
 DAEMONS = "corosync pacemaker-based pacemaker-controld pacemaker-execd pacemaker-schedulerd " \
-          "pacemaker-fenced mqhad mqha-cibwatch mqha-clientwatch"
+          "pacemaker-fenced mqhad mqha-cibwatch mqha-worker"
 
 
 def address(number):
@@ -31,10 +31,13 @@ def settle(pair, primary):
 
 
 def processor_seconds(node):
-    """So far, of each daemon itself."""
+    """So far, of each daemon itself. The processes of mqha-worker are added up."""
     stats = [line.split() for line in node.run(f"cat $(printf '/proc/%s/stat ' $(pidof {DAEMONS}))").stdout
              .splitlines()]
-    return Counter({stat[1].strip("()"): (int(stat[13]) + int(stat[14])) / 100 for stat in stats})
+    seconds = Counter()
+    for stat in stats:
+        seconds[stat[1].strip("()")] += (int(stat[13]) + int(stat[14])) / 100
+    return seconds
 
 
 def power_cut(primary, standby, count):

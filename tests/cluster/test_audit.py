@@ -27,7 +27,8 @@ def table(program: str) -> dict[str, bool]:
 
 
 def audit_list(name: str) -> set[str]:
-    [listed] = re.findall(rf"{name}\[\] = \{{(.*?)\}}", (ROOT / "agent/programs/cli/audit.c").read_text(), re.S)
+    source = (ROOT / "agent/programs/cli/audit.c").read_text()
+    [listed] = re.findall(rf"{name}\[\] = \{{(.*?)\}}", source, re.S)
     return set(re.findall(r'"(.+?)"', listed))
 
 
@@ -43,7 +44,8 @@ def test_only_documented_reports_escape_the_audit() -> None:
 
 @pytest.mark.core
 def test_no_native_command_takes_a_secret_as_an_argument() -> None:
-    source = "".join((ROOT / "agent/programs/cli" / name).read_text() for name in ("main_mqha.c", "parameters.h"))
+    cli = ROOT / "agent/programs/cli"
+    source = "".join((cli / name).read_text() for name in ("main_mqha.c", "parameters.h"))
     parameters = re.findall(r'\{(OPT_\w+),\s*(NULL|"[^"]+"),\s*"([^"]+)"', source)
     carriers = [each for each in parameters if re.search(SECRET_WORDS, " ".join(each), re.I)]
     assert carriers and [each for each in carriers if each[2] != "FILE"] == []
