@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "state/definitions.h"
-#include "state/paths.h"
 
 const char *ocf_parameter(const char *name)
 {

@@ -4,6 +4,7 @@
 #define MQHA_BASE_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* The values are the commands' exit codes. */
 enum fault {
@@ -30,6 +31,8 @@ void error_set_errno(struct error *err, const char *format, ...) __attribute__((
 
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_ERRNO(...) (error_set_errno(__VA_ARGS__), false)
+#define FAIL_NULL(...) (error_set(__VA_ARGS__), NULL)
+#define FAIL_ERRNO_NULL(...) (error_set_errno(__VA_ARGS__), NULL)
 
 /* Returns its argument; ends the program if an allocation failed. */
 void *must(void *allocated) __attribute__((returns_nonnull));

@@ -61,8 +61,7 @@ static char *next_line(char *buffer, int size, void *stream)
         problem = "the line is longer than " QUOTED(INI_LINE_MAX) " characters";
     if (problem != NULL) {
         reading->failed_line = reading->line;
-        error_set(&reading->why, FAULT_USAGE, "%s", problem);
-        return NULL;
+        return FAIL_NULL(&reading->why, FAULT_USAGE, "%s", problem);
     }
     if (reading->section != NULL && line[0] == '[' && text_ends(line, "]") &&
         !reading->section(reading->context, text_of("%.*s", (int)strlen(line) - 2, line + 1).s, reading->line,

@@ -63,10 +63,8 @@ json_t *json_read_file(const char *path, struct error *err)
         return NULL;
     json_error_t problem;
     json_auto_t *object = json_loads(text, 0, &problem);
-    if (object == NULL) {
-        error_set(err, FAULT_FAILED, "%s is damaged at line %d", path, problem.line);
-        return NULL;
-    }
+    if (object == NULL)
+        return FAIL_NULL(err, FAULT_FAILED, "%s is damaged at line %d", path, problem.line);
     return json_check_format(object, path, err) ? json_incref(object) : NULL;
 }
 

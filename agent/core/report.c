@@ -406,9 +406,7 @@ struct pair_report *report_from_json(const json_t *json)
 {
     struct pair_report *report = report_new();
     decode_object(PAIR, json, report);
-    size_t index;
-    json_t *finding;
-    json_array_foreach (json_object_get(json, "findings"), index, finding) {
+    FOR_EACH_ITEM (json_object_get(json, "findings"), index, finding) {
         bool error = value_of(LEVEL, json_object_get(finding, "severity")) == LEVEL_ERROR;
         report_add_finding(report, finding, error ? LEVEL_ERROR : LEVEL_WARNING);
     }

@@ -124,9 +124,7 @@ json_t *board_members(const char *directory, struct error *err)
 bool board_survey(const char *directory, struct lease_look *look, struct error *err)
 {
     json_auto_t *members = board_members(directory, err);
-    const char *name;
-    json_t *member;
-    json_object_foreach (members, name, member) {
+    FOR_EACH_MEMBER (members, name, member) {
         int64_t epoch = number(member, "epoch", COUNTER_MAX);
         int deadline_ms = (int)number(member, "deadline_ms", CONTEND_DEADLINE_MAX_MS);
         if (epoch > look->highest_epoch)

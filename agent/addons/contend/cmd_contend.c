@@ -68,9 +68,7 @@ static bool check_directory(const char *directory, struct error *err)
     trust_check_mount(directory, findings);
     if (!trust_verdict(findings, err))
         return false;
-    size_t index;
-    json_t *finding;
-    json_array_foreach (findings, index, finding)
+    FOR_EACH_ITEM (findings, index, finding)
         if (text_is(json_text(finding, "severity"), "warning"))
             warn("%s: %s", directory, json_text(finding, "text"));
     trust_check_use(directory, findings);

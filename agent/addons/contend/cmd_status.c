@@ -10,8 +10,6 @@
 
 static void print_summary(const json_t *summary)
 {
-    size_t index;
-    json_t *each;
     say("QM(%s)  Status(%s)", json_text(summary, "name"), json_text(summary, "state"));
     say_field("Broker:", "%s, port %d", json_text(summary, "broker"), (int)json_int(summary, "port"));
     say_field("Directory:", "%s, %d%% full", json_text(summary, "directory"),
@@ -29,10 +27,10 @@ static void print_summary(const json_t *summary)
                   contender_seconds(json_int(summary, "deadline_ms")).s);
     if (json_array_size(json_object_get(summary, "standbys")) == 0)
         say_field("Standby:", "None");
-    json_array_foreach (json_object_get(summary, "contenders"), index, each)
+    FOR_EACH_ITEM (json_object_get(summary, "contenders"), index, each)
         if (!text_is(json_text(each, "role"), "Primary"))
             say_field(text_of("%s:", json_text(each, "role")).s, "%s", json_text(each, "node"));
-    json_array_foreach (json_object_get(summary, "addresses"), index, each)
+    FOR_EACH_ITEM (json_object_get(summary, "addresses"), index, each)
         say_field("Floating address:", "%s", json_string_value(each));
     const json_t *dns = json_object_get(summary, "dns");
     if (json_is_object(dns))
@@ -76,9 +74,7 @@ static bool check(const struct options *options, struct error *err)
         json_auto_t *shown = must(json_pack("{sb sO}", "trusted", trusted, "findings", findings));
         return say_json(shown) && trusted;
     }
-    size_t index;
-    json_t *finding;
-    json_array_foreach (findings, index, finding)
+    FOR_EACH_ITEM (findings, index, finding)
         say("%-8s %-9s %s", json_text(finding, "severity"), json_text(finding, "check"),
             json_text(finding, "text"));
     return trusted;
@@ -98,9 +94,7 @@ static bool show_uri(const struct options *options, struct error *err)
     json_auto_t *summary = summary_take(&contender, false, err);
     json_auto_t *hosts = must(json_array());
     json_auto_t *listed = must(json_object());
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(summary, "contenders"), index, each) {
+    FOR_EACH_ITEM (json_object_get(summary, "contenders"), index, each) {
         const char *host = json_text(each, "host");
         if (name_is_plain(host) && !json_flag(listed, host))
             json_array_append_new(hosts, json_string(host));

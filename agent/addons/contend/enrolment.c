@@ -102,9 +102,10 @@ static bool fill(struct contender *contender, const struct profile *profile, jso
     struct qm *qm = &contender->qm;
     struct statvfs room;
     if (rmdir(volume_layout_data(qm).s) != 0 && errno != ENOENT)
-        return FAIL(err, FAULT_REFUSED,
-                    "%s has data but no definition.json; restore that, or move the data away and --adopt it",
-                    contender->directory.s);
+        return FAIL(
+            err, FAULT_REFUSED,
+            "%s has data but no definition.json; restore that, or move the data elsewhere and --adopt it",
+            contender->directory.s);
     TEXT_COPY(qm->uid, crypto_random_hex(8).s);
     qm->size_mb =
         statvfs(contender->directory.s, &room) == 0 ? (int64_t)(room.f_bavail * room.f_frsize >> 20) : 0;

@@ -244,9 +244,7 @@ static bool open_journal(struct guard *guard, struct error *err)
     if (!file_make_directories(directory.s, err) ||
         (guard->journal = journal_open(directory.s, JOURNAL_FILE_BYTES, err)) == NULL)
         return false;
-    const char *subject;
-    json_t *record;
-    json_object_foreach (journal_latest(guard->journal), subject, record)
+    FOR_EACH_MEMBER (journal_latest(guard->journal), subject, record)
         last_notice_record(&guard->last_notices, catalogue_find(json_text(record, "id")), subject,
                            json_text(record, "text"));
     return true;

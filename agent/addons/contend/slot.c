@@ -63,10 +63,8 @@ json_t *slot_read(const char *path, struct error *err)
     for (int tries = 0; tries < READ_TRIES; tries++) {
         alignas(SLOT_SIZE_MAX) char bytes[SLOT_SIZE_MAX];
         ssize_t got = fd >= 0 ? pread(fd, bytes, sizeof bytes, 0) : -1;
-        if (got < 0) {
-            error_set_errno(err, "cannot read %s", path);
-            return NULL;
-        }
+        if (got < 0)
+            return FAIL_ERRNO_NULL(err, "cannot read %s", path);
         json_auto_t *object = json_loadb(bytes, (size_t)got, JSON_DISABLE_EOF_CHECK, NULL);
         if (json_int(object, "format") > 0)
             return json_check_format(object, path, err) ? json_incref(object) : NULL;

@@ -16,9 +16,7 @@ static struct age age_seen_here(json_t *members, const struct lease_record *reco
 {
     struct age age = {0};
     struct text boot = boottime_id();
-    const char *name;
-    json_t *member;
-    json_object_foreach (members, name, member) {
+    FOR_EACH_MEMBER (members, name, member) {
         const json_t *seen = json_object_get(member, "seen");
         int64_t ms = boottime_now() - (json_int(seen, "at") > 0 ? json_int(seen, "at") : 0);
         if (text_is(json_text(member, "boot"), boot.s) && json_int(seen, "epoch") == record->epoch &&
@@ -53,9 +51,7 @@ static json_t *describe(const struct contender *contender, const struct lease_re
     json_t *standbys = must(json_array());
     json_t *all = must(json_array());
     json_t *service = NULL;
-    const char *name;
-    json_t *member;
-    json_object_foreach (members, name, member) {
+    FOR_EACH_MEMBER (members, name, member) {
         const char *role = role_of(directory, name, member, record);
         if (text_is(role, "Primary") && text_is(name, record->owner))
             service = json_object_get(member, "service");

@@ -184,9 +184,7 @@ void trust_check_others(const char *directory, json_t *findings)
     const char *first = NULL;
     bool failed = false;
     int64_t began = clock_now();
-    const char *name;
-    json_t *member;
-    json_object_foreach (members, name, member) {
+    FOR_EACH_MEMBER (members, name, member) {
         struct text path = board_member_path(directory, name);
         const json_t *other = first != NULL ? json_object_get(members, first) : NULL;
         if (other != NULL && json_int(member, "broker_uid") != json_int(other, "broker_uid"))
@@ -224,9 +222,7 @@ void trust_check_others(const char *directory, json_t *findings)
 
 bool trust_verdict(const json_t *findings, struct error *err)
 {
-    size_t index;
-    json_t *finding;
-    json_array_foreach (findings, index, finding)
+    FOR_EACH_ITEM (findings, index, finding)
         if (text_is(json_text(finding, "severity"), "error"))
             return FAIL(err, FAULT_REFUSED, "the directory cannot be trusted: %s",
                         json_text(finding, "text"));

@@ -10,13 +10,12 @@
 static json_t *settled_setup(const struct qm *qm, struct error *err)
 {
     json_auto_t *promise = handoff_promise(qm);
-    if (service_state(qm, NULL) != SERVICE_SERVING || json_flag(promise, "tls")) {
-        error_set(err, FAULT_REFUSED, "%s %s", qm->name,
-                  json_flag(promise, "tls")
-                      ? "takes only TLS, which needs trust stores; write its network connectors yourself"
-                      : "is not serving now; try again when it is");
-        return NULL;
-    }
+    if (service_state(qm, NULL) != SERVICE_SERVING || json_flag(promise, "tls"))
+        return FAIL_NULL(
+            err, FAULT_REFUSED, "%s %s", qm->name,
+            json_flag(promise, "tls")
+                ? "takes only TLS, which needs trust stores; write its network connectors yourself"
+                : "is not serving now; try again when it is");
     json_auto_t *edited = volume_layout_check(qm, err) ? config_edited(qm, err) : NULL;
     json_auto_t *applied = edited != NULL ? config_applied(qm, err) : NULL;
     if (applied != NULL && json_equal(edited, applied))

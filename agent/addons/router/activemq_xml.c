@@ -105,9 +105,7 @@ static bool join(xmlNode *broker, json_t *others, const char *password, struct e
     if (xml_get(broker, "brokerId") == NULL)
         xml_set(broker, "brokerId", "${id}");
     allow_return(broker);
-    const char *name;
-    json_t *address;
-    json_object_foreach (others, name, address)
+    FOR_EACH_MEMBER (others, name, address)
         insert(part(broker, "networkConnectors"), "networkConnector",
                ARGV("name", text_of(CONNECTOR_PREFIX "%s", name).s, "uri",
                     text_of(CONNECTOR_URI, json_string_value(address)).s, "userName", MESH_USER, "password",
@@ -123,11 +121,9 @@ char *activemq_xml_config_edit(const char *config, json_t *others, const char *p
 {
     AUTO_XML xmlDoc *document = parse(config);
     xmlNode *broker = broker_in(document);
-    if (broker == NULL) {
-        error_set(err, FAULT_REFUSED,
-                  "its configuration is not XML with a <broker>, so it is not ActiveMQ's");
-        return NULL;
-    }
+    if (broker == NULL)
+        return FAIL_NULL(err, FAULT_REFUSED,
+                         "its configuration is not XML with a <broker>, so it is not ActiveMQ's");
     leave(broker);
     if (json_object_size(others) > 0 && !join(broker, others, password, err))
         return NULL;

@@ -50,18 +50,15 @@ static json_t *describe_steps(const struct routing *rules, const struct workload
 static void print_explanation(json_t *shown, int candidates, int64_t puts)
 {
     say("Channels that lead to %s: %d", json_text(shown, "queue"), candidates);
-    size_t index, each;
-    json_t *step, *removed, *count;
-    json_array_foreach (json_object_get(shown, "steps"), index, step) {
+    FOR_EACH_ITEM (json_object_get(shown, "steps"), index, step) {
         struct text label = text_of("Step %d, %s:", (int)json_int(step, "step"), json_text(step, "name"));
         if (json_array_size(json_object_get(step, "removed")) == 0)
             say_field(label.s, "keeps all");
-        json_array_foreach (json_object_get(step, "removed"), each, removed)
+        FOR_EACH_ITEM (json_object_get(step, "removed"), each, removed)
             say_field(each == 0 ? label.s : "", "removes %s: %s", json_text(removed, "channel"),
                       json_text(removed, "reason"));
     }
-    const char *name;
-    json_object_foreach (json_object_get(shown, "counts"), name, count)
+    FOR_EACH_MEMBER (json_object_get(shown, "counts"), name, count)
         say_field(text_of("Puts to %s:", name).s, "%lld (%.1f%%)", (long long)json_integer_value(count),
                   100.0 * (double)json_integer_value(count) / (double)puts);
 }

@@ -11,7 +11,6 @@
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "system/broker/profile.h"
-#include "system/net/address.h"
 
 #define POLL_MS 250
 #define DRAIN_WAIT_S 60
@@ -251,9 +250,7 @@ static int connections_to(const struct group *group, const char *router, const c
 {
     json_auto_t *survey = router_survey(group, router);
     int count = json_is_null(json_object_get(survey, "running")) ? -1 : 0;
-    size_t index;
-    json_t *channel;
-    json_array_foreach (json_object_get(survey, "channels"), index, channel)
+    FOR_EACH_ITEM (json_object_get(survey, "channels"), index, channel)
         count += text_is(json_text(channel, "qmgr"), qm) ? (int)json_int(channel, "connections") : 0;
     return count;
 }

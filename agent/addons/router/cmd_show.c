@@ -29,9 +29,9 @@ const struct router_definition *routers_find(const struct routers *routers, cons
     for (int i = 0; i < routers->count; i++)
         if (text_is(routers->each[i].name, name))
             return &routers->each[i];
-    error_set(err, FAULT_NOT_FOUND, "the pair has no router %s; 'mqha route status' shows those it has",
-              text_printable(name).s);
-    return NULL;
+    return FAIL_NULL(err, FAULT_NOT_FOUND,
+                     "the pair has no router %s; 'mqha route status' shows those it has",
+                     text_printable(name).s);
 }
 
 static void take_reply(json_t *survey, const char *node, const json_t *reply)
@@ -91,9 +91,7 @@ static void print_router(json_t *survey)
               json_text(survey, "node"));
     if (json_object_get(survey, "also_on") != NULL)
         say_field("Also running on:", "%s", json_text(survey, "also_on"));
-    const char *node;
-    json_t *each;
-    json_object_foreach (json_object_get(survey, "failures"), node, each)
+    FOR_EACH_MEMBER (json_object_get(survey, "failures"), node, each)
         say_field(text_of("Last start on %s:", node).s, "%s", json_string_value(each));
     if (!running)
         return;
@@ -103,8 +101,7 @@ static void print_router(json_t *survey)
         say_field("New rules refused:", "%s", json_text(survey, "rules_refused"));
     if (json_object_get(survey, "problem") != NULL)
         say_field("Problem:", "%s", json_text(survey, "problem"));
-    size_t index;
-    json_array_foreach (json_object_get(survey, "channels"), index, each)
+    FOR_EACH_ITEM (json_object_get(survey, "channels"), index, each)
         print_channel(each, json_text(survey, "mode"));
 }
 

@@ -61,10 +61,8 @@ struct ipvs_server *ipvs_ensure_service(const struct place *service, int *count,
     const struct ip_vs_service_user wanted = service_of(service);
     struct ip_vs_service_entry entry = {
         .protocol = wanted.protocol, .addr = wanted.addr, .port = wanted.port};
-    if (!ask(IP_VS_SO_GET_SERVICE, &entry, sizeof entry) && !tell(IP_VS_SO_SET_ADD, &wanted, sizeof wanted)) {
-        error_set_errno(err, "cannot add %s to IPVS", place_text(service).s);
-        return NULL;
-    }
+    if (!ask(IP_VS_SO_GET_SERVICE, &entry, sizeof entry) && !tell(IP_VS_SO_SET_ADD, &wanted, sizeof wanted))
+        return FAIL_ERRNO_NULL(err, "cannot add %s to IPVS", place_text(service).s);
     size_t size = sizeof(struct ip_vs_get_dests) + entry.num_dests * sizeof(struct ip_vs_dest_entry);
     struct ip_vs_get_dests *table = must(calloc(1, size));
     *table = (struct ip_vs_get_dests){

@@ -107,14 +107,12 @@ bool exposition_merge(json_t *exposition, const char *text)
     for (char *line = strtok_r(copy, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest))
         if (!read_line(families, text_trim(line)))
             return false;
-    const char *name;
-    json_t *family;
-    json_object_foreach (families, name, family) {
+    FOR_EACH_MEMBER (families, name, family) {
         const json_t *known = json_object_get(exposition, name);
         if (known != NULL && !text_is(json_text(known, "TYPE"), json_text(family, "TYPE")))
             return false;
     }
-    json_object_foreach (families, name, family) {
+    FOR_EACH_MEMBER (families, name, family) {
         json_t *known = family_of(exposition, name);
         json_object_update_missing(known, family);
         json_object_update_missing(json_object_get(known, "series"), json_object_get(family, "series"));
@@ -127,14 +125,12 @@ json_t *exposition_text(json_t *exposition)
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = must(open_memstream(&text, &size));
-    const char *name, *series;
-    json_t *family, *value;
-    json_object_foreach (exposition, name, family) {
+    FOR_EACH_MEMBER (exposition, name, family) {
         if (json_object_get(family, "HELP") != NULL)
             fprintf(out, "# HELP %s %s\n", name, json_text(family, "HELP"));
         if (json_object_get(family, "TYPE") != NULL)
             fprintf(out, "# TYPE %s %s\n", name, json_text(family, "TYPE"));
-        json_object_foreach (json_object_get(family, "series"), series, value)
+        FOR_EACH_MEMBER (json_object_get(family, "series"), series, value)
             fprintf(out, "%s %s\n", series, json_string_value(value));
     }
     fclose(out);

@@ -16,10 +16,8 @@ static struct http *start(struct routes *routes, struct error *err)
     struct site site;
     if (!settings_read(SETTINGS_FILE, &settings, err))
         return NULL;
-    if (!listen_parse(settings.web_listen.s, settings.web_hosts.s, &site, err)) {
-        error_set(err, err->kind, SETTINGS_FILE ": %s", err->text);
-        return NULL;
-    }
+    if (!listen_parse(settings.web_listen.s, settings.web_hosts.s, &site, err))
+        return FAIL_NULL(err, err->kind, SETTINGS_FILE ": %s", err->text);
     return http_open(&site, routes_answer, routes, err);
 }
 

@@ -139,9 +139,7 @@ json_t *metrics_text(const struct health *health, json_t *counts, const char *di
     }
     for (int i = 0; i < health->qm_count; i++)
         add_qm(all, &health->qms[i]);
-    const char *name;
-    json_t *count;
-    json_object_foreach (counts, name, count)
+    FOR_EACH_MEMBER (counts, name, count)
         exposition_add(all, "mqha_notices_total", "The number of a journal's last notice.",
                        LABELS("journal", name), json_number_value(count));
 

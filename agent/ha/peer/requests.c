@@ -34,7 +34,6 @@ json_t *requests_dispatch(const struct request_handler *const *tables, const jso
         for (const struct request_handler *handler = *tables; handler->name != NULL; handler++)
             if (text_is(handler->name, name))
                 return run(handler, request, err);
-    error_set(err, FAULT_FAILED, "its mqha does not know the request '%s'; upgrade it",
-              text_printable(name).s);
-    return NULL;
+    return FAIL_NULL(err, FAULT_FAILED, "its mqha does not know the request '%s'; upgrade it",
+                     text_printable(name).s);
 }

@@ -32,9 +32,7 @@ static json_t *summarize(const char *node, json_t *description, const char *prob
         return side;
     }
     int64_t newest = 0;
-    const char *path;
-    json_t *file;
-    json_object_foreach (json_object_get(description, "files"), path, file)
+    FOR_EACH_MEMBER (json_object_get(description, "files"), path, file)
         newest = file_fact(file, FILE_CHANGED) > newest ? file_fact(file, FILE_CHANGED) : newest;
     json_put_text(side, "role", json_text(description, "role"));
     json_put_text(side, "disk", json_text(description, "disk"));
@@ -61,9 +59,7 @@ static json_t *differences(json_t *files[2])
         return json_null();
     json_t *list = must(json_array());
     for (int side = SELF; side <= PEER; side++) {
-        const char *path;
-        json_t *file;
-        json_object_foreach (files[side], path, file) {
+        FOR_EACH_MEMBER (files[side], path, file) {
             json_t *here = json_object_get(files[SELF], path);
             json_t *there = json_object_get(files[PEER], path);
             if (side == SELF ? !json_equal(file, there) : here == NULL)

@@ -11,20 +11,15 @@ static json_t *gather(struct session *session, const char *only, struct error *e
     struct qm named;
     if ((only != NULL && !definition_find(only, &named, err)) || !session_open(session, err))
         return NULL;
-    struct definitions all;
-    definitions_load(&all);
     json_auto_t *snapshots = must(json_array());
-    for (int i = 0; i < all.count; i++) {
-        const struct qm *qm = &all.qms[i];
+    FOR_EACH_DEFINITION (qm) {
         bool wanted = qm->phase == PHASE_READY && (only == NULL || text_is(qm->name, only));
         for (int side = SELF; wanted && side <= (qm->replicated && session->peer != NULL ? PEER : SELF);
              side++) {
             json_auto_t *reply = session_ask(session, side, REQUEST_SNAPSHOTS, qm, NULL, err);
             if (reply == NULL)
                 return NULL;
-            size_t index;
-            json_t *snapshot;
-            json_array_foreach (json_object_get(reply, "snapshots"), index, snapshot) {
+            FOR_EACH_ITEM (json_object_get(reply, "snapshots"), index, snapshot) {
                 json_put_text(snapshot, "node", session_name(session, side));
                 json_put_flag(snapshot, "local", side == SELF);
                 json_array_append(snapshots, snapshot);
@@ -56,9 +51,7 @@ bool op_list_snapshots(const struct options *options, struct error *err)
 static bool find_local(struct session *session, const char *name, struct qm *qm, struct error *err)
 {
     json_auto_t *snapshots = gather(session, NULL, err);
-    size_t index;
-    json_t *snapshot;
-    json_array_foreach (snapshots, index, snapshot) {
+    FOR_EACH_ITEM (snapshots, index, snapshot) {
         if (!text_is(json_text(snapshot, "name"), name))
             continue;
         if (!json_flag(snapshot, "local"))

@@ -129,11 +129,8 @@ bool op_verify(const struct options *options, struct error *err)
         warn("%s", err->text);
     if (scheduled && settings.auto_repair)
         chosen.value[OPT_REPAIR] = chosen.value[OPT_YES] = "";
-    struct definitions all;
-    definitions_load(&all);
     int failed = 0;
-    for (int i = 0; i < all.count; i++) {
-        const struct qm *qm = &all.qms[i];
+    FOR_EACH_DEFINITION (qm) {
         if (qm->replicated && (!scheduled || due_here(qm)) && !verify(qm, &chosen, err)) {
             warn("%s", err->text);
             failed++;

@@ -124,9 +124,7 @@ bool resync_snapshot_check(const struct qm *qm, struct error *err)
     if (mark_get(qm, MARK_RESTORED) != 0)
         return true; /* an earlier command got that far */
     json_auto_t *volumes = volumes_list(definition_pool(qm).s, qm, err);
-    size_t index;
-    json_t *volume;
-    json_array_foreach (volumes, index, volume)
+    FOR_EACH_ITEM (volumes, index, volume)
         if (text_is(json_text(volume, "name"), snapshot_fallback_name(qm).s) &&
             mark_get(qm, MARK_FALLBACK) > 0)
             return json_flag(volume, "valid") ||

@@ -67,9 +67,7 @@ json_t *snapshots_list(const struct qm *qm, struct error *err)
     if (volumes == NULL)
         return NULL;
     json_t *snapshots = must(json_array());
-    size_t index;
-    json_t *volume;
-    json_array_foreach (volumes, index, volume) {
+    FOR_EACH_ITEM (volumes, index, volume) {
         const char *name = json_text(volume, "name");
         if (!json_flag(volume, "snapshot") || text_ends(name, GLANCE_SUFFIX) ||
             text_is(name, snapshot_fallback_name(qm).s) || text_is(name, snapshot_backup_name(qm).s))
@@ -110,9 +108,7 @@ bool snapshot_drop(const struct qm *qm, const char *name, struct error *err)
 bool snapshots_unmount_all(const struct qm *qm, struct error *err)
 {
     json_auto_t *volumes = volumes_list(definition_pool(qm).s, qm, err);
-    size_t index;
-    json_t *volume;
-    json_array_foreach (volumes, index, volume)
+    FOR_EACH_ITEM (volumes, index, volume)
         if (json_flag(volume, "snapshot") && !snapshot_unmount(qm, json_text(volume, "name"), err))
             return false;
     return volumes != NULL;

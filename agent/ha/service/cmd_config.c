@@ -54,9 +54,7 @@ void broker_print_promise(const json_t *promise)
     if (json_int(promise, "loss_window_seconds") > 0)
         say_field("Loss window:", "A power cut can lose the last %lld s, and the time that a save takes",
                   (long long)json_int(promise, "loss_window_seconds"));
-    size_t index;
-    json_t *warning;
-    json_array_foreach (json_object_get(promise, "warnings"), index, warning)
+    FOR_EACH_ITEM (json_object_get(promise, "warnings"), index, warning)
         say_field("Durability warning:", "%s", json_string_value(warning));
 }
 
@@ -76,9 +74,7 @@ static json_t *differences(json_t *one, json_t *other)
     json_auto_t *all = must(json_copy(one));
     json_object_update(all, other);
     json_t *names = must(json_array());
-    const char *name;
-    json_t *unused;
-    json_object_foreach (all, name, unused)
+    FOR_EACH_MEMBER (all, name, unused)
         if (!json_equal(json_object_get(one, name), json_object_get(other, name)))
             json_array_append_new(names, json_string(name));
     return names;
@@ -102,9 +98,7 @@ bool broker_setup_show(const struct options *options, const struct qm *qm, const
         return say_json(shown);
     say_field("Broker's own settings:", "%s/%s", directory.s, profile.config_name);
     say_field("How the broker is run:", "%s/" RUN_SETTINGS_NAME, directory.s);
-    size_t index;
-    json_t *name;
-    json_array_foreach (json_object_get(shown, "not_applied"), index, name)
+    FOR_EACH_ITEM (json_object_get(shown, "not_applied"), index, name)
         say_field("Changed, and not applied:", "%s", json_string_value(name));
     say("Edit these, put certificates beside them, and run 'mqha %s'.", apply);
     return true;

@@ -82,9 +82,7 @@ bool op_check_profiles(const struct options *options, struct error *err)
     json_auto_t *entries =
         given == NULL ? describe_all()
                       : must(json_pack("[o]", describe(installed.s[0] != '\0' ? installed.s : given)));
-    size_t index;
-    json_t *entry;
-    json_array_foreach (entries, index, entry) {
+    FOR_EACH_ITEM (entries, index, entry) {
         if (!json_flag(entry, "valid"))
             return FAIL(err, FAULT_USAGE, "%s", json_text(entry, "problem"));
         say("%s is valid%s%s.", json_text(entry, "file"), json_flag(entry, "installed") ? "" : ", but here ",

@@ -38,9 +38,7 @@ bool say_uris(const struct options *options, const struct profile *profile, json
                                         uri_list(profile, hosts, port, tls)));
     if (GIVEN(options, OPT_JSON))
         return say_json(shown);
-    size_t index;
-    json_t *uri;
-    json_array_foreach (json_object_get(shown, "uris"), index, uri)
+    FOR_EACH_ITEM (json_object_get(shown, "uris"), index, uri)
         say("%s", json_string_value(uri));
     return true;
 }

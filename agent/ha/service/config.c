@@ -26,10 +26,8 @@ static bool save(const char *path, json_t *setup, struct error *err)
 static json_t *load(const char *path, struct error *err)
 {
     json_auto_t *object = json_read_file(path, err);
-    if (object != NULL && !json_is_object(json_object_get(object, "files"))) {
-        error_set(err, FAULT_FAILED, "%s is damaged; 'mqha apply' writes it afresh", path);
-        return NULL;
-    }
+    if (object != NULL && !json_is_object(json_object_get(object, "files")))
+        return FAIL_NULL(err, FAULT_FAILED, "%s is damaged; 'mqha apply' writes it afresh", path);
     return json_incref(json_object_get(object, "files"));
 }
 

@@ -92,9 +92,9 @@ struct link *witness_open(const struct group *group, const struct witness *witne
         if (why.kind != FAULT_DENIED)
             return handshake_failed(witness->name, &why, err);
     }
-    error_set(err, FAULT_DENIED, "%s does not know this pair; run 'mqha witness remove', then add it again",
-              witness->name);
-    return NULL;
+    return FAIL_NULL(err, FAULT_DENIED,
+                     "%s does not know this pair; run 'mqha witness remove', then add it again",
+                     witness->name);
 }
 
 struct link *witness_open_own(const struct group *group, struct error *err)

@@ -97,9 +97,7 @@ static json_t *describe(const struct records_pair *pair)
     for (int node = 1; node <= 2; node++) {
         int64_t quiet = witness_quiet_ms(HEARD_DIR, pair->id, node);
         int owned = 0;
-        const char *uid;
-        json_t *record;
-        json_object_foreach (records, uid, record)
+        FOR_EACH_MEMBER (records, uid, record)
             owned += records_find(records, uid).owner == node;
         json_array_append_new(nodes,
                               json_pack("{ss sb si}", "name", pair->nodes[node - 1], "heard",
@@ -112,9 +110,7 @@ static json_t *describe(const struct records_pair *pair)
 static void print_pair(const json_t *pair)
 {
     say("Pair %s, records: %d", json_text(pair, "id"), (int)json_int(pair, "records"));
-    size_t index;
-    json_t *node;
-    json_array_foreach (json_object_get(pair, "nodes"), index, node)
+    FOR_EACH_ITEM (json_object_get(pair, "nodes"), index, node)
         say("  %s: %s, sole owner of %d", json_text(node, "name"),
             json_flag(node, "heard") ? "heard" : "unreachable", (int)json_int(node, "sole_owner_of"));
 }

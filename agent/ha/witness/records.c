@@ -1,7 +1,6 @@
 #include "ha/witness/records.h"
 
 #include <glob.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -79,9 +78,7 @@ bool records_remove_pair(const char *directory, const char *id, struct error *er
 /* Otherwise an epoch would be given twice. */
 static bool epochs_sound(json_t *book)
 {
-    const char *uid;
-    json_t *record;
-    json_object_foreach (json_object_get(book, "records"), uid, record)
+    FOR_EACH_MEMBER (json_object_get(book, "records"), uid, record)
         if (json_int(record, "epoch") > json_int(book, "epoch"))
             return false;
     return json_int(book, "epoch") > 0 && json_int(book, "epoch") < INT64_MAX;
@@ -98,10 +95,9 @@ static json_t *read_book(const char *directory, const char *id, struct error *er
     /* Counting on from the clock repeats no epoch of a file that was lost. */
     if (why.kind == FAULT_NOT_FOUND)
         return must(json_pack("{sI s{}}", "epoch", (json_int_t)clock_wall(), "records"));
-    error_set(err, FAULT_FAILED,
-              "the witness cannot read %s (%s); remove it there, and the pair makes it anew", path.s,
-              why.text);
-    return NULL;
+    return FAIL_NULL(err, FAULT_FAILED,
+                     "the witness cannot read %s (%s); remove it there, and the pair makes it anew", path.s,
+                     why.text);
 }
 
 json_t *records_load(const char *directory, const char *id, struct error *err)

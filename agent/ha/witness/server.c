@@ -1,7 +1,6 @@
 #include "ha/witness/server.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -60,8 +59,7 @@ static const char *uid_of(const struct call *call)
     const char *uid = json_text(call->request, "uid");
     if (pair_id_valid(uid))
         return uid;
-    error_set(call->err, FAULT_USAGE, "'%s' is not the uid of a queue manager", text_printable(uid).s);
-    return NULL;
+    return FAIL_NULL(call->err, FAULT_USAGE, "'%s' is not the uid of a queue manager", text_printable(uid).s);
 }
 
 static bool swap(const struct call *call)

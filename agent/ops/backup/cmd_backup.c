@@ -202,15 +202,13 @@ bool op_backup(const struct options *options, struct error *err)
 bool op_sweep_snapshots(const struct options *options, struct error *err)
 {
     (void)options;
-    struct definitions all;
-    definitions_load(&all);
     bool done = true;
-    for (int i = 0; i < all.count; i++) {
+    FOR_EACH_DEFINITION (qm) {
         struct error why;
-        if (mark_get(&all.qms[i], MARK_CAPTURED) == 0)
+        if (mark_get(qm, MARK_CAPTURED) == 0)
             continue;
-        if (backup_snapshot_sweep(&all.qms[i], &why))
-            say("The snapshot of an interrupted backup of %s is dropped.", all.qms[i].name);
+        if (backup_snapshot_sweep(qm, &why))
+            say("The snapshot of an interrupted backup of %s is dropped.", qm->name);
         else if (why.kind != FAULT_REFUSED)
             done = FAIL(err, why.kind, "%s", why.text);
     }

@@ -124,10 +124,8 @@ static bool check_renaming(const struct backup *backup, const struct profile *pr
                     "the name %s, or add --force",
                     backup->qm.profile, backup->qm.name);
     struct text home = path_mount(&backup->qm);
-    const char *name;
     json_t *setup = json_object_get(backup->manifest, "setup");
-    json_t *unused;
-    json_object_foreach (setup, name, unused) {
+    FOR_EACH_MEMBER (setup, name, unused) {
         AUTO_FREE char *text = bundle_text(setup, name, NULL);
         if (text != NULL && strstr(text, home.s) != NULL)
             return FAIL(err, FAULT_REFUSED,
@@ -165,9 +163,7 @@ static void advise(const struct qm *qm, const json_t *manifest)
     if (!qm->replicated || (json_array_size(addresses) == 0 && dns == NULL))
         return;
     say("No address or DNS name points here yet. Once the original has gone for good, run:");
-    size_t index;
-    json_t *each;
-    json_array_foreach (addresses, index, each)
+    FOR_EACH_ITEM (addresses, index, each)
         say("    mqha address add %s %s %s", qm->name, shown(each, "address").s, shown(each, "interface").s);
     if (dns != NULL)
         say("    mqha dns set %s %s %s --server %s --zone %s --ttl %lld --key-file FILE", qm->name,

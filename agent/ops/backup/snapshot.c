@@ -197,9 +197,7 @@ bool backup_snapshot_check(const struct backup_snapshot *snapshot, struct error 
     const struct qm *qm = snapshot->qm;
     struct text pool = definition_pool(qm);
     json_auto_t *volumes = volumes_list(pool.s, qm, err);
-    size_t index;
-    json_t *volume;
-    json_array_foreach (volumes, index, volume)
+    FOR_EACH_ITEM (volumes, index, volume)
         if (text_is(json_text(volume, "name"), snapshot_backup_name(qm).s) && json_flag(volume, "valid"))
             return true;
     return volumes != NULL &&

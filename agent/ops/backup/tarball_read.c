@@ -142,8 +142,7 @@ static json_t *take_manifest(struct reader *reader)
     struct error why;
     if (json_check_format(manifest, reader->name, &why))
         return json_incref(manifest);
-    error_set(reader->err, FAULT_REFUSED, "%s", why.text);
-    return NULL;
+    return FAIL_NULL(reader->err, FAULT_REFUSED, "%s", why.text);
 }
 
 static void find_owner(struct reader *reader)
@@ -308,10 +307,8 @@ static bool take_tree(struct reader *reader)
 json_t *tarball_read(int in, const char *name, int into, struct tarball_totals *totals, struct error *err)
 {
     *totals = (struct tarball_totals){0};
-    if (lseek(in, 0, SEEK_SET) != 0) {
-        error_set_errno(err, "cannot read %s", name);
-        return NULL;
-    }
+    if (lseek(in, 0, SEEK_SET) != 0)
+        return FAIL_ERRNO_NULL(err, "cannot read %s", name);
     struct reader reader = {.totals = totals,
                             .err = err,
                             .name = name,

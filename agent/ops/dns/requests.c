@@ -8,9 +8,7 @@
 static bool check_name(const struct call *call)
 {
     const char *name = json_text(call->request, "name");
-    struct definitions all;
-    definitions_load(&all);
-    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
+    FOR_EACH_DEFINITION (qm) {
         json_auto_t *status = text_is(qm->id, call->qm->id) ? NULL : dns_status_load(qm);
         if (status != NULL && text_is(json_text(status, "name"), name))
             return FAIL(call->err, FAULT_REFUSED, "%s is in use by queue manager %s; choose another name",

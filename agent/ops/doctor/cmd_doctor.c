@@ -29,9 +29,7 @@ static void print_json(const struct pair_report *report, const char *only)
 {
     json_auto_t *all = report_to_json(report);
     json_t *answers = must(json_object());
-    const char *name;
-    json_t *qm;
-    json_object_foreach (json_object_get(all, "qms"), name, qm)
+    FOR_EACH_MEMBER (json_object_get(all, "qms"), name, qm)
         if (only == NULL || text_is(name, only))
             json_object_set(answers, name, json_object_get(qm, "can_fail_over"));
     json_auto_t *part = must(json_pack(

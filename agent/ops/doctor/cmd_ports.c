@@ -61,9 +61,7 @@ static bool add_node(json_t *flows, struct error *err)
 
 static void add_services(json_t *flows)
 {
-    struct definitions all;
-    definitions_load(&all);
-    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
+    FOR_EACH_DEFINITION (qm) {
         struct dns_name dns;
         json_auto_t *named = dns_status_load(qm);
         firewall_of_qm(flows, qm, named != NULL && dns_publish_load(qm, &dns, NULL) ? &dns : NULL);

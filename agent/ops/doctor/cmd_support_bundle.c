@@ -34,10 +34,8 @@ static json_t *ask_peer(const struct group *group)
 
 static bool stage(const char *directory, const json_t *collected, json_t *secrets, struct error *err)
 {
-    const char *name;
     json_t *files = json_object_get(collected, "files");
-    json_t *text;
-    json_object_foreach (files, name, text) {
+    FOR_EACH_MEMBER (files, name, text) {
         AUTO_FREE char *clean = redact_text(json_text(files, name), secrets);
         if (strstr(name, "..") == NULL && !file_write(text_of("%s/%s", directory, name).s, clean, 0600, err))
             return false;

@@ -56,9 +56,7 @@ static bool is_frozen(const struct qm *qm)
 
 bool collect_frozen(void)
 {
-    struct definitions all;
-    definitions_load(&all);
-    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++)
+    FOR_EACH_DEFINITION (qm)
         if (is_frozen(qm))
             return true;
     return false;
@@ -80,9 +78,7 @@ int collect_take_slot(const char *directory, struct error *err)
 json_t *collect_needs(void)
 {
     json_t *needs = must(json_object());
-    struct definitions all;
-    definitions_load(&all);
-    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
+    FOR_EACH_DEFINITION (qm) {
         struct usage usage;
         if (!qm->replicated || is_frozen(qm) || !volume_layout_check(qm, NULL) ||
             !filesystem_usage(path_mount(qm).s, &usage))
@@ -245,9 +241,7 @@ static bool has_volume(const char *pool, const struct qm *qm)
     if (file_exists(path_backing(qm).s))
         return true;
     json_auto_t *volumes = volumes_list(pool, qm, NULL);
-    size_t index;
-    json_t *volume;
-    json_array_foreach (volumes, index, volume)
+    FOR_EACH_ITEM (volumes, index, volume)
         if (text_is(json_text(volume, "name"), volume_name(qm).s))
             return true;
     return false;
@@ -329,9 +323,7 @@ json_t *collect_facts(json_t *needs, struct error *err)
         return NULL;
 
     json_t *qms = must(json_object());
-    const char *name;
-    json_t *need;
-    json_object_foreach (needs, name, need)
+    FOR_EACH_MEMBER (needs, name, need)
         json_object_set_new(qms, name, look_at_qm(&node, name, need));
     json_t *facts = must(json_pack(
         "{ss ss ss so so so so so so so sI so}", "node", node.group.self.name, "version", MQHA_VERSION,

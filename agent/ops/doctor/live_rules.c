@@ -132,9 +132,7 @@ static void judge_usage(const struct qm_report *qm, const json_t *checkup, json_
 static json_t *all_findings(const struct pair_report *report, const json_t *checkup)
 {
     json_t *list = must(json_array());
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(checkup, "findings"), index, each)
+    FOR_EACH_ITEM (json_object_get(checkup, "findings"), index, each)
         if (json_is_object(each) && (report->node_count == 0 || json_text(each, "qm")[0] == '\0' ||
                                      report_find(report, json_text(each, "qm")) != NULL))
             json_array_append(list, each);
@@ -188,14 +186,12 @@ static bool is_error(const json_t *finding, const struct pair_report *report, co
 void live_rules_judge(struct pair_report *report, const json_t *checkup, const char *only)
 {
     json_auto_t *all = all_findings(report, checkup);
-    size_t index;
-    json_t *finding;
     report->finding_count = 0;
-    json_array_foreach (all, index, finding)
+    FOR_EACH_ITEM (all, index, finding)
         if (finding_concerns(finding, only) && is_error(finding, report, only))
             report_add_finding(report, finding, LEVEL_ERROR);
     bool faulty = report->finding_count > 0;
-    json_array_foreach (all, index, finding)
+    FOR_EACH_ITEM (all, index, finding)
         if (finding_concerns(finding, only) && !is_error(finding, report, only))
             report_add_finding(report, finding, LEVEL_WARNING);
 
@@ -203,7 +199,7 @@ void live_rules_judge(struct pair_report *report, const json_t *checkup, const c
                  (only == NULL || report_find(report, only) != NULL);
     for (struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++) {
         bool blocked = false;
-        json_array_foreach (all, index, finding)
+        FOR_EACH_ITEM (all, index, finding)
             blocked = blocked || blocks(finding, qm);
         bool judged = json_flag(checkup_of(checkup, qm->name), "examined") && !qm->unjudged_rule;
         qm->can_fail_over = answer_of(blocked, state_known(report) && judged);
@@ -213,17 +209,15 @@ void live_rules_judge(struct pair_report *report, const json_t *checkup, const c
     TEXT_COPY(report->checked, json_text(checkup, "checked"));
 }
 
-struct standing_fault live_rules_standing_fault(json_t *status, const json_t *checkup, const char *name)
+struct standing_fault live_rules_standing_fault(const struct pair_report *report, const json_t *checkup,
+                                                const char *name)
 {
-    AUTO_REPORT struct pair_report *report = report_from_json(status);
     const struct qm_report *qm = report_find(report, name);
     struct standing_fault fault = {.known = json_flag(checkup_of(checkup, name), "examined") &&
                                             state_known(report),
                                    .excused = !state_known(report)};
     json_auto_t *all = all_findings(report, checkup);
-    size_t index;
-    json_t *finding;
-    json_array_foreach (all, index, finding) {
+    FOR_EACH_ITEM (all, index, finding) {
         if (qm == NULL || !blocks(finding, qm))
             continue;
         fault.excused = fault.excused || finding_noticed(finding);

@@ -18,7 +18,8 @@ struct standing_fault {
     struct text text; /* of the first that has none, or "" */
     uint64_t key;     /* the same for the same check on the same node */
 };
-struct standing_fault live_rules_standing_fault(json_t *status, const json_t *checkup, const char *name);
+struct standing_fault live_rules_standing_fault(const struct pair_report *report, const json_t *checkup,
+                                                const char *name);
 
 /* For a checkup that is too old: its findings still count, but the answer can no longer be yes. */
 void live_rules_distrust(json_t *checkup);

@@ -152,9 +152,7 @@ static void hide_cib_values(const struct marks *marks, const char *line, size_t 
 char *redact_text(const char *text, json_t *secrets)
 {
     struct marks marks = {text, must(calloc(strlen(text) + 1, sizeof(bool)))};
-    const char *secret;
-    json_t *unused;
-    json_object_foreach (secrets, secret, unused)
+    FOR_EACH_MEMBER (secrets, secret, unused)
         hide_known(&marks, secret);
     hide_runs(&marks);
     hide_named(&marks);

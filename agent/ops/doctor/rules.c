@@ -53,9 +53,7 @@ static void diagnose_kernels(const struct findings *to, const json_t *kernel, co
 
 static void diagnose_software(const struct findings *to, json_t *facts, const json_t *other)
 {
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(facts, "missing_programs"), index, each) {
+    FOR_EACH_ITEM (json_object_get(facts, "missing_programs"), index, each) {
         const char *program = json_is_string(each) ? json_string_value(each) : "";
         finding_add(to, CHECK_PROGRAMS, WEIGHT_BARS_NODE, text_of("%s is not installed", program).s,
                     text_of("install %s there", text_starts(program, "drbd") ? "drbd-utils"
@@ -64,8 +62,7 @@ static void diagnose_software(const struct findings *to, json_t *facts, const js
                                                                     : "Pacemaker's command-line tools")
                         .s);
     }
-    const char *unit;
-    json_object_foreach (json_object_get(facts, "services"), unit, each) {
+    FOR_EACH_MEMBER (json_object_get(facts, "services"), unit, each) {
         /* The agents can take over without mqha's own services. */
         if (!json_flag(each, "active"))
             finding_add(to, CHECK_SERVICE, text_starts(unit, "mqha") ? WEIGHT_WARNING : WEIGHT_BARS_NODE,
@@ -86,9 +83,7 @@ static void diagnose_software(const struct findings *to, json_t *facts, const js
 static bool reaches_nothing(const json_t *facts)
 {
     json_t *links = json_object_get(facts, "links");
-    const char *address;
-    json_t *reached;
-    json_object_foreach (links, address, reached)
+    FOR_EACH_MEMBER (links, address, reached)
         if (json_is_true(reached))
             return false;
     return json_object_size(links) > 0;
@@ -96,9 +91,7 @@ static bool reaches_nothing(const json_t *facts)
 
 static void diagnose_links(const struct findings *to, json_t *facts, const json_t *other)
 {
-    const char *address;
-    json_t *reached;
-    json_object_foreach (json_object_get(facts, "links"), address, reached)
+    FOR_EACH_MEMBER (json_object_get(facts, "links"), address, reached)
         if (!json_is_true(reached) && !reaches_nothing(facts))
             finding_add(
                 to, CHECK_PEER_LINK, WEIGHT_WARNING, text_of("it cannot reach mqha-peer at %s", address).s,
@@ -219,10 +212,8 @@ static void diagnose_qm(const struct findings *to, const json_t *facts, const js
                     text_of("another program listens on port %d", (int)json_int(qm, "port")).s,
                     "stop and disable it; 'ss -ltnp' there shows which");
     diagnose_storage(to, qm);
-    const char *address;
     json_t *unfit = json_object_get(qm, "unfit_addresses");
-    json_t *interface;
-    json_object_foreach (unfit, address, interface)
+    FOR_EACH_MEMBER (unfit, address, interface)
         finding_add(to, CHECK_ADDRESS, WEIGHT_BARS_NODE,
                     text_of("it has no %s in the subnet of the floating address %s",
                             json_text(unfit, address), address)

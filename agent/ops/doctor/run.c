@@ -57,10 +57,8 @@ static bool look_at_cib(const struct group *group, json_t *needs, json_t *findin
         cib_audit(xmlDocGetRootElement(document), cib, group->timing, add_drift,
                   &(struct findings){findings, group_node_name(group, 1), NULL});
     } else {
-        struct definitions all;
-        definitions_load(&all);
-        for (int i = 0; i < all.count; i++)
-            add_need(needs, &all.qms[i], "");
+        FOR_EACH_DEFINITION (qm)
+            add_need(needs, qm, "");
     }
     free(cib);
     return known;
@@ -68,9 +66,7 @@ static bool look_at_cib(const struct group *group, json_t *needs, json_t *findin
 
 static void merge_needs(json_t *needs, const json_t *told)
 {
-    const char *name;
-    json_t *need;
-    json_object_foreach (needs, name, need)
+    FOR_EACH_MEMBER (needs, name, need)
         json_object_update(need, json_object_get(told, name));
 }
 
@@ -87,9 +83,7 @@ static json_t *ask(struct link **peer, json_t *request, int wait_ms, struct erro
 static json_t *summarize(json_t *needs, bool complete, json_t *findings)
 {
     json_t *qms = must(json_object());
-    const char *name;
-    json_t *need;
-    json_object_foreach (needs, name, need)
+    FOR_EACH_MEMBER (needs, name, need)
         json_object_set_new(qms, name,
                             json_pack("{sb sO?}", "examined",
                                       complete && json_object_get(need, "run") != NULL, "volume_percent",

@@ -44,9 +44,7 @@ static struct text state_obstacle(const struct node_report *peer, const struct q
 
 static struct text found_obstacle(const char *peer, const char *qm, const json_t *checkup)
 {
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(checkup, "findings"), index, each)
+    FOR_EACH_ITEM (json_object_get(checkup, "findings"), index, each)
         if (finding_fatal(each) && finding_concerns(each, qm) &&
             (finding_weight(each) == WEIGHT_BARS_BOTH || text_is(json_text(each, "node"), peer)))
             return text_of("%s; %s", json_text(each, "problem"), json_text(each, "fix"));

@@ -77,9 +77,7 @@ static bool out_of_sync(const struct qm_report *report)
 static bool check_peer_service(struct error *err)
 {
     json_auto_t *checkup = doctor_run(false, err);
-    size_t index;
-    json_t *each;
-    json_array_foreach (json_object_get(checkup, "findings"), index, each)
+    FOR_EACH_ITEM (json_object_get(checkup, "findings"), index, each)
         if (text_is(json_text(each, "check"), "peer") && finding_weight(each) != WEIGHT_WARNING)
             return FAIL(err, FAULT_REFUSED, "on %s, %s; %s", json_text(each, "node"),
                         json_text(each, "problem"), json_text(each, "fix"));

@@ -11,9 +11,7 @@ void drill_report_conclude(json_t *report)
     bool counted = json_flag(report, "counts_messages");
     int64_t acknowledged = 0;
     int64_t lost = 0;
-    size_t index;
-    json_t *step;
-    json_array_foreach (steps, index, step) {
+    FOR_EACH_ITEM (steps, index, step) {
         counted = counted && json_is_integer(json_object_get(step, "lost"));
         acknowledged += json_int(step, "acknowledged");
         lost += json_int(step, "lost");
@@ -41,9 +39,7 @@ char *drill_report_text(const json_t *report)
             json_text(report, "peer"), json_text(report, "started"), json_text(report, "broker"),
             json_text(report, "timing"), witness[0] != '\0' ? witness : "none");
     fprintf(out, "%-18s %10s %13s %6s  %s\n", "STEP", "OUTAGE", "ACKNOWLEDGED", "LOST", "RESULT");
-    size_t index;
-    json_t *step;
-    json_array_foreach (json_object_get(report, "steps"), index, step)
+    FOR_EACH_ITEM (json_object_get(report, "steps"), index, step)
         fprintf(out, "%-18s %7" PRId64 " ms %13s %6s  %s\n", json_text(step, "name"),
                 json_int(step, "outage_ms"), count_of(step, "acknowledged").s, count_of(step, "lost").s,
                 json_flag(step, "passed") ? "passed" : "FAILED");

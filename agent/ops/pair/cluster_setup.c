@@ -110,10 +110,7 @@ bool cluster_setup_remove(struct error *err)
 static bool each_replica(bool (*action)(const struct qm *qm, const struct replica *state, struct error *err),
                          struct error *err)
 {
-    struct definitions all;
-    definitions_load(&all);
-    for (int i = 0; i < all.count; i++) {
-        const struct qm *qm = &all.qms[i];
+    FOR_EACH_DEFINITION (qm) {
         struct replica state;
         AUTO_CLOSE int lock = qm->replicated ? lock_take(qm, LOCK_REPLICA, err) : -1;
         if (qm->replicated && (lock < 0 || !drbd_state(drbd_of(qm), &state, err) || !action(qm, &state, err)))

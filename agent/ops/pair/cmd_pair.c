@@ -161,27 +161,23 @@ static struct link *await_leader(const char *peer, const struct link_key *key, i
         struct link *link = link_accept(fd, key, 1, HANDSHAKE_MS, err);
         if (link != NULL)
             return link;
-        if (err->kind == FAULT_DENIED && ++wrong == WRONG_SECRET_MAX) {
-            error_set(err, FAULT_DENIED, "%s gave a wrong secret %d times; start again with a new one", peer,
-                      wrong);
-            return NULL;
-        }
+        if (err->kind == FAULT_DENIED && ++wrong == WRONG_SECRET_MAX)
+            return FAIL_NULL(err, FAULT_DENIED, "%s gave a wrong secret %d times; start again with a new one",
+                             peer, wrong);
         if (err->kind == FAULT_DENIED)
             warn("%s gave a wrong secret; still waiting", peer);
     }
-    error_set(err, FAULT_TIMEOUT,
-              "%s did not pair within %d s; start again, and run 'mqha pair' (crthagrp) there meanwhile",
-              peer, wait_s);
-    return NULL;
+    return FAIL_NULL(
+        err, FAULT_TIMEOUT,
+        "%s did not pair within %d s; start again, and run 'mqha pair' (crthagrp) there meanwhile", peer,
+        wait_s);
 }
 
 static bool each_offered_qm(const json_t *offer, bool (*action)(const struct qm *qm, struct error *err),
                             struct error *err)
 {
-    size_t index;
-    json_t *definition;
     struct qm qm;
-    json_array_foreach (json_object_get(offer, "qms"), index, definition)
+    FOR_EACH_ITEM (json_object_get(offer, "qms"), index, definition)
         if (!definition_from_json(definition, &qm, err) || !action(&qm, err))
             return false;
     return true;
@@ -253,14 +249,12 @@ static struct link *reach_follower(const char *peer, const char *secret, struct 
         fd = tcp_dial(&peer, 1, PORT_PAIRING, 2000);
         cause = errno;
     } while (fd < 0 && clock_retry(deadline, 200));
-    if (fd < 0) {
-        error_set(err, FAULT_UNAVAILABLE,
-                  cause == ECONNREFUSED
-                      ? "%s is not waiting on port %d; run 'mqha prepare' (prepareha) there first"
-                      : "%s does not answer on port %d; check the address, the cable and the firewall",
-                  peer, PORT_PAIRING);
-        return NULL;
-    }
+    if (fd < 0)
+        return FAIL_NULL(err, FAULT_UNAVAILABLE,
+                         cause == ECONNREFUSED
+                             ? "%s is not waiting on port %d; run 'mqha prepare' (prepareha) there first"
+                             : "%s does not answer on port %d; check the address, the cable and the firewall",
+                         peer, PORT_PAIRING);
     struct link *link = link_connect(fd, &key, HANDSHAKE_MS, err);
     if (link == NULL && err->kind == FAULT_DENIED)
         error_set(err, FAULT_DENIED, "the secret is wrong; give the same one as on %s", peer);

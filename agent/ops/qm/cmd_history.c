@@ -51,9 +51,7 @@ static void print_takeover(const json_t *takeover)
         json_text(takeover, "from"), json_text(takeover, "to"), (double)json_int(takeover, "total_ms") / 1000,
         cause_words(cause_find(json_text(takeover, "cause"))));
     struct text line = {""};
-    size_t index;
-    json_t *phase;
-    json_array_foreach (json_object_get(takeover, "phases"), index, phase)
+    FOR_EACH_ITEM (json_object_get(takeover, "phases"), index, phase)
         TEXT_APPEND(line.s, "%s%s %.2f", index > 0 ? ", " : "", json_text(phase, "name"),
                     (double)json_int(phase, "ms") / 1000);
     say("    %s", line.s);

@@ -69,8 +69,7 @@ json_t *history_load(const struct qm *qm, struct error *err)
         return json_incref(json_object_get(object, "takeovers"));
     if (object != NULL || why.kind == FAULT_NOT_FOUND)
         return must(json_array());
-    error_set(err, why.kind, "%s; remove it to begin a new history", why.text);
-    return NULL;
+    return FAIL_NULL(err, why.kind, "%s; remove it to begin a new history", why.text);
 }
 
 bool history_record(const struct qm *qm, enum cause cause, int64_t lost_at, struct error *err)

@@ -14,9 +14,7 @@
 static bool print_since(const char *journal, int64_t *after, bool json, struct error *err)
 {
     json_auto_t *records = journal_read(journal, *after, err);
-    size_t index;
-    json_t *record;
-    json_array_foreach (records, index, record) {
+    FOR_EACH_ITEM (records, index, record) {
         *after = json_int(record, "seq");
         if (json)
             json_dumpf(record, stdout, JSON_COMPACT);

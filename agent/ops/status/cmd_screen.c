@@ -223,10 +223,9 @@ char *screen_draw(const struct health *health, json_t *notices, const char *only
     }
 
     char *text;
-    size_t size, index;
-    json_t *line;
+    size_t size;
     FILE *out = must(open_memstream(&text, &size));
-    json_array_foreach (lines, index, line)
+    FOR_EACH_ITEM (lines, index, line)
         fprintf(out, "%s\n", json_string_value(line));
     fclose(out);
     return text;

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "base/paths.h"
-#include "core/health.h"
 #include "ha/service/cmd_service.h"
 #include "ha/service/volume_layout.h"
 #include "programs/cli/terminal.h"
@@ -196,9 +195,7 @@ bool op_list(const struct options *options, struct error *err)
         return false;
     if (GIVEN(options, OPT_JSON))
         return say_json(qms);
-    size_t index;
-    json_t *qm;
-    json_array_foreach (qms, index, qm) {
+    FOR_EACH_ITEM (qms, index, qm) {
         struct text line = text_of("STATUS(%s)", json_text(qm, "state"));
         if (output != NULL && json_flag(qm, "replicated"))
             TEXT_APPEND(line.s, " HA(Replicated) HAROLE(%s) HASTATUS(%s)",

@@ -34,9 +34,7 @@ static void send_entry(json_t *entry)
 {
     const char *fields[FIELDS_MAX][2];
     size_t count = 0;
-    const char *key;
-    json_t *value;
-    json_object_foreach (entry, key, value) {
+    FOR_EACH_MEMBER (entry, key, value) {
         fields[count][0] = key;
         fields[count++][1] = json_string_value(value);
     }
@@ -138,9 +136,7 @@ static char *arguments_of(struct audit *audit, const struct command *command, co
  * one. */
 static bool ends_in_secret(const char *argument, json_t *secrets)
 {
-    const char *secret;
-    json_t *unused;
-    json_object_foreach (secrets, secret, unused)
+    FOR_EACH_MEMBER (secrets, secret, unused)
         if (secret[0] != '\0' && strlen(secret) <= strlen(argument) &&
             text_is(argument + strlen(argument) - strlen(secret), secret))
             return true;

@@ -111,10 +111,8 @@ static json_t *gather(sd_journal *journal, size_t last, struct error *err)
             continue;
         json_array_append_new(records, read_record(journal));
     }
-    if (result < 0) {
-        error_set(err, FAULT_FAILED, "cannot read the system's journal: %s", strerror(-result));
-        return NULL;
-    }
+    if (result < 0)
+        return FAIL_NULL(err, FAULT_FAILED, "cannot read the system's journal: %s", strerror(-result));
     json_t *oldest_first = must(json_array());
     for (size_t i = json_array_size(records); i-- > 0;)
         json_array_append(oldest_first, json_array_get(records, i));

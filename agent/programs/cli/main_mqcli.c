@@ -12,7 +12,6 @@
 #include "ops/pair/cmd_pair.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
-#include "programs/cli/command.h"
 #include "programs/cli/parameters.h"
 
 static bool crtmqm(const struct options *options, struct error *err)

@@ -84,10 +84,7 @@ bool recovery_open(struct session *session, struct error *err)
         if (i < session->cib->qm_count && qm.phase != PHASE_READY)
             recover(session, &qm);
     }
-    struct definitions all;
-    definitions_load(&all);
-    for (int i = 0; i < all.count; i++) {
-        const struct qm *qm = &all.qms[i];
+    FOR_EACH_DEFINITION (qm) {
         backup_snapshot_sweep(qm, &(struct error){0});
         /* Pacemaker writes its configuration to disk a little later, so a power cut of both nodes can take
          * the definition of a command that had only begun. */

@@ -159,10 +159,8 @@ json_t *session_ask(struct session *session, enum side side, const char *operati
     json_auto_t *request = peer_request(operation, qm);
     json_object_update(request, extra);
     json_decref(extra);
-    if (side == PEER && session->peer == NULL) {
-        error_set(err, FAULT_UNAVAILABLE, "%s", session->peer_problem.text);
-        return NULL;
-    }
+    if (side == PEER && session->peer == NULL)
+        return FAIL_NULL(err, FAULT_UNAVAILABLE, "%s", session->peer_problem.text);
     struct error why = {FAULT_FAILED, "failed"};
     json_t *reply = side == SELF ? requests_serve(request, &why)
                                  : link_call(session->peer, request, REQUEST_DEADLINE_MS, &why);

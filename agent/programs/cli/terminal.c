@@ -119,8 +119,7 @@ char *offer_secret(const struct options *options, int *wait_s, struct error *err
     int64_t seconds = DEFAULT_WAIT_S;
     if (GIVEN(options, OPT_TIMEOUT) &&
         !text_to_int(options->value[OPT_TIMEOUT], 1, LONGEST_WAIT_S, &seconds)) {
-        error_set(err, FAULT_USAGE, "the time to wait must be from 1 to %d seconds", LONGEST_WAIT_S);
-        return NULL;
+        return FAIL_NULL(err, FAULT_USAGE, "the time to wait must be from 1 to %d seconds", LONGEST_WAIT_S);
     }
     *wait_s = (int)seconds;
     if (GIVEN(options, OPT_SECRET) || GIVEN(options, OPT_SECRET_FILE))

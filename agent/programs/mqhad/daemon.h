@@ -5,6 +5,7 @@
 
 #include <qb/qbloop.h>
 
+#include "core/report.h"
 #include "ops/doctor/schedule.h"
 #include "programs/mqhad/child_pipe.h"
 #include "programs/mqhad/writer.h"
@@ -104,6 +105,6 @@ void server_close(void);
 json_t *report_build(const struct daemon *daemon);
 
 /* The same without what ops/doctor/live_rules.h makes of it. */
-json_t *report_state(const struct daemon *daemon);
+struct pair_report *report_pair(const struct daemon *daemon);
 
 #endif

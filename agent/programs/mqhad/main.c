@@ -40,9 +40,7 @@ static bool start(struct daemon *daemon, struct error *err)
     if (daemon->journal == NULL)
         return false;
     core_init(&daemon->core, &group, effects_perform, daemon);
-    const char *subject;
-    json_t *record;
-    json_object_foreach (journal_latest(daemon->journal), subject, record)
+    FOR_EACH_MEMBER (journal_latest(daemon->journal), subject, record)
         last_notice_record(&daemon->core.last_notices, catalogue_find(json_text(record, "id")), subject,
                            json_text(record, "text"));
 

@@ -138,7 +138,7 @@ static enum link_state replication_state(const struct core *core)
     return core->qm_count > 0 ? LINK_DOWN : LINK_UNUSED;
 }
 
-static struct pair_report *report_pair(const struct daemon *daemon)
+struct pair_report *report_pair(const struct daemon *daemon)
 {
     const struct core *core = &daemon->core;
     const struct group *group = &core->group;
@@ -166,12 +166,6 @@ static struct pair_report *report_pair(const struct daemon *daemon)
     for (int i = 0; i < core->qm_count; i++)
         report->qms[i] = report_qm(core, &core->qms[i]);
     return report;
-}
-
-json_t *report_state(const struct daemon *daemon)
-{
-    AUTO_REPORT struct pair_report *report = report_pair(daemon);
-    return report_to_json(report);
 }
 
 json_t *report_build(const struct daemon *daemon)

@@ -37,11 +37,11 @@ static void read_checkup(struct daemon *daemon)
     struct checkups *checkups = &daemon->checkups;
     json_decref(checkups->last);
     checkups->last = json_read_file(CHECKUP_FILE, NULL);
-    json_auto_t *status = report_state(daemon);
+    AUTO_REPORT struct pair_report *report = report_pair(daemon);
     bool faulty = false;
     for (int i = 0; i < daemon->core.qm_count; i++) {
         const struct qm *qm = &daemon->core.qms[i].def;
-        struct standing_fault fault = live_rules_standing_fault(status, checkups->last, qm->name);
+        struct standing_fault fault = live_rules_standing_fault(report, checkups->last, qm->name);
         faulty = faulty || (fault.text.s[0] != '\0' && !fault.excused);
         bool undecided = !fault.known || (fault.excused && fault.text.s[0] != '\0');
         daemon_step(daemon, (struct event){.kind = EVENT_CHECKUP,

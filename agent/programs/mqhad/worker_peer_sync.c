@@ -135,9 +135,7 @@ static void send_profiles(struct watch *watch)
     json_auto_t *profiles = profile_sync_survey(NULL);
     if (profiles == NULL)
         return;
-    const char *name;
-    json_t *profile;
-    json_object_foreach (profiles, name, profile) {
+    FOR_EACH_MEMBER (profiles, name, profile) {
         struct error why;
         enum answer answer = tell_peer(watch, REQUEST_PROFILE, NULL, "profile", profile, &why);
         if (answer == UNREACHABLE)

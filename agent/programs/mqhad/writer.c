@@ -88,8 +88,8 @@ struct writer *writer_open(struct journal *journal, writer_mark_fn *store, struc
     if (cause == 0)
         return writer;
     free(writer);
-    error_set(err, FAULT_FAILED, "cannot start a thread: %s; check the limit on tasks", strerror(cause));
-    return NULL;
+    return FAIL_NULL(err, FAULT_FAILED, "cannot start a thread: %s; check the limit on tasks",
+                     strerror(cause));
 }
 
 bool writer_close(struct writer *writer, int wait_ms)

@@ -102,9 +102,7 @@ static bool stands(const json_t *latest, const json_t *record)
 static void start_at_present(struct follow *follow, const char *journal)
 {
     json_auto_t *latest = journal_read_latest(directory_of(follow, journal).s, NULL);
-    const char *subject;
-    json_t *record;
-    json_object_foreach (latest, subject, record) {
+    FOR_EACH_MEMBER (latest, subject, record) {
         if (stands(latest, record))
             owe(follow, journal, record);
         if (json_int(record, "seq") > place_of(follow, journal))
@@ -129,9 +127,7 @@ static bool load(struct follow *follow, struct error *err)
     if (why.kind != FAULT_NOT_FOUND)
         log_error("%s is damaged; going on with the alarms that stand", follow->path.s);
     find_journals(follow);
-    const char *journal;
-    json_t *queue;
-    json_object_foreach (follow->queues, journal, queue)
+    FOR_EACH_MEMBER (follow->queues, journal, queue)
         start_at_present(follow, journal);
     save(follow);
     return true;
@@ -225,9 +221,7 @@ static void bridge_gap(struct follow *follow, const char *journal, int64_t next)
     owe_notice(follow, journal, NOTICE_MISSED,
                text_of("numbers %" PRId64 " to %" PRId64 " of %s", place + 1, next - 1, journal).s);
     json_auto_t *latest = journal_read_latest(directory_of(follow, journal).s, NULL);
-    const char *subject;
-    json_t *record;
-    json_object_foreach (latest, subject, record)
+    FOR_EACH_MEMBER (latest, subject, record)
         if (json_int(record, "seq") > place && json_int(record, "seq") < next)
             owe(follow, journal, record);
     move_to(follow, journal, next - 1, "");
@@ -244,9 +238,7 @@ static json_t *oldest_queue(struct follow *follow)
 {
     find_journals(follow);
     json_t *oldest = NULL;
-    const char *journal;
-    json_t *queue;
-    json_object_foreach (follow->queues, journal, queue) {
+    FOR_EACH_MEMBER (follow->queues, journal, queue) {
         if (json_array_size(queue) == 0)
             refill(follow, journal, queue);
         json_t *first = json_array_get(queue, 0);

@@ -42,9 +42,7 @@ static bool plausible(json_t *line)
 {
     const int64_t limit = INT64_C(1) << 53;
     bool sound = json_int(line, "seq") < limit && json_int(line, "after") < limit;
-    const char *subject;
-    json_t *record;
-    json_object_foreach (json_object_get(line, "latest"), subject, record)
+    FOR_EACH_MEMBER (json_object_get(line, "latest"), subject, record)
         sound = sound && json_int(record, "seq") < limit;
     return sound;
 }
@@ -94,12 +92,8 @@ static bool recover(struct journal *journal, const char *path, struct error *err
     json_auto_t *lines = must(json_array());
     if (!scan(path, 0, lines, &journal->size, err))
         return false;
-    size_t index;
-    json_t *line;
-    json_array_foreach (lines, index, line) {
-        const char *subject;
-        json_t *record;
-        json_object_foreach (json_object_get(line, "latest"), subject, record)
+    FOR_EACH_ITEM (lines, index, line) {
+        FOR_EACH_MEMBER (json_object_get(line, "latest"), subject, record)
             note_stored(journal, record);
         if (json_int(line, "seq") > 0)
             note_stored(journal, line);
@@ -254,9 +248,7 @@ json_t *journal_read(const char *directory, int64_t after, struct error *err)
     json_array_extend(lines, newer);
 
     json_t *records = must(json_array());
-    size_t index;
-    json_t *line;
-    json_array_foreach (lines, index, line) {
+    FOR_EACH_ITEM (lines, index, line) {
         if (json_int(line, "seq") > after) {
             after = json_int(line, "seq");
             json_array_append(records, line);

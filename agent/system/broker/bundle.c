@@ -98,9 +98,7 @@ bool bundle_unpack(json_t *bundle, const char *directory, struct error *err)
     if (!file_make_directories(directory, err) ||
         !(chmod(directory, 0700) == 0 || FAIL_ERRNO(err, "cannot protect %s", directory)))
         return false;
-    const char *name;
-    json_t *hex;
-    json_object_foreach (bundle, name, hex) {
+    FOR_EACH_MEMBER (bundle, name, hex) {
         size_t size;
         AUTO_FREE char *bytes = bytes_of(json_text(bundle, name), &size);
         if (!check_name(name, err) ||

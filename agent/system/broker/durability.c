@@ -35,9 +35,7 @@ static struct match last_match(const char *rule, const struct values *values, js
     AUTO_FREE char *expression = pattern_expand(rule, values, EXPAND_PLAIN, NULL, NULL);
     if (expression == NULL || regcomp(&compiled, expression, REG_EXTENDED | REG_ICASE | REG_NEWLINE) != 0)
         return match;
-    const char *name;
-    json_t *text;
-    json_object_foreach (texts, name, text) {
+    FOR_EACH_MEMBER (texts, name, text) {
         regmatch_t where[2];
         for (const char *rest = json_string_value(text);
              rest != NULL && *rest != '\0' && regexec(&compiled, rest, COUNT(where), where, 0) == 0;) {
@@ -70,9 +68,7 @@ struct durability durability_judge(const struct profile *profile, const struct v
     /* The others can only be included by the main file, which most likely does so at its end. */
     json_auto_t *texts = must(json_object());
     add_text(texts, files, profile->config_name);
-    const char *name;
-    json_t *unused;
-    json_object_foreach (files, name, unused)
+    FOR_EACH_MEMBER (files, name, unused)
         if (!text_is(name, profile->config_name))
             add_text(texts, files, name);
 

@@ -8,7 +8,6 @@
 #include "base/ini.h"
 #include "base/paths.h"
 #include "core/group.h"
-#include "core/qm.h"
 
 #define PROFILE_FORMAT 1
 #define FILE_SECTION "file "

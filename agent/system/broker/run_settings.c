@@ -9,7 +9,6 @@
 
 #include "base/ini.h"
 #include "core/group.h"
-#include "system/broker/pattern.h"
 
 #define MEMORY_MIN_MB 16
 #define MEMORY_MAX_MB (1 << 22)
@@ -123,8 +122,8 @@ char *run_settings_text(const struct run_settings *settings, struct error *err)
         text_is(again.environment, settings->environment))
         return text;
     free(text);
-    error_set(err, FAULT_USAGE,
-              "a setting has at most %d characters with its key, no blank at its end, and none before # or ;",
-              INI_LINE_MAX);
-    return NULL;
+    return FAIL_NULL(
+        err, FAULT_USAGE,
+        "a setting has at most %d characters with its key, no blank at its end, and none before # or ;",
+        INI_LINE_MAX);
 }

@@ -15,9 +15,9 @@ xmlDoc *pacemaker_query(struct error *err)
     struct error why;
     if (RUN_OUTPUT(&text, &why, "cibadmin", "--query"))
         return xml_parse(text, err);
-    error_set(err, FAULT_UNAVAILABLE,
-              "Pacemaker does not answer on this appliance; run 'systemctl start pacemaker' (%s)", why.text);
-    return NULL;
+    return FAIL_NULL(err, FAULT_UNAVAILABLE,
+                     "Pacemaker does not answer on this appliance; run 'systemctl start pacemaker' (%s)",
+                     why.text);
 }
 
 /* A patch from crm_diff changes only what differs, so it undoes nothing that pcs or crm did meanwhile. */

@@ -158,10 +158,8 @@ json_t *filesystem_listing(const char *directory, struct error *err)
 {
     FTS *walk =
         fts_open((char *const[]){(char *)directory, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
-    if (walk == NULL) {
-        error_set_errno(err, "cannot list %s", directory);
-        return NULL;
-    }
+    if (walk == NULL)
+        return FAIL_ERRNO_NULL(err, "cannot list %s", directory);
     json_auto_t *files = must(json_object());
     for (FTSENT *entry; json_object_size(files) <= LISTING_MAX && (entry = fts_read(walk)) != NULL;) {
         if (entry->fts_info != FTS_F)
@@ -172,9 +170,8 @@ json_t *filesystem_listing(const char *directory, struct error *err)
                             json_pack("[II]", (json_int_t)info->st_size, changed));
     }
     fts_close(walk);
-    if (json_object_size(files) > LISTING_MAX) {
-        error_set(err, FAULT_REFUSED, "it has more than the %d files that can be compared", LISTING_MAX);
-        return NULL;
-    }
+    if (json_object_size(files) > LISTING_MAX)
+        return FAIL_NULL(err, FAULT_REFUSED, "it has more than the %d files that can be compared",
+                         LISTING_MAX);
     return json_incref(files);
 }

@@ -46,10 +46,8 @@ static json_t *report(const char *const *argv, const char *kind, struct error *e
         return NULL;
     json_auto_t *all = json_loads(text, 0, NULL);
     json_t *rows = json_object_get(json_array_get(json_object_get(all, "report"), 0), kind);
-    if (!json_is_array(rows)) {
-        error_set(err, FAULT_FAILED, "cannot read the report of %s", argv[0]);
-        return NULL;
-    }
+    if (!json_is_array(rows))
+        return FAIL_NULL(err, FAULT_FAILED, "cannot read the report of %s", argv[0]);
     return json_incref(rows);
 }
 
@@ -115,9 +113,7 @@ json_t *volumes_list(const char *pool, const struct qm *qm, struct error *err)
     if (rows == NULL)
         return NULL;
     json_t *volumes = must(json_array());
-    size_t index;
-    json_t *row;
-    json_array_foreach (rows, index, row)
+    FOR_EACH_ITEM (rows, index, row)
         json_array_append_new(volumes, json_pack("{ss sI sb sb ss}", "name", json_text(row, "lv_name"),
                                                  "size_mb", (json_int_t)megabytes(row, "lv_size"), "snapshot",
                                                  json_text(row, "origin")[0] != '\0', "valid",
@@ -130,9 +126,7 @@ json_t *volumes_list(const char *pool, const struct qm *qm, struct error *err)
 static int64_t size_of(const char *pool, const struct qm *qm, const char *name, struct error *err)
 {
     json_auto_t *volumes = volumes_list(pool, qm, err);
-    size_t index;
-    json_t *volume;
-    json_array_foreach (volumes, index, volume)
+    FOR_EACH_ITEM (volumes, index, volume)
         if (text_is(json_text(volume, "name"), name))
             return json_int(volume, "size_mb");
     return volumes != NULL ? 0 : -1;

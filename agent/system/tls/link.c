@@ -197,9 +197,8 @@ json_t *link_call(struct link *link, json_t *request, int wait_ms, struct error 
     if (json_object_get(reply, "error") == NULL)
         return json_incref(reply);
     int64_t kind = json_int(reply, "fault");
-    error_set(err, kind >= FAULT_FAILED && kind <= FAULT_DENIED ? (enum fault)kind : FAULT_FAILED, "%s",
-              json_text(reply, "error"));
-    return NULL;
+    return FAIL_NULL(err, kind >= FAULT_FAILED && kind <= FAULT_DENIED ? (enum fault)kind : FAULT_FAILED,
+                     "%s", json_text(reply, "error"));
 }
 
 bool link_send_error(struct link *link, const struct error *problem)

@@ -70,9 +70,7 @@ bool channels_load(struct router *router, struct error *err)
 
 static bool node_suspended(const struct router *router, const char *name)
 {
-    size_t index;
-    json_t *node;
-    json_array_foreach (json_object_get(router->suspended, "nodes"), index, node) {
+    FOR_EACH_ITEM (json_object_get(router->suspended, "nodes"), index, node) {
         const char *full = json_string_value(node);
         if (strcasecmp(full, name) == 0 ||
             (strlen(name) == strcspn(full, ".") && strncasecmp(full, name, strlen(name)) == 0))

@@ -133,11 +133,9 @@ static struct channel *follow(struct producer *producer, const char *queue, uint
             continue;
         if (balance_allows(router->rules, queue, i, err))
             return router->channels[i];
-        error_set(err, err->kind, "%s, and %s that queue manager", err->text, tie);
-        return NULL;
+        return FAIL_NULL(err, err->kind, "%s, and %s that queue manager", err->text, tie);
     }
-    error_set(err, FAULT_REFUSED, "%s a channel that has been removed; connect again", tie);
-    return NULL;
+    return FAIL_NULL(err, FAULT_REFUSED, "%s a channel that has been removed; connect again", tie);
 }
 
 static struct channel *choose(struct producer *producer, const char *queue, const char *transaction,
@@ -147,12 +145,10 @@ static struct channel *choose(struct producer *producer, const char *queue, cons
     uint64_t bound = (uint64_t)json_int(producer->bindings, queue);
     uint64_t begun = (uint64_t)json_int(producer->transactions, transaction);
     struct choice choice;
-    if (bound != 0 && begun != 0 && bound != begun) {
-        error_set(err, FAULT_REFUSED,
-                  "%s is bound to another queue manager than the transaction, which cannot span two",
-                  text_printable(queue).s);
-        return NULL;
-    }
+    if (bound != 0 && begun != 0 && bound != begun)
+        return FAIL_NULL(err, FAULT_REFUSED,
+                         "%s is bound to another queue manager than the transaction, which cannot span two",
+                         text_printable(queue).s);
     if (bound != 0 || begun != 0)
         return follow(producer, queue, bound | begun,
                       begun != 0 ? "the transaction stays with" : "the queue is bound to", err);

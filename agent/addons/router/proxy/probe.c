@@ -71,9 +71,7 @@ static void conclude(struct channel *channel, const char *problem)
 
 static bool answered(const struct channel *channel)
 {
-    size_t index;
-    json_t *answer;
-    json_array_foreach (json_object_get(channel->router->probing, "answers"), index, answer)
+    FOR_EACH_ITEM (json_object_get(channel->router->probing, "answers"), index, answer)
         if (channel->reply.size > 0 && memmem(channel->reply.data, channel->reply.size,
                                               json_string_value(answer), json_string_length(answer)) != NULL)
             return true;

@@ -147,9 +147,7 @@ static json_t *metrics_of(const json_t *status)
                    json_object_get(status, "rules_refused") != NULL);
     exposition_add(all, "mqha_router_reported_timestamp_seconds", "When the router wrote this.", labels,
                    (double)now_s);
-    size_t index;
-    json_t *channel;
-    json_array_foreach (json_object_get(status, "channels"), index, channel)
+    FOR_EACH_ITEM (json_object_get(status, "channels"), index, channel)
         if (!text_is(json_text(channel, "standing"), "removed"))
             add_channel_metrics(all, name, channel);
     for (int i = 0; i < REFUSALS; i++)

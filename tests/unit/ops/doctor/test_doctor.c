@@ -306,7 +306,8 @@ TEST(measures_are_null_until_they_are_known)
 static struct standing_fault fault_of(const struct probe *probe, const json_t *checkup)
 {
     json_auto_t *status = status_of(probe, NULL);
-    return live_rules_standing_fault(status, checkup, "QM1");
+    AUTO_REPORT struct pair_report *report = report_from_json(status);
+    return live_rules_standing_fault(report, checkup, "QM1");
 }
 
 TEST(a_daemon_that_has_just_started_clears_no_alarm)
