@@ -51,8 +51,8 @@ def build(directory: Path, sources: dict[str, str]) -> Path:
 def failure_of(program: Path) -> str:
     """The first thing that the simulation finds wrong, or "" if it passes. A crash is no finding."""
     for arguments in (["--cases"], ["--schedules", SCHEDULES]):
-        output = subprocess.run([program, *arguments], capture_output=True, text=True, timeout=DEADLINE_S).stdout
-        for failure in re.findall(r"^FAILED: (--.*)", output, re.M):
+        run = subprocess.run([program, *arguments], capture_output=True, text=True, timeout=DEADLINE_S)
+        for failure in re.findall(r"^FAILED: (--.*)", run.stdout, re.M):
             if "crashed" not in failure:
                 return str(failure)
     return ""
@@ -74,7 +74,7 @@ def main() -> int:
         failure = failure_of(build(root / "mutants" / name, files))
         survivors += not failure
         print(f"{'caught' if failure else 'SURVIVED':9}{name:21}{failure}", flush=True)
-    print(f"{len(sources)} mutants, {len(sources.keys() & OF_THE_MODEL.keys())} of them the model's safeguards, "
+    print(f"{len(sources)} mutants, {len(sources.keys() & OF_THE_MODEL.keys())} of them from the model, "
           f"in {time.monotonic() - began:.0f} s")
     print(f"{len(sources) - survivors} passed, {survivors} failed")
     return bool(survivors)

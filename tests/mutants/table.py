@@ -1,7 +1,7 @@
 """Each safeguard, and the edits that remove it from the product's source.
 
-An edit is (file under agent/, old, new). `old` must occur exactly once, and white space in it matches any. A safeguard
-that the product checks in several places has an edit for each.
+An edit is (file under agent/, old, new). `old` must occur once, and white space in it matches any.
+A safeguard that the product checks in several places has an edit for each.
 """
 
 Edit = tuple[str, str, str]
@@ -17,7 +17,8 @@ SERVICE = "ha/service/service.c"
 
 # By the names of tests/model/safeguards.c.
 OF_THE_MODEL: dict[str, list[Edit]] = {
-    "claim": [(WITNESS_RULES, '{VERDICT_CLAIM, "the peer does not confirm"}', '{VERDICT_PROCEED, "it is silent"}')],
+    "claim": [(WITNESS_RULES, '{VERDICT_CLAIM, "the peer does not confirm"}',
+               '{VERDICT_PROCEED, "it is silent"}')],
     "compare": [(WITNESS_RULES, "held->epoch != seen_epoch", "false")],
     "new-epoch": [(OWNERSHIP, "!swap_record(context, &reading, true, NULL)",
                    "reading.record.owner == 0 && !swap_record(context, &reading, true, NULL)")],
@@ -28,7 +29,8 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "release-word": [(OWNERSHIP, "(duty == DUTY_RELEASE && !agreed)", "false")],
     "fresh-read": [(OWNERSHIP, "AUTO_READING struct reading reading = read_record(context, NULL);",
                     "static bool owned[3];"
-                    'if (owned[context->group.self.id]) return (struct fence_decision){VERDICT_PROCEED, "it owned"};'
+                    "if (owned[context->group.self.id])"
+                    '    return (struct fence_decision){VERDICT_PROCEED, "it owned"};'
                     "AUTO_READING struct reading reading = read_record(context, NULL);"),
                    (OWNERSHIP, "return (struct fence_decision){VERDICT_PROCEED, decision.reason};",
                     "owned[context->group.self.id] = true;"
@@ -40,7 +42,8 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "behind-attach": [(REPLICA, "(state.disk != DISK_UP_TO_DATE || must_outdate)", "false")],
     "behind-reattach": [(REPLICA, "disk_lost(state.disk) &&", "false &&")],
     "behind-confirm": [(FENCING, "ownership_fall_behind(&context, reason, &err)", "true")],
-    "peers-word": [(OWNERSHIP, 'witness_vouches(&state, json_flag(peer, "in_sync"))', "witness_vouches(&state, true)")],
+    "peers-word": [(OWNERSHIP, 'witness_vouches(&state, json_flag(peer, "in_sync"))',
+                    "witness_vouches(&state, true)")],
     "mark-lock": [(OWNERSHIP, "AUTO_CLOSE int clearing = lock_take(context->qm, LOCK_BEHIND, NULL);",
                    "int clearing = 0;")],
     "promotion-lock": [(PROMOTION, "lock_take(qm, LOCK_BEHIND, err)", "0")],
@@ -58,8 +61,10 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "yield": [(REPLICA, "&& !metadata.has_own_changes", "&& false")],
     "outdate-yielded": [(REPLICA, "bool stale = context->mode != SAFETY_WITNESS", "bool stale = true")],
     "stay-yielded": [(PROMOTION, "lock_take(qm, LOCK_RELEASE, &why)", "0")],
-    "no-restart": [("ha/service/restart.c", "lock_probe(run->plan.qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE", "true")],
-    "mute": [(HOOK, "(undecided || decision.verdict == VERDICT_REFUSE)", "decision.verdict == VERDICT_REFUSE")],
+    "no-restart": [("ha/service/restart.c", "lock_probe(run->plan.qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE",
+                    "true")],
+    "mute": [(HOOK, "(undecided || decision.verdict == VERDICT_REFUSE)",
+              "decision.verdict == VERDICT_REFUSE")],
     "mute-refused": [(HOOK, "(undecided || decision.verdict == VERDICT_REFUSE)", "undecided")],
 }
 
@@ -70,14 +75,18 @@ OTHERS: dict[str, list[Edit]] = {
     "stale-stays-down": [(FENCE_RULES, "if (local->disk != DISK_UP_TO_DATE)", "if (false)")],
     "unconfirmed-waits": [(FENCE_RULES, "answer == ANSWER_UNCONFIRMED || peer_is_member", "false")],
     "ahead-is-kept": [(FENCING, "if (lead != LEAD_NONE)", "if (false)"),
-                      (FENCE_RULES, "replica_ahead(local) ? ANSWER_AHEAD : ANSWER_OUTDATED", "ANSWER_OUTDATED")],
+                      (FENCE_RULES, "replica_ahead(local) ? ANSWER_AHEAD : ANSWER_OUTDATED",
+                       "ANSWER_OUTDATED")],
     "follow-up": [(FENCING, "&& context->grouped &&", "&& false &&")],
     "force-dies": [(FENCING, "(struct process){(pid_t)(command % PID_LIMIT), command / PID_LIMIT}",
                     "process_identify((pid_t)(command % PID_LIMIT))")],
     "local-error": [(FENCING, "reach == REACH_SILENT ?", "reach <= REACH_UNKNOWN ?")],
-    "witness-unreadable": [("state/witness_file.c", "!file_missing(WITNESS_FILE)", "file_exists(WITNESS_FILE)")],
-    "stonith-unreadable": [("ha/replica/context.c", "file_missing(STONITH_FILE)", "!file_exists(STONITH_FILE)")],
-    "dropped-handshake": [("ha/witness/client.c", "if (why.kind != FAULT_DENIED)", "if (why.kind == FAULT_TIMEOUT)")],
+    "witness-unreadable": [("state/witness_file.c", "!file_missing(WITNESS_FILE)",
+                            "file_exists(WITNESS_FILE)")],
+    "stonith-unreadable": [("ha/replica/context.c", "file_missing(STONITH_FILE)",
+                            "!file_exists(STONITH_FILE)")],
+    "dropped-handshake": [("ha/witness/client.c", "if (why.kind != FAULT_DENIED)",
+                           "if (why.kind == FAULT_TIMEOUT)")],
     "unmute-without-mark": [(SERVICE, "muted_by_caller ||", "")],
     "lock-error": [(HOOK, "if (release != LOCK_IS_FREE)",
                     "while (release != LOCK_IS_FREE && clock_retry(call->began + 60000, 0))"

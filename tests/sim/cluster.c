@@ -4,7 +4,7 @@
 #include "tests/sim/fakes.h"
 
 #define ACTION_TIMEOUT_MS 120000
-/* A promotion that only an operator can bring about is not tried for ever, so that the pair comes to rest. */
+/* An action that keeps failing is not tried for ever, so that the pair comes to rest. */
 #define FAILURES_MAX 20
 
 static enum presence presence_of(const struct node *node, bool present, enum presence before)
@@ -159,7 +159,8 @@ static int weight_of(const struct node *node)
 {
     const struct entry *entry = &node->ram.entry;
     bool stays = entry->promoted && node->ram.recovery < RECOVER_BY_DEMOTION;
-    return entry->active && !entry->standby && entry->score > 0 && entry->failures[REPLICA] < FAILURES_MAX
+    return entry->active && !entry->standby && entry->score > 0 &&
+                   entry->failures[REPLICA] + entry->failures[BROKER] < FAILURES_MAX
                ? entry->score + stays
                : 0;
 }

@@ -119,6 +119,11 @@ json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struc
     return plan_load(qm, plan, err) ? json_true() : NULL;
 }
 
+bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err)
+{
+    return !process_alive(here()->ram.broker) || FAIL(err, FAULT_FAILED, "the port is taken");
+}
+
 bool plan_answers(struct plan *plan, bool hastily)
 {
     struct process broker = here()->ram.broker;

@@ -76,7 +76,7 @@ int fake_rmdir(const char *path) { return 0; }
 void spawn_prepare_process(void) {}
 void spawn_raise_priority(void) {}
 void process_calm(struct process process) {}
-void nudge_controller(int wait_ms) {}
+void nudge_controller(int for_ms) {}
 void takeover_times_note(const struct qm *qm, enum step step) {}
 void takeover_times_note_at(const struct qm *qm, enum step step, int64_t when) {}
 struct steps takeover_times_load(const struct qm *qm) { return (struct steps){0}; }
@@ -92,7 +92,6 @@ struct text volume_layout_data(const struct qm *qm) { return (struct text){""}; 
 json_t *config_applied(const struct qm *qm, struct error *err) { return json_true(); }
 bool config_offer(const struct qm *qm, json_t *setup, struct error *err) { return true; }
 bool config_on_offer(const struct qm *qm) { return false; }
-bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err) { return true; }
 void handoff_give(const struct plan *plan, json_t *setup, bool on_trial) {}
 bool handoff_withdraw(const struct qm *qm, struct error *err) { return true; }
 void version_guard_note(const struct qm *qm, const struct installation *installation) {}

@@ -246,7 +246,8 @@ void oracle_at_end(void)
     const struct partition *partition = &world.nodes[0].marks.partition;
     bool partitioned = partition->exists || world.diverged;
     int server = partitioned ? partition->keeper : world.qm.preferred;
-    if (!partitioned && world.saw[SAW_FAILBACK_MISSED] && !serves(&world.nodes[server - 1]))
+    /* A queue manager that a failed action has moved stays where it is. */
+    if (!partitioned && (world.rough || world.saw[SAW_FAILBACK_MISSED]) && !serves(&world.nodes[server - 1]))
         server = world.nodes[server - 1].peer->id;
     FOR_EACH_NODE (node) {
         expect(node, "status:QM1", partitioned ? "AMQ3596S" : "AMQ3599I", false);
