@@ -1,4 +1,4 @@
-/* The process that does on a primary what the broker's agent, mqha-dnswatch and mqha-clientwatch do on a
+/* The process that does on a primary what the broker's agent, and mqhad's dns and peer-sync workers, do on a
  * pair. It is apart from the holder, so that nothing here can delay a renewal. */
 #include <signal.h>
 #include <sys/prctl.h>

@@ -117,7 +117,8 @@ static void print(const json_t *result)
     if (json_array_size(files) > FILES_SHOWN)
         say("  ... and more; --json lists them all.");
     if (json_flag(result, "partitioned"))
-        say("\nRun 'mqha make-primary %s' on the appliance whose copy is to win. The other copy is kept as a "
+        say("\nRun 'mqha make-primary %s' on the appliance whose copy you want to keep. The other copy is "
+            "kept as a "
             "snapshot.",
             json_text(result, "name"));
 }

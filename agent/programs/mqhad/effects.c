@@ -16,7 +16,6 @@
 #include "system/pacemaker/tools.h"
 
 #define JOB_DEADLINE_MS 30000
-#define RECORD_DEADLINE_MS 11000 /* by then the command has stopped waiting for its answer */
 
 void daemon_step(struct daemon *daemon, struct event event)
 {
@@ -24,8 +23,6 @@ void daemon_step(struct daemon *daemon, struct event event)
     event.wall = clock_wall();
     core_step(&daemon->core, &event);
     effects_advance(daemon);
-    if (event.kind == EVENT_NOTICE)
-        writer_wait(daemon->writer, RECORD_DEADLINE_MS);
 }
 
 /* A waiting job for the same queue manager is updated if `replace`, and otherwise not queued twice. */

@@ -14,6 +14,8 @@
 
 #define REQUEST_MAX 4096
 #define CLIENT_MAX 32
+#define STATUS_HOLD_MS 1000
+#define HOLD_CHECK_MS 5
 
 struct client {
     int64_t since; /* 0 while the slot is free */
@@ -21,6 +23,8 @@ struct client {
     bool root;
     char *reply; /* NULL until the request has come */
     size_t sent;
+    uint64_t awaits;    /* the writer's progress at which all that the reply tells is stored */
+    int64_t hold_until; /* the reply waits no longer for that */
 };
 
 static struct {
@@ -66,6 +70,22 @@ static void drop(struct client *client)
     *client = (struct client){0};
 }
 
+static int32_t on_client(int32_t fd, int32_t events, void *context);
+
+/* A reply waits until the notices that led to it are in the journal, while the loop goes on. Status waits
+ * only briefly, so that it still answers when the root disk hangs. */
+static void send_when_stored(void *context)
+{
+    struct client *client = context;
+    if (client->reply == NULL)
+        return;
+    if (writer_progress(server.daemon->writer).done >= client->awaits || clock_left(client->hold_until) == 0)
+        qb_loop_poll_mod(server.daemon->loop, QB_LOOP_MED, client->fd, POLLOUT, client, on_client);
+    else
+        qb_loop_timer_add(server.daemon->loop, QB_LOOP_MED, HOLD_CHECK_MS * QB_TIME_NS_IN_MSEC, client,
+                          send_when_stored, NULL);
+}
+
 /* A request is sent in one piece. The reply goes out as fast as the client takes it. */
 static int32_t on_client(int32_t fd, int32_t events, void *context)
 {
@@ -79,7 +99,12 @@ static int32_t on_client(int32_t fd, int32_t events, void *context)
         json_auto_t *request = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
         json_auto_t *reply = answer(request, client->root);
         client->reply = must(json_dumps(reply, JSON_COMPACT));
-        qb_loop_poll_mod(server.daemon->loop, QB_LOOP_MED, fd, POLLOUT, client, on_client);
+        client->awaits = writer_progress(server.daemon->writer).asked;
+        bool records = client->root && text_is(json_text(request, "operation"), "record");
+        client->hold_until = clock_now() + (records ? 2 * DAEMON_DEADLINE_MS : STATUS_HOLD_MS);
+        qb_loop_poll_mod(server.daemon->loop, QB_LOOP_MED, fd, 0, client, on_client);
+        send_when_stored(client);
+        return 0;
     }
     const char *rest = client->reply + client->sent;
     ssize_t sent = send(fd, rest, strlen(rest), MSG_NOSIGNAL);

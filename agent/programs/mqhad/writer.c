@@ -146,6 +146,14 @@ void writer_wake(struct writer *writer)
     pthread_mutex_unlock(&writer->lock);
 }
 
+struct writer_progress writer_progress(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    struct writer_progress progress = {writer->asked, writer->done};
+    pthread_mutex_unlock(&writer->lock);
+    return progress;
+}
+
 bool writer_wait(struct writer *writer, int wait_ms)
 {
     int64_t deadline = clock_now() + wait_ms;

@@ -26,7 +26,13 @@ bool writer_pending_mark(struct writer *writer, const struct qm *qm, enum mark m
 /* Has the thread store what is queued. Notices that a full disk has refused are tried again. */
 void writer_wake(struct writer *writer);
 
-/* Likewise, and waits until it has tried everything. False if that takes longer. */
+/* Counts the wakes so far, and those that the thread has served. */
+struct writer_progress {
+    uint64_t asked, done;
+};
+struct writer_progress writer_progress(struct writer *writer);
+
+/* Wakes the thread, and waits until it has tried everything. False if that takes longer. */
 bool writer_wait(struct writer *writer, int wait_ms);
 
 #endif

@@ -22,6 +22,7 @@ struct link {
     const struct link_key *keys; /* during a server's handshake */
     int key_count;
     int key_index;
+    int64_t protocol;
 };
 
 void link_preload(void)
@@ -32,6 +33,11 @@ void link_preload(void)
 int link_key_index(const struct link *link)
 {
     return link->key_index;
+}
+
+int64_t link_protocol(const struct link *link)
+{
+    return link->protocol > 1 ? link->protocol : 1;
 }
 
 void link_close(struct link **link)
@@ -169,6 +175,7 @@ static bool within_limit(size_t size, struct error *err)
 bool link_send(struct link *link, json_t *message, struct error *err)
 {
     json_put_int(message, "format", FORMAT_VERSION);
+    json_put_int(message, "protocol", LINK_PROTOCOL);
     AUTO_FREE char *text = must(json_dumps(message, JSON_COMPACT));
     size_t size = strlen(text);
     uint32_t prefix = htonl((uint32_t)size);
@@ -188,6 +195,8 @@ json_t *link_receive(struct link *link, int wait_ms, struct error *err)
     if (!transfer(link, false, text, size, deadline, err))
         return NULL;
     json_auto_t *message = json_loadb(text, size, 0, NULL);
+    link->protocol = json_int(message, "protocol");
+    json_object_del(message, "protocol");
     return json_check_format(message, "the other appliance's message", err) ? json_incref(message) : NULL;
 }
 

@@ -7,6 +7,9 @@
 
 #define LINK_MESSAGE_MAX (16 << 20)
 
+/* Every message carries it. Raise it when a release serves a new request, or an old one in a new way. */
+#define LINK_PROTOCOL 1
+
 struct link;
 
 struct link_key {
@@ -23,6 +26,9 @@ struct link *link_accept(int fd, const struct link_key *keys, int key_count, int
 
 /* Which of link_accept's keys the other end has. */
 int link_key_index(const struct link *link);
+
+/* The other end's LINK_PROTOCOL, as of its last message. A message without one is of protocol 1. */
+int64_t link_protocol(const struct link *link);
 
 void link_close(struct link **link);
 #define AUTO_LINK __attribute__((cleanup(link_close)))

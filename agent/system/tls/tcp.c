@@ -34,7 +34,7 @@ static int tuned(int fd)
 static bool unreachable(int cause)
 {
     return cause == ENETUNREACH || cause == EHOSTUNREACH || cause == ENETDOWN || cause == EHOSTDOWN ||
-           cause == ETIMEDOUT || cause == EINVAL;
+           cause == ENONET || cause == ENOPROTOOPT || cause == ETIMEDOUT || cause == EINVAL;
 }
 
 /* Keeps the most telling cause: a refusal, then a local fault, then silence. */

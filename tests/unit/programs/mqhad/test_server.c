@@ -17,8 +17,22 @@
 #define FINDINGS 100
 #define NOBODY 65534
 
+static void hang(const struct qm *qm, enum mark mark, int64_t value)
+{
+    (void)qm;
+    (void)mark;
+    (void)value;
+    pause();
+}
+
+static void ignore(void *context, const struct effect *effect)
+{
+    (void)context;
+    (void)effect;
+}
+
 /* Its report is larger than a socket's buffer. */
-static pid_t start_daemon(void)
+static pid_t start_daemon(bool disk_hangs)
 {
     static struct daemon daemon;
     int ready[2];
@@ -32,6 +46,10 @@ static pid_t start_daemon(void)
         for (int i = 0; i < FINDINGS; i++)
             finding_add(&(struct findings){json_object_get(daemon.checkups.last, "findings"), "beta", NULL},
                         CHECK_MODULE, WEIGHT_BARS_BOTH, text, text);
+        daemon.core.emit = ignore;
+        daemon.writer = must(writer_open(must(journal_open("j", JOURNAL_FILE_BYTES, NULL)), hang, NULL));
+        if (disk_hangs)
+            writer_queue_mark(daemon.writer, &daemon.core.qms[0].def, MARK_PREFERRED, 1);
         daemon.loop = qb_loop_create();
         alarm(60);
         if (server_open(&daemon, NULL) && write(ready[1], "", 1) == 1)
@@ -66,7 +84,7 @@ static bool whole(struct pair_report *given)
 NETWORK_TEST(idle_slow_and_wrong_clients_keep_nobody_out)
 {
     CHECK_FAILS(daemon_status(&problem), FAULT_UNAVAILABLE, "mqhad does not answer");
-    pid_t daemon = start_daemon();
+    pid_t daemon = start_daemon(false);
     int crowd[80];
     for (size_t i = 0; i < COUNT(crowd); i++)
         crowd[i] = dial(i % 8 == 7 ? "{\"operation\":\"status\"}" : "");
@@ -89,9 +107,23 @@ NETWORK_TEST(idle_slow_and_wrong_clients_keep_nobody_out)
     signal_daemon(daemon, SIGKILL);
 }
 
+NETWORK_TEST(a_record_waits_for_the_disk_and_status_does_not)
+{
+    pid_t daemon = start_daemon(false);
+    CHECK_OK(daemon_record(NOTICE_VERIFIED, "QM1", &problem));
+    signal_daemon(daemon, SIGKILL);
+
+    daemon = start_daemon(true);
+    AUTO_CLOSE int record =
+        dial(text_of("{\"operation\":\"record\",\"id\":\"%s\"}", catalogue_entry(NOTICE_VERIFIED)->id).s);
+    CHECK(whole(daemon_status(NULL)) && whole(daemon_status(NULL)));
+    CHECK_INT(poll(&(struct pollfd){.fd = record, .events = POLLIN}, 1, 0), 0);
+    signal_daemon(daemon, SIGKILL);
+}
+
 NETWORK_TEST(a_daemon_that_hangs_is_waited_for_once)
 {
-    pid_t daemon = start_daemon();
+    pid_t daemon = start_daemon(false);
     signal_daemon(daemon, SIGSTOP);
     CHECK(daemon_status_promptly() == NULL);
     int64_t deadline = clock_now() + DAEMON_PATIENCE_MS;

@@ -63,6 +63,19 @@ static bool echoes(struct link *link, size_t size)
     return text_is(json_text(reply, "t"), text) && json_int(reply, "format") == 1;
 }
 
+TEST(each_end_learns_the_protocol_of_the_other)
+{
+    struct server server;
+    struct link *link = connect_with(&KEYS[0], &server);
+    REQUIRE(CHECK_OK(link));
+    json_auto_t *request = json_object();
+    json_auto_t *reply = link_call(link, request, PATIENCE_MS, &problem);
+    CHECK_INT(json_int(request, "protocol"), LINK_PROTOCOL);
+    CHECK_INT(link_protocol(link), LINK_PROTOCOL);
+    CHECK(reply != NULL && json_object_get(reply, "protocol") == NULL);
+    finish(&link, &server);
+}
+
 TEST(either_key_of_a_renewal_is_accepted)
 {
     for (size_t i = 0; i < COUNT(KEYS); i++) {

@@ -12,6 +12,7 @@
 static int errors[3];
 
 /* Takes the place of the C library's in this program. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
     const struct sockaddr_in *to = address.__sockaddr_in__;
