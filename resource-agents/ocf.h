@@ -1,6 +1,5 @@
 /* The frame of an OCF 1.1 resource agent: meta-data, parameters, exit codes. */
-#ifndef MQHA_RESOURCE_AGENTS_OCF_H
-#define MQHA_RESOURCE_AGENTS_OCF_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -39,5 +38,3 @@ struct ocf_agent {
 const char *ocf_parameter(const char *name);
 
 int ocf_main(const struct ocf_agent *agent, int argc, char **argv);
-
-#endif

@@ -1,6 +1,5 @@
 /* Time, in milliseconds. */
-#ifndef MQHA_BASE_CLOCK_H
-#define MQHA_BASE_CLOCK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,5 +21,3 @@ struct text clock_local(int64_t wall); /* 2026-01-31 10:30:00 CET */
 
 /* 20260131T093000Z, for names. */
 struct text clock_compact(int64_t wall);
-
-#endif

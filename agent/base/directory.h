@@ -1,6 +1,5 @@
 /* The names in a directory, one at a time. */
-#ifndef MQHA_BASE_DIRECTORY_H
-#define MQHA_BASE_DIRECTORY_H
+#pragma once
 
 #include <dirent.h>
 
@@ -9,5 +8,3 @@ const char *directory_next(DIR *directory);
 
 void directory_close(DIR **directory);
 #define AUTO_DIRECTORY __attribute__((cleanup(directory_close)))
-
-#endif

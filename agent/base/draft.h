@@ -1,7 +1,6 @@
 /* A private file that gets its name only once it is whole and on disk, so a writer that is killed leaves
  * nothing. The last step is always a rename, which is what mqhad watches for. */
-#ifndef MQHA_BASE_DRAFT_H
-#define MQHA_BASE_DRAFT_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -16,5 +15,3 @@ bool draft_commit(int fd, const char *interim, const char *path, bool replace, s
 /* Call it after each write of a long stream. It syncs every few megabytes and gives their pages back, so that
  * no other program's sync has to wait for gigabytes of ours. */
 bool draft_pace(int fd, int64_t *unsynced, size_t written);
-
-#endif

@@ -1,6 +1,5 @@
 /* Text as editors save it. We read UTF-8, with or without a byte order mark (BOM). */
-#ifndef MQHA_BASE_ENCODING_H
-#define MQHA_BASE_ENCODING_H
+#pragma once
 
 #include <stddef.h>
 
@@ -11,5 +10,3 @@ bool encoding_check(const char *bytes, size_t size, const char *name, struct err
 
 /* Like strchr, it gives a pointer into the same text. */
 char *encoding_skip_bom(const char *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* An error is a kind and one sentence for the operator that names the cause and, where there is one, the fix.
  * Functions that can fail return false (or NULL) and fill the caller's struct error. */
-#ifndef MQHA_BASE_ERROR_H
-#define MQHA_BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -36,5 +35,3 @@ void error_set_errno(struct error *err, const char *format, ...) __attribute__((
 
 /* Returns its argument; ends the program if an allocation failed. */
 void *must(void *allocated) __attribute__((returns_nonnull));
-
-#endif

@@ -1,6 +1,5 @@
 /* Whole files, written so that a power cut leaves the old content or the new, and file locks. */
-#ifndef MQHA_BASE_FILE_H
-#define MQHA_BASE_FILE_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -46,5 +45,3 @@ int file_lock(const char *path, int wait_ms, struct error *err);
 
 void file_close(int *fd);
 #define AUTO_CLOSE __attribute__((cleanup(file_close), unused))
-
-#endif

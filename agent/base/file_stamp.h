@@ -1,6 +1,5 @@
 /* A number that changes when a file is written or replaced. Compare it only within one process. */
-#ifndef MQHA_BASE_FILE_STAMP_H
-#define MQHA_BASE_FILE_STAMP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ uint64_t file_stamp(const char *path);
 
 /* One stamp for all the files that match a glob pattern, and their names. 0 if there are none. */
 uint64_t file_stamp_all(const char *pattern);
-
-#endif

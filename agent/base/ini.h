@@ -1,7 +1,6 @@
 /* Files that users edit: sections of "key = value". CRLF, a BOM, indentation, blank lines, comments and the
  * letter case of sections and keys make no difference. Errors name the file and the line. */
-#ifndef MQHA_BASE_INI_H
-#define MQHA_BASE_INI_H
+#pragma once
 
 #include "base/error.h"
 
@@ -21,5 +20,3 @@ bool ini_read_text(const char *path, const char *content, ini_entry_fn *entry, v
 typedef bool ini_section_fn(void *context, const char *heading, int line, struct error *err);
 bool ini_read_sections(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
                        void *context, struct error *err);
-
-#endif

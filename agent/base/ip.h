@@ -1,6 +1,5 @@
 /* Addresses of both families in one type: an IPv4 address is held as an IPv4-mapped one. */
-#ifndef MQHA_BASE_IP_H
-#define MQHA_BASE_IP_H
+#pragma once
 
 #include <netinet/in.h>
 
@@ -45,5 +44,3 @@ bool ip_in_subnet(const struct in6_addr *ip, const struct in6_addr *subnet, int 
 
 /* Neither the first address of its subnet, which in IPv6 is the routers', nor IPv4's broadcast address. */
 bool ip_is_host(const struct in6_addr *ip, int prefix);
-
-#endif

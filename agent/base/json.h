@@ -1,6 +1,5 @@
 /* Conveniences over jansson, and the version check for all that is stored or sent between nodes. */
-#ifndef MQHA_BASE_JSON_H
-#define MQHA_BASE_JSON_H
+#pragma once
 
 #include <jansson.h>
 #include <stdint.h>
@@ -36,5 +35,3 @@ bool json_check_format(const json_t *object, const char *what, struct error *err
 /* A versioned object in a file, written atomically and durably. */
 json_t *json_read_file(const char *path, struct error *err);
 bool json_write_file(const char *path, json_t *object, mode_t mode, struct error *err);
-
-#endif

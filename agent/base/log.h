@@ -1,6 +1,5 @@
 /* Diagnostics, to syslog. Notices for the operator go through the journal instead. */
-#ifndef MQHA_BASE_LOG_H
-#define MQHA_BASE_LOG_H
+#pragma once
 
 #include <syslog.h>
 
@@ -8,5 +7,3 @@
 #define log_info(...) syslog(LOG_INFO, __VA_ARGS__)
 #define log_warning(...) syslog(LOG_WARNING, __VA_ARGS__)
 #define log_error(...) syslog(LOG_ERR, __VA_ARGS__)
-
-#endif

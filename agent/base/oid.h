@@ -1,6 +1,5 @@
 /* SNMP's object identifiers, and the one under which all of mqha's lie. */
-#ifndef MQHA_BASE_OID_H
-#define MQHA_BASE_OID_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -28,5 +27,3 @@ struct object_id oid_child(struct object_id parent, uint32_t arc);
 int oid_compare(const struct object_id *a, const struct object_id *b);
 
 struct text oid_text(const struct object_id *id);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where things live on a node. LIBEXEC_DIR and DATA_DIR come from the Makefile. */
-#ifndef MQHA_BASE_PATHS_H
-#define MQHA_BASE_PATHS_H
+#pragma once
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -34,5 +33,3 @@
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
 #define WORKER_PROGRAM LIBEXEC_DIR "/mqha-worker"
 #define ROUTER_PROGRAM LIBEXEC_DIR "/mqha-router"
-
-#endif

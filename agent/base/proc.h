@@ -1,6 +1,5 @@
 /* This machine's processes, from /proc. */
-#ifndef MQHA_BASE_PROC_H
-#define MQHA_BASE_PROC_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -13,5 +12,3 @@ pid_t proc_next(DIR *walk);
 
 /* Its name, of which the kernel keeps 15 bytes; "?" if it has ended. */
 struct text proc_name(pid_t pid);
-
-#endif

@@ -1,6 +1,5 @@
 /* Other programs, run from an argument vector with default signal handling and a deadline. */
-#ifndef MQHA_BASE_SPAWN_H
-#define MQHA_BASE_SPAWN_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -36,5 +35,3 @@ pid_t spawn_detach(int keep);
 
 /* The wait status of a child, or -1 after killing one that outlives the deadline. */
 int spawn_wait(pid_t child, int deadline_ms);
-
-#endif

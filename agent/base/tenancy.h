@@ -1,7 +1,6 @@
 /* A process that works on a queue manager in a shared directory says so once. That directory then stands for
  * the volume, and another for RUN_DIR. Every other process has no tenancy, and the fixed paths. */
-#ifndef MQHA_BASE_TENANCY_H
-#define MQHA_BASE_TENANCY_H
+#pragma once
 
 #include "base/text.h"
 
@@ -17,5 +16,3 @@ void tenancy_set(const struct tenancy *chosen);
 const struct tenancy *tenancy(void);
 
 const char *tenancy_runtime(void);
-
-#endif

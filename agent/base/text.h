@@ -1,6 +1,5 @@
 /* Bounded strings and numbers in text. */
-#ifndef MQHA_BASE_TEXT_H
-#define MQHA_BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -59,5 +58,3 @@ uint64_t text_hash(const char *text);
 
 void text_free(char **text);
 #define AUTO_FREE __attribute__((cleanup(text_free)))
-
-#endif

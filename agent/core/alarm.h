@@ -1,6 +1,5 @@
 /* Which notices are alarms, and which end them. It all follows from the catalogue's ids and subjects. */
-#ifndef MQHA_CORE_ALARM_H
-#define MQHA_CORE_ALARM_H
+#pragma once
 
 #include "core/catalogue.h"
 
@@ -10,5 +9,3 @@ bool alarm_is(enum notice_kind kind);
 /* The ids of the information on an alarm's subject, as "AMQ3599I, MQHA1003I". Empty for an alarm that tells
  * of a single event, and for what is no alarm. */
 struct text alarm_cleared_by(enum notice_kind kind);
-
-#endif

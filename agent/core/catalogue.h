@@ -1,6 +1,5 @@
 /* Every notice, once: log text, JSON and the table in the documentation all come from here. */
-#ifndef MQHA_CORE_CATALOGUE_H
-#define MQHA_CORE_CATALOGUE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -138,5 +137,3 @@ struct notice notice_make(enum notice_kind kind, struct notice_fields fields);
 
 /* "info", "warning", "error" or "severe". */
 const char *notice_severity(enum notice_kind kind);
-
-#endif

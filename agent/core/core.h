@@ -1,7 +1,6 @@
 /* The core makes one node's decisions: an event with its time goes in, and effects come out. It does no I/O,
  * reads no clock and has no globals, so the daemon, the simulator and the tests all drive the same code. */
-#ifndef MQHA_CORE_CORE_H
-#define MQHA_CORE_CORE_H
+#pragma once
 
 #include "core/catalogue.h"
 #include "core/facts.h"
@@ -161,5 +160,3 @@ bool core_halted(const struct core *core);
 
 void core_track(const struct core *core, struct condition *condition, bool holds);
 bool core_lasted(const struct core *core, const struct condition *condition, int ms);
-
-#endif

@@ -1,6 +1,5 @@
 /* What DRBD says about one replicated volume on this node. Zero is a resource that is down. */
-#ifndef MQHA_CORE_DRBD_STATE_H
-#define MQHA_CORE_DRBD_STATE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -62,5 +61,3 @@ bool replica_ahead(const struct replica *replica);
 bool disk_lost(enum disk disk);
 const char *role_name(enum role role);
 const char *disk_name(enum disk disk);
-
-#endif

@@ -1,7 +1,6 @@
 /* What one node knows. Facts come from DRBD, Corosync, the CIB and the node's own marks. A source that is
  * lost is unknown, never down. */
-#ifndef MQHA_CORE_FACTS_H
-#define MQHA_CORE_FACTS_H
+#pragma once
 
 #include "core/drbd_state.h"
 #include "core/fence_rules.h"
@@ -145,5 +144,3 @@ bool facts_in_sync(const struct qm_facts *facts);
 
 /* Why a pair with a witness would not let this secondary be promoted now, or NULL. */
 const char *facts_witness_bar(const struct qm_facts *facts);
-
-#endif

@@ -4,8 +4,7 @@
  * The one exception is a peer that is silent on every link: two nodes alone cannot tell that from a dead
  * peer, so both may carry on, and the pair ends Partitioned. Power fencing or a witness
  * (core/witness_rules.h) closes that gap. */
-#ifndef MQHA_CORE_FENCE_RULES_H
-#define MQHA_CORE_FENCE_RULES_H
+#pragma once
 
 #include "core/drbd_state.h"
 
@@ -68,5 +67,3 @@ struct partition partition_agree(const struct partition_side *a, const struct pa
 /* Why this node must not be promoted, or NULL. The peer is not consulted here. */
 const char *promotion_bar(const struct replica *local, const struct partition *partition, bool must_outdate,
                           int self);
-
-#endif

@@ -1,6 +1,5 @@
 /* The two nodes of an HA group and the links between them. Nodes are identified by id, never by name. */
-#ifndef MQHA_CORE_GROUP_H
-#define MQHA_CORE_GROUP_H
+#pragma once
 
 #include "base/error.h"
 #include "base/ip.h"
@@ -59,5 +58,3 @@ bool group_find_node(const struct group *group, const char *name, int *id, struc
 #define SECRET_MIN 12
 #define SECRET_MAX 256
 bool group_check_secret(const char *secret, struct error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* This rates what mqhad's report means for a queue manager and for the pair. The web page, the metrics and
  * 'status --watch' show the ratings. Status, doctor, suspend and the commands that wait ask it the questions
  * below, so that each has one answer. */
-#ifndef MQHA_CORE_HEALTH_H
-#define MQHA_CORE_HEALTH_H
+#pragma once
 
 #include "core/report.h"
 
@@ -64,5 +63,3 @@ void health_free(struct health *health);
 #define AUTO_HEALTH __attribute__((cleanup(health_free)))
 
 const struct qm_health *health_find(const struct health *health, const char *name);
-
-#endif

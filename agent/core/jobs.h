@@ -1,6 +1,5 @@
 /* Which jobs are due. */
-#ifndef MQHA_CORE_JOBS_H
-#define MQHA_CORE_JOBS_H
+#pragma once
 
 #include "core/core.h"
 
@@ -8,5 +7,3 @@ void jobs_of_group(struct core *core);
 void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts);
 
 const char *job_name(enum job job);
-
-#endif

@@ -1,7 +1,6 @@
 /* The last notice on each subject. A notice is due when it differs from that one, which also holds across a
  * restart because the journal fills this table again. */
-#ifndef MQHA_CORE_LAST_NOTICE_H
-#define MQHA_CORE_LAST_NOTICE_H
+#pragma once
 
 #include "core/catalogue.h"
 
@@ -24,5 +23,3 @@ enum notice_kind last_notice_last(const struct last_notices *table, const char *
 /* Returns false if the last notice on the subject has this kind and this text. */
 bool last_notice_record(struct last_notices *table, enum notice_kind kind, const char *subject,
                         const char *text);
-
-#endif

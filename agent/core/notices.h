@@ -1,7 +1,6 @@
 /* Notices are the difference between the present view and what was last said. Within one change the order
  * is links, peer, replication, status, role. For the core's own use. */
-#ifndef MQHA_CORE_NOTICES_H
-#define MQHA_CORE_NOTICES_H
+#pragma once
 
 #include "core/core.h"
 
@@ -14,5 +13,3 @@ void notices_of_removal(struct core *core, const struct core_qm *qm);
 
 /* The alarm needs two checkups, some time apart, that find the same fault. */
 void notices_of_checkup(struct core *core, struct core_qm *qm, const char *fault, uint64_t key);
-
-#endif

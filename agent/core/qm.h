@@ -1,6 +1,5 @@
 /* What a queue manager is, and the rules for what users may call it. */
-#ifndef MQHA_CORE_QM_H
-#define MQHA_CORE_QM_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -63,5 +62,3 @@ bool qm_import(struct qm *qm, qm_get_fn *get, void *context, struct error *err);
 
 bool qm_profile_name_valid(const char *name);
 const char *phase_name(enum phase phase);
-
-#endif

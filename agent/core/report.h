@@ -1,7 +1,6 @@
 /* mqhad's report on the pair. Programs read these structs. Their JSON is what crosses mqhad's socket and what
  * users see, and one table in report.c gives both its encoder and its decoder. */
-#ifndef MQHA_CORE_REPORT_H
-#define MQHA_CORE_REPORT_H
+#pragma once
 
 #include "base/json.h"
 #include "core/catalogue.h"
@@ -151,5 +150,3 @@ const char *report_node_state_name(enum node_state state);
 const char *report_link_state_name(enum link_state state);
 const char *report_control_name(enum control control);
 const char *report_level_name(enum level level);
-
-#endif

@@ -5,8 +5,7 @@
  * and none changes between a promotion and the broker's start. The preferred node outscores its peer only
  * until it has the queue manager back, so that an operator's later move stays where it was put. A node that
  * is held does not outscore it at all. */
-#ifndef MQHA_CORE_SCORE_H
-#define MQHA_CORE_SCORE_H
+#pragma once
 
 #include "core/facts.h"
 
@@ -15,5 +14,3 @@ enum score score_derive(const struct qm_facts *facts);
 
 /* The value that marks.settled should have. */
 int64_t score_settled(const struct qm_facts *facts);
-
-#endif

@@ -1,6 +1,5 @@
 /* A queue manager's HA status is derived from the facts, never tracked: the first row that holds wins. */
-#ifndef MQHA_CORE_STATUS_H
-#define MQHA_CORE_STATUS_H
+#pragma once
 
 #include "core/catalogue.h"
 #include "core/facts.h"
@@ -16,5 +15,3 @@ struct text status_waiting(const struct qm_facts *facts, const char *qm);
 
 /* It does not run on its preferred node, because an operator holds fail-back to that node. */
 bool status_fail_back_held(const struct qm_facts *facts);
-
-#endif

@@ -1,6 +1,5 @@
 /* Why a queue manager came to this node, and where the time went. Nothing acts on this; it is for history. */
-#ifndef MQHA_CORE_TAKEOVER_CAUSE_H
-#define MQHA_CORE_TAKEOVER_CAUSE_H
+#pragma once
 
 #include "core/facts.h"
 
@@ -59,5 +58,3 @@ struct phases {
 /* The times between the steps, which add up to the whole. Steps left over from another occasion are ignored,
  * and their time falls to the next phase or, at the beginning, is left out. */
 struct phases takeover_phases(const struct steps *steps, enum cause cause, const struct timing *timing);
-
-#endif

@@ -1,6 +1,5 @@
 /* The timers of Corosync, DRBD, Pacemaker and the hook, in one place because they depend on each other. */
-#ifndef MQHA_CORE_TIMING_H
-#define MQHA_CORE_TIMING_H
+#pragma once
 
 #include "base/error.h"
 
@@ -80,5 +79,3 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 
 /* Fewer failures than that are forgotten once the broker has run this long. */
 #define BROKER_FAILURES_EXPIRE_MS (10 * 60 * 1000)
-
-#endif

@@ -12,8 +12,7 @@
  *   - before it confirms to the peer that it is out,
  * and loses it only by witness_vouches or at an operator's word. Setting the mark excludes the whole of an
  * attempt to clear it, the question to the peer included. */
-#ifndef MQHA_CORE_WITNESS_RULES_H
-#define MQHA_CORE_WITNESS_RULES_H
+#pragma once
 
 #include "core/fence_rules.h"
 
@@ -56,5 +55,3 @@ enum witness_duty {
                      behind */
 };
 enum witness_duty witness_duty(const struct replica *local, const struct witness_record *record, int self);
-
-#endif

@@ -1,7 +1,6 @@
 /* This node's copies of the queue managers' definitions. For a replicated one the CIB is the source of truth,
  * and the copy lets the agents and the hook work without it; a stand-alone one has only this. */
-#ifndef MQHA_STATE_DEFINITIONS_H
-#define MQHA_STATE_DEFINITIONS_H
+#pragma once
 
 #include "base/json.h"
 #include "core/qm.h"
@@ -33,5 +32,3 @@ void definitions_load(struct definitions *all);
     for (struct definitions each##_all, *each##_once = &each##_all; each##_once; each##_once = NULL)         \
         for (const struct qm *each = (definitions_load(&each##_all), each##_all.qms);                        \
              each < each##_all.qms + each##_all.count; each++)
-
-#endif

@@ -1,6 +1,5 @@
 /* The group that this node belongs to, and its keys, as files and as parts of messages. */
-#ifndef MQHA_STATE_GROUP_FILE_H
-#define MQHA_STATE_GROUP_FILE_H
+#pragma once
 
 #include "base/json.h"
 #include "core/group.h"
@@ -36,5 +35,3 @@ bool key_from_json(const json_t *object, struct group_key *key, struct error *er
 
 bool keys_load(struct keys *keys, struct error *err);
 bool keys_save(const struct keys *keys, struct error *err);
-
-#endif

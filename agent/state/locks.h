@@ -3,8 +3,7 @@
  * Take them in the order of the enum: a process never waits for a lock while it holds a later one. There is
  * one exception. A promotion or demotion tries LOCK_RELEASE under LOCK_REPLICA, but gives up after a second.
  */
-#ifndef MQHA_STATE_LOCKS_H
-#define MQHA_STATE_LOCKS_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -41,5 +40,3 @@ enum lock_state {
 
 /* Makes no file, so it also works when /run is full. */
 enum lock_state lock_probe(const struct qm *qm, enum lock lock, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small facts about one queue manager on this node, a file each, off the replicated volume. */
-#ifndef MQHA_STATE_MARKS_H
-#define MQHA_STATE_MARKS_H
+#pragma once
 
 #include "base/json.h"
 #include "core/facts.h"
@@ -47,5 +46,3 @@ struct partition partition_from_json(const json_t *object);
 
 struct marks marks_load(const struct qm *qm);
 bool marks_clear_all(const struct qm *qm, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where one queue manager's things are on this node. */
-#ifndef MQHA_STATE_PATHS_H
-#define MQHA_STATE_PATHS_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -8,5 +7,3 @@ struct text path_backing(const struct qm *qm); /* the logical volume */
 struct text path_device(const struct qm *qm);  /* what is mounted: DRBD's device, or the volume itself */
 struct text path_mount(const struct qm *qm);
 struct text path_runtime(const struct qm *qm, const char *suffix);
-
-#endif

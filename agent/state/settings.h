@@ -1,6 +1,5 @@
 /* The operator's settings for this node, from mqha.conf. */
-#ifndef MQHA_STATE_SETTINGS_H
-#define MQHA_STATE_SETTINGS_H
+#pragma once
 
 #include "core/group.h"
 
@@ -25,5 +24,3 @@ bool settings_read(const char *path, struct settings *settings, struct error *er
 /* One or two interface names, separated by a comma or blanks. */
 bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err);
 bool settings_set_replication(struct settings *settings, const char *name, struct error *err);
-
-#endif

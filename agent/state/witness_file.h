@@ -1,6 +1,5 @@
 /* The group's witness, as a node knows it. */
-#ifndef MQHA_STATE_WITNESS_FILE_H
-#define MQHA_STATE_WITNESS_FILE_H
+#pragma once
 
 #include "state/group_file.h"
 
@@ -30,5 +29,3 @@ bool witness_exists(void);
 /* FAULT_NOT_FOUND if the group has none. */
 bool witness_load(struct witness *witness, struct error *err);
 bool witness_save(const struct witness *witness, struct error *err);
-
-#endif

@@ -2,8 +2,7 @@
  * disconnect. The model and the simulation share them; each decides when things happen, and runs the hooks.
  *
  * `linked` says that the replication connection carries data. A side may believe so for longer. */
-#ifndef MQHA_TESTS_DRBD84_DRBD84_H
-#define MQHA_TESTS_DRBD84_DRBD84_H
+#pragma once
 
 #include "core/drbd_state.h"
 
@@ -105,5 +104,3 @@ bool drbd84_target_told(const struct drbd84 *self, const struct drbd84 *peer, bo
 /* The moments at which DRBD itself goes wrong if this disk fails; docs/safety.md assumes them away. */
 bool drbd84_at_edge_of_resync(const struct drbd84 *self, const struct drbd84 *peer, bool linked);
 bool drbd84_wins_over_primary(const struct drbd84 *self, const struct drbd84 *peer);
-
-#endif

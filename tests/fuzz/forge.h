@@ -1,6 +1,5 @@
 /* Archives that 'mqha backup' would never write, with a correct checksum. */
-#ifndef MQHA_TESTS_FUZZ_FORGE_H
-#define MQHA_TESTS_FUZZ_FORGE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -13,5 +12,3 @@ int forge_tarball(const char *script);
 int forge_sealed(const void *data, size_t size);
 
 #define FORGED_START "f Q/backup.json {\"format\":1}\nd Q/volume\n"
-
-#endif

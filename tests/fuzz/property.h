@@ -1,6 +1,5 @@
 /* What must hold of each parser for any input. libFuzzer and the unit tests run the same functions. */
-#ifndef MQHA_TESTS_FUZZ_PROPERTY_H
-#define MQHA_TESTS_FUZZ_PROPERTY_H
+#pragma once
 
 #include <string.h>
 
@@ -53,5 +52,3 @@ bool well_refused(const struct error *err, enum fault kind);
 /* Changes a word, a line or a byte, as *random decides. Gives the new size, which is at most room. */
 size_t mutate(char *data, size_t size, size_t room, uint64_t *random);
 size_t random_below(uint64_t *random, size_t limit);
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of the protocol that the model can leave out, one at a time, to show that each is needed. */
-#ifndef MQHA_TESTS_MODEL_SAFEGUARDS_H
-#define MQHA_TESTS_MODEL_SAFEGUARDS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -54,5 +53,3 @@ extern const struct safeguard_entry SAFEGUARDS[GUARD_COUNT];
 
 #define HOLE_COUNT 5
 extern const char *const HOLES[HOLE_COUNT + 1];
-
-#endif

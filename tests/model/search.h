@@ -1,6 +1,5 @@
 /* The searches. */
-#ifndef MQHA_TESTS_MODEL_SEARCH_H
-#define MQHA_TESTS_MODEL_SEARCH_H
+#pragma once
 
 #include "tests/model/space.h"
 
@@ -25,5 +24,3 @@ bool search_progress(bool trace);
 /* Gives the number of steps from `start`, the first state, to the one at `index`. */
 int trace_length(const struct space *space, size_t index);
 void trace_print(struct space *space, const struct rules *rules, struct world start, size_t index);
-
-#endif

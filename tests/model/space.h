@@ -1,7 +1,6 @@
 /* The set of states that a search has reached, in the order of their discovery. A state is packed into a key
  * of 64 bits without loss, so that no two are ever taken for one. */
-#ifndef MQHA_TESTS_MODEL_SPACE_H
-#define MQHA_TESTS_MODEL_SPACE_H
+#pragma once
 
 #include "tests/model/world.h"
 
@@ -31,5 +30,3 @@ bool space_has(const struct space *space, uint64_t key);
 
 /* False if it was there already. */
 bool space_add(struct space *space, uint64_t key, size_t parent);
-
-#endif

@@ -3,8 +3,7 @@
  * README.md says how they map to the product. Its procedures are cut into steps wherever something else could
  * tell the difference. Any step that is possible may come next, so a procedure can pause anywhere for any
  * time. A step that could only make a procedure give up earlier is left out. */
-#ifndef MQHA_TESTS_MODEL_WORLD_H
-#define MQHA_TESTS_MODEL_WORLD_H
+#pragma once
 
 #include <stddef.h>
 
@@ -221,5 +220,3 @@ bool oracle_serving(const struct world *world, int node);
 void oracle_check(const struct rules *rules, struct world *world);
 const char *violation_text(enum violation violation);
 step_fn client_write;
-
-#endif

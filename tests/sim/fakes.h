@@ -1,6 +1,5 @@
 /* The linker sends the product's calls of these C library functions to the fakes; see sim.mk. */
-#ifndef MQHA_TESTS_SIM_FAKES_H
-#define MQHA_TESTS_SIM_FAKES_H
+#pragma once
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -22,5 +21,3 @@ int fake_fprintf(FILE *stream, const char *format, ...) __asm__("__wrap_fprintf"
 int replica_main(int argc, char **argv);
 int broker_main(int argc, char **argv);
 int hook_main(int argc, char **argv);
-
-#endif

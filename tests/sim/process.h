@@ -1,7 +1,6 @@
 /* The processes of the simulated nodes. Each is a coroutine that runs the product's code on a virtual clock,
  * and gives way only in a fake. Any call of a fake can fail, hang or be the last of its process. */
-#ifndef MQHA_TESTS_SIM_PROCESS_H
-#define MQHA_TESTS_SIM_PROCESS_H
+#pragma once
 
 #include "base/json.h"
 #include "system/broker/process.h"
@@ -95,5 +94,3 @@ void traps_clear(void);
 /* Every fake calls the first before it acts, and the second afterwards. False means that it is to fail. */
 bool fake_begin(enum fake_call call, const char *path, struct error *err);
 bool fake_end(struct error *err);
-
-#endif

@@ -3,8 +3,7 @@
  * The agents, the hook, the peer's requests, mqhad's core and its jobs are the product's own code; sim.mk
  * lists the files. The fake_*.c files stand in for all that they call. Corosync, Pacemaker and DRBD's timers
  * advance in steps of STEP_MS, and the processes run in between. */
-#ifndef MQHA_TESTS_SIM_WORLD_H
-#define MQHA_TESTS_SIM_WORLD_H
+#pragma once
 
 #include "core/core.h"
 #include "state/locks.h"
@@ -281,5 +280,3 @@ struct test_case {
 };
 extern const struct test_case CASES[];
 void case_run(const struct test_case *test, bool tracing);
-
-#endif

@@ -1,6 +1,5 @@
 /* A thin layer over CUnit: tests that register themselves, and checks that print what they compared. */
-#ifndef MQHA_TESTS_UNIT_CHECK_H
-#define MQHA_TESTS_UNIT_CHECK_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -52,5 +51,3 @@ bool check_has(const char *text, const char *part, bool wanted, const char *file
 bool check_ok(bool succeeded, const char *what, const char *file, int line);
 bool check_fails(bool succeeded, enum fault kind, const char *part, const char *what, const char *file,
                  int line);
-
-#endif

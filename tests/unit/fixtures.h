@@ -1,6 +1,5 @@
 /* The pair that the tests talk about: QM1 on alpha (node 1, this one) and beta (node 2). */
-#ifndef MQHA_TESTS_UNIT_FIXTURES_H
-#define MQHA_TESTS_UNIT_FIXTURES_H
+#pragma once
 
 #include "core/core.h"
 
@@ -92,5 +91,3 @@ struct probe *probe_pair(const char *replica, struct marks marks);
 
 /* A file in the test's directory. */
 void put_file(const char *path, const char *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* Tests of the real network code, on two machines that are network namespaces joined by a veth pair. They
  * belong to a child process, have no name and no other link, and go when it ends. */
-#ifndef MQHA_TESTS_UNIT_NAMESPACES_H
-#define MQHA_TESTS_UNIT_NAMESPACES_H
+#pragma once
 
 #include "tests/unit/check.h"
 
@@ -34,5 +33,3 @@ bool ip_shows(const char *command, const char *part);
 
 /* Sets one of the present machine's files in /proc/sys/net. */
 void set_network_option(const char *name, const char *value);
-
-#endif

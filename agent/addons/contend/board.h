@@ -1,7 +1,6 @@
 /* The files through which contenders know of each other. docs/shared-directory.md lists them. Any call here
  * may hang with the directory. */
-#ifndef MQHA_ADDONS_CONTEND_BOARD_H
-#define MQHA_ADDONS_CONTEND_BOARD_H
+#pragma once
 
 #include "addons/contend/contender.h"
 #include "addons/contend/lease.h"
@@ -48,5 +47,3 @@ int board_percent_used(const char *directory);
 /* The status object that docs/shared-directory.md describes. The heartbeat's age comes from a contender on
  * this machine. Without one, and with `watch`, this waits up to two intervals to see a heartbeat itself. */
 json_t *summary_take(const struct contender *contender, bool watch, struct error *err);
-
-#endif

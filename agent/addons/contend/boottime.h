@@ -1,6 +1,5 @@
 /* The lease's clock, in milliseconds. Unlike the monotonic one, it goes on while a machine is suspended. */
-#ifndef MQHA_ADDONS_CONTEND_BOOTTIME_H
-#define MQHA_ADDONS_CONTEND_BOOTTIME_H
+#pragma once
 
 #include <time.h>
 
@@ -17,5 +16,3 @@ bool boottime_alarm(timer_t *timer, int signal_number, struct error *err);
 
 /* 0 cancels it. */
 void boottime_alarm_at(timer_t timer, int64_t when);
-
-#endif

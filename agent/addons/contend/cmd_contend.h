@@ -1,6 +1,5 @@
 /* The commands for a queue manager in a shared directory. */
-#ifndef MQHA_ADDONS_CONTEND_CMD_CONTEND_H
-#define MQHA_ADDONS_CONTEND_CMD_CONTEND_H
+#pragma once
 
 #include "addons/contend/contender.h"
 #include "programs/cli/command.h"
@@ -34,5 +33,3 @@ bool contend_open(const struct options *options, struct contender *contender, st
     {OPT_ENVIRONMENT_FILE, "--env-file", "FILE", false, "first contender: lines of NAME=VALUE; - is standard input"}, \
     {OPT_ADOPT, "--adopt", "DIRECTORY", false, "first contender: begin with a copy of a stopped broker's data"}
 /* clang-format on */
-
-#endif

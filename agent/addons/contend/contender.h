@@ -1,6 +1,5 @@
 /* One contender: what it was started with, and where its things are on its own machine. */
-#ifndef MQHA_ADDONS_CONTEND_CONTENDER_H
-#define MQHA_ADDONS_CONTEND_CONTENDER_H
+#pragma once
 
 #include "base/json.h"
 #include "base/paths.h"
@@ -43,5 +42,3 @@ void contender_occupy(const struct contender *contender, const char *token);
 
 /* "0.25", "10". */
 struct text contender_seconds(int64_t ms);
-
-#endif

@@ -1,7 +1,6 @@
 /* The queue manager's definition in a shared directory. The first contender records it, and the others must
  * agree. */
-#ifndef MQHA_ADDONS_CONTEND_ENROLMENT_H
-#define MQHA_ADDONS_CONTEND_ENROLMENT_H
+#pragma once
 
 #include "addons/contend/contender.h"
 #include "system/broker/profile.h"
@@ -19,5 +18,3 @@ bool enrolment_create(struct contender *contender, const struct profile *profile
 
 /* Notes that it is on NFS, so that this machine never creates it again while that is not mounted. */
 bool enrolment_remember(const struct contender *contender, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Making the last primary's files safe to use on this machine. */
-#ifndef MQHA_ADDONS_CONTEND_INHERITANCE_H
-#define MQHA_ADDONS_CONTEND_INHERITANCE_H
+#pragma once
 
 #include "base/error.h"
 
@@ -10,5 +9,3 @@
  * was cut off sends its unsynced writes when it is back, long after its broker's death. They then go to files
  * that nobody reads. One file at a time, so it needs room for the largest, and is safe to interrupt. */
 bool inheritance_take(const char *data, const char *scratch, bool fence, struct error *err);
-
-#endif

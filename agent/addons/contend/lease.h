@@ -5,8 +5,7 @@
  * seen the file stand still for a whole deadline, and has the lock at the end of it, knows it to be dead.
  * That time may pass while a dead machine's lock still lasts. Only proof from the predecessor's own machine
  * cuts the wait short. Every time is of one machine's CLOCK_BOOTTIME. */
-#ifndef MQHA_ADDONS_CONTEND_LEASE_H
-#define MQHA_ADDONS_CONTEND_LEASE_H
+#pragma once
 
 #include "core/group.h"
 
@@ -101,5 +100,3 @@ void lease_guard_hear(struct lease_guard *guard, int64_t began, bool renewal, in
 /* The guard kills at the first. At the second the kernel does, in case the guard is stopped. */
 int64_t lease_guard_kill_at(const struct lease_guard *guard);
 int64_t lease_guard_backstop_at(const struct lease_guard *guard);
-
-#endif

@@ -1,8 +1,7 @@
 /* A file of fixed size that holds one JSON object, and that the holder of its lock rewrites in place. So it
  * is never replaced, needs no new space, and on NFS is written under the lock, which fails once that is lost.
  */
-#ifndef MQHA_ADDONS_CONTEND_SLOT_H
-#define MQHA_ADDONS_CONTEND_SLOT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -28,5 +27,3 @@ bool slot_on_nfs(const char *path);
 
 /* Whether it is known that no other machine has a cache of it. */
 bool slot_is_local(const char *path);
-
-#endif

@@ -8,8 +8,7 @@
  *
  * The guard and the holder each clean up after the other's death, and the kernel kills either if it stalls.
  */
-#ifndef MQHA_ADDONS_CONTEND_TERM_H
-#define MQHA_ADDONS_CONTEND_TERM_H
+#pragma once
 
 #include "addons/contend/contender.h"
 #include "addons/contend/lease.h"
@@ -60,5 +59,3 @@ int serving_run(const struct term *term, bool fence);
 
 /* Of serving_run, when it has given a notice of the failure. */
 #define SERVING_FAILED 1
-
-#endif

@@ -1,7 +1,6 @@
 /* Whether a directory's locks, caches and owners can be relied on. Each check appends {check, severity, text}
  * to an array, where the severity is "ok", "warning" or "error". */
-#ifndef MQHA_ADDONS_CONTEND_TRUST_H
-#define MQHA_ADDONS_CONTEND_TRUST_H
+#pragma once
 
 #include "base/json.h"
 
@@ -21,5 +20,3 @@ void trust_check_others(const char *directory, json_t *findings);
 
 /* Fails with the first error. */
 bool trust_verdict(const json_t *findings, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* One run of the operator's script. */
-#ifndef MQHA_ADDONS_NOTIFY_SCRIPT_H
-#define MQHA_ADDONS_NOTIFY_SCRIPT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -14,5 +13,3 @@ enum script_result {
  * its standard input, and this process's output streams. At the deadline its whole process group is killed.
  * One that another user could change is not run. */
 enum script_result script_run(const char *path, const json_t *record, int deadline_ms, struct error *err);
-
-#endif

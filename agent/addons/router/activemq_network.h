@@ -1,7 +1,6 @@
 /* Puts an ActiveMQ queue manager that serves on this node into a network of brokers, or takes it out, as its
  * operator would: by an edit of its configuration, which is then applied. */
-#ifndef MQHA_ADDONS_ROUTER_ACTIVEMQ_NETWORK_H
-#define MQHA_ADDONS_ROUTER_ACTIVEMQ_NETWORK_H
+#pragma once
 
 #include "base/json.h"
 #include "core/qm.h"
@@ -16,5 +15,3 @@ bool activemq_network_configure(const struct qm *qm, const json_t *request, json
  * original's network. The first says whether it was in one; the second edits the operator's file alike. */
 bool activemq_network_withdraw_setup(json_t *setup, const struct profile *profile);
 bool activemq_network_withdraw_file(const struct qm *qm, const struct profile *profile, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The part of an activemq.xml that makes its broker one of a network, in which a message that is sent to any
  * can be consumed from any. The rest of the file, with its comments, stays. */
-#ifndef MQHA_ADDONS_ROUTER_ACTIVEMQ_XML_H
-#define MQHA_ADDONS_ROUTER_ACTIVEMQ_XML_H
+#pragma once
 
 #include "base/json.h"
 #include "base/text.h"
@@ -19,5 +18,3 @@ char *activemq_xml_config_withdraw(const char *config);
 
 /* The password that the file gives MESH_USER, or "". */
 struct text activemq_xml_config_password(const char *config);
-
-#endif

@@ -1,7 +1,6 @@
 /* IBM MQ's workload algorithm: which channel a put takes. It starts from every channel to a queue manager
  * that hosts the queue, and each step keeps only the best of what is left. docs/routing.md has the steps. */
-#ifndef MQHA_ADDONS_ROUTER_BALANCE_H
-#define MQHA_ADDONS_ROUTER_BALANCE_H
+#pragma once
 
 #include "addons/router/rules.h"
 
@@ -87,5 +86,3 @@ void balance_reset_counts(struct workload *load);
 /* Why a candidate was removed. */
 struct text balance_reason(const struct routing *rules, const struct workload *load,
                            const struct candidate *candidate);
-
-#endif

@@ -1,6 +1,5 @@
 /* Routers in the CIB, from which both nodes get their rules. Each is one resource, with no constraint. */
-#ifndef MQHA_ADDONS_ROUTER_CIB_H
-#define MQHA_ADDONS_ROUTER_CIB_H
+#pragma once
 
 #include "addons/router/rules.h"
 #include "system/pacemaker/xml.h"
@@ -11,5 +10,3 @@ int cib_read_routers(const xmlNode *cib, struct router_definition routers[ROUTER
 /* Edits for pacemaker_change, whose context is a definition. The first adds it or changes its parameters. */
 void cib_put_router(xmlNode *cib, const void *definition);
 void cib_remove_router(xmlNode *cib, const void *definition);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands on the pair's routers, and what they share. */
-#ifndef MQHA_ADDONS_ROUTER_CMD_ROUTE_H
-#define MQHA_ADDONS_ROUTER_CMD_ROUTE_H
+#pragma once
 
 #include "addons/router/cib.h"
 #include "base/json.h"
@@ -26,5 +25,3 @@ const struct router_definition *routers_find(const struct routers *routers, cons
 /* {name, running, node, failures, unknown} and, if it runs, the router's own status. `running` is null if it
  * does not run here and the peer does not say. group is NULL on a machine without one. It takes no lock. */
 json_t *router_survey(const struct group *group, const char *name);
-
-#endif

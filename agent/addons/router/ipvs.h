@@ -1,7 +1,6 @@
 /* The kernel's IP Virtual Server: TCP services on IPv4 that distribute connections by weight, and translate
  * their destination. Each change is safe to repeat, and touches no other service. */
-#ifndef MQHA_ADDONS_ROUTER_IPVS_H
-#define MQHA_ADDONS_ROUTER_IPVS_H
+#pragma once
 
 #include "addons/router/rules.h"
 
@@ -23,5 +22,3 @@ bool ipvs_remove_service(const struct place *service, struct error *err);
 
 bool ipvs_set_server(const struct place *service, const struct place *server, int weight, struct error *err);
 bool ipvs_remove_server(const struct place *service, const struct place *server, struct error *err);
-
-#endif

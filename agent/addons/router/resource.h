@@ -1,6 +1,5 @@
 /* A router and its address on this node. */
-#ifndef MQHA_ADDONS_ROUTER_RESOURCE_H
-#define MQHA_ADDONS_ROUTER_RESOURCE_H
+#pragma once
 
 #include "addons/router/rules.h"
 #include "base/json.h"
@@ -32,5 +31,3 @@ bool router_stop(const char *name, struct error *err);
 /* Adds "installed", "held" until it is stopped, "status" if it runs here, and "failure" if its last start
  * here failed. */
 bool router_describe(const char *name, bool forget_failure, json_t *reply, struct error *err);
-
-#endif

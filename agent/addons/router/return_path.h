@@ -5,13 +5,10 @@
  * source. Traffic control does that, not a firewall's table, which its owner may flush and a kernel may omit.
  * Replies get the client's address back and enter again through a dummy interface. Only that one forwards, so
  * the node does not become a router for the clients' network. The broker's machine needs nothing. */
-#ifndef MQHA_ADDONS_ROUTER_RETURN_PATH_H
-#define MQHA_ADDONS_ROUTER_RETURN_PATH_H
+#pragma once
 
 #include "addons/router/rules.h"
 
 /* For an IPv4 service that has its address to itself. Both are safe to repeat. */
 bool return_path_open(const struct place *service, const char *interface, struct error *err);
 bool return_path_close(const struct place *service, const char *interface, struct error *err);
-
-#endif

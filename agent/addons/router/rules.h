@@ -1,6 +1,5 @@
 /* A router's rules: queue managers, the channels to them, and the queues that they host. */
-#ifndef MQHA_ADDONS_ROUTER_RULES_H
-#define MQHA_ADDONS_ROUTER_RULES_H
+#pragma once
 
 #include "core/group.h"
 
@@ -123,5 +122,3 @@ struct router_definition {
 #define ROUTER_MAX 16
 
 bool router_check_name(const char *name, struct error *err);
-
-#endif

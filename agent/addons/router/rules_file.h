@@ -1,7 +1,6 @@
 /* The routing file, which docs/routing.md describes. Keys and keywords ignore letter case.
  * An error names the line and the cause. */
-#ifndef MQHA_ADDONS_ROUTER_RULES_FILE_H
-#define MQHA_ADDONS_ROUTER_RULES_FILE_H
+#pragma once
 
 #include "addons/router/rules.h"
 
@@ -20,5 +19,3 @@ char *rules_file_text(const struct routing *rules);
 
 /* Tells one set of rules from another, however they were spelled. */
 struct text rules_file_digest(const struct routing *rules);
-
-#endif

@@ -1,6 +1,5 @@
 /* One AgentX session with snmpd, through net-snmp's agent library. Only mqha-snmp links it. */
-#ifndef MQHA_ADDONS_SNMP_AGENTX_H
-#define MQHA_ADDONS_SNMP_AGENTX_H
+#pragma once
 
 #include "addons/snmp/values.h"
 
@@ -21,5 +20,3 @@ enum agentx_state agentx_wait(void);
 
 /* Only when it is ready. */
 void agentx_send(const struct object_id *trap, const struct values *fields);
-
-#endif

@@ -6,8 +6,7 @@
  *   ROOT.2                      conformance
  *
  * Managers depend on every number, so none may ever change or be used again. */
-#ifndef MQHA_ADDONS_SNMP_SCHEMA_H
-#define MQHA_ADDONS_SNMP_SCHEMA_H
+#pragma once
 
 #include <stdio.h>
 
@@ -82,5 +81,3 @@ uint32_t schema_notice_number(const char *id);
 
 /* Writes MQHA-MIB, from the schema and the catalogue of notices. */
 void mib_print(FILE *out, const struct object_id *root);
-
-#endif

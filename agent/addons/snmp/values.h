@@ -1,6 +1,5 @@
 /* Variable bindings, from a view or a notice, by the schema. */
-#ifndef MQHA_ADDONS_SNMP_VALUES_H
-#define MQHA_ADDONS_SNMP_VALUES_H
+#pragma once
 
 #include "addons/snmp/schema.h"
 #include "base/json.h"
@@ -26,5 +25,3 @@ struct object_id values_trap_id(const struct object_id *root, const json_t *reco
 
 /* The first whose id is above this one, or equal to it if `inclusive`. NULL at the end. */
 const struct value *values_from(const struct values *values, const struct object_id *id, bool inclusive);
-
-#endif

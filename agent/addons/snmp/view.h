@@ -1,8 +1,7 @@
 /* What can be polled, as the JSON that the schema's members name. The rows come from the node's own files and
  * the states from mqhad, so without mqhad each row stays and its states are unknown. An enumeration is its
  * number or its label in the MIB, and one that is left out reads as unknown. */
-#ifndef MQHA_ADDONS_SNMP_VIEW_H
-#define MQHA_ADDONS_SNMP_VIEW_H
+#pragma once
 
 #include "core/report.h"
 #include "state/definitions.h"
@@ -19,5 +18,3 @@ json_t *view_build(const struct view_sources *sources);
 
 /* Of this machine, now. */
 json_t *view_gather(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Prometheus's text format. Samples are kept by family, since a family must be written in one piece. */
-#ifndef MQHA_ADDONS_WEB_EXPOSITION_H
-#define MQHA_ADDONS_WEB_EXPOSITION_H
+#pragma once
 
 #include "base/json.h"
 
@@ -18,5 +17,3 @@ bool exposition_merge(json_t *exposition, const char *text);
 
 /* A JSON string. */
 json_t *exposition_text(json_t *exposition);
-
-#endif

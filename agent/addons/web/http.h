@@ -1,6 +1,5 @@
 /* A read-only HTTP server within fixed limits, on one thread. A connection carries one request. */
-#ifndef MQHA_ADDONS_WEB_HTTP_H
-#define MQHA_ADDONS_WEB_HTTP_H
+#pragma once
 
 #include "addons/web/listen.h"
 #include "base/json.h"
@@ -33,5 +32,3 @@ void http_close(struct http *http);
 
 /* Waits until something is to be done, for at most that long, and does it. `now` is monotonic. */
 void http_step(struct http *http, int64_t (*now)(void), int wait_ms);
-
-#endif

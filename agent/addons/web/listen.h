@@ -1,6 +1,5 @@
 /* Where mqha-web listens and which names it answers to, from [web] in mqha.conf. */
-#ifndef MQHA_ADDONS_WEB_LISTEN_H
-#define MQHA_ADDONS_WEB_LISTEN_H
+#pragma once
 
 #include "base/error.h"
 #include "base/ip.h"
@@ -28,5 +27,3 @@ struct text listen_place_text(const struct site_place *place);
  * could then read the answer. So on loopback, and everywhere once `hosts` is set, the Host header must be
  * an address, "localhost" or one of those. host is NULL without the header, which no browser leaves out. */
 bool listen_answers_to(const struct site *site, const char *host, const struct in6_addr *called);
-
-#endif

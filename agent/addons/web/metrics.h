@@ -1,6 +1,5 @@
 /* The metrics. What is unknown has no sample, so nothing is ever stale. */
-#ifndef MQHA_ADDONS_WEB_METRICS_H
-#define MQHA_ADDONS_WEB_METRICS_H
+#pragma once
 
 #include "core/health.h"
 
@@ -11,5 +10,3 @@
 /* A JSON string, from the pair's health, the journals' counts (state/journal/recent.h) and the *.prom files
  * in a directory. */
 json_t *metrics_text(const struct health *health, json_t *counts, const char *directory);
-
-#endif

@@ -1,7 +1,6 @@
 /* What each path answers. However many requests come, mqhad is asked and each document is made at most once
  * in ROUTES_FRESH_MS; with no request, never. */
-#ifndef MQHA_ADDONS_WEB_ROUTES_H
-#define MQHA_ADDONS_WEB_ROUTES_H
+#pragma once
 
 #include "addons/web/http.h"
 #include "core/health.h"
@@ -29,5 +28,3 @@ http_route_fn routes_answer;
 
 /* The page's files, which assets.c builds into the program. False if no file has that path. */
 bool assets_find(const char *path, struct http_reply *reply);
-
-#endif

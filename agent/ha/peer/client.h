@@ -1,6 +1,5 @@
 /* Requests to the other node's mqha-peer service, over whichever link works. */
-#ifndef MQHA_HA_PEER_CLIENT_H
-#define MQHA_HA_PEER_CLIENT_H
+#pragma once
 
 #include "core/qm.h"
 #include "ha/peer/requests.h"
@@ -30,5 +29,3 @@ json_t *peer_request(const char *operation, const struct qm *qm);
 
 /* One request on a connection of its own. */
 json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err);
-
-#endif

@@ -2,8 +2,7 @@
  * here by a call and there through the peer service. No request runs a program of the caller's choice.
  *
  * The names travel between the nodes, also between two releases during an upgrade, so they never change. */
-#ifndef MQHA_HA_PEER_REQUESTS_H
-#define MQHA_HA_PEER_REQUESTS_H
+#pragma once
 
 #include "base/json.h"
 #include "core/qm.h"
@@ -106,5 +105,3 @@ extern const struct request_handler PAIR_REQUESTS[];
 #define REQUEST_CHECKUP "checkup"
 #define REQUEST_EVIDENCE "evidence"
 extern const struct request_handler DOCTOR_REQUESTS[];
-
-#endif

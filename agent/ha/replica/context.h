@@ -1,7 +1,6 @@
 /* What one operation on a replica goes by. It is read once, as the operation begins, so that no operation
  * follows two sets of safety rules. Each try of the hook is an operation of its own. */
-#ifndef MQHA_HA_REPLICA_CONTEXT_H
-#define MQHA_HA_REPLICA_CONTEXT_H
+#pragma once
 
 #include "core/group.h"
 #include "system/drbd/config.h"
@@ -24,5 +23,3 @@ struct context {
 /* The first is for an operation that can go on without the group. The second fails without it. */
 struct context context_of(const struct qm *qm);
 bool context_load(const struct qm *qm, struct context *context, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Giving up a dead peer's replication as soon as Corosync would, which is sooner than DRBD's ping does. */
-#ifndef MQHA_HA_REPLICA_DEAD_PEER_H
-#define MQHA_HA_REPLICA_DEAD_PEER_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -14,5 +13,3 @@ bool dead_peer_disconnect(struct error *err);
  * demotion arrive. DRBD, asked to promote beside a peer that it takes for primary, would wait a whole ping
  * timeout. */
 void dead_peer_await(const struct qm *qm);
-
-#endif

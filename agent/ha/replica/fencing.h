@@ -1,6 +1,5 @@
 /* Both ends of the request that lets one node write alone. The decisions are in core/fence_rules.h. */
-#ifndef MQHA_HA_REPLICA_FENCING_H
-#define MQHA_HA_REPLICA_FENCING_H
+#pragma once
 
 #include "core/fence_rules.h"
 #include "ha/replica/context.h"
@@ -21,5 +20,3 @@ void fencing_follow_up(const struct context *context, const struct replica *stat
 /* An operator's order to write alone. It holds until it is ended or the calling process ends. */
 bool fencing_begin_force(const struct qm *qm, struct error *err);
 void fencing_end_force(const struct qm *qm, const char *reason);
-
-#endif

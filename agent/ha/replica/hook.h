@@ -1,6 +1,5 @@
 /* What this node does when the DRBD module calls one of its handlers. */
-#ifndef MQHA_HA_REPLICA_HOOK_H
-#define MQHA_HA_REPLICA_HOOK_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -15,5 +14,3 @@ enum {
 
 /* Returns the exit status. After before-resync-target, any but 0 makes DRBD drop the connection. */
 int hook_run(const struct qm *qm, const char *handler);
-
-#endif

@@ -1,6 +1,5 @@
 /* This node's side of the protocol in core/witness_rules.h: the mark "behind", claims and releases. */
-#ifndef MQHA_HA_REPLICA_OWNERSHIP_H
-#define MQHA_HA_REPLICA_OWNERSHIP_H
+#pragma once
 
 #include "base/json.h"
 #include "core/witness_rules.h"
@@ -43,5 +42,3 @@ bool ownership_set_witness(const struct witness *witness, struct error *err);
 
 /* Remembers the key that the witness has been found to hold, unless the witness has changed meanwhile. */
 bool ownership_note_key(const char *pair, const struct group_key *key, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Noticing that the copies have diverged, and agreeing with the peer on which of them may serve. */
-#ifndef MQHA_HA_REPLICA_PARTITION_H
-#define MQHA_HA_REPLICA_PARTITION_H
+#pragma once
 
 #include "base/json.h"
 #include "core/fence_rules.h"
@@ -37,5 +36,3 @@ bool partition_keep_writes(const struct qm *qm, const char *reason, struct error
 
 /* Call it after a successful handshake, when the copies have one history again. */
 void partition_end(const struct qm *qm, const char *reason);
-
-#endif

@@ -1,6 +1,5 @@
 /* Making this node's replica the primary. */
-#ifndef MQHA_HA_REPLICA_PROMOTION_H
-#define MQHA_HA_REPLICA_PROMOTION_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -13,5 +12,3 @@ bool promotion_initial(const struct qm *qm, struct error *err);
 /* Makes this copy the current one on an operator's order, and does not mount it. It also thaws a frozen
  * primary. It does not override a peer that answers that it is primary. */
 bool promotion_force(const struct qm *qm, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The life of this node's replica of a queue manager: all but its promotion. Every function is safe to
  * repeat. */
-#ifndef MQHA_HA_REPLICA_REPLICA_H
-#define MQHA_HA_REPLICA_REPLICA_H
+#pragma once
 
 #include "core/drbd_state.h"
 #include "ha/replica/context.h"
@@ -39,5 +38,3 @@ bool replica_cancel_outdate(const struct qm *qm, const char *reason, struct erro
 
 /* DRBD's shared secret. */
 struct text replica_secret(const struct qm *qm, const char *group_key);
-
-#endif

@@ -1,7 +1,6 @@
 /* The snapshot of a copy from before it became the target of a resync. Until the resync ends, that is the
  * only whole copy on this node. */
-#ifndef MQHA_HA_REPLICA_RESYNC_SNAPSHOT_H
-#define MQHA_HA_REPLICA_RESYNC_SNAPSHOT_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -35,5 +34,3 @@ bool resync_snapshot_restore(const struct qm *qm, struct error *err);
 /* DRBD's bitmaps know nothing of restored data. Call this once that no longer matters: the copy is promoted,
  * or a resync begins. */
 bool resync_snapshot_end_restore(const struct qm *qm, const char *reason, struct error *err);
-
-#endif

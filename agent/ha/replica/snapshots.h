@@ -1,6 +1,5 @@
 /* Copies that lost a partition, kept on the node that held them. */
-#ifndef MQHA_HA_REPLICA_SNAPSHOTS_H
-#define MQHA_HA_REPLICA_SNAPSHOTS_H
+#pragma once
 
 #include "base/json.h"
 #include "core/fence_rules.h"
@@ -33,5 +32,3 @@ bool snapshots_unmount_all(const struct qm *qm, struct error *err);
 
 /* The files of this node's copy as filesystem_listing gives them, whether or not it is the primary. */
 json_t *snapshot_list_files(const struct qm *qm, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The floating addresses that this node holds for a queue manager. They are on record before they are added,
  * so that whoever has to drop them needs nothing else. */
-#ifndef MQHA_HA_SERVICE_ADDRESSES_H
-#define MQHA_HA_SERVICE_ADDRESSES_H
+#pragma once
 
 #include "core/group.h"
 #include "core/qm.h"
@@ -24,5 +23,3 @@ bool addresses_announce(const struct qm *qm, struct error *err);
 /* Those of every queue manager, with its id. */
 typedef void addresses_fn(void *context, const char *id, const struct endpoint *address);
 void addresses_each(addresses_fn *visit, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands about a broker, and how commands hand its configuration to both nodes. */
-#ifndef MQHA_HA_SERVICE_CMD_SERVICE_H
-#define MQHA_HA_SERVICE_CMD_SERVICE_H
+#pragma once
 
 #include "programs/cli/command.h"
 #include "programs/cli/session.h"
@@ -29,5 +28,3 @@ bool broker_setup_show(const struct options *options, const struct qm *qm, const
 
 /* The lines of status on what the broker promises, from handoff_promise. */
 void broker_print_promise(const json_t *promise);
-
-#endif

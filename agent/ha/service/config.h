@@ -1,8 +1,7 @@
 /* The operator's configuration of a queue manager's broker. It is edited in config/ on the volume, but a
  * broker only ever starts from the copy that 'mqha apply' has seen work, so an unfinished edit cannot spoil a
  * takeover. Each is a bundle. */
-#ifndef MQHA_HA_SERVICE_CONFIG_H
-#define MQHA_HA_SERVICE_CONFIG_H
+#pragma once
 
 #include "core/qm.h"
 #include "system/broker/bundle.h"
@@ -31,5 +30,3 @@ int config_hold_volume(const struct qm *qm, int wait_ms, struct error *err);
 bool config_offer(const struct qm *qm, json_t *setup, struct error *err);
 bool config_on_offer(const struct qm *qm);
 json_t *config_take_offer(const struct qm *qm);
-
-#endif

@@ -1,7 +1,6 @@
 /* The connections that clients have to a queue manager's floating addresses. Both nodes keep the list, so
  * that whichever starts the broker next can reset them: an idle client would otherwise wait for ever. */
-#ifndef MQHA_HA_SERVICE_CONNECTIONS_H
-#define MQHA_HA_SERVICE_CONNECTIONS_H
+#pragma once
 
 #include "base/json.h"
 #include "core/facts.h"
@@ -22,5 +21,3 @@ json_t *connections_load(const struct qm *qm);
 
 /* Now and again over the next seconds, without waiting. */
 void connections_reset(const json_t *connections);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a node that serves knows of its broker, and its peer cannot read from the volume: the promise that
  * status shows, and what a warm standby is started from. Nothing here outlives a reboot. */
-#ifndef MQHA_HA_SERVICE_HANDOFF_H
-#define MQHA_HA_SERVICE_HANDOFF_H
+#pragma once
 
 #include "ha/service/launch_plan.h"
 
@@ -26,5 +25,3 @@ json_t *handoff_for_standby(const struct qm *qm);
 bool handoff_cancel_standby(const struct qm *qm, struct error *err);
 
 bool handoff_forget(const struct qm *qm, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that it takes to run a queue manager's broker or talk to it. */
-#ifndef MQHA_HA_SERVICE_LAUNCH_PLAN_H
-#define MQHA_HA_SERVICE_LAUNCH_PLAN_H
+#pragma once
 
 #include "core/qm.h"
 #include "system/broker/bundle.h"
@@ -34,5 +33,3 @@ bool plan_unstage(const struct qm *qm, struct error *err);
 
 /* Whether the broker says that it is ready. hastily: a reply that comes in parts may be missed. */
 bool plan_answers(struct plan *plan, bool hastily);
-
-#endif

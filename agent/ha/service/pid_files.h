@@ -1,8 +1,7 @@
 /* Where a queue manager's broker is in its life on this node. Its process is recorded in a file that is named
  * after the state, so a rename changes the state. A restart in place, and whatever ends or mutes the broker,
  * hold LOCK_SERVICE so that each finds the other's process. Ending a broker goes ahead even without it. */
-#ifndef MQHA_HA_SERVICE_PID_FILES_H
-#define MQHA_HA_SERVICE_PID_FILES_H
+#pragma once
 
 #include "core/qm.h"
 #include "system/broker/process.h"
@@ -27,5 +26,3 @@ struct text pid_file_of_standby(const struct qm *qm);
 
 /* The supervisor that has been asked to try a new configuration, until it has. */
 struct text pid_file_of_applier(const struct qm *qm);
-
-#endif

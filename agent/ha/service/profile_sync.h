@@ -1,7 +1,6 @@
 /* Keeps the site's own profiles alike on both nodes. Each edit that a node notices raises the profile's
  * generation, and the higher one wins, so no clock is trusted. */
-#ifndef MQHA_HA_SERVICE_PROFILE_SYNC_H
-#define MQHA_HA_SERVICE_PROFILE_SYNC_H
+#pragma once
 
 #include "base/json.h"
 
@@ -14,5 +13,3 @@ json_t *profile_sync_survey(struct error *err);
 /* One of the peer's. The file that it replaces is kept as NAME.profile.replaced. FAULT_REFUSED if this node
  * has its own of the same generation, or a newer one. */
 bool profile_sync_take(const json_t *offered, struct error *err);
-
-#endif

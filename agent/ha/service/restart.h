@@ -1,7 +1,6 @@
 /* Running a broker under a supervisor, and what that supervisor does when the broker ends: it restarts one
  * that was serving, tries a new configuration if it was asked to, and otherwise ends too. */
-#ifndef MQHA_HA_SERVICE_RESTART_H
-#define MQHA_HA_SERVICE_RESTART_H
+#pragma once
 
 #include "ha/service/launch_plan.h"
 
@@ -20,5 +19,3 @@ bool restart_await_ready(struct plan *plan, struct error *err);
 
 /* The file in which the supervisor says why it did not keep a new configuration; empty if it did. */
 struct text restart_outcome_path(const struct qm *qm);
-
-#endif

@@ -1,6 +1,5 @@
 /* A queue manager's broker on this node. */
-#ifndef MQHA_HA_SERVICE_SERVICE_H
-#define MQHA_HA_SERVICE_SERVICE_H
+#pragma once
 
 #include "base/json.h"
 #include "ha/service/pid_files.h"
@@ -42,5 +41,3 @@ void service_unmute(const struct qm *qm, bool muted_by_caller);
 
 /* Drops the addresses and sends SIGKILL, without waiting: the process will never run its own code again. */
 bool service_abort(const struct qm *qm, struct error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* The newest release of a broker that has been started on a queue manager's store, and the warning for an
  * older one, which may misread it. The record is on the volume, so it moves with the data. The warning
  * belongs to the node, and lasts until it next starts the broker or reboots. No start is ever refused. */
-#ifndef MQHA_HA_SERVICE_VERSION_GUARD_H
-#define MQHA_HA_SERVICE_VERSION_GUARD_H
+#pragma once
 
 #include "base/json.h"
 #include "core/qm.h"
@@ -26,5 +25,3 @@ bool version_guard_forget(const struct qm *qm, struct error *err);
 /* The step of version_guard_note that needs no node. `started` is {program, version}. Brings the record in
  * that file up to date, and gives the warning. */
 struct text version_guard_compare(const char *record, json_t *started);
-
-#endif

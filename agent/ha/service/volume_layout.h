@@ -1,6 +1,5 @@
 /* What is on a queue manager's mounted volume: a marker, the broker's password and its data. */
-#ifndef MQHA_HA_SERVICE_VOLUME_LAYOUT_H
-#define MQHA_HA_SERVICE_VOLUME_LAYOUT_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -18,5 +17,3 @@ bool volume_layout_check_at(const struct qm *qm, const char *volume, struct erro
 
 struct text volume_layout_data(const struct qm *qm);
 bool volume_layout_password(const struct qm *qm, struct text *password, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* A warm standby: the broker is started on the secondary beforehand, and waits for a lock file that it may
  * not open. No process holds that gate shut, so no crash can open it. */
-#ifndef MQHA_HA_SERVICE_WARM_STANDBY_H
-#define MQHA_HA_SERVICE_WARM_STANDBY_H
+#pragma once
 
 #include "ha/service/launch_plan.h"
 
@@ -14,5 +13,3 @@ bool warm_standby_release(const struct plan *plan);
 
 bool warm_standby_waiting(const struct qm *qm);
 bool warm_standby_stop(const struct qm *qm, struct error *err);
-
-#endif

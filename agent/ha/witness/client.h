@@ -1,6 +1,5 @@
 /* A node's requests to the witness. */
-#ifndef MQHA_HA_WITNESS_CLIENT_H
-#define MQHA_HA_WITNESS_CLIENT_H
+#pragma once
 
 #include "ha/witness/records.h"
 #include "system/tls/link.h"
@@ -24,5 +23,3 @@ bool witness_leave(const struct group *group, const struct witness *witness, str
 
 /* Tidiness only: a record that stays behind does no harm. */
 void witness_forget(const struct qm *qm);
-
-#endif

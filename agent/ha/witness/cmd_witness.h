@@ -1,10 +1,7 @@
 /* The commands about the witness: those for a node, then those for the witness's own machine. */
-#ifndef MQHA_HA_WITNESS_CMD_WITNESS_H
-#define MQHA_HA_WITNESS_CMD_WITNESS_H
+#pragma once
 
 #include "programs/cli/command.h"
 
 operation_fn op_witness, op_add_witness, op_remove_witness;
 operation_fn op_prepare_witness, op_witness_pairs, op_forget_pair;
-
-#endif

@@ -1,6 +1,5 @@
 /* The keys of the link to a witness. They derive from the group's, and cannot be turned back into it. */
-#ifndef MQHA_HA_WITNESS_KEYS_H
-#define MQHA_HA_WITNESS_KEYS_H
+#pragma once
 
 #include "state/group_file.h"
 #include "system/tls/link.h"
@@ -13,5 +12,3 @@ struct group_key witness_key_of_secret(const char *secret);
 
 /* name: a pair's id, or INVITED. */
 struct link_key witness_link_key(const char *name, const struct group_key *key);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a witness keeps, all in one directory: for each pair its key (ID.pair) and its records (ID.records),
  * and while it waits for a new pair, an invitation. */
-#ifndef MQHA_HA_WITNESS_RECORDS_H
-#define MQHA_HA_WITNESS_RECORDS_H
+#pragma once
 
 #include "core/qm.h"
 #include "core/witness_rules.h"
@@ -46,5 +45,3 @@ bool records_check_disk(const char *directory, struct error *err);
 bool records_invite(const char *directory, const char *key_hex, int64_t until, struct error *err);
 bool records_invitation(const char *directory, struct group_key *key);
 bool records_end_invitation(const char *directory, struct error *err);
-
-#endif

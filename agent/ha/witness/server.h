@@ -1,6 +1,5 @@
 /* The witness's answers. */
-#ifndef MQHA_HA_WITNESS_SERVER_H
-#define MQHA_HA_WITNESS_SERVER_H
+#pragma once
 
 #include "ha/witness/records.h"
 
@@ -17,5 +16,3 @@ json_t *witness_serve(struct witness_caller *caller, const json_t *request, stru
 
 /* How long ago that node last read the records, or -1 if not since this machine started. */
 int64_t witness_quiet_ms(const char *runtime_directory, const char *pair, int node);
-
-#endif

@@ -4,8 +4,7 @@
  * A detached process, the keeper, takes it and drops it again when the command ends in any way. So killing
  * the command never interrupts LVM while it has the volume suspended. If the keeper dies too, MARK_CAPTURED
  * is left for backup_snapshot_sweep. */
-#ifndef MQHA_OPS_BACKUP_SNAPSHOT_H
-#define MQHA_OPS_BACKUP_SNAPSHOT_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -35,5 +34,3 @@ void backup_snapshot_release(struct backup_snapshot *snapshot);
 
 /* Drops one that was left behind, and is quick if there is none. FAULT_REFUSED while a backup runs. */
 bool backup_snapshot_sweep(const struct qm *qm, struct error *err);
-
-#endif

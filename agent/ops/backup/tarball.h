@@ -5,8 +5,7 @@
  *   TOP/SHA256         the digest of all but the last 1536 bytes of the tar, which are it and zeros
  *
  * So no byte can change unnoticed, and both directions are streams whose memory is fixed. */
-#ifndef MQHA_OPS_BACKUP_TARBALL_H
-#define MQHA_OPS_BACKUP_TARBALL_H
+#pragma once
 
 #include "base/json.h"
 #include "base/text.h"
@@ -58,5 +57,3 @@ struct tarball_digest;
 struct tarball_digest *tarball_digest_begin(void);
 void tarball_digest_add(struct tarball_digest *digest, const void *data, size_t size);
 struct text tarball_digest_end(struct tarball_digest *digest);
-
-#endif

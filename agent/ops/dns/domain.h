@@ -1,6 +1,5 @@
 /* Domain names as text. */
-#ifndef MQHA_OPS_DNS_DOMAIN_H
-#define MQHA_OPS_DNS_DOMAIN_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -13,5 +12,3 @@ bool domain_parse(const char *text, char domain[DOMAIN_SIZE]);
 
 /* For names in that spelling. A zone is within itself. */
 bool domain_within(const char *domain, const char *zone);
-
-#endif

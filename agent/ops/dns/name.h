@@ -1,6 +1,5 @@
 /* A DNS name that follows a queue manager, and all that is needed to update it. */
-#ifndef MQHA_OPS_DNS_NAME_H
-#define MQHA_OPS_DNS_NAME_H
+#pragma once
 
 #include <netinet/in.h>
 
@@ -42,5 +41,3 @@ json_t *dns_name_describe(const struct dns_name *dns);
 /* A file that only its owner can read. FAULT_NOT_FOUND if there is none. */
 bool dns_name_load(const char *path, struct dns_name *dns, struct error *err);
 bool dns_name_save(const char *path, const struct dns_name *dns, struct error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* Points a queue manager's DNS name at this node. The settings and the key are on the volume, and so move
  * with it. Nothing is sent unless the broker serves here, and neither is muted nor has a frozen volume: the
  * other node may have taken over by then. */
-#ifndef MQHA_OPS_DNS_PUBLISH_H
-#define MQHA_OPS_DNS_PUBLISH_H
+#pragma once
 
 #include "ops/dns/status.h"
 #include "system/broker/process.h"
@@ -26,5 +25,3 @@ bool dns_publish_attempt(const struct qm *qm);
 bool dns_publish_set(const struct qm *qm, struct dns_name *dns, struct host_addresses *published,
                      struct error *leftover, struct error *err);
 bool dns_publish_remove(const struct qm *qm, struct error *leftover, struct error *err);
-
-#endif

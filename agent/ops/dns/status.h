@@ -1,7 +1,6 @@
 /* What this node knows of a queue manager's DNS name, without the volume, the key or ldns. The record lasts
  * while the broker runs here. ops/dns/publish.h makes the updates. */
-#ifndef MQHA_OPS_DNS_STATUS_H
-#define MQHA_OPS_DNS_STATUS_H
+#pragma once
 
 #include "core/qm.h"
 #include "ops/dns/name.h"
@@ -26,5 +25,3 @@ bool dns_status_republish(const struct qm *qm, struct error *err);
 
 /* What this node would publish. */
 bool dns_status_addresses(const char *interfaces, struct host_addresses *addresses, struct error *err);
-
-#endif

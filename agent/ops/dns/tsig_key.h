@@ -2,8 +2,7 @@
  * prints, or one line of [algorithm:]name:secret. CRLF, a BOM, comments, spacing and the letter case of all
  * but the secret make no difference. An error names the file and the line and quotes nothing, since any word
  * could be the secret. */
-#ifndef MQHA_OPS_DNS_TSIG_KEY_H
-#define MQHA_OPS_DNS_TSIG_KEY_H
+#pragma once
 
 #include "base/error.h"
 #include "ops/dns/domain.h"
@@ -23,5 +22,3 @@ bool tsig_key_read(const char *path, struct tsig_key *key, struct error *err);
 
 bool tsig_key_make(const char *algorithm, const char *name, const char *secret, struct tsig_key *key,
                    struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* This node's part of a support bundle: the files and the output of the programs on a fixed list. It opens no
  * key file for that, nothing on a volume, and no broker's log, which may quote messages. */
-#ifndef MQHA_OPS_DOCTOR_BUNDLE_H
-#define MQHA_OPS_DOCTOR_BUNDLE_H
+#pragma once
 
 #include "base/json.h"
 
@@ -17,5 +16,3 @@ extern const char *const DOCTOR_BUNDLE_OWN_LOG[];
  * The files are not redacted yet. One node's logs can hold a secret that only the other knows, so the caller
  * applies the secrets of both to each (ops/doctor/redact.h). */
 json_t *doctor_bundle_collect(bool with_doctor);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands that examine the pair. */
-#ifndef MQHA_OPS_DOCTOR_CMD_DOCTOR_H
-#define MQHA_OPS_DOCTOR_CMD_DOCTOR_H
+#pragma once
 
 #include "addons/router/rules.h"
 #include "addons/web/listen.h"
@@ -12,5 +11,3 @@ operation_fn op_doctor, op_support_bundle, op_ports;
 /* Add the flows (ops/doctor/firewall.h) of an optional package. Either node may run a router. */
 void ports_of_router(json_t *flows, const struct router_definition *router, const struct routing *rules);
 void ports_of_web(json_t *flows, const struct site *site);
-
-#endif

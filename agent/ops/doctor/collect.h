@@ -1,7 +1,6 @@
 /* The facts about this node that doctor needs. It judges none of them (ops/doctor/rules.h does), and changes
  * nothing: it loads no module, activates no volume and runs no broker. */
-#ifndef MQHA_OPS_DOCTOR_COLLECT_H
-#define MQHA_OPS_DOCTOR_COLLECT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -22,5 +21,3 @@ int collect_take_slot(const char *directory, struct error *err);
 
 /* For a check that nobody waits for. */
 void collect_lower_priority(void);
-
-#endif

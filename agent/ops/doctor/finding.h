@@ -1,6 +1,5 @@
 /* What doctor finds: {check, severity, node, qm, problem, fix}. docs/doctor.md explains each check. */
-#ifndef MQHA_OPS_DOCTOR_FINDING_H
-#define MQHA_OPS_DOCTOR_FINDING_H
+#pragma once
 
 #include "base/json.h"
 
@@ -72,5 +71,3 @@ bool finding_passing(const json_t *finding);
 
 /* Whether even an orderly move would end with no service, though that node has a current copy. */
 bool finding_fatal(const json_t *finding);
-
-#endif

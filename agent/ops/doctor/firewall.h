@@ -5,8 +5,7 @@
  * conversation, whose replies must pass too. Only the flows of the brokers, of routers, of mqha-web and of a
  * DNS server depend on more than the addresses: the others cover every queue manager that the group can have.
  */
-#ifndef MQHA_OPS_DOCTOR_FIREWALL_H
-#define MQHA_OPS_DOCTOR_FIREWALL_H
+#pragma once
 
 #include "ops/dns/name.h"
 #include "state/witness_file.h"
@@ -49,5 +48,3 @@ void firewall_of_snmp(json_t *flows);
 
 /* What IP itself needs, and floating addresses too. */
 void firewall_of_network(json_t *flows);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A fault of the node that serves does not prevent a takeover, so it is shown as a warning. An ended queue
  * manager cannot fail over, and does not count for the pair. */
-#ifndef MQHA_OPS_DOCTOR_LIVE_RULES_H
-#define MQHA_OPS_DOCTOR_LIVE_RULES_H
+#pragma once
 
 #include "core/report.h"
 
@@ -27,5 +26,3 @@ void live_rules_distrust(json_t *checkup);
 /* After a change in the state of the pair: drops the findings that it may have ended. Where one was an error,
  * the answer is unknown until the next checkup. */
 void live_rules_forget_passing(json_t *checkup);
-
-#endif

@@ -1,7 +1,6 @@
 /* Takes secrets out of text that is to leave the site: the values that are known, and whatever looks like
  * one, since a log also remembers keys and passwords that have been replaced. */
-#ifndef MQHA_OPS_DOCTOR_REDACT_H
-#define MQHA_OPS_DOCTOR_REDACT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -13,5 +12,3 @@ bool redact_suspects(const char *name);
 /* secrets: an object whose keys are the known values. One of under 8 characters goes only where it is a whole
  * word, and one that any text could have, such as "1" or "true", stays. For the caller to free. */
 char *redact_text(const char *text, json_t *secrets);
-
-#endif

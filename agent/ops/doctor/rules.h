@@ -1,6 +1,5 @@
 /* From the facts of ops/doctor/collect.h to findings. No I/O. */
-#ifndef MQHA_OPS_DOCTOR_RULES_H
-#define MQHA_OPS_DOCTOR_RULES_H
+#pragma once
 
 #include "ops/doctor/finding.h"
 
@@ -19,5 +18,3 @@ void doctor_rules_pair(const json_t *own, const json_t *peer, int64_t skew_ms, j
 
 /* For a peer that gave no facts, for that reason. */
 void doctor_rules_silence(const char *node, const struct error *why, json_t *findings);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * {checked, complete, findings, qms: {NAME: {examined, volume_percent}}}. It is not complete, and no queue
  * manager is examined, without the peer's facts or the CIB. */
-#ifndef MQHA_OPS_DOCTOR_RUN_H
-#define MQHA_OPS_DOCTOR_RUN_H
+#pragma once
 
 #include "base/json.h"
 
@@ -12,5 +11,3 @@
 json_t *doctor_run(bool background, struct error *err);
 
 bool doctor_run_store(json_t *checkup, struct error *err);
-
-#endif

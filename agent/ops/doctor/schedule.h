@@ -1,7 +1,6 @@
 /* When mqhad has the pair checked: once a change has settled, at intervals, and never during a takeover. A
  * checkup covers both nodes and is told to both, so node 2 leaves node 1 the time to go first. */
-#ifndef MQHA_OPS_DOCTOR_SCHEDULE_H
-#define MQHA_OPS_DOCTOR_SCHEDULE_H
+#pragma once
 
 #include "core/core.h"
 
@@ -37,5 +36,3 @@ enum round_order schedule_step(struct schedule *schedule, const struct core *cor
 void schedule_note(struct schedule *schedule, const struct core *core, bool faulty, int64_t age_ms);
 
 bool schedule_overdue(const struct schedule *schedule, const struct core *core);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * It asks less than doctor does. An orderly move needs neither the witness nor mqha-peer, and the next kernel
  * has no part in it. What could not be checked is no obstacle. */
-#ifndef MQHA_OPS_DOCTOR_SUSPEND_CHECK_H
-#define MQHA_OPS_DOCTOR_SUSPEND_CHECK_H
+#pragma once
 
 #include "core/report.h"
 
@@ -12,5 +11,3 @@ bool suspend_check_needed(const struct pair_report *report);
 
 /* The first queue manager that would be down, why, and the fix; or "". checkup may be NULL. */
 struct text suspend_check_obstacle(const struct pair_report *report, const json_t *checkup);
-
-#endif

@@ -1,7 +1,6 @@
 /* The drill, and its scratch queue manager. That one's uid is on record before it is made, so that whoever
  * removes it knows that it holds nobody's data. A caller of the scratch functions holds scratch_lock. */
-#ifndef MQHA_OPS_DRILL_CMD_DRILL_H
-#define MQHA_OPS_DRILL_CMD_DRILL_H
+#pragma once
 
 #include "programs/cli/command.h"
 
@@ -21,5 +20,3 @@ bool scratch_remove(struct error *err);
 /* Starts a process that removes it when this one ends in any way, unless a byte was sent first on the
  * returned socket. */
 int scratch_guard(struct error *err);
-
-#endif

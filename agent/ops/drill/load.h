@@ -3,8 +3,7 @@
  *
  * It can write only in Valkey's protocol. Any other broker is sent its profile's probe instead, which shows
  * when it answers and nothing of what it stores. */
-#ifndef MQHA_OPS_DRILL_LOAD_H
-#define MQHA_OPS_DRILL_LOAD_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -35,5 +34,3 @@ int64_t load_take_outage(const struct load *load);
 
 /* How many of the acknowledged messages the broker does not have. Only if it writes. */
 bool load_count_lost(const struct load *load, int64_t *lost, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a drill found: {started, node, peer, broker, timing, witness, counts_messages, steps, problem,
  * cleaned_up, passed}. docs/drill.md explains the fields. */
-#ifndef MQHA_OPS_DRILL_REPORT_H
-#define MQHA_OPS_DRILL_REPORT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -10,5 +9,3 @@ void drill_report_conclude(json_t *report);
 
 /* For the caller to free. */
 char *drill_report_text(const json_t *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* Corosync, Pacemaker and our services on this node: setting them up for a group and taking them down. */
-#ifndef MQHA_OPS_PAIR_CLUSTER_SETUP_H
-#define MQHA_OPS_PAIR_CLUSTER_SETUP_H
+#pragma once
 
 #include "state/group_file.h"
 
@@ -29,5 +28,3 @@ bool cluster_setup_reload(struct error *err);
 /* Makes another machine the peer, with a new key that shuts out the old one. Nothing stops. */
 bool cluster_setup_replace_peer(const struct group *old, const struct group *fresh,
                                 const struct group_key *key, struct error *err);
-
-#endif

@@ -1,11 +1,8 @@
 /* The commands on the HA group as a whole. */
-#ifndef MQHA_OPS_PAIR_CMD_PAIR_H
-#define MQHA_OPS_PAIR_CMD_PAIR_H
+#pragma once
 
 #include "programs/cli/command.h"
 
 operation_fn op_prepare, op_pair, op_unpair;
 operation_fn op_suspend, op_resume, op_shutdown, op_startup, op_renew_keys, op_timing;
 operation_fn op_group, op_links, op_keys;
-
-#endif

@@ -1,6 +1,5 @@
 /* Copying an existing broker's data into a new queue manager. The original is only read. */
-#ifndef MQHA_OPS_QM_ADOPT_H
-#define MQHA_OPS_QM_ADOPT_H
+#pragma once
 
 #include "core/qm.h"
 #include "system/broker/profile.h"
@@ -10,5 +9,3 @@ bool adopt_check(const struct qm *qm, const struct profile *profile, const char 
 
 /* Copies it onto the mounted volume, durably. Fails if the original changed meanwhile. */
 bool adopt_copy(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands that make, run, change and delete a queue manager, and what other commands use of them. */
-#ifndef MQHA_OPS_QM_CMD_QM_H
-#define MQHA_OPS_QM_CMD_QM_H
+#pragma once
 
 #include "programs/cli/command.h"
 #include "programs/cli/session.h"
@@ -40,5 +39,3 @@ bool standalone_start(const struct qm *qm, struct error *err);
 bool standalone_restart(const struct qm *qm, struct error *err);
 bool standalone_stop(const struct qm *qm, struct error *err);
 bool standalone_enabled(const struct qm *qm);
-
-#endif

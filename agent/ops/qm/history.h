@@ -1,6 +1,5 @@
 /* The takeovers of a queue manager. Each is recorded by the node that took over. */
-#ifndef MQHA_OPS_QM_HISTORY_H
-#define MQHA_OPS_QM_HISTORY_H
+#pragma once
 
 #include "base/json.h"
 #include "core/takeover_cause.h"
@@ -18,5 +17,3 @@ void history_tell_steps(const struct qm *qm, json_t *reply);
 json_t *history_load(const struct qm *qm, struct error *err);
 
 bool history_remove(const struct qm *qm, struct error *err);
-
-#endif

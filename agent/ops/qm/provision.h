@@ -1,7 +1,6 @@
 /* Making, changing and removing what a queue manager has on this node. Every function is safe to repeat,
  * which is what lets the next command finish or undo one that was killed. */
-#ifndef MQHA_OPS_QM_PROVISION_H
-#define MQHA_OPS_QM_PROVISION_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -24,5 +23,3 @@ bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *e
 
 /* On the primary, after both volumes have grown. */
 bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err);
-
-#endif

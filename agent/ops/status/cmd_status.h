@@ -1,6 +1,5 @@
 /* The commands that show the queue managers and the notices. */
-#ifndef MQHA_OPS_STATUS_CMD_STATUS_H
-#define MQHA_OPS_STATUS_CMD_STATUS_H
+#pragma once
 
 #include "core/health.h"
 #include "programs/cli/command.h"
@@ -28,5 +27,3 @@ struct screen_shape {
 /* Lines that each end in a newline and fit the shape, for the caller to free. only may be NULL, or name the
  * one queue manager to show. */
 char *screen_draw(const struct health *health, json_t *notices, const char *only, struct screen_shape shape);
-
-#endif

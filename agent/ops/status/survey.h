@@ -1,7 +1,6 @@
 /* The health of the pair as this node sees it now: mqhad's report and this node's brokers, judged. The web
  * service and 'status --watch' both show it. It needs no root and touches no volume. */
-#ifndef MQHA_OPS_STATUS_SURVEY_H
-#define MQHA_OPS_STATUS_SURVEY_H
+#pragma once
 
 #include "core/health.h"
 #include "ha/service/pid_files.h"
@@ -15,5 +14,3 @@ json_t *survey_to_json(const struct health *health, int64_t wall);
 const char *survey_broker_problem(enum service_state state);
 
 struct text survey_host(void);
-
-#endif

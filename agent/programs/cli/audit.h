@@ -1,7 +1,6 @@
 /* The audit trail. A command leaves one entry in the system's journal as it begins and one as it ends, so a
  * killed one is known by the missing second. docs/audit.md has the fields. */
-#ifndef MQHA_PROGRAMS_CLI_AUDIT_H
-#define MQHA_PROGRAMS_CLI_AUDIT_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -56,5 +55,3 @@ struct actor audit_actor(const char *login_uid, const char *sudo_user, uid_t uid
 
 /* Where entries go, as objects of journald's fields. */
 extern void (*audit_sink)(json_t *fields);
-
-#endif

@@ -1,6 +1,5 @@
 /* Waiting for a state, by asking mqhad. */
-#ifndef MQHA_PROGRAMS_CLI_AWAIT_H
-#define MQHA_PROGRAMS_CLI_AWAIT_H
+#pragma once
 
 #include "core/health.h"
 
@@ -32,5 +31,3 @@ bool await_status(status_test_fn *test, int wait_ms);
 
 /* Until this node sees both as members of the cluster. */
 bool await_group(struct error *err);
-
-#endif

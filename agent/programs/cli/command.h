@@ -1,6 +1,5 @@
 /* A command line as data. mqha and mqcli are two tables of these over one set of operations. */
-#ifndef MQHA_PROGRAMS_CLI_COMMAND_H
-#define MQHA_PROGRAMS_CLI_COMMAND_H
+#pragma once
 
 #include <stdio.h>
 
@@ -126,5 +125,3 @@ bool command_parse(const struct command *command, int argc, char *const *argv, s
 
 /* Finds the command that argv starts with and runs it, audited; prints any error. Gives the exit code. */
 int command_dispatch(const struct command_table *table, int argc, char **argv);
-
-#endif

@@ -1,6 +1,5 @@
 /* Parameters that commands of both tables share. */
-#ifndef MQHA_PROGRAMS_CLI_PARAMETERS_H
-#define MQHA_PROGRAMS_CLI_PARAMETERS_H
+#pragma once
 
 #include "programs/cli/command.h"
 
@@ -32,5 +31,3 @@
 #define HELP_ISOLATED "outside HA control, reachable on loopback only"
 #define HELP_FORCE_SUSPEND "suspend even if the other appliance cannot take over"
 #define HELP_REPLACE "replace a dead appliance with the one that is waiting"
-
-#endif

@@ -1,7 +1,6 @@
 /* Commands that make or remove a queue manager record their phase before they touch anything. Whoever finds
  * such a phase, the command itself after a failure or the next one after a kill, finishes or undoes it. */
-#ifndef MQHA_PROGRAMS_CLI_RECOVERY_H
-#define MQHA_PROGRAMS_CLI_RECOVERY_H
+#pragma once
 
 #include "programs/cli/session.h"
 
@@ -16,5 +15,3 @@ bool recovery_finished(const struct session *session, const char *name, enum pha
 
 /* Undoes CREATING and JOINING; carries out DELETING and LEAVING. */
 bool recovery_conclude(struct session *session, const struct qm *qm, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* A command that changes something. It holds the command lock of both nodes, so commands run one at a time
  * wherever they are typed. */
-#ifndef MQHA_PROGRAMS_CLI_SESSION_H
-#define MQHA_PROGRAMS_CLI_SESSION_H
+#pragma once
 
 #include "core/facts.h"
 #include "ha/peer/requests.h"
@@ -77,5 +76,3 @@ bool session_edit(const struct qm *qm, qm_edit_fn *edit, struct error *err);
 /* Likewise: adds the resources, unless they are there, and makes one more edit. */
 bool session_add_resources(const struct session *session, const struct qm *qm, qm_edit_fn *also,
                            struct error *err);
-
-#endif

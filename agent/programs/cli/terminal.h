@@ -1,6 +1,5 @@
 /* Talking to the operator. */
-#ifndef MQHA_PROGRAMS_CLI_TERMINAL_H
-#define MQHA_PROGRAMS_CLI_TERMINAL_H
+#pragma once
 
 #include "base/json.h"
 #include "programs/cli/command.h"
@@ -33,5 +32,3 @@ char *offer_secret(const struct options *options, int *wait_s, struct error *err
 
 /* Adds the variables of --env-file, if it is given, and warns of what looks like a secret in --env. */
 bool read_environment(const struct options *options, struct run_settings *settings, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A child process whose output is one of the daemon's sources. */
-#ifndef MQHA_PROGRAMS_MQHAD_CHILD_PIPE_H
-#define MQHA_PROGRAMS_MQHAD_CHILD_PIPE_H
+#pragma once
 
 #include <qb/qbloop.h>
 #include <sys/types.h>
@@ -33,5 +32,3 @@ void child_pipe_consume(struct child_pipe *feed, size_t size);
 
 /* Consumes each whole line. False as soon as `take` is, or if a line outgrows the buffer. */
 bool child_pipe_lines(struct child_pipe *feed, bool (*take)(void *context, char *line), void *context);
-
-#endif

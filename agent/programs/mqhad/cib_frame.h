@@ -1,6 +1,5 @@
 /* What mqha-cibwatch writes to mqhad: this header, then the used part of a struct cib_facts. */
-#ifndef MQHA_PROGRAMS_MQHAD_CIB_FRAME_H
-#define MQHA_PROGRAMS_MQHAD_CIB_FRAME_H
+#pragma once
 
 #include <stddef.h>
 
@@ -16,5 +15,3 @@ struct cib_frame {
 
 #define CIB_FACTS_SIZE(qm_count)                                                                             \
     (offsetof(struct cib_facts, qms) + (size_t)(qm_count) * sizeof(struct cib_qm))
-
-#endif

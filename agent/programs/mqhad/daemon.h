@@ -1,7 +1,6 @@
 /* mqhad's parts: sources turn the world into events, the core turns events into effects, and effects change
  * the world. All run on one libqb loop. What may wait goes to a child process, or to writer.h. */
-#ifndef MQHA_PROGRAMS_MQHAD_DAEMON_H
-#define MQHA_PROGRAMS_MQHAD_DAEMON_H
+#pragma once
 
 #include <qb/qbloop.h>
 
@@ -106,5 +105,3 @@ json_t *report_build(const struct daemon *daemon);
 
 /* The same without what ops/doctor/live_rules.h makes of it. */
 struct pair_report *report_pair(const struct daemon *daemon);
-
-#endif

@@ -1,6 +1,5 @@
 /* The roles of mqha-worker. Each runs in a process of its own, and returns that process's exit status. */
-#ifndef MQHA_PROGRAMS_MQHAD_WORKERS_H
-#define MQHA_PROGRAMS_MQHAD_WORKERS_H
+#pragma once
 
 /* The only line that worker_drbd_events prints if DRBD cannot be used on this node. */
 #define WORKER_NO_DRBD "no-drbd"
@@ -16,5 +15,3 @@ int worker_dns(void); /* in ops/dns/worker.c */
 
 /* In ha/service/worker_standalone.c. `action` is "run" or "unmount". */
 int worker_standalone(const char *action, const char *id);
-
-#endif

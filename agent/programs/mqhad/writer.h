@@ -1,8 +1,7 @@
 /* The thread that writes to the root disk for mqhad, so that a slow disk does not hold up the loop. It stores
  * the durable marks and then the notices. It takes no signal and starts no process. mqhad starts its children
  * with posix_spawn and never forks, so no child runs with a lock that this thread held. */
-#ifndef MQHA_PROGRAMS_MQHAD_WRITER_H
-#define MQHA_PROGRAMS_MQHAD_WRITER_H
+#pragma once
 
 #include "state/journal/journal.h"
 #include "state/marks.h"
@@ -34,5 +33,3 @@ struct writer_progress writer_progress(struct writer *writer);
 
 /* Wakes the thread, and waits until it has tried everything. False if that takes longer. */
 bool writer_wait(struct writer *writer, int wait_ms);
-
-#endif

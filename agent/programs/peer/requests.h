@@ -1,6 +1,5 @@
 /* Serves the requests of every feature; see ha/peer/requests.h. */
-#ifndef MQHA_PROGRAMS_PEER_REQUESTS_H
-#define MQHA_PROGRAMS_PEER_REQUESTS_H
+#pragma once
 
 #include "base/json.h"
 
@@ -12,5 +11,3 @@ json_t *requests_serve(const json_t *request, struct error *err);
 /* One command at a time. Programs that this process starts keep the lock if it is killed, so the next command
  * never overlaps what is left of it. */
 int requests_lock(int wait_ms, struct error *err);
-
-#endif

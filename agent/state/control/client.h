@@ -1,7 +1,6 @@
 /* mqhad's socket, from the outside. Each connection carries one request in JSON, and its reply. Anyone may
  * ask for the status; only root may record a notice. */
-#ifndef MQHA_STATE_CONTROL_CLIENT_H
-#define MQHA_STATE_CONTROL_CLIENT_H
+#pragma once
 
 #include <sys/un.h>
 
@@ -22,5 +21,3 @@ struct pair_report *daemon_status_promptly(void);
 
 /* qm may be NULL. The daemon fills in the peer's name and the time. */
 bool daemon_record(enum notice_kind kind, const char *qm, struct error *err);
-
-#endif

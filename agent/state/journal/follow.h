@@ -9,8 +9,7 @@
  * that it has.
  *
  * Those two notices are in no journal, and have the number 0. */
-#ifndef MQHA_STATE_JOURNAL_FOLLOW_H
-#define MQHA_STATE_JOURNAL_FOLLOW_H
+#pragma once
 
 #include "base/json.h"
 
@@ -36,5 +35,3 @@ json_t *follow_next(struct follow *follow);
 
 /* Moves the cursor past that record. On a full disk it moves in memory only. */
 void follow_done(struct follow *follow);
-
-#endif

@@ -3,8 +3,7 @@
  * A file starts with a header that carries the next number and the last notice on every subject, so neither
  * is lost when the older file is dropped. One process writes; any number may read. In the writer, one thread
  * may call journal_add while another calls journal_flush. */
-#ifndef MQHA_STATE_JOURNAL_JOURNAL_H
-#define MQHA_STATE_JOURNAL_JOURNAL_H
+#pragma once
 
 #include "base/json.h"
 #include "core/catalogue.h"
@@ -38,5 +37,3 @@ json_t *journal_read_latest(const char *directory, struct error *err);
 
 /* The file that is being written. */
 struct text journal_file(const char *directory);
-
-#endif

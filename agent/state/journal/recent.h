@@ -1,6 +1,5 @@
 /* The last notices of all of this machine's journals, for a program that shows them again and again. */
-#ifndef MQHA_STATE_JOURNAL_RECENT_H
-#define MQHA_STATE_JOURNAL_RECENT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -17,5 +16,3 @@ struct recent {
 /* Reads mqhad's journal and those in the directories under `others`, unless none has changed. */
 void recent_update(struct recent *recent, const char *own, const char *others);
 void recent_free(struct recent *recent);
-
-#endif

@@ -1,6 +1,5 @@
 /* Giving a notice: into the program's own journal, and into the system's log as "ID: text". */
-#ifndef MQHA_STATE_JOURNAL_SYSLOG_H
-#define MQHA_STATE_JOURNAL_SYSLOG_H
+#pragma once
 
 #include "state/journal/journal.h"
 
@@ -13,5 +12,3 @@ int64_t notice_log(struct journal *journal, const struct notice *notice, int64_t
 
 /* One entry of {name, value}, without those that are empty. False if there is no journald. */
 bool journald_send(const char *const (*fields)[2], size_t count);
-
-#endif

@@ -1,7 +1,6 @@
 /* A small directory of files as one JSON object, from each relative path to its bytes in hexadecimal. So it
  * is stored atomically, compared and sent as a whole. */
-#ifndef MQHA_SYSTEM_BROKER_BUNDLE_H
-#define MQHA_SYSTEM_BROKER_BUNDLE_H
+#pragma once
 
 #include "base/json.h"
 
@@ -19,5 +18,3 @@ void bundle_put(json_t *bundle, const char *name, const char *text);
 /* With plain line ends and no BOM, for the caller to free. A missing file is empty, and one that is not text
  * is an error. */
 char *bundle_text(const json_t *bundle, const char *name, struct error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* A FIFO that ties processes to the life of another. When its holder closes it or ends, however that happens,
  * the kernel sends SIGKILL to every process group that is tied to it. This needs no privilege and, unlike a
  * parent-death signal, outlasts a change of user and reaches children. */
-#ifndef MQHA_SYSTEM_BROKER_DEADMAN_H
-#define MQHA_SYSTEM_BROKER_DEADMAN_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -20,5 +19,3 @@ int deadman_tie_group(const char *path, pid_t group, struct error *err);
 
 /* Whether any process still has it open. */
 bool deadman_in_use(const char *path);
-
-#endif

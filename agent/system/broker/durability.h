@@ -1,6 +1,5 @@
 /* What a broker's files make of its profile's promise. */
-#ifndef MQHA_SYSTEM_BROKER_DURABILITY_H
-#define MQHA_SYSTEM_BROKER_DURABILITY_H
+#pragma once
 
 #include "system/broker/bundle.h"
 #include "system/broker/profile.h"
@@ -18,5 +17,3 @@ void durability_drop_comments(char *text);
 
 /* files: as rendered. A warning quotes only the words that a rule matched. */
 struct durability durability_judge(const struct profile *profile, const struct values *values, json_t *files);
-
-#endif

@@ -1,6 +1,5 @@
 /* A profile's program and user as this node has them, with a queue manager's own settings. */
-#ifndef MQHA_SYSTEM_BROKER_INSTALLATION_H
-#define MQHA_SYSTEM_BROKER_INSTALLATION_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -29,5 +28,3 @@ bool installation_locate(const struct installation *installation, const char *pr
 
 /* Gives the broker's user a directory. No package fixes its user id, so the nodes may differ. */
 bool installation_own(const struct installation *installation, const char *directory, struct error *err);
-
-#endif

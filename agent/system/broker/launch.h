@@ -1,6 +1,5 @@
 /* Turning a profile into a running program. */
-#ifndef MQHA_SYSTEM_BROKER_LAUNCH_H
-#define MQHA_SYSTEM_BROKER_LAUNCH_H
+#pragma once
 
 #include "system/broker/installation.h"
 
@@ -21,5 +20,3 @@ bool launch_trim_zeros(const char *files, struct error *err);
 
 /* As launch_exec, for a warm standby, which has no data directory yet. */
 bool launch_exec_early(const struct launch *launch, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Text of a profile or of an operator's configuration in which ${name} stands for a value. */
-#ifndef MQHA_SYSTEM_BROKER_PATTERN_H
-#define MQHA_SYSTEM_BROKER_PATTERN_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -46,5 +45,3 @@ bool pattern_uses(const char *pattern, enum variable variable);
 
 /* False for a line or an argument that uses ${memory} while none is set. */
 bool pattern_applies(const char *pattern, const struct values *values);
-
-#endif

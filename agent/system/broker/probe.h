@@ -1,6 +1,5 @@
 /* Whether a broker serves. An open port is not enough: it must answer in its own protocol. */
-#ifndef MQHA_SYSTEM_BROKER_PROBE_H
-#define MQHA_SYSTEM_BROKER_PROBE_H
+#pragma once
 
 #include "system/broker/profile.h"
 
@@ -19,5 +18,3 @@ bool probe_ready(const struct probe *probe, bool *tls);
 
 /* False if something on this node listens on the port. */
 bool probe_port_free(int port);
-
-#endif

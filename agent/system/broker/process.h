@@ -1,6 +1,5 @@
 /* A broker's process, known by its id and its start time so that a reused id is never mistaken for it. */
-#ifndef MQHA_SYSTEM_BROKER_PROCESS_H
-#define MQHA_SYSTEM_BROKER_PROCESS_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -41,5 +40,3 @@ struct process_usage {
     int64_t at;      /* monotonic */
 };
 bool process_usage(struct process process, struct process_usage *usage);
-
-#endif

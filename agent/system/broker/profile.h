@@ -1,7 +1,6 @@
 /* A profile tells how to set up, start, probe and stop one kind of broker on a volume. docs/profiles.md has
  * the format. */
-#ifndef MQHA_SYSTEM_BROKER_PROFILE_H
-#define MQHA_SYSTEM_BROKER_PROFILE_H
+#pragma once
 
 #include "core/qm.h"
 #include "system/broker/pattern.h"
@@ -76,5 +75,3 @@ bool profile_choose(const char *name, struct qm *qm, struct profile *profile, st
 
 /* Anywhere in what makes the broker's command or files. */
 bool profile_uses(const struct profile *profile, enum variable variable);
-
-#endif

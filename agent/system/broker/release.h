@@ -1,6 +1,5 @@
 /* Which release of a broker is installed, found without running it. */
-#ifndef MQHA_SYSTEM_BROKER_RELEASE_H
-#define MQHA_SYSTEM_BROKER_RELEASE_H
+#pragma once
 
 #include "base/json.h"
 #include "base/text.h"
@@ -18,5 +17,3 @@ int release_compare_series(const char *one, const char *other);
 
 /* Whether the broker's own number is lower. A package's epoch and revision say nothing of the store. */
 bool release_older(const char *one, const char *other);
-
-#endif

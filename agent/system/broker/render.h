@@ -1,6 +1,5 @@
 /* The files that a broker is started with: the operator's, and those that its profile makes. */
-#ifndef MQHA_SYSTEM_BROKER_RENDER_H
-#define MQHA_SYSTEM_BROKER_RENDER_H
+#pragma once
 
 #include "system/broker/bundle.h"
 #include "system/broker/profile.h"
@@ -9,5 +8,3 @@
  * settings win. The operator's other files are unchanged, and take the place of the profile's. */
 json_t *render_files(const struct profile *profile, const struct values *values, json_t *own,
                      struct error *err);
-
-#endif

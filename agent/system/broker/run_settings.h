@@ -1,6 +1,5 @@
 /* What one queue manager may change about how its broker is run, without a profile of its own. */
-#ifndef MQHA_SYSTEM_BROKER_RUN_SETTINGS_H
-#define MQHA_SYSTEM_BROKER_RUN_SETTINGS_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -24,5 +23,3 @@ bool run_settings_parse(const char *path, const char *text, struct run_settings 
 /* The file, with what is unset as comments, for the caller to free. Fails if a value would not be read back
  * as it is. */
 char *run_settings_text(const struct run_settings *settings, struct error *err);
-
-#endif

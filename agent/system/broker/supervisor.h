@@ -1,6 +1,5 @@
 /* The supervisor is the broker's parent. It passes the broker's output to syslog and sees its end at once. */
-#ifndef MQHA_SYSTEM_BROKER_SUPERVISOR_H
-#define MQHA_SYSTEM_BROKER_SUPERVISOR_H
+#pragma once
 
 #include "system/broker/process.h"
 
@@ -18,5 +17,3 @@ bool supervisor_start(const struct supervision *supervision, struct error *err);
 
 /* None if it has ended. */
 struct process supervisor_of(struct process broker);
-
-#endif

@@ -1,6 +1,5 @@
 /* A list of a broker's hosts, as its clients want it. */
-#ifndef MQHA_SYSTEM_BROKER_URI_H
-#define MQHA_SYSTEM_BROKER_URI_H
+#pragma once
 
 #include "base/json.h"
 #include "system/broker/profile.h"
@@ -8,5 +7,3 @@
 /* hosts: an array of names or addresses. Gives an array of one URI, or of one for each host where the
  * broker's syntax has no list. No URI holds the password. */
 json_t *uri_list(const struct profile *profile, const json_t *hosts, int port, bool tls);
-
-#endif

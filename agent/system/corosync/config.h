@@ -1,6 +1,5 @@
 /* corosync.conf for a group. */
-#ifndef MQHA_SYSTEM_COROSYNC_CONFIG_H
-#define MQHA_SYSTEM_COROSYNC_CONFIG_H
+#pragma once
 
 #include "core/group.h"
 
@@ -14,5 +13,3 @@ char *corosync_config_text(const struct group *group, bool with_peer);
 
 /* True for the one-node example on loopback that Debian's package installs and starts. */
 bool corosync_config_is_example(const char *text);
-
-#endif

@@ -1,11 +1,8 @@
 /* Whether Corosync counts a node as a member, for a program that asks once. */
-#ifndef MQHA_SYSTEM_COROSYNC_MEMBER_H
-#define MQHA_SYSTEM_COROSYNC_MEMBER_H
+#pragma once
 
 #include <stdbool.h>
 
 /* With a deadline even if Corosync hangs. A Corosync that is not running has no members; one that does not
  * answer may have. */
 bool membership_may_include(int node);
-
-#endif

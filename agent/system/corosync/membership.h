@@ -1,6 +1,5 @@
 /* Corosync's view of the peer and of each heartbeat link. */
-#ifndef MQHA_SYSTEM_COROSYNC_MEMBERSHIP_H
-#define MQHA_SYSTEM_COROSYNC_MEMBERSHIP_H
+#pragma once
 
 #include "core/facts.h"
 
@@ -16,5 +15,3 @@ int membership_fd(const struct membership_watch *watch);
 /* False once the connection is lost. A link that went down and came back since the last call reads as down
  * once, so that no flap is missed. */
 bool membership_read(struct membership_watch *watch, struct membership *membership);
-
-#endif

@@ -1,6 +1,5 @@
 /* DRBD's configuration for one queue manager. */
-#ifndef MQHA_SYSTEM_DRBD_CONFIG_H
-#define MQHA_SYSTEM_DRBD_CONFIG_H
+#pragma once
 
 #include "core/group.h"
 #include "core/qm.h"
@@ -33,5 +32,3 @@ struct text drbd_device(const struct qm *qm);
 
 /* What a volume needs beyond its file system, for DRBD's metadata at its end. */
 int64_t drbd_metadata_mb(int64_t size_mb);
-
-#endif

@@ -1,6 +1,5 @@
 /* Commands to DRBD for one resource. Each step that safety rests on is checked by its result. */
-#ifndef MQHA_SYSTEM_DRBD_CONTROL_H
-#define MQHA_SYSTEM_DRBD_CONTROL_H
+#pragma once
 
 #include "core/drbd_state.h"
 #include "system/drbd/config.h"
@@ -63,5 +62,3 @@ bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err);
 
 /* Drops the connection and what DRBD 9 holds about it, so that another machine can take the peer's place. */
 bool drbd_drop_peer(struct drbd_resource res, struct error *err);
-
-#endif

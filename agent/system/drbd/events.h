@@ -1,6 +1,5 @@
 /* Lines of `drbdsetup events2`, from modules 8.4 and 9. */
-#ifndef MQHA_SYSTEM_DRBD_EVENTS_H
-#define MQHA_SYSTEM_DRBD_EVENTS_H
+#pragma once
 
 #include "core/drbd_state.h"
 
@@ -37,5 +36,3 @@ bool drbd_parse_proc(const char *text, int minor, struct replica *replica);
 /* All but the size, likewise, of a minor with an UpToDate disk that is either in sync or waits for its peer.
  * False, with the replica unchanged, for any other state. */
 bool drbd_parse_steady(const char *text, int minor, struct replica *replica);
-
-#endif

@@ -1,6 +1,5 @@
 /* The installed kernels and their DRBD modules. root is "" except in tests. */
-#ifndef MQHA_SYSTEM_DRBD_KERNELS_H
-#define MQHA_SYSTEM_DRBD_KERNELS_H
+#pragma once
 
 #include "base/text.h"
 
@@ -13,5 +12,3 @@ bool kernel_find_module(const char *root, const char *release, struct text *path
 /* Major versions, or 0: of such a file, and of the module that is loaded. Neither loads it. */
 int kernel_module_major(const char *path);
 int kernel_loaded_major(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Floating addresses, IPv4 and IPv6. */
-#ifndef MQHA_SYSTEM_NET_ADDRESS_H
-#define MQHA_SYSTEM_NET_ADDRESS_H
+#pragma once
 
 #include "core/group.h"
 
@@ -18,5 +17,3 @@ void address_announce(const struct endpoint *endpoint);
 
 /* Whether another machine on the link answers for it. */
 bool address_taken(const struct endpoint *endpoint);
-
-#endif

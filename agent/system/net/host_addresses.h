@@ -1,6 +1,5 @@
 /* The addresses under which this node is published: at most one of each family. */
-#ifndef MQHA_SYSTEM_NET_HOST_ADDRESSES_H
-#define MQHA_SYSTEM_NET_HOST_ADDRESSES_H
+#pragma once
 
 #include <netinet/in.h>
 
@@ -26,5 +25,3 @@ void host_addresses_pick_ipv6(const char *table, const char *interface, address_
 
 /* "192.0.2.1 2001:db8::1". */
 struct text host_addresses_text(const struct host_addresses *addresses);
-
-#endif

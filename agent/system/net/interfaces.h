@@ -1,6 +1,5 @@
 /* This node's interfaces and their addresses. */
-#ifndef MQHA_SYSTEM_NET_INTERFACES_H
-#define MQHA_SYSTEM_NET_INTERFACES_H
+#pragma once
 
 #include <net/ethernet.h>
 
@@ -28,5 +27,3 @@ bool interface_has_address(const char *interface, const char *address);
 
 /* That the address is one for a host in a subnet of the interface. */
 bool interface_check_subnet(const struct endpoint *endpoint, struct error *err);
-
-#endif

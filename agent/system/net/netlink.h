@@ -1,6 +1,5 @@
 /* One question to the kernel's network stack. */
-#ifndef MQHA_SYSTEM_NET_NETLINK_H
-#define MQHA_SYSTEM_NET_NETLINK_H
+#pragma once
 
 #include <libmnl/libmnl.h>
 #include <stdalign.h>
@@ -18,5 +17,3 @@ bool netlink_ask(int bus, const struct nlmsghdr *header, mnl_cb_t take, void *co
 /* The payload of a message's attribute, or NULL if it has none of at least `size` bytes. fixed: the size of
  * what comes before the attributes. */
 const void *netlink_attribute(const struct nlmsghdr *header, size_t fixed, uint16_t type, size_t size);
-
-#endif

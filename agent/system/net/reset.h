@@ -1,6 +1,5 @@
 /* Ending a client's connection that died with another node, without knowing its sequence numbers. */
-#ifndef MQHA_SYSTEM_NET_RESET_H
-#define MQHA_SYSTEM_NET_RESET_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ bool tcp_ends_parse(const char *text, struct tcp_ends *ends);
  * connection, resets it. A connection that is alive here is not harmed. One whose local address this node
  * does not have is skipped. */
 void reset_provoke(const struct tcp_ends *connections, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* What this node would do with a packet for an address. Asking sends nothing. */
-#ifndef MQHA_SYSTEM_NET_ROUTES_H
-#define MQHA_SYSTEM_NET_ROUTES_H
+#pragma once
 
 #include "base/ip.h"
 
@@ -9,5 +8,3 @@ bool route_is_local(const struct in6_addr *ip);
 
 /* It would send it out of the interface with that index, through no router. */
 bool route_is_direct(const struct in6_addr *ip, unsigned interface);
-
-#endif

@@ -1,6 +1,5 @@
 /* This node's established TCP connections, the kernel's own included. */
-#ifndef MQHA_SYSTEM_NET_SOCKETS_H
-#define MQHA_SYSTEM_NET_SOCKETS_H
+#pragma once
 
 #include "base/error.h"
 #include "base/ip.h"
@@ -16,5 +15,3 @@ struct tcp_ends {
 /* quiet_ms: since anything last arrived on it. */
 typedef void socket_fn(void *context, const struct tcp_ends *ends, int64_t quiet_ms);
 bool sockets_each(socket_fn *visit, void *context, struct error *err);
-
-#endif

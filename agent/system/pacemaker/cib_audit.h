@@ -1,6 +1,5 @@
 /* Looks at a CIB for doctor and the support bundle. */
-#ifndef MQHA_SYSTEM_PACEMAKER_CIB_AUDIT_H
-#define MQHA_SYSTEM_PACEMAKER_CIB_AUDIT_H
+#pragma once
 
 #include "core/facts.h"
 #include "system/pacemaker/xml.h"
@@ -27,5 +26,3 @@ void cib_audit(xmlNode *cib, const struct cib_facts *facts, enum timing_profile 
  * gets the name and the value of each. */
 typedef void parameter_fn(void *context, const char *name, const char *value);
 void cib_hide_parameters(xmlNode *cib, const char *blot, parameter_fn *found, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* Changes to a copy of the CIB. Each touches only mqha's own elements, and is safe to repeat. */
-#ifndef MQHA_SYSTEM_PACEMAKER_CIB_EDIT_H
-#define MQHA_SYSTEM_PACEMAKER_CIB_EDIT_H
+#pragma once
 
 #include "core/facts.h"
 #include "system/pacemaker/xml.h"
@@ -32,5 +31,3 @@ void cib_set_node_attribute(xmlNode *cib, int node, const char *name, const char
 /* Pulls the primary to a node until the given time, so that a killed command leaves nothing that lasts.
  * A NULL node removes the constraint. */
 void cib_set_move(xmlNode *cib, const struct qm *qm, const char *node, int64_t until_wall);
-
-#endif

@@ -1,6 +1,5 @@
 /* From the CIB's XML to facts. */
-#ifndef MQHA_SYSTEM_PACEMAKER_CIB_READ_H
-#define MQHA_SYSTEM_PACEMAKER_CIB_READ_H
+#pragma once
 
 #include "core/facts.h"
 #include "system/pacemaker/xml.h"
@@ -10,5 +9,3 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts);
 
 /* Resources other than mqha's. */
 int cib_count_foreign_resources(const xmlNode *cib);
-
-#endif

@@ -1,6 +1,5 @@
 /* What mqha's parts of the CIB are called. */
-#ifndef MQHA_SYSTEM_PACEMAKER_NAMES_H
-#define MQHA_SYSTEM_PACEMAKER_NAMES_H
+#pragma once
 
 #include "core/qm.h"
 
@@ -24,5 +23,3 @@ static inline bool is_resource_of(const char *id, const struct qm *qm)
 #define SUSPENDING_ATTRIBUTE "mqha-suspending"
 #define HOLD_ATTRIBUTE "mqha-hold"
 #define HALTING_ATTRIBUTE "mqha-halting"
-
-#endif

@@ -1,6 +1,5 @@
 /* Pacemaker's own command-line tools, which are its most stable interface across versions. */
-#ifndef MQHA_SYSTEM_PACEMAKER_TOOLS_H
-#define MQHA_SYSTEM_PACEMAKER_TOOLS_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -26,5 +25,3 @@ pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *er
  * back. */
 pid_t pacemaker_begin_rewrite_attributes(struct error *err);
 pid_t pacemaker_begin_clear_failures(const struct qm *qm, bool broker, const char *node, struct error *err);
-
-#endif

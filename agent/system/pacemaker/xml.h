@@ -1,6 +1,5 @@
 /* The few libxml2 idioms that reading and editing the CIB share. */
-#ifndef MQHA_SYSTEM_PACEMAKER_XML_H
-#define MQHA_SYSTEM_PACEMAKER_XML_H
+#pragma once
 
 #include <libxml/tree.h>
 
@@ -37,5 +36,3 @@ char *xml_text(xmlNode *node);
 
 void xml_free(xmlDoc **document);
 #define AUTO_XML __attribute__((cleanup(xml_free)))
-
-#endif

@@ -1,6 +1,5 @@
 /* The ext4 file system on a volume. */
-#ifndef MQHA_SYSTEM_STORAGE_FILESYSTEM_H
-#define MQHA_SYSTEM_STORAGE_FILESYSTEM_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -41,5 +40,3 @@ bool filesystem_usage(const char *directory, struct usage *usage);
 
 /* An object from each file's relative path to [size, time of change in nanoseconds]. */
 json_t *filesystem_listing(const char *directory, struct error *err);
-
-#endif

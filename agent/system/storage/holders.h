@@ -1,6 +1,5 @@
 /* Who keeps a block device busy. Processes are found by device number, never by path or name. */
-#ifndef MQHA_SYSTEM_STORAGE_HOLDERS_H
-#define MQHA_SYSTEM_STORAGE_HOLDERS_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -12,5 +11,3 @@ int holders_signal(dev_t device, int signal_number);
 
 /* All holders, of the file system and of the device, as "name (pid), ...". */
 struct text holders_describe(dev_t device);
-
-#endif

@@ -1,6 +1,5 @@
 /* A queue manager's logical volume and its snapshots. */
-#ifndef MQHA_SYSTEM_STORAGE_VOLUME_H
-#define MQHA_SYSTEM_STORAGE_VOLUME_H
+#pragma once
 
 #include "base/json.h"
 #include "core/qm.h"
@@ -41,5 +40,3 @@ bool volume_add_snapshot(const char *pool, const struct qm *qm, const char *name
 
 /* One of volumes_list; the volume itself takes its snapshots with it. */
 bool volume_remove(const char *pool, const struct qm *qm, const char *name, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Randomness and key derivation, from GnuTLS. */
-#ifndef MQHA_SYSTEM_TLS_CRYPTO_H
-#define MQHA_SYSTEM_TLS_CRYPTO_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,5 +15,3 @@ struct text crypto_derive_hex(const char *key, const char *purpose, size_t bytes
 
 /* A link key from a secret that a person chose; slow on purpose (PBKDF2). */
 void crypto_stretch(const char *secret, uint8_t out[LINK_KEY_BYTES]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Versioned JSON messages between the nodes, over TLS 1.3 with a pre-shared key and forward secrecy. */
-#ifndef MQHA_SYSTEM_TLS_LINK_H
-#define MQHA_SYSTEM_TLS_LINK_H
+#pragma once
 
 #include "base/json.h"
 #include "system/tls/crypto.h"
@@ -42,5 +41,3 @@ json_t *link_receive(struct link *link, int wait_ms, struct error *err);
 /* A request and its reply. A reply made by link_send_error comes back as that error. */
 json_t *link_call(struct link *link, json_t *request, int wait_ms, struct error *err);
 bool link_send_error(struct link *link, const struct error *problem);
-
-#endif

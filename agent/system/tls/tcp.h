@@ -1,6 +1,5 @@
 /* TCP between the nodes. */
-#ifndef MQHA_SYSTEM_TLS_TCP_H
-#define MQHA_SYSTEM_TLS_TCP_H
+#pragma once
 
 #include "base/error.h"
 
@@ -17,5 +16,3 @@ int tcp_listen(int port, struct error *err);
 
 /* -1 if nobody came within the wait. */
 int tcp_accept(int listener, int wait_ms, char from[16]);
-
-#endif

@@ -1,6 +1,5 @@
 /* A TCP service with a process for each connection. */
-#ifndef MQHA_SYSTEM_TLS_TCP_SERVER_H
-#define MQHA_SYSTEM_TLS_TCP_SERVER_H
+#pragma once
 
 #include "base/error.h"
 
@@ -13,5 +12,3 @@ struct tcp_server {
 
 /* Returns only if it cannot listen. */
 void tcp_server_run(const struct tcp_server *service, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A queue of bytes. It holds no memory while it is empty; its users bound it. All zeros is empty. */
-#ifndef MQHA_ADDONS_ROUTER_PROXY_BUFFER_H
-#define MQHA_ADDONS_ROUTER_PROXY_BUFFER_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -25,5 +24,3 @@ bool buffer_write(struct buffer *buffer, int fd);
 
 /* The memory of all buffers. */
 size_t buffers_held(void);
-
-#endif

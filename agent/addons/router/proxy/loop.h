@@ -1,6 +1,5 @@
 /* The router's event loop, on epoll, and its sockets. None of them blocks. */
-#ifndef MQHA_ADDONS_ROUTER_PROXY_LOOP_H
-#define MQHA_ADDONS_ROUTER_PROXY_LOOP_H
+#pragma once
 
 #include <sys/epoll.h>
 
@@ -39,5 +38,3 @@ int socket_outcome(int fd);
 
 /* Whether an errno of a dial means a shortage on this machine, and so says nothing about the other. */
 bool socket_own_fault(int cause);
-
-#endif

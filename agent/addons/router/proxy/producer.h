@@ -2,8 +2,7 @@
  * login. A frame stays in the producer's buffer until a broker's has room, and while it stays nothing more is
  * read: that is the back-pressure, and what lets a frame take another channel if the first cannot be opened.
  * A frame that has left is never sent again. */
-#ifndef MQHA_ADDONS_ROUTER_PROXY_PRODUCER_H
-#define MQHA_ADDONS_ROUTER_PROXY_PRODUCER_H
+#pragma once
 
 #include "addons/router/proxy/router.h"
 #include "addons/router/proxy/stomp.h"
@@ -111,5 +110,3 @@ void receipts_fail(struct upstream *upstream, enum refusal kind, const char *mes
 void receipts_release(struct producer *producer);
 size_t receipts_count(const struct producer *producer);
 void receipts_clear(struct producer *producer);
-
-#endif

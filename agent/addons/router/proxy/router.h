@@ -1,6 +1,5 @@
 /* mqha-router's state, and its parts. It is one thread, and stores no message. */
-#ifndef MQHA_ADDONS_ROUTER_PROXY_ROUTER_H
-#define MQHA_ADDONS_ROUTER_PROXY_ROUTER_H
+#pragma once
 
 #include "addons/router/balance.h"
 #include "addons/router/proxy/buffer.h"
@@ -109,5 +108,3 @@ void report_start(struct router *router); /* also ends the last run's alarm abou
 void report_channel(const struct channel *channel, enum notice_kind kind);
 void report_qmgr_states(struct router *router);
 void report_write(struct router *router);
-
-#endif

@@ -1,6 +1,5 @@
 /* STOMP 1.2 frames, found in place: nothing is copied, and a frame can be passed on as it came. */
-#ifndef MQHA_ADDONS_ROUTER_PROXY_STOMP_H
-#define MQHA_ADDONS_ROUTER_PROXY_STOMP_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -62,5 +61,3 @@ bool stomp_lists(struct span list, const char *word);
 
 /* The two numbers of a heart-beat header, in milliseconds. A missing one is 0,0. */
 bool stomp_heart_beat(struct span value, int *sends, int *wants);
-
-#endif
