@@ -102,7 +102,7 @@ TEST(both_ends_deny_a_wrong_key)
 
 TEST(the_limit_of_a_message)
 {
-    const size_t largest = (16 << 20) - strlen("{\"t\":\"\",\"format\":1}");
+    const size_t largest = (16 << 20) - strlen("{\"t\":\"\",\"format\":1,\"protocol\":1}");
     struct server server;
     struct link *link = connect_with(&KEYS[0], &server);
     CHECK_FAILS(echoes(link, largest + 1), FAULT_FAILED, "over the limit of 16 MB");
