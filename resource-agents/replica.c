@@ -6,6 +6,7 @@
 #include "ha/replica/promotion.h"
 #include "ha/service/warm_standby.h"
 #include "resource-agents/ocf.h"
+#include "state/marks.h"
 #include "state/paths.h"
 #include "state/takeover_times.h"
 #include "system/drbd/control.h"
@@ -61,9 +62,11 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     }
     if (state.role == ROLE_SECONDARY)
         return OCF_SUCCESS;
-    if (filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
+    bool thawed = mark_get(qm, MARK_THAWED) != 0;
+    if (!thawed && filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
         return OCF_PROMOTED;
-    error_set(err, FAULT_FAILED, "%s is primary, but its volume is not mounted", qm->name);
+    error_set(err, FAULT_FAILED, "%s is primary, but %s", qm->name,
+              thawed ? "has given up its volume" : "its volume is not mounted");
     return OCF_FAILED_PROMOTED;
 }
 

@@ -27,6 +27,7 @@ static const struct {
                       "this copy's own writes are discarded when it connects"},
     [MARK_RESTORED] = {"restored", DURABLE, 0, "resync_snapshot.c", "this copy's data comes from a snapshot"},
     [MARK_DIFFERS] = {"differs", DURABLE, 0, "hook.c", "some blocks differ from the peer's"},
+    [MARK_THAWED] = {"thawed", UNTIL_REBOOT, 1, "replica.c", "this primary is thawed, and may not serve"},
     [MARK_FORCING] = {"forcing", UNTIL_REBOOT, 0, "fencing.c", "a running command forces a promotion"},
     [MARK_MUTED] = {"muted", UNTIL_REBOOT, 0, "service.c", "clients cannot reach the broker"},
     [MARK_PROVISIONED] = {"provisioned", DURABLE, 1, NULL, "the volume has DRBD metadata"},

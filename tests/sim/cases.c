@@ -413,8 +413,10 @@ CASE(a_primary_whose_hook_gives_up_is_muted)
     UNTIL(muted(alpha));
 }
 
+/* Without the mark "thawed", as when /run is full, only the lock tells that it is letting go. */
 static void begin_to_let_go(struct node *alpha, struct node *beta)
 {
+    always_fail(alpha, CALL_file_write, ".thawed");
     replace(alpha, beta);
     const struct trap *thaw = hold(alpha, "hook", CALL_drbd_resume_io, true);
     witness_set_cable(alpha, false);
@@ -431,6 +433,18 @@ CASE(no_promotion_succeeds_while_it_lets_go)
 {
     begin_to_let_go(alpha, beta);
     EXPECT(!run(alpha, REPLICA, "promote") && marked(alpha, MARK_YIELDED));
+}
+
+CASE(a_let_go_that_is_killed_after_the_thaw_leaves_no_writer)
+{
+    replace(alpha, beta);
+    const struct trap *thaw = trap_set((struct trap){alpha, CALL_drbd_resume_io, MISHAP_KILL, .after = true});
+    witness_set_cable(alpha, false);
+    UNTIL(thaw->struck);
+    EXPECT(!run(alpha, BROKER, "start") && !run(alpha, REPLICA, "promote"));
+    EXPECT(!run(alpha, REPLICA, "monitor") && last_status == OCF_FAILED_PROMOTED);
+    step_down(alpha);
+    EXPECT(!marked(alpha, MARK_THAWED));
 }
 
 static int let_go(struct task *task)
@@ -568,6 +582,7 @@ const struct test_case CASES[] = {
     WITH_WITNESS(a_primary_whose_hook_gives_up_is_muted),
     WITH_WITNESS(no_broker_starts_while_it_lets_go),
     WITH_WITNESS(no_promotion_succeeds_while_it_lets_go),
+    WITH_WITNESS(a_let_go_that_is_killed_after_the_thaw_leaves_no_writer),
     WITH_WITNESS(a_late_let_go_keeps_the_only_current_copy),
     WITH_WITNESS(a_refused_copy_is_not_outdated),
     WITHOUT_WITNESS(a_node_that_boots_alone_is_not_promoted),

@@ -76,7 +76,8 @@ static bool become_primary(const struct context *context, struct error *err)
         struct replica state;
         ownership_catch_up(context);
         AUTO_CLOSE int steady = lock_take(qm, LOCK_BEHIND, err);
-        if (steady < 0 || !drbd_state(context->drbd, &state, err))
+        if (steady < 0 || !drbd_state(context->drbd, &state, err) ||
+            (state.role != ROLE_PRIMARY && !replica_note_secondary(qm, err)))
             return false;
         struct fence_decision decision = may_promote(context, &state);
         if (decision.verdict != VERDICT_PROCEED && decision.verdict != VERDICT_RETRY)
@@ -115,8 +116,10 @@ static bool accept_writes(const struct qm *qm, struct error *err)
     static const char reason[] = "this copy is promoted";
     struct error why;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_RELEASE, &why);
-    if (lock < 0)
-        return refuse(qm, why.kind == FAULT_TIMEOUT ? "it is letting go" : why.text, err);
+    if (lock < 0 && why.kind != FAULT_TIMEOUT)
+        return refuse(qm, why.text, err);
+    if (lock < 0 || mark_get(qm, MARK_THAWED) != 0)
+        return refuse(qm, "it is letting go", err);
     resync_snapshot_unprepare(qm);
     return partition_keep_writes(qm, reason, err) && resync_snapshot_end_restore(qm, reason, err);
 }
@@ -162,7 +165,8 @@ bool promotion_force(const struct qm *qm, struct error *err)
     /* --force also starts a generation that hides the copies' common past, so it is only for a disk that
      * needs it. The hook of a frozen primary is still asking, and sees the order at its next try. */
     bool done =
-        ownership_seize(&context, err) && fencing_begin_force(qm, err) &&
+        (state.role == ROLE_PRIMARY || replica_note_secondary(qm, err)) && ownership_seize(&context, err) &&
+        fencing_begin_force(qm, err) &&
         (state.role == ROLE_PRIMARY ? replica_await_thaw(qm, THAW_WAIT_MS, err)
                                     : drbd_primary(context.drbd, state.disk < DISK_CONSISTENT, err)) &&
         accept_writes(qm, err) && replica_cancel_outdate(qm, "an operator forced this copy", err);

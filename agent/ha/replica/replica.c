@@ -166,7 +166,17 @@ static bool thaw_unacknowledged(const struct qm *qm, struct error *err)
         return false;
     if (state.frozen && drbd_read_metadata(drbd_of(qm), &metadata, NULL) && !metadata.has_own_changes)
         partition_yield(qm, "no client was told of its frozen writes", NULL); /* or it ends Partitioned */
-    return !state.frozen || drbd_resume_io(drbd_of(qm), err);
+    if (!state.frozen)
+        return true;
+    /* This process may not live to demote it. If the mark cannot be written, LOCK_RELEASE alone keeps a
+     * broker off. */
+    mark_change(qm, MARK_THAWED, 1, "it gives up its frozen volume", NULL);
+    return drbd_resume_io(drbd_of(qm), err);
+}
+
+bool replica_note_secondary(const struct qm *qm, struct error *err)
+{
+    return mark_change(qm, MARK_THAWED, 0, "this node is secondary", err);
 }
 
 static bool unmount_and_step_down(const struct qm *qm, struct error *err)
@@ -185,6 +195,7 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
             return FAIL(err, FAULT_FAILED, "%s is held open by %s (%s)", device.s,
                         holders_describe(device_number(device.s)).s, why.text);
     }
+    replica_note_secondary(qm, NULL);
     return true;
 }
 

@@ -32,6 +32,9 @@ bool replica_await_thaw(const struct qm *qm, int wait_ms, struct error *err);
  * LOCK_RELEASE meanwhile. */
 bool replica_let_go(const struct context *context, struct error *err);
 
+/* Under LOCK_REPLICA, for a secondary: ends MARK_THAWED, which a demotion that was killed may have left. */
+bool replica_note_secondary(const struct qm *qm, struct error *err);
+
 /* Under LOCK_REPLICA: makes this copy durably unpromotable, by a mark if its disk is not attached. */
 bool replica_outdate(const struct qm *qm, const struct replica *state, const char *reason, struct error *err);
 bool replica_cancel_outdate(const struct qm *qm, const char *reason, struct error *err);

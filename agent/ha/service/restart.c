@@ -54,6 +54,11 @@ bool restart_await_ready(struct plan *plan, struct error *err)
     }
 }
 
+bool restart_allowed(const struct qm *qm)
+{
+    return lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && mark_get(qm, MARK_THAWED) == 0;
+}
+
 static void become_broker(void *context)
 {
     const struct run *run = context;
@@ -65,8 +70,8 @@ static void become_broker(void *context)
     } else {
         spawn_raise_priority();
         /* This process is on record by now, so a let-go either finds and kills it, or is seen here. */
-        bool allowed = tenancy() != NULL ? deadman_tie(tenancy()->deadman.s, &err)
-                                         : lock_probe(run->plan.qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE;
+        bool allowed =
+            tenancy() != NULL ? deadman_tie(tenancy()->deadman.s, &err) : restart_allowed(run->plan.qm);
         if (allowed && volume_layout_check(run->plan.qm, &err))
             launch_exec(launch, launch->values.of[VAR_DATA].s, &err);
     }

@@ -11,6 +11,9 @@ struct run {
     int restarts;
 };
 
+/* False while this node lets go of the volume, or has begun to and is still primary. */
+bool restart_allowed(const struct qm *qm);
+
 /* Returns once the broker's process is in that record. */
 bool restart_start(struct run *run, const char *record, struct error *err);
 

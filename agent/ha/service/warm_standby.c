@@ -8,7 +8,6 @@
 #include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
 #include "ha/service/restart.h"
-#include "state/locks.h"
 #include "state/paths.h"
 #include "system/broker/probe.h"
 
@@ -89,7 +88,7 @@ bool warm_standby_release(const struct plan *plan)
     file_remove(attempt_path(qm).s, NULL);
     process_calm(process);
     /* It is on record by now, so a forced release either finds and kills it, or is seen here. */
-    if (lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && plan_open_gate(plan, NULL))
+    if (restart_allowed(qm) && plan_open_gate(plan, NULL))
         return true;
     process_kill(process);
     return false;
