@@ -483,6 +483,15 @@ CASE(a_node_that_boots_alone_is_not_promoted)
     EXPECT(run(beta, REPLICA, "start") && !run(beta, REPLICA, "promote"));
 }
 
+CASE(a_peer_that_was_only_silent_is_outdated_later)
+{
+    split(alpha);
+    UNTIL(!connected(beta));
+    set_cables(CABLE_HEARTBEAT_1, false);
+    run(alpha, REPLICA, "monitor");
+    EXPECT(beta->disk == DISK_OUTDATED);
+}
+
 /* Errors of the node itself */
 
 CASE(an_error_does_not_hide_the_witness)
@@ -586,6 +595,7 @@ const struct test_case CASES[] = {
     WITH_WITNESS(a_late_let_go_keeps_the_only_current_copy),
     WITH_WITNESS(a_refused_copy_is_not_outdated),
     WITHOUT_WITNESS(a_node_that_boots_alone_is_not_promoted),
+    WITHOUT_WITNESS(a_peer_that_was_only_silent_is_outdated_later),
     WITH_WITNESS(an_error_does_not_hide_the_witness),
     WITHOUT_WITNESS(an_error_does_not_hide_stonith),
     WITHOUT_WITNESS(a_local_error_is_no_silence),

@@ -118,6 +118,8 @@ static void action_ended(const struct task *task, int status)
         entry->active = starts || failed;
     else
         entry->promoted = promotes;
+    /* Only a frozen volume makes a start time out here, and that counts as a failure of the broker. */
+    world.rough |= failed && task->number == BROKER && world.now - ram->action_since > MONITOR_MS;
     world.saw[SAW_REFUSAL] |= failed && promotes;
     if (failed)
         note_failure(task->node, (enum resource)task->number,
@@ -214,7 +216,8 @@ static void schedule(struct node *node)
 
 void pacemaker_step(void)
 {
-    FOR_EACH_NODE (node) {
+    struct node *node = random_node();
+    for (int left = 2; left > 0; left--, node = node->peer) {
         if (world.unmanaged || !awake(node))
             continue;
         /* Suspending moves the queue manager away first, and then stops the replica. */

@@ -220,6 +220,8 @@ static void start(struct node *node)
         last_notice_record(&node->core->last_notices, last->kind, last->subject, last->text);
     node->ram.daemon.runs = node->files_changed = true;
     watch_files(node);
+    /* It did not see the queue manager leave, so it does not ask for it back. */
+    world.saw[SAW_FAILBACK_MISSED] |= node->marks.settled != 0 && node->role != ROLE_PRIMARY;
 
     /* Its sources come up in any order. */
     void (*const sources[])(struct node *) = {tell_membership, tell_cib, tell_replicas, tell_witness,

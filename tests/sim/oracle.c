@@ -205,7 +205,10 @@ void oracle_at_rest(void)
     static const char *const roles[] = {"AMQ3569I", "AMQ3903I", "AMQ3902I"};
     bool heartbeats = carries(CABLE_HEARTBEAT_0) || carries(CABLE_HEARTBEAT_1);
     FOR_EACH_NODE (node) {
-        if (!node->powered || world.rough)
+        /* A suspension waits for a demotion, and that can be stuck on a frozen volume. */
+        bool stuck = (node->frozen && node->ram.entry.suspending) ||
+                     (node->peer->frozen && node->peer->ram.entry.suspending);
+        if (!node->powered || world.rough || stuck)
             continue;
         enum role role = node->role;
         expect(node, "status:QM1", true_status(node, heartbeats), false);

@@ -11,8 +11,8 @@
 #define PARTS 13
 #define REBOOT_MS 2500
 #define HANG_MAX_MS 25000
-/* Longer than an agent or a supervisor waits for a broker that does not answer. */
-#define BROKER_PATIENCE_MS 40000
+/* Longer than Pacemaker waits for an action that is stuck on a frozen volume. */
+#define STUCK_ACTION_MS 130000
 /* Longer than any timer of the product or of a fake. */
 #define REST_MS (MONITOR_MS + 1000)
 #define REST_WITHIN_MS 300000
@@ -186,7 +186,7 @@ static void tidy_up(void)
     }
     rest();
     if (!serves(&world.nodes[0]) && !serves(&world.nodes[1])) {
-        pass_time(BROKER_PATIENCE_MS);
+        pass_time(STUCK_ACTION_MS);
         rest();
     }
     FOR_EACH_NODE (node)

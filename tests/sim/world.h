@@ -143,7 +143,7 @@ struct node {
     X(NODE_LOSS, "a healthy pair that lost one node")                                                        \
     X(HOOK_LOST, "a volume that stayed frozen without its hook, and said so")                                \
     X(RESYNC_END_LOST, "no witness and the end of a resync lost, from where nothing is promised")            \
-    X(FAILBACK_MISSED, "a preferred node that settled while its broker was being stopped")
+    X(FAILBACK_MISSED, "a preferred node that missed its own departure")
 
 #define AS_MILESTONE(name, text) SAW_##name,
 enum milestone {
