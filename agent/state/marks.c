@@ -68,6 +68,14 @@ int64_t mark_get(const struct qm *qm, enum mark mark)
     return err.kind == FAULT_NOT_FOUND ? 0 : MARKS[mark].if_unreadable;
 }
 
+bool mark_check(const struct qm *qm, enum mark mark, bool *set, struct error *err)
+{
+    struct error why;
+    AUTO_FREE char *text = file_read(mark_path(qm, mark).s, &why);
+    *set = text != NULL;
+    return *set || why.kind == FAULT_NOT_FOUND || FAIL(err, why.kind, "%s", why.text);
+}
+
 static bool store(const struct qm *qm, enum mark mark, int64_t value, struct error *err)
 {
     if (value == 0)

@@ -28,8 +28,12 @@ enum mark {
     MARK_KINDS
 };
 
-/* 0 is the absence of a mark. One that cannot be read has the value that keeps data safe. */
+/* 0 is the absence of a mark. One that cannot be read has the value with which a caller refuses what is
+ * unsafe. */
 int64_t mark_get(const struct qm *qm, enum mark mark);
+
+/* For a caller that gives up data if the mark is set, and so may not guess: this fails if it cannot tell. */
+bool mark_check(const struct qm *qm, enum mark mark, bool *set, struct error *err);
 
 /* For a mark on which safety does not depend. */
 bool mark_set(const struct qm *qm, enum mark mark, int64_t value, struct error *err);

@@ -511,6 +511,36 @@ CASE(an_error_does_not_hide_stonith)
     UNTIL(writes_alone(alpha) && !beta->powered);
 }
 
+/* Leaves alpha with the only current copy, and its replica stopped. */
+static void stop_ahead(struct node *alpha)
+{
+    split(alpha);
+    step_down(alpha);
+    EXPECT(run(alpha, REPLICA, "stop"));
+    always_fail(alpha, CALL_file_read, ".fenced");
+}
+
+CASE(an_unreadable_mark_outdates_no_copy)
+{
+    stop_ahead(alpha);
+    EXPECT(!run(alpha, REPLICA, "start") && alpha->stored_disk == DISK_CONSISTENT);
+}
+
+CASE(an_unreadable_mark_hides_no_writes)
+{
+    stop_ahead(alpha);
+    set_cables(CABLE_HEARTBEAT_1, false);
+    EXPECT(!run(beta, REPLICA, "promote"));
+}
+
+CASE(a_let_go_that_fails_is_tried_again)
+{
+    replace(alpha, beta);
+    trap_set((struct trap){alpha, CALL_drbd_resume_io, MISHAP_FAIL, .process = "hook"});
+    witness_set_cable(alpha, false);
+    UNTIL(alpha->role == ROLE_SECONDARY);
+}
+
 CASE(a_local_error_is_no_silence)
 {
     always_fail(alpha, CALL_peer_dial, NULL);
@@ -598,6 +628,9 @@ const struct test_case CASES[] = {
     WITHOUT_WITNESS(a_peer_that_was_only_silent_is_outdated_later),
     WITH_WITNESS(an_error_does_not_hide_the_witness),
     WITHOUT_WITNESS(an_error_does_not_hide_stonith),
+    WITH_WITNESS(an_unreadable_mark_outdates_no_copy),
+    WITH_WITNESS(an_unreadable_mark_hides_no_writes),
+    WITH_WITNESS(a_let_go_that_fails_is_tried_again),
     WITHOUT_WITNESS(a_local_error_is_no_silence),
     WITH_WITNESS(a_broker_is_muted_and_continued_without_its_mark),
     WITH_WITNESS(a_lock_that_fails_neither_spins_the_hook_nor_leaves_clients),

@@ -60,10 +60,11 @@ void visit_end(struct visit visit);
     X(drbd_state)                                                                                            \
     X(drbd_configure)                                                                                        \
     X(drbd_metadata)                                                                                         \
-    X(drbd_attach) X(drbd_connect) X(drbd_disconnect) X(drbd_down) X(drbd_primary) X(drbd_secondary)         \
-        X(drbd_outdate) X(drbd_resume_io) X(mount) X(unmount) X(snapshot) X(membership) X(peer_dial)         \
-            X(peer_request) X(peer_reply) X(witness_dial) X(witness_handshake) X(witness_read)               \
-                X(witness_send_swap) X(witness_swap) X(broker_spawn) X(broker_exec) X(address)
+    X(drbd_attach)                                                                                           \
+    X(drbd_connect) X(drbd_disconnect) X(drbd_down) X(drbd_primary) X(drbd_secondary) X(drbd_outdate)        \
+        X(drbd_resume_io) X(mount) X(unmount) X(snapshot) X(membership) X(peer_dial) X(peer_request)         \
+            X(peer_reply) X(witness_dial) X(witness_handshake) X(witness_read) X(witness_send_swap)          \
+                X(witness_swap) X(broker_spawn) X(broker_exec) X(address)
 
 #define AS_ENUM(name) CALL_##name,
 enum fake_call {

@@ -41,7 +41,6 @@ static int refuse_promotion(const struct context *context, const char *reason)
 static int carry_out(struct fence_call *call, struct fence_decision decision)
 {
     const struct qm *qm = call->context.qm;
-    struct error err;
     switch (decision.verdict) {
     case VERDICT_PROCEED:
         log_warning("%s: writing alone, because %s", qm->name, decision.reason);
@@ -52,9 +51,6 @@ static int carry_out(struct fence_call *call, struct fence_decision decision)
             service_unmute(qm, call->muted);
         return HOOK_LEAVE_FROZEN;
     case VERDICT_LET_GO:
-        log_error("%s: letting go, because %s", qm->name, decision.reason);
-        if (!replica_let_go(&call->context, &err))
-            log_error("%s: cannot let go: %s", qm->name, err.text);
         return HOOK_LEAVE_FROZEN;
     default:
         log_error("%s: no promotion, because %s", qm->name, decision.reason);
@@ -77,7 +73,15 @@ static struct fence_decision try_once(struct fence_call *call, const struct qm *
     if (release != LOCK_IS_FREE)
         return (struct fence_decision){VERDICT_RETRY, release == LOCK_IS_HELD ? "this node is letting go"
                                                                               : call->problem.text};
-    return fencing_try(&call->context, &state, clock_now() - call->began, &call->answer);
+    struct fence_decision decision =
+        fencing_try(&call->context, &state, clock_now() - call->began, &call->answer);
+    if (decision.verdict != VERDICT_LET_GO)
+        return decision;
+    log_error("%s: letting go, because %s", qm->name, decision.reason);
+    if (replica_let_go(&call->context, &call->problem))
+        return decision;
+    log_error("%s: cannot let go: %s", qm->name, call->problem.text);
+    return (struct fence_decision){VERDICT_RETRY, call->problem.text};
 }
 
 /* DRBD 8.4 calls up to four times for one promotion, and they share one deadline. */

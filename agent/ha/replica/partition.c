@@ -18,7 +18,10 @@ enum lead partition_lead(const struct qm *qm, const struct replica *state)
                                            !replica_replicating(state) && !replica_ahead(state));
     if (!down && !unclear)
         return replica_ahead(state) ? LEAD_AHEAD : LEAD_NONE;
-    if (mark_get(qm, MARK_MUST_OUTDATE) != 0 || mark_get(qm, MARK_YIELDED) != 0)
+    bool must_outdate;
+    if (!mark_check(qm, MARK_MUST_OUTDATE, &must_outdate, NULL))
+        return LEAD_UNKNOWN;
+    if (must_outdate || mark_get(qm, MARK_YIELDED) != 0)
         return LEAD_NONE;
     struct drbd_metadata metadata;
     if ((down && !replica_configure(qm, NULL)) || !drbd_read_metadata(drbd_of(qm), &metadata, NULL))

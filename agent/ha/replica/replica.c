@@ -93,6 +93,10 @@ bool replica_attach(const struct context *context, struct error *err)
         return false;
     if (state.role == ROLE_PRIMARY)
         return true;
+    bool must_outdate, restored;
+    if (!mark_check(qm, MARK_MUST_OUTDATE, &must_outdate, err) ||
+        !mark_check(qm, MARK_RESTORED, &restored, err))
+        return false;
     /* A running replica may take a stale disk for UpToDate at once. */
     if (disk_lost(state.disk) && !ownership_fall_behind(context, "its disk returns after a failure", err))
         return false;
@@ -100,11 +104,10 @@ bool replica_attach(const struct context *context, struct error *err)
         return false;
     if (replica_replicating(&state))
         return true;
-    bool must_outdate = mark_get(qm, MARK_MUST_OUTDATE) != 0;
     if ((state.disk != DISK_UP_TO_DATE || must_outdate) &&
         !ownership_fall_behind(context, "its disk is not known to be current", err))
         return false;
-    if (mark_get(qm, MARK_RESTORED) != 0 && state.disk != DISK_INCONSISTENT)
+    if (restored && state.disk != DISK_INCONSISTENT)
         return drbd_invalidate(context->drbd, err) &&
                replica_cancel_outdate(qm, "the disk is now Inconsistent", err);
     return !must_outdate || ((state.disk <= DISK_OUTDATED || drbd_outdate(context->drbd, err)) &&
