@@ -173,6 +173,17 @@ static void reboot_if_frozen(struct node *node)
     boot(node);
 }
 
+/* True if there was a failure to clear. */
+static bool clean(void)
+{
+    int count = 0;
+    FOR_EACH_NODE (node) {
+        count += node->ram.entry.failures[REPLICA] + node->ram.entry.failures[BROKER];
+        memset(node->ram.entry.failures, 0, sizeof node->ram.entry.failures);
+    }
+    return count > 0;
+}
+
 /* What the runbooks ask for after a failed disk or action: a suspend and resume, and 'mqha clean'. */
 static void tidy_up(void)
 {
@@ -189,9 +200,11 @@ static void tidy_up(void)
         pass_time(STUCK_ACTION_MS);
         rest();
     }
-    FOR_EACH_NODE (node)
-        memset(node->ram.entry.failures, 0, sizeof node->ram.entry.failures);
+    clean();
     rest();
+    /* A restart whose supervisor was killed is found only after a minute. */
+    if (clean())
+        rest();
 }
 
 static void mend_everything(void)
