@@ -63,11 +63,11 @@ enum weight finding_weight(const json_t *finding);
 /* Whether it is about that queue manager or about all of them. A NULL name matches any. */
 bool finding_concerns(const json_t *finding, const char *name);
 
-/* Whether its condition has a notice of its own. */
-bool finding_noticed(const json_t *finding);
+enum trait {
+    TRAIT_NOTICED = 1, /* its condition has a notice of its own */
+    TRAIT_PASSING = 2, /* any change in the pair's state may have ended it */
+    TRAIT_FATAL = 4,   /* on a node that it bars, even an orderly move to a current copy gives no service */
+};
 
-/* Whether any change in the pair's state may have ended it. */
-bool finding_passing(const json_t *finding);
-
-/* Whether even an orderly move would end with no service, though that node has a current copy. */
-bool finding_fatal(const json_t *finding);
+/* A check that only a newer peer knows has none. */
+bool finding_has(const json_t *finding, enum trait trait);

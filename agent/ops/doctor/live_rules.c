@@ -220,8 +220,9 @@ struct standing_fault live_rules_standing_fault(const struct pair_report *report
     FOR_EACH_ITEM (all, index, finding) {
         if (qm == NULL || !blocks(finding, qm))
             continue;
-        fault.excused = fault.excused || finding_noticed(finding);
-        if (finding_noticed(finding) || fault.text.s[0] != '\0')
+        bool noticed = finding_has(finding, TRAIT_NOTICED);
+        fault.excused = fault.excused || noticed;
+        if (noticed || fault.text.s[0] != '\0')
             continue;
         const char *node = json_text(finding, "node");
         fault.key = text_hash(text_of("%s %s", json_text(finding, "check"), node).s);
@@ -243,7 +244,7 @@ void live_rules_forget_passing(json_t *checkup)
     json_t *findings = json_object_get(checkup, "findings");
     for (size_t left = json_array_size(findings); left > 0; left--) {
         const json_t *finding = json_array_get(findings, left - 1);
-        if (!finding_passing(finding))
+        if (!finding_has(finding, TRAIT_PASSING))
             continue;
         if (finding_weight(finding) != WEIGHT_WARNING)
             live_rules_distrust(checkup);

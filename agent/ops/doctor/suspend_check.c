@@ -19,7 +19,14 @@ static bool depends_on_us(const struct qm_report *qm)
     return health_could_run(qm, SELF);
 }
 
-static struct text state_obstacle(const struct node_report *peer, const struct qm_report *qm)
+static bool bars(const json_t *finding, const char *node)
+{
+    enum weight weight = finding_weight(finding);
+    return weight == WEIGHT_BARS_BOTH ||
+           (weight == WEIGHT_BARS_NODE && text_is(json_text(finding, "node"), node));
+}
+
+static struct text obstacle(const struct node_report *peer, const struct qm_report *qm, const json_t *checkup)
 {
     const struct copy_report *there = &qm->on[PEER];
     if (peer->state == NODE_STANDBY)
@@ -39,14 +46,8 @@ static struct text state_obstacle(const struct node_report *peer, const struct q
                        report_status_name(qm), qm->name);
     if (there->clients_cut_off && !qm->on[SELF].clients_cut_off)
         return text_of("its interface to the clients has no link; check the cable");
-    return (struct text){""};
-}
-
-static struct text found_obstacle(const char *peer, const char *qm, const json_t *checkup)
-{
     FOR_EACH_ITEM (json_object_get(checkup, "findings"), index, each)
-        if (finding_fatal(each) && finding_concerns(each, qm) &&
-            (finding_weight(each) == WEIGHT_BARS_BOTH || text_is(json_text(each, "node"), peer)))
+        if (finding_has(each, TRAIT_FATAL) && finding_concerns(each, qm->name) && bars(each, peer->name))
             return text_of("%s; %s", json_text(each, "problem"), json_text(each, "fix"));
     return (struct text){""};
 }
@@ -65,9 +66,7 @@ struct text suspend_check_obstacle(const struct pair_report *report, const json_
     for (const struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++) {
         if (!depends_on_us(qm))
             continue;
-        struct text why = state_obstacle(peer, qm);
-        if (why.s[0] == '\0')
-            why = found_obstacle(peer->name, qm->name, checkup);
+        struct text why = obstacle(peer, qm, checkup);
         if (why.s[0] != '\0')
             return text_of("%s could not take over %s: %s", peer->name, qm->name, why.s);
     }
