@@ -48,8 +48,22 @@ static void hide_known(const struct marks *marks, const char *secret)
             hide(marks, at, length);
 }
 
+/* Applies the rule to each longest run of those characters. */
+static void each_run(const struct marks *marks, const char *alphabet,
+                     void (*rule)(const struct marks *marks, const char *run, size_t length))
+{
+    for (const char *at = marks->text; (at = strpbrk(at, alphabet)) != NULL; at += strspn(at, alphabet))
+        rule(marks, at, strspn(at, alphabet));
+}
+
+static void hide_hex(const struct marks *marks, const char *run, size_t length)
+{
+    if (length >= HEX_RUN_MIN)
+        hide(marks, run, length);
+}
+
 /* A path has the same alphabet, and more slashes. */
-static bool looks_random(const char *run, size_t length)
+static void hide_base64(const struct marks *marks, const char *run, size_t length)
 {
     size_t upper = 0;
     size_t lower = 0;
@@ -59,23 +73,8 @@ static bool looks_random(const char *run, size_t length)
         lower += islower((unsigned char)run[i]) != 0;
         slashes += run[i] == '/';
     }
-    return length >= BASE64_RUN_MIN && upper > length / 6 && lower > length / 6 && slashes <= length / 10;
-}
-
-static void hide_runs(const struct marks *marks)
-{
-    for (const char *at = marks->text; *at != '\0';) {
-        size_t length = strspn(at, HEX);
-        if (length >= HEX_RUN_MIN)
-            hide(marks, at, length);
-        at += length + (length == 0);
-    }
-    for (const char *at = marks->text; *at != '\0';) {
-        size_t length = strspn(at, ALPHANUMERIC "+/");
-        if (looks_random(at, length))
-            hide(marks, at, length);
-        at += length + (length == 0);
-    }
+    if (length >= BASE64_RUN_MIN && upper > length / 6 && lower > length / 6 && slashes <= length / 10)
+        hide(marks, run, length);
 }
 
 static void hide_value(const struct marks *marks, const char *value, const char *ends)
@@ -86,22 +85,18 @@ static void hide_value(const struct marks *marks, const char *value, const char 
 }
 
 /* NAME=VALUE, NAME: VALUE, NAME "VALUE", --NAME VALUE, and the two of Redis that take a bare word. */
-static void hide_named(const struct marks *marks)
+static void hide_named(const struct marks *marks, const char *name, size_t length)
 {
-    for (const char *at = marks->text; *at != '\0';) {
-        size_t length = strspn(at, ALPHANUMERIC "_-");
-        const char *name = at;
-        at += length + (length == 0);
-        if (length < 3 || !redact_suspects(text_of("%.*s", (int)length, name).s))
-            continue;
-        const char *value = at + (*at == '"' || *at == '\'');
-        value += strspn(value, " \t");
-        bool assigned = *value == '=' || *value == ':';
-        value += assigned ? 1 + strspn(value + 1, " \t") : 0;
-        if (assigned || (*at == ' ' && (*value == '"' || text_starts(name, "--") ||
-                                        text_starts(name, "requirepass") || text_starts(name, "masterauth"))))
-            hide_value(marks, value, " \t\n\"',;");
-    }
+    if (length < 3 || !redact_suspects(text_of("%.*s", (int)length, name).s))
+        return;
+    const char *end = name + length;
+    const char *value = end + (*end == '"' || *end == '\'');
+    value += strspn(value, " \t");
+    bool assigned = *value == '=' || *value == ':';
+    value += assigned ? 1 + strspn(value + 1, " \t") : 0;
+    if (assigned || (*end == ' ' && (*value == '"' || text_starts(name, "--") ||
+                                     text_starts(name, "requirepass") || text_starts(name, "masterauth"))))
+        hide_value(marks, value, " \t\n\"',;");
 }
 
 static void hide_logins(const struct marks *marks)
@@ -154,8 +149,9 @@ char *redact_text(const char *text, json_t *secrets)
     struct marks marks = {text, must(calloc(strlen(text) + 1, sizeof(bool)))};
     FOR_EACH_MEMBER (secrets, secret, unused)
         hide_known(&marks, secret);
-    hide_runs(&marks);
-    hide_named(&marks);
+    each_run(&marks, HEX, hide_hex);
+    each_run(&marks, ALPHANUMERIC "+/", hide_base64);
+    each_run(&marks, ALPHANUMERIC "_-", hide_named);
     hide_logins(&marks);
     hide_private_keys(&marks);
     for (const char *line = text; *line != '\0';) {
