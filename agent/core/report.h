@@ -6,7 +6,7 @@
 #include "core/catalogue.h"
 #include "core/facts.h"
 
-/* SNMP publishes the values of the next four, so their order must not change. */
+/* SNMP publishes the values of the next three, so their order must not change. */
 enum answer {
     ANSWER_UNKNOWN,
     ANSWER_YES,

@@ -1,5 +1,6 @@
 /* The text of MQHA-MIB. */
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "addons/snmp/schema.h"
@@ -7,6 +8,7 @@
 
 #define REVISION "202612250000Z"
 #define WIDTH 78
+#define TRAPS (NOTICE_KINDS - 1)
 
 /* A keyword and its quoted text, filled to the width. SMI's strings cannot hold a quote. */
 static void print_clause(FILE *out, const char *keyword, const char *text)
@@ -75,21 +77,11 @@ static void print_head(FILE *out, const struct object_id *root)
             ARC_TRAPS, ARC_OBJECTS, ARC_CONFORMANCE);
 }
 
-/* The first notice with a number above `after`, or NOTICE_NONE. */
-static enum notice_kind next_notice(enum notice_kind after)
+static int by_number(const void *a, const void *b)
 {
-    enum notice_kind next = NOTICE_NONE;
-    for (int kind = NOTICE_NONE + 1; kind < NOTICE_KINDS; kind++) {
-        uint32_t number = schema_notice_number(catalogue_entry(kind)->id);
-        if (number > schema_notice_number(catalogue_entry(after)->id) &&
-            (next == NOTICE_NONE || number < schema_notice_number(catalogue_entry(next)->id)))
-            next = kind;
-    }
-    return next;
+    return (int)schema_notice_number(catalogue_entry(*(const enum notice_kind *)a)->id) -
+           (int)schema_notice_number(catalogue_entry(*(const enum notice_kind *)b)->id);
 }
-
-#define EACH_NOTICE(kind)                                                                                    \
-    for (enum notice_kind kind = next_notice(NOTICE_NONE); (kind) != NOTICE_NONE; (kind) = next_notice(kind))
 
 /* "Disk failed" gives diskFailed. */
 static struct text label_of(const char *words)
@@ -102,7 +94,7 @@ static struct text label_of(const char *words)
     return label;
 }
 
-static void print_convention(FILE *out, enum syntax syntax)
+static void print_convention(FILE *out, enum syntax syntax, const enum notice_kind traps[TRAPS])
 {
     const struct convention *convention = &CONVENTIONS[syntax];
     fprintf(out, "%s ::= TEXTUAL-CONVENTION\n", convention->name);
@@ -118,9 +110,8 @@ static void print_convention(FILE *out, enum syntax syntax)
     fputs("    SYNTAX INTEGER {", out);
     for (int i = 0; convention->labels[i] != NULL; i++)
         fprintf(out, "%s\n        %s(%d)", i > 0 ? "," : "", convention->labels[i], i);
-    EACH_NOTICE(kind)
-    {
-        const struct catalogue_entry *entry = catalogue_entry(kind);
+    for (int i = 0; i < TRAPS; i++) {
+        const struct catalogue_entry *entry = catalogue_entry(traps[i]);
         if (syntax == SYNTAX_STATUS && entry->status != NULL)
             fprintf(out, ",\n        %s(%u)", label_of(entry->status).s, schema_notice_number(entry->id));
     }
@@ -199,16 +190,12 @@ static void print_trap(FILE *out, enum notice_kind kind)
     print_end(out, description, "mqhaTraps", schema_notice_number(id));
 }
 
-static void print_conformance(FILE *out)
+static void print_conformance(FILE *out, const enum notice_kind traps[TRAPS])
 {
     fputs("mqhaTrapGroup NOTIFICATION-GROUP\n    NOTIFICATIONS {", out);
-    int count = 0;
-    EACH_NOTICE(kind)
-    {
-        fprintf(out, "%s%smqha%s", count > 0 ? "," : "", count % 4 == 0 ? "\n        " : " ",
-                catalogue_entry(kind)->id);
-        count++;
-    }
+    for (int i = 0; i < TRAPS; i++)
+        fprintf(out, "%s%smqha%s", i > 0 ? "," : "", i % 4 == 0 ? "\n        " : " ",
+                catalogue_entry(traps[i])->id);
     fputs("\n    }\n", out);
     print_end(out, "A trap for every notice.", "mqhaGroups", 1);
 
@@ -222,15 +209,18 @@ static void print_conformance(FILE *out)
 
 void mib_print(FILE *out, const struct object_id *root)
 {
+    enum notice_kind traps[TRAPS];
+    for (int i = 0; i < TRAPS; i++)
+        traps[i] = NOTICE_NONE + 1 + i;
+    qsort(traps, TRAPS, sizeof *traps, by_number);
+
     print_head(out, root);
     for (int syntax = 0; syntax < SYNTAXES; syntax++)
-        print_convention(out, syntax);
+        print_convention(out, syntax, traps);
     for (size_t i = 0; i < OBJECT_GROUPS; i++)
         print_group(out, &SCHEMA[i]);
-    EACH_NOTICE(kind)
-    {
-        print_trap(out, kind);
-    }
-    print_conformance(out);
+    for (int i = 0; i < TRAPS; i++)
+        print_trap(out, traps[i]);
+    print_conformance(out, traps);
     fputs("END\n", out);
 }

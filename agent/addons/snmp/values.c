@@ -2,14 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-static const char *text_or_empty(const json_t *member)
+static long number_of(enum syntax syntax, const json_t *row, const char *key)
 {
-    return json_is_string(member) ? json_string_value(member) : "";
-}
-
-static long number_of(enum syntax syntax, const json_t *member)
-{
+    const json_t *member = json_object_get(row, key);
     double amount = json_number_value(member);
     switch (syntax) {
     case SYNTAX_KILOBYTES:
@@ -21,15 +18,15 @@ static long number_of(enum syntax syntax, const json_t *member)
     case SYNTAX_SEQUENCE:
         return (long)(uint32_t)json_integer_value(member);
     case SYNTAX_STATUS:
-        return schema_notice_number(text_or_empty(member));
+        return schema_notice_number(json_text(row, key));
     default:
         break;
     }
     if (json_is_integer(member))
         return (long)json_integer_value(member);
-    const char *label = json_is_true(member) ? "yes" : json_is_false(member) ? "no" : text_or_empty(member);
+    const char *label = json_is_true(member) ? "yes" : json_is_false(member) ? "no" : json_text(row, key);
     for (long i = 0; CONVENTIONS[syntax].labels[i] != NULL; i++)
-        if (text_is(CONVENTIONS[syntax].labels[i], label))
+        if (strcasecmp(CONVENTIONS[syntax].labels[i], label) == 0)
             return i;
     return 0;
 }
@@ -63,12 +60,11 @@ static void add_row(struct values *values, const struct object_id *root, const s
     values->all = must(reallocarray(values->all, values->count + group->count, sizeof *values->all));
     for (size_t i = 0; i < group->count; i++) {
         const struct object *object = &group->objects[i];
-        const json_t *member = json_object_get(row, object->member);
-        values->all[values->count++] =
-            (struct value){.id = instance(oid_child(parent, object->arc), group, row),
-                           .object = object,
-                           .text = object->syntax == SYNTAX_TEXT ? bounded(text_or_empty(member)) : NULL,
-                           .number = number_of(object->syntax, member)};
+        values->all[values->count++] = (struct value){
+            .id = instance(oid_child(parent, object->arc), group, row),
+            .object = object,
+            .text = object->syntax == SYNTAX_TEXT ? bounded(json_text(row, object->member)) : NULL,
+            .number = number_of(object->syntax, row, object->member)};
     }
 }
 

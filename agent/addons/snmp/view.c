@@ -8,12 +8,6 @@
 #define WITNESS_INDEX 3
 #define REPLICATION_INDEX 3
 
-/* The numbers of these values among their labels in CONVENTIONS. */
-static const int ROLES[] = {[ROLE_PRIMARY] = 1, [ROLE_SECONDARY] = 2, [ROLE_NONE] = 3};
-static const int DISKS[] = {
-    [DISK_UP_TO_DATE] = 1, [DISK_CONSISTENT] = 2, [DISK_OUTDATED] = 3, [DISK_INCONSISTENT] = 4,
-    [DISK_FAILED] = 5,     [DISK_DISKLESS] = 6,   [DISK_CHANGING] = 7};
-
 static const char *place(bool local, bool remote)
 {
     return local && remote ? "both" : local ? "local" : remote ? "remote" : "none";
@@ -27,10 +21,8 @@ static json_t *qm_row(const struct qm *def, const struct qm_report *qm)
     if (qm == NULL)
         return row;
     json_object_update_new(row, report_qm_to_json(qm));
-    json_put_int(row, "role", qm->drbd_known ? ROLES[qm->on[SELF].role] : 0);
-    json_put_int(row, "control", qm->control);
-    json_put_int(row, "local_disk", DISKS[qm->on[SELF].disk]);
-    json_put_int(row, "remote_disk", DISKS[qm->on[PEER].disk]);
+    json_put_text(row, "local_disk", disk_name(qm->on[SELF].disk));
+    json_put_text(row, "remote_disk", disk_name(qm->on[PEER].disk));
     /* mqhad's flags are false where it has not heard from DRBD or from Pacemaker. */
     if (!qm->drbd_known) {
         json_object_del(row, "in_sync");

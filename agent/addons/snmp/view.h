@@ -1,6 +1,6 @@
 /* What can be polled, as the JSON that the schema's members name. The rows come from the node's own files and
  * the states from mqhad, so without mqhad each row stays and its states are unknown. An enumeration is its
- * number or its label in the MIB, and one that is left out reads as unknown. */
+ * number or its label in the MIB, in any letter case, and one that is left out reads as unknown. */
 #pragma once
 
 #include "core/report.h"

@@ -167,7 +167,17 @@ TEST(a_trap_has_each_field_apart)
     CHECK_HAS(cut, "0001;");
 }
 
-/* It would lack one whose digits another id has too. */
+TEST(no_two_notices_have_the_same_number)
+{
+    bool taken[10000] = {[0] = true};
+    for (enum notice_kind kind = NOTICE_NONE + 1; kind < NOTICE_KINDS; kind++) {
+        check_row("%s", catalogue_entry(kind)->id);
+        uint32_t number = schema_notice_number(catalogue_entry(kind)->id);
+        CHECK(!taken[number]);
+        taken[number] = true;
+    }
+}
+
 TEST(the_mib_has_a_trap_for_every_notice)
 {
     AUTO_FREE char *mib = NULL;
