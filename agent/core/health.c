@@ -31,14 +31,10 @@ enum node_state health_of_witness(const struct witness_report *witness)
                                          : NODE_UNKNOWN;
 }
 
-static enum level level_of_node(enum node_state state)
-{
-    static const enum level levels[] = {[NODE_UNKNOWN] = LEVEL_UNKNOWN,
-                                        [NODE_ONLINE] = LEVEL_OK,
-                                        [NODE_STANDBY] = LEVEL_WARNING,
-                                        [NODE_OFFLINE] = LEVEL_ERROR};
-    return levels[state];
-}
+static const enum level NODE_LEVELS[] = {[NODE_UNKNOWN] = LEVEL_UNKNOWN,
+                                         [NODE_ONLINE] = LEVEL_OK,
+                                         [NODE_STANDBY] = LEVEL_WARNING,
+                                         [NODE_OFFLINE] = LEVEL_ERROR};
 
 static enum level level_of_status(enum notice_kind status)
 {
@@ -165,7 +161,7 @@ static void judge_qm(struct qm_health *qm, struct broker_health broker)
 static void judge_group(struct rating *rating, const struct pair_report *report)
 {
     for (const struct node_report *node = report->nodes; node < report->nodes + report->node_count; node++)
-        rate(rating, level_of_node(node->state),
+        rate(rating, NODE_LEVELS[node->state],
              text_of("%s: %s", node->name, report_node_state_name(node->state)).s);
     if (report->witness.state == LINK_DOWN)
         rate(rating, LEVEL_ERROR, "The witness is unavailable");

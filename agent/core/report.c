@@ -154,6 +154,14 @@ static const struct field PAIR[] = {
     {0},
 };
 
+/* Each row ends with NULL. */
+static const char *const WORDS[][5] = {
+    [NODE_STATE] = {"Unknown", "Online", "Standby", "Offline"},
+    [LINK_STATE] = {"unknown", "available", "unavailable", "unused"},
+    [CONTROL] = {"Unknown", "Enabled", "Disabled"},
+    [LEVEL] = {"ok", "unknown", "warning", "error"},
+};
+
 const char *report_role_name(const struct qm_report *qm)
 {
     return qm->drbd_known ? role_name(qm->on[SELF].role) : "Unknown";
@@ -166,26 +174,22 @@ const char *report_status_name(const struct qm_report *qm)
 
 const char *report_node_state_name(enum node_state state)
 {
-    static const char *const names[] = {"Unknown", "Online", "Standby", "Offline"};
-    return names[state];
+    return WORDS[NODE_STATE][state];
 }
 
 const char *report_link_state_name(enum link_state state)
 {
-    static const char *const names[] = {"unknown", "available", "unavailable", "unused"};
-    return names[state];
+    return WORDS[LINK_STATE][state];
 }
 
 const char *report_control_name(enum control control)
 {
-    static const char *const names[] = {"Unknown", "Enabled", "Disabled"};
-    return names[control];
+    return WORDS[CONTROL][control];
 }
 
 const char *report_level_name(enum level level)
 {
-    static const char *const names[] = {"ok", "unknown", "warning", "error"};
-    return names[level];
+    return WORDS[LEVEL][level];
 }
 
 /* NULL past the last value of that enumeration. The statuses are the first notices of the catalogue. */
@@ -202,14 +206,8 @@ static const char *word_of(enum kind kind, unsigned value)
         return catalogue_entry(value)->status;
     case STATUS_ID:
         return catalogue_entry(value)->status != NULL ? catalogue_entry(value)->id : NULL;
-    case NODE_STATE:
-        return value <= NODE_OFFLINE ? report_node_state_name(value) : NULL;
-    case LINK_STATE:
-        return value <= LINK_UNUSED ? report_link_state_name(value) : NULL;
-    case CONTROL:
-        return value <= CONTROL_DISABLED ? report_control_name(value) : NULL;
     default:
-        return value <= LEVEL_ERROR ? report_level_name(value) : NULL;
+        return WORDS[kind][value];
     }
 }
 

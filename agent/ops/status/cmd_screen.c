@@ -16,18 +16,15 @@ struct screen {
     json_t *lines;
 };
 
-static const char *mark(int level)
-{
-    static const char *const marks[] = {"[ok]", "[??]", "[! ]", "[!!]"};
-    return marks[level];
-}
+/* By level. */
+static const char *const MARKS[] = {"[ok]", "[??]", "[! ]", "[!!]"};
+static const char *const COLOURS[] = {"\033[32m", "\033[1m", "\033[33m", "\033[1;31m"};
 
 static void add_line(struct screen *screen, int level, int indent, const char *text, int length)
 {
-    static const char *const colours[] = {"\033[32m", "\033[1m", "\033[33m", "\033[1;31m"};
     bool coloured = screen->shape.colour && level != PLAIN;
     json_array_append_new(screen->lines,
-                          json_sprintf("%*s%s%.*s%s", indent, "", coloured ? colours[level] : "", length,
+                          json_sprintf("%*s%s%.*s%s", indent, "", coloured ? COLOURS[level] : "", length,
                                        text, coloured ? "\033[m" : ""));
 }
 
@@ -125,7 +122,7 @@ static void put_qm(struct screen *screen, const struct qm_health *qm)
         TEXT_APPEND(facts.s, "; volume %d%% used", (int)report->volume_percent);
     if (report != NULL && report->can_fail_over != ANSWER_UNKNOWN)
         TEXT_APPEND(facts.s, "; %s fail over", report->can_fail_over == ANSWER_YES ? "can" : "CANNOT");
-    put(screen, qm->rating.level, "%s %s: %s", mark(qm->rating.level), qm->def.name, facts.s);
+    put(screen, qm->rating.level, "%s %s: %s", MARKS[qm->rating.level], qm->def.name, facts.s);
     if (report != NULL) {
         put(screen, PLAIN, "     %s: %s | %s: %s", report->on[SELF].node, qm->copies[SELF],
             report->on[PEER].node, qm->copies[PEER]);
@@ -159,7 +156,7 @@ static void put_findings(struct screen *screen, const struct pair_report *report
     for (int i = 0; report != NULL && i < report->finding_count; i++) {
         const struct finding_report *each = &report->findings[i];
         if (concerns(each->qm, only))
-            put(screen, each->severity, "%s Doctor, on %s: %s; %s", mark(each->severity), each->node,
+            put(screen, each->severity, "%s Doctor, on %s: %s; %s", MARKS[each->severity], each->node,
                 each->problem, each->fix);
     }
 }
@@ -206,7 +203,7 @@ char *screen_draw(const struct health *health, json_t *notices, const char *only
 {
     json_auto_t *lines = must(json_array());
     struct screen screen = {shape, lines};
-    put(&screen, health->rating.level, "%s %s", mark(health->rating.level), health->rating.summary.s);
+    put(&screen, health->rating.level, "%s %s", MARKS[health->rating.level], health->rating.summary.s);
     if (health->report != NULL)
         put_pair(&screen, health->report);
     else if (health->paired)
