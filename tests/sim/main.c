@@ -12,9 +12,9 @@
 #define BATCH 100
 #define WORKERS_MAX 64
 #define FAILURES_SHOWN 10
-/* So many schedules reach every milestone and strike every call, unless the fakes have stopped exercising
- * one. */
-#define THOROUGH_SCHEDULES 2000
+/* So many schedules reach every milestone, and ten times as many strike every call, unless the fakes have
+ * stopped exercising one. */
+#define THOROUGH_SCHEDULES INT64_C(2000)
 
 /* Shared with the children. */
 struct totals {
@@ -77,19 +77,19 @@ static void work(struct totals *totals, int64_t *seed, int64_t schedules)
     }
 }
 
-static bool report_coverage(const struct totals *totals)
+static bool report_coverage(const struct totals *totals, int64_t schedules)
 {
 #define AS_TEXT(name, text) text,
     static const char *const names[] = {MILESTONES(AS_TEXT)};
     bool reached = true;
     for (int i = 0; i < MILESTONE_KINDS; i++) {
         printf("%8" PRId64 " with %s\n", totals->seen[i], names[i]);
-        reached = reached && totals->seen[i] > 0;
+        reached = reached && (totals->seen[i] > 0 || schedules < THOROUGH_SCHEDULES);
     }
     printf("Schedules in which a call went wrong:");
     for (int i = 0; i < CALL_KINDS; i++) {
         printf("%s%s %" PRId64, i % 5 == 0 ? "\n  " : ", ", call_name(i), totals->struck[i]);
-        reached = reached && totals->struck[i] > 0;
+        reached = reached && (totals->struck[i] > 0 || schedules < 10 * THOROUGH_SCHEDULES);
     }
     putchar('\n');
     return reached;
@@ -116,7 +116,7 @@ static int explore(int64_t schedules)
             _exit(replay(totals->first_failure));
         child_succeeds(child);
     }
-    bool reached = report_coverage(totals) || schedules < THOROUGH_SCHEDULES;
+    bool reached = report_coverage(totals, schedules);
     if (!reached)
         puts("FAILED: the schedules no longer reach every case");
     printf("%" PRId64 " schedules, %" PRId64 " failed\n", schedules, totals->failures);

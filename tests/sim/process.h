@@ -49,22 +49,15 @@ struct visit {
 struct visit visit_begin(struct node *node);
 void visit_end(struct visit visit);
 
-#define CALLS(X)                                                                                             \
-    X(file_read)                                                                                             \
-    X(file_write)                                                                                            \
-    X(file_remove)                                                                                           \
-    X(file_missing)                                                                                          \
-    X(file_lock)                                                                                             \
-    X(rename)                                                                                                \
-    X(group_load)                                                                                            \
-    X(drbd_state)                                                                                            \
-    X(drbd_configure)                                                                                        \
-    X(drbd_metadata)                                                                                         \
-    X(drbd_attach)                                                                                           \
-    X(drbd_connect) X(drbd_disconnect) X(drbd_down) X(drbd_primary) X(drbd_secondary) X(drbd_outdate)        \
-        X(drbd_resume_io) X(mount) X(unmount) X(snapshot) X(membership) X(peer_dial) X(peer_request)         \
-            X(peer_reply) X(witness_dial) X(witness_handshake) X(witness_read) X(witness_send_swap)          \
-                X(witness_swap) X(broker_spawn) X(broker_exec) X(address)
+/* clang-format off */
+#define CALLS(X) \
+    X(file_read) X(file_write) X(file_remove) X(file_missing) X(file_lock) X(rename) X(group_load) \
+    X(drbd_state) X(drbd_configure) X(drbd_metadata) X(drbd_attach) X(drbd_connect) X(drbd_disconnect) \
+    X(drbd_down) X(drbd_primary) X(drbd_secondary) X(drbd_outdate) X(drbd_resume_io) X(mount) X(unmount) \
+    X(snapshot) X(membership) X(peer_dial) X(peer_request) X(peer_reply) X(witness_dial) \
+    X(witness_handshake) X(witness_read) X(witness_send_swap) X(witness_swap) X(broker_spawn) \
+    X(broker_exec) X(address)
+/* clang-format on */
 
 #define AS_ENUM(name) CALL_##name,
 enum fake_call {
