@@ -12,13 +12,13 @@
 
 /* jansson's loops, declaring their own variables. The outer loop runs once, so break works as usual. */
 #define FOR_EACH_ITEM(array, index, item)                                                                    \
-    for (size_t index = 0, index##_once = 1; index##_once; index##_once = 0)                                 \
-        for (json_t * item; (item = json_array_get(array, index)) != NULL; index++)
+    for (size_t(index) = 0, index##_once = 1; index##_once; index##_once = 0)                                \
+        for (json_t * (item); ((item) = json_array_get(array, index)) != NULL; (index)++)
 #define FOR_EACH_MEMBER(object, key, value)                                                                  \
-    for (const char *key = json_object_iter_key(json_object_iter(object)), *key##_once = ""; key##_once;     \
+    for (const char *(key) = json_object_iter_key(json_object_iter(object)), *key##_once = ""; key##_once;   \
          key##_once = NULL)                                                                                  \
-        for (json_t * value; key && (value = json_object_iter_value(json_object_key_to_iter(key)));          \
-             key = json_object_iter_key(json_object_iter_next(object, json_object_key_to_iter(key))))
+        for (json_t * (value); (key) && ((value) = json_object_iter_value(json_object_key_to_iter(key)));    \
+             (key) = json_object_iter_key(json_object_iter_next(object, json_object_key_to_iter(key))))
 
 /* A missing or mistyped member, or a NULL object, reads as "", 0 and false. */
 const char *json_text(const json_t *object, const char *key);

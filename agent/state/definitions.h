@@ -30,5 +30,5 @@ void definitions_load(struct definitions *all);
 /* Loads them and loops over them. The outer loop runs once, so break works as usual. */
 #define FOR_EACH_DEFINITION(each)                                                                            \
     for (struct definitions each##_all, *each##_once = &each##_all; each##_once; each##_once = NULL)         \
-        for (const struct qm *each = (definitions_load(&each##_all), each##_all.qms);                        \
-             each < each##_all.qms + each##_all.count; each++)
+        for (const struct qm *(each) = (definitions_load(&each##_all), each##_all.qms);                      \
+             (each) < each##_all.qms + each##_all.count; (each)++)

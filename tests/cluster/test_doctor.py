@@ -171,9 +171,9 @@ def perform(node, step):
 @pytest.mark.core
 def test_every_check_has_a_fault_and_a_line_in_the_manual():
     root = Path(__file__).resolve().parents[2]
-    source = (root / "agent/ops/doctor/finding.c").read_text()
-    checks = set(re.findall(r'\[CHECK_\w+\] = \{"([a-z-]+)"', source))
-    assert len(checks) == len(re.findall(r"CHECK_\w+,", (root / "agent/ops/doctor/finding.h").read_text()))
+    source = (root / "agent/ops/doctor/finding.h").read_text()
+    checks = set(re.findall(r'X\(CHECK_\w+, "([a-z-]+)"', source))
+    assert len(checks) == source.count("X(CHECK_")
     assert {check for fault in FAULTS.values() for check in fault.checks} == checks
     assert set(re.findall(r"^\| `([a-z-]+)` \|", (root / "docs/doctor.md").read_text(), re.M)) == checks
 

@@ -3,44 +3,48 @@
 
 #include "base/json.h"
 
-enum check {
-    CHECK_MODULE,
-    CHECK_NEXT_KERNEL,
-    CHECK_PROGRAMS,
-    CHECK_BROKER,
-    CHECK_BROKER_VERSION,
-    CHECK_BROKER_USER,
-    CHECK_PORT,
-    CHECK_VOLUME_GROUP,
-    CHECK_VOLUME,
-    CHECK_SNAPSHOT_ROOM,
-    CHECK_STATE_SPACE,
-    CHECK_ADDRESS,
-    CHECK_PEER,
-    CHECK_PEER_LINK,
-    CHECK_CLOCK,
-    CHECK_SERVICE,
-    CHECK_BOOT,
-    CHECK_MQHA_VERSION,
-    CHECK_SETTINGS,
-    CHECK_DRBD_CONFIG,
-    CHECK_COROSYNC_CONFIG,
-    CHECK_CIB,
-    CHECK_FENCING,
-    CHECK_CONSTRAINT,
-    CHECK_ONLINE,
-    CHECK_SUSPENDED,
-    CHECK_HEARTBEAT,
-    CHECK_REPLICATION,
-    CHECK_WITNESS,
-    CHECK_CABLE,
-    CHECK_COPY,
-    CHECK_VOLUME_USAGE,
-    CHECK_FAILURES,
-    CHECK_MAINTENANCE,
-    CHECK_ENDED,
-    CHECK_KINDS
-};
+/* Each check, with its name and its traits. */
+/* clang-format off */
+#define EACH_CHECK(X) \
+    X(CHECK_MODULE, "module", TRAIT_FATAL) \
+    X(CHECK_NEXT_KERNEL, "next-kernel", 0) \
+    X(CHECK_PROGRAMS, "programs", TRAIT_FATAL) \
+    X(CHECK_BROKER, "broker", TRAIT_FATAL) \
+    X(CHECK_BROKER_VERSION, "broker-version", TRAIT_FATAL) \
+    X(CHECK_BROKER_USER, "broker-user", TRAIT_FATAL) \
+    X(CHECK_PORT, "port", TRAIT_FATAL) \
+    X(CHECK_VOLUME_GROUP, "volume-group", 0) \
+    X(CHECK_VOLUME, "volume", TRAIT_FATAL) \
+    X(CHECK_SNAPSHOT_ROOM, "snapshot-room", 0) \
+    X(CHECK_STATE_SPACE, "state-space", 0) \
+    X(CHECK_ADDRESS, "address", TRAIT_FATAL) \
+    X(CHECK_PEER, "peer", TRAIT_PASSING) \
+    X(CHECK_PEER_LINK, "peer-link", TRAIT_PASSING) \
+    X(CHECK_CLOCK, "clock", 0) \
+    X(CHECK_SERVICE, "service", TRAIT_PASSING) \
+    X(CHECK_BOOT, "boot", 0) \
+    X(CHECK_MQHA_VERSION, "mqha-version", 0) \
+    X(CHECK_SETTINGS, "settings", 0) \
+    X(CHECK_DRBD_CONFIG, "drbd-config", TRAIT_FATAL) \
+    X(CHECK_COROSYNC_CONFIG, "corosync-config", 0) \
+    X(CHECK_CIB, "cib", 0) \
+    X(CHECK_FENCING, "fencing", TRAIT_FATAL) \
+    X(CHECK_CONSTRAINT, "constraint", 0) \
+    X(CHECK_ONLINE, "online", TRAIT_NOTICED) \
+    X(CHECK_SUSPENDED, "suspended", TRAIT_NOTICED) \
+    X(CHECK_HEARTBEAT, "heartbeat", TRAIT_NOTICED) \
+    X(CHECK_REPLICATION, "replication", TRAIT_NOTICED) \
+    X(CHECK_WITNESS, "witness", TRAIT_NOTICED | TRAIT_PASSING) \
+    X(CHECK_CABLE, "cable", TRAIT_NOTICED) \
+    X(CHECK_COPY, "copy", TRAIT_NOTICED) \
+    X(CHECK_VOLUME_USAGE, "volume-usage", TRAIT_NOTICED) \
+    X(CHECK_FAILURES, "failures", TRAIT_NOTICED) \
+    X(CHECK_MAINTENANCE, "maintenance", TRAIT_NOTICED) \
+    X(CHECK_ENDED, "ended", TRAIT_NOTICED)
+
+#define AS_CHECK(check, name, traits) check,
+enum check { EACH_CHECK(AS_CHECK) CHECK_KINDS };
+/* clang-format on */
 
 enum weight {
     WEIGHT_WARNING,

@@ -24,7 +24,8 @@ TEST(what_is_missing_is_unknown_and_a_list_that_is_too_long_is_cut)
     AUTO_REPORT struct pair_report *report = report_from_json(given);
     const struct qm_report *qm = report_find(report, "QM1");
     CHECK_INT(report->heartbeat_count, HEARTBEAT_MAX);
-    REQUIRE(CHECK(qm != NULL && report_find(report, "QM2") == NULL));
+    CHECK(qm != NULL && report_find(report, "QM2") == NULL);
+    REQUIRE(qm != NULL);
     CHECK(!qm->drbd_known && qm->control == CONTROL_UNKNOWN && qm->can_fail_over == ANSWER_UNKNOWN);
     CHECK(qm->status == NOTICE_NONE && qm->sync_percent < 0 && qm->volume_percent < 0);
 }
