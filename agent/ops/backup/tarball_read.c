@@ -2,9 +2,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,15 +24,12 @@ struct reader {
     int64_t unsynced;
     struct archive *packed;
     struct archive *tar;
+    struct archive *owners; /* only looks up users and groups, and remembers them */
     struct archive_entry *entry;
     struct tarball_digest *digest;
     size_t held;
     char tail[TARBALL_TAIL]; /* the last bytes so far, which the digest has not seen */
     struct text top;
-    struct text user;
-    struct text group;
-    uid_t uid;
-    gid_t gid;
     /* The last directory and those above it. Each member must be in one of them, so none is behind a link. */
     int depth;
     int levels[TARBALL_DEPTH_MAX + 1];
@@ -89,6 +84,7 @@ static la_ssize_t take_in(struct archive *tar, void *context, const void **data)
 
 static bool open_streams(struct reader *reader, int in)
 {
+    archive_write_disk_set_standard_lookup(reader->owners);
     archive_read_support_filter_gzip(reader->packed);
     archive_read_support_filter_zstd(reader->packed);
     archive_read_support_format_raw(reader->packed);
@@ -124,49 +120,35 @@ static bool is_name(const char *name)
     return name[0] != '\0' && !text_is(name, ".") && !text_is(name, "..") && strlen(name) <= NAME_MAX;
 }
 
-static json_t *take_manifest(struct reader *reader)
+static bool take_manifest(struct reader *reader, json_t **manifest)
 {
     reader->top = text_of("%.*s", (int)strcspn(reader->path, "/"), reader->path);
     la_int64_t size = archive_entry_size(reader->entry);
     if (!is_name(reader->top.s) || !is_own(reader, TARBALL_MANIFEST, AE_IFREG) || size < 0 ||
-        size > TARBALL_MANIFEST_MAX) {
-        refuse(reader, "was not written by 'mqha backup', or has been packed again");
-        return NULL;
-    }
+        size > TARBALL_MANIFEST_MAX)
+        return refuse(reader, "was not written by 'mqha backup', or has been packed again");
     AUTO_FREE char *text = must(malloc((size_t)size + 1));
-    if (archive_read_data(reader->tar, text, (size_t)size) != size) {
-        refuse_damaged(reader);
-        return NULL;
-    }
-    json_auto_t *manifest = json_loadb(text, (size_t)size, JSON_REJECT_DUPLICATES, NULL);
+    if (archive_read_data(reader->tar, text, (size_t)size) != size)
+        return refuse_damaged(reader);
+    *manifest = json_loadb(text, (size_t)size, JSON_REJECT_DUPLICATES, NULL);
     struct error why;
-    if (json_check_format(manifest, reader->name, &why))
-        return json_incref(manifest);
-    return FAIL_NULL(reader->err, FAULT_REFUSED, "%s", why.text);
+    return json_check_format(*manifest, reader->name, &why) ||
+           FAIL(reader->err, FAULT_REFUSED, "%s", why.text);
 }
 
-static void find_owner(struct reader *reader)
+/* An unknown user or group is -1, which leaves it as it is. */
+static bool set_owner(const struct reader *reader, int fd, const char *name)
 {
-    const char *user = archive_entry_uname(reader->entry);
-    const char *group = archive_entry_gname(reader->entry);
-    if (!text_is(user, reader->user.s)) {
-        reader->user = text_of("%s", user != NULL ? user : "");
-        const struct passwd *found = getpwnam(reader->user.s);
-        reader->uid = found != NULL ? found->pw_uid : (uid_t)-1;
-    }
-    if (!text_is(group, reader->group.s)) {
-        reader->group = text_of("%s", group != NULL ? group : "");
-        const struct group *found = getgrnam(reader->group.s);
-        reader->gid = found != NULL ? found->gr_gid : (gid_t)-1;
-    }
+    uid_t uid = (uid_t)archive_write_disk_uid(reader->owners, archive_entry_uname(reader->entry), -1);
+    gid_t gid = (gid_t)archive_write_disk_gid(reader->owners, archive_entry_gname(reader->entry), -1);
+    return fchownat(fd, name, uid, gid, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 static bool set_attributes(struct reader *reader, int fd)
 {
-    find_owner(reader);
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = archive_entry_mtime(reader->entry)}};
-    return (fchown(fd, reader->uid, reader->gid) == 0 &&
-            fchmod(fd, archive_entry_perm(reader->entry) & PERMISSIONS) == 0 && futimens(fd, times) == 0) ||
+    return (set_owner(reader, fd, "") && fchmod(fd, archive_entry_perm(reader->entry) & PERMISSIONS) == 0 &&
+            futimens(fd, times) == 0) ||
            cannot_unpack(reader);
 }
 
@@ -234,9 +216,7 @@ static bool take_link(struct reader *reader, int directory, const char *name)
         return refuse_member(reader, "a link that may lead out of the volume");
     if (!reader->unpacking)
         return true;
-    find_owner(reader);
-    return (symlinkat(target, directory, name) == 0 &&
-            fchownat(directory, name, reader->uid, reader->gid, AT_SYMLINK_NOFOLLOW) == 0) ||
+    return (symlinkat(target, directory, name) == 0 && set_owner(reader, directory, name)) ||
            cannot_unpack(reader);
 }
 
@@ -315,17 +295,18 @@ json_t *tarball_read(int in, const char *name, int into, struct tarball_totals *
                             .unpacking = into != TARBALL_CHECK_ONLY,
                             .packed = must(archive_read_new()),
                             .tar = must(archive_read_new()),
+                            .owners = must(archive_write_disk_new()),
                             .digest = tarball_digest_begin(),
-                            .uid = (uid_t)-1,
-                            .gid = (gid_t)-1,
                             .levels = {into}};
-    json_auto_t *manifest = open_streams(&reader, in) && next_member(&reader) ? take_manifest(&reader) : NULL;
-    bool done = manifest != NULL && take_tree(&reader);
+    json_auto_t *manifest = NULL;
+    bool done = open_streams(&reader, in) && next_member(&reader) && take_manifest(&reader, &manifest) &&
+                take_tree(&reader);
     while (reader.depth > 0)
         file_close(&reader.levels[reader.depth--]);
     if (reader.digest != NULL)
         tarball_digest_end(reader.digest);
     archive_read_free(reader.tar);
     archive_read_free(reader.packed);
+    archive_write_free(reader.owners);
     return done ? json_incref(manifest) : NULL;
 }

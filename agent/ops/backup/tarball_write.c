@@ -1,15 +1,13 @@
 #include <archive.h>
 #include <archive_entry.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/directory.h"
 #include "base/draft.h"
 #include "base/file.h"
 #include "ops/backup/tarball.h"
@@ -29,13 +27,9 @@ struct writer {
     bool failed;
     struct archive *tar;
     struct archive *packed;
+    struct archive *owners; /* only looks up users and groups, and remembers them */
     struct archive_entry *entry;
-    struct tarball_digest *digest; /* NULL once it is taken */
-    bool named;
-    uid_t uid;
-    gid_t gid;
-    struct text user;
-    struct text group;
+    struct tarball_digest *digest;   /* NULL once it is taken */
     size_t tree;                     /* where in `path` the part under the root begins */
     char path[TARBALL_PATH_MAX - 1]; /* a directory's gets a slash in the archive */
     char link[TARBALL_PATH_MAX];
@@ -71,21 +65,6 @@ static la_ssize_t pass_on(struct archive *tar, void *context, const void *data, 
     return writer->failed ? -1 : (la_ssize_t)size;
 }
 
-static void name_owner(struct writer *writer, const struct stat *info)
-{
-    if (!writer->named || writer->uid != info->st_uid || writer->gid != info->st_gid) {
-        const struct passwd *user = getpwuid(writer->uid = info->st_uid);
-        const struct group *group = getgrgid(writer->gid = info->st_gid);
-        writer->user = text_of("%s", user != NULL ? user->pw_name : "");
-        writer->group = text_of("%s", group != NULL ? group->gr_name : "");
-        writer->named = true;
-    }
-    archive_entry_set_uid(writer->entry, info->st_uid);
-    archive_entry_set_gid(writer->entry, info->st_gid);
-    archive_entry_copy_uname(writer->entry, writer->user.s);
-    archive_entry_copy_gname(writer->entry, writer->group.s);
-}
-
 static void describe(struct writer *writer, const struct stat *info)
 {
     archive_entry_clear(writer->entry);
@@ -93,7 +72,10 @@ static void describe(struct writer *writer, const struct stat *info)
     archive_entry_set_mode(writer->entry, info->st_mode);
     archive_entry_set_size(writer->entry, S_ISREG(info->st_mode) ? info->st_size : 0);
     archive_entry_set_mtime(writer->entry, info->st_mtime, 0);
-    name_owner(writer, info);
+    archive_entry_set_uid(writer->entry, info->st_uid);
+    archive_entry_set_gid(writer->entry, info->st_gid);
+    archive_entry_copy_uname(writer->entry, archive_read_disk_uname(writer->owners, info->st_uid));
+    archive_entry_copy_gname(writer->entry, archive_read_disk_gname(writer->owners, info->st_gid));
 }
 
 /* The warning is for a name that is not ASCII, which is then stored as its bytes. */
@@ -192,12 +174,12 @@ static bool put_link(struct writer *writer, int directory, const char *name, int
     return put_header(writer);
 }
 
-static bool is_skipped(const struct writer *writer, const char *name, int depth)
+static bool is_skipped(const struct writer *writer, const char *name)
 {
-    bool skipped = text_is(name, ".") || text_is(name, "..");
-    for (const char *const *each = writer->source->skipped; depth == 0 && *each != NULL; each++)
-        skipped = skipped || text_is(name, *each);
-    return skipped;
+    for (const char *const *each = writer->source->skipped; *each != NULL; each++)
+        if (text_is(name, *each))
+            return true;
+    return false;
 }
 
 static bool put_directory(struct writer *writer, int parent, const char *name, int depth);
@@ -225,26 +207,24 @@ static bool put_member(struct writer *writer, int directory, const char *name, i
 static bool put_directory(struct writer *writer, int parent, const char *name, int depth)
 {
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
+    AUTO_DIRECTORY DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
     if (directory == NULL) {
         file_close(&fd);
         return cannot_read(writer);
     }
     size_t length = strlen(writer->path);
-    bool done = true;
-    for (const struct dirent *member; done && (errno = 0, member = readdir(directory)) != NULL;) {
-        if (is_skipped(writer, member->d_name, depth))
+    for (const char *member; (errno = 0, member = directory_next(directory)) != NULL;) {
+        if (depth == 0 && is_skipped(writer, member))
             continue;
-        done = depth < TARBALL_DEPTH_MAX && TEXT_APPEND(writer->path, "/%s", member->d_name)
-                   ? put_member(writer, fd, member->d_name, depth)
-                   : FAIL(writer->err, FAULT_REFUSED,
-                          "a path under %s has over %d levels or %d characters; move it higher up",
-                          text_printable(writer->path).s, TARBALL_DEPTH_MAX, TARBALL_PATH_MAX - 2);
+        if (depth >= TARBALL_DEPTH_MAX || !TEXT_APPEND(writer->path, "/%s", member))
+            return FAIL(writer->err, FAULT_REFUSED,
+                        "a path under %s has over %d levels or %d characters; move it higher up",
+                        text_printable(writer->path).s, TARBALL_DEPTH_MAX, TARBALL_PATH_MAX - 2);
+        if (!put_member(writer, fd, member, depth))
+            return false;
         writer->path[length] = '\0';
     }
-    done = done && (errno == 0 || cannot_read(writer));
-    closedir(directory);
-    return done;
+    return errno == 0 || cannot_read(writer);
 }
 
 /* It compresses at the fastest level, to leave the processor to the broker. */
@@ -303,12 +283,15 @@ bool tarball_write(int out, const char *name, const struct tarball_source *sourc
     writer->out = out;
     writer->tar = must(archive_write_new());
     writer->packed = must(archive_write_new());
+    writer->owners = must(archive_read_disk_new());
+    archive_read_disk_set_standard_lookup(writer->owners);
     writer->entry = must(archive_entry_new());
     writer->digest = tarball_digest_begin();
     bool done = open_streams(writer) && put_all(writer) && !writer->failed;
     writer->failed = true; /* or an archive that broke off would now be given a proper end */
     archive_write_free(writer->tar);
     archive_write_free(writer->packed);
+    archive_read_free(writer->owners);
     archive_entry_free(writer->entry);
     if (writer->digest != NULL)
         tarball_digest_end(writer->digest);
