@@ -31,33 +31,23 @@ bool channel_state_parse(const char *name, enum channel_state *state, struct err
                 known.s);
 }
 
-/* How a step removes candidates by their scores. */
-enum keep {
-    KEEP_ALLOWED, /* those above 0, even if that is none */
-    KEEP_BEST,
-    KEEP_BEST_OF_QMGR,
-    KEEP_RECENT,
-    KEEP_ONE,
-};
-
 static const struct {
     const char *name;
-    enum keep keep;
     const char *reason; /* NULL where the scores give it */
 } STEPS[WORKLOAD_STEPS] = {
-    [WORKLOAD_DRAINED] = {"drained", KEEP_ALLOWED, "its queue manager is drained"},
-    [WORKLOAD_QUEUE_PUT] = {"queue PUT", KEEP_ALLOWED, "the queue is put-disabled"},
-    [WORKLOAD_ALIAS_PUT] = {"alias PUT", KEEP_ALLOWED, "the alias is put-disabled"},
-    [WORKLOAD_LOCAL] = {"CLWLUSEQ", KEEP_BEST, "the local instance is used"},
-    [WORKLOAD_CHANNEL_RANK] = {"channel CLWLRANK", KEEP_BEST, NULL},
-    [WORKLOAD_QUEUE_RANK] = {"queue CLWLRANK", KEEP_BEST, NULL},
-    [WORKLOAD_SUSPENDED] = {"suspension", KEEP_BEST, "its queue manager is suspended"},
-    [WORKLOAD_STATE] = {"channel state", KEEP_BEST, NULL},
-    [WORKLOAD_NET_PRIORITY] = {"NETPRTY", KEEP_BEST_OF_QMGR, NULL},
-    [WORKLOAD_CHANNEL_PRIORITY] = {"channel CLWLPRTY", KEEP_BEST, NULL},
-    [WORKLOAD_QUEUE_PRIORITY] = {"queue CLWLPRTY", KEEP_BEST, NULL},
-    [WORKLOAD_RECENT] = {"CLWLMRUC", KEEP_RECENT, "it is not among the most recently used"},
-    [WORKLOAD_WEIGHT] = {"CLWLWGHT", KEEP_ONE, "another is next, by weight"},
+    [WORKLOAD_DRAINED] = {"drained", "its queue manager is drained"},
+    [WORKLOAD_QUEUE_PUT] = {"queue PUT", "the queue is put-disabled"},
+    [WORKLOAD_ALIAS_PUT] = {"alias PUT", "the alias is put-disabled"},
+    [WORKLOAD_LOCAL] = {"CLWLUSEQ", "the local instance is used"},
+    [WORKLOAD_CHANNEL_RANK] = {"channel CLWLRANK", NULL},
+    [WORKLOAD_QUEUE_RANK] = {"queue CLWLRANK", NULL},
+    [WORKLOAD_SUSPENDED] = {"suspension", "its queue manager is suspended"},
+    [WORKLOAD_STATE] = {"channel state", NULL},
+    [WORKLOAD_NET_PRIORITY] = {"NETPRTY", NULL},
+    [WORKLOAD_CHANNEL_PRIORITY] = {"channel CLWLPRTY", NULL},
+    [WORKLOAD_QUEUE_PRIORITY] = {"queue CLWLPRTY", NULL},
+    [WORKLOAD_RECENT] = {"CLWLMRUC", "it is not among the most recently used"},
+    [WORKLOAD_WEIGHT] = {"CLWLWGHT", "another is next, by weight"},
 };
 
 static const enum workload_step ORDERS[][WORKLOAD_STEPS] = {
@@ -89,51 +79,45 @@ static bool used_locally(const struct routing *rules, const struct routing_insta
            (instance->use_queue == USEQ_QMGR ? rules->use_queue : instance->use_queue) == USEQ_LOCAL;
 }
 
-static int64_t score_of(const struct pool *pool, const struct candidate *candidate, enum workload_step step)
+/* The last two steps compare those that are left, so their scores come later. */
+static struct candidate candidate_of(const struct routing *rules, const struct workload *load, int index,
+                                     const struct routing_instance *hosted)
 {
     static const struct routing_instance plain;
-    const struct routing_channel *channel = &pool->rules->channels[candidate->channel];
-    const struct routing_qmgr *qmgr = &pool->rules->qmgrs[channel->qmgr];
-    const struct routing_instance *instance = candidate->instance != NULL ? candidate->instance : &plain;
-    switch (step) {
-    case WORKLOAD_DRAINED:
-        return !qmgr->drained;
-    case WORKLOAD_QUEUE_PUT:
-        return !instance->put_disabled;
-    case WORKLOAD_ALIAS_PUT:
-        return !instance->alias_disabled;
-    case WORKLOAD_LOCAL:
-        return used_locally(pool->rules, instance);
-    case WORKLOAD_CHANNEL_RANK:
-        return channel->rank;
-    case WORKLOAD_QUEUE_RANK:
-        return instance->rank;
-    case WORKLOAD_SUSPENDED:
-        return !qmgr->suspended && !pool->load->suspended[channel->qmgr];
-    case WORKLOAD_STATE:
-        return STATES[pool->load->states[candidate->channel]].tier;
-    case WORKLOAD_NET_PRIORITY:
-        return channel->net_priority;
-    case WORKLOAD_CHANNEL_PRIORITY:
-        return channel->priority;
-    case WORKLOAD_QUEUE_PRIORITY:
-        return instance->priority;
-    default:
-        return 0;
-    }
+    const struct routing_channel *channel = &rules->channels[index];
+    const struct routing_qmgr *qmgr = &rules->qmgrs[channel->qmgr];
+    const struct routing_instance *instance = hosted != NULL ? hosted : &plain;
+    return (struct candidate){
+        .channel = index,
+        .instance = hosted,
+        .removed_by = WORKLOAD_STEPS,
+        .scores[WORKLOAD_DRAINED] = !qmgr->drained,
+        .scores[WORKLOAD_QUEUE_PUT] = !instance->put_disabled,
+        .scores[WORKLOAD_ALIAS_PUT] = !instance->alias_disabled,
+        .scores[WORKLOAD_LOCAL] = used_locally(rules, instance),
+        .scores[WORKLOAD_CHANNEL_RANK] = channel->rank,
+        .scores[WORKLOAD_QUEUE_RANK] = instance->rank,
+        .scores[WORKLOAD_SUSPENDED] = !qmgr->suspended && !load->suspended[channel->qmgr],
+        .scores[WORKLOAD_STATE] = STATES[load->states[index]].tier,
+        .scores[WORKLOAD_NET_PRIORITY] = channel->net_priority,
+        .scores[WORKLOAD_CHANNEL_PRIORITY] = channel->priority,
+        .scores[WORKLOAD_QUEUE_PRIORITY] = instance->priority,
+    };
 }
 
-static void demand_best(struct pool *pool, bool of_qmgr)
+/* NETPRTY compares only the channels to one queue manager. A step that forbids may leave none. */
+static void demand_best(struct pool *pool, enum workload_step step)
 {
-    int64_t best[ROUTING_CHANNEL_MAX];
+    bool forbids = step <= WORKLOAD_ALIAS_PUT;
+    int best[ROUTING_CHANNEL_MAX];
     int group[ROUTING_CHANNEL_MAX];
     for (int i = 0; i < pool->count; i++) {
-        group[i] = of_qmgr ? pool->rules->channels[pool->left[i]->channel].qmgr : 0;
-        best[group[i]] = 0;
+        group[i] = step == WORKLOAD_NET_PRIORITY ? pool->rules->channels[pool->left[i]->channel].qmgr : 0;
+        best[group[i]] = forbids ? 1 : 0;
     }
     for (int i = 0; i < pool->count; i++)
-        if (pool->left[i]->score > best[group[i]])
-            best[group[i]] = pool->left[i]->score;
+        if (pool->left[i]->scores[step] > best[group[i]])
+            best[group[i]] = pool->left[i]->scores[step];
     for (int i = 0; i < pool->count; i++)
         pool->left[i]->needed = best[group[i]];
 }
@@ -149,7 +133,7 @@ static void mark_recent(struct pool *pool)
             uint64_t theirs = pool->load->last_use[pool->left[other]->channel];
             ahead += theirs > own || (theirs == own && other < i);
         }
-        pool->left[i]->score = ahead < limit;
+        pool->left[i]->scores[WORKLOAD_RECENT] = ahead < limit;
     }
 }
 
@@ -165,25 +149,19 @@ static void mark_next(struct pool *pool)
         if (own < theirs || (own == theirs && load->last_use[a] < load->last_use[b]))
             next = pool->left[i];
     }
-    next->score = 1;
+    next->scores[WORKLOAD_WEIGHT] = 1;
 }
 
 static void narrow(struct pool *pool, enum workload_step step)
 {
-    for (int i = 0; i < pool->count; i++) {
-        pool->left[i]->score = score_of(pool, pool->left[i], step);
-        pool->left[i]->needed = 1;
-    }
-    enum keep keep = STEPS[step].keep;
-    if (keep == KEEP_BEST || keep == KEEP_BEST_OF_QMGR)
-        demand_best(pool, keep == KEEP_BEST_OF_QMGR);
-    else if (keep == KEEP_RECENT)
+    if (step == WORKLOAD_RECENT)
         mark_recent(pool);
-    else if (keep == KEEP_ONE)
+    else if (step == WORKLOAD_WEIGHT)
         mark_next(pool);
+    demand_best(pool, step);
     int kept = 0;
     for (int i = 0; i < pool->count; i++) {
-        if (pool->left[i]->score >= pool->left[i]->needed)
+        if (pool->left[i]->scores[step] >= pool->left[i]->needed)
             pool->left[kept++] = pool->left[i];
         else
             pool->left[i]->removed_by = step;
@@ -191,11 +169,10 @@ static void narrow(struct pool *pool, enum workload_step step)
     pool->count = kept;
 }
 
-static void gather(const struct routing *rules, const char *queue, struct choice *choice)
+static void gather(const struct routing *rules, const struct workload *load, const char *queue,
+                   struct choice *choice)
 {
-    const struct routing_instance *hosted[ROUTING_CHANNEL_MAX];
-    for (int i = 0; i < rules->qmgr_count; i++)
-        hosted[i] = NULL;
+    const struct routing_instance *hosted[ROUTING_CHANNEL_MAX] = {NULL};
     int count = 0;
     const struct routing_instance *first = queue != NULL ? routing_find_queue(rules, queue, &count) : NULL;
     for (int i = 0; i < count; i++)
@@ -205,8 +182,8 @@ static void gather(const struct routing *rules, const char *queue, struct choice
     choice->refused_by = WORKLOAD_STEPS;
     for (int i = 0; i < rules->channel_count; i++)
         if (queue == NULL || hosted[rules->channels[i].qmgr] != NULL)
-            choice->candidates[choice->count++] = (struct candidate){
-                .channel = i, .instance = hosted[rules->channels[i].qmgr], .removed_by = WORKLOAD_STEPS};
+            choice->candidates[choice->count++] =
+                candidate_of(rules, load, i, hosted[rules->channels[i].qmgr]);
 }
 
 static bool refuse(const char *queue, enum workload_step step, const char *where, struct error *err)
@@ -219,15 +196,13 @@ static bool refuse(const char *queue, enum workload_step step, const char *where
 bool balance_choose(const struct routing *rules, const struct workload *load, const char *queue,
                     struct choice *choice, struct error *err)
 {
-    gather(rules, queue, choice);
+    gather(rules, load, queue, choice);
     if (choice->count <= 0)
         return FAIL(
             err, FAULT_NOT_FOUND,
             "no queue manager hosts %s; the rules need a [queue NAME@QM] for it, in the same letter case",
             queue != NULL ? text_printable(queue).s : "anything");
-    struct pool pool;
-    pool.rules = rules;
-    pool.load = load;
+    struct pool pool = {.rules = rules, .load = load};
     for (pool.count = 0; pool.count < choice->count; pool.count++)
         pool.left[pool.count] = &choice->candidates[pool.count];
     for (int i = 0; i < WORKLOAD_STEPS; i++) {
@@ -275,7 +250,7 @@ struct text balance_reason(const struct routing *rules, const struct workload *l
     if (step == WORKLOAD_STATE)
         return text_of("it is %s, and another is in a better state",
                        STATES[load->states[candidate->channel]].name);
-    bool own = STEPS[step].keep == KEEP_BEST_OF_QMGR;
-    return text_of("it has %d, and another%s%s has %d", (int)candidate->score, own ? " to " : "",
-                   own ? rules->channels[candidate->channel].qmgr_name : "", (int)candidate->needed);
+    bool own = step == WORKLOAD_NET_PRIORITY;
+    return text_of("it has %d, and another%s%s has %d", candidate->scores[step], own ? " to " : "",
+                   own ? rules->channels[candidate->channel].qmgr_name : "", candidate->needed);
 }

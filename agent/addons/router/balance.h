@@ -57,8 +57,8 @@ struct candidate {
     int channel;
     const struct routing_instance *instance; /* NULL for a connection that no queue's rules place */
     enum workload_step removed_by;           /* WORKLOAD_STEPS for the one that is chosen */
-    int64_t score;                           /* in that step; it is kept if this is at least `needed` */
-    int64_t needed;
+    int scores[WORKLOAD_STEPS];              /* higher is better */
+    int needed;                              /* the score that would have kept it in that step */
 };
 
 /* Those that only WORKLOAD_WEIGHT removed are eligible too: they get other puts. */
