@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/encoding.h"
-#include "base/file.h"
 #include "base/text.h"
 
 struct reading {
@@ -14,18 +13,13 @@ struct reading {
     ini_section_fn *section;
     ini_entry_fn *entry;
     void *context;
-    int failed_line;
+    bool failed; /* on that line, after which none is read */
     struct error why;
 };
 
-#define QUOTE(word) #word
-#define QUOTED(macro) QUOTE(macro)
-
-/* Cuts off blanks and the comment. Gives the reason if inih would silently drop a part of what is left. */
-static const char *strip_line(char **line)
+/* Cuts off the comment and the blanks before it. Fails if inih would silently drop a part of what is left. */
+static bool strip_line(char *text, struct error *err)
 {
-    char *text = text_trim(*line);
-    *line = text;
     char *value = text + strcspn(text, "=:");
     value += *value != '\0';
     value += strspn(value, " \t");
@@ -34,20 +28,32 @@ static const char *strip_line(char **line)
         if ((*c != '#' && *c != ';') || (c != text && !isblank((unsigned char)c[-1])))
             continue;
         if (closing != NULL && c > value && c < closing)
-            return "a blank and # or ; start a comment, even between quotes; leave out the blank";
+            return FAIL(err, FAULT_USAGE,
+                        "a blank and # or ; start a comment, even between quotes; leave out the blank");
         *c = '\0';
         break;
     }
     text = text_trim(text);
     const char *end = text[0] == '[' ? strchr(text, ']') : NULL;
-    return end != NULL && end[1] != '\0' ? "a [section] needs a line of its own" : NULL;
+    return end == NULL || end[1] == '\0' || FAIL(err, FAULT_USAGE, "a [section] needs a line of its own");
+}
+
+static bool take_line(struct reading *reading, char *line, char *buffer, size_t size)
+{
+    if (!strip_line(line, &reading->why))
+        return false;
+    if (strlen(line) > INI_LINE_MAX || !text_format(buffer, size, "%s\n", line))
+        return FAIL(&reading->why, FAULT_USAGE, "the line is longer than %d characters", INI_LINE_MAX);
+    return reading->section == NULL || line[0] != '[' || !text_ends(line, "]") ||
+           reading->section(reading->context, text_of("%.*s", (int)strlen(line) - 2, line + 1).s,
+                            reading->line, &reading->why);
 }
 
 /* Hands inih one line without its indentation, which it would take for a continued value. */
 static char *next_line(char *buffer, int size, void *stream)
 {
     struct reading *reading = stream;
-    if (reading->rest == NULL || reading->failed_line != 0)
+    if (reading->rest == NULL || reading->failed)
         return NULL;
     char *line = reading->rest;
     size_t length = strcspn(line, "\r\n");
@@ -55,19 +61,8 @@ static char *next_line(char *buffer, int size, void *stream)
     reading->rest = *end == '\0' ? NULL : end + (text_starts(end, "\r\n") ? 2 : 1);
     *end = '\0';
     reading->line++;
-
-    const char *problem = strip_line(&line);
-    if (problem == NULL && (strlen(line) > INI_LINE_MAX || !text_format(buffer, (size_t)size, "%s\n", line)))
-        problem = "the line is longer than " QUOTED(INI_LINE_MAX) " characters";
-    if (problem != NULL) {
-        reading->failed_line = reading->line;
-        return FAIL_NULL(&reading->why, FAULT_USAGE, "%s", problem);
-    }
-    if (reading->section != NULL && line[0] == '[' && text_ends(line, "]") &&
-        !reading->section(reading->context, text_of("%.*s", (int)strlen(line) - 2, line + 1).s, reading->line,
-                          &reading->why))
-        reading->failed_line = reading->line;
-    return buffer;
+    reading->failed = !take_line(reading, text_trim(line), buffer, (size_t)size);
+    return reading->failed ? NULL : buffer;
 }
 
 static struct text lower_case(const char *name)
@@ -87,27 +82,13 @@ static int on_entry(void *user, const char *section, const char *key, const char
                   strchr(plain.s + 1, plain.s[0]) == plain.s + length - 1;
     if (quoted)
         plain.s[length - 1] = '\0';
-    if (reading->entry(reading->context, lower_case(section).s, lower_case(key).s, plain.s + quoted,
-                       &reading->why))
-        return 1;
-    reading->failed_line = reading->line;
-    return 0;
+    reading->failed = !reading->entry(reading->context, lower_case(section).s, lower_case(key).s,
+                                      plain.s + quoted, &reading->why);
+    return !reading->failed;
 }
 
-bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error *err)
-{
-    AUTO_FREE char *text = file_read_text(path, err);
-    return text != NULL && ini_read_text(path, text, entry, context, err);
-}
-
-bool ini_read_text(const char *path, const char *content, ini_entry_fn *entry, void *context,
-                   struct error *err)
-{
-    return ini_read_sections(path, content, NULL, entry, context, err);
-}
-
-bool ini_read_sections(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
-                       void *context, struct error *err)
+bool ini_read(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
+              void *context, struct error *err)
 {
     AUTO_FREE char *text = must(strdup(content));
     if (!encoding_check(text, strlen(text), path, err))
@@ -115,9 +96,7 @@ bool ini_read_sections(const char *path, const char *content, ini_section_fn *se
     struct reading reading = {
         .rest = encoding_skip_bom(text), .section = section, .entry = entry, .context = context};
     int bad_line = ini_parse_stream(next_line, &reading, on_entry, &reading);
-    if (bad_line != 0 && bad_line != reading.failed_line)
+    if (bad_line != 0 && (!reading.failed || bad_line != reading.line))
         return FAIL(err, FAULT_USAGE, "%s, line %d: expected [section] or key = value", path, bad_line);
-    if (reading.failed_line != 0)
-        return FAIL(err, FAULT_USAGE, "%s, line %d: %s", path, reading.failed_line, reading.why.text);
-    return true;
+    return !reading.failed || FAIL(err, FAULT_USAGE, "%s, line %d: %s", path, reading.line, reading.why.text);
 }

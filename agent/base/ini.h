@@ -10,13 +10,9 @@
 typedef bool ini_entry_fn(void *context, const char *section, const char *key, const char *value,
                           struct error *err);
 
-bool ini_read(const char *path, ini_entry_fn *entry, void *context, struct error *err);
-
-/* Likewise, for the content of a file of that name. */
-bool ini_read_text(const char *path, const char *content, ini_entry_fn *entry, void *context,
-                   struct error *err);
-
-/* Likewise, for named sections. `section` gets each heading as it is written, even one with no keys. */
+/* Gets each heading as it is written, even one with no keys. */
 typedef bool ini_section_fn(void *context, const char *heading, int line, struct error *err);
-bool ini_read_sections(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
-                       void *context, struct error *err);
+
+/* For the content of a file of that name. `section` may be NULL. */
+bool ini_read(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
+              void *context, struct error *err);

@@ -97,7 +97,10 @@ static bool on_entry(void *context, const char *section, const char *key, const 
 bool settings_read(const char *path, struct settings *settings, struct error *err)
 {
     *settings = (struct settings){0};
-    if (!file_exists(path) || ini_read(path, on_entry, settings, err))
+    if (!file_exists(path))
+        return true;
+    AUTO_FREE char *text = file_read_text(path, err);
+    if (text != NULL && ini_read(path, text, NULL, on_entry, settings, err))
         return true;
     *settings = (struct settings){0};
     return false;

@@ -105,17 +105,15 @@ static bool copy_name(char *name, int max, const char *given, struct error *err)
 }
 
 /* A queue manager exists by being named. */
-static int qmgr_named(struct routing *rules, const char *name, struct error *err)
+static bool name_qmgr(struct routing *rules, const char *name, int *qmgr, struct error *err)
 {
-    int found = routing_find_qmgr(rules, name);
-    if (found >= 0)
-        return found;
-    if (rules->qmgr_count == ROUTING_CHANNEL_MAX) {
-        error_set(err, FAULT_USAGE, "there can be at most %d queue managers", ROUTING_CHANNEL_MAX);
-        return -1;
-    }
-    return copy_name(rules->qmgrs[rules->qmgr_count].name, ROUTING_NAME_MAX, name, err) ? rules->qmgr_count++
-                                                                                        : -1;
+    *qmgr = routing_find_qmgr(rules, name);
+    if (*qmgr >= 0)
+        return true;
+    if (rules->qmgr_count == ROUTING_CHANNEL_MAX)
+        return FAIL(err, FAULT_USAGE, "there can be at most %d queue managers", ROUTING_CHANNEL_MAX);
+    *qmgr = rules->qmgr_count++;
+    return copy_name(rules->qmgrs[*qmgr].name, ROUTING_NAME_MAX, name, err);
 }
 
 static bool enter(struct reading *reading, void *object, int *first_line, int line, struct error *err)
@@ -149,7 +147,7 @@ static bool enter_instance(struct reading *reading, char *name, int line, struct
                     SECTION_NAMES[reading->section]);
     *at = '\0';
     if (!copy_name(wanted.name, ROUTING_QUEUE_MAX, text_trim(name), err) ||
-        (wanted.qmgr = qmgr_named(rules, text_trim(at + 1), err)) < 0)
+        !name_qmgr(rules, text_trim(at + 1), &wanted.qmgr, err))
         return false;
     if (strchr(wanted.name, '*') != NULL && !text_is(wanted.name, ROUTING_ANY_QUEUE))
         return FAIL(err, FAULT_USAGE, "* stands for all other queues, and cannot be part of a name");
@@ -192,8 +190,9 @@ static bool on_section(void *context, const char *heading, int line, struct erro
         return enter_channel(reading, name, line, err);
     if (reading->section != QMGR)
         return enter_instance(reading, name, line, err);
-    int qmgr = qmgr_named(rules, name, err);
-    return qmgr >= 0 && enter(reading, &rules->qmgrs[qmgr], &rules->qmgrs[qmgr].line, line, err);
+    int qmgr;
+    return name_qmgr(rules, name, &qmgr, err) &&
+           enter(reading, &rules->qmgrs[qmgr], &rules->qmgrs[qmgr].line, line, err);
 }
 
 static bool parse_value(const struct key *key, const char *value, void *member, struct error *err)
@@ -303,7 +302,7 @@ static bool connect_parts(const char *path, struct routing *rules, struct error 
             return REFUSE(channel->line, "channel %s needs qmgr = NAME", channel->name);
         correct_case(rules, channel->qmgr_name);
         struct error why;
-        if ((channel->qmgr = qmgr_named(rules, channel->qmgr_name, &why)) < 0)
+        if (!name_qmgr(rules, channel->qmgr_name, &channel->qmgr, &why))
             return REFUSE(channel->line, "%s", why.text);
     }
     for (int i = 0; i < rules->instance_count; i++) {
@@ -325,7 +324,7 @@ struct routing *rules_file_parse(const char *path, const char *content, struct e
 {
     struct reading reading = {.rules = must(calloc(1, sizeof *reading.rules))};
     set_defaults(ROUTER, reading.rules);
-    if (!ini_read_sections(path, content, on_section, on_entry, &reading, err) ||
+    if (!ini_read(path, content, on_section, on_entry, &reading, err) ||
         !connect_parts(path, reading.rules, err))
         routing_free(&reading.rules);
     return reading.rules;
@@ -384,8 +383,9 @@ bool rules_file_check_change(const char *path, const struct routing *before, con
                   place_text(&before->listen).s);
 }
 
-static void print_keys(FILE *out, enum section section, const void *object)
+static void print_section(FILE *out, enum section section, const char *name, const void *object)
 {
+    fprintf(out, "[%s%s%s]\n", SECTION_NAMES[section], section != ROUTER ? " " : "", name);
     FOR_EACH_KEY (key, section) {
         const void *member = (const char *)object + key->offset;
         int number = key->type == NAME || key->type == PLACE ? 0 : *(const int *)member;
@@ -406,24 +406,18 @@ char *rules_file_text(const struct routing *rules)
     char *text;
     size_t size;
     FILE *out = must(open_memstream(&text, &size));
-    fputs("[router]\n", out);
-    print_keys(out, ROUTER, rules);
-    for (int i = 0; i < rules->qmgr_count; i++) {
-        fprintf(out, "[qmgr %s]\n", rules->qmgrs[i].name);
-        print_keys(out, QMGR, &rules->qmgrs[i]);
-    }
-    for (int i = 0; i < rules->channel_count; i++) {
-        fprintf(out, "[channel %s]\n", rules->channels[i].name);
-        print_keys(out, CHANNEL, &rules->channels[i]);
-    }
+    print_section(out, ROUTER, "", rules);
+    for (int i = 0; i < rules->qmgr_count; i++)
+        print_section(out, QMGR, rules->qmgrs[i].name, &rules->qmgrs[i]);
+    for (int i = 0; i < rules->channel_count; i++)
+        print_section(out, CHANNEL, rules->channels[i].name, &rules->channels[i]);
     for (int i = 0; i < rules->instance_count; i++) {
         const struct routing_instance *each = &rules->instances[i];
-        for (enum section section = QUEUE; section <= ALIAS; section++) {
-            if ((section == QUEUE ? each->queue_line : each->alias_line) == 0)
-                continue;
-            fprintf(out, "[%s %s@%s]\n", SECTION_NAMES[section], each->name, rules->qmgrs[each->qmgr].name);
-            print_keys(out, section, each);
-        }
+        struct text name = text_of("%s@%s", each->name, rules->qmgrs[each->qmgr].name);
+        if (each->queue_line != 0)
+            print_section(out, QUEUE, name.s, each);
+        if (each->alias_line != 0)
+            print_section(out, ALIAS, name.s, each);
     }
     fclose(out);
     return must(text);

@@ -170,7 +170,7 @@ bool profile_parse(const char *path, const char *text, struct profile *profile, 
     *profile = (struct profile){.start_timeout_s = 120, .stop_timeout_s = 30};
     if (strlen(text) > PROFILE_BYTES_MAX)
         return FAIL(err, FAULT_USAGE, "%s is larger than the limit of %d KB", path, PROFILE_BYTES_MAX >> 10);
-    if (!ini_read_text(path, text, on_entry, profile, err))
+    if (!ini_read(path, text, NULL, on_entry, profile, err))
         return false;
     if (profile->config_name[0] == '\0')
         TEXT_COPY(profile->config_name, DEFAULT_CONFIG_NAME);

@@ -90,7 +90,7 @@ static bool on_entry(void *context, const char *section, const char *key, const 
 bool run_settings_parse(const char *path, const char *text, struct run_settings *settings, struct error *err)
 {
     *settings = (struct run_settings){0};
-    return ini_read_text(path, text, on_entry, settings, err);
+    return ini_read(path, text, NULL, on_entry, settings, err);
 }
 
 static void put_setting(FILE *out, const char *key, const char *value, const char *example)

@@ -13,12 +13,18 @@ static bool collect(void *context, const char *section, const char *key, const c
     return TEXT_APPEND(entries, "%s.%s=%s|", section, key, value);
 }
 
+static bool read_file(const char *path)
+{
+    AUTO_FREE char *text = file_read_text(path, &problem);
+    return text != NULL && ini_read(path, text, NULL, collect, NULL, &problem);
+}
+
 static bool read_text(const char *text)
 {
     check_row("%s", text);
     entries[0] = '\0';
     put_file("f.ini", text);
-    return ini_read("f.ini", collect, NULL, &problem);
+    return read_file("f.ini");
 }
 
 TEST(spelling_makes_no_difference)
@@ -79,7 +85,7 @@ TEST(errors_name_the_first_bad_line)
     };
     for (size_t i = 0; i < COUNT(rows); i++)
         CHECK_FAILS(read_text(rows[i][0]), FAULT_USAGE, rows[i][1]);
-    CHECK_FAILS(ini_read("absent", collect, NULL, &problem), FAULT_NOT_FOUND, "absent does not exist");
+    CHECK_FAILS(read_file("absent"), FAULT_NOT_FOUND, "absent does not exist");
 }
 
 TEST(a_nul_byte_does_not_hide_the_rest)
@@ -87,9 +93,9 @@ TEST(a_nul_byte_does_not_hide_the_rest)
     static const char damaged[] = "a = 1\n\0b = 2\n";
     static const char utf16_without_bom[] = "#\0\n\0a\0=\0b\0\n\0";
     CHECK_OK(file_write_bytes("./f.ini", damaged, sizeof damaged - 1, 0644, &problem));
-    CHECK(!ini_read("f.ini", collect, NULL, &problem));
+    CHECK(!read_file("f.ini"));
     CHECK_OK(file_write_bytes("./f.ini", utf16_without_bom, sizeof utf16_without_bom - 1, 0644, &problem));
-    CHECK(!ini_read("f.ini", collect, NULL, &problem));
+    CHECK(!read_file("f.ini"));
 }
 
 TEST(a_setting_beside_its_section_is_not_dropped)
