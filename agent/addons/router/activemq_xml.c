@@ -71,11 +71,9 @@ static void drop(xmlNode *node)
 static void leave(xmlNode *broker)
 {
     xmlNode *connectors = xml_child(broker, "networkConnectors");
-    for (xmlNode *each = xml_child(connectors, NULL), *next; each != NULL; each = next) {
-        next = xml_next(each->next, NULL);
+    FOR_EACH_ELEMENT (each, connectors, NULL)
         if (text_starts(xml_get(each, "name"), CONNECTOR_PREFIX))
             drop(each);
-    }
     if (xml_child(connectors, NULL) == NULL)
         drop(connectors);
     drop(xml_child_with(users_of(broker), "authenticationUser", "username", MESH_USER));

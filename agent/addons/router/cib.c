@@ -4,21 +4,16 @@
 
 #define ROUTER_ID(router) text_of("mqha-router-%s", (router)->name).s
 
-static xmlNode *part_of(const xmlNode *cib, const char *name)
-{
-    return xml_child(xml_child(cib, "configuration"), name);
-}
-
 static xmlNode *resource_of(const xmlNode *cib, const struct router_definition *router)
 {
-    return xml_child_with(part_of(cib, "resources"), "primitive", "id", ROUTER_ID(router));
+    return xml_child_with(xml_section(cib, "resources"), "primitive", "id", ROUTER_ID(router));
 }
 
 int cib_read_routers(const xmlNode *cib, struct router_definition routers[ROUTER_MAX])
 {
     static const char set[] = "instance_attributes";
     int count = 0;
-    FOR_EACH_ELEMENT (each, part_of(cib, "resources"), "primitive") {
+    FOR_EACH_ELEMENT (each, xml_section(cib, "resources"), "primitive") {
         struct router_definition router = {xml_nvpair(each, set, "router"),
                                            xml_nvpair(each, set, "interface"), xml_nvpair(each, set, "rules"),
                                            xml_nvpair(each, set, "suspended"),
@@ -52,7 +47,7 @@ static xmlNode *add_resource(xmlNode *cib, const struct router_definition *route
     static const char *const operations[][2] = {
         {"start", "0s"}, {"stop", "0s"}, {"reload-agent", "0s"}, {"monitor", "2s"}};
     xmlNode *primitive =
-        xml_add(part_of(cib, "resources"), "primitive",
+        xml_add(xml_section(cib, "resources"), "primitive",
                 ARGV("id", ROUTER_ID(router), "class", "ocf", "provider", "mqha", "type", "router"));
     add_part(primitive, "instance_attributes", "parameters");
     xmlNode *meta = add_part(primitive, "meta_attributes", "meta");
@@ -89,8 +84,8 @@ void cib_remove_router(xmlNode *cib, const void *definition)
     static const char *const references[] = {"rsc", "with-rsc", "first", "then"};
     const struct router_definition *router = definition;
     for (size_t i = 0; i < COUNT(references); i++)
-        for (xmlNode *constraint; (constraint = xml_child_with(part_of(cib, "constraints"), NULL,
-                                                               references[i], ROUTER_ID(router))) != NULL;)
-            xml_remove(constraint);
+        FOR_EACH_ELEMENT (constraint, xml_section(cib, "constraints"), NULL)
+            if (text_is(xml_get(constraint, references[i]), ROUTER_ID(router)))
+                xml_remove(constraint);
     xml_remove(resource_of(cib, router));
 }

@@ -1,13 +1,12 @@
 #include "system/pacemaker/cib_audit.h"
 
-#include <strings.h>
-
 #include "base/spawn.h"
 #include "system/pacemaker/cib_edit.h"
 #include "system/pacemaker/names.h"
 
 struct audit {
-    xmlNode *actual; /* the configuration */
+    xmlNode *actual;
+    xmlNode *wanted; /* the CIB that mqha would write, with the resources of only this queue manager */
     const char *qm;
     enum timing_profile profile;
     drift_fn *found;
@@ -20,19 +19,11 @@ static void tell(const struct audit *audit, enum drift_kind kind, bool grave, co
     audit->found(audit->context, &(struct drift){kind, audit->qm, grave, problem, fix});
 }
 
-static bool same_value(const char *actual, const char *wanted)
-{
-    bool one;
-    bool other;
-    return actual != NULL && (strcasecmp(actual, wanted) == 0 ||
-                              (text_to_bool(actual, &one) && text_to_bool(wanted, &other) && one == other));
-}
-
 static bool has_attributes(const xmlNode *actual, const xmlNode *wanted)
 {
     for (const xmlAttr *each = wanted->properties; each != NULL; each = each->next) {
         const char *name = (const char *)each->name;
-        if (!text_is(name, "id") && !same_value(xml_get(actual, name), xml_get(wanted, name)))
+        if (!text_is(name, "id") && !xml_means(xml_get(actual, name), xml_get(wanted, name)))
             return false;
     }
     return true;
@@ -54,22 +45,23 @@ static struct text difference(const char *name, const char *actual, const char *
 
 static const char *property(const struct audit *audit, const char *name)
 {
-    return xml_nvpair(xml_child(audit->actual, "crm_config"), "cluster_property_set", name);
+    return xml_nvpair(xml_section(audit->actual, "crm_config"), "cluster_property_set", name);
 }
 
-static void audit_properties(const struct audit *audit, const xmlNode *wanted)
+static void audit_properties(const struct audit *audit)
 {
-    FOR_EACH_ELEMENT (pair, xml_child(xml_child(wanted, "crm_config"), "cluster_property_set"), "nvpair") {
+    FOR_EACH_ELEMENT (pair, xml_child(xml_section(audit->wanted, "crm_config"), "cluster_property_set"),
+                      "nvpair") {
         const char *name = xml_get(pair, "name");
         const char *value = xml_get(pair, "value");
-        if (!text_is(name, "stonith-enabled") && !same_value(property(audit, name), value))
+        if (!text_is(name, "stonith-enabled") && !xml_means(property(audit, name), value))
             tell(audit, DRIFT_CHANGED, false,
                  text_of("the cluster property %s", difference(name, property(audit, name), value).s).s,
                  text_of("run 'crm_attribute --name %s --update %s'", name, value).s);
     }
     static const char *const halting[][2] = {{"stop-all-resources", "true"}, {"symmetric-cluster", "false"}};
     for (size_t i = 0; i < COUNT(halting); i++)
-        if (same_value(property(audit, halting[i][0]), halting[i][1]))
+        if (xml_means(property(audit, halting[i][0]), halting[i][1]))
             tell(audit, DRIFT_CHANGED, true,
                  text_of("the cluster property %s is %s, so nothing would be started", halting[i][0],
                          halting[i][1])
@@ -79,12 +71,12 @@ static void audit_properties(const struct audit *audit, const xmlNode *wanted)
 
 static void audit_fencing(const struct audit *audit)
 {
-    xmlNode *resources = xml_child(audit->actual, "resources");
+    xmlNode *resources = xml_section(audit->actual, "resources");
     FOR_EACH_WITHIN (node, resources)
         if (text_is(xml_get(node, "class"), "stonith") &&
-            !same_value(xml_nvpair(node, "meta_attributes", "target-role"), "Stopped"))
+            !xml_means(xml_nvpair(node, "meta_attributes", "target-role"), "Stopped"))
             return;
-    if (!same_value(property(audit, "have-watchdog"), "true"))
+    if (!xml_means(property(audit, "have-watchdog"), "true"))
         tell(audit, DRIFT_FENCING, true,
              "fencing is enabled and no fence device is, so a lost appliance would never be replaced",
              "configure a device, or run 'crm_attribute --name stonith-enabled --update false'");
@@ -94,14 +86,14 @@ static void audit_resource(const struct audit *audit, const xmlNode *wanted)
 {
     const char *id = xml_get(wanted, "id");
     const xmlNode *actual =
-        xml_descendant(xml_child(audit->actual, "resources"), (const char *)wanted->name, id);
+        xml_descendant(xml_section(audit->actual, "resources"), (const char *)wanted->name, id);
     FOR_EACH_ELEMENT (set, wanted, NULL) {
         bool meta = text_is((const char *)set->name, "meta_attributes");
         FOR_EACH_ELEMENT (pair, set, "nvpair") {
             const char *name = xml_get(pair, "name");
             const char *value = xml_get(pair, "value");
             const char *present = xml_nvpair(actual, (const char *)set->name, name);
-            if (!same_value(present, value))
+            if (!xml_means(present, value))
                 tell(audit, DRIFT_CHANGED, !meta || text_is(name, "promotable"),
                      text_of("in %s, %s", id, difference(name, present, value).s).s,
                      text_of("run 'crm_resource --resource %s%s --set-parameter %s --parameter-value %s'", id,
@@ -129,7 +121,7 @@ static bool refers_to(const xmlNode *node, const struct qm *qm)
 
 static void audit_constraints(const struct audit *audit, const xmlNode *wanted, const struct qm *qm)
 {
-    const xmlNode *actual = xml_child(audit->actual, "constraints");
+    const xmlNode *actual = xml_section(audit->actual, "constraints");
     FOR_EACH_ELEMENT (own, wanted, NULL) {
         if (has_like(actual, own))
             continue;
@@ -151,18 +143,6 @@ static void audit_constraints(const struct audit *audit, const xmlNode *wanted, 
     }
 }
 
-/* What mqha would write: the properties, and the resources of qm unless that is NULL. */
-static xmlDoc *generate(const struct qm *qm, enum timing_profile profile)
-{
-    static const struct cib_facts none;
-    AUTO_FREE char *text = cib_initial_text("any");
-    xmlDoc *document = must(xml_parse(text, NULL));
-    cib_set_timing(xmlDocGetRootElement(document), &none, profile);
-    if (qm != NULL)
-        cib_add_resources(xmlDocGetRootElement(document), qm, profile);
-    return document;
-}
-
 static void audit_qm(const struct audit *audit, const struct cib_qm *qm)
 {
     if (!qm->has_resources) {
@@ -170,22 +150,25 @@ static void audit_qm(const struct audit *audit, const struct cib_qm *qm)
              "put them back from an earlier CIB in /var/lib/pacemaker/cib");
         return;
     }
-    AUTO_XML xmlDoc *document = generate(&qm->def, audit->profile);
-    const xmlNode *wanted = xml_child(xmlDocGetRootElement(document), "configuration");
-    FOR_EACH_ELEMENT (resource, xml_child(wanted, "resources"), NULL) {
+    cib_add_resources(audit->wanted, &qm->def, audit->profile);
+    FOR_EACH_ELEMENT (resource, xml_section(audit->wanted, "resources"), NULL) {
         audit_resource(audit, resource);
         FOR_EACH_ELEMENT (primitive, resource, "primitive")
             audit_resource(audit, primitive);
     }
-    audit_constraints(audit, xml_child(wanted, "constraints"), &qm->def);
+    audit_constraints(audit, xml_section(audit->wanted, "constraints"), &qm->def);
+    cib_remove_resources(audit->wanted, &qm->def);
 }
 
 void cib_audit(xmlNode *cib, const struct cib_facts *facts, enum timing_profile profile, drift_fn *found,
                void *context)
 {
-    struct audit audit = {xml_child(cib, "configuration"), NULL, profile, found, context};
-    AUTO_XML xmlDoc *document = generate(NULL, profile);
-    audit_properties(&audit, xml_child(xmlDocGetRootElement(document), "configuration"));
+    static const struct cib_facts none;
+    AUTO_FREE char *text = cib_initial_text("any");
+    AUTO_XML xmlDoc *document = must(xml_parse(text, NULL));
+    struct audit audit = {cib, xmlDocGetRootElement(document), NULL, profile, found, context};
+    cib_set_timing(audit.wanted, &none, profile);
+    audit_properties(&audit);
     if (facts->stonith)
         audit_fencing(&audit);
     for (int i = 0; i < facts->qm_count; i++) {

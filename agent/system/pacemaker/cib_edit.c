@@ -5,11 +5,6 @@
 #include "core/timing.h"
 #include "system/pacemaker/names.h"
 
-static xmlNode *section(const xmlNode *cib, const char *name)
-{
-    return xml_child(xml_child(cib, "configuration"), name);
-}
-
 static void add_pair(xmlNode *set, const char *name, const char *value)
 {
     xml_add(set, "nvpair",
@@ -52,7 +47,7 @@ char *cib_initial_text(const char *schema)
     xmlNode *cib = xmlDocGetRootElement(document);
     xml_set(cib, "validate-with", schema);
     xmlNode *options =
-        xml_add(section(cib, "crm_config"), "cluster_property_set", ARGV("id", "cib-bootstrap-options"));
+        xml_add(xml_section(cib, "crm_config"), "cluster_property_set", ARGV("id", "cib-bootstrap-options"));
     /* Without a fence device Pacemaker would start nothing. This is set once; an operator may change it. */
     add_pair(options, "stonith-enabled", "false");
     /* A takeover raises the load, and Pacemaker would then run one action at a time, monitors first. */
@@ -64,7 +59,7 @@ char *cib_initial_text(const char *schema)
 
 static xmlNode *definition_of(const xmlNode *cib, const struct qm *qm)
 {
-    return xml_child_with(section(cib, "crm_config"), "cluster_property_set", "id",
+    return xml_child_with(xml_section(cib, "crm_config"), "cluster_property_set", "id",
                           text_of(DEFINITION_PREFIX "%s", qm->id).s);
 }
 
@@ -82,7 +77,7 @@ void cib_put_definition(xmlNode *cib, const struct qm *qm)
 {
     xmlNode *set = definition_of(cib, qm);
     if (set == NULL)
-        set = xml_add(section(cib, "crm_config"), "cluster_property_set",
+        set = xml_add(xml_section(cib, "crm_config"), "cluster_property_set",
                       ARGV("id", text_of(DEFINITION_PREFIX "%s", qm->id).s));
     qm_export(qm, put_value, set);
 }
@@ -94,12 +89,12 @@ void cib_remove_definition(xmlNode *cib, const struct qm *qm)
 
 static xmlNode *broker_of(const xmlNode *cib, const struct qm *qm)
 {
-    return xml_descendant(section(cib, "resources"), "primitive", BROKER_ID(qm));
+    return xml_descendant(xml_section(cib, "resources"), "primitive", BROKER_ID(qm));
 }
 
 static xmlNode *clone_of(const xmlNode *cib, const struct qm *qm)
 {
-    return xml_child_with(section(cib, "resources"), "clone", "id", CLONE_ID(qm));
+    return xml_child_with(xml_section(cib, "resources"), "clone", "id", CLONE_ID(qm));
 }
 
 struct operation {
@@ -133,26 +128,21 @@ static void put_operations(xmlNode *primitive, const struct operation *operation
     xmlNode *operations = xml_child(primitive, "operations");
     if (operations == NULL)
         operations = xml_add(primitive, "operations", NULL);
-    while (xml_child(operations, "op") != NULL)
-        xml_remove(xml_child(operations, "op"));
+    FOR_EACH_ELEMENT (op, operations, "op")
+        xml_remove(op);
     for (; operation->name != NULL; operation++) {
         bool monitor = text_is(operation->name, "monitor");
         struct text interval =
             text_of("%ds", monitor ? timing->monitor_interval_s + operation->interval_s : 0);
-        xmlNode *op =
-            xml_add(operations, "op",
-                    ARGV("id", text_of("%s-%s-%s", xml_get(primitive, "id"), operation->name, interval.s).s,
-                         "name", operation->name, "interval", interval.s, "timeout",
-                         text_of("%ds", operation->timeout_s + timing->action_margin_s).s));
         /* Recording that an action has begun delays it, which is worth it only for a start, which may be
          * long. A monitor that is cancelled before its first result would even stay pending, and hang every
          * --wait. */
-        if (!text_is(operation->name, "start"))
-            xml_set(op, "record-pending", "false");
-        if (operation->role != NULL)
-            xml_set(op, "role", operation->role);
-        if (operation->on_fail != NULL)
-            xml_set(op, "on-fail", operation->on_fail);
+        const char *record_pending = text_is(operation->name, "start") ? NULL : "false";
+        xml_add(operations, "op",
+                ARGV("id", text_of("%s-%s-%s", xml_get(primitive, "id"), operation->name, interval.s).s,
+                     "name", operation->name, "interval", interval.s, "timeout",
+                     text_of("%ds", operation->timeout_s + timing->action_margin_s).s, "record-pending",
+                     record_pending, "role", operation->role, "on-fail", operation->on_fail));
     }
 }
 
@@ -165,7 +155,7 @@ static void time_resources(xmlNode *cib, const struct qm *qm, const struct timin
 void cib_set_timing(xmlNode *cib, const struct cib_facts *facts, enum timing_profile profile)
 {
     struct timing timing = timing_of(profile);
-    set_pair(section(cib, "crm_config"), "cluster_property_set", "dc-deadtime",
+    set_pair(xml_section(cib, "crm_config"), "cluster_property_set", "dc-deadtime",
              text_of("%ds", timing.dc_deadtime_s).s);
     for (int i = 0; i < facts->qm_count; i++)
         time_resources(cib, &facts->qms[i].def, &timing);
@@ -183,12 +173,12 @@ void cib_add_resources(xmlNode *cib, const struct qm *qm, enum timing_profile pr
 {
     if (clone_of(cib, qm) != NULL)
         return;
-    xmlNode *clone = xml_add(section(cib, "resources"), "clone", ARGV("id", CLONE_ID(qm)));
+    xmlNode *clone = xml_add(xml_section(cib, "resources"), "clone", ARGV("id", CLONE_ID(qm)));
     add_primitive(clone, REPLICA_ID(qm), "replica", qm);
     set_pair(clone, "meta_attributes", "promotable", "true");
     set_pair(clone, "meta_attributes", "clone-max", "2");
 
-    xmlNode *broker = add_primitive(section(cib, "resources"), BROKER_ID(qm), "broker", qm);
+    xmlNode *broker = add_primitive(xml_section(cib, "resources"), BROKER_ID(qm), "broker", qm);
     struct timing timing = timing_of(profile);
     time_resources(cib, qm, &timing);
     set_pair(broker, "meta_attributes", "migration-threshold", text_of("%d", BROKER_FAILURE_LIMIT).s);
@@ -197,7 +187,7 @@ void cib_add_resources(xmlNode *cib, const struct qm *qm, enum timing_profile pr
     /* When a partition heals, the default would stop both brokers. */
     set_pair(broker, "meta_attributes", "multiple-active", "stop_unexpected");
 
-    xmlNode *constraints = section(cib, "constraints");
+    xmlNode *constraints = xml_section(cib, "constraints");
     xml_add(constraints, "rsc_colocation",
             ARGV("id", text_of("%s-on-primary", BROKER_ID(qm)).s, "score", "INFINITY", "rsc", BROKER_ID(qm),
                  "with-rsc", CLONE_ID(qm), "with-rsc-role", "Promoted"));
@@ -215,8 +205,7 @@ static bool unlink_constraint(xmlNode *constraint, const struct qm *qm)
             return true;
 
     bool had_sets = xml_child(constraint, "resource_set") != NULL;
-    for (xmlNode *set = xml_child(constraint, "resource_set"), *next; set != NULL; set = next) {
-        next = xml_next(set->next, "resource_set");
+    FOR_EACH_ELEMENT (set, constraint, "resource_set") {
         xml_remove(xml_child_with(set, "resource_ref", "id", BROKER_ID(qm)));
         xml_remove(xml_child_with(set, "resource_ref", "id", CLONE_ID(qm)));
         if (xml_child(set, "resource_ref") == NULL)
@@ -227,12 +216,9 @@ static bool unlink_constraint(xmlNode *constraint, const struct qm *qm)
 
 void cib_remove_resources(xmlNode *cib, const struct qm *qm)
 {
-    for (xmlNode *constraint = xml_child(section(cib, "constraints"), NULL), *next; constraint != NULL;
-         constraint = next) {
-        next = xml_next(constraint->next, NULL);
+    FOR_EACH_ELEMENT (constraint, xml_section(cib, "constraints"), NULL)
         if (unlink_constraint(constraint, qm))
             xml_remove(constraint);
-    }
     xml_remove(broker_of(cib, qm));
     xml_remove(clone_of(cib, qm));
 }
@@ -266,13 +252,13 @@ void cib_set_addresses(xmlNode *cib, const struct qm *qm, const struct endpoint 
 
 void cib_set_node_attribute(xmlNode *cib, int node, const char *name, const char *value)
 {
-    set_pair(xml_child_with(section(cib, "nodes"), "node", "id", text_of("%d", node).s),
+    set_pair(xml_child_with(xml_section(cib, "nodes"), "node", "id", text_of("%d", node).s),
              "instance_attributes", name, value);
 }
 
 void cib_set_move(xmlNode *cib, const struct qm *qm, const char *node, int64_t until_wall)
 {
-    xmlNode *constraints = section(cib, "constraints");
+    xmlNode *constraints = xml_section(cib, "constraints");
     xml_remove(xml_child_with(constraints, "rsc_location", "id", MOVE_ID(qm)));
     if (node == NULL)
         return;

@@ -14,18 +14,6 @@ enum {
     OCF_PROMOTED = 8
 };
 
-static bool is_true(const char *text)
-{
-    bool value;
-    return text_to_bool(text, &value) && value;
-}
-
-static bool is_false(const char *text)
-{
-    bool value;
-    return text_to_bool(text, &value) && !value;
-}
-
 static int score_of(const char *text)
 {
     if (text_ends(text, "INFINITY"))
@@ -45,16 +33,15 @@ static struct node_xml find_node(const xmlNode *cib, int id)
 {
     struct text key = text_of("%d", id);
     const xmlNode *state = xml_child_with(xml_child(cib, "status"), "node_state", "id", key.s);
-    return (struct node_xml){.configured = xml_child_with(xml_child(xml_child(cib, "configuration"), "nodes"),
-                                                          "node", "id", key.s),
+    return (struct node_xml){.configured = xml_child_with(xml_section(cib, "nodes"), "node", "id", key.s),
                              .state = state,
                              .transient = xml_child(state, "transient_attributes")};
 }
 
 static bool node_flag(const struct node_xml *node, const char *name)
 {
-    return is_true(xml_nvpair(node->configured, "instance_attributes", name)) ||
-           is_true(xml_nvpair(node->transient, "instance_attributes", name));
+    return xml_means(xml_nvpair(node->configured, "instance_attributes", name), "true") ||
+           xml_means(xml_nvpair(node->transient, "instance_attributes", name), "true");
 }
 
 static struct cib_node read_node(const struct node_xml *xml)
@@ -199,15 +186,14 @@ static void read_constraint(const xmlNode *location, const struct cib_node nodes
 
 static bool unmanaged(const xmlNode *resource)
 {
-    return is_false(xml_nvpair(resource, "meta_attributes", "is-managed")) ||
-           is_true(xml_nvpair(resource, "meta_attributes", "maintenance"));
+    return xml_means(xml_nvpair(resource, "meta_attributes", "is-managed"), "false") ||
+           xml_means(xml_nvpair(resource, "meta_attributes", "maintenance"), "true");
 }
 
 static bool kept_stopped(const xmlNode *resource)
 {
     const char *role = xml_nvpair(resource, "meta_attributes", "target-role");
-    return role != NULL && (strcasecmp(role, "Stopped") == 0 || strcasecmp(role, "Unpromoted") == 0 ||
-                            strcasecmp(role, "Slave") == 0);
+    return xml_means(role, "Stopped") || xml_means(role, "Unpromoted") || xml_means(role, "Slave");
 }
 
 static void read_resources(xmlNode *resources, struct cib_qm *qm)
@@ -232,17 +218,16 @@ static const char *definition_value(void *context, const char *key)
 void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
 {
     memset(facts, 0, sizeof *facts);
-    const xmlNode *configuration = xml_child(cib, "configuration");
-    const xmlNode *properties = xml_child(configuration, "crm_config");
+    const xmlNode *properties = xml_section(cib, "crm_config");
     const struct node_xml nodes[2] = {[SELF] = find_node(cib, self), [PEER] = find_node(cib, 3 - self)};
-    bool maintenance = is_true(xml_nvpair(properties, "cluster_property_set", "maintenance-mode"));
+    bool maintenance = xml_means(xml_nvpair(properties, "cluster_property_set", "maintenance-mode"), "true");
     for (int side = SELF; side <= PEER; side++) {
         facts->nodes[side] = read_node(&nodes[side]);
         maintenance = maintenance || node_flag(&nodes[side], "maintenance");
     }
     /* Pacemaker's default is true. */
-    facts->stonith = !is_false(xml_nvpair(properties, "cluster_property_set", "stonith-enabled")) &&
-                     !is_false(xml_nvpair(properties, "cluster_property_set", "fencing-enabled"));
+    facts->stonith = !xml_means(xml_nvpair(properties, "cluster_property_set", "stonith-enabled"), "false") &&
+                     !xml_means(xml_nvpair(properties, "cluster_property_set", "fencing-enabled"), "false");
     /* Until this node has joined, its CIB is whatever it had on disk. */
     facts->known = facts->nodes[SELF].online;
 
@@ -252,10 +237,10 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
         struct cib_qm qm = {.unmanaged = maintenance};
         if (!qm_import(&qm.def, definition_value, set, NULL))
             continue;
-        read_resources(xml_child(configuration, "resources"), &qm);
+        read_resources(xml_section(cib, "resources"), &qm);
         for (int side = SELF; side <= PEER; side++)
             qm.on[side] = read_placement(&nodes[side], facts->nodes[side].online, &qm.def);
-        FOR_EACH_ELEMENT (location, xml_child(configuration, "constraints"), "rsc_location")
+        FOR_EACH_ELEMENT (location, xml_section(cib, "constraints"), "rsc_location")
             read_constraint(location, facts->nodes, &qm);
         facts->qms[facts->qm_count++] = qm;
     }
@@ -264,7 +249,7 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
 int cib_count_foreign_resources(const xmlNode *cib)
 {
     int count = 0;
-    FOR_EACH_ELEMENT (resource, xml_child(xml_child(cib, "configuration"), "resources"), NULL)
+    FOR_EACH_ELEMENT (resource, xml_section(cib, "resources"), NULL)
         count += !text_starts(xml_get(resource, "id"), "mqha-");
     return count;
 }

@@ -2,6 +2,7 @@
 
 #include <libxml/parser.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -50,6 +51,11 @@ const char *xml_get(const xmlNode *node, const char *attribute)
     return NULL;
 }
 
+xmlNode *xml_section(const xmlNode *cib, const char *name)
+{
+    return xml_child(xml_child(cib, "configuration"), name);
+}
+
 const char *xml_nvpair(const xmlNode *parent, const char *set, const char *name)
 {
     FOR_EACH_ELEMENT (pairs, parent, set) {
@@ -60,11 +66,20 @@ const char *xml_nvpair(const xmlNode *parent, const char *set, const char *name)
     return NULL;
 }
 
+bool xml_means(const char *value, const char *wanted)
+{
+    bool one;
+    bool other;
+    return value != NULL && (strcasecmp(value, wanted) == 0 ||
+                             (text_to_bool(value, &one) && text_to_bool(wanted, &other) && one == other));
+}
+
 xmlNode *xml_add(xmlNode *parent, const char *name, const char *const *attributes)
 {
     xmlNode *node = must(xmlNewChild(parent, NULL, (const xmlChar *)name, NULL));
     for (; attributes != NULL && attributes[0] != NULL; attributes += 2)
-        xml_set(node, attributes[0], attributes[1]);
+        if (attributes[1] != NULL)
+            xml_set(node, attributes[0], attributes[1]);
     return node;
 }
 
@@ -75,10 +90,8 @@ void xml_set(xmlNode *node, const char *attribute, const char *value)
 
 void xml_remove(xmlNode *node)
 {
-    if (node != NULL) {
-        xmlUnlinkNode(node);
-        xmlFreeNode(node);
-    }
+    xmlUnlinkNode(node);
+    xmlFreeNode(node);
 }
 
 xmlDoc *xml_parse(const char *text, struct error *err)
@@ -102,6 +115,5 @@ char *xml_text(xmlNode *node)
 
 void xml_free(xmlDoc **document)
 {
-    if (*document != NULL)
-        xmlFreeDoc(*document);
+    xmlFreeDoc(*document);
 }
