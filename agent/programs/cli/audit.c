@@ -28,7 +28,12 @@ static const char *const REPORTS[] = {
 static const char *const UNPRIVILEGED[] = {"contend",     "contend address",  "contend apply",
                                            "contend dns", "contend handover", "contend password"};
 
-static struct audit *under_way;
+/* Of the command that is under way. */
+static struct audit {
+    json_t *fields; /* NULL for a report */
+    json_t *secrets;
+    bool tell_reason;
+} audit;
 
 static void send_entry(json_t *entry)
 {
@@ -91,28 +96,28 @@ static void put_escaped(FILE *out, const char *text, size_t most, const char *sp
     fputs(strlen(text) > most ? "..." : "", out);
 }
 
-static void put_value(struct audit *audit, FILE *out, const struct parameter *parameter, const char *value)
+static void put_value(FILE *out, const struct parameter *parameter, const char *value)
 {
     const char *secret = NULL;
     if (parameter->option == OPT_ENVIRONMENT) {
         secret = strchr(value, '=') != NULL ? strchr(value, '=') + 1 : value;
     } else if (is_misplaced(parameter, value)) {
         secret = value;
-        audit->tell_reason = false; /* which may quote a part of it */
+        audit.tell_reason = false; /* which may quote a part of it */
     } else if (parameter->option == OPT_SECRET || redact_suspects(parameter->value)) {
         secret = value;
     }
     AUTO_FREE char *shown =
-        secret != NULL ? must(strndup(value, (size_t)(secret - value))) : redact_text(value, audit->secrets);
+        secret != NULL ? must(strndup(value, (size_t)(secret - value))) : redact_text(value, audit.secrets);
     if (secret != NULL)
-        json_object_set_new_nocheck(audit->secrets, secret, json_true());
+        json_object_set_new_nocheck(audit.secrets, secret, json_true());
     const char *quote = value[0] == '\0' || shown[strspn(shown, PLAIN)] != '\0' ? "'" : "";
     fprintf(out, " %s", quote);
     put_escaped(out, shown, VALUE_MAX, "'\\");
     fprintf(out, "%s%s", secret != NULL ? SCRUBBED : "", quote);
 }
 
-static char *arguments_of(struct audit *audit, const struct command *command, const struct options *options)
+static char *arguments_of(const struct command *command, const struct options *options)
 {
     char *text;
     size_t size;
@@ -126,7 +131,7 @@ static char *arguments_of(struct audit *audit, const struct command *command, co
         if (value != NULL && each->flag != NULL)
             fprintf(out, " %s", each->flag);
         if (value != NULL && each->value != NULL)
-            put_value(audit, out, each, value);
+            put_value(out, each, value);
     }
     fclose(out);
     return text;
@@ -134,33 +139,31 @@ static char *arguments_of(struct audit *audit, const struct command *command, co
 
 /* redact_text passes over a short secret, which could be any word. At the end of an argument it is surely
  * one. */
-static bool ends_in_secret(const char *argument, json_t *secrets)
+static bool ends_in_secret(const char *argument)
 {
-    FOR_EACH_MEMBER (secrets, secret, unused)
-        if (secret[0] != '\0' && strlen(secret) <= strlen(argument) &&
-            text_is(argument + strlen(argument) - strlen(secret), secret))
+    FOR_EACH_MEMBER (audit.secrets, secret, unused)
+        if (secret[0] != '\0' && text_ends(argument, secret))
             return true;
     return false;
 }
 
-static void overwrite_secrets(json_t *secrets, bool all, int argc, char **argv)
+static void overwrite_secrets(bool all, int argc, char **argv)
 {
     for (int i = 0; i < argc; i++) {
-        AUTO_FREE char *clean = redact_text(argv[i], secrets);
-        if (all || !text_is(clean, argv[i]) || ends_in_secret(argv[i], secrets))
+        AUTO_FREE char *clean = redact_text(argv[i], audit.secrets);
+        if (all || !text_is(clean, argv[i]) || ends_in_secret(argv[i]))
             memset(argv[i], '*', strlen(argv[i]));
     }
 }
 
 static void emit(json_t *fields, const char *result, const char *reason)
 {
-    AUTO_FREE char *message = NULL;
-    if (asprintf(&message, "audit: %s on %s: %s %s%s%s: %s%s%s", json_text(fields, "MQHA_USER"),
-                 json_text(fields, "MQHA_NODE"), json_text(fields, "SYSLOG_IDENTIFIER"),
-                 json_text(fields, "MQHA_COMMAND"), json_text(fields, "MQHA_ARGUMENTS")[0] != '\0' ? " " : "",
-                 json_text(fields, "MQHA_ARGUMENTS"), result, reason[0] != '\0' ? ": " : "", reason) < 0)
-        abort();
-    json_put_text(fields, "MESSAGE", message);
+    json_t *message = json_sprintf(
+        "audit: %s on %s: %s %s%s%s: %s%s%s", json_text(fields, "MQHA_USER"), json_text(fields, "MQHA_NODE"),
+        json_text(fields, "SYSLOG_IDENTIFIER"), json_text(fields, "MQHA_COMMAND"),
+        json_text(fields, "MQHA_ARGUMENTS")[0] != '\0' ? " " : "", json_text(fields, "MQHA_ARGUMENTS"),
+        result, reason[0] != '\0' ? ": " : "", reason);
+    json_object_set_new(fields, "MESSAGE", must(message));
     json_put_text(fields, "MQHA_RESULT", result);
     json_put_text(fields, "MQHA_REASON", reason);
     audit_sink(fields);
@@ -178,29 +181,27 @@ static void put_actor(json_t *fields)
 
 void audit_name_qm(const char *name)
 {
-    if (under_way != NULL)
-        json_put_text(under_way->fields, "MQHA_QM", text_printable(name).s);
+    if (audit.fields != NULL)
+        json_put_text(audit.fields, "MQHA_QM", text_printable(name).s);
 }
 
 void audit_end_early(void)
 {
-    if (under_way != NULL)
-        audit_end(under_way, NULL);
+    audit_end(NULL);
 }
 
-void audit_begin(struct audit *audit, const char *program, const struct command *command,
-                 const struct options *options, int argc, char **argv)
+void audit_begin(const char *program, const struct command *command, const struct options *options, int argc,
+                 char **argv)
 {
-    *audit = (struct audit){.tell_reason = options != NULL};
+    audit = (struct audit){.tell_reason = options != NULL};
     if (is_report(command, options))
         return;
     struct utsname host;
     uname(&host);
-    audit->secrets = must(json_object());
-    AUTO_FREE char *arguments = arguments_of(audit, command, options);
-    overwrite_secrets(audit->secrets, options == NULL, argc, argv);
-    under_way = audit;
-    json_t *fields = audit->fields =
+    audit.secrets = must(json_object());
+    AUTO_FREE char *arguments = arguments_of(command, options);
+    overwrite_secrets(options == NULL, argc, argv);
+    json_t *fields = audit.fields =
         must(json_pack("{ss ss ss ss}", "MESSAGE_ID", AUDIT_MESSAGE_ID, "SYSLOG_IDENTIFIER", program,
                        "MQHA_COMMAND", command->name, "MQHA_ARGUMENTS", text_trim(arguments)));
     json_put_text(fields, "SYSLOG_FACILITY", text_of("%d", LOG_FAC(LOG_AUTHPRIV)).s);
@@ -217,9 +218,9 @@ void audit_begin(struct audit *audit, const char *program, const struct command 
     emit(fields, AUDIT_BEGUN, "");
 }
 
-void audit_end(struct audit *audit, const struct error *failure)
+void audit_end(const struct error *failure)
 {
-    if (audit->fields == NULL)
+    if (audit.fields == NULL)
         return;
     const char *result = "done";
     AUTO_FREE char *reason = NULL;
@@ -229,14 +230,13 @@ void audit_end(struct audit *audit, const struct error *failure)
         result = failure->kind == FAULT_TIMEOUT                                        ? "timed out"
                  : failure->kind == FAULT_FAILED || failure->kind == FAULT_UNAVAILABLE ? "failed"
                                                                                        : AUDIT_REFUSED;
-        AUTO_FREE char *clean = redact_text(audit->tell_reason ? failure->text : "", audit->secrets);
+        AUTO_FREE char *clean = redact_text(audit.tell_reason ? failure->text : "", audit.secrets);
         put_escaped(out, clean, sizeof failure->text, "");
     }
     fclose(out);
-    json_put_text(audit->fields, "MQHA_EXIT", text_of("%d", failure != NULL ? (int)failure->kind : 0).s);
-    emit(audit->fields, result, reason);
-    json_decref(audit->fields);
-    json_decref(audit->secrets);
-    under_way = NULL;
-    *audit = (struct audit){0};
+    json_put_text(audit.fields, "MQHA_EXIT", text_of("%d", failure != NULL ? (int)failure->kind : 0).s);
+    emit(audit.fields, result, reason);
+    json_decref(audit.fields);
+    json_decref(audit.secrets);
+    audit = (struct audit){0};
 }

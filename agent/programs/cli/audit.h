@@ -17,26 +17,20 @@
 /* The command that shows the audit trail. */
 operation_fn op_audit;
 
-struct audit {
-    json_t *fields; /* NULL for a report */
-    json_t *secrets;
-    bool tell_reason;
-};
-
 /* Every command that needs root is audited, unless audit.c lists it as a report, and so are those of
  * audit_needs_no_root. options is NULL for arguments that were not understood: they are withheld, since any
  * of them might be a secret.
  *
  * journald adds the process's command line to each entry. So secrets are first overwritten in argv, and
  * options must point into a copy. */
-void audit_begin(struct audit *audit, const char *program, const struct command *command,
-                 const struct options *options, int argc, char **argv);
+void audit_begin(const char *program, const struct command *command, const struct options *options, int argc,
+                 char **argv);
 
 /* For a command that only learns which queue manager it is about. */
 void audit_name_qm(const char *name);
 
 /* failure is NULL for success. */
-void audit_end(struct audit *audit, const struct error *failure);
+void audit_end(const struct error *failure);
 
 /* For a command that has succeeded, and is about to become another program. */
 void audit_end_early(void);

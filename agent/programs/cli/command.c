@@ -177,15 +177,14 @@ static int run(const struct command_table *table, const struct command *command,
         print_help(table, command);
         return 0;
     }
-    struct audit audit;
-    audit_begin(&audit, table->program, command, understood ? &options : NULL, argc, argv);
+    audit_begin(table->program, command, understood ? &options : NULL, argc, argv);
     if (!table->asks)
         options.value[OPT_YES] = "";
     bool done = understood &&
                 (command->for_anyone || geteuid() == 0 ||
                  FAIL(&err, FAULT_DENIED, "only root may run this command; use sudo")) &&
                 command->run(&options, &err);
-    audit_end(&audit, done ? NULL : &err);
+    audit_end(done ? NULL : &err);
     if (done)
         return fflush(stdout) == 0 ? 0 : FAULT_FAILED;
     fflush(stdout);

@@ -79,14 +79,13 @@ static void audit_of(const char *line, const struct error *failure)
     struct text original = copy;
     struct words words, typed;
     struct options options;
-    struct audit audit;
     listen_in();
     CHECK_OK(command_split(copy.s, &words, &problem) && command_split(original.s, &typed, &problem));
     bool understood = command_parse(&COMMANDS[0], words.count, words.each, &options, &problem);
-    audit_begin(&audit, "mqha", &COMMANDS[0], understood ? &options : NULL, typed.count, typed.each);
+    audit_begin("mqha", &COMMANDS[0], understood ? &options : NULL, typed.count, typed.each);
     for (int i = 0; i < typed.count; i++)
         CHECK_LACKS(typed.each[i], "hush");
-    audit_end(&audit, understood ? failure : &problem);
+    audit_end(understood ? failure : &problem);
     audit_sink = usual_sink;
 }
 
