@@ -34,12 +34,10 @@ json_t *member_to_json(const struct member *member, int heartbeats)
 int member_from_json(const json_t *object, struct member *member, struct error *err)
 {
     *member = (struct member){.id = (int)json_int(object, "id")};
-    if (!TEXT_COPY(member->name, json_text(object, "name")) || !name_is_plain(member->name)) {
-        error_set(err, FAULT_USAGE,
-                  "'%s' cannot name a node; give it a host name of letters, digits, . and -",
-                  text_printable(json_text(object, "name")).s);
-        return 0;
-    }
+    if (!TEXT_COPY(member->name, json_text(object, "name")) || !name_is_plain(member->name))
+        return FAIL(err, FAULT_USAGE,
+                    "'%s' cannot name a node; give it a host name of letters, digits, . and -",
+                    text_printable(json_text(object, "name")).s);
     const json_t *links = json_object_get(object, "heartbeat");
     size_t count = json_array_size(links);
     bool valid = json_int(object, "id") >= 0 && json_int(object, "id") <= 2 && count >= 1 &&
@@ -47,9 +45,8 @@ int member_from_json(const json_t *object, struct member *member, struct error *
                  endpoint_from_json(json_object_get(object, "replication"), &member->replication);
     for (size_t link = 0; valid && link < count; link++)
         valid = endpoint_from_json(json_array_get(links, link), &member->heartbeat[link]);
-    if (!valid)
-        error_set(err, FAULT_FAILED, "the description of node %s is damaged", member->name);
-    return valid ? (int)count : 0;
+    return valid ? (int)count
+                 : FAIL(err, FAULT_FAILED, "the description of node %s is damaged", member->name);
 }
 
 bool group_exists(void)

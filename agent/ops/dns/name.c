@@ -23,13 +23,11 @@ static bool is_interface(const char *name)
 static bool parse_interfaces(const char *text, struct dns_name *dns)
 {
     AUTO_FREE char *copy = must(strdup(text));
-    char *comma = strchr(copy, ',');
-    if (comma != NULL)
-        *comma = '\0';
-    const char *first = text_trim(copy);
-    const char *second = comma != NULL ? text_trim(comma + 1) : "";
-    return is_interface(first) && (comma == NULL || is_interface(second)) &&
-           TEXT_FORMAT(dns->interfaces, "%s%s%s", first, comma != NULL ? "," : "", second);
+    char *rest = copy;
+    const char *first = text_trim(strsep(&rest, ","));
+    const char *second = rest != NULL ? text_trim(rest) : "";
+    return is_interface(first) && (rest == NULL || is_interface(second)) &&
+           TEXT_FORMAT(dns->interfaces, "%s%s%s", first, rest != NULL ? "," : "", second);
 }
 
 bool dns_name_parse(struct dns_words words, struct dns_name *dns, struct error *err)

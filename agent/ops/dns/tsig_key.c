@@ -71,8 +71,7 @@ bool tsig_key_make(const char *algorithm, const char *name, const char *secret, 
 
 struct scanner {
     const char *next;
-    int next_line;
-    int line; /* of the word; at the end, of the last one */
+    const char *place; /* of the word; at the end, of the last one */
     bool ended;
     char word[2 * TSIG_SECRET_MAX];
     struct error *err;
@@ -83,25 +82,19 @@ static bool refuse(const struct scanner *scanner, const char *cause)
     return FAIL(scanner->err, FAULT_USAGE, "%s", cause);
 }
 
-static void pass(struct scanner *scanner, size_t length)
-{
-    for (; length > 0; length--)
-        scanner->next_line += *scanner->next++ == '\n';
-}
-
 static bool skip_comments(struct scanner *scanner, bool slashes)
 {
     for (;;) {
-        pass(scanner, strspn(scanner->next, " \t\r\n"));
+        scanner->next += strspn(scanner->next, " \t\r\n");
         if (*scanner->next == '#' || (slashes && text_starts(scanner->next, "//"))) {
-            pass(scanner, strcspn(scanner->next, "\r\n"));
+            scanner->next += strcspn(scanner->next, "\r\n");
         } else if (text_starts(scanner->next, "/*")) {
             const char *end = strstr(scanner->next + 2, "*/");
             if (end == NULL) {
-                scanner->line = scanner->next_line;
+                scanner->place = scanner->next;
                 return refuse(scanner, "the comment has no end; close it with */");
             }
-            pass(scanner, (size_t)(end + 2 - scanner->next));
+            scanner->next = end + 2;
         } else {
             return true;
         }
@@ -118,7 +111,7 @@ static bool scan(struct scanner *scanner, bool slashes)
     scanner->ended = *start == '\0';
     if (scanner->ended)
         return true;
-    scanner->line = scanner->next_line;
+    scanner->place = start;
     size_t quotes = *start == '"';
     size_t length = quotes                          ? strcspn(start + 1, "\";")
                     : strchr("{};", *start) != NULL ? 1
@@ -127,7 +120,7 @@ static bool scan(struct scanner *scanner, bool slashes)
         return refuse(scanner, "the quotation has no end; close it with \"");
     if (!TEXT_FORMAT(scanner->word, "%.*s", (int)length, start + quotes))
         return refuse(scanner, "a word is too long for any part of a key; check that this is the key's file");
-    pass(scanner, length + 2 * quotes);
+    scanner->next += length + 2 * quotes;
     return true;
 }
 
@@ -139,26 +132,27 @@ static bool at(const struct scanner *scanner, const char *word)
 /* What is missing belongs to the line of the word before. */
 static bool expect(struct scanner *scanner, const char *word)
 {
-    int line = scanner->line;
+    const char *before = scanner->place;
     if (!scan(scanner, true))
         return false;
     if (at(scanner, word))
         return true;
-    scanner->line = line;
+    scanner->place = before;
     return FAIL(scanner->err, FAULT_USAGE, "a '%s' is missing; add it", word);
 }
 
 static bool take_value(struct scanner *scanner, struct tsig_key *key, const char *present, field_fn *set,
                        bool same_line)
 {
-    int line = scanner->line;
+    const char *before = scanner->place;
     if (present[0] != '\0')
         return refuse(scanner, "this is given twice; keep one key, with one algorithm and one secret");
     if (!scan(scanner, !same_line))
         return false;
-    if (!scanner->ended && !at(scanner, ";") && !at(scanner, "{") && (!same_line || scanner->line == line))
+    bool in_place = !same_line || scanner->place < strchrnul(before, '\n');
+    if (!scanner->ended && !at(scanner, ";") && !at(scanner, "{") && in_place)
         return set(key, scanner->word, scanner->err);
-    scanner->line = line;
+    scanner->place = before;
     return refuse(scanner, "the value is missing; add it");
 }
 
@@ -207,7 +201,7 @@ static bool parse_knot(struct scanner *scanner, struct tsig_key *key)
         if (scanner->ended)
             return check_whole(scanner, key);
         if (at(scanner, "comment:"))
-            pass(scanner, strcspn(scanner->next, "\r\n"));
+            scanner->next += strcspn(scanner->next, "\r\n");
         else if (at(scanner, "-") || at(scanner, "key:"))
             return refuse(scanner, SECOND_KEY);
         else if (!(at(scanner, "id:")          ? take_value(scanner, key, key->name, set_name, true)
@@ -240,14 +234,16 @@ static bool parse_line(struct scanner *scanner, struct tsig_key *key)
 bool tsig_key_parse(const char *text, const char *file, struct tsig_key *key, struct error *err)
 {
     struct error why;
-    struct scanner scanner = {.next = encoding_skip_bom(text), .next_line = 1, .line = 1, .err = &why};
+    struct scanner scanner = {.next = encoding_skip_bom(text), .place = text, .err = &why};
     *key = (struct tsig_key){0};
     bool parsed = encoding_check(text, strlen(text), "this", &why) && scan(&scanner, true) &&
                   (at(&scanner, "key")    ? parse_bind(&scanner, key)
                    : at(&scanner, "key:") ? parse_knot(&scanner, key)
                                           : parse_line(&scanner, key));
-    return parsed ||
-           FAIL(err, FAULT_USAGE, "%s, line %d: %s", text_printable(file).s, scanner.line, why.text);
+    int line = 1;
+    for (const char *c = text; c < scanner.place; c++)
+        line += *c == '\n';
+    return parsed || FAIL(err, FAULT_USAGE, "%s, line %d: %s", text_printable(file).s, line, why.text);
 }
 
 bool tsig_key_read(const char *path, struct tsig_key *key, struct error *err)

@@ -32,12 +32,9 @@ static struct text packaged_version(const char *path)
 struct text release_in_path(const char *path)
 {
     struct text version = {""};
-    for (const char *c = path; *c != '\0'; c++) {
-        size_t length = isdigit((unsigned char)*c) ? strspn(c, DIGITS ".") : 0;
-        if (length == 0)
-            continue;
-        const char *start = c;
-        c += length - 1;
+    for (const char *rest = path, *start; (start = strpbrk(rest, DIGITS)) != NULL;) {
+        size_t length = strspn(start, DIGITS ".");
+        rest = start + length;
         while (start[length - 1] == '.')
             length--;
         if (memchr(start, '.', length) != NULL)

@@ -58,28 +58,26 @@ struct text kernel_next(const char *root, const char *running)
     return next;
 }
 
-static bool listed(const char *directory, const char *list, struct text *entry)
+/* The module's path in that list, or "". */
+static struct text listed(const char *directory, const char *list)
 {
     AUTO_FREE char *text = file_read(text_of("%s/%s", directory, list).s, NULL);
     for (char *rest = text; rest != NULL;) {
         char *line = strsep(&rest, "\n");
         line[strcspn(line, ":")] = '\0';
-        const char *name = strrchr(line, '/') != NULL ? strrchr(line, '/') + 1 : line;
-        if (text_is(name, "drbd.ko") || text_starts(name, "drbd.ko.")) {
-            *entry = text_of("%s", line);
-            return true;
-        }
+        if (text_is(basename(line), "drbd.ko") || text_starts(basename(line), "drbd.ko."))
+            return text_of("%s", line);
     }
-    return false;
+    return (struct text){""};
 }
 
 bool kernel_find_module(const char *root, const char *release, struct text *path)
 {
     struct text directory = text_of("%s/lib/modules/%s", root, release);
-    struct text entry;
+    struct text entry = listed(directory.s, "modules.dep");
     *path = (struct text){""};
-    if (!listed(directory.s, "modules.dep", &entry))
-        return listed(directory.s, "modules.builtin", &entry);
+    if (entry.s[0] == '\0')
+        return listed(directory.s, "modules.builtin").s[0] != '\0';
     *path = entry.s[0] == '/' ? text_of("%s%s", root, entry.s) : text_of("%s/%s", directory.s, entry.s);
     return file_exists(path->s); /* a link in weak-updates can outlive its module */
 }
