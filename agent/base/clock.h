@@ -1,9 +1,6 @@
 /* Time, in milliseconds. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/text.h"
 
 int64_t clock_now(void);  /* monotonic */

@@ -2,7 +2,6 @@
  * nothing. The last step is always a rename, which is what mqhad watches for. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"

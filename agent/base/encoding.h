@@ -1,8 +1,6 @@
 /* Text as editors save it. We read UTF-8, with or without a byte order mark (BOM). */
 #pragma once
 
-#include <stddef.h>
-
 #include "base/error.h"
 
 /* Refuses UTF-16, and a NUL among the bytes, which would hide the rest. bytes[size] must be NUL. */

@@ -13,7 +13,6 @@
 #include "base/directory.h"
 #include "base/draft.h"
 #include "base/encoding.h"
-#include "base/text.h"
 
 #define TREE_DEPTH_MAX 32
 

@@ -18,7 +18,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "base/text.h"
 
 #define RAISED_NICE (-15)
 

@@ -1,10 +1,7 @@
 /* Every notice, once: log text, JSON and the table in the documentation all come from here. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "core/group.h"
-#include "core/qm.h"
 
 enum notice_kind {
     NOTICE_NONE,

@@ -6,7 +6,6 @@
 #include "core/notices.h"
 #include "core/score.h"
 #include "core/status.h"
-#include "core/timing.h"
 
 #define REPEAT_EFFECT_MS 3000
 

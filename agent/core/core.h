@@ -2,8 +2,6 @@
  * reads no clock and has no globals, so the daemon, the simulator and the tests all drive the same code. */
 #pragma once
 
-#include "core/catalogue.h"
-#include "core/facts.h"
 #include "core/last_notice.h"
 #include "core/takeover_cause.h"
 

@@ -1,7 +1,5 @@
 #include "core/facts.h"
 
-#include <stddef.h>
-
 const struct cib_qm *cib_find_qm(const struct cib_facts *cib, const char *id)
 {
     for (int i = 0; cib->known && i < cib->qm_count; i++)

@@ -2,10 +2,7 @@
  * lost is unknown, never down. */
 #pragma once
 
-#include "core/drbd_state.h"
-#include "core/fence_rules.h"
 #include "core/group.h"
-#include "core/qm.h"
 #include "core/witness_rules.h"
 
 enum side {

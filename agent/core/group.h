@@ -1,9 +1,7 @@
 /* The two nodes of an HA group and the links between them. Nodes are identified by id, never by name. */
 #pragma once
 
-#include "base/error.h"
 #include "base/ip.h"
-#include "base/text.h"
 #include "core/qm.h"
 #include "core/timing.h"
 

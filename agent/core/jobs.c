@@ -1,7 +1,5 @@
 #include "core/jobs.h"
 
-#include <stddef.h>
-
 #define WITNESS_AGAIN_MS 500
 #define SNAPSHOT_AGAIN_MS 10000
 

@@ -1,7 +1,6 @@
 #include "core/notices.h"
 
 #include "core/status.h"
-#include "core/timing.h"
 
 void notices_say(struct core *core, const struct notice *notice)
 {

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/paths.h"
-#include "base/text.h"
 
 static json_t *endpoint_to_json(const struct endpoint *endpoint)
 {

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/ini.h"
 #include "base/oid.h"
-#include "base/text.h"
 
 static bool set_name(char *field, size_t size, const char *name, const char *what, struct error *err)
 {

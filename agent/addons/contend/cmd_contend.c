@@ -161,7 +161,7 @@ bool op_contend(const struct options *options, struct error *err)
         return false;
     json_auto_t *settings = contender_to_json(&contender);
     AUTO_FREE char *text = must(json_dumps(settings, JSON_COMPACT));
-    audit_end_early();
+    audit_end(NULL);
     execl(CONTEND_PROGRAM, "mqha-contend", "run", text, NULL);
     return FAIL_ERRNO(err, "cannot run " CONTEND_PROGRAM);
 }

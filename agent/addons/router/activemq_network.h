@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "core/qm.h"
 #include "system/broker/profile.h"
 
 /* request: {others, password, apply}, as activemq_xml_config_edit takes them. Without "apply" it only checks.

@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "core/timing.h"
 #include "state/definitions.h"
 #include "system/tls/tcp.h"
 

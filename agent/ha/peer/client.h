@@ -1,7 +1,6 @@
 /* Requests to the other node's mqha-peer service, over whichever link works. */
 #pragma once
 
-#include "core/qm.h"
 #include "ha/peer/requests.h"
 #include "state/group_file.h"
 #include "system/tls/link.h"

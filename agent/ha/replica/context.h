@@ -2,7 +2,6 @@
  * follows two sets of safety rules. Each try of the hook is an operation of its own. */
 #pragma once
 
-#include "core/group.h"
 #include "system/drbd/config.h"
 
 /* What lets a node write alone when its peer does not confirm. */

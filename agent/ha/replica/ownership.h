@@ -1,7 +1,6 @@
 /* This node's side of the protocol in core/witness_rules.h: the mark "behind", claims and releases. */
 #pragma once
 
-#include "base/json.h"
 #include "core/witness_rules.h"
 #include "ha/replica/context.h"
 #include "state/witness_file.h"

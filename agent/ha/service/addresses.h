@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/group.h"
-#include "core/qm.h"
 
 /* Makes these the only ones, and announces them now and again over the next seconds. */
 bool addresses_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/paths.h"
-#include "core/qm.h"
 #include "ha/service/cmd_service.h"
 #include "programs/cli/terminal.h"
 #include "system/broker/installation.h"

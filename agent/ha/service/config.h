@@ -3,7 +3,6 @@
  * takeover. Each is a bundle. */
 #pragma once
 
-#include "core/qm.h"
 #include "system/broker/bundle.h"
 #include "system/broker/profile.h"
 

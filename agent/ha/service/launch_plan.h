@@ -1,7 +1,6 @@
 /* All that it takes to run a queue manager's broker or talk to it. */
 #pragma once
 
-#include "core/qm.h"
 #include "system/broker/bundle.h"
 #include "system/broker/durability.h"
 #include "system/broker/launch.h"

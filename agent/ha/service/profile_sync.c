@@ -8,7 +8,6 @@
 #include "base/file_stamp.h"
 #include "base/log.h"
 #include "base/paths.h"
-#include "core/qm.h"
 #include "system/broker/profile.h"
 
 #define ALL_FILES SITE_PROFILE_DIR "/*" PROFILE_SUFFIX

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "core/qm.h"
 #include "system/broker/installation.h"
 
 /* This broker has been started on the mounted volume. A failure is only logged. */

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/json.h"
 #include "base/spawn.h"
 #include "base/tenancy.h"
 #include "state/paths.h"

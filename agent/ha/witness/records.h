@@ -2,7 +2,6 @@
  * and while it waits for a new pair, an invitation. */
 #pragma once
 
-#include "core/qm.h"
 #include "core/witness_rules.h"
 #include "state/witness_file.h"
 

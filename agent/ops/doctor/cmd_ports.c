@@ -7,7 +7,6 @@
 #include "addons/router/cmd_route.h"
 #include "addons/router/resource.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "ha/witness/records.h"
 #include "ops/dns/publish.h"
 #include "ops/doctor/cmd_doctor.h"

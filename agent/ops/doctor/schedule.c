@@ -1,7 +1,5 @@
 #include "ops/doctor/schedule.h"
 
-#include <stddef.h>
-
 static void mix(uint64_t *hash, const int *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)

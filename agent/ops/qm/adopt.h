@@ -1,7 +1,6 @@
 /* Copying an existing broker's data into a new queue manager. The original is only read. */
 #pragma once
 
-#include "core/qm.h"
 #include "system/broker/profile.h"
 
 /* Checks that the directory holds this broker's data, that nothing uses it, and that it fits. */

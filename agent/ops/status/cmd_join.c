@@ -1,5 +1,4 @@
 #include "base/clock.h"
-#include "core/health.h"
 #include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
 #include "ha/service/version_guard.h"

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -183,11 +182,6 @@ void audit_name_qm(const char *name)
 {
     if (audit.fields != NULL)
         json_put_text(audit.fields, "MQHA_QM", text_printable(name).s);
-}
-
-void audit_end_early(void)
-{
-    audit_end(NULL);
 }
 
 void audit_begin(const char *program, const struct command *command, const struct options *options, int argc,

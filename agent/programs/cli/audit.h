@@ -29,11 +29,8 @@ void audit_begin(const char *program, const struct command *command, const struc
 /* For a command that only learns which queue manager it is about. */
 void audit_name_qm(const char *name);
 
-/* failure is NULL for success. */
+/* failure is NULL for success, also that of a command that is about to become another program. */
 void audit_end(const struct error *failure);
-
-/* For a command that has succeeded, and is about to become another program. */
-void audit_end_early(void);
 
 /* Whether a command of that name can change something for a user who is not root. */
 bool audit_needs_no_root(const char *command);

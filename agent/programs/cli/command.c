@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/encoding.h"
-#include "base/text.h"
 #include "programs/cli/audit.h"
 
 #define HELP_COLUMN 26

@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "base/spawn.h"
-#include "base/text.h"
 #include "ha/replica/cmd_replica.h"
 #include "ops/pair/cmd_pair.h"
 #include "ops/qm/cmd_qm.h"

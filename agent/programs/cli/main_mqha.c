@@ -3,7 +3,6 @@
 #include "addons/router/cmd_route.h"
 #include "base/log.h"
 #include "base/spawn.h"
-#include "base/text.h"
 #include "ha/replica/cmd_replica.h"
 #include "ha/service/cmd_service.h"
 #include "ha/witness/cmd_witness.h"

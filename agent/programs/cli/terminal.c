@@ -7,7 +7,6 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "core/group.h"
 #include "ops/doctor/redact.h"
 #include "system/tls/crypto.h"

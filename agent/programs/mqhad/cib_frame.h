@@ -1,8 +1,6 @@
 /* What mqha-cibwatch writes to mqhad: this header, then the used part of a struct cib_facts. */
 #pragma once
 
-#include <stddef.h>
-
 #include "core/facts.h"
 
 /* Tells a daemon that the watcher on disk is from another build. */

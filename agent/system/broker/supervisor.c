@@ -13,7 +13,6 @@
 #include "base/log.h"
 #include "base/proc.h"
 #include "base/spawn.h"
-#include "base/text.h"
 #include "system/broker/deadman.h"
 
 #define NAME "mqha-supervisor"

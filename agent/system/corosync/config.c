@@ -3,9 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
-#include "core/timing.h"
-
 static void put_node(FILE *out, const struct member *member, int heartbeats)
 {
     fprintf(out, "    node {\n        name: %s\n        nodeid: %d\n", member->name, member->id);

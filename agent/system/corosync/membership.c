@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "core/timing.h"
 
 struct membership_watch {
     quorum_handle_t quorum;

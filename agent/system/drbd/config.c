@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/paths.h"
-#include "core/timing.h"
 
 void drbd_hide_secret(char *text)
 {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/group.h"
-#include "core/qm.h"
 
 #define DRBD_RESOURCE_PREFIX "mqha-"
 

@@ -1,9 +1,6 @@
 /* Ending a client's connection that died with another node, without knowing its sequence numbers. */
 #pragma once
 
-#include <stddef.h>
-
-#include "base/text.h"
 #include "system/net/sockets.h"
 
 /* "LOCAL:PORT REMOTE:PORT", with an IPv6 address in brackets. */

@@ -3,7 +3,6 @@
 #include <linux/inet_diag.h>
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
-#include <stddef.h>
 #include <string.h>
 
 #include "system/net/netlink.h"

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/spawn.h"
-#include "core/timing.h"
 #include "system/pacemaker/names.h"
 
 static void add_pair(xmlNode *set, const char *name, const char *value)

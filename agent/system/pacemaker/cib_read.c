@@ -3,7 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/timing.h"
 #include "system/pacemaker/names.h"
 
 #define INFINITE 1000000

@@ -18,7 +18,6 @@
 #include "base/file.h"
 #include "base/lazy.h"
 #include "base/spawn.h"
-#include "base/text.h"
 #include "system/storage/holders.h"
 
 #define LONG_WORK_MS (30 * 60 * 1000)

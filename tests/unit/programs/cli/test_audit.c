@@ -24,7 +24,7 @@ static bool succeed(const struct options *options, struct error *err)
 
 static bool become_another(const struct options *options, struct error *err)
 {
-    audit_end_early();
+    audit_end(NULL);
     return succeed(options, err);
 }
 
