@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/sim/world.h"
+#include "tests/sim/cases.h"
 
 #define BATCH 100
 #define WORKERS_MAX 64
@@ -140,7 +140,7 @@ static int run_cases(const char *name)
 {
     int count = 0;
     int failures = 0;
-    for (const struct test_case *test = CASES; test->name != NULL; test++) {
+    for (const struct test_case *test = first_case; test != NULL; test = test->next) {
         if (name != NULL && !text_is(name, test->name))
             continue;
         count++;

@@ -271,12 +271,3 @@ void oracle_at_end(void);
 /* schedule.c */
 void rest(void);
 void schedule_run(uint64_t seed, bool tracing);
-
-/* cases.c. The list ends with a NULL name. */
-struct test_case {
-    const char *name;
-    bool witness;
-    void (*run)(struct node *alpha, struct node *beta);
-};
-extern const struct test_case CASES[];
-void case_run(const struct test_case *test, bool tracing);
