@@ -121,7 +121,8 @@ class Stock(Stack):
     @staticmethod
     def install(pair):
         """Also takes back what mqha did to speed Pacemaker up, other than its timers."""
-        byhand.on_both(pair, f"drbdadm down {byhand.NAME}")
+        for node in pair.nodes:  # in turn, since DRBD refuses one of two such requests that cross
+            node.run(f"drbdadm down {byhand.NAME}")
         pair.a.run("crm_attribute -D -n load-threshold && crm_attribute -D -n node-action-limit")
         pair.a.run("cibadmin --modify --allow-create --scope configuration --xml-pipe",
                    stdin=_stock_configuration(byhand.broker_program(pair.a)))
