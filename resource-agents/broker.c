@@ -1,10 +1,16 @@
 /* ocf:mqha:broker */
+#include "ha/replica/resignation.h"
+#include "ha/replica/volume_repair.h"
 #include "ha/service/addresses.h"
 #include "ha/service/connections.h"
+#include "ha/service/restart.h"
 #include "ha/service/service.h"
 #include "resource-agents/ocf.h"
 #include "state/group_file.h"
+#include "state/marks.h"
+#include "state/paths.h"
 #include "state/takeover_times.h"
+#include "system/storage/filesystem.h"
 
 static bool validate(struct error *err)
 {
@@ -31,9 +37,14 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
     if (node == NULL && !group_load(&group, err))
         return OCF_NOT_INSTALLED;
     takeover_times_note(qm, STEP_START_BEGAN);
-    if (!service_start(qm, node != NULL ? node : group.self.name, err))
-        return err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND ? OCF_NOT_INSTALLED
-                                                                              : OCF_FAILED;
+    if (!volume_repair(qm, err))
+        return OCF_FAILED;
+    if (!service_start(qm, node != NULL ? node : group.self.name, err)) {
+        if (err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND)
+            return OCF_NOT_INSTALLED;
+        return filesystem_full(path_mount(qm).s) && service_stop(qm, NULL) && restart_park(qm) ? OCF_SUCCESS
+                                                                                               : OCF_FAILED;
+    }
     takeover_times_note(qm, STEP_READY);
     json_auto_t *stranded = connections_load(qm);
     if (set_addresses(qm, err) != OCF_SUCCESS)
@@ -55,12 +66,17 @@ static enum ocf_result stop(const struct qm *qm, struct error *err)
 static enum ocf_result monitor(const struct qm *qm, struct error *err)
 {
     enum service_state state = service_state(qm, NULL);
-    if (state == SERVICE_STOPPED || state == SERVICE_ISOLATED)
+    if (state == SERVICE_STOPPED && mark_get(qm, MARK_PARKED) != 0)
+        return OCF_SUCCESS;
+    if (state == SERVICE_STOPPED || state == SERVICE_ISOLATED || resignation_given(qm))
         return OCF_NOT_RUNNING;
     if (state == SERVICE_RESTARTING && !service_restart_overdue(qm))
         return OCF_SUCCESS;
-    if (state == SERVICE_SERVING)
-        return service_check(qm, err) && addresses_refresh(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    /* Whether it answers is for mqhad to check, which can tell a hung broker from one that waits. */
+    if (state == SERVICE_SERVING) {
+        service_tend(qm);
+        return addresses_refresh(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+    }
     error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);
     return OCF_FAILED;
 }

@@ -1,11 +1,14 @@
 /* ocf:mqha:replica */
 #include "ha/replica/replica.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "ha/replica/dead_peer.h"
 #include "ha/replica/fencing.h"
 #include "ha/replica/promotion.h"
+#include "ha/replica/resignation.h"
 #include "ha/service/warm_standby.h"
 #include "resource-agents/ocf.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "state/takeover_times.h"
@@ -45,6 +48,19 @@ static enum ocf_result demote(const struct qm *qm, struct error *err)
     return OCF_SUCCESS;
 }
 
+static bool mounted(const struct qm *qm)
+{
+    return filesystem_mounted(drbd_device(qm).s, path_mount(qm).s);
+}
+
+/* A repair of the file system unmounts it, and holds the lock until it is mounted again. */
+static bool mounted_once_unlocked(const struct qm *qm)
+{
+    struct error why;
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, 0, &why);
+    return lock < 0 ? why.kind == FAULT_TIMEOUT : mounted(qm);
+}
+
 static enum ocf_result monitor(const struct qm *qm, struct error *err)
 {
     struct replica state;
@@ -60,10 +76,10 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
         fencing_follow_up(&context, &state);
         warm_standby_tend(qm, ocf_parameter("CRM_meta_on_node"), state.role == ROLE_SECONDARY);
     }
-    if (state.role == ROLE_SECONDARY)
+    if (state.role == ROLE_SECONDARY || resignation_given(qm))
         return OCF_SUCCESS;
     bool thawed = mark_get(qm, MARK_THAWED) != 0;
-    if (!thawed && filesystem_mounted(drbd_device(qm).s, path_mount(qm).s))
+    if (!thawed && (mounted(qm) || mounted_once_unlocked(qm)))
         return OCF_PROMOTED;
     error_set(err, FAULT_FAILED, "%s is primary, but %s", qm->name,
               thawed ? "has given up its volume" : "its volume is not mounted");

@@ -45,6 +45,11 @@ void json_put_flag(json_t *object, const char *key, bool value)
     json_object_set_new(object, key, json_boolean(value));
 }
 
+bool json_print_line(const json_t *json)
+{
+    return json_dumpf(json, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF && fflush(stdout) == 0;
+}
+
 bool json_check_format(const json_t *object, const char *what, struct error *err)
 {
     int64_t format = json_int(object, "format");

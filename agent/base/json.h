@@ -30,6 +30,9 @@ void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_int(json_t *object, const char *key, int64_t value);
 void json_put_flag(json_t *object, const char *key, bool value);
 
+/* To standard output, flushed. */
+bool json_print_line(const json_t *json);
+
 bool json_check_format(const json_t *object, const char *what, struct error *err);
 
 /* A versioned object in a file, written atomically and durably. */

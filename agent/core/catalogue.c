@@ -121,6 +121,24 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
     ENTRY(NOTICE_NOT_HELD, "MQHA1153I", "hold", "Fail-back to this appliance is no longer held"),
     ENTRY(NOTICE_HALTED, "MQHA1160W", "shutdown", "An operator has shut down the HA group"),
     ENTRY(NOTICE_NOT_HALTED, "MQHA1161I", "shutdown", "The HA group is no longer shut down"),
+    ENTRY(NOTICE_UNSERVED, "MQHA1170S", "served:{qm}",
+          "Clients of queue manager {qm} are not served: {detail}"),
+    ENTRY(NOTICE_SERVED, "MQHA1171I", "served:{qm}", "The outage of queue manager {qm} is over"),
+    ENTRY(NOTICE_DROPPED, "MQHA1172E", "dropped:{qm}",
+          "Queue manager {qm} has only one copy: '{node}' was dropped because {detail}"),
+    ENTRY(NOTICE_NOT_DROPPED, "MQHA1173I", "dropped:{qm}", "'{node}' may replicate queue manager {qm} again"),
+    ENTRY(NOTICE_DISK_STALLED, "MQHA1174E", "disk:{qm}",
+          "The disk of queue manager {qm} on this appliance hangs or is very slow"),
+    ENTRY(NOTICE_DISK_ANSWERS, "MQHA1175I", "disk:{qm}",
+          "The disk of queue manager {qm} on this appliance answers again"),
+    ENTRY(NOTICE_TURNS_AWAY, "MQHA1176W", "connections:{qm}",
+          "The broker of queue manager {qm} serves its clients but takes no new one; raise its limit of "
+          "connections"),
+    ENTRY(NOTICE_TAKES_CLIENTS, "MQHA1177I", "connections:{qm}",
+          "The broker of queue manager {qm} no longer turns new clients away"),
+    ENTRY(NOTICE_REPAIRED, "MQHA1178E", "repair:{qm}",
+          "The file system of queue manager {qm} had errors, and was repaired at {detail}; 'journalctl -t "
+          "mqha-agent' shows what was done"),
 
     ENTRY(NOTICE_LEASE_TAKEN, "MQHA1200I", "lease:{qm}",
           "This contender holds the lease of queue manager {qm}, in epoch {detail}"),
@@ -204,6 +222,13 @@ struct notice notice_make(enum notice_kind kind, struct notice_fields fields)
     if (strstr(entry->text, "{interface}") != NULL)
         fill(notice.interface, sizeof notice.interface, "{interface}", &fields);
     return notice;
+}
+
+struct text catalogue_fill(const char *pattern, struct notice_fields fields)
+{
+    struct text text;
+    fill(text.s, sizeof text.s, pattern, &fields);
+    return text;
 }
 
 const char *notice_severity(enum notice_kind kind)

@@ -77,6 +77,15 @@ enum notice_kind {
     NOTICE_NOT_HELD,
     NOTICE_HALTED,
     NOTICE_NOT_HALTED,
+    NOTICE_UNSERVED,
+    NOTICE_SERVED,
+    NOTICE_DROPPED,
+    NOTICE_NOT_DROPPED,
+    NOTICE_DISK_STALLED,
+    NOTICE_DISK_ANSWERS,
+    NOTICE_TURNS_AWAY,
+    NOTICE_TAKES_CLIENTS,
+    NOTICE_REPAIRED,
 
     NOTICE_LEASE_TAKEN,
     NOTICE_LEASE_RELEASED,
@@ -131,6 +140,9 @@ struct notice {
 };
 
 struct notice notice_make(enum notice_kind kind, struct notice_fields fields);
+
+/* Any text with the same fields. */
+struct text catalogue_fill(const char *pattern, struct notice_fields fields);
 
 /* "info", "warning", "error" or "severe". */
 const char *notice_severity(enum notice_kind kind);

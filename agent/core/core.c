@@ -5,6 +5,8 @@
 #include "core/jobs.h"
 #include "core/notices.h"
 #include "core/score.h"
+#include "core/served.h"
+#include "core/stall.h"
 #include "core/status.h"
 
 #define REPEAT_EFFECT_MS 3000
@@ -39,9 +41,12 @@ struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
         .witness = &core->witness,
         .record = core->witness.presence == PRESENCE_UP && qm->record_known ? &qm->record : NULL,
         .claims_back = qm->score_sent == SCORE_PREFERRED,
+        .disk_slow = qm->stall.own.disk_ms >= timing_of(core->group.timing).slow_ms,
+        .peer_resigned = qm->stall.peer.resigned,
         .peer_leaving = core->peer_leaving,
         .clients_cut_off = qm->clients_cut_off,
-        .disk_failed = core_lasted(core, &qm->diskless, in_use ? 0 : ALARM_AFTER_MS),
+        .disk_failed = core_lasted(core, &qm->diskless, in_use ? 0 : ALARM_AFTER_MS) || qm->marks.resigned ||
+                       (qm->marks.disk_stalled && qm->marks.must_outdate),
         .peer_still_primary =
             core_lasted(core, &qm->peer_primary_alone, timing_of(core->group.timing).peer_still_primary_ms),
     };
@@ -86,7 +91,13 @@ static void learn_about_qm(struct core *core, struct core_qm *qm, const struct e
         memmove(qm, qm + 1, (size_t)(&core->qms[core->qm_count] - qm) * sizeof *qm);
         break;
     case EVENT_REPLICA:
-        qm->replica = *event->replica;
+        qm->drbd = *event->replica;
+        break;
+    case EVENT_VITALS:
+        qm->stall.own = *event->vitals;
+        break;
+    case EVENT_PEER_VITALS:
+        qm->stall.peer = *event->peer_vitals;
         break;
     case EVENT_USAGE:
         qm->usage_percent = event->percent;
@@ -116,6 +127,16 @@ static void learn_about_qm(struct core *core, struct core_qm *qm, const struct e
     }
 }
 
+static void view_replica(struct core_qm *qm)
+{
+    qm->replica = qm->drbd;
+    if (qm->marks.resigned && qm->drbd.role == ROLE_PRIMARY) {
+        qm->replica.role = ROLE_SECONDARY;
+        qm->replica.disk = DISK_FAILED;
+        qm->replica.frozen = false;
+    }
+}
+
 static void learn(struct core *core, const struct event *event)
 {
     struct core_qm *qm = find(core, event->id);
@@ -129,7 +150,7 @@ static void learn(struct core *core, const struct event *event)
     case EVENT_DRBD_LOST:
         core->drbd_known = false;
         for (int i = 0; i < core->qm_count; i++) {
-            core->qms[i].replica = (struct replica){0};
+            core->qms[i].drbd = core->qms[i].replica = (struct replica){0};
             core->qms[i].was_in_sync = false;
         }
         break;
@@ -153,6 +174,8 @@ static void learn(struct core *core, const struct event *event)
             learn_about_qm(core, qm, event);
         break;
     }
+    if (qm != NULL && event->kind != EVENT_QM_GONE)
+        view_replica(qm);
 }
 
 void core_track(const struct core *core, struct condition *condition, bool holds)
@@ -161,11 +184,27 @@ void core_track(const struct core *core, struct condition *condition, bool holds
         *condition = (struct condition){holds, core->now};
 }
 
+/* The count of a failure reaches the CIB a moment after its cause. */
+static void excuse_failures(const struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    bool was_held_up =
+        qm->held_up.holds || (qm->held_up.since != 0 && core->now - qm->held_up.since < ALARM_AFTER_MS);
+    core_track(core, &qm->held_up,
+               qm->marks.disk_stalled || (qm->marks.volume_stalled && stall_cause(core, qm) != OUTAGE_NONE));
+    if (facts->cib == NULL)
+        return;
+    const struct placement *here = &facts->cib->on[SELF];
+    int failures = here->broker_failures + here->replica_failures;
+    if (failures != qm->failures)
+        qm->failures_excused = failures > qm->failures ? was_held_up : qm->failures_excused && failures > 0;
+    qm->failures = failures;
+}
+
 static void derive(struct core *core, struct core_qm *qm)
 {
     const struct replica *replica = &qm->replica;
     core_track(core, &qm->diskless, disk_lost(replica->disk));
-    core_track(core, &qm->frozen, replica->frozen);
+    core_track(core, &qm->frozen, qm->drbd.frozen);
     core_track(core, &qm->peer_primary_alone,
                core->membership.peer == PRESENCE_DOWN && replica->peer_role == ROLE_PRIMARY);
     if (core->now - qm->no_carrier.since >= (qm->no_carrier.holds ? CARRIER_LOST_MS : CARRIER_BACK_MS))
@@ -184,6 +223,10 @@ static void derive(struct core *core, struct core_qm *qm)
     enum notice_kind status = status_derive(&facts);
     if (status != NOTICE_NONE)
         qm->status = status;
+    stall_judge(core, qm, &facts);
+    core_track(core, &qm->unserved,
+               qm->def.phase == PHASE_READY && outage_unplanned(served_judge(core, qm, &facts).outage));
+    excuse_failures(core, qm, &facts);
 }
 
 static void order(struct core *core, enum effect_kind kind, const struct core_qm *qm, int64_t value)
@@ -246,8 +289,9 @@ static void update_score(struct core *core, struct core_qm *qm, const struct qm_
     }
 }
 
-/* A refusal is a safety rule at work, and a broker that has run well for a while starts a new count.
- * Failures that block a node for any other reason stay until an operator clears them. */
+/* A refusal is a safety rule at work, a stall is no fault of an agent, and a broker that has run well for a
+ * while starts a new count. Failures that block a node for any other reason stay until an operator clears
+ * them. */
 static void clear_failures(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct placement *here = &facts->cib->on[SELF];
@@ -255,6 +299,7 @@ static void clear_failures(struct core *core, struct core_qm *qm, const struct q
     bool due = qm->marks.refused ? facts_refusal_clearable(facts)
                                  : here->broker_running && !here->barred_by_failures &&
                                        core->wall - here->last_failure >= (int64_t)BROKER_FAILURES_EXPIRE_MS;
+    due = due || (qm->failures_excused && !qm->held_up.holds);
     if (failed && due && !facts->cib->unmanaged && core->now - qm->cleared_at >= REPEAT_EFFECT_MS) {
         qm->cleared_at = core->now;
         order(core, EFFECT_CLEAR_FAILURES, qm, 0);
@@ -311,4 +356,6 @@ void core_step(struct core *core, const struct event *event)
             clear_failures(core, qm, &facts);
         }
     }
+    if (core->drbd_known && stall_reset_due(core))
+        core->emit(core->context, &(struct effect){.kind = EFFECT_RESET});
 }

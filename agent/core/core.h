@@ -4,6 +4,7 @@
 
 #include "core/last_notice.h"
 #include "core/takeover_cause.h"
+#include "core/vitals.h"
 
 #define VOLUME_FULL_PERCENT 85
 #define VOLUME_ROOM_PERCENT 80
@@ -15,15 +16,17 @@ enum event_kind {
     EVENT_REPLICA,    /* id, replica: one for each line that DRBD prints, never coalesced */
     EVENT_DRBD_KNOWN, /* the replicas given so far are the whole state */
     EVENT_DRBD_LOST,
-    EVENT_MEMBERSHIP, /* membership */
-    EVENT_CIB,        /* cib */
-    EVENT_USAGE,      /* id, percent: how full the mounted volume is */
-    EVENT_PROGRESS,   /* id, kb: what a resync has left to copy */
-    EVENT_CARRIER,    /* id, interface: one of its floating addresses' that has no carrier, or "" */
-    EVENT_WITNESS,    /* witness; the records of one that answers come first */
-    EVENT_RECORD,     /* id, record: what the witness holds */
-    EVENT_NOTICE,     /* notice: something that a command did */
-    EVENT_CHECKUP,    /* id, fault, fault_key */
+    EVENT_MEMBERSHIP,  /* membership */
+    EVENT_CIB,         /* cib */
+    EVENT_USAGE,       /* id, percent: how full the mounted volume is */
+    EVENT_PROGRESS,    /* id, kb: what a resync has left to copy */
+    EVENT_CARRIER,     /* id, interface: one of its floating addresses' that has no carrier, or "" */
+    EVENT_VITALS,      /* id, vitals */
+    EVENT_PEER_VITALS, /* id, peer_vitals */
+    EVENT_WITNESS,     /* witness; the records of one that answers come first */
+    EVENT_RECORD,      /* id, record: what the witness holds */
+    EVENT_NOTICE,      /* notice: something that a command did */
+    EVENT_CHECKUP,     /* id, fault, fault_key */
 };
 
 struct event {
@@ -39,6 +42,8 @@ struct event {
     const struct notice *notice;
     const struct witness_facts *witness;
     const struct witness_record *record;
+    const struct vitals *vitals;
+    const struct peer_vitals *peer_vitals;
     const char *interface;
     const char *dns_problem;  /* "" if its DNS name has none; NULL unless it has a name and runs here */
     const char *older_broker; /* see ha/service/version_guard.h; NULL or "" if there is no such warning */
@@ -56,22 +61,32 @@ enum job {
     JOB_DROP_FALLBACK,
     JOB_ANNOUNCE,  /* the floating addresses */
     JOB_REPUBLISH, /* the DNS name */
+    JOB_DROP_PEER, /* these four are the remedies of core/stall.h, and their ends */
+    JOB_REJOIN_PEER,
+    JOB_RESIGN,
+    JOB_KILL_BROKER,
+    JOB_SETTLE,     /* do what had to wait for a stalled disk */
+    JOB_UNPARK,     /* a broker that waited for room */
+    JOB_RERUN_HOOK, /* for a frozen primary, if none runs */
     JOB_KINDS
 };
 
 /* SCORE and CLEAR_FAILURES come again every few seconds until the CIB shows their result. */
 enum effect_kind {
-    EFFECT_NOTICE,           /* notice */
-    EFFECT_SCORE,            /* qm, value */
-    EFFECT_REWRITE_SCORES,   /* the CIB has lost a score that Pacemaker may still take for written */
-    EFFECT_CLEAR_FAILURES,   /* qm: on this node */
-    EFFECT_FORGET_REFUSAL,   /* qm: drop marks.refused */
-    EFFECT_MARK_SETTLED,     /* qm, value */
-    EFFECT_MARK_IN_SYNC,     /* qm, value: marks.last_in_sync */
-    EFFECT_STORE_PREFERRED,  /* qm, value: for the hook, which reads no CIB */
-    EFFECT_STORE_STONITH,    /* value: likewise */
-    EFFECT_MARK_MAY_RESTART, /* qm, value */
-    EFFECT_HANG_UP,          /* the heartbeats are gone and replication is not; see ha/replica/dead_peer.h */
+    EFFECT_NOTICE,              /* notice */
+    EFFECT_SCORE,               /* qm, value */
+    EFFECT_REWRITE_SCORES,      /* the CIB has lost a score that Pacemaker may still take for written */
+    EFFECT_CLEAR_FAILURES,      /* qm: on this node */
+    EFFECT_FORGET_REFUSAL,      /* qm: drop marks.refused */
+    EFFECT_MARK_SETTLED,        /* qm, value */
+    EFFECT_MARK_IN_SYNC,        /* qm, value: marks.last_in_sync */
+    EFFECT_STORE_PREFERRED,     /* qm, value: for the hook, which reads no CIB */
+    EFFECT_STORE_STONITH,       /* value: likewise */
+    EFFECT_MARK_MAY_RESTART,    /* qm, value */
+    EFFECT_MARK_DISK_STALLED,   /* qm, value */
+    EFFECT_MARK_VOLUME_STALLED, /* qm, value */
+    EFFECT_RESET,               /* this machine, at once and without touching a disk */
+    EFFECT_HANG_UP,  /* the heartbeats are gone and replication is not; see ha/replica/dead_peer.h */
     EFFECT_TAKEOVER, /* qm, value: an enum cause; since: when the peer was given up. For the history */
     EFFECT_JOB,      /* qm, value: an enum job; it comes again for as long as it is due */
 };
@@ -93,10 +108,36 @@ struct condition {
     int64_t since;
 };
 
+enum remedy {
+    REMEDY_NONE,
+    REMEDY_DROP_PEER,
+    REMEDY_RESIGN,
+    REMEDY_END_BROKER, /* at once; the file system is checked before the next one starts */
+    REMEDY_RESTART_BROKER,
+};
+
+/* What core/stall.h keeps for one queue manager. */
+struct stall {
+    struct vitals own;
+    struct peer_vitals peer;
+    enum outage cause;
+    enum remedy remedy;
+    int64_t remedy_since;
+    struct condition stalled, disk_stalled, dropped;
+    enum outage dropped_for, resigned_for; /* OUTAGE_UNKNOWN if mqhad has restarted since */
+    int back_off_ms;
+};
+
 struct core_qm {
     struct qm def;
     struct marks marks;
-    struct replica replica;
+    struct replica drbd;    /* as DRBD shows it */
+    struct replica replica; /* the same, but a primary that has resigned is a secondary without a disk */
+    struct stall stall;
+    struct condition unserved;
+    struct condition held_up; /* by a layer below the agents */
+    int failures;
+    bool failures_excused; /* the latest came from that */
     enum notice_kind status;
     int usage_percent; /* -1 if not known */
     bool was_in_sync;

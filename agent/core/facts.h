@@ -28,6 +28,7 @@ struct witness_facts {
     bool configured;
     char name[NODE_NAME_SIZE];
     enum presence presence;
+    bool hears_peer;
 };
 
 /* Promotion scores. Two current copies score the same, and a tie leaves the primary where it is. */
@@ -103,6 +104,12 @@ struct marks {
     int64_t fallback;     /* when the snapshot before a resync was taken, FALLBACK_NONE, or 0 */
     bool fallback_wanted; /* a resync is put off until that snapshot is taken */
     bool refused;         /* its failed actions come from a safety rule, not from a fault */
+    bool resigned;        /* see ha/replica/resignation.h */
+    bool resigning;       /* a resignation has begun, and may have been cut short */
+    bool dropped;         /* this node has hung up on a peer that held up its writes */
+    bool disk_stalled;    /* DRBD would wait for the disk, and hold up every other command meanwhile */
+    bool volume_stalled;  /* the broker may be waiting for its volume */
+    bool parked;          /* the broker has ended on a full volume, and waits for room */
     bool may_restart;     /* its supervisor may restart a broker that ends, as Pacemaker would */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
     int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */
@@ -120,7 +127,9 @@ struct qm_facts {
     const struct witness_facts *witness;
     const struct witness_record *record; /* NULL unless the witness answers */
     bool disk_failed;
-    bool claims_back;        /* the score last sent is the preferred node's; the CIB as read may lag */
+    bool claims_back; /* the score last sent is the preferred node's; the CIB as read may lag */
+    bool disk_slow;   /* this node's, so it asks for nothing back */
+    bool peer_resigned;
     bool peer_leaving;       /* it was shutting down when it was last online */
     bool clients_cut_off;    /* an interface of its floating addresses has no carrier */
     bool peer_still_primary; /* the heartbeats are gone, and replication has outlasted DRBD's ping */

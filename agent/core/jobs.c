@@ -1,12 +1,18 @@
 #include "core/jobs.h"
 
+#include "core/stall.h"
+
 #define WITNESS_AGAIN_MS 500
 #define SNAPSHOT_AGAIN_MS 10000
+#define REMEDY_AGAIN_MS 2000
+/* DRBD has started its hook by then. */
+#define HOOK_STARTED_MS 3000
 
 const char *job_name(enum job job)
 {
-    static const char *const names[JOB_KINDS] = {"tend-witness",  "reconnect", "take-fallback",
-                                                 "drop-fallback", "announce",  "republish"};
+    static const char *const names[JOB_KINDS] = {
+        "tend-witness", "reconnect", "take-fallback", "drop-fallback", "announce", "republish", "drop-peer",
+        "rejoin-peer",  "resign",    "kill-broker",   "settle",        "unpark",   "rerun-hook"};
     return names[job];
 }
 
@@ -80,10 +86,33 @@ static void reclaim_name(struct core *core, struct core_qm *qm, const struct qm_
     qm->peer_was_secondary = secondary;
 }
 
+static void remedy_stalls(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct marks *marks = &qm->marks;
+    order(core, qm, JOB_DROP_PEER, stall_remedy_due(core, qm, facts, REMEDY_DROP_PEER), REMEDY_AGAIN_MS);
+    order(core, qm, JOB_REJOIN_PEER, stall_rejoin_due(core, qm), REMEDY_AGAIN_MS);
+    order(core, qm, JOB_RESIGN, stall_remedy_due(core, qm, facts, REMEDY_RESIGN), REMEDY_AGAIN_MS);
+    order(core, qm, JOB_KILL_BROKER,
+          stall_remedy_due(core, qm, facts, REMEDY_RESTART_BROKER) ||
+              (stall_remedy_due(core, qm, facts, REMEDY_END_BROKER) && qm->stall.own.broker != BROKER_ABSENT),
+          REMEDY_AGAIN_MS);
+
+    bool disk_answers = qm->stall.own.known && !marks->disk_stalled;
+    bool promise_open =
+        marks->must_outdate && qm->drbd.role == ROLE_SECONDARY && qm->drbd.disk >= DISK_INCONSISTENT;
+    order(core, qm, JOB_SETTLE,
+          disk_answers && (promise_open || (marks->resigning && !marks->volume_stalled)), WITNESS_AGAIN_MS);
+    order(core, qm, JOB_UNPARK, marks->parked && qm->stall.own.known && qm->stall.own.volume != VOLUME_FULL,
+          REMEDY_AGAIN_MS);
+    order(core, qm, JOB_RERUN_HOOK, disk_answers && core_lasted(core, &qm->frozen, HOOK_STARTED_MS),
+          REMEDY_AGAIN_MS);
+}
+
 void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct replica *replica = &qm->replica;
     follow_takeover(core, qm, facts);
+    remedy_stalls(core, qm, facts);
     order(core, qm, JOB_TEND_WITNESS, witness_needs_update(facts), WITNESS_AGAIN_MS);
     order(core, qm, JOB_TAKE_FALLBACK,
           qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),

@@ -5,7 +5,7 @@
 #include "core/catalogue.h"
 
 /* Past this, the subject with the oldest notice is forgotten. */
-#define LAST_NOTICES_MAX 1024
+#define LAST_NOTICES_MAX 2048
 
 struct last_notices {
     int count;

@@ -1,5 +1,6 @@
 #include "core/notices.h"
 
+#include "core/served.h"
 #include "core/status.h"
 
 void notices_say(struct core *core, const struct notice *notice)
@@ -97,7 +98,7 @@ static void of_replica(struct core *core, const struct core_qm *qm, struct notic
 static void of_alarms(struct core *core, const struct core_qm *qm, const struct qm_facts *facts,
                       struct notice_fields fields)
 {
-    if (core_lasted(core, &qm->frozen, ALARM_AFTER_MS))
+    if (core_lasted(core, &qm->frozen, ALARM_AFTER_MS) && qm->replica.frozen)
         say(core, NOTICE_FROZEN, fields);
     else if (!qm->replica.frozen)
         say_if_ended(core, NOTICE_THAWED, fields);
@@ -137,6 +138,40 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
         say_if_ended(core, NOTICE_NOT_WAITING, fields);
 }
 
+static void of_stalls(struct core *core, const struct core_qm *qm, const struct qm_facts *facts,
+                      struct notice_fields fields)
+{
+    const struct stall *stall = &qm->stall;
+    struct timing timing = timing_of(core->group.timing);
+    if (core_lasted(core, &stall->disk_stalled, timing.stall_ms / 2))
+        say(core, NOTICE_DISK_STALLED, fields);
+    else if (!qm->marks.disk_stalled)
+        say_if_ended(core, NOTICE_DISK_ANSWERS, fields);
+
+    if (stall->own.known)
+        say_either(core, stall->own.broker == BROKER_TURNS_AWAY, NOTICE_TURNS_AWAY, NOTICE_TAKES_CLIENTS,
+                   fields);
+
+    if (qm->marks.dropped) {
+        struct text why = served_why_dropped(qm, facts);
+        fields.detail = why.s;
+        say_once(core, NOTICE_DROPPED, fields);
+    } else {
+        say_if_ended(core, NOTICE_NOT_DROPPED, fields);
+    }
+
+    struct served served = served_judge(core, qm, facts);
+    if (core_lasted(core, &qm->unserved, timing.stall_limit_ms)) {
+        struct served_words words = served_words(qm, facts, served);
+        struct text detail = text_of("%s; %s", words.reason.s, words.fix.s);
+        fields.detail = detail.s;
+        /* The start that ends an outage is no news. */
+        (served.outage == OUTAGE_STARTING ? say_once : say)(core, NOTICE_UNSERVED, fields);
+    } else if (served.outage != OUTAGE_UNKNOWN && !outage_unplanned(served.outage)) {
+        say_if_ended(core, NOTICE_SERVED, fields);
+    }
+}
+
 static void of_configuration(struct core *core, const struct cib_qm *cib, struct notice_fields fields)
 {
     fields.node = group_node_name(&core->group, cib->def.preferred);
@@ -166,7 +201,8 @@ void notices_of_qm(struct core *core, const struct core_qm *qm, const struct qm_
         of_configuration(core, facts->cib, fields);
     of_replica(core, qm, fields);
     of_alarms(core, qm, facts, fields);
-    if (facts->cib != NULL && facts->nodes[SELF].online)
+    of_stalls(core, qm, facts, fields);
+    if (facts->cib != NULL && facts->nodes[SELF].online && !qm->failures_excused)
         of_failures(core, facts, fields);
 }
 
@@ -191,7 +227,8 @@ void notices_of_removal(struct core *core, const struct core_qm *qm)
         NOTICE_REPLICATION_DOWN, NOTICE_NO_ROLE,      NOTICE_NO_PREFERRED,    NOTICE_CONTROL_DISABLED,
         NOTICE_THAWED,           NOTICE_NOT_WAITING,  NOTICE_REJOINED,        NOTICE_FAILURES_CLEARED,
         NOTICE_VOLUME_ROOM,      NOTICE_CLIENTS_BACK, NOTICE_NOT_STALLED,     NOTICE_FALLBACK_NEEDLESS,
-        NOTICE_DNS_NOT_FAILING,  NOTICE_READY,        NOTICE_NO_OLDER_BROKER, NOTICE_REMOVED,
+        NOTICE_DNS_NOT_FAILING,  NOTICE_READY,        NOTICE_NO_OLDER_BROKER, NOTICE_SERVED,
+        NOTICE_NOT_DROPPED,      NOTICE_DISK_ANSWERS, NOTICE_TAKES_CLIENTS,   NOTICE_REMOVED,
     };
     for (size_t i = 0; i < COUNT(closing); i++)
         say_if_ended(core, closing[i], fields_of(core, qm));

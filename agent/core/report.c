@@ -24,6 +24,7 @@ enum kind {
     LINK_STATE,
     CONTROL,
     LEVEL,
+    OUTAGE,
 };
 
 struct field {
@@ -91,7 +92,18 @@ static const struct field COPY[] = {
     FIELD(copy_report, blocked_by_failures, FLAG),
     FIELD(copy_report, banned, FLAG),
     FIELD(copy_report, clients_cut_off, FLAG),
+    FIELD(copy_report, disk_stalled, FLAG),
     FIELD(copy_report, failure, TEXT_OR_NULL),
+    {0},
+};
+
+static const struct field CLIENTS[] = {
+    FIELD(clients_report, served, ANSWER),
+    FIELD(clients_report, cause, OUTAGE),
+    FIELD(clients_report, node, TEXT_OR_NULL),
+    FIELD(clients_report, reason, TEXT_OR_NULL),
+    FIELD(clients_report, fix, TEXT_OR_NULL),
+    FIELD(clients_report, turned_away, FLAG),
     {0},
 };
 
@@ -99,6 +111,8 @@ static const struct field QM[] = {
     FIELD(qm_report, name, TEXT),
     FIELD(qm_report, status, STATUS),
     {"status_id", STATUS_ID, AT(qm_report, status)},
+    {"clients", OBJECT, AT(qm_report, clients), CLIENTS},
+    FIELD(qm_report, dropped, TEXT_OR_NULL),
     FIELD(qm_report, advice, TEXT_OR_NULL),
     FIELD(qm_report, waiting, TEXT_OR_NULL),
     {"role", KNOWN_ROLE, AT(qm_report, drbd_known), OTHER(qm_report, on[SELF].role)},
@@ -202,6 +216,8 @@ static const char *word_of(enum kind kind, unsigned value)
         return value <= DISK_UP_TO_DATE ? disk_name(value) : NULL;
     case PHASE:
         return value <= PHASE_LEAVING ? phase_name(value) : NULL;
+    case OUTAGE:
+        return value < OUTAGE_KINDS ? outage_name(value) : NULL;
     case STATUS:
         return catalogue_entry(value)->status;
     case STATUS_ID:

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "core/catalogue.h"
 #include "core/facts.h"
+#include "core/outage.h"
 
 /* SNMP publishes the values of the next three, so their order must not change. */
 enum answer {
@@ -73,14 +74,26 @@ struct copy_report {
     bool blocked;  /* by either of the next two */
     bool blocked_by_failures, banned;
     bool clients_cut_off;
+    bool disk_stalled; /* it hangs or is very slow */
     struct text failure;
+};
+
+/* Whether clients are served, by either node. */
+struct clients_report {
+    enum answer served;
+    enum outage cause;
+    char node[NODE_NAME_SIZE]; /* the one at fault, or else the primary */
+    struct text reason, fix;
+    bool turned_away; /* the broker on this node takes no new client */
 };
 
 struct qm_report {
     char name[QM_NAME_MAX + 1];
     enum notice_kind status;
+    struct clients_report clients;
     struct text advice, waiting;
-    bool drbd_known; /* without it, what comes from DRBD is stale or zero */
+    struct text dropped; /* why this node has dropped its peer, and what to do */
+    bool drbd_known;     /* without it, what comes from DRBD is stale or zero */
     bool replicating, in_sync, frozen, verifying, stalled;
     char last_in_sync[32], fallback[32]; /* times in ISO 8601 */
     enum phase phase;

@@ -52,7 +52,7 @@ enum score score_derive(const struct qm_facts *facts)
         return SCORE_NEVER;
     if (facts->clients_cut_off)
         return SCORE_LAST_RESORT;
-    bool fit =
-        pair_healthy(facts) && facts_in_sync(facts) && !facts->marks->differs && !facts->nodes[SELF].held;
+    bool fit = pair_healthy(facts) && facts_in_sync(facts) && !facts->marks->differs &&
+               !facts->nodes[SELF].held && !facts->disk_slow;
     return wanted_back && fit && !qm->ended && !placement_barred(here) ? SCORE_PREFERRED : SCORE_READY;
 }

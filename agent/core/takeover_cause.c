@@ -10,6 +10,7 @@ static const struct {
     [CAUSE_SHUTDOWN] = {"shutdown", "that appliance shut down"},
     [CAUSE_SUSPENDED] = {"suspended", "that appliance was suspended"},
     [CAUSE_DISK_FAILED] = {"disk-failed", "the disk there failed"},
+    [CAUSE_STALLED] = {"stalled", "the disk or the file system there stalled"},
     [CAUSE_FAILURES] = {"failures", "the broker or the replica there failed"},
     [CAUSE_CLIENT_LINK] = {"client-link", "the client link there was lost"},
     [CAUSE_MOVED] = {"moved", "an operator moved it"},
@@ -44,6 +45,8 @@ enum cause takeover_cause(const struct qm_facts *facts)
         return CAUSE_PEER_LOST;
     if (facts->marks->partition.exists)
         return CAUSE_CHOSEN;
+    if (facts->peer_resigned)
+        return CAUSE_STALLED;
     if (disk_lost(facts->replica->peer_disk))
         return CAUSE_DISK_FAILED;
     if (facts->cib == NULL)

@@ -26,6 +26,7 @@ struct timing timing_of(enum timing_profile profile)
     int ping_interval = DRBD_PING_INTERVAL_S * 1000;
     int detection = ping_interval + quiet;
     int silence = within(quiet / 2, 0, 2000);
+    int stall_limit = within(10 * quiet, 8000, 60000);
     return (struct timing){.token_ms = quiet,
                            .consensus_ms = quiet / 5,
                            .token_overdue_ms = 2 * quiet / 5,
@@ -43,6 +44,11 @@ struct timing timing_of(enum timing_profile profile)
                            .witness_wait_ms = within(2 * silence, 1000, INT_MAX),
                            .precedence_ms = detection + silence + 6000,
                            .promote_fence_ms = detection + 13000,
+                           .stall_limit_ms = stall_limit,
+                           .slow_ms = stall_limit / 20,
+                           .disk_stalled_ms = stall_limit / 10,
+                           .stall_ms = 2 * stall_limit / 5,
+                           .busy_broker_ms = 5 * stall_limit / 2,
                            .dc_deadtime_s = within(2 * quiet / 1000, 5, INT_MAX),
                            .monitor_interval_s = within(10 * quiet / 1000, 1, 20),
                            .action_margin_s = within(6 * (quiet - 1000) / 1000, 0, INT_MAX)};

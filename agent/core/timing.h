@@ -29,6 +29,11 @@ struct timing {
     int witness_wait_ms;       /* for each step of a talk with the witness */
     int precedence_ms;         /* how long a promotion leaves the witness to a peer that may be serving */
     int promote_fence_ms;      /* how long a promotion waits for a peer or a witness that gives no answer */
+    int stall_limit_ms;        /* a part that stalls is dropped or gives way within this */
+    int slow_ms;               /* a synced write that takes this long is slow */
+    int disk_stalled_ms;       /* DRBD gets no command for a disk on which one operation takes this long */
+    int stall_ms;              /* a remedy comes when its cause has been seen for this long */
+    int busy_broker_ms;        /* the same for a broker that does not answer, but shows signs of life */
     int dc_deadtime_s;         /* Pacemaker: how long a node that starts alone waits for a cluster to join */
     int monitor_interval_s;    /* Pacemaker */
     int action_margin_s;       /* Pacemaker: added to the timeout of every action */
@@ -50,6 +55,10 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 /* Each node reads the witness's records this often, so it is unreachable after three missed reads. */
 #define WITNESS_POLL_MS 250
 #define WITNESS_HEARS_MS (3 * WITNESS_POLL_MS)
+
+/* Each node asks for the peer's vitals this often, and forgets them when no answer has come for a while. */
+#define VITALS_POLL_MS 500
+#define VITALS_STALE_MS 2000
 
 /* Status waits this long before it reports that the witness does not hear a node. */
 #define WITNESS_MISSES_MS 5000

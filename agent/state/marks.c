@@ -28,6 +28,7 @@ static const struct {
     [MARK_RESTORED] = {"restored", DURABLE, 0, "resync_snapshot.c", "this copy's data comes from a snapshot"},
     [MARK_DIFFERS] = {"differs", DURABLE, 0, "hook.c", "some blocks differ from the peer's"},
     [MARK_THAWED] = {"thawed", UNTIL_REBOOT, 1, "replica.c", "this primary is thawed, and may not serve"},
+    [MARK_RESIGNED] = {"resigned", UNTIL_REBOOT, 1, "resignation.c", "this primary serves no more"},
     [MARK_FORCING] = {"forcing", UNTIL_REBOOT, 0, "fencing.c", "a running command forces a promotion"},
     [MARK_MUTED] = {"muted", UNTIL_REBOOT, 0, "service.c", "clients cannot reach the broker"},
     [MARK_PROVISIONED] = {"provisioned", DURABLE, 1, NULL, "the volume has DRBD metadata"},
@@ -36,6 +37,11 @@ static const struct {
     [MARK_LAST_IN_SYNC] = {"last-in-sync", DURABLE, 0, NULL, "when both copies were last current"},
     [MARK_REFUSED] = {"refused", UNTIL_REBOOT, 0, NULL,
                       "a safety rule, not a fault, caused its failed actions"},
+    [MARK_DROPPED] = {"dropped", UNTIL_REBOOT, 0, NULL, "the peer held up writes, and is kept disconnected"},
+    [MARK_DISK_STALLED] = {"disk-stalled", UNTIL_REBOOT, 0, NULL, "the disk under DRBD hangs"},
+    [MARK_VOLUME_STALLED] = {"volume-stalled", UNTIL_REBOOT, 0, NULL, "writes to the volume are slow"},
+    [MARK_PARKED] = {"parked", UNTIL_REBOOT, 0, NULL,
+                     "the broker has ended, and waits for room on its volume"},
     [MARK_GAVE_UP] = {"gave-up", UNTIL_REBOOT, 0, NULL, "when the hook last gave up on a promotion"},
     [MARK_MAY_RESTART] = {"may-restart", UNTIL_REBOOT, 0, NULL,
                           "the supervisor may restart a broker that ends"},
@@ -140,6 +146,7 @@ bool partition_save(const struct qm *qm, const struct partition *partition, stru
 
 struct marks marks_load(const struct qm *qm)
 {
+    int64_t resigned = mark_get(qm, MARK_RESIGNED);
     return (struct marks){.partition = partition_load(qm),
                           .must_outdate = mark_get(qm, MARK_MUST_OUTDATE) != 0,
                           .yielded = mark_get(qm, MARK_YIELDED) != 0,
@@ -148,6 +155,12 @@ struct marks marks_load(const struct qm *qm)
                           .fallback = mark_get(qm, MARK_FALLBACK),
                           .fallback_wanted = mark_get(qm, MARK_FALLBACK_WANTED) != 0,
                           .refused = mark_get(qm, MARK_REFUSED) != 0,
+                          .resigned = resigned == RESIGNATION_GIVEN,
+                          .resigning = resigned != 0,
+                          .dropped = mark_get(qm, MARK_DROPPED) != 0,
+                          .disk_stalled = mark_get(qm, MARK_DISK_STALLED) != 0,
+                          .volume_stalled = mark_get(qm, MARK_VOLUME_STALLED) != 0,
+                          .parked = mark_get(qm, MARK_PARKED) != 0,
                           .may_restart = mark_get(qm, MARK_MAY_RESTART) != 0,
                           .settled = mark_get(qm, MARK_SETTLED),
                           .last_in_sync = mark_get(qm, MARK_LAST_IN_SYNC)};

@@ -12,6 +12,7 @@ enum mark {
     MARK_RESTORED,
     MARK_DIFFERS,
     MARK_THAWED,
+    MARK_RESIGNED,
     MARK_FORCING,
     MARK_MUTED,
     MARK_PROVISIONED,
@@ -19,6 +20,10 @@ enum mark {
     MARK_SETTLED,
     MARK_LAST_IN_SYNC,
     MARK_REFUSED,
+    MARK_DROPPED,
+    MARK_DISK_STALLED,
+    MARK_VOLUME_STALLED,
+    MARK_PARKED,
     MARK_GAVE_UP,
     MARK_MAY_RESTART,
     MARK_FALLBACK,
@@ -26,6 +31,12 @@ enum mark {
     MARK_FALLBACK_READY,
     MARK_CAPTURED,
     MARK_KINDS
+};
+
+/* The values of MARK_RESIGNED. Either keeps a broker from starting. */
+enum {
+    RESIGNATION_BEGUN = 1,
+    RESIGNATION_GIVEN,
 };
 
 /* 0 is the absence of a mark. One that cannot be read has the value with which a caller refuses what is

@@ -111,8 +111,8 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score)
     all.marks.differs = conditions & DIFFERS;
     all.marks.fallback = conditions & HAS_FALLBACK ? 1000 : 0;
     if (conditions & (WITNESS_UP | WITNESS_DOWN | NO_RECORD | SELF_OWNS | PEER_OWNS))
-        all.witness =
-            (struct witness_facts){true, "gamma", conditions & WITNESS_DOWN ? PRESENCE_DOWN : PRESENCE_UP};
+        all.witness = (struct witness_facts){true, "gamma",
+                                             conditions & WITNESS_DOWN ? PRESENCE_DOWN : PRESENCE_UP, false};
     all.record.epoch = conditions & NO_RECORD ? 0 : 5;
     all.record.owner = conditions & SELF_OWNS ? 1 : conditions & PEER_OWNS ? 2 : 0;
     if (conditions & (PARTITION_KEPT | PARTITION_LOST))

@@ -77,12 +77,8 @@ bool peer_silent(const struct group *group)
     return reach == REACH_SILENT;
 }
 
-struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
+static struct link *shake_hands(int fd, struct error *err)
 {
-    enum reach unused;
-    int fd = dial(group, wait_ms, reach != NULL ? reach : &unused, err);
-    if (fd < 0)
-        return NULL;
     struct keys keys;
     if (!keys_load(&keys, err)) {
         file_close(&fd);
@@ -90,6 +86,20 @@ struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach
     }
     struct link_key key = peer_link_key(&keys.current);
     return link_connect(fd, &key, ANSWER_DEADLINE_MS, err);
+}
+
+struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
+{
+    enum reach unused;
+    int fd = dial(group, wait_ms, reach != NULL ? reach : &unused, err);
+    return fd >= 0 ? shake_hands(fd, err) : NULL;
+}
+
+struct link *peer_open_replication(const struct group *group, struct error *err)
+{
+    const char *address = group->peer.replication.address;
+    int fd = tcp_dial(&address, 1, PORT_PEER, timing_of(group->timing).silence_ms);
+    return fd >= 0 ? shake_hands(fd, err) : FAIL_ERRNO_NULL(err, "cannot reach %s", address);
 }
 
 json_t *peer_request(const char *operation, const struct qm *qm)

@@ -17,6 +17,9 @@ enum reach {
 /* reach may be NULL. */
 struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err);
 
+/* The same on the replication link alone. */
+struct link *peer_open_replication(const struct group *group, struct error *err);
+
 /* Whether its kernel answers a fresh request on no link. */
 bool peer_silent(const struct group *group);
 

@@ -41,6 +41,7 @@ json_t *requests_dispatch(const struct request_handler *const *tables, const jso
 #define REQUEST_FENCE "fence"
 #define REQUEST_CONSULT "consult"
 #define REQUEST_STANDING "standing"
+#define REQUEST_VITALS "vitals"
 #define REQUEST_REPAIR "repair"
 #define REQUEST_TEND "tend"
 #define REQUEST_START_REPLICA "start-replica"

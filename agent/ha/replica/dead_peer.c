@@ -27,8 +27,9 @@ struct quiet {
     int64_t ms[QM_MAX];
 };
 
-static void note_socket(void *context, const struct tcp_ends *ends, int64_t quiet_ms)
+static void note_socket(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
 {
+    int64_t quiet_ms = activity.quiet_ms;
     struct quiet *quiet = context;
     const int slots[] = {ends->local_port - PORT_REPLICATION_BASE, ends->remote_port - PORT_REPLICATION_BASE};
     for (size_t i = 0; ip_equal(&ends->remote, &quiet->peer) && i < COUNT(slots); i++) {

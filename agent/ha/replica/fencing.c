@@ -8,6 +8,7 @@
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
 #include "ha/replica/replica.h"
+#include "ha/replica/resignation.h"
 #include "state/definitions.h"
 #include "state/locks.h"
 #include "state/marks.h"
@@ -107,10 +108,14 @@ enum fence_answer fencing_answer(const struct qm *asked_about)
     if (!text_is(qm.uid, asked_about->uid))
         return ANSWER_INCONSISTENT;
 
+    if (resignation_given(&qm))
+        return resignation_confirm(&qm) ? ANSWER_OUTDATED : ANSWER_UNCONFIRMED;
+
     struct replica state;
     AUTO_CLOSE int lock = lock_take_within(&qm, LOCK_REPLICA, ANSWER_LOCK_WAIT_MS, NULL);
     struct context context = context_of(&qm);
-    if (lock < 0 || !drbd_state(context.drbd, &state, NULL))
+    if (lock < 0 || !drbd_state(context.drbd, &state, NULL) ||
+        (state.role == ROLE_PRIMARY && mark_get(&qm, MARK_RESIGNED) != 0))
         return ANSWER_UNCONFIRMED;
     enum fence_answer answer =
         context.mode == SAFETY_WITNESS ? witness_respond(&state) : fence_respond(&state);

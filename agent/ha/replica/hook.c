@@ -1,12 +1,14 @@
 #include "ha/replica/hook.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
 #include "ha/replica/fencing.h"
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
 #include "ha/replica/replica.h"
+#include "ha/replica/resignation.h"
 #include "ha/replica/resync_snapshot.h"
 #include "ha/service/service.h"
 #include "state/locks.h"
@@ -74,9 +76,13 @@ static struct fence_decision try_once(struct fence_call *call, const struct qm *
         return (struct fence_decision){VERDICT_RETRY, release == LOCK_IS_HELD ? "this node is letting go"
                                                                               : call->problem.text};
     struct fence_decision decision =
-        fencing_try(&call->context, &state, clock_now() - call->began, &call->answer);
+        call->was_primary && resignation_given(qm)
+            ? (struct fence_decision){VERDICT_LET_GO, "this node has resigned"}
+            : fencing_try(&call->context, &state, clock_now() - call->began, &call->answer);
     if (decision.verdict != VERDICT_LET_GO)
         return decision;
+    if (mark_get(qm, MARK_DISK_STALLED) != 0)
+        return (struct fence_decision){VERDICT_RETRY, "it cannot let go while its disk hangs"};
     log_error("%s: letting go, because %s", qm->name, decision.reason);
     if (replica_let_go(&call->context, &call->problem))
         return decision;
@@ -101,7 +107,10 @@ static int fence_peer(const struct qm *qm)
 {
     spawn_raise_priority();
     struct fence_call call = {.began = clock_now()};
+    AUTO_CLOSE int running = -1;
     for (bool complained = false;;) {
+        if (running < 0)
+            running = lock_take(qm, LOCK_HOOK, NULL);
         struct fence_decision decision = try_once(&call, qm);
         bool undecided = decision.verdict == VERDICT_RETRY;
         /* The peer may be taking over now, and this node would not hear of it. */
@@ -118,6 +127,26 @@ static int fence_peer(const struct qm *qm)
         complained = long_wait;
         clock_sleep(long_wait ? SLOW_RETRY_PAUSE_MS : RETRY_PAUSE_MS);
     }
+}
+
+/* DRBD calls the hook each time that a frozen primary stops trying to connect. */
+bool hook_rerun(const struct qm *qm, struct error *err)
+{
+    struct drbd_resource drbd = drbd_of(qm);
+    struct replica state;
+    AUTO_CLOSE int running = lock_take(qm, LOCK_HOOK, NULL);
+    if (running < 0 || lock_probe(qm, LOCK_RELEASE, NULL) != LOCK_IS_FREE)
+        return true;
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, 0, err);
+    if (lock < 0 || !drbd_state(drbd, &state, err))
+        return false;
+    if (!state.frozen || state.disk != DISK_UP_TO_DATE || replica_replicating(&state))
+        return true;
+    log_warning("%s: writes are frozen and the hook has ended; running it again", qm->name);
+    file_close(&running);
+    if (state.connection == CONNECTION_STANDALONE)
+        return drbd_connect(drbd, false, err) && drbd_disconnect(drbd, err);
+    return drbd_disconnect(drbd, err) && replica_reconnect(qm, err);
 }
 
 static int split_brain(const struct qm *qm)

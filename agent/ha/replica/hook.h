@@ -14,3 +14,6 @@ enum {
 
 /* Returns the exit status. After before-resync-target, any but 0 makes DRBD drop the connection. */
 int hook_run(const struct qm *qm, const char *handler);
+
+/* Has DRBD call fence-peer again, if this primary is frozen and the last call has failed or died. */
+bool hook_rerun(const struct qm *qm, struct error *err);

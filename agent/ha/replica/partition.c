@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "ha/peer/client.h"
 #include "ha/replica/replica.h"
+#include "ha/replica/resignation.h"
 #include "state/locks.h"
 #include "state/marks.h"
 #include "system/drbd/control.h"
@@ -77,7 +78,7 @@ bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply,
     AUTO_CLOSE int lock = lock_take(qm, LOCK_PARTITION, err);
     if (lock < 0 || !context_load(qm, &context, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
-    bool primary = state.role == ROLE_PRIMARY;
+    bool primary = state.role == ROLE_PRIMARY && !resignation_given(qm);
     json_put_flag(reply, "primary", primary);
     bool discarding =
         context.mode == SAFETY_WITNESS && (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);

@@ -6,6 +6,7 @@
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
 #include "ha/replica/replica.h"
+#include "ha/replica/resignation.h"
 #include "ha/replica/resync_snapshot.h"
 #include "state/locks.h"
 #include "state/marks.h"
@@ -118,7 +119,7 @@ static bool accept_writes(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = lock_take(qm, LOCK_RELEASE, &why);
     if (lock < 0 && why.kind != FAULT_TIMEOUT)
         return refuse(qm, why.text, err);
-    if (lock < 0 || mark_get(qm, MARK_THAWED) != 0)
+    if (lock < 0 || mark_get(qm, MARK_THAWED) != 0 || mark_get(qm, MARK_RESIGNED) != 0)
         return refuse(qm, "it is letting go", err);
     resync_snapshot_unprepare(qm);
     return partition_keep_writes(qm, reason, err) && resync_snapshot_end_restore(qm, reason, err);
@@ -128,7 +129,10 @@ bool promotion_perform(const struct qm *qm, struct error *err)
 {
     struct context context;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
-    if (lock < 0 || !context_load(qm, &context, err) || !become_primary(&context, err))
+    if (lock < 0 || !context_load(qm, &context, err))
+        return false;
+    resignation_accept(&context);
+    if (!become_primary(&context, err))
         return false;
     takeover_times_note(qm, STEP_PRIMARY);
     return recheck_after_promote(&context, err) && accept_writes(qm, err) &&

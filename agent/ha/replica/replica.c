@@ -1,7 +1,6 @@
 #include "ha/replica/replica.h"
 
 #include <signal.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,6 +9,7 @@
 #include "ha/peer/client.h"
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
+#include "ha/replica/resignation.h"
 #include "ha/service/service.h"
 #include "state/definitions.h"
 #include "state/locks.h"
@@ -23,6 +23,7 @@
 #include "system/tls/crypto.h"
 
 #define DEVICE_BUSY_PATIENCE_MS 30000
+#define STALLED_DISK_PATIENCE_MS 60000
 #define SNAPSHOT_QUEUE_MS 180000
 
 struct text replica_secret(const struct qm *qm, const char *group_key)
@@ -34,14 +35,13 @@ static bool configure(const struct qm *qm, bool apply, struct error *err)
 {
     struct group group;
     struct keys keys;
-    struct utsname host;
     int module = drbd_module(err);
-    if (module == 0 || !group_load(&group, err) || !keys_load(&keys, err) || uname(&host) != 0 ||
+    if (module == 0 || !group_load(&group, err) || !keys_load(&keys, err) ||
         !volume_activate(definition_pool(qm).s, qm, err))
         return false;
     struct text backing = path_backing(qm);
     struct text secret = replica_secret(qm, keys.current.hex);
-    struct drbd_setup setup = {module, qm, &group, host.nodename, backing.s, secret.s};
+    struct drbd_setup setup = {module, qm, &group, backing.s, secret.s};
     return drbd_write_config(&setup, err) && (!apply || drbd_apply_net_options(&setup, err));
 }
 
@@ -55,10 +55,15 @@ bool replica_reconfigure(const struct qm *qm, const struct replica *state, struc
     return configure(qm, state->connection != CONNECTION_STANDALONE, err);
 }
 
+bool replica_promise_outdate(const struct qm *qm, const char *reason, struct error *err)
+{
+    return mark_change(qm, MARK_MUST_OUTDATE, 1, reason, err);
+}
+
 bool replica_outdate(const struct qm *qm, const struct replica *state, const char *reason, struct error *err)
 {
-    if (state->disk < DISK_INCONSISTENT)
-        return mark_change(qm, MARK_MUST_OUTDATE, 1, reason, err);
+    if (state->disk < DISK_INCONSISTENT || mark_get(qm, MARK_DISK_STALLED) != 0)
+        return replica_promise_outdate(qm, reason, err);
     if (!drbd_outdate(drbd_of(qm), err))
         return false;
     log_info("%s: this copy is now outdated, because %s", qm->name, reason);
@@ -79,7 +84,8 @@ static bool must_stay_apart(const struct context *context, const struct replica 
 
 static bool connect_as_marked(const struct context *context, const struct replica *state, struct error *err)
 {
-    if (state->role != ROLE_PRIMARY && must_stay_apart(context, state))
+    if (state->role == ROLE_PRIMARY ? mark_get(context->qm, MARK_DROPPED) != 0
+                                    : must_stay_apart(context, state))
         return true;
     return drbd_connect(context->drbd,
                         state->role != ROLE_PRIMARY && mark_get(context->qm, MARK_YIELDED) != 0, err);
@@ -179,7 +185,8 @@ static bool thaw_unacknowledged(const struct qm *qm, struct error *err)
 
 bool replica_note_secondary(const struct qm *qm, struct error *err)
 {
-    return mark_change(qm, MARK_THAWED, 0, "this node is secondary", err);
+    mark_set(qm, MARK_DROPPED, 0, NULL);
+    return mark_change(qm, MARK_THAWED, 0, "this node is secondary", err) && resignation_end(qm, err);
 }
 
 static bool unmount_and_step_down(const struct qm *qm, struct error *err)
@@ -229,14 +236,37 @@ static bool demote_locked(const struct qm *qm, struct error *err)
            unmount_and_step_down(qm, err) && (!state.frozen || reconnect(&context, err));
 }
 
+/* A demotion would wait for a stalled disk where nothing can end it. So this waits first, and without the
+ * lock, for as long as the primary may still resign. */
 bool replica_demote(const struct qm *qm, struct error *err)
 {
+    int64_t deadline = clock_now() + timing_of(context_of(qm).group.timing).stall_limit_ms;
+    while (mark_get(qm, MARK_DISK_STALLED) != 0 && !resignation_given(qm) && clock_retry(deadline, 100))
+        continue;
+    if (resignation_given(qm))
+        return true;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
-    return lock >= 0 && demote_locked(qm, err);
+    return lock >= 0 && (resignation_given(qm) || demote_locked(qm, err));
+}
+
+bool replica_finish_resignation(const struct context *context, struct error *err)
+{
+    const struct qm *qm = context->qm;
+    struct replica state;
+    bool resigned;
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
+    if (lock < 0 || !mark_check(qm, MARK_RESIGNED, &resigned, err) || !drbd_state(context->drbd, &state, err))
+        return false;
+    return !resigned || state.frozen || demote_locked(qm, err);
 }
 
 bool replica_stop(const struct qm *qm, struct error *err)
 {
+    /* On 8.4 a command that waits for a disk holds up the commands for every other resource. */
+    for (int64_t deadline = clock_now() + STALLED_DISK_PATIENCE_MS; mark_get(qm, MARK_DISK_STALLED) != 0;)
+        if (!clock_retry(deadline, 100))
+            return FAIL(err, FAULT_TIMEOUT, "the disk of %s hangs; fix it, or reset this appliance",
+                        qm->name);
     struct replica state;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !demote_locked(qm, err) || !drbd_state(drbd_of(qm), &state, err))
@@ -261,6 +291,7 @@ void replica_tend(const struct context *context, const struct replica *state)
     bool trying = state->connection != CONNECTION_STANDALONE;
     bool should_try = state->role != ROLE_SECONDARY || !must_stay_apart(context, state);
     if (state->role == ROLE_NONE || trying == should_try || awaits_snapshot(qm) ||
+        mark_get(qm, MARK_DISK_STALLED) != 0 ||
         (partition_load(qm).exists && mark_get(qm, MARK_YIELDED) == 0) ||
         lock_probe(qm, LOCK_RELEASE, NULL) != LOCK_IS_FREE)
         return;
@@ -281,6 +312,7 @@ bool replica_let_go(const struct context *context, struct error *err)
         return false;
     if (!state.frozen)
         return true;
+    bool resigned = resignation_given(qm);
     mark_set(qm, MARK_REFUSED, 1, NULL);
     if (!thaw_unacknowledged(qm, err))
         return false;
@@ -289,8 +321,8 @@ bool replica_let_go(const struct context *context, struct error *err)
     if (lock < 0 || !drbd_state(context->drbd, &state, err))
         return false;
     /* A copy with changes of its own may be the only current one. If it is not, the witness's record holds it
-     * back. */
-    bool stale = context->mode != SAFETY_WITNESS || mark_get(qm, MARK_YIELDED) != 0;
+     * back. One that has resigned is as good as the peer's, until the peer asks to write alone. */
+    bool stale = !resigned && (context->mode != SAFETY_WITNESS || mark_get(qm, MARK_YIELDED) != 0);
     if ((state.role != ROLE_NONE && !unmount_and_step_down(qm, err)) ||
         (stale && !replica_replicating(&state) &&
          !replica_outdate(qm, &state, "the peer has taken over", err)) ||

@@ -5,9 +5,11 @@
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
 #include "ha/replica/replica.h"
+#include "ha/replica/resignation.h"
 #include "ha/replica/resync.h"
 #include "ha/replica/snapshots.h"
 #include "ha/witness/client.h"
+#include "state/control/client.h"
 #include "state/group_file.h"
 #include "state/locks.h"
 #include "state/marks.h"
@@ -27,7 +29,15 @@ static bool consult(const struct call *call)
 
 static bool standing(const struct call *call)
 {
+    json_put_flag(call->reply, "resigned", resignation_given(call->qm));
+    json_put_text(call->reply, "padding", json_text(call->request, "padding")); /* it tests the link */
     return ownership_answer(call->qm, call->reply, call->err);
+}
+
+static bool vitals(const struct call *call)
+{
+    json_auto_t *reply = daemon_vitals(call->err);
+    return reply != NULL && json_object_update(call->reply, reply) == 0;
 }
 
 static bool tend(const struct call *call)
@@ -139,6 +149,7 @@ const struct request_handler REPLICA_REQUESTS[] = {
     {REQUEST_FENCE, SENT_QM, fence, NULL},
     {REQUEST_CONSULT, OWN_QM, consult, NULL},
     {REQUEST_STANDING, OWN_QM, standing, NULL},
+    {REQUEST_VITALS, NO_QM, vitals, NULL},
     {REQUEST_REPAIR, OWN_QM, NULL, resync_repair},
     {REQUEST_TEND, OWN_QM, tend, NULL},
     {REQUEST_START_REPLICA, OWN_QM, NULL, replica_start},

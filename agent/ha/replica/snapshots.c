@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "ha/service/volume_layout.h"
 #include "state/definitions.h"
 #include "state/paths.h"
 #include "system/drbd/config.h"
@@ -123,7 +124,7 @@ static json_t *list_device(const char *device, const char *directory, struct err
     return files;
 }
 
-json_t *snapshot_list_files(const struct qm *qm, struct error *err)
+static json_t *list_copy(const struct qm *qm, struct error *err)
 {
     if (filesystem_mounted(path_device(qm).s, path_mount(qm).s))
         return filesystem_listing(path_mount(qm).s, err);
@@ -148,5 +149,12 @@ json_t *snapshot_list_files(const struct qm *qm, struct error *err)
     const char *loop = text_trim(printed);
     files = list_device(loop, directory.s, err);
     RUN(NULL, "losetup", "--detach", loop);
+    return files;
+}
+
+json_t *snapshot_list_files(const struct qm *qm, struct error *err)
+{
+    json_t *files = list_copy(qm, err);
+    json_object_del(files, CONTENTS_CHECK);
     return files;
 }

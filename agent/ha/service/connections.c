@@ -23,9 +23,9 @@ static void note_address(void *context, const char *id, const struct endpoint *a
     json_object_set(survey->by_address, address->address, json_object_get(survey->by_id, id));
 }
 
-static void note_socket(void *context, const struct tcp_ends *ends, int64_t quiet_ms)
+static void note_socket(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
 {
-    (void)quiet_ms;
+    (void)activity;
     const struct survey *survey = context;
     json_t *list = json_object_get(survey->by_address, ip_text(&ends->local).s);
     if (list != NULL && json_array_size(list) < CLIENTS_MAX && !ip_equal(&ends->remote, &ends->local))

@@ -17,7 +17,6 @@
 #include "system/broker/render.h"
 #include "system/storage/filesystem.h"
 
-#define PROBE_WAIT_MS 2000
 #define REPLY_GAP_MS 50
 #define PRIVATE_PORT_OFFSET 20000
 
@@ -166,9 +165,19 @@ bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error 
             (file_write(lock_of(qm).s, "", 0600, err) && (!open || plan_open_gate(plan, err))));
 }
 
-bool plan_answers(struct plan *plan, bool hastily)
+static bool answers(struct plan *plan, const char *address, int gap_ms)
 {
     return probe_ready(&(struct probe){&plan->launch.profile, &plan->launch.values, plan->qm->port,
-                                       PROBE_WAIT_MS, hastily ? 0 : REPLY_GAP_MS, NULL},
+                                       PROBE_WAIT_MS, gap_ms, address},
                        &plan->tls);
+}
+
+bool plan_answers(struct plan *plan, bool hastily)
+{
+    return answers(plan, NULL, hastily ? 0 : REPLY_GAP_MS);
+}
+
+bool plan_answers_at(struct plan *plan, const char *address)
+{
+    return answers(plan, address, REPLY_GAP_MS);
 }

@@ -30,5 +30,8 @@ bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error 
 bool plan_open_gate(const struct plan *plan, struct error *err);
 bool plan_unstage(const struct qm *qm, struct error *err);
 
-/* Whether the broker says that it is ready. hastily: a reply that comes in parts may be missed. */
+/* Whether the broker says that it is ready, on loopback or at that address. Each try, with TLS and without,
+ * waits this long. hastily: a reply that comes in parts may be missed. */
+#define PROBE_WAIT_MS 2000
 bool plan_answers(struct plan *plan, bool hastily);
+bool plan_answers_at(struct plan *plan, const char *address);

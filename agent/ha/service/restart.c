@@ -12,7 +12,9 @@
 #include "base/tenancy.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
+#include "ha/service/patience.h"
 #include "ha/service/pid_files.h"
+#include "ha/service/reach.h"
 #include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "state/locks.h"
@@ -21,6 +23,7 @@
 #include "system/broker/deadman.h"
 #include "system/broker/supervisor.h"
 #include "system/pacemaker/tools.h"
+#include "system/storage/filesystem.h"
 
 /* A broker starts ahead of other work, but a slow one must not starve those that serve. */
 #define RAISED_PRIORITY_MS 1000
@@ -35,6 +38,7 @@ bool restart_await_ready(struct plan *plan, struct error *err)
     const struct qm *qm = plan->qm;
     int patience_s = plan->launch.profile.start_timeout_s;
     int64_t began = clock_now();
+    struct patience patience = patience_of(qm, patience_s * 1000);
     for (;;) {
         struct process process = {0};
         service_state(qm, &process);
@@ -48,7 +52,7 @@ bool restart_await_ready(struct plan *plan, struct error *err)
             process_calm(process);
         if (ready)
             return true;
-        if (!clock_retry(began + (int64_t)patience_s * 1000, early ? 5 : 50))
+        if (!patience_retry(&patience, early ? 5 : 50))
             return FAIL(err, FAULT_TIMEOUT, "the broker of %s was not ready within %d s", qm->name,
                         patience_s);
     }
@@ -56,7 +60,16 @@ bool restart_await_ready(struct plan *plan, struct error *err)
 
 bool restart_allowed(const struct qm *qm)
 {
-    return lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && mark_get(qm, MARK_THAWED) == 0;
+    return lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && mark_get(qm, MARK_THAWED) == 0 &&
+           mark_get(qm, MARK_RESIGNED) == 0;
+}
+
+bool restart_park(const struct qm *qm)
+{
+    if (tenancy() != NULL || !filesystem_full(path_mount(qm).s) || !mark_set(qm, MARK_PARKED, 1, NULL))
+        return false;
+    log_error("%s: the volume is full; the broker starts again once there is room", qm->name);
+    return true;
 }
 
 static void become_broker(void *context)
@@ -151,7 +164,8 @@ static bool try_setup(struct run *run, const struct qm *qm, json_t *setup, bool 
         return false;
     file_close(&lock);
     struct process broker = process_load(record.s);
-    if (restart_await_ready(&run->plan, err) && (!fresh || config_commit(qm, setup, err))) {
+    if (restart_await_ready(&run->plan, err) &&
+        (!fresh || (reach_check(&run->plan, err) && config_commit(qm, setup, err)))) {
         handoff_give(&run->plan, setup, false);
         version_guard_note_later(qm, &run->plan.launch.installation);
         return true;
@@ -195,7 +209,13 @@ static void broker_ended(void *context, struct process process)
     if (run->node == NULL ||
         !(applying || process_same(process_load(pid_file_path(qm, SERVICE_SERVING).s), process)))
         return;
-    bool restarting = !applying && lock >= 0 && begin_restart(run);
+    /* Neither is the broker's fault. Pacemaker's next start checks a file system that has errors. */
+    bool damaged = !applying && tenancy() == NULL && filesystem_damaged(path_device(qm).s);
+    if (damaged)
+        mark_set(qm, MARK_REFUSED, 1, NULL);
+    else if (!applying && restart_park(qm))
+        return;
+    bool restarting = !applying && !damaged && lock >= 0 && begin_restart(run);
     file_close(&lock);
     if (!(applying ? apply_offer(run) : restarting && finish_restart(run)))
         report_failure(run);

@@ -11,8 +11,12 @@ struct run {
     int restarts;
 };
 
-/* False while this node lets go of the volume, or has begun to and is still primary. */
+/* False while this node lets go of the volume or resigns, or has begun to and is still primary. */
 bool restart_allowed(const struct qm *qm);
+
+/* For a broker that has ended. If its volume is full, the other node could do no better: Pacemaker is then
+ * left to believe that it runs, until service_unpark. */
+bool restart_park(const struct qm *qm);
 
 /* Returns once the broker's process is in that record. */
 bool restart_start(struct run *run, const char *record, struct error *err);

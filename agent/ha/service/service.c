@@ -10,14 +10,18 @@
 #include "ha/service/addresses.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
+#include "ha/service/patience.h"
 #include "ha/service/restart.h"
 #include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "ha/service/warm_standby.h"
+#include "state/group_file.h"
 #include "state/locks.h"
 #include "state/marks.h"
+#include "state/paths.h"
 #include "system/broker/supervisor.h"
 #include "system/drbd/control.h"
+#include "system/pacemaker/tools.h"
 #include "system/storage/filesystem.h"
 
 #define GOODBYE_MS 500
@@ -134,17 +138,19 @@ void service_unmute(const struct qm *qm, bool muted_by_caller)
         set_muted(qm, false, "this node may write");
 }
 
+void service_tend(const struct qm *qm)
+{
+    if (!volume_frozen(qm))
+        service_unmute(qm, false);
+}
+
 bool service_check(const struct qm *qm, struct error *err)
 {
-    /* Reading the password could block on a frozen volume. */
-    if (volume_frozen(qm))
-        return true;
-    service_unmute(qm, false); /* in case the hook did not live to do it */
     struct plan plan;
     if (!plan_load(qm, &plan, err))
         return false;
     int64_t deadline = clock_now() + HANG_PATIENCE_MS;
-    while (!plan_answers(&plan, false) && !volume_frozen(qm)) {
+    while (!plan_answers(&plan, false)) {
         enum service_state state = service_state(qm, NULL);
         if (state == SERVICE_RESTARTING)
             break;
@@ -152,6 +158,31 @@ bool service_check(const struct qm *qm, struct error *err)
             return FAIL(err, FAULT_FAILED, "the broker of %s does not answer", qm->name);
     }
     return true;
+}
+
+bool service_kill(const struct qm *qm, struct error *err)
+{
+    (void)err;
+    struct process process;
+    bool damaged = filesystem_damaged(path_device(qm).s);
+    if (!damaged && mark_get(qm, MARK_MUTED) != 0) {
+        service_tend(qm);
+    } else if (service_state(qm, &process) == SERVICE_SERVING) {
+        log_error("%s: killing the broker, because %s", qm->name,
+                  damaged ? "its file system has errors" : "it does not answer");
+        process_signal(process, SIGKILL);
+    }
+    return true;
+}
+
+bool service_unpark(const struct qm *qm, struct error *err)
+{
+    struct group group;
+    if (mark_get(qm, MARK_PARKED) == 0 || filesystem_full(path_mount(qm).s))
+        return true;
+    log_info("%s: the volume has room again", qm->name);
+    return mark_set(qm, MARK_REFUSED, 1, err) && group_load(&group, err) &&
+           pacemaker_report_broker_failure(qm, group.self.name, err) && mark_set(qm, MARK_PARKED, 0, err);
 }
 
 /* Once its record is no longer "serving", the supervisor takes the broker's end as intended. */
@@ -163,7 +194,7 @@ static bool withdraw(const struct qm *qm, struct process *process, struct error 
     return (process->pid == 0 || pid_file_move(qm, state, SERVICE_STOPPING, err)) &&
            file_remove(pid_file_of_applier(qm).s, err) && config_offer(qm, NULL, err) &&
            handoff_withdraw(qm, err) && file_remove(pid_file_path(qm, SERVICE_SERVING).s, err) &&
-           file_remove(pid_file_path(qm, SERVICE_RESTARTING).s, err);
+           file_remove(pid_file_path(qm, SERVICE_RESTARTING).s, err) && mark_set(qm, MARK_PARKED, 0, err);
 }
 
 bool service_abort(const struct qm *qm, struct error *err)
@@ -174,12 +205,14 @@ bool service_abort(const struct qm *qm, struct error *err)
     return withdrawn;
 }
 
-/* A process that waits for a frozen volume cannot end, so the wait is over then too. */
+/* A process that waits for a frozen volume cannot end, nor can one that a resignation has killed, so the wait
+ * is over then too. */
 static bool ends_or_freezes(const struct qm *qm, struct process process, int wait_ms)
 {
-    int64_t deadline = clock_now() + wait_ms;
-    while (!process_await_end(process, 500) && !volume_frozen(qm))
-        if (clock_left(deadline) == 0)
+    struct patience patience = patience_of(qm, wait_ms);
+    while (mark_get(qm, MARK_RESIGNED) != RESIGNATION_GIVEN && !process_await_end(process, 500) &&
+           !volume_frozen(qm))
+        if (!patience_retry(&patience, 0))
             return false;
     return true;
 }

@@ -27,8 +27,17 @@ bool service_exec(const struct qm *qm, struct error *err);
 /* Waits until a broker that was just started answers. */
 bool service_await_ready(const struct qm *qm, struct error *err);
 
-/* That it answers. One that waits for a frozen volume is not at fault, and passes. */
+/* That it answers. On a pair, ha/check does this instead. */
 bool service_check(const struct qm *qm, struct error *err);
+
+/* Unmutes a broker that may write, in case the hook did not live to do it. */
+void service_tend(const struct qm *qm);
+
+/* For a broker that hangs, or whose file system has errors. Its supervisor does the rest. */
+bool service_kill(const struct qm *qm, struct error *err);
+
+/* Has Pacemaker start a broker that waits for room (see restart_park), without counting a failure. */
+bool service_unpark(const struct qm *qm, struct error *err);
 
 /* SIGTERM, then drops the addresses, then SIGKILL. Stopping a dead broker succeeds. */
 bool service_stop(const struct qm *qm, struct error *err);

@@ -6,6 +6,7 @@
 #define CONTENTS_MARKER "mqha-volume.json"
 #define CONTENTS_PASSWORD "password"
 #define CONTENTS_DNS "dns.json"
+#define CONTENTS_CHECK ".mqha-check" /* ha/check overwrites it every second */
 
 /* Makes the file system, mounts it and fills it. */
 bool volume_layout_create(const struct qm *qm, struct error *err);

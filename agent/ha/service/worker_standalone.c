@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "ha/replica/volume_repair.h"
 #include "ha/service/config.h"
 #include "ha/service/service.h"
 #include "programs/mqhad/workers.h"
@@ -15,7 +16,8 @@ static bool run(const struct qm *qm, struct error *err)
     if (qm->replicated || qm->phase != PHASE_READY)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
     return volume_activate(definition_pool(qm).s, qm, err) &&
-           filesystem_mount(path_backing(qm).s, path_mount(qm).s, false, err) && service_exec(qm, err);
+           filesystem_mount(path_backing(qm).s, path_mount(qm).s, false, err) && volume_repair(qm, err) &&
+           service_exec(qm, err);
 }
 
 static bool unmount(const struct qm *qm, struct error *err)

@@ -142,14 +142,15 @@ static bool pack(const struct backup_snapshot *snapshot, const struct target *ta
 {
     const struct qm *qm = snapshot->qm;
     struct text home = path_mount(qm);
-    const struct tarball_source source = {.top = qm->id,
-                                          .manifest = manifest,
-                                          .root = snapshot->root,
-                                          .home = home.s,
-                                          .skipped = ARGV("lost+found", CONTENTS_MARKER, CONTENTS_DNS),
-                                          .left_out = warn_left_out,
-                                          .sound = still_sound,
-                                          .context = snapshot};
+    const struct tarball_source source = {
+        .top = qm->id,
+        .manifest = manifest,
+        .root = snapshot->root,
+        .home = home.s,
+        .skipped = ARGV("lost+found", CONTENTS_MARKER, CONTENTS_DNS, CONTENTS_CHECK),
+        .left_out = warn_left_out,
+        .sound = still_sound,
+        .context = snapshot};
     struct tarball_totals totals;
     AUTO_CLOSE int out = draft_open(target->directory.s, target->interim.s, err);
     if (out < 0 || !describe(qm, snapshot->root, manifest, err))

@@ -269,8 +269,8 @@ static const char *drbd_config_state(const struct node *node, const struct qm *q
 {
     struct text backing = path_backing(qm);
     struct text secret = replica_secret(qm, node->keys.current.hex);
-    AUTO_FREE char *wanted = drbd_config_text(
-        &(struct drbd_setup){node->module, qm, &node->group, node->host.nodename, backing.s, secret.s});
+    AUTO_FREE char *wanted =
+        drbd_config_text(&(struct drbd_setup){node->module, qm, &node->group, backing.s, secret.s});
     AUTO_FREE char *config = file_read(drbd_config_file(drbd_of(qm)).s, NULL);
     return config == NULL ? "missing" : text_is(config, wanted) ? "same" : "changed";
 }

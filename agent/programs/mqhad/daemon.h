@@ -57,7 +57,8 @@ struct daemon {
     struct child_pipe progress;
     struct child_pipe workers[SILENT_WORKERS];
     struct child_pipe witness;
-    json_t *witness_news; /* its last line */
+    struct child_pipe vitals[2]; /* by side */
+    json_t *witness_news;        /* its last line */
     int inotify;
     int64_t usage_at;
     struct checkups checkups;
@@ -94,6 +95,7 @@ void source_drbd_tick(struct daemon *daemon);
 void source_cib_tick(struct daemon *daemon);
 void source_doctor_tick(struct daemon *daemon);
 void source_doctor_stop(struct daemon *daemon);
+void source_vitals_tick(struct daemon *daemon);
 void source_witness_tick(struct daemon *daemon);
 void source_witness_tell_records(struct daemon *daemon);
 
@@ -103,5 +105,8 @@ void server_close(void);
 /* The reply to a status request. */
 json_t *report_build(const struct daemon *daemon);
 
-/* The same without what ops/doctor/live_rules.h makes of it. */
+/* The reply to the peer's question: by each queue manager's uid, its struct peer_vitals. */
+json_t *report_vitals(const struct daemon *daemon);
+
+/* report_build without what ops/doctor/live_rules.h makes of it. */
 struct pair_report *report_pair(const struct daemon *daemon);

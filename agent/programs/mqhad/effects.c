@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
@@ -58,6 +59,21 @@ static void store_stonith(bool enabled)
         log_error("%s", err.text);
 }
 
+static void tell_kernel(const char *path, const char *text)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || !file_write_all(fd, text, strlen(text)))
+        log_error("cannot write to %s: %m", path);
+}
+
+/* reboot(2) would flush the disks first. Only the console can still show the reason. */
+static void reset_machine(void)
+{
+    tell_kernel("/dev/kmsg",
+                "<2>mqhad: the root disk hangs; resetting, so that the other appliance takes over\n");
+    tell_kernel("/proc/sysrq-trigger", "b");
+}
+
 /* Files in /run are in memory, so they are written at once. Those on the root disk go to the writer. */
 void effects_perform(void *context, const struct effect *effect)
 {
@@ -99,6 +115,15 @@ void effects_perform(void *context, const struct effect *effect)
         break;
     case EFFECT_MARK_MAY_RESTART:
         effects_store_mark(effect->qm, MARK_MAY_RESTART, effect->value);
+        break;
+    case EFFECT_MARK_DISK_STALLED:
+        effects_store_mark(effect->qm, MARK_DISK_STALLED, effect->value);
+        break;
+    case EFFECT_MARK_VOLUME_STALLED:
+        effects_store_mark(effect->qm, MARK_VOLUME_STALLED, effect->value);
+        break;
+    case EFFECT_RESET:
+        reset_machine();
         break;
     case EFFECT_HANG_UP:
         enqueue(&queues[QUEUE_HANG_UP], job, true);

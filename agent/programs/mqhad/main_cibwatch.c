@@ -3,8 +3,10 @@
 #include <crm/cib.h>
 #include <crm/common/xml.h>
 #include <glib.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -71,13 +73,11 @@ int main(int argc, char **argv)
     int64_t self;
     if (argc != 2 || !text_to_int(argv[1], 1, 2, &self))
         return FAULT_USAGE;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* see KillMode in mqhad.service */
     watcher.self = (int)self;
     watcher.cib = must(cib_new());
-    for (pid_t daemon = getppid(); watcher.cib->cmds->signon(watcher.cib, "mqhad", cib_command) != 0;) {
-        if (getppid() != daemon)
-            return 0;
+    while (watcher.cib->cmds->signon(watcher.cib, "mqhad", cib_command) != 0)
         clock_sleep(SIGN_ON_PAUSE_MS);
-    }
     if (watcher.cib->cmds->set_connection_dnotify(watcher.cib, on_disconnect) != 0 ||
         watcher.cib->cmds->add_notify_callback(watcher.cib, "cib_diff_notify", on_change) != 0)
         return 1;

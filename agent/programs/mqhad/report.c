@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "core/served.h"
 #include "core/status.h"
 #include "ops/doctor/live_rules.h"
 #include "programs/mqhad/daemon.h"
@@ -28,7 +29,8 @@ static const struct member *member_on(const struct core *core, enum side side)
     return side == SELF ? &core->group.self : &core->group.peer;
 }
 
-static struct copy_report report_copy(const struct core *core, const struct qm_facts *facts, enum side side)
+static struct copy_report report_copy(const struct core *core, const struct core_qm *qm,
+                                      const struct qm_facts *facts, enum side side)
 {
     /* Pacemaker takes a moment longer than Corosync to write off a node. */
     bool present = facts->cib != NULL && (side == SELF || core->membership.peer != PRESENCE_DOWN);
@@ -46,6 +48,7 @@ static struct copy_report report_copy(const struct core *core, const struct qm_f
         .blocked_by_failures = on->barred_by_failures,
         .banned = banned,
         .clients_cut_off = on->score == SCORE_LAST_RESORT || (side == SELF && facts->clients_cut_off),
+        .disk_stalled = side == SELF ? qm->marks.disk_stalled : qm->stall.peer.disk_stalled,
         .failure = text_of("%s", on->failure),
     };
     TEXT_COPY(copy.node, member_on(core, side)->name);
@@ -91,13 +94,43 @@ static void report_measures(const struct core_qm *qm, struct qm_report *report)
     report->volume_percent = qm->usage_percent;
 }
 
+static struct clients_report report_clients(const struct core *core, const struct core_qm *qm,
+                                            const struct qm_facts *facts)
+{
+    struct served served = served_judge(core, qm, facts);
+    struct served_words words = served_words(qm, facts, served);
+    struct clients_report report = {.served = served.outage == OUTAGE_UNKNOWN ? ANSWER_UNKNOWN
+                                              : served.outage == OUTAGE_NONE  ? ANSWER_YES
+                                                                              : ANSWER_NO,
+                                    .cause = served.outage,
+                                    .reason = words.reason,
+                                    .fix = words.fix,
+                                    .turned_away = qm->stall.own.broker == BROKER_TURNS_AWAY};
+    TEXT_COPY(report.node, member_on(core, served.side)->name);
+    return report;
+}
+
+static struct text advice_on(const struct core *core, const struct core_qm *qm, enum notice_kind status)
+{
+    if (core_halted(core))
+        return text_of(HALTED_ADVICE);
+    if (status == STATUS_DISK_FAILED && !disk_lost(qm->drbd.disk))
+        return text_of("fix this appliance's disk; its copy rejoins by itself once the disk answers");
+    if (status == STATUS_REPLICATION_UNAVAILABLE && (qm->marks.dropped || qm->stall.peer.disk_stalled))
+        return text_of(
+            "fix the other appliance's disk or the link to it; it rejoins by itself once they work");
+    return status_advice(status, qm->def.name);
+}
+
 static struct qm_report report_qm(const struct core *core, const struct core_qm *qm)
 {
     struct qm_facts facts = core_facts(core, qm);
     enum notice_kind status = core->drbd_known ? qm->status : NOTICE_NONE;
     struct qm_report report = {
         .status = status,
-        .advice = core_halted(core) ? text_of(HALTED_ADVICE) : status_advice(status, qm->def.name),
+        .clients = report_clients(core, qm, &facts),
+        .advice = advice_on(core, qm, status),
+        .dropped = qm->marks.dropped ? served_why_dropped(qm, &facts) : (struct text){""},
         .waiting = status_waiting(&facts, qm->def.name),
         .drbd_known = core->drbd_known,
         .replicating = replica_replicating(&qm->replica),
@@ -106,7 +139,7 @@ static struct qm_report report_qm(const struct core *core, const struct core_qm 
         .verifying = qm->replica.verifying,
         .stalled = qm->stalled,
         .phase = qm->def.phase,
-        .on = {report_copy(core, &facts, SELF), report_copy(core, &facts, PEER)},
+        .on = {report_copy(core, qm, &facts, SELF), report_copy(core, qm, &facts, PEER)},
         .fail_back_held = status_fail_back_held(&facts),
         .witness = report_witness(core, facts.record),
         .older_broker = qm->older_broker,
@@ -166,6 +199,17 @@ struct pair_report *report_pair(const struct daemon *daemon)
     for (int i = 0; i < core->qm_count; i++)
         report->qms[i] = report_qm(core, &core->qms[i]);
     return report;
+}
+
+json_t *report_vitals(const struct daemon *daemon)
+{
+    json_t *all = must(json_object());
+    for (const struct core_qm *qm = daemon->core.qms; qm < daemon->core.qms + daemon->core.qm_count; qm++) {
+        struct peer_vitals vitals = served_vitals(&daemon->core, qm);
+        if (vitals.known)
+            json_object_set_new(all, qm->def.uid, vitals_of_peer_to_json(&vitals));
+    }
+    return must(json_pack("{so}", "vitals", all));
 }
 
 json_t *report_build(const struct daemon *daemon)

@@ -39,7 +39,7 @@ static bool record(const json_t *request, bool root, struct error *err)
     if (!root)
         return FAIL(err, FAULT_DENIED, "only root may record a notice");
     if (kind != NOTICE_CHOSEN && kind != NOTICE_FORCED && kind != NOTICE_KEYS_RENEWED &&
-        kind != NOTICE_VERIFIED && kind != NOTICE_FELL_BACK)
+        kind != NOTICE_VERIFIED && kind != NOTICE_FELL_BACK && kind != NOTICE_REPAIRED)
         return FAIL(err, FAULT_USAGE, "only the daemon gives that notice");
     struct text now = clock_iso(clock_wall());
     struct notice notice =
@@ -55,6 +55,8 @@ static json_t *answer(const json_t *request, bool root)
     const char *operation = json_text(request, "operation");
     if (text_is(operation, "status"))
         return report_build(server.daemon);
+    if (text_is(operation, "vitals"))
+        return report_vitals(server.daemon);
     if (text_is(operation, "record") && record(request, root, &err))
         return must(json_object());
     return must(json_pack("{ss si}", "error", err.text, "fault", (int)err.kind));
@@ -99,8 +101,9 @@ static int32_t on_client(int32_t fd, int32_t events, void *context)
         json_auto_t *request = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
         json_auto_t *reply = answer(request, client->root);
         client->reply = must(json_dumps(reply, JSON_COMPACT));
-        client->awaits = writer_progress(server.daemon->writer).asked;
-        bool records = client->root && text_is(json_text(request, "operation"), "record");
+        const char *operation = json_text(request, "operation");
+        client->awaits = text_is(operation, "vitals") ? 0 : writer_progress(server.daemon->writer).asked;
+        bool records = client->root && text_is(operation, "record");
         client->hold_until = clock_now() + (records ? 2 * DAEMON_DEADLINE_MS : STATUS_HOLD_MS);
         qb_loop_poll_mod(server.daemon->loop, QB_LOOP_MED, fd, 0, client, on_client);
         send_when_stored(client);

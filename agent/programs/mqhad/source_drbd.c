@@ -28,7 +28,7 @@ static bool take_drbd_line(void *context, char *text)
     for (int i = 0; line.kind == DRBD_LINE_OBJECT && i < daemon->core.qm_count; i++) {
         const struct core_qm *qm = &daemon->core.qms[i];
         if (text_is(line.resource, drbd_of(&qm->def).name)) {
-            struct replica replica = qm->replica;
+            struct replica replica = qm->drbd;
             drbd_apply_line(&line, &replica);
             daemon_step(daemon, (struct event){.kind = EVENT_REPLICA, .id = qm->def.id, .replica = &replica});
         }

@@ -23,6 +23,7 @@ static void tell(struct daemon *daemon, json_t *news)
     source_witness_tell_records(daemon);
     struct witness_facts facts = {.configured = witness_exists()};
     TEXT_COPY(facts.name, json_text(news, "name"));
+    facts.hears_peer = json_object_get(news, "records") != NULL && json_object_get(news, "problem") == NULL;
     if (news != NULL && facts.configured)
         facts.presence = json_object_get(news, "records") != NULL ? PRESENCE_UP : PRESENCE_DOWN;
     daemon_step(daemon, (struct event){.kind = EVENT_WITNESS, .witness = &facts});

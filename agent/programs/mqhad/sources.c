@@ -67,6 +67,7 @@ bool sources_open(struct daemon *daemon, struct error *err)
     daemon->cib.fd = -1;
     daemon->witness.fd = -1;
     daemon->progress.fd = -1;
+    daemon->vitals[SELF].fd = daemon->vitals[PEER].fd = -1;
     for (int i = 0; i < SILENT_WORKERS; i++)
         daemon->workers[i].fd = -1;
     return source_store_open(daemon, err);
@@ -78,6 +79,7 @@ void sources_tick(struct daemon *daemon)
     source_witness_tick(daemon);
     source_drbd_tick(daemon);
     source_cib_tick(daemon);
+    source_vitals_tick(daemon);
     read_usage(daemon);
     read_carriers(daemon);
     start_workers(daemon);
@@ -96,6 +98,8 @@ void sources_close(struct daemon *daemon)
     child_pipe_stop(&daemon->cib, daemon->loop);
     child_pipe_stop(&daemon->witness, daemon->loop);
     child_pipe_stop(&daemon->progress, daemon->loop);
+    child_pipe_stop(&daemon->vitals[SELF], daemon->loop);
+    child_pipe_stop(&daemon->vitals[PEER], daemon->loop);
     for (int i = 0; i < SILENT_WORKERS; i++)
         child_pipe_stop(&daemon->workers[i], daemon->loop);
     source_doctor_stop(daemon);

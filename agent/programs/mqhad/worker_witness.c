@@ -2,7 +2,6 @@
  * witness's presence change. Its reads also tell the witness that this node is alive. It ends when the group
  * no longer has that witness. */
 #include <poll.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -74,7 +73,7 @@ int worker_witness(void)
             json_put_text(news, "problem",
                           text_of("it does not hear %s; see 'mqha witness' there", group.peer.name).s);
         if (!json_equal(news, told)) {
-            if (json_dumpf(news, stdout, JSON_COMPACT) != 0 || putchar('\n') == EOF || fflush(stdout) != 0)
+            if (!json_print_line(news))
                 break;
             json_decref(told);
             told = json_incref(news);

@@ -7,10 +7,12 @@
 /* argv[0] is the name of the job. */
 int worker_job(int argc, char **argv);
 
-/* These end when mqhad closes their standard output. */
+/* These end with mqhad, or when it closes their standard output. */
 int worker_drbd_events(void);
 int worker_witness(void);
 int worker_peer_sync(void);
+int worker_check(void); /* these two in ha/check */
+int worker_peer_vitals(void);
 int worker_dns(void); /* in ops/dns/worker.c */
 
 /* In ha/service/worker_standalone.c. `action` is "run" or "unmount". */

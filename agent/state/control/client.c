@@ -75,6 +75,11 @@ struct pair_report *daemon_status_promptly(void)
     return report_from_json(reply);
 }
 
+json_t *daemon_vitals(struct error *err)
+{
+    return ask("{\"operation\":\"vitals\"}", err);
+}
+
 bool daemon_record(enum notice_kind kind, const char *qm, struct error *err)
 {
     json_auto_t *request =

@@ -19,5 +19,8 @@ struct pair_report *daemon_status(struct error *err);
  * While a question that was given up is still unanswered, it gives NULL at once. */
 struct pair_report *daemon_status_promptly(void);
 
+/* What this node tells its peer of each queue manager, or NULL. */
+json_t *daemon_vitals(struct error *err);
+
 /* qm may be NULL. The daemon fills in the peer's name and the time. */
 bool daemon_record(enum notice_kind kind, const char *qm, struct error *err);

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/ip.h"
 #include "base/lazy.h"
 
 #define TLS_ALERT_RECORD 0x15
@@ -33,14 +34,12 @@ static bool await_socket(int fd, short events, int64_t deadline)
 
 static int dial(const char *address, int port, int64_t deadline)
 {
-    struct sockaddr_in broker = {
-        .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    if (address != NULL && inet_pton(AF_INET, address, &broker.sin_addr) != 1)
-        return -1;
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    struct in6_addr ip = ip_of(address != NULL ? address : "127.0.0.1");
+    union ip_socket_address broker = ip_socket_address(&ip, port);
+    int fd = socket(ip_family(&ip), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     int problem = 0;
     if (fd >= 0 &&
-        ((connect(fd, (struct sockaddr *)&broker, sizeof broker) != 0 && errno != EINPROGRESS) ||
+        ((connect(fd, &broker.any, sizeof broker) != 0 && errno != EINPROGRESS) ||
          !await_socket(fd, POLLOUT, deadline) ||
          getsockopt(fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem}) != 0 || problem != 0))
         file_close(&fd);
@@ -107,7 +106,7 @@ static enum outcome converse(const struct probe *probe, struct channel *channel,
     return used == 0 || reply[0] == TLS_ALERT_RECORD ? NOT_UNDERSTOOD : NOT_READY;
 }
 
-/* The certificate is not checked: this is loopback, and the broker is our own child. */
+/* The certificate is not checked: the broker is our own child, on this machine. */
 static enum outcome converse_securely(const struct probe *probe, int fd, int64_t deadline)
 {
     struct channel channel = {.fd = fd};

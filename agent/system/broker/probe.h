@@ -9,7 +9,7 @@ struct probe {
     int port;
     int wait_ms;
     int gap_ms;          /* once the broker has said something else, a silence this long ends its reply */
-    const char *address; /* IPv4; NULL for loopback */
+    const char *address; /* NULL for loopback */
 };
 
 /* A broker that refuses the probe, in its protocol or because it wants a client certificate, serves too.

@@ -95,8 +95,9 @@ char *drbd_config_text(const struct drbd_setup *setup)
     for (size_t i = 0; i < COUNT(hooks); i++)
         fprintf(out, "        %s \"exec " HOOK_PROGRAM " %s\";\n", hooks[i], hooks[i]);
     fputs("    }\n", out);
-    /* Each node has its own file, so the peer needs no real name, and renaming a host breaks nothing. */
-    put_host(out, setup, setup->host, &setup->group->self);
+    /* drbdadm takes "_this_host" for whichever host it runs on. Each node has its own file, so no real name
+     * is needed, and renaming a host breaks nothing. */
+    put_host(out, setup, "_this_host", &setup->group->self);
     put_host(out, setup, "mqha-peer", &setup->group->peer);
     fputs("}\n", out);
     fclose(out);

@@ -9,7 +9,6 @@ struct drbd_setup {
     int module; /* 8 or 9: the loaded module decides the syntax, not the version of the tools */
     const struct qm *qm;
     const struct group *group;
-    const char *host; /* this node as uname calls it, which is how drbdadm finds itself */
     const char *backing;
     const char *secret;
 };

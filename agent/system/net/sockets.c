@@ -2,26 +2,31 @@
 
 #include <linux/inet_diag.h>
 #include <linux/sock_diag.h>
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "system/net/netlink.h"
+
+/* <netinet/tcp.h> has this, but not the whole of struct tcp_info. */
+#define STATE_ESTABLISHED 1
 
 struct visitor {
     socket_fn *visit;
     void *context;
 };
 
-static int64_t quiet_ms_of(const struct nlmsghdr *header)
+static struct tcp_activity activity_of(const struct nlmsghdr *header, const struct inet_diag_msg *message)
 {
-    struct tcp_info info;
-    size_t needed = offsetof(struct tcp_info, tcpi_pmtu);
-    const void *given = netlink_attribute(header, sizeof(struct inet_diag_msg), INET_DIAG_INFO, needed);
-    if (given == NULL)
-        return 0;
-    memcpy(&info, given, needed);
-    return info.tcpi_last_data_recv < info.tcpi_last_ack_recv ? info.tcpi_last_data_recv
-                                                              : info.tcpi_last_ack_recv;
+    struct tcp_info info = {0};
+    size_t needed = offsetof(struct tcp_info, tcpi_bytes_received);
+    const void *given = netlink_attribute(header, sizeof *message, INET_DIAG_INFO, needed);
+    if (given != NULL)
+        memcpy(&info, given, needed);
+    /* A new connection counts as having sent, and the acknowledgement of its SYN as one byte. */
+    return (struct tcp_activity){MIN(info.tcpi_last_data_recv, info.tcpi_last_ack_recv),
+                                 info.tcpi_bytes_acked > 1 ? info.tcpi_last_data_sent : INT64_MAX,
+                                 message->idiag_rqueue > 0};
 }
 
 /* A broker that listens on [::] has its IPv4 clients on IPv6 sockets, mapped just as base/ip.h maps them. */
@@ -33,7 +38,7 @@ static int on_socket(const struct nlmsghdr *header, void *context)
     struct tcp_ends ends = {ip_from_bytes(message->idiag_family, id->idiag_src),
                             ip_from_bytes(message->idiag_family, id->idiag_dst), ntohs(id->idiag_sport),
                             ntohs(id->idiag_dport)};
-    visitor->visit(visitor->context, &ends, quiet_ms_of(header));
+    visitor->visit(visitor->context, &ends, activity_of(header, message));
     return MNL_CB_OK;
 }
 
@@ -45,7 +50,7 @@ static bool dump(uint8_t family, struct visitor *visitor)
     *wanted = (struct inet_diag_req_v2){.sdiag_family = family,
                                         .sdiag_protocol = IPPROTO_TCP,
                                         .idiag_ext = 1 << (INET_DIAG_INFO - 1),
-                                        .idiag_states = 1 << TCP_ESTABLISHED};
+                                        .idiag_states = 1 << STATE_ESTABLISHED};
     return netlink_ask(NETLINK_SOCK_DIAG, header, on_socket, visitor);
 }
 

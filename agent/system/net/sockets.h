@@ -12,6 +12,11 @@ struct tcp_ends {
     uint16_t remote_port;
 };
 
-/* quiet_ms: since anything last arrived on it. */
-typedef void socket_fn(void *context, const struct tcp_ends *ends, int64_t quiet_ms);
+struct tcp_activity {
+    int64_t quiet_ms; /* since anything last arrived */
+    int64_t sent_ms;  /* since data was last sent; INT64_MAX if none has been */
+    bool unread;      /* data has arrived that its owner has not read */
+};
+
+typedef void socket_fn(void *context, const struct tcp_ends *ends, struct tcp_activity activity);
 bool sockets_each(socket_fn *visit, void *context, struct error *err);

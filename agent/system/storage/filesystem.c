@@ -7,6 +7,7 @@
 #include <libmount.h>
 #include <linux/fs.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -23,6 +24,8 @@
 #define LONG_WORK_MS (30 * 60 * 1000)
 #define TERM_PATIENCE_MS 2000
 #define UNMOUNT_PATIENCE_MS 30000
+/* A volume is full with less than this and less than a hundredth left. */
+#define FULL_BYTES (8 << 20)
 
 dev_t device_number(const char *path)
 {
@@ -100,12 +103,20 @@ int filesystem_open(const char *device, const char *directory, struct error *err
     return root;
 }
 
+/* A frozen file system would keep its device open after the unmount, with no way left to thaw it. */
+static void thaw(const char *directory)
+{
+    AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    ioctl(fd, FITHAW, 0);
+}
+
 bool filesystem_unmount(const char *device, struct error *err)
 {
     dev_t number = device_number(device);
     int64_t started = clock_now();
     bool asked = false;
     for (struct text where = find_mount(number, NULL); where.s[0] != '\0'; where = find_mount(number, NULL)) {
+        thaw(where.s);
         if (umount2(where.s, UMOUNT_NOFOLLOW) == 0)
             continue;
         if (errno != EBUSY && errno != EINVAL)
@@ -136,6 +147,39 @@ bool filesystem_sync_renames(const char *directory, struct error *err)
             ((flags & FS_DIRSYNC_FL) != 0 ||
              ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_DIRSYNC_FL}) == 0)) ||
            FAIL_ERRNO(err, "cannot make %s synchronous", directory);
+}
+
+bool filesystem_damaged(const char *device)
+{
+    AUTO_FREE char *real = realpath(device, NULL);
+    AUTO_FREE char *count =
+        real != NULL ? file_read(text_of("/sys/fs/ext4/%s/errors_count", basename(real)).s, NULL) : NULL;
+    return count != NULL && text_int_or(text_trim(count), 0) > 0;
+}
+
+bool filesystem_repair(const char *device, bool boldly, struct error *err)
+{
+    pid_t child =
+        spawn_start(ARGV("systemd-cat", "-t", "mqha-agent", "e2fsck", "-f", boldly ? "-y" : "-p", device), -1,
+                    -1, -1, err);
+    if (child < 0)
+        return false;
+    /* It exits with 1 after a repair, so a second run says whether all is well. */
+    spawn_wait(child, LONG_WORK_MS);
+    return spawn_run(ARGV("e2fsck", "-p", device), NULL, LONG_WORK_MS, NULL, NULL) ||
+           FAIL(err, FAULT_FAILED, "e2fsck could not repair %s; 'journalctl -t mqha-agent' says why. %s",
+                device,
+                boldly ? "Restore a backup"
+                       : "Make room for a snapshot in its volume group, and run 'mqha clean'");
+}
+
+bool filesystem_full(const char *directory)
+{
+    struct statvfs info;
+    if (statvfs(directory, &info) != 0)
+        return false;
+    uint64_t left = info.f_bavail * info.f_frsize;
+    return info.f_favail == 0 || (left < FULL_BYTES && info.f_bavail < info.f_blocks / 100);
 }
 
 bool filesystem_usage(const char *directory, struct usage *usage)

@@ -19,8 +19,8 @@ bool filesystem_mount(const char *device, const char *directory, bool read_only,
  * moment, and goes when the last descriptor in it is closed, however its process ends. */
 int filesystem_open(const char *device, const char *directory, struct error *err);
 
-/* Unmounts the device wherever it is mounted, never lazily. Processes that use its files get SIGTERM, then
- * SIGKILL. */
+/* Thaws the device's file system and unmounts it wherever it is mounted, never lazily. Processes that use its
+ * files get SIGTERM, then SIGKILL. */
 bool filesystem_unmount(const char *device, struct error *err);
 
 /* All that has been written to the file system of this directory, by anyone. */
@@ -28,6 +28,16 @@ bool filesystem_sync(const char *directory, struct error *err);
 
 /* Makes each change to the directory's entries durable before it returns. */
 bool filesystem_sync_renames(const char *directory, struct error *err);
+
+/* Whether ext4 has met an error in the mounted file system since it was last checked. The table of mounts
+ * does not show that. */
+bool filesystem_damaged(const char *device);
+
+/* For one that is not mounted. Unless `boldly`, it makes only the repairs that lose nothing. */
+bool filesystem_repair(const char *device, bool boldly, struct error *err);
+
+/* Whether the file system mounted there has too few blocks or inodes left for a broker to go on. */
+bool filesystem_full(const char *directory);
 
 struct usage {
     uint64_t total;

@@ -235,7 +235,7 @@ static void see_marks(struct probe *probe, struct marks marks)
 static void see_witness(struct probe *probe, enum presence presence)
 {
     probe_step(probe, (struct event){.kind = EVENT_WITNESS,
-                                     .witness = &(struct witness_facts){true, "gamma", presence}});
+                                     .witness = &(struct witness_facts){true, "gamma", presence, false}});
 }
 
 static void see_record(struct probe *probe, int64_t epoch, int owner)

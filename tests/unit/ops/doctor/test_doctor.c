@@ -227,9 +227,10 @@ TEST(the_live_state_overrules_a_clean_checkup)
         qm->unmanaged = row == 8;
         qm->ended = row == 9;
         probe_step(probe, (struct event){.kind = EVENT_USAGE, .percent = row == 10 ? 85 : 84});
-        probe_step(probe, (struct event){.kind = EVENT_WITNESS,
-                                         .witness = &(struct witness_facts){
-                                             row >= 11, "w", row == 11 ? PRESENCE_DOWN : PRESENCE_UNKNOWN}});
+        probe_step(probe,
+                   (struct event){.kind = EVENT_WITNESS,
+                                  .witness = &(struct witness_facts){
+                                      row >= 11, "w", row == 11 ? PRESENCE_DOWN : PRESENCE_UNKNOWN, false}});
         see_cib(probe);
         CHECK_TEXT(answer_of(probe, clean).s, answers[row]);
     }

@@ -2,7 +2,6 @@
  * run. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "base/spawn.h"
 #include "system/drbd/config.h"
@@ -11,10 +10,8 @@
 
 static char *dry_run(int tool, int syntax, const struct qm *qm)
 {
-    struct utsname host;
-    uname(&host);
     AUTO_FREE char *resource =
-        drbd_config_text(&(struct drbd_setup){syntax, qm, &GROUP, host.nodename, "/dev/vg/lv", "5ec2e7"});
+        drbd_config_text(&(struct drbd_setup){syntax, qm, &GROUP, "/dev/vg/lv", "5ec2e7"});
     put_file("qm.res", resource);
     put_file("drbd.conf", "global { usage-count no; }\ninclude \"qm.res\";\n");
 

@@ -129,9 +129,9 @@ struct listing {
 };
 
 /* By way of text, as the standby gets it. */
-static void note_client(void *context, const struct tcp_ends *ends, int64_t quiet_ms)
+static void note_client(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
 {
-    (void)quiet_ms;
+    (void)activity;
     struct listing *listing = context;
     listing->count += ends->local_port == PORT && tcp_ends_parse(tcp_ends_text(ends).s, &listing->ends);
 }

@@ -35,14 +35,14 @@ struct search {
     int64_t quiet_ms;
 };
 
-static void count(void *context, const struct tcp_ends *ends, int64_t quiet_ms)
+static void count(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
 {
     struct search *search = context;
-    bool sound = text_is(ip_text(&ends->local).s, "127.0.0.1") && quiet_ms >= 0;
+    bool sound = text_is(ip_text(&ends->local).s, "127.0.0.1") && activity.quiet_ms >= 0;
     search->served += sound && ends->local_port == search->port;
     search->calling += sound && ends->remote_port == search->port;
     if (ends->local_port == search->port)
-        search->quiet_ms = quiet_ms;
+        search->quiet_ms = activity.quiet_ms;
 }
 
 TEST(both_ends_of_a_connection_are_listed_and_its_listener_is_not)
