@@ -133,7 +133,7 @@ struct notice_fields {
 struct notice {
     enum notice_kind kind;
     char subject[NOTICE_SUBJECT_SIZE];
-    char text[512];
+    char text[640];
     char qm[QM_NAME_MAX + 1];
     char node[NODE_NAME_SIZE];
     char interface[16];

@@ -70,7 +70,8 @@ static void define_qm(struct core *core, const struct event *event)
     struct core_qm *qm = find(core, event->qm->id);
     if (qm == NULL && core->qm_count < QM_MAX) {
         qm = &core->qms[core->qm_count++];
-        *qm = (struct core_qm){.usage_percent = -1, .cleared_at = core->now - REPEAT_EFFECT_MS};
+        *qm = (struct core_qm){
+            .usage_percent = -1, .cleared_at = core->now - REPEAT_EFFECT_MS, .unserved.since = core->now};
     }
     if (qm != NULL) {
         qm->def = *event->qm;

@@ -161,13 +161,16 @@ static void of_stalls(struct core *core, const struct core_qm *qm, const struct 
     }
 
     struct served served = served_judge(core, qm, facts);
+    /* Just after either mqhad has started, only the CIB says that they are served. */
+    bool checked = (served.side == SELF ? stall->own.known && !qm->no_carrier.holds : stall->peer.known) ||
+                   core->now - qm->unserved.since >= timing.stall_limit_ms;
     if (core_lasted(core, &qm->unserved, timing.stall_limit_ms)) {
         struct served_words words = served_words(qm, facts, served);
         struct text detail = text_of("%s; %s", words.reason.s, words.fix.s);
         fields.detail = detail.s;
         /* The start that ends an outage is no news. */
         (served.outage == OUTAGE_STARTING ? say_once : say)(core, NOTICE_UNSERVED, fields);
-    } else if (served.outage != OUTAGE_UNKNOWN && !outage_unplanned(served.outage)) {
+    } else if (served.outage != OUTAGE_UNKNOWN && !outage_unplanned(served.outage) && checked) {
         say_if_ended(core, NOTICE_SERVED, fields);
     }
 }

@@ -15,10 +15,14 @@ static enum outage outage_here(const struct core *core, const struct core_qm *qm
         return stall_cause(core, qm);
     if (facts->clients_cut_off)
         return OUTAGE_CLIENT_LINK;
-    if (facts->cib == NULL)
-        return qm->stall.own.broker != BROKER_ABSENT ? OUTAGE_NONE : OUTAGE_STARTING;
-    const struct placement *here = &facts->cib->on[SELF];
-    return here->broker_running ? OUTAGE_NONE : here->barred_by_failures ? OUTAGE_FAILURES : OUTAGE_STARTING;
+    const struct cib_qm *cib = facts->cib;
+    if (qm->stall.own.broker != BROKER_ABSENT || (cib != NULL && cib->on[SELF].broker_running))
+        return OUTAGE_NONE;
+    if (cib == NULL)
+        return qm->stall.own.known ? OUTAGE_STARTING : OUTAGE_UNKNOWN;
+    return cib->on[SELF].barred_by_failures ? OUTAGE_FAILURES
+           : cib->unmanaged                 ? OUTAGE_NO_NODE
+                                            : OUTAGE_STARTING;
 }
 
 static struct served on(enum side primary, enum outage outage)
@@ -64,7 +68,7 @@ struct served served_judge(const struct core *core, const struct core_qm *qm, co
     enum outage there = qm->stall.peer.outage;
     if (there == OUTAGE_UNKNOWN && runs_there)
         there = OUTAGE_NONE;
-    else if (there == OUTAGE_NONE && in_cib && !runs_there)
+    else if (there == OUTAGE_NONE && in_cib && !cib->on[PEER].promoted && !cib->unmanaged)
         there = OUTAGE_UNKNOWN;
     if (here == OUTAGE_NONE || there == OUTAGE_NONE)
         return on(here == OUTAGE_NONE ? SELF : PEER, OUTAGE_NONE);

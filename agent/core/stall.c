@@ -33,10 +33,10 @@ static struct row find_row(const struct stall *stall, const struct qm_facts *fac
                       peer->disk_ms * SLOWER > own->disk_ms;
     bool beyond_here = own->drbd_ms * SLOWER > own->write_ms && replica_replicating(replica);
     bool no_answer = own->broker == BROKER_SILENT || own->broker == BROKER_BUSY;
-    bool restarting =
-        own->broker == BROKER_ABSENT && facts->cib != NULL && facts->cib->on[SELF].broker_running;
+    bool restarting = own->known && own->broker == BROKER_ABSENT && facts->cib != NULL &&
+                      facts->cib->on[SELF].broker_running;
     const struct row rows[] = {
-        {!own->known || replica->role != ROLE_PRIMARY, OUTAGE_NONE, REMEDY_NONE},
+        {replica->role != ROLE_PRIMARY, OUTAGE_NONE, REMEDY_NONE},
         {own->volume == VOLUME_DAMAGED, OUTAGE_DAMAGE, REMEDY_END_BROKER},
         {replica->frozen, OUTAGE_FROZEN, REMEDY_NONE},
         {stalled && own_disk && peers_disk, OUTAGE_BOTH_DISKS, REMEDY_NONE},
@@ -111,10 +111,10 @@ void stall_judge(struct core *core, struct core_qm *qm, const struct qm_facts *f
 enum outage stall_cause(const struct core *core, const struct core_qm *qm)
 {
     const struct stall *stall = &qm->stall;
-    bool certain =
-        stall->cause == OUTAGE_DAMAGE || stall->cause == OUTAGE_SPACE || stall->cause == OUTAGE_UNREACHABLE;
-    int after_ms = certain ? 0 : timing_of(core->group.timing).stall_ms / 2;
-    return core_lasted(core, &stall->stalled, after_ms) ? stall->cause : OUTAGE_NONE;
+    int after_ms = timing_of(core->group.timing).stall_ms / 2;
+    bool certain = stall->cause == OUTAGE_DAMAGE || stall->cause == OUTAGE_SPACE ||
+                   stall->cause == OUTAGE_UNREACHABLE || stall->own.write_ms >= after_ms;
+    return core_lasted(core, &stall->stalled, certain ? 0 : after_ms) ? stall->cause : OUTAGE_NONE;
 }
 
 /* The peer has every acknowledged write, a faster disk, and nothing that bars it. */

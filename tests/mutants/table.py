@@ -13,6 +13,7 @@ HOOK = "ha/replica/hook.c"
 OWNERSHIP = "ha/replica/ownership.c"
 PROMOTION = "ha/replica/promotion.c"
 REPLICA = "ha/replica/replica.c"
+RESIGNATION = "ha/replica/resignation.c"
 SERVICE = "ha/service/service.c"
 
 # By the names of tests/model/safeguards.c.
@@ -59,7 +60,7 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "kill-first": [(REPLICA, "!service_abort(qm, err)", "false"),
                    (REPLICA, "holders_signal(device_number(drbd_device(qm).s), SIGKILL);", "")],
     "yield": [(REPLICA, "&& !metadata.has_own_changes", "&& false")],
-    "outdate-yielded": [(REPLICA, "bool stale = context->mode != SAFETY_WITNESS", "bool stale = true")],
+    "outdate-yielded": [(REPLICA, "(context->mode != SAFETY_WITNESS || mark_get(qm, MARK_YIELDED) != 0)", "true")],
     "stay-yielded": [(PROMOTION, "lock_take(qm, LOCK_RELEASE, &why)", "0")],
     "no-restart": [("ha/service/restart.c", "lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE",
                     "true")],
@@ -68,7 +69,7 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "mute-refused": [(HOOK, "(undecided || decision.verdict == VERDICT_REFUSE)", "undecided")],
 }
 
-# What the model leaves out: pairs without a witness, precedence, and errors of the node itself.
+# What the model leaves out: pairs without a witness, precedence, stalls, and errors of the node itself.
 OTHERS: dict[str, list[Edit]] = {
     "take": [(WITNESS_RULES, "record->owner != self ? DUTY_TAKE : DUTY_NONE", "DUTY_NONE")],
     "defer": [(OWNERSHIP, "defer && reading.peer_heard", "false")],
@@ -93,6 +94,17 @@ OTHERS: dict[str, list[Edit]] = {
     "dropped-handshake": [("ha/witness/client.c", "if (why.kind != FAULT_DENIED)",
                            "if (why.kind == FAULT_TIMEOUT)")],
     "unmute-without-mark": [(SERVICE, "muted_by_caller ||", "")],
+    "promise": [(REPLICA, "|| mark_get(qm, MARK_DISK_STALLED) != 0) return replica_promise_outdate",
+                 ") return replica_promise_outdate")],
+    "promise-bars": [(PROMOTION, "mark_get(context->qm, MARK_MUST_OUTDATE) != 0", "false")],
+    "promise-ends": [(RESIGNATION, '!json_flag(peer, "in_sync") ||', "")],
+    "drop-own-disk": [("ha/replica/slow_peer.c", "|| mark_get(qm, MARK_DISK_STALLED) != 0", "")],
+    "resign-kills": [(RESIGNATION, "&& end_writers(qm, err)", "&& (true || end_writers(qm, err))")],
+    "resign-looks-again": [(RESIGNATION, "&& primary_in_sync(qm, err))", ")")],
+    "resigned-no-broker": [("ha/service/restart.c", "&& mark_get(qm, MARK_RESIGNED) == 0", "")],
+    "resigned-promise": [(RESIGNATION, "replica_promise_outdate(qm, reason, NULL) &&", "")],
+    "resigned-lets-go": [(HOOK, "call->was_primary && resignation_given(qm)", "false")],
+    "reset-needs-peer": [("core/stall.c", "&& !stall->peer.disk_stalled", "")],
     "lock-error": [(HOOK, "if (release != LOCK_IS_FREE)",
                     "while (release != LOCK_IS_FREE && clock_retry(call->began + 60000, 0))"
                     "    release = lock_probe(qm, LOCK_RELEASE, NULL);"

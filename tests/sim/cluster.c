@@ -198,9 +198,9 @@ static void schedule(struct node *node)
     const struct node *rival = world.joined ? node->peer : NULL;
     if (process_alive(ram->action) && world.now - ram->action_since > ACTION_TIMEOUT_MS)
         task_kill(ram->action);
-    /* A member that has died holds everything up until Corosync drops it. */
-    if (!ram->entry.online || process_alive(ram->action) ||
-        (rival != NULL && (!awake(rival) || process_alive(rival->ram.action))))
+    /* A member that has died holds everything up until Corosync drops it, as does one whose log hangs. */
+    if (!ram->entry.online || process_alive(ram->action) || node->root_hung ||
+        (rival != NULL && (!awake(rival) || rival->root_hung || process_alive(rival->ram.action))))
         return;
     struct action action = next_action(node, rival);
     if (action.name == NULL)

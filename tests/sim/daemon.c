@@ -4,10 +4,7 @@
 
 #include "core/jobs.h"
 #include "ha/replica/dead_peer.h"
-#include "ha/replica/ownership.h"
-#include "ha/replica/resync.h"
-#include "ha/replica/resync_snapshot.h"
-#include "ha/service/addresses.h"
+#include "programs/mqhad/work.h"
 #include "tests/sim/world.h"
 
 #define TICK_MS 500
@@ -19,6 +16,12 @@ struct notice *journal_last(struct node *node, const char *subject)
         if (text_is(node->journal[i].subject, subject))
             return &node->journal[i];
     return NULL;
+}
+
+const char *journal_last_id(struct node *node, const char *subject)
+{
+    const struct notice *last = journal_last(node, subject);
+    return last != NULL ? catalogue_entry(last->kind)->id : "nothing";
 }
 
 static void journal_add(struct node *node, const struct notice *notice)
@@ -33,7 +36,11 @@ static void carry_out(void *context, const struct effect *effect)
 {
     struct node *node = context;
     oracle_effect(node, effect);
-    world.changed_at = world.now;
+    /* These are ordered again and again while a fault lasts. */
+    bool repeated =
+        effect->kind == EFFECT_JOB && (effect->value == JOB_RERUN_HOOK || effect->value == JOB_REJOIN_PEER);
+    if (!repeated)
+        world.changed_at = world.now;
     switch (effect->kind) {
     case EFFECT_NOTICE:
         journal_add(node, effect->notice);
@@ -57,6 +64,15 @@ static void carry_out(void *context, const struct effect *effect)
     case EFFECT_MARK_MAY_RESTART:
         mark_set(effect->qm, MARK_MAY_RESTART, effect->value, NULL);
         break;
+    case EFFECT_MARK_DISK_STALLED:
+        mark_set(effect->qm, MARK_DISK_STALLED, effect->value, NULL);
+        break;
+    case EFFECT_MARK_VOLUME_STALLED:
+        mark_set(effect->qm, MARK_VOLUME_STALLED, effect->value, NULL);
+        break;
+    case EFFECT_RESET:
+        node->ram.daemon.resets = true;
+        break;
     case EFFECT_JOB:
         node->ram.daemon.ordered[effect->value] = true;
         break;
@@ -73,7 +89,8 @@ static void carry_out(void *context, const struct effect *effect)
 
 static void tell(struct node *node, struct event event)
 {
-    if (event.kind != EVENT_TICK && event.kind != EVENT_QM)
+    if (event.kind != EVENT_TICK && event.kind != EVENT_QM && event.vitals == NULL &&
+        event.peer_vitals == NULL)
         world.changed_at = world.now;
     if (!node->ram.daemon.runs)
         return;
@@ -148,6 +165,7 @@ static void tell_replicas(struct node *node)
 static void tell_witness(struct node *node)
 {
     struct witness_facts facts = {.configured = world.witness.exists, .presence = node->ram.daemon.witness};
+    facts.hears_peer = node->ram.daemon.witness_hears_peer;
     if (facts.presence != PRESENCE_UNKNOWN)
         TEXT_COPY(facts.name, "gamma");
     tell(node, (struct event){.kind = EVENT_WITNESS, .witness = &facts});
@@ -171,7 +189,10 @@ static void watch_witness(struct node *node)
         tell(node, (struct event){.kind = EVENT_RECORD, .record = record});
     }
     enum presence presence = answers ? PRESENCE_UP : PRESENCE_DOWN;
-    if (presence != daemon->witness) {
+    int64_t peer_heard_at = world.witness.heard_at[node->peer->id - 1];
+    bool hears_peer = answers && peer_heard_at != 0 && world.now - peer_heard_at <= WITNESS_MISSES_MS;
+    if (presence != daemon->witness || hears_peer != daemon->witness_hears_peer) {
+        daemon->witness_hears_peer = hears_peer;
         daemon->witness = presence;
         tell_witness(node);
     }
@@ -185,15 +206,29 @@ static void watch_carrier(struct node *node)
     tell(node, (struct event){.kind = EVENT_CARRIER, .interface = node->cable_out ? "eth10" : ""});
 }
 
+static void watch_vitals(struct node *node)
+{
+    struct vitals own;
+    struct peer_vitals peers;
+    if (!check_sample(node, &own, &peers))
+        return;
+    tell(node, (struct event){.kind = EVENT_VITALS, .vitals = &own});
+    tell(node, (struct event){.kind = EVENT_PEER_VITALS, .peer_vitals = &peers});
+    world.saw[SAW_DROP] |= node->marks.dropped;
+    world.saw[SAW_RESIGNATION] |= node->marks.resigned;
+    /* The back-off, and the wait before the alarm of an outage, can be longer than a rest. */
+    const struct condition *unserved = &node->core->qms[0].unserved;
+    if (unserved->holds && world.now - unserved->since < world.timing.stall_limit_ms - MONITOR_MS / 2)
+        world.changed_at = world.now;
+    if (node->marks.dropped && carries(CABLE_REPLICATION) && !world.choked && !node->peer->disk_hung)
+        world.changed_at = world.now;
+}
+
 static int run_job(struct task *task)
 {
-    static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
-        [JOB_TEND_WITNESS] = ownership_tend,           [JOB_RECONNECT] = resync_restart,
-        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare, [JOB_DROP_FALLBACK] = resync_snapshot_drop,
-        [JOB_ANNOUNCE] = addresses_announce,
-    };
     struct error err;
-    if (task->number == HANG_UP ? dead_peer_disconnect(&err) : work[task->number](&world.qm, &err))
+    if (task->number == HANG_UP ? dead_peer_disconnect(&err)
+                                : work_perform((enum job)task->number, &world.qm, &err))
         return 0;
     trace("%s", err.text);
     return 1;
@@ -254,7 +289,10 @@ void daemon_step(struct node *node)
         tell_cib(node);
     watch_witness(node);
     watch_carrier(node);
+    watch_vitals(node);
     run_jobs(node);
     if (world.now - node->ram.daemon.stepped_at >= TICK_MS)
         tell(node, (struct event){.kind = EVENT_TICK});
+    if (node->ram.daemon.resets)
+        power_off(node);
 }

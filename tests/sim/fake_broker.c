@@ -56,11 +56,11 @@ bool supervisor_start(const struct supervision *supervision, struct error *err)
     return saved;
 }
 
-/* A read or write of the volume waits while it is frozen or its link stalls. */
+/* A read or write of the volume waits while it is frozen, or a disk or the link stalls. */
 static bool volume_io(struct error *err)
 {
     const struct node *node = here();
-    while (node->frozen || (connected(node) && !drbd_link_works()))
+    while (drbd_holds_writes(node) || (connected(node) && !drbd_link_works()))
         clock_sleep(STEP_MS);
     return drbd_writable(node) || FAIL(err, FAULT_FAILED, "the volume has no current data");
 }

@@ -14,9 +14,24 @@ bool drbd_link_works(void)
     return world.linked && carries(CABLE_REPLICATION);
 }
 
+static bool hung(const struct node *node)
+{
+    return node->disk_hung && attached(node);
+}
+
+static bool data_reaches(const struct node *node)
+{
+    return drbd_link_works() && !world.choked && !hung(node);
+}
+
+bool drbd_holds_writes(const struct node *node)
+{
+    return node->frozen || hung(node) || (drbd84_writes_to_peer(&node->drbd) && !data_reaches(node->peer));
+}
+
 bool drbd_writable(const struct node *node)
 {
-    return drbd84_writable(&node->drbd, drbd_link_works());
+    return drbd84_writable(&node->drbd, drbd_link_works()) && !drbd_holds_writes(node);
 }
 
 static void show(struct node *node)
@@ -88,13 +103,25 @@ static void fence_peer_ended(const struct task *hook, int status)
     drbd_commit();
 }
 
+/* DRBD first writes its metadata. */
+static void call_due_hook(struct node *node)
+{
+    if (!node->ram.hook_due || node->disk_hung)
+        return;
+    node->ram.hook_due = false;
+    node->ram.fence_hook = call_hook(node, "fence-peer", fence_peer_ended);
+}
+
 static void lose_connection(struct node *node, enum connection then)
 {
     if (connected(node)) {
         world.linked = false;
-        if (drbd84_lose_connection(&node->drbd))
-            node->ram.fence_hook = call_hook(node, "fence-peer", fence_peer_ended);
+        node->ram.hook_due = drbd84_lose_connection(&node->drbd);
+    } else if (node->connection == CONNECTION_TRYING && node->frozen && attached(node)) {
+        node->ram.hook_due = true;
+        world.saw[SAW_HOOK_RERUN] |= !process_alive(node->ram.fence_hook);
     }
+    call_due_hook(node);
     node->connection = then;
     node->discard &= then != CONNECTION_STANDALONE;
 }
@@ -182,9 +209,11 @@ void drbd_step(void)
         world.replicated_at = world.now;
     FOR_EACH_NODE (node) {
         watch_link(node);
-        meeting = meeting && node->connection == CONNECTION_TRYING && !process_alive(node->ram.promotion);
+        call_due_hook(node);
+        meeting = meeting && node->connection == CONNECTION_TRYING && !process_alive(node->ram.promotion) &&
+                  !hung(node);
         waiting = waiting || process_alive(node->ram.resync_hook);
-        if (node->replication == REPLICATION_SOURCE && drbd_link_works())
+        if (node->replication == REPLICATION_SOURCE && !hung(node) && data_reaches(node->peer))
             source = node;
     }
     if (waiting || meeting || source != NULL)
@@ -209,13 +238,29 @@ bool sockets_each(socket_fn *visit, void *context, struct error *err)
     (void)err;
     struct tcp_ends ends = {.remote = ip_of(here()->group.peer.replication.address),
                             .local_port = PORT_REPLICATION_BASE};
+    int64_t quiet_ms = world.now - world.replicated_at + world.replicated_at % PING_MS / 2;
     if (connected(here()))
-        visit(context, &ends, world.now - world.replicated_at + world.replicated_at % PING_MS / 2);
+        visit(context, &ends, (struct tcp_activity){.quiet_ms = quiet_ms});
     return true;
 }
 
 /* The commands. There is one resource, so none looks at which is meant. */
 #define RESOURCE __attribute__((unused)) struct drbd_resource res
+
+/* A command that waits for the disk cannot be killed, and holds up every other. */
+static bool begin_command(enum fake_call call, bool needs_disk, struct error *err)
+{
+    struct node *node = here();
+    if (!fake_begin(call, NULL, err))
+        return false;
+    if (needs_disk && node->disk_hung) {
+        trace("%s waits for the disk", call_name(call));
+        node->ram.commands_blocked = true;
+    }
+    while (node->ram.commands_blocked)
+        clock_sleep(STEP_MS);
+    return true;
+}
 
 static bool done(bool accepted, const char *what, struct error *err)
 {
@@ -237,7 +282,7 @@ bool drbd_write_config(const struct drbd_setup *setup, struct error *err)
 
 bool drbd_state(RESOURCE, struct replica *replica, struct error *err)
 {
-    bool works = fake_begin(CALL_drbd_state, NULL, err);
+    bool works = begin_command(CALL_drbd_state, false, err);
     *replica = works ? drbd84_view(&here()->drbd) : (struct replica){0};
     return works && fake_end(err);
 }
@@ -258,7 +303,7 @@ bool drbd_read_metadata(RESOURCE, struct drbd_metadata *metadata, struct error *
 bool drbd_attach(RESOURCE, struct error *err)
 {
     struct node *node = here();
-    if (!fake_begin(CALL_drbd_attach, NULL, err))
+    if (!begin_command(CALL_drbd_attach, true, err))
         return false;
     if (node->role == ROLE_NONE) {
         node->role = ROLE_SECONDARY;
@@ -274,7 +319,7 @@ bool drbd_attach(RESOURCE, struct error *err)
 bool drbd_connect(RESOURCE, bool discard, struct error *err)
 {
     struct node *node = here();
-    if (!fake_begin(CALL_drbd_connect, NULL, err))
+    if (!begin_command(CALL_drbd_connect, false, err))
         return false;
     bool accepted = node->role != ROLE_NONE && node->connection == CONNECTION_STANDALONE &&
                     (!discard || node->role != ROLE_PRIMARY);
@@ -287,7 +332,7 @@ bool drbd_connect(RESOURCE, bool discard, struct error *err)
 
 bool drbd_disconnect(RESOURCE, struct error *err)
 {
-    if (!fake_begin(CALL_drbd_disconnect, NULL, err))
+    if (!begin_command(CALL_drbd_disconnect, true, err))
         return false;
     world.saw[SAW_STALL_ENDED] |= world.resync_hangs && drbd_link_works();
     lose_connection(here(), CONNECTION_STANDALONE);
@@ -297,7 +342,7 @@ bool drbd_disconnect(RESOURCE, struct error *err)
 bool drbd_down(RESOURCE, struct error *err)
 {
     struct node *node = here();
-    if (!fake_begin(CALL_drbd_down, NULL, err))
+    if (!begin_command(CALL_drbd_down, true, err))
         return false;
     bool accepted = node->role != ROLE_PRIMARY && !process_alive(node->ram.promotion) &&
                     drbd84_say_goodbye(&node->drbd, &node->peer->drbd, drbd_link_works());
@@ -342,7 +387,7 @@ static int set_primary(struct task *task)
 bool drbd_primary(RESOURCE, bool force, struct error *err)
 {
     struct memory *ram = &here()->ram;
-    if (!fake_begin(CALL_drbd_primary, NULL, err))
+    if (!begin_command(CALL_drbd_primary, true, err))
         return false;
     while (process_alive(ram->promotion))
         task_await(ram->promotion, FOREVER_MS);
@@ -354,7 +399,7 @@ bool drbd_primary(RESOURCE, bool force, struct error *err)
 bool drbd_secondary(RESOURCE, struct error *err)
 {
     struct node *node = here();
-    if (!fake_begin(CALL_drbd_secondary, NULL, err))
+    if (!begin_command(CALL_drbd_secondary, true, err))
         return false;
     bool accepted = node->role != ROLE_NONE && !node->ram.mounted && !node->frozen;
     if (accepted) {
@@ -366,7 +411,7 @@ bool drbd_secondary(RESOURCE, struct error *err)
 
 bool drbd_outdate(RESOURCE, struct error *err)
 {
-    if (!fake_begin(CALL_drbd_outdate, NULL, err))
+    if (!begin_command(CALL_drbd_outdate, true, err))
         return false;
     world.saw[SAW_OUTDATE] |= text_is(task_current()->name, "mqha-peer");
     return done(drbd84_outdate(&here()->drbd), "outdate the disk", err);
@@ -374,7 +419,7 @@ bool drbd_outdate(RESOURCE, struct error *err)
 
 bool drbd_resume_io(RESOURCE, struct error *err)
 {
-    if (!fake_begin(CALL_drbd_resume_io, NULL, err))
+    if (!begin_command(CALL_drbd_resume_io, true, err))
         return false;
     world.saw[SAW_LET_GO] |= text_is(task_current()->name, "hook");
     here()->ram.released |= here()->frozen;

@@ -73,11 +73,18 @@ char *file_read(const char *path, struct error *err)
     return file != NULL ? must(strdup(file->text)) : NULL;
 }
 
+static void await_root(const char *path)
+{
+    while (here()->root_hung && task_current() != NULL && !text_starts(path, RUN_DIR))
+        clock_sleep(STEP_MS);
+}
+
 bool file_write(const char *path, const char *text, mode_t mode, struct error *err)
 {
     (void)mode;
     if (!fake_begin(CALL_file_write, path, err))
         return false;
+    await_root(path);
     store(path, text);
     here()->files_changed = true;
     return fake_end(err);
@@ -87,6 +94,8 @@ bool file_remove(const char *path, struct error *err)
 {
     if (!fake_begin(CALL_file_remove, path, err))
         return false;
+    if (find(path) != NULL)
+        await_root(path);
     if (find(path) != NULL) {
         drop(find(path));
         here()->files_changed = true;

@@ -47,12 +47,12 @@ static bool await_path(int port, int wait_ms)
 int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
 {
     (void)addresses;
-    (void)count;
+    bool replication_only = port == PORT_PEER && count == 1;
     if (!fake_begin(port == PORT_PEER ? CALL_peer_dial : CALL_witness_dial, NULL, NULL)) {
         errno = ENOBUFS;
         return -1;
     }
-    if (open_to(port))
+    if (open_to(port) && (!replication_only || carries(CABLE_REPLICATION)))
         return port - PORT_PEER;
     world.isolated |= port == PORT_PEER && here()->peer->powered && text_is(task_current()->name, "hook");
     clock_sleep(wait_ms);
@@ -139,7 +139,8 @@ json_t *link_call(struct link *link, json_t *request, int wait_ms, struct error 
         return read_records(wait_ms, err);
     if (!fake_begin(to_peer ? CALL_peer_request : CALL_witness_send_swap, NULL, err))
         return NULL;
-    if (to_peer && (!peer->powered || peer->ram.booted_at != link->peer_booted_at)) {
+    bool too_large = world.choked && json_object_get(request, "padding") != NULL;
+    if (to_peer && (too_large || !peer->powered || peer->ram.booted_at != link->peer_booted_at)) {
         clock_sleep(wait_ms);
         error_set(err, FAULT_TIMEOUT, "the other appliance did not answer in time");
         return NULL;

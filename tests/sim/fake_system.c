@@ -9,9 +9,12 @@
 #include "ha/service/config.h"
 #include "ha/service/connections.h"
 #include "ha/service/handoff.h"
+#include "ha/service/reach.h"
 #include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "ha/service/warm_standby.h"
+#include "ops/dns/status.h"
+#include "state/control/client.h"
 #include "state/takeover_times.h"
 #include "system/broker/deadman.h"
 #include "system/drbd/control.h"
@@ -101,9 +104,16 @@ bool warm_standby_release(const struct plan *plan) { return false; }
 bool warm_standby_stop(const struct qm *qm, struct error *err) { return true; }
 json_t *connections_load(const struct qm *qm) { return NULL; }
 void connections_reset(const json_t *connections) {}
+bool filesystem_damaged(const char *device) { return false; }
+bool filesystem_full(const char *directory) { return false; }
 
 /* The linked code can call these, but no schedule or case makes it. */
 bool filesystem_sync(const char *directory, struct error *err) { abort(); }
+bool filesystem_repair(const char *device, bool boldly, struct error *err) { abort(); }
+bool daemon_record(enum notice_kind kind, const char *qm, struct error *err) { abort(); }
+json_t *daemon_vitals(struct error *err) { abort(); }
+bool reach_check(struct plan *plan, struct error *err) { abort(); }
+bool dns_status_republish(const struct qm *qm, struct error *err) { abort(); }
 bool process_kill(struct process process) { abort(); }
 bool deadman_tie(const char *path, struct error *err) { abort(); }
 bool launch_exec_early(const struct launch *launch, struct error *err) { abort(); }

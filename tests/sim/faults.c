@@ -88,6 +88,22 @@ void break_disk(struct node *node)
     drbd_commit();
 }
 
+void set_disk_hung(struct node *node, bool hung)
+{
+    change(node, &node->disk_hung, hung, "its disk", "hangs", "answers again");
+    node->ram.commands_blocked &= hung;
+}
+
+void set_root_hung(struct node *node, bool hung)
+{
+    change(node, &node->root_hung, hung, "its root disk", "hangs", "answers again");
+}
+
+void set_choked(bool choked)
+{
+    change(NULL, &world.choked, choked, "eth21", "drops large frames", "passes large frames");
+}
+
 static int make_primary(struct task *task)
 {
     (void)task;

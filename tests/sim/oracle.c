@@ -99,12 +99,6 @@ void oracle_check(void)
         write_to(node);
 }
 
-static const char *last_id(struct node *node, const char *subject)
-{
-    const struct notice *last = journal_last(node, subject);
-    return last != NULL ? catalogue_entry(last->kind)->id : "nothing";
-}
-
 /* A failed step can cost the mark that lets a loser's writes be discarded, and a disk that fails during a
  * promotion can look like a second history. Without a witness, DRBD honours a discard for one handshake only.
  */
@@ -143,14 +137,14 @@ void oracle_step(void)
         world.changed_at = world.now;
     FOR_EACH_NODE (node)
         if (world.now - world.unreported_since > REPORT_WITHIN_MS &&
-            !text_is(last_id(node, "status:QM1"), "AMQ3596S"))
+            !text_is(journal_last_id(node, "status:QM1"), "AMQ3596S"))
             oracle_fail("the copies have diverged, and %s does not report Partitioned", node->name);
 }
 
 /* initial: that state goes without saying. */
 static void expect(struct node *node, const char *subject, const char *id, bool initial)
 {
-    const char *last = last_id(node, subject);
+    const char *last = journal_last_id(node, subject);
     if (!text_is(last, id) && !(initial && text_is(last, "nothing")))
         oracle_fail("at rest, %s last said %s on %s, and the truth is %s", node->name, last, subject, id);
 }
@@ -199,6 +193,17 @@ static void witness_at_rest(struct node *node)
         oracle_fail("at rest, %s has not told the witness that both copies are current", node->name);
 }
 
+/* A node that is cut off from its peer cannot know whether that serves. */
+static void served_at_rest(struct node *node, bool heartbeats)
+{
+    bool here = serves(node) && !node->cable_out;
+    bool there = serves(node->peer) && !node->peer->cable_out;
+    if (here || (there && heartbeats))
+        expect(node, "served:QM1", "MQHA1171I", true);
+    else if (!there && (heartbeats || !node->peer->powered))
+        expect(node, "served:QM1", "MQHA1170S", false);
+}
+
 /* After a rough run, much can be true that these do not tell apart, so only oracle_at_end judges it. */
 void oracle_at_rest(void)
 {
@@ -234,6 +239,7 @@ void oracle_at_rest(void)
             expect(node, "waiting:QM1", "MQHA1013I", true);
         else if (heartbeats && !node->suspended)
             expect(node, "waiting:QM1", "MQHA1012S", false);
+        served_at_rest(node, heartbeats);
         if (lost_partition(node) && (role == ROLE_PRIMARY || node->ram.entry.score > 0))
             oracle_fail("at rest, the demoted copy on %s is primary or has a score", node->name);
     }
@@ -254,6 +260,11 @@ void oracle_at_end(void)
         server = world.nodes[server - 1].peer->id;
     FOR_EACH_NODE (node) {
         expect(node, "status:QM1", partitioned ? "AMQ3596S" : "AMQ3599I", false);
+        if (!partitioned) {
+            expect(node, "served:QM1", "MQHA1171I", true);
+            expect(node, "dropped:QM1", "MQHA1173I", true);
+            expect(node, "disk:QM1", "MQHA1175I", true);
+        }
         if (serves(node) != (node->id == server) && !(partitioned && world.rough && !serves(node)))
             oracle_fail("with all mended, %s %s", node->name, serves(node) ? "serves" : "does not serve");
         if (partitioned)

@@ -1,15 +1,16 @@
 /* One run: a healthy pair, random faults, a rest, the mending of everything, and another rest. Even seeds
- * have a witness, and some of them begin with a single failure whose outcome is promised. Half of the runs
- * are rough: there calls of the fakes go wrong, disks fail, nodes pause, brokers crash and an operator may
- * force a start. */
+ * have a witness. Some runs begin with a single failure whose outcome is promised. Half of the runs
+ * are rough: there calls of the fakes go wrong, disks fail or hang, nodes pause, brokers crash and an
+ * operator may force a start. */
 #include <string.h>
 
 #include "tests/sim/world.h"
 
 #define FAULTS_MAX 12
 /* What can be broken, rounded up to a prime so that any stride reaches all of it. */
-#define PARTS 13
+#define PARTS 17
 #define REBOOT_MS 2500
+#define TAKEOVER_MS 3000
 #define HANG_MAX_MS 25000
 /* Longer than Pacemaker waits for an action that is stuck on a frozen volume. */
 #define STUCK_ACTION_MS 130000
@@ -69,11 +70,26 @@ static bool disk_may_fail(const struct node *node)
            !(drbd84_wins_over_primary(self, peer) && !node->peer->ram.released);
 }
 
+/* Its remedy takes some seconds, so the next fault often waits for about that long. */
+static void inject_stall(struct node *node)
+{
+    world.rough = true;
+    if (node->disk_hung || node->peer->disk_hung)
+        set_disk_hung(node, !node->disk_hung);
+    else if (world.choked || random_between(0, 3) == 0)
+        set_choked(!world.choked);
+    else
+        set_disk_hung(node, true);
+    pass_time(random_between(0, world.timing.stall_limit_ms));
+}
+
 static void inject_rough_fault(void)
 {
     struct node *node = random_node();
-    int dice = random_between(0, 19);
-    if (dice < 14) {
+    int dice = random_between(0, 27);
+    if (dice > 19) {
+        inject_stall(node);
+    } else if (dice < 14) {
         for (int left = random_between(1, 6); left > 0; left--)
             set_trap();
     } else if (dice < 16) {
@@ -147,30 +163,15 @@ static bool mend(int part)
         witness_set_power(true);
     else if (part >= 7 && part < 7 + CABLES && world.cut[part - 7])
         set_cable(part - 7, false);
-    else if (part >= 7 + CABLES && node->paused)
+    else if (part >= 10 && part < 12 && node->paused)
         set_paused(node, false);
+    else if (part >= 12 && part < 14 && node->disk_hung)
+        set_disk_hung(node, false);
+    else if (part == 14 && world.choked)
+        set_choked(false);
     else
         return false;
     return true;
-}
-
-static bool frozen_for_good(const struct node *node)
-{
-    return node->frozen && world.lost_step && !process_alive(node->ram.fence_hook);
-}
-
-/* DRBD 8.4 calls its hook once. If that failed or was killed and DRBD cannot connect, only an operator helps.
- */
-static void reboot_if_frozen(struct node *node)
-{
-    if (frozen_for_good(node))
-        pass_time(2 * MONITOR_MS);
-    if (!frozen_for_good(node))
-        return;
-    world.saw[SAW_HOOK_LOST] = true;
-    oracle_reports_frozen(node);
-    power_off(node);
-    boot(node);
 }
 
 /* True if there was a failure to clear. */
@@ -187,8 +188,6 @@ static bool clean(void)
 /* What the runbooks ask for after a failed disk or action: a suspend and resume, and 'mqha clean'. */
 static void tidy_up(void)
 {
-    FOR_EACH_NODE (node)
-        reboot_if_frozen(node);
     FOR_EACH_NODE (node) {
         if (node->role != ROLE_NONE && !attached(node)) {
             trace_on(node, "* an operator restarts its replica");
@@ -272,13 +271,35 @@ static void lose_node(void)
     expect_service(node->peer, "with the witness and without its peer");
 }
 
+/* Clients are served again in time, no broker is blamed, and all is well again once the part works. */
+static void stall(struct node *server)
+{
+    struct node *node = random_node();
+    bool link = random_between(0, 2) == 0;
+    world.saw[SAW_STALL] = true;
+    world.must_stay = link || node != server ? server : NULL;
+    set_choked(link);
+    set_disk_hung(node, !link);
+    pass_time(world.timing.stall_limit_ms + TAKEOVER_MS);
+    expect_service(link ? server : node->peer, "after the stall limit and a takeover");
+    pass_time(random_between(0, 3 * MONITOR_MS));
+    if (node->ram.commands_blocked || text_is(journal_last_id(node, "failures:QM1"), "MQHA1020E"))
+        oracle_fail("%s has a command that waits for its disk, or blames its broker", node->name);
+    set_choked(false);
+    set_disk_hung(node, false);
+    rest();
+    oracle_at_end();
+}
+
 static void fail_once(void)
 {
     rest();
     oracle_at_end();
     struct node *server = &world.nodes[world.qm.preferred - 1];
-    int dice = random_between(0, 2);
-    if (dice == 0)
+    int dice = world.witness.exists ? random_between(0, 3) : 3;
+    if (dice == 3)
+        stall(server);
+    else if (dice == 0)
         lose_witness(server);
     else if (dice == 1)
         split(server);
@@ -293,7 +314,7 @@ void schedule_run(uint64_t seed, bool tracing)
     world_init(seed, seed % 2 == 0, tracing);
     bool rough = seed % 4 >= 2;
     pass_time(5000);
-    if (world.witness.exists && !rough && random_between(0, 1) == 0)
+    if (!rough && random_between(0, world.witness.exists ? 1 : 3) == 0)
         fail_once();
     for (int left = random_between(1, FAULTS_MAX); left > 0 && judging(); left--) {
         if (rough)

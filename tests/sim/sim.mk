@@ -11,11 +11,11 @@ lint-tidy: $(SIM_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 # The product's files that run in it. Where a fake has the name of one of their functions, the fake is taken.
 SIM_SUBJECTS = $(wildcard agent/core/*.c) \
 	$(filter-out agent/ha/replica/cmd_%,$(wildcard agent/ha/replica/*.c agent/ha/peer/*.c)) \
-	$(addprefix agent/ha/service/,service.c restart.c addresses.c pid_files.c) \
+	$(addprefix agent/ha/service/,service.c restart.c addresses.c pid_files.c patience.c) \
 	$(addprefix agent/ha/witness/,client.c keys.c records.c) \
 	$(addprefix agent/state/,marks.c locks.c paths.c definitions.c witness_file.c group_file.c) \
 	$(addprefix agent/base/,text.c error.c json.c ip.c clock.c tenancy.c) \
-	agent/system/drbd/config.c agent/system/storage/volume.c \
+	agent/programs/mqhad/work.c agent/system/drbd/config.c agent/system/storage/volume.c \
 	$(addprefix resource-agents/,ocf.c replica.c broker.c) kmod-hooks/hook.c
 SIM_WRAPPED = rename unlink rmdir stat getpid geteuid getenv syslog fprintf
 SIM_OBJECTS = $(patsubst %.c,$(BUILD)/sim/%.o,$(SIM_SOURCES) $(SIM_SUBJECTS))

@@ -14,7 +14,7 @@
 #define STEP_MS 100
 #define MONITOR_MS 10000
 #define SUBJECTS_MAX 32
-#define FILES_MAX 48
+#define FILES_MAX 64
 #define WITNESS_ADDRESS "192.0.2.3"
 
 enum cable {
@@ -45,6 +45,12 @@ struct entry {
     int failures[2]; /* by resource */
 };
 
+/* Each time is 0 while nothing waits. */
+struct check {
+    int64_t began_at, sampled_at;
+    int64_t write_since, disk_since, root_since, silent_since;
+};
+
 /* What mqhad takes with it when it is killed. */
 struct daemon {
     bool runs;
@@ -54,9 +60,11 @@ struct daemon {
     int64_t reads_at, witness_heard_at;
     enum presence witness;
     int64_t told_epoch;
-    bool told_cable_out;
+    bool told_cable_out, witness_hears_peer;
+    bool resets;
     struct membership told_membership;
     struct entry told_entries[2];
+    struct check check;
 };
 
 /* What a power cut takes away. Times are 0 where nothing is under way. */
@@ -68,7 +76,9 @@ struct memory {
     int64_t notices_loss_at;
     struct process promotion; /* it holds DRBD's state mutex */
     struct process fence_hook, resync_hook;
-    int began_resync; /* the connection for which the source has called its hook */
+    bool hook_due;         /* DRBD calls it once its disk answers */
+    bool commands_blocked; /* one waits for the disk, and all others for that one */
+    int began_resync;      /* the connection for which the source has called its hook */
 
     bool mounted;
     bool released; /* it was thawed without the right to write */
@@ -104,7 +114,7 @@ struct node {
     int64_t off_since;
     bool witness_cut;
     bool cable_out; /* to the clients */
-    bool disk_broken;
+    bool disk_broken, disk_hung, root_hung;
     bool slow_to_notice; /* DRBD takes a dead link for alive until this ends */
     struct memory ram;
 
@@ -141,7 +151,10 @@ struct node {
     X(WITNESS_LOSS, "a healthy pair that lost only its witness")                                             \
     X(SPLIT, "a healthy pair that lost every link between its nodes")                                        \
     X(NODE_LOSS, "a healthy pair that lost one node")                                                        \
-    X(HOOK_LOST, "a volume that stayed frozen without its hook, and said so")                                \
+    X(HOOK_RERUN, "a hook that was run again")                                                               \
+    X(DROP, "a dropped peer")                                                                                \
+    X(RESIGNATION, "a primary that resigned")                                                                \
+    X(STALL, "a healthy pair in which one disk or the link stalled")                                         \
     X(RESYNC_END_LOST, "no witness and the end of a resync lost, from where nothing is promised")            \
     X(FAILBACK_MISSED, "a preferred node that missed its own departure")
 
@@ -177,6 +190,7 @@ struct world {
     int64_t replicated_at; /* when it last carried anything */
     int64_t drbd_next_at;  /* the handshake, or the next stage of a resync */
     bool resync_hangs;     /* until the connection ends */
+    bool choked;           /* the replication link drops large frames */
     bool joined;           /* in one Corosync membership */
     int64_t membership_changes_at;
     bool unmanaged; /* Pacemaker does nothing */
@@ -226,6 +240,9 @@ void witness_set_power(bool powered);
 void witness_set_cable(struct node *node, bool cut);
 void witness_lose_records(void);
 void break_disk(struct node *node);
+void set_disk_hung(struct node *node, bool hung);
+void set_root_hung(struct node *node, bool hung);
+void set_choked(bool choked);
 struct process force(struct node *node);
 
 /* fake_files.c */
@@ -235,6 +252,7 @@ void files_unlock_all(struct node *node, struct process process);
 /* fake_drbd.c */
 bool drbd_link_works(void);
 bool drbd_writable(const struct node *node);
+bool drbd_holds_writes(const struct node *node);
 void drbd_commit(void);
 void drbd_step(void);
 
@@ -254,6 +272,10 @@ void daemon_stop(struct node *node, int ms);
 void daemon_tell_replica(struct node *node);
 void daemon_step(struct node *node);
 struct notice *journal_last(struct node *node, const char *subject);
+const char *journal_last_id(struct node *node, const char *subject); /* or "nothing" */
+
+/* check.c. False until the next sample is due. */
+bool check_sample(struct node *node, struct vitals *own, struct peer_vitals *peers);
 
 /* oracle.c */
 void oracle_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

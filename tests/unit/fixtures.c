@@ -146,13 +146,21 @@ static struct text notice_in_short(const struct notice *notice)
 
 static void record(void *context, const struct effect *effect)
 {
-    static const char *const names[] = {
-        [EFFECT_SCORE] = "score",           [EFFECT_CLEAR_FAILURES] = "clear",
-        [EFFECT_FORGET_REFUSAL] = "forget", [EFFECT_MARK_SETTLED] = "settled",
-        [EFFECT_MARK_IN_SYNC] = "in-sync",  [EFFECT_STORE_PREFERRED] = "preferred",
-        [EFFECT_STORE_STONITH] = "fencing", [EFFECT_REWRITE_SCORES] = "rewrite"};
+    static const char *const names[] = {[EFFECT_SCORE] = "score",
+                                        [EFFECT_CLEAR_FAILURES] = "clear",
+                                        [EFFECT_FORGET_REFUSAL] = "forget",
+                                        [EFFECT_MARK_SETTLED] = "settled",
+                                        [EFFECT_MARK_IN_SYNC] = "in-sync",
+                                        [EFFECT_STORE_PREFERRED] = "preferred",
+                                        [EFFECT_STORE_STONITH] = "fencing",
+                                        [EFFECT_REWRITE_SCORES] = "rewrite",
+                                        [EFFECT_MARK_DISK_STALLED] = "disk-stalled",
+                                        [EFFECT_MARK_VOLUME_STALLED] = "volume-stalled",
+                                        [EFFECT_RESET] = "reset"};
     struct probe *probe = context;
-    if (effect->kind == EFFECT_NOTICE)
+    if (effect->kind == EFFECT_NOTICE && text_starts(effect->notice->subject, "served:"))
+        TEXT_APPEND(probe->outages, "%s; ", effect->notice->text);
+    else if (effect->kind == EFFECT_NOTICE)
         TEXT_APPEND(probe->notices, "%s%s", probe->notices[0] != '\0' ? ", " : "",
                     notice_in_short(effect->notice).s);
     else if (effect->kind == EFFECT_HANG_UP)
@@ -206,6 +214,13 @@ void see_members(struct probe *probe, enum presence peer, enum presence first, e
     probe_step(probe,
                (struct event){.kind = EVENT_MEMBERSHIP,
                               .membership = &(struct membership){.peer = peer, .links = {first, second}}});
+}
+
+void see_vitals(struct probe *probe, struct vitals own, struct peer_vitals peer)
+{
+    own.known = true;
+    probe_step(probe, (struct event){.kind = EVENT_VITALS, .vitals = &own});
+    probe_step(probe, (struct event){.kind = EVENT_PEER_VITALS, .peer_vitals = &peer});
 }
 
 void see_cib(struct probe *probe)

@@ -70,6 +70,7 @@ struct probe {
     struct cib_facts cib;
     int64_t now;
     char notices[2048];
+    char outages[2048]; /* the notices on whether clients are served, which are not among those above */
     char orders[512];
     char jobs[512];
     char haste[512]; /* hang-ups, permits to restart, and takeovers */
@@ -81,6 +82,7 @@ void probe_step(struct probe *probe, struct event event);
 void probe_replica(struct probe *probe, const char *description);
 void probe_wait(struct probe *probe, int ms);
 void see_members(struct probe *probe, enum presence peer, enum presence first, enum presence second);
+void see_vitals(struct probe *probe, struct vitals own, struct peer_vitals peer);
 void see_cib(struct probe *probe);
 
 /* A healthy pair about which all has been said. */

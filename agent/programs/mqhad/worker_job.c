@@ -2,17 +2,9 @@
 #include "base/log.h"
 #include "core/jobs.h"
 #include "ha/replica/dead_peer.h"
-#include "ha/replica/hook.h"
-#include "ha/replica/ownership.h"
-#include "ha/replica/resignation.h"
-#include "ha/replica/resync.h"
-#include "ha/replica/resync_snapshot.h"
-#include "ha/replica/slow_peer.h"
-#include "ha/service/addresses.h"
-#include "ha/service/service.h"
-#include "ops/dns/status.h"
 #include "ops/doctor/run.h"
 #include "ops/qm/history.h"
+#include "programs/mqhad/work.h"
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 
@@ -24,21 +16,6 @@ static bool check_up(struct error *err)
 
 static bool perform(int argc, char **argv, struct error *err)
 {
-    static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
-        [JOB_TEND_WITNESS] = ownership_tend,
-        [JOB_RECONNECT] = resync_restart,
-        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare,
-        [JOB_DROP_FALLBACK] = resync_snapshot_drop,
-        [JOB_ANNOUNCE] = addresses_announce,
-        [JOB_REPUBLISH] = dns_status_republish,
-        [JOB_DROP_PEER] = slow_peer_drop,
-        [JOB_REJOIN_PEER] = slow_peer_rejoin,
-        [JOB_RESIGN] = resignation_give,
-        [JOB_KILL_BROKER] = service_kill,
-        [JOB_SETTLE] = resignation_settle,
-        [JOB_UNPARK] = service_unpark,
-        [JOB_RERUN_HOOK] = hook_rerun,
-    };
     struct qm qm;
     if (argc == 1 && text_is(argv[0], "hang-up"))
         return dead_peer_disconnect(err);
@@ -49,7 +26,7 @@ static bool perform(int argc, char **argv, struct error *err)
                history_record(&qm, cause_find(argv[2]), text_int_or(argv[3], 0), err);
     for (int job = 0; argc == 2 && job < JOB_KINDS; job++)
         if (text_is(argv[0], job_name((enum job)job)))
-            return definition_load(argv[1], &qm, err) && work[job](&qm, err);
+            return definition_load(argv[1], &qm, err) && work_perform((enum job)job, &qm, err);
     return FAIL(err, FAULT_USAGE, "there is no such job; restart mqhad if mqha has been upgraded");
 }
 

@@ -1,0 +1,31 @@
+#include "programs/mqhad/work.h"
+
+#include "ha/replica/hook.h"
+#include "ha/replica/ownership.h"
+#include "ha/replica/resignation.h"
+#include "ha/replica/resync.h"
+#include "ha/replica/resync_snapshot.h"
+#include "ha/replica/slow_peer.h"
+#include "ha/service/addresses.h"
+#include "ha/service/service.h"
+#include "ops/dns/status.h"
+
+bool work_perform(enum job job, const struct qm *qm, struct error *err)
+{
+    static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
+        [JOB_TEND_WITNESS] = ownership_tend,
+        [JOB_RECONNECT] = resync_restart,
+        [JOB_TAKE_FALLBACK] = resync_snapshot_prepare,
+        [JOB_DROP_FALLBACK] = resync_snapshot_drop,
+        [JOB_ANNOUNCE] = addresses_announce,
+        [JOB_REPUBLISH] = dns_status_republish,
+        [JOB_DROP_PEER] = slow_peer_drop,
+        [JOB_REJOIN_PEER] = slow_peer_rejoin,
+        [JOB_RESIGN] = resignation_give,
+        [JOB_KILL_BROKER] = service_kill,
+        [JOB_SETTLE] = resignation_settle,
+        [JOB_UNPARK] = service_unpark,
+        [JOB_RERUN_HOOK] = hook_rerun,
+    };
+    return work[job](qm, err);
+}
