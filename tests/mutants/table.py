@@ -85,7 +85,8 @@ OTHERS: dict[str, list[Edit]] = {
     "mark-unreadable": [("state/marks.c", "*set = text != NULL;",
                          "*set = text != NULL || why.kind != FAULT_NOT_FOUND;")],
     "let-go-again": [(HOOK, "if (replica_let_go(&call->context, &call->problem))",
-                      "if (replica_let_go(&call->context, &call->problem) || true)")],
+                      "if (replica_let_go(&call->context, &call->problem) || true)"),
+                     (HOOK, "if (running < 0 ||", "if (true ||")],
     "local-error": [(FENCING, "reach == REACH_SILENT ?", "reach <= REACH_UNKNOWN ?")],
     "witness-unreadable": [("state/witness_file.c", "!file_missing(WITNESS_FILE)",
                             "file_exists(WITNESS_FILE)")],
@@ -104,7 +105,8 @@ OTHERS: dict[str, list[Edit]] = {
     "resigned-no-broker": [("ha/service/restart.c", "&& mark_get(qm, MARK_RESIGNED) == 0", "")],
     "resigned-promise": [(RESIGNATION, "replica_promise_outdate(qm, reason, NULL) &&", "")],
     "resigned-lets-go": [(HOOK, "call->was_primary && resignation_given(qm)", "false")],
-    "reset-needs-peer": [("core/stall.c", "&& !stall->peer.disk_stalled", "")],
+    "reset-needs-peer": [("core/stall.c", "&& !stall->peer.disk_stalled", ""),
+                         ("core/stall.c", "stalled && own_disk && peers_disk", "peers_disk && false")],
     "lock-error": [(HOOK, "if (release != LOCK_IS_FREE)",
                     "while (release != LOCK_IS_FREE && clock_retry(call->began + 60000, 0))"
                     "    release = lock_probe(qm, LOCK_RELEASE, NULL);"
