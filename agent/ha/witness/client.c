@@ -140,7 +140,7 @@ bool witness_enrol(const struct group *group, const char *secret, struct witness
         return FAIL(
             err, FAULT_DENIED,
             "the witness did not accept the secret; give the one of the 'mqha witness prepare' that is "
-            "waiting there");
+            "waiting there. A secret works only once");
     json_auto_t *reply = ask(link, group, "enrol", introduction(group, witness->pair, &witness->key), err);
     if (!TEXT_COPY(witness->name, json_text(reply, "name")) || !name_is_plain(witness->name))
         TEXT_COPY(witness->name, witness->addresses[0]);

@@ -55,7 +55,7 @@ bool op_prepare_witness(const struct options *options, struct error *err)
 {
     int wait_s;
     AUTO_FREE char *secret = offer_secret(options, &wait_s, err);
-    if (secret == NULL || !file_make_directories(RECORDS_DIR, err))
+    if (secret == NULL || !records_check_room(RECORDS_DIR, err) || !file_make_directories(RECORDS_DIR, err))
         return false;
     AUTO_CLOSE int only = file_lock(RECORDS_DIR "/prepare.lock", 0, NULL);
     if (only < 0)

@@ -74,9 +74,10 @@ bool op_add_witness(const struct options *options, struct error *err)
     if (secret == NULL || !recovery_open(&session, err) || !session_need_peer(&session, err))
         return false;
     int configured = count_configured(&session, err);
-    if (configured != 0)
-        return configured > 0 &&
-               FAIL(err, FAULT_REFUSED, "the group already has a witness; run 'mqha witness remove' first");
+    if (configured < 0)
+        return false;
+    if (configured == 2)
+        return FAIL(err, FAULT_REFUSED, "the group already has a witness; run 'mqha witness remove' first");
     if (!check_third_machine(&session, &witness, err) ||
         !witness_enrol(&session.group, secret, &witness, err))
         return false;
@@ -87,8 +88,13 @@ bool op_add_witness(const struct options *options, struct error *err)
         witness_leave(&session.group, &witness, NULL);
         return false;
     }
-    if (!session_do_both(&session, REQUEST_SET_WITNESS, NULL, json_incref(order), err))
-        return FAIL(err, err->kind, "%s; run 'mqha witness remove', then add it again", err->text);
+    /* What an interrupted command left on one node goes first, so that the two never have different ones. */
+    if ((configured == 1 && !session_do_both(&session, REQUEST_SET_WITNESS, NULL, NULL, err)) ||
+        !session_step_both(&session, "Storing the witness", REQUEST_SET_WITNESS, NULL, json_incref(order),
+                           err))
+        return FAIL(err, err->kind, "%s; start again with 'mqha witness prepare' on %s", err->text,
+                    witness.name);
+    say("Waiting for its records.");
     if (!await_witness(witness_answers, err))
         return false;
     for (int i = 0; i < session.cib->qm_count; i++)

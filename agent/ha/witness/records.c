@@ -53,6 +53,14 @@ int records_pairs(const char *directory, struct records_pair pairs[RECORDS_PAIR_
     return count;
 }
 
+bool records_check_room(const char *directory, struct error *err)
+{
+    struct records_pair pairs[RECORDS_PAIR_MAX];
+    return records_pairs(directory, pairs) < RECORDS_PAIR_MAX ||
+           FAIL(err, FAULT_REFUSED, "a witness serves at most %d pairs; 'mqha witness forget' drops one",
+                RECORDS_PAIR_MAX);
+}
+
 int records_lock(const char *directory, struct error *err)
 {
     return file_lock(text_of("%s/lock", directory).s, LOCK_WAIT_MS, err);

@@ -20,6 +20,9 @@ bool records_pair_from_json(const json_t *object, struct records_pair *pair, str
 /* Gives their number. One that cannot be read is logged and left out. */
 int records_pairs(const char *directory, struct records_pair pairs[RECORDS_PAIR_MAX]);
 
+/* FAULT_REFUSED if it has as many pairs as it may. */
+bool records_check_room(const char *directory, struct error *err);
+
 /* Every change is made under this lock. */
 int records_lock(const char *directory, struct error *err);
 

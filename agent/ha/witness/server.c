@@ -118,9 +118,13 @@ static bool enrol(struct call *call)
         return false;
     if (records_load_pair(directory, call->pair.id, &pairs[0], NULL))
         return FAIL(call->err, FAULT_REFUSED, "the witness already serves a pair of that id");
-    if (records_pairs(directory, pairs) == RECORDS_PAIR_MAX)
-        return FAIL(call->err, FAULT_REFUSED,
-                    "a witness serves at most %d pairs; 'mqha witness forget' drops one", RECORDS_PAIR_MAX);
+    /* Only the same pair has the same key: its earlier enrolment was interrupted, or it left unheard. */
+    for (int i = records_pairs(directory, pairs) - 1; i >= 0; i--)
+        if (text_is(pairs[i].key.hex, call->pair.key.hex) &&
+            !records_remove_pair(directory, pairs[i].id, call->err))
+            return false;
+    if (!records_check_room(directory, call->err))
+        return false;
     log_info("the pair of %s and %s has enrolled", call->pair.nodes[0], call->pair.nodes[1]);
     json_put_text(call->reply, "name", host.nodename);
     return records_save_pair(directory, &call->pair, call->err) &&

@@ -187,6 +187,22 @@ bool session_do_both(struct session *session, const char *operation, const struc
             session_do(session, PEER, operation, qm, json_incref(shared), err));
 }
 
+bool session_step_both(struct session *session, const char *step, const char *operation, const struct qm *qm,
+                       json_t *extra, struct error *err)
+{
+    json_auto_t *shared = extra;
+    if (qm != NULL && !qm->replicated) {
+        say("%s.", step);
+        return session_do(session, SELF, operation, qm, json_incref(shared), err);
+    }
+    for (int side = SELF; side <= PEER; side++) {
+        say("%s on %s.", step, session_name(session, side));
+        if (!session_do(session, side, operation, qm, json_incref(shared), err))
+            return false;
+    }
+    return true;
+}
+
 bool session_need_ended(struct session *session, const struct qm *qm, const struct cib_qm *cib,
                         struct error *err)
 {

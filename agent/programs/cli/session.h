@@ -65,6 +65,10 @@ bool session_do(struct session *session, enum side side, const char *operation, 
 bool session_do_both(struct session *session, const char *operation, const struct qm *qm, json_t *extra,
                      struct error *err);
 
+/* Likewise, and says before each node's turn what is done, and where. */
+bool session_step_both(struct session *session, const char *step, const char *operation, const struct qm *qm,
+                       json_t *extra, struct error *err);
+
 /* Checks that it has been ended, and no broker or backup of it runs. cib is NULL for a stand-alone one. */
 bool session_need_ended(struct session *session, const struct qm *qm, const struct cib_qm *cib,
                         struct error *err);

@@ -296,13 +296,24 @@ TEST(the_limit_of_pairs)
 {
     for (int i = 1; i < RECORDS_PAIR_MAX; i++) {
         struct text id = text_of("%016d", i);
-        json_auto_t *description = description_of(id.s, i);
+        json_auto_t *description = description_of(id.s, 100 + i);
         json_put_int(description, "format", FORMAT_VERSION);
         CHECK(json_dump_file(description, text_of("%s.pair", id.s).s, 0) == 0);
     }
     REQUIRE(set_up() && CHECK_OK(invite(60000)));
     CHECK_FAILS(enrol(OTHER_PAIR, 2), FAULT_REFUSED, "at most 32 pairs");
+    CHECK_OK(swap(1, UID, 0, true));
     CHECK_OK(serves(caller_of(PAIR, 1), plain("leave", 1)) && enrol(OTHER_PAIR, 2));
+}
+
+TEST(a_pair_that_enrols_again_replaces_its_earlier_enrolment)
+{
+    struct records_pair pairs[RECORDS_PAIR_MAX];
+    REQUIRE(set_up() && CHECK_OK(swap(1, UID, 0, false)));
+    CHECK_OK(invite(60000) && enrol(OTHER_PAIR, 1));
+    CHECK(records_pairs(".", pairs) == 1 && text_is(pairs[0].id, OTHER_PAIR));
+    CHECK_INT(record_of(OTHER_PAIR, 1, UID).epoch, 0);
+    CHECK_FAILS(swap(1, UID, 0, true), FAULT_DENIED, "no longer holds this key");
 }
 
 TEST(the_limit_of_records_stops_only_new_ones)
