@@ -1,4 +1,5 @@
 #include "system/drbd/events.h"
+#include "system/drbd/metadata.h"
 #include "tests/fuzz/property.h"
 
 static bool same_replica(const struct replica *a, const struct replica *b)
@@ -80,4 +81,15 @@ void property_proc(const struct input *input)
             named = named || text_starts(word, sources[i]);
         EXPECT(replica.replication != REPLICATION_SOURCE || named);
     }
+}
+
+void property_lkbd(const struct input *input)
+{
+    struct metadata_record record, again;
+    if (!metadata_record_parse(input->text, &record))
+        return;
+    EXPECT(record.volume_bytes > 0 && strstr(input->text, record.volume.s) != NULL);
+    EXPECT(metadata_record_parse(metadata_record_text(&record).s, &again));
+    EXPECT(again.volume_bytes == record.volume_bytes && again.id == record.id &&
+           text_is(again.volume.s, record.volume.s));
 }

@@ -47,12 +47,14 @@ static bool primary_here(const struct qm_report *report)
 
 static bool await_service_here(const struct cib_qm *cib, struct error *err)
 {
+    say("Waiting for Pacemaker.");
     return await_qm(&cib->def, primary_here, AWAIT_BROKER_MS, "the promotion", err) &&
            (cib->ended || await_running(&cib->def, SELF, err));
 }
 
 static bool await_peer_demoted(struct session *session, const struct qm *qm, struct error *err)
 {
+    say("Waiting until %s is secondary.", session->group.peer.name);
     int64_t deadline = clock_now() + AWAIT_BROKER_MS;
     do {
         json_auto_t *there = session_ask(session, PEER, REQUEST_DESCRIBE, qm, NULL, err);

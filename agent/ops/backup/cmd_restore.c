@@ -13,6 +13,7 @@
 #include "ops/backup/cmd_backup.h"
 #include "ops/backup/tarball.h"
 #include "ops/qm/cmd_qm.h"
+#include "ops/qm/provision.h"
 #include "programs/cli/audit.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
@@ -37,7 +38,19 @@ static void backup_close(struct backup *backup)
     json_decref(backup->manifest);
 }
 
-static bool backup_open(struct backup *backup, struct error *err)
+/* Before the whole archive is read, which can take long. A damaged one is reported by that reading. */
+static bool check_limits(const struct backup *backup, const struct options *options, struct error *err)
+{
+    struct qm qm;
+    struct tarball_totals none;
+    json_auto_t *manifest =
+        tarball_read(backup->fd, backup->path, TARBALL_MANIFEST_ONLY, &none, &(struct error){0});
+    return GIVEN(options, OPT_CHECK) ||
+           !definition_from_json(json_object_get(manifest, "definition"), &qm, NULL) ||
+           provision_check_limits(qm.replicated && !GIVEN(options, OPT_STANDALONE), err);
+}
+
+static bool backup_open(struct backup *backup, const struct options *options, struct error *err)
 {
     struct stat info;
     backup->fd = open(backup->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -47,6 +60,8 @@ static bool backup_open(struct backup *backup, struct error *err)
     if (fstat(backup->fd, &info) != 0 || !S_ISREG(info.st_mode))
         return FAIL(err, FAULT_USAGE, "%s is not an ordinary file; give the archive, which is read twice",
                     backup->path);
+    if (!check_limits(backup, options, err))
+        return false;
     say("Checking %s.", backup->path);
     backup->manifest = tarball_read(backup->fd, backup->path, TARBALL_CHECK_ONLY, &backup->totals, err);
     if (backup->manifest == NULL)
@@ -175,7 +190,8 @@ bool op_restore(const struct options *options, struct error *err)
 {
     __attribute__((cleanup(backup_close))) struct backup backup = {options->value[OPT_FILE], .fd = -1};
     struct qm qm = {0};
-    if (!read_choices(options, &qm, err) || !backup_open(&backup, err) || !inherit(&backup, &qm, err))
+    if (!read_choices(options, &qm, err) || !backup_open(&backup, options, err) ||
+        !inherit(&backup, &qm, err))
         return false;
     audit_name_qm(qm.name);
     describe(&backup);

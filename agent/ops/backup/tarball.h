@@ -42,6 +42,7 @@ bool tarball_write(int out, const char *name, const struct tarball_source *sourc
                    struct tarball_totals *totals, struct error *err);
 
 #define TARBALL_CHECK_ONLY (-1)
+#define TARBALL_MANIFEST_ONLY (-2) /* stops after the manifest, which is then not known to be sound */
 
 /* Reads all of a file and gives its manifest, or NULL; the fault is FAULT_REFUSED if the archive is not
  * sound. It unpacks the tree into the directory `into` as it goes, so check first. Nothing is ever written

@@ -292,7 +292,7 @@ json_t *tarball_read(int in, const char *name, int into, struct tarball_totals *
     struct reader reader = {.totals = totals,
                             .err = err,
                             .name = name,
-                            .unpacking = into != TARBALL_CHECK_ONLY,
+                            .unpacking = into >= 0,
                             .packed = must(archive_read_new()),
                             .tar = must(archive_read_new()),
                             .owners = must(archive_write_disk_new()),
@@ -300,7 +300,7 @@ json_t *tarball_read(int in, const char *name, int into, struct tarball_totals *
                             .levels = {into}};
     json_auto_t *manifest = NULL;
     bool done = open_streams(&reader, in) && next_member(&reader) && take_manifest(&reader, &manifest) &&
-                take_tree(&reader);
+                (into == TARBALL_MANIFEST_ONLY || take_tree(&reader));
     while (reader.depth > 0)
         file_close(&reader.levels[reader.depth--]);
     if (reader.digest != NULL)

@@ -204,14 +204,14 @@ bool op_renew_keys(const struct options *options, struct error *err)
         return false;
     struct group_key key = next_key(&keys);
     json_auto_t *extra = must(json_pack("{so}", "key", key_to_json(&key)));
-    say("Giving both appliances the new key.");
-    if (!session_do_both(&session, REQUEST_STAGE_KEY, NULL, json_incref(extra), err))
+    if (!session_step_both(&session, "Storing the new key", REQUEST_STAGE_KEY, NULL, json_incref(extra),
+                           err) ||
+        !session_step_both(&session, "Switching to it", REQUEST_SWITCH_KEY, NULL, json_incref(extra), err))
         return false;
-    say("Switching DRBD and Corosync to it.");
-    if (!session_do_both(&session, REQUEST_SWITCH_KEY, NULL, json_incref(extra), err) ||
-        !cluster_setup_reload(err) ||
+    say("Reloading Corosync.");
+    if (!cluster_setup_reload(err) ||
         (!session.cib->nodes[PEER].online && !session_do(&session, PEER, REQUEST_RELOAD, NULL, NULL, err)) ||
-        !session_do_both(&session, REQUEST_RETIRE_KEY, NULL, NULL, err))
+        !session_step_both(&session, "Retiring the old key", REQUEST_RETIRE_KEY, NULL, NULL, err))
         return false;
     daemon_record(NOTICE_KEYS_RENEWED, NULL, NULL);
     say("The group's keys are renewed.");

@@ -151,12 +151,15 @@ bool op_grow(const struct options *options, struct error *err)
     if ((cib != NULL && !find_primary(&session, &qm, &primary, err)) ||
         !session_do_both(&session, REQUEST_CHECK_GROWTH, &qm, json_incref(size), err))
         return false;
-    say("Enlarging the volume.");
-    if (!session_do_both(&session, REQUEST_GROW_VOLUME, &qm, json_incref(size), err))
+    /* DRBD takes up an earlier growth that was cut short, and cannot resize while it synchronizes that. */
+    if (!session_step_both(&session, "Enlarging the volume", REQUEST_GROW_VOLUME, &qm, json_incref(size),
+                           err) ||
+        (cib != NULL && (!await_in_sync(&qm, err) || !session_regain_peer(&session, err))))
         return false;
     say("Enlarging the file system.");
     if (!session_do(&session, primary, REQUEST_GROW_FILESYSTEM, &qm, json_incref(size), err))
         return false;
+    say("Recording the new size.");
     qm.size_mb = size_mb;
     if (cib == NULL ? !definition_save(&qm, err)
                     : !session_do_both(&session, REQUEST_DEFINE, &qm, NULL, err) ||

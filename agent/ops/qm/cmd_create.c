@@ -9,6 +9,7 @@
 #include "ha/service/volume_layout.h"
 #include "ops/qm/adopt.h"
 #include "ops/qm/cmd_qm.h"
+#include "ops/qm/provision.h"
 #include "programs/cli/await.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
@@ -231,7 +232,8 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
     json_auto_t *setup = broker_setup_new(options, &profile, err);
     struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted};
     SESSION(session);
-    return setup != NULL && (adopted == NULL || adopt_check(&qm, &profile, adopted, err)) &&
+    return setup != NULL && provision_check_limits(!GIVEN(options, OPT_STANDALONE), err) &&
+           (adopted == NULL || adopt_check(&qm, &profile, adopted, err)) &&
            create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE), err) &&
            create_build(&session, &qm, &filling, err);
 }

@@ -22,6 +22,7 @@
 #include "state/settings.h"
 #include "system/broker/probe.h"
 #include "system/drbd/control.h"
+#include "system/drbd/metadata.h"
 #include "system/pacemaker/tools.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
@@ -50,6 +51,25 @@ static bool is_home(const struct qm *qm)
     return qm->phase == PHASE_JOINING && group_load(&group, NULL) && group.self.id == qm->home;
 }
 
+static bool refuse_more(bool in_group, struct error *err)
+{
+    return FAIL(err, FAULT_REFUSED, "%s holds at most %d queue managers; delete one",
+                in_group ? "a group" : "an appliance", in_group ? QM_MAX : 2 * QM_MAX);
+}
+
+bool provision_check_limits(bool replicated, struct error *err)
+{
+    int whole = 0;
+    int in_group = 0;
+    FOR_EACH_DEFINITION (qm) {
+        whole += qm->phase == PHASE_READY;
+        in_group += qm->phase == PHASE_READY && qm->replicated;
+    }
+    if (replicated && in_group >= QM_MAX)
+        return refuse_more(true, err);
+    return whole < 2 * QM_MAX || refuse_more(false, err);
+}
+
 /* *known: this is the stand-alone copy that is being put under HA. Any other copy is in the way, even an old
  * one of the same queue manager: DRBD might take it for the newer. */
 static bool check_neighbours(const struct qm *qm, bool *known, struct error *err)
@@ -68,9 +88,7 @@ static bool check_neighbours(const struct qm *qm, bool *known, struct error *err
             return FAIL(err, FAULT_REFUSED, "port %d is in use by queue manager %s; choose another", qm->port,
                         other->name);
     }
-    return *known || all.count < (int)COUNT(all.qms) ||
-           FAIL(err, FAULT_REFUSED, "an appliance holds at most %zu queue managers; delete one",
-                COUNT(all.qms));
+    return *known || all.count < (int)COUNT(all.qms) || refuse_more(false, err);
 }
 
 bool provision_check(const struct qm *qm, struct error *err)
@@ -111,7 +129,7 @@ bool provision_create(const struct qm *qm, struct error *err)
         return false;
     if (!qm->replicated || mark_get(qm, MARK_PROVISIONED) != 0)
         return true;
-    return replica_configure(qm, err) && drbd_create_metadata(drbd_of(qm), err) &&
+    return replica_configure(qm, err) && drbd_create_metadata(drbd_of(qm), path_backing(qm).s, err) &&
            mark_set(qm, MARK_PROVISIONED, 1, err);
 }
 
@@ -138,13 +156,14 @@ bool provision_remove(const struct qm *qm, struct error *err)
 {
     struct qm local;
     bool failed;
+    /* The marks go last, so a power cut may have left only them. */
     if (!load_same(qm, &local, &failed, err))
-        return !failed;
+        return !failed && (definition_load(qm->id, &local, NULL) || marks_clear_all(qm, err));
     struct text pool = definition_pool(&local);
     if (!take_down(&local, err))
         return false;
     if (pool.s[0] != '\0' && (!pool_open(pool.s, err) || !snapshots_unmount_all(&local, err) ||
-                              !volume_remove(pool.s, &local, volume_name(&local).s, err)))
+                              !volume_remove_all(pool.s, &local, err)))
         return false;
     rmdir(path_mount(&local).s);
     if (!drbd_remove_config(drbd_of(&local), err) || !history_remove(&local, err) ||
@@ -192,12 +211,19 @@ bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *
                     "%s has a snapshot, which would not keep up with a larger volume; drop it with 'mqha "
                     "snapshot drop'",
                     qm->name);
-    return pool_check_room(pool.s, volume_mb(size_mb) - json_int(json_array_get(volumes, 0), "size_mb"), err);
+    int64_t growth_mb = volume_mb(size_mb) - json_int(json_array_get(volumes, 0), "size_mb");
+    int64_t least_mb = metadata_least_growth_mb(volume_mb(size_mb));
+    if (qm->replicated && growth_mb > 0 && growth_mb < least_mb)
+        return FAIL(err, FAULT_USAGE,
+                    "so small a step would not survive a power cut; add at least %lldM to that size",
+                    (long long)(least_mb - growth_mb + 1));
+    return pool_check_room(pool.s, growth_mb, err);
 }
 
 bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *err)
 {
-    return volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err);
+    return (!qm->replicated || drbd_prepare_growth(drbd_of(qm), path_backing(qm).s, err)) &&
+           volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err);
 }
 
 bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err)

@@ -4,6 +4,10 @@
 
 #include "core/qm.h"
 
+/* Whether there may be one more queue manager, as far as this node can tell at once. It comes before work
+ * that is slow, and the checks under the command's locks have the last word. */
+bool provision_check_limits(bool replicated, struct error *err);
+
 /* Checks that provision_create would work: the name, the room, the broker, the ports and DRBD. Changes
  * nothing. */
 bool provision_check(const struct qm *qm, struct error *err);

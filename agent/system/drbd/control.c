@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "system/drbd/events.h"
+#include "system/drbd/metadata.h"
 
 #define MODULE_FILE "/proc/drbd"
 #define STATE_DEADLINE_MS 10000
@@ -139,9 +140,9 @@ bool drbd_read_metadata(struct drbd_resource res, struct drbd_metadata *metadata
     return true;
 }
 
-bool drbd_create_metadata(struct drbd_resource res, struct error *err)
+bool drbd_create_metadata(struct drbd_resource res, const char *backing, struct error *err)
 {
-    return ADM(res, err, "create-md", "--force");
+    return metadata_erase(backing, err) && ADM(res, err, "create-md", "--force");
 }
 
 bool drbd_wipe_metadata(struct drbd_resource res, struct error *err)
@@ -154,9 +155,8 @@ bool drbd_attach(struct drbd_resource res, struct error *err)
     struct replica replica;
     if (!drbd_state(res, &replica, err))
         return false;
-    /* Finds the metadata again if the volume was enlarged while DRBD was not told. */
-    if (replica.disk <= DISK_DISKLESS)
-        ADM(res, NULL, "check-resize");
+    if (replica.disk <= DISK_DISKLESS && !metadata_move_to_end(metadata_record_file(res.minor).s, err))
+        return false;
     if (drbd_module(NULL) == 9) {
         if (!ADM(res, err, "adjust", "--skip-net"))
             return false;
@@ -255,6 +255,14 @@ bool drbd_outdate(struct drbd_resource res, struct error *err)
 bool drbd_resume_io(struct drbd_resource res, struct error *err)
 {
     return RUN(err, "drbdsetup", "resume-io", minor_of(res).s);
+}
+
+bool drbd_prepare_growth(struct drbd_resource res, const char *backing, struct error *err)
+{
+    /* After a growth that was cut short, DRBD has yet to move the metadata. */
+    struct text record = metadata_record_file(res.minor);
+    return metadata_record_end(record.s, backing, NULL) ||
+           (drbd_resize(res, err) && metadata_record_end(record.s, backing, err));
 }
 
 bool drbd_resize(struct drbd_resource res, struct error *err)

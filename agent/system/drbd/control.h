@@ -26,7 +26,7 @@ struct drbd_metadata {
 bool drbd_read_metadata(struct drbd_resource res, struct drbd_metadata *metadata, struct error *err);
 
 /* Overwrites the end of the backing volume. */
-bool drbd_create_metadata(struct drbd_resource res, struct error *err);
+bool drbd_create_metadata(struct drbd_resource res, const char *backing, struct error *err);
 bool drbd_wipe_metadata(struct drbd_resource res, struct error *err);
 
 /* Brings the resource up with its disk, without connecting. */
@@ -55,6 +55,8 @@ bool drbd_outdate(struct drbd_resource res, struct error *err);
 /* Completes the frozen writes, so nothing that could acknowledge them may be left. */
 bool drbd_resume_io(struct drbd_resource res, struct error *err);
 
+/* Comes before the backing volume is extended, so that drbd_attach finds the metadata after a power cut. */
+bool drbd_prepare_growth(struct drbd_resource res, const char *backing, struct error *err);
 bool drbd_resize(struct drbd_resource res, struct error *err);
 
 /* Applies a changed secret or timer to a connection in use. */

@@ -162,10 +162,13 @@ bool volume_grow(const char *pool, const struct qm *qm, int64_t size_mb, struct 
 bool volume_snapshot(const char *pool, const struct qm *qm, const char *name, int64_t size_mb,
                      struct error *err)
 {
-    int64_t present = size_of(pool, qm, name, err);
-    if (present != 0)
-        return present > 0;
-    return pool_check_room(pool, size_mb, err) && volume_add_snapshot(pool, qm, name, size_mb, err);
+    json_auto_t *volumes = volumes_list(pool, qm, err);
+    FOR_EACH_ITEM (volumes, index, volume)
+        if (text_is(json_text(volume, "name"), name) && json_flag(volume, "snapshot"))
+            return true;
+    /* LVM makes a plain volume and then turns it into a snapshot, so a power cut can leave the first. */
+    return volumes != NULL && volume_remove(pool, qm, name, err) && pool_check_room(pool, size_mb, err) &&
+           volume_add_snapshot(pool, qm, name, size_mb, err);
 }
 
 /* LVM hides a snapshot as soon as its merge is ordered, so only the volume shows whether that is over. */
@@ -216,4 +219,13 @@ bool volume_remove(const char *pool, const struct qm *qm, const char *name, stru
         if (!clock_retry(deadline, 250))
             return false;
     return true;
+}
+
+bool volume_remove_all(const char *pool, const struct qm *qm, struct error *err)
+{
+    json_auto_t *volumes = volumes_list(pool, qm, err);
+    FOR_EACH_ITEM (volumes, index, volume)
+        if (!json_flag(volume, "snapshot") && !volume_remove(pool, qm, json_text(volume, "name"), err))
+            return false;
+    return volumes != NULL;
 }

@@ -40,3 +40,6 @@ bool volume_add_snapshot(const char *pool, const struct qm *qm, const char *name
 
 /* One of volumes_list; the volume itself takes its snapshots with it. */
 bool volume_remove(const char *pool, const struct qm *qm, const char *name, struct error *err);
+
+/* The volume and its snapshots, also those that a power cut left half made. */
+bool volume_remove_all(const char *pool, const struct qm *qm, struct error *err);

@@ -123,6 +123,18 @@ TEST(the_checksum_is_that_of_sha256sum)
     CHECK_TEXT(seal, text_of("%.64s\n", sum).s);
 }
 
+TEST(the_manifest_can_be_read_without_the_rest)
+{
+    small_tree();
+    REQUIRE(CHECK_OK(pack("a.tar", NULL)));
+    CHECK(truncate("a.tar", stat_of("a.tar").st_size - TARBALL_TAIL) == 0);
+    AUTO_CLOSE int in = open("a.tar", O_RDONLY | O_CLOEXEC);
+    json_auto_t *manifest = tarball_read(in, "it", TARBALL_MANIFEST_ONLY, &totals, &problem);
+    CHECK_OK(manifest);
+    CHECK_INT(totals.files, 0);
+    CHECK_FAILS(tarball_read(in, "it", TARBALL_CHECK_ONLY, &totals, &problem), FAULT_REFUSED, "truncated");
+}
+
 TEST(holes_stay_holes)
 {
     small_tree();
