@@ -184,7 +184,7 @@ bool metadata_move_to_end(const char *record_file, struct error *err)
 {
     struct metadata_record record;
     struct superblock block;
-    int64_t end;
+    int64_t end = 0;
     if (!record_load(record_file, &record))
         return true;
     AUTO_CLOSE int fd = open_volume(record.volume.s, O_RDONLY, &end, NULL);
@@ -212,7 +212,7 @@ int64_t metadata_least_growth_mb(int64_t volume_mb)
 bool metadata_erase(const char *volume, struct error *err)
 {
     struct superblock blank = {0};
-    int64_t end;
+    int64_t end = 0;
     AUTO_CLOSE int fd = open_volume(volume, O_RDWR, &end, err);
     return fd >= 0 &&
            (write_durably(fd, &blank, BLOCK, end - BLOCK) || FAIL_ERRNO(err, "cannot write to %s", volume));
