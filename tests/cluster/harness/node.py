@@ -65,6 +65,7 @@ class Node(Machine):
                         signal(number) and kill(), which is also a context manager
     cut(*interfaces, one_way=False), heal(*interfaces)     with no interface, all of them
     power_off(), power_on(wait=True), reboot(), pause(), unpause()
+    hang_disks(), release_disks(), disks_hang, drop_large_frames(*interfaces); see `mqlab.faults`
     name, host_name, address(interface="eth0"), powered, paused, reachable()
     """
 

@@ -100,6 +100,7 @@ class Pair:
         self.reunite()
         for node in self.lab.nodes:
             node.heal()
+            node.release_disks()
             if node.paused:
                 node.unpause()
         self.lab.each(lambda node: node.power_on())

@@ -81,6 +81,7 @@ class Rig:
         if pair := self._current():
             pair.spoil()
             for node in pair.lab.nodes:
+                node.release_disks()
                 if node.paused:
                     node.unpause()
             pair.lab.collect_logs(directory)

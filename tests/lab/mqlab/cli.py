@@ -1,6 +1,7 @@
 """The command line: one small function for each command."""
 
 import argparse
+import dataclasses
 import os
 import threading
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from . import debian, lab, network, product, wire
 from .base import PATH, LabError, say
+from .faults import FAULTS, Fault
 from .hypervisor import HYPERVISORS
 from .lab import Lab
 from .machine import Machine
@@ -81,7 +83,24 @@ def _status(args: Args) -> None:
         power = "paused" if node.paused else "on" if node.powered else "off"
         cuts = [cable.interface + ("" if cable.tap in losses["deaf"] else " (one way)")
                 for cable in node.cables if cable.tap in losses["mute"]]
-        print(f"{node.name:<11} {power:<7} host name {node.host_name}; cut: {', '.join(cuts) or 'nothing'}")
+        cuts += [f"{cable.interface} (large frames)"
+                 for cable in node.cables if cable.tap in losses["narrow"]]
+        print(f"{node.name:<11} {power:<7} host name {node.host_name}; cut: {', '.join(cuts) or 'nothing'}"
+              f"{'; all disks hang' if node.disks_hang else ''}")
+
+
+def _fault(args: Args) -> Fault:
+    kind = FAULTS[args.kind]
+    return kind(_node(args), *(getattr(args, field.name) for field in dataclasses.fields(kind)[1:]))
+
+
+def _add_kinds(command: argparse.ArgumentParser) -> None:
+    kinds = command.add_subparsers(dest="kind", required=True, metavar="KIND")
+    for name, kind in FAULTS.items():
+        parser = kinds.add_parser(name, help=str(kind.__doc__).splitlines()[0], description=kind.__doc__)
+        for field in dataclasses.fields(kind)[1:]:
+            parser.add_argument(f"--{field.name.replace('_', '-')}", type=type(field.default),
+                                default=field.default, help=f"default: {field.default}")
 
 
 def _commas(text: str) -> list[str]:
@@ -129,6 +148,9 @@ def _parser() -> argparse.ArgumentParser:
     add("power-on", "boot a node from its disks", lambda args: _node(args).power_on(), node=True)
     add("pause", "freeze a node", lambda args: _node(args).pause(), node=True)
     add("unpause", "thaw a node", lambda args: _node(args).unpause(), node=True)
+    _add_kinds(add("fault", "make a part hang, fill up or half work", lambda args: _fault(args).inject(),
+                   node=True))
+    _add_kinds(add("repair", "undo a fault", lambda args: _fault(args).repair(), node=True))
     add("wipe", "replace a node by a factory-fresh one", lambda args: Lab.find().wipe(_node(args)), node=True)
     add("push", "rebuild mqha, and upgrade the running nodes to it", lambda args: Lab.find().push())
     logs = add("logs", "save every node's logs", lambda args: Lab.find().collect_logs(args.directory))

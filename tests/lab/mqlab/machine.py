@@ -5,11 +5,12 @@ import os
 import shlex
 import signal
 import socket
+import sys
 import time
 import uuid
 from pathlib import Path
 
-from . import firewall, network, product, remote
+from . import disk_holder, firewall, network, product, remote
 from .base import RUNTIME, BootError, LabError, tail, wait_until
 from .cache import remove
 from .hypervisor import HYPERVISORS
@@ -41,6 +42,8 @@ class Machine:
         self._hypervisor = HYPERVISORS[state.hypervisor]
         self._disks = Path(state.disks, self.name)
         self._process = process_of(self.name)
+        self._holder = process_of(f"{self.name}.disks")
+        self._holder_log = Path(state.disks, f"{self.name}.holder")
 
     def __repr__(self) -> str:
         return self.name
@@ -109,11 +112,43 @@ class Machine:
 
     def cut(self, *interfaces: str, one_way: bool = False) -> None:
         """Drop all that crosses these cables (default: all); with `one_way`, only what this node sends."""
-        network.set_loss(self._cables(interfaces), from_node=True, to_node=not one_way)
+        network.set_loss(self._cables(interfaces), mute=True, deaf=not one_way)
+
+    def drop_large_frames(self, *interfaces: str, drop: bool = True) -> None:
+        """Unlike a small MTU on the tap, this also drops the frames that are yet to be cut into segments."""
+        network.set_loss(self._cables(interfaces), narrow=drop)
 
     def heal(self, *interfaces: str) -> None:
         """Restore these cables (default: all)."""
-        network.set_loss(self._cables(interfaces), from_node=False, to_node=False)
+        network.set_loss(self._cables(interfaces), mute=False, deaf=False, narrow=False)
+
+    @property
+    def disks_hang(self) -> bool:
+        return self._holder.leader is not None
+
+    def hang_disks(self) -> None:
+        """See `faults.HungDisks`."""
+        self._require_power()
+        if self._state.hypervisor != "uml":
+            raise LabError("only a UML node can have all its disks hang")
+        if self.disks_hang:
+            raise LabError(f"the disks of {self.name} hang already")
+        self._holder_log.write_text("")
+        self._holder.start([sys.executable, "-I", disk_holder.__file__, str(self._process.leader),
+                            str(self.console)], self._holder_log)
+        wait_until(f"the disks of {self.name} to hang", lambda: "\n" in self._holder_log.read_text(), 30)
+        if disk_holder.HOLDING not in (said := self._holder_log.read_text()):
+            raise LabError(f"cannot hang the disks of {self.name}: {said.strip()}")
+
+    def release_disks(self) -> None:
+        """A node that has reset itself meanwhile begins to boot."""
+        if not self._holder_log.exists():
+            return
+        self._holder.kill()
+        if disk_holder.RESET in self._holder_log.read_text():
+            self.power_off()
+            self.power_on(wait=False)
+        self._holder_log.unlink()
 
     def _require_power(self) -> None:
         if not self.powered:

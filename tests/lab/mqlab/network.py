@@ -24,8 +24,17 @@ _CUT_RULES = """
 table bridge lab {
     set mute { type ifname; }
     set deaf { type ifname; }
-    chain from_node { type filter hook prerouting priority -300; iifname @mute drop; }
-    chain to_node { type filter hook postrouting priority -300; oifname @deaf drop; }
+    set narrow { type ifname; }
+    chain from_node {
+        type filter hook prerouting priority -300
+        iifname @mute drop
+        iifname @narrow meta length > 1000 drop
+    }
+    chain to_node {
+        type filter hook postrouting priority -300
+        oifname @deaf drop
+        oifname @narrow meta length > 1000 drop
+    }
     chain between { type filter hook forward priority -300; }
 }
 """
@@ -106,11 +115,11 @@ def _nft(script: str) -> None:
     run(*ENTER, "nft", "-f", "-", stdin=script)
 
 
-def set_loss(cables: Iterable[Cable], *, from_node: bool, to_node: bool) -> None:
-    """Choose, for all these cables at one instant, which directions drop every frame."""
+def set_loss(cables: Iterable[Cable], **drops: bool) -> None:
+    """Choose what all these cables drop, at one instant; `losses` has the names of the choices."""
     steps = []
     for cable in cables:
-        for name, drop in (("mute", from_node), ("deaf", to_node)):
+        for name, drop in drops.items():
             element = f'element bridge lab {name} {{ "{cable.tap}" }}\n'
             # Adding first makes the deletion succeed whether or not the cable was cut.
             steps += [f"add {element}"] if drop else [f"add {element}", f"delete {element}"]
@@ -144,7 +153,7 @@ def route(callers: Iterable[Cable], server: Cable, port: int | None) -> None:
 
 
 def losses() -> dict[str, set[str]]:
-    """The taps whose node cannot send ("mute") and cannot receive ("deaf")."""
+    """The taps whose node cannot send ("mute"), cannot receive ("deaf"), or loses large frames ("narrow")."""
     listing = json.loads(run(*ENTER, "nft", "-j", "list", "table", "bridge", "lab"))["nftables"]
     return {item["set"]["name"]: set(item["set"].get("elem", [])) for item in listing if "set" in item}
 
