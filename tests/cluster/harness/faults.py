@@ -22,9 +22,12 @@ PARTITIONED = {"HA status": "Partitioned"}
 
 WHY = "HA cannot start here"
 
+# Any outage that lasts longer than the stall limit gives these.
+OUTAGE = "MQHA1170S MQHA1171I"
+
 # What a node may say while links, roles and copies come and go. Partitioned is not among it.
 PASSING = ("3902 3903 3569 3576 3577 3904 3905 3906 3907 3592 3594 3595 3597 3598 3599 "
-           "MQHA1010S MQHA1011I MQHA1012S MQHA1013I MQHA1014W MQHA1015I")
+           f"MQHA1010S MQHA1011I MQHA1012S MQHA1013I MQHA1014W MQHA1015I {OUTAGE}")
 SUSPENDING = "3908 3909 3910 3911 3590 3591"
 
 # Longer than Pacemaker takes to try a promotion and PROMOTE_PATIENCE_MS to give it up.
@@ -87,11 +90,11 @@ def assert_one_broker(load: Load) -> None:
     assert len(brokers) == 1, f"{len(brokers)} brokers have served"
 
 
-def judge(pair: Pair, load: Load, primary: Node | None = None) -> None:
+def judge(pair: Pair, load: Load, primary: Node | None = None, qm: str = QM) -> None:
     """The oracle, once all is mended: Normal again unaided, by default on A, with nothing lost."""
     __tracebackhide__ = True
     pair.wait_online()
-    pair.wait_normal(primary=primary or pair.a)
+    pair.wait_normal(qm, primary=primary or pair.a)
     load.wait_progress()
     load.assert_nothing_lost()
     load.assert_one_writer()

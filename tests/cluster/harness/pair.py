@@ -163,7 +163,7 @@ class Pair:
     def _steer(self, status: Status) -> None:
         if status["HA status"] == "Partitioned":
             raise LabError(f"{QM} was left Partitioned")
-        if status["HA blocked location"] not in ("", "None"):
+        if status["HA blocked location"] not in ("", "None") or status["HA failed action"]:
             self.a.run(f"mqcli cleanha -m {QM}")
         if status["HA control"] == "Disabled":
             self.a.run(f"mqcli strmqm {QM}")
