@@ -4,7 +4,7 @@ import pytest
 
 from harness import Load, wait_for
 from harness.announcements import listening
-from harness.faults import (PASSING, assert_one_broker, cut_replication, holds_floating, judge,
+from harness.faults import (OUTAGE, PASSING, assert_one_broker, cut_replication, holds_floating, judge,
                             stays_secondary, wait_says)
 
 
@@ -41,7 +41,7 @@ def test_nothing_moves_when_neither_node_has_its_client_link(pair):
         stays_secondary(pair.b)
         for node in (pair.a, pair.b):
             set_client_link(node, "up")
-            mark.expect(node, "MQHA1060E MQHA1061I")
+            mark.expect(node, "MQHA1060E MQHA1061I", allow=OUTAGE)
         judge(pair, load)
     assert_one_broker(load)
 

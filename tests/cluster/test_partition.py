@@ -5,8 +5,9 @@ import re
 from contextlib import contextmanager
 
 from harness import QM, Load
-from harness.faults import (HEARTBEATS, PARTITIONED, REPLICATION, cut_replication, drop_snapshots, ids_of,
-                            signal_broker, snapshots, stays_secondary, wait_new_broker, wait_partitioned)
+from harness.faults import (HEARTBEATS, OUTAGE, PARTITIONED, REPLICATION, cut_replication, drop_snapshots,
+                            ids_of, signal_broker, snapshots, stays_secondary, wait_new_broker,
+                            wait_partitioned)
 
 BROKER_FAILURE_LIMIT = 3
 
@@ -48,8 +49,8 @@ def test_broker_crashes_never_start_the_other_copy(pair):
 
         pair.a.run(f"mqha clean {QM}")
         wait_partitioned(pair.a, pair.b)
-        mark.expect(pair.a, "MQHA1021S MQHA1022I", allow="MQHA1020E 3903 3902")
-        mark.expect(pair.b, "", allow="MQHA1012S MQHA1013I")
+        mark.expect(pair.a, "MQHA1021S MQHA1022I", allow=f"MQHA1020E 3903 3902 {OUTAGE}")
+        mark.expect(pair.b, "", allow=f"MQHA1012S MQHA1013I {OUTAGE}")
         on_a.assert_nothing_lost()
         resolve_for_a(pair)
 

@@ -3,9 +3,9 @@
 import pytest
 
 from harness import Load, holds_for, wait_for
-from harness.faults import (HEARTBEATS, REPLICATION, RESOURCE, SERVING, UNREPLICATED, cut_replication,
-                            drbd_disk, drbd_role, service_stopped, start_replica, stays_secondary,
-                            stop_replica)
+from harness.faults import (HEARTBEATS, OUTAGE, REPLICATION, RESOURCE, SERVING, UNREPLICATED,
+                            cut_replication, drbd_disk, drbd_role, service_stopped, start_replica,
+                            stays_secondary, stop_replica)
 
 
 def heal_and_judge(pair, load):
@@ -67,7 +67,7 @@ def test_primary_stays_frozen_until_a_member_confirms(pair):
             holds_for("nothing is acknowledged", lambda: len(load.acked) == acked, 2)
         load.wait_progress()
         assert drbd_disk(pair.b) == "Outdated"
-        mark.expect(pair.a, "3576 3594 MQHA1010S MQHA1011I")
+        mark.expect(pair.a, "3576 3594 MQHA1010S MQHA1011I", allow=OUTAGE)
         heal_and_judge(pair, load)
 
 

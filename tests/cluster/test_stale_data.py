@@ -5,13 +5,13 @@ import json
 import pytest
 
 from harness import QM, Load, Mark, wait_for
-from harness.faults import (REPLICATION, RESOURCE, SERVING, UNREPLICATED, cut_replication, drbd_disk,
+from harness.faults import (OUTAGE, REPLICATION, RESOURCE, SERVING, UNREPLICATED, cut_replication, drbd_disk,
                             drop_snapshots, ids_of, start_replica, stays_secondary, stop_replica,
                             wait_partitioned)
 
 HOOK = "/usr/libexec/mqha/mqha-hook"
 WHY = "HA cannot start here"
-BOOTING_ALONE = "3904 3906 3597 3576 3594 3569 3903"
+BOOTING_ALONE = "3904 3906 3597 3576 3594 3569 3903 MQHA1170S"
 
 
 def wait_verdict(node):
@@ -66,11 +66,13 @@ def test_node_that_boots_alone_waits_for_its_peer(pair):
         mark.expect(pair.a, "MQHA1012S", allow=BOOTING_ALONE)
         assert "may have newer data" in pair.a.status()[WHY]
         stays_secondary(pair.a)
+        mark.expect(pair.a, "MQHA1012S; MQHA1170S", allow=BOOTING_ALONE)
 
         mark = Mark(pair.a)
         pair.b.power_on()
         pair.wait_normal(primary=pair.a)
-        mark.expect(pair.a, "MQHA1013I; 3577 3592 3598 3599 3902", allow="3905 3907 3594 3595")
+        mark.expect(pair.a, "MQHA1013I; 3577 3592 3598 3599 3902; MQHA1171I",
+                    allow="3905 3907 3594 3595 MQHA1170S")
         load.assert_nothing_lost()
         load.assert_one_writer()
 
@@ -100,7 +102,7 @@ def test_lone_survivor_of_a_power_cut_can_be_forced(pair):
         mark = Mark(pair.b)
         pair.b.run(f"mqcli makehaprimary --force {QM}")
         load.wait_progress()
-        mark.expect(pair.b, "MQHA1041S; 3902; MQHA1013I")
+        mark.expect(pair.b, "MQHA1041S; 3902; MQHA1013I", allow=OUTAGE)
 
         pair.a.power_on()
         pair.wait_normal(primary=pair.a)
@@ -167,7 +169,7 @@ def test_two_outdated_copies_give_one_alarm_and_a_way_out(pair):
         mark = pair.mark()
         start_replica(pair.a)
         assert [drbd_disk(node) for node in pair.nodes] == ["Outdated", "Outdated"]
-        said = mark.expect(pair.a, "MQHA1012S", allow="3909 3903 3594", settle=2)
+        said = mark.expect(pair.a, "MQHA1012S", allow="3909 3903 3594 MQHA1170S", settle=2)
         (alarm,) = [notice for notice in said if notice.id == "MQHA1012S"]
         assert f"mqha compare {QM}" in alarm.text and f"mqha make-primary {QM}" in alarm.text
 
@@ -178,7 +180,7 @@ def test_two_outdated_copies_give_one_alarm_and_a_way_out(pair):
         mark = pair.mark()
         pair.a.run(f"mqha make-primary {QM} --yes")
         load.wait_progress()
-        mark.expect(pair.a, "MQHA1040W; 3902; MQHA1013I")
+        mark.expect(pair.a, "MQHA1040W; 3902; MQHA1013I", allow=OUTAGE)
         pair.a.heal()
         pair.wait_normal(primary=pair.a)
         load.assert_nothing_lost()

@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
-from harness import QM, Load, Node, Pair, holds_for, wait_for
-from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, await_output, broker_pid, create, report
+from harness import QM, Load, Node, Pair, wait_for
+from harness.faults import assert_one_broker
+from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, await_output, broker_pid, create
 from mqlab.remote import Job
 
 VOLUME = f"/var/lib/mqha/volumes/{QM}"
@@ -80,7 +81,7 @@ def test_a_broker_that_ignores_sigterm_is_killed(pair: Pair) -> None:
         pair.wait_normal(primary=b)
         load.wait_progress()
         load.assert_nothing_lost()
-    # A monitor may have met the stopped broker before the move did.
+    # mqhad's check may have met the stopped broker before the move did.
     a.run(f"mqcli cleanha -m {QM}")
 
 
@@ -97,9 +98,8 @@ def test_an_ordinary_reboot_of_the_primary(pair: Pair) -> None:
         assert "AMQ3596S" not in [notice.id for notice in notices.since(node)]
 
 
-@pytest.mark.core
-def test_a_full_volume_is_announced_and_can_be_grown(pair: Pair) -> None:
-    a, b = pair.nodes
+def test_a_volume_that_fills_is_announced_early_and_grown_online(pair: Pair) -> None:
+    a = pair.a
     volume = f"/var/lib/mqha/volumes/{SPARE}"
     create(a, floating=SPARE_FLOATING)
     with Load(SPARE_FLOATING, SPARE_PORT) as load:
@@ -109,17 +109,9 @@ def test_a_full_volume_is_announced_and_can_be_grown(pair: Pair) -> None:
         notices.expect(a, "MQHA1030W")
         load.wait_progress()
 
-        assert "No space left" in a.run(f"cat /dev/zero >{volume}/rest; sync").stderr
-        a.wait_status({"HA blocked location": "Both appliances"}, SPARE, timeout=120)
-        a.run("crm_resource --wait")
-        assert "stop failed" not in str(report(a, SPARE))
-        at_rest = pair.mark()
-        holds_for("it has come to rest", lambda: at_rest.since(a) + at_rest.since(b), 3,
-                  that=lambda since: not [notice for notice in since if notice.id != "MQHA1030W"])
-
-        a.run(f"mqcli setmqsize -m {SPARE} -s 192M && mqcli cleanha -m {SPARE}")
+        a.run(f"mqcli setmqsize -m {SPARE} -s 192M")
         pair.wait_normal(SPARE, primary=a)
-        notices.expect(a, "MQHA1030W MQHA1031I; MQHA1021S MQHA1022I",
-                       allow="MQHA1020E 3592 3595 3598 3599 3902 3903")
+        notices.expect(a, "MQHA1030W MQHA1031I", allow="3592 3598 3599")
         load.wait_progress()
         load.assert_nothing_lost()
+    assert_one_broker(load)

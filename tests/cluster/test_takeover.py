@@ -9,6 +9,7 @@ from harness.consumer import IdleConsumer
 from harness.faults import (HEARTBEATS, RESOURCE, SERVING, holds_floating, judge, signal_broker,
                             stays_secondary, wait_new_broker)
 from harness.inventory import Exit, broker_pid, refused
+from harness.stalls import worker_stopped
 
 ARRIVING = ["decide", "promote", "mount", "dispatch", "start", "announce"]
 
@@ -89,8 +90,9 @@ def test_replication_that_lives_is_never_hung_up_on(pair):
     mark = pair.mark()
     for node in pair.nodes:
         node.run(f"ip rule add {wall}")
-    pair.a.cut(*HEARTBEATS)
-    stays_secondary(pair.b)
+    with worker_stopped("check", pair.a):  # which writes every second
+        pair.a.cut(*HEARTBEATS)
+        stays_secondary(pair.b)
     for node in pair.nodes:
         assert "Connected" in node.run(f"drbdadm cstate {RESOURCE}").stdout
         assert "AMQ3576E" not in [notice.id for notice in mark.since(node)]
