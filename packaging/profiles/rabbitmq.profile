@@ -61,6 +61,8 @@ line = [].
 
 [seed]
 line = "# These lines follow mqha's own, and outweigh them. Run 'mqha apply' after a change."
+line = "# Producers are blocked with less than this free. mqha's warning comes first while it is under 15% of the volume."
+line = disk_free_limit.absolute = 30MB
 line = listeners.tcp.default = ${bind}
 line = "# For TLS only, put the two files beside this one, and in place of the line above enable:"
 line = "#listeners.tcp = none"

@@ -21,7 +21,7 @@ send = AUTH ${password}\r\nPING\r\n
 ready = +PONG
 refused = -NOAUTH
 refused = -NOPERM
-refused = -ERR max number of clients
+full = -ERR max number of clients
 
 [config]
 file = valkey.conf

@@ -79,10 +79,12 @@ int probes_ask_broker(const struct qm *qm)
         return BROKER_ABSENT;
     enum reach_result result = reach_broker(&plan);
     if (result == REACHED)
-        return BROKER_ANSWERS;
+        return plan.full ? BROKER_TURNS_AWAY : BROKER_ANSWERS;
     /* It may only have been turned away for a moment. */
     if (result == REACH_TURNED_AWAY && plan_answers(&plan, false))
-        return reach_broker(&plan) == REACH_TURNED_AWAY ? BROKER_UNREACHABLE : BROKER_ANSWERS;
+        return plan.full                                  ? BROKER_TURNS_AWAY
+               : reach_broker(&plan) == REACH_TURNED_AWAY ? BROKER_UNREACHABLE
+                                                          : BROKER_ANSWERS;
 
     struct clients clients = probes_no_clients(qm->port);
     sockets_each(probes_note_client, &clients, NULL);

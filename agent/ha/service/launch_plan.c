@@ -167,9 +167,11 @@ bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error 
 
 static bool answers(struct plan *plan, const char *address, int gap_ms)
 {
-    return probe_ready(&(struct probe){&plan->launch.profile, &plan->launch.values, plan->qm->port,
-                                       PROBE_WAIT_MS, gap_ms, address},
-                       &plan->tls);
+    enum probe_answer answer = probe_ask(&(struct probe){&plan->launch.profile, &plan->launch.values,
+                                                         plan->qm->port, PROBE_WAIT_MS, gap_ms, address},
+                                         &plan->tls);
+    plan->full = answer == PROBE_FULL;
+    return answer != PROBE_NOT_READY;
 }
 
 bool plan_answers(struct plan *plan, bool hastily)

@@ -10,6 +10,7 @@ struct plan {
     struct launch launch;
     struct durability durability;
     bool tls;             /* as the broker last answered */
+    bool full;            /* its last answer was that it takes no more clients */
     bool gated;           /* its files make it wait at the gate, and a warm standby is wanted */
     uint64_t fingerprint; /* of all that the broker is started with */
 };

@@ -19,6 +19,7 @@ enum outcome {
     NOT_UNDERSTOOD, /* so it may want TLS, or want none */
     NOT_READY,
     READY,
+    FULL, /* it serves, and says that it takes no more clients */
 };
 
 struct channel {
@@ -99,6 +100,8 @@ static enum outcome converse(const struct probe *probe, struct channel *channel,
         if (got <= 0)
             break;
         used += (size_t)got;
+        if (has_any(reply, used, probe->profile->probe_full, probe->values))
+            return FULL;
         if (has_any(reply, used, probe->profile->probe_ready, probe->values) ||
             has_any(reply, used, probe->profile->probe_refused, probe->values))
             return READY;
@@ -123,10 +126,12 @@ static enum outcome converse_securely(const struct probe *probe, int fd, int64_t
             result = TLS(gnutls_handshake)(channel.session);
         while (again(&channel, result, deadline));
         if (result == 0)
-            outcome = converse(probe, &channel, deadline) == READY ? READY : NOT_READY;
+            outcome = converse(probe, &channel, deadline);
+        if (result == 0 && outcome < NOT_READY)
+            outcome = NOT_READY;
         /* A broker that wants a client certificate may hang up without an alert. */
         bool asked = TLS(gnutls_certificate_client_get_request_status)(channel.session) != 0;
-        if (asked && (channel.refused || await_socket(fd, POLLRDHUP, 0)))
+        if (asked && outcome != FULL && (channel.refused || await_socket(fd, POLLRDHUP, 0)))
             outcome = READY;
         else if (result == 0)
             TLS(gnutls_bye)(channel.session, GNUTLS_SHUT_WR);
@@ -147,15 +152,20 @@ static enum outcome attempt(const struct probe *probe, bool tls)
                : converse(probe, &(struct channel){.fd = fd}, deadline);
 }
 
-bool probe_ready(const struct probe *probe, bool *tls)
+enum probe_answer probe_ask(const struct probe *probe, bool *tls)
 {
     enum outcome outcome = attempt(probe, *tls);
-    if (outcome != NOT_UNDERSTOOD)
-        return outcome == READY;
-    outcome = attempt(probe, !*tls);
-    if (outcome >= NOT_READY)
-        *tls = !*tls;
-    return outcome == READY;
+    if (outcome == NOT_UNDERSTOOD) {
+        outcome = attempt(probe, !*tls);
+        if (outcome >= NOT_READY)
+            *tls = !*tls;
+    }
+    return outcome == FULL ? PROBE_FULL : outcome == READY ? PROBE_READY : PROBE_NOT_READY;
+}
+
+bool probe_ready(const struct probe *probe, bool *tls)
+{
+    return probe_ask(probe, tls) != PROBE_NOT_READY;
 }
 
 bool probe_port_free(int port)

@@ -12,8 +12,15 @@ struct probe {
     const char *address; /* NULL for loopback */
 };
 
+enum probe_answer {
+    PROBE_NOT_READY,
+    PROBE_READY,
+    PROBE_FULL, /* it serves, and says that it takes no more clients */
+};
+
 /* A broker that refuses the probe, in its protocol or because it wants a client certificate, serves too.
  * *tls says what to try first, and then what was answered. */
+enum probe_answer probe_ask(const struct probe *probe, bool *tls);
 bool probe_ready(const struct probe *probe, bool *tls);
 
 /* False if something on this node listens on the port. */

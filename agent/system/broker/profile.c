@@ -117,6 +117,7 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         FIELD("probe.send", profile->probe_send, false, NULL),
         FIELD("probe.ready", profile->probe_ready, false, NULL),
         FIELD("probe.refused", profile->probe_refused, true, NULL),
+        FIELD("probe.full", profile->probe_full, true, NULL),
         FIELD("config.file", profile->config_name, false, check_file_name),
         FIELD("config.standby_file", profile->standby_name, false, check_file_name),
         FIELD("config.line", profile->config, true, NULL),

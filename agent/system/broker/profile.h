@@ -37,6 +37,7 @@ struct profile {
     char probe_send[200];
     char probe_ready[200];
     char probe_refused[1024];
+    char probe_full[400];
 
     char config_name[64];
     char standby_name[64]; /* the file that a warm standby is given as ${config}, if another */

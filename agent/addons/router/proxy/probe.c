@@ -42,10 +42,10 @@ json_t *probe_prepare(const struct routing *rules, struct error *err)
         return rules->mode == MODE_MESSAGES ? exchange_of(STOMP_GREETING, STOMP_ANSWERS)
                                             : exchange_of("", "");
     struct profile profile;
-    char answers[sizeof profile.probe_ready + sizeof profile.probe_refused];
+    char answers[sizeof profile.probe_ready + sizeof profile.probe_refused + sizeof profile.probe_full];
     if (!profile_load(rules->probe, &profile, err))
         return NULL;
-    TEXT_FORMAT(answers, "%s\n%s", profile.probe_ready, profile.probe_refused);
+    TEXT_FORMAT(answers, "%s\n%s%s", profile.probe_ready, profile.probe_refused, profile.probe_full);
     return exchange_of(profile.probe_send, answers);
 }
 
