@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -202,13 +203,40 @@ static json_t *look_at_settings(void)
     return facts;
 }
 
-/* Root may also use the reserved blocks. */
-static int64_t state_room_kb(void)
+/* Root may also use the reserved blocks. Some file systems count no inodes. */
+static int64_t room_kb(const char *path)
 {
     struct statvfs disk;
-    if (statvfs(STATE_DIR, &disk) != 0 || (disk.f_flag & ST_RDONLY) != 0)
+    if (statvfs(path, &disk) != 0 || (disk.f_flag & ST_RDONLY) != 0 ||
+        (disk.f_files > 0 && disk.f_ffree == 0))
         return 0;
     return (int64_t)((disk.f_bfree * disk.f_frsize) >> 10);
+}
+
+/* The room in each other file system that a takeover or a replica's start writes to. */
+static json_t *look_at_places(void)
+{
+    static const char *const places[] = {STATE_DIR,
+                                         RUN_DIR,
+                                         "/run",
+                                         "/run/lock",
+                                         "/dev/shm",
+                                         "/var/lib/corosync",
+                                         "/var/lib/pacemaker",
+                                         "/var/lib/drbd",
+                                         "/etc/drbd.d"};
+    json_t *rooms = must(json_object());
+    json_auto_t *seen = must(json_object());
+    for (size_t i = 0; i < COUNT(places); i++) {
+        struct stat info;
+        if (stat(places[i], &info) != 0)
+            continue;
+        struct text device = text_of("%ju", (uintmax_t)info.st_dev);
+        if (i > 0 && json_object_get(seen, device.s) == NULL)
+            json_put_int(rooms, places[i], room_kb(places[i]));
+        json_put_flag(seen, device.s, true);
+    }
+    return rooms;
 }
 
 static json_t *look_at_broker(const struct node *node, const struct qm *qm, const char *run)
@@ -330,7 +358,8 @@ json_t *collect_facts(json_t *needs, struct error *err)
         "timing", timing_name(node.group.timing), "kernel", look_at_kernels(&node), "missing_programs",
         missing_programs(), "services", look_at_services(), "links", look_at_links(&node.group), "witness",
         look_at_witness(), "corosync", look_at_corosync(&node), "settings", look_at_settings(),
-        "state_room_kb", (json_int_t)state_room_kb(), "qms", qms));
+        "state_room_kb", (json_int_t)room_kb(STATE_DIR), "qms", qms));
+    json_object_set_new(facts, "rooms_kb", look_at_places());
     json_put_flag(facts, "lacks_router", !file_exists(ROUTER_PROGRAM));
     json_put_int(facts, "time", clock_wall());
     return facts;

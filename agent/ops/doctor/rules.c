@@ -136,6 +136,12 @@ static void diagnose_files(const struct findings *to, const json_t *facts)
                             text_bytes((uint64_t)room_kb << 10).s)
                         .s,
                     "free some space on its file system, and see that it is writable");
+    json_t *rooms = json_object_get(facts, "rooms_kb");
+    FOR_EACH_MEMBER (rooms, place, room)
+        if (json_integer_value(room) < PLACE_ROOM_NONE_KB)
+            finding_add(to, CHECK_STATE_SPACE, WEIGHT_BARS_NODE,
+                        text_of("%s, to which a takeover writes, is full or read-only", place).s,
+                        "free some space on its file system, and see that it is writable");
 }
 
 static void diagnose_release(const struct findings *to, const json_t *broker, const json_t *other)

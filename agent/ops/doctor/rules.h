@@ -4,6 +4,7 @@
 #include "ops/doctor/finding.h"
 
 #define CLOCK_SKEW_MAX_MS 5000
+#define PLACE_ROOM_NONE_KB 1024 /* /run/lock has only 5 MB */
 #define STATE_ROOM_LOW_KB (200 << 10)
 #define STATE_ROOM_NONE_KB (32 << 10) /* ext4 keeps up to 16 MB even from root */
 

@@ -81,6 +81,7 @@ TEST(each_fact_of_the_peer_gives_its_finding_and_no_other)
         {"{'settings': {'allow_anonymous': true}}", "settings beta warning"},
         {"{'timing': 'vm'}", "settings beta warning"},
         {"{'state_room_kb': 100000}", "state-space beta warning"},
+        {"{'rooms_kb': {'/run': 9000, '/dev/shm': 0}}", "state-space beta error"},
         {"{'state_room_kb': 0}", "state-space beta error"},
         {OF_BROKER("'program': '', 'problem': 'not installed; install it'"), "broker beta error"},
         {OF_BROKER("'problem': 'no user; add it'"), "broker-user beta error"},
