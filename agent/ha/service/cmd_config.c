@@ -3,6 +3,7 @@
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
 #include "ha/service/profile_sync.h"
+#include "ha/service/reach.h"
 #include "ha/service/service.h"
 #include "ha/service/volume_layout.h"
 #include "ops/qm/cmd_qm.h"
@@ -130,12 +131,14 @@ static bool apply_standalone(const struct qm *qm, json_t *setup, struct error *e
     bool ready = standalone_restart(qm, err);
     json_auto_t *promise = handoff_promise(qm);
     /* systemd may already have gone back by itself. */
-    if (ready && json_flag(promise, "on_trial"))
+    bool on_trial = ready && json_flag(promise, "on_trial");
+    struct plan plan;
+    if (on_trial && plan_load(qm, &plan, err) && reach_check(&plan, err))
         return config_commit(qm, setup, err);
-    if (config_offer(qm, NULL, NULL) && !ready)
+    if (config_offer(qm, NULL, NULL) && (on_trial || !ready))
         standalone_restart(qm, NULL);
-    return FAIL(err, FAULT_FAILED, "the broker did not start; 'journalctl -t mqha-%s' has its output",
-                qm->id);
+    return !on_trial && FAIL(err, FAULT_FAILED,
+                             "the broker did not start; 'journalctl -t mqha-%s' has its output", qm->id);
 }
 
 static bool apply(const struct cib_qm *cib, const struct qm *qm, json_t *setup, struct error *err)
