@@ -12,6 +12,7 @@
 int main(int argc, char **argv)
 {
     spawn_prepare_process();
+    spawn_shield_from_oom(true);
     log_open("mqha-hook");
     const char *resource = getenv("DRBD_RESOURCE");
     if (argc != 2 || !text_starts(resource, DRBD_RESOURCE_PREFIX)) {

@@ -8,7 +8,8 @@ mqha.commands = mqcli
 mqha.helpers = mqhad mqha-cibwatch mqha-worker mqha-peer mqha-hook
 mqha.agents = replica broker
 mqha.units = mqhad.service mqha-peer.service mqha-qm@.service mqha-verify.service mqha-verify.timer \
-	mqha-sweep.service
+	mqha-sweep.service mqha-brokers.service
+mqha.dropins = corosync pacemaker
 mqha.pages = mqcli.8
 mqha.firewall = mqha.xml mqha-heartbeat.xml mqha-replication.xml
 mqha.links = $(call links,$(MANDIR)/man8,mqha-worker.8 mqha-peer.8 mqha-hook.8,$(MANDIR)/man8/mqhad.8) \

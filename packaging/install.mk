@@ -10,11 +10,12 @@ MIBDIR ?= $(DATADIR)/snmp/mibs
 FIREWALLDIR ?= $(patsubst /usr/local,/usr,$(PREFIX))/lib/firewalld/services
 
 # For each kind, where a name goes and the command that puts it at $(2).
-KINDS = commands helpers agents units pages data mibs firewall completions links
+KINDS = commands helpers agents units dropins pages data mibs firewall completions links
 path.commands = $(BINDIR)/$(1)
 path.helpers = $(LIBEXECDIR)/$(1)
 path.agents = $(OCFDIR)/mqha/$(1)
 path.units = $(UNITDIR)/$(1)
+path.dropins = $(UNITDIR)/$(1).service.d/mqha.conf
 path.pages = $(MANDIR)/man$(subst .,,$(suffix $(1)))/$(1)
 path.data = $(DATADIR)/mqha/$(1)
 path.mibs = $(MIBDIR)/$(notdir $(1))
@@ -26,6 +27,7 @@ put.commands = install -D $(BUILD)/bin/$(1) $(2)
 put.helpers = $(put.commands)
 put.agents = $(put.commands)
 put.units = $(call fill,packaging/systemd/$(1),$(2))
+put.dropins = $(call fill,packaging/dropins/$(1).conf,$(2))
 put.pages = $(call fill,packaging/man/$(1),$(2))
 put.data = $(call copy,packaging/$(1),$(2))
 put.mibs = $(call copy,$(1),$(2))

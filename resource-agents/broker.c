@@ -39,7 +39,10 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
     takeover_times_note(qm, STEP_START_BEGAN);
     if (!volume_repair(qm, err))
         return OCF_FAILED;
+    mark_set(qm, MARK_LACKING, 0, NULL);
     if (!service_start(qm, node != NULL ? node : group.self.name, err)) {
+        if (service_port_taken(qm))
+            mark_set(qm, MARK_LACKING, LACK_PORT, NULL);
         if (err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND)
             return OCF_NOT_INSTALLED;
         return filesystem_full(path_mount(qm).s) && service_stop(qm, NULL) && restart_park(qm) ? OCF_SUCCESS
@@ -75,7 +78,7 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     /* Whether it answers is for mqhad to check, which can tell a hung broker from one that waits. */
     if (state == SERVICE_SERVING) {
         service_tend(qm);
-        return addresses_refresh(qm, err) ? OCF_SUCCESS : OCF_FAILED;
+        return service_restore_addresses(qm, err) ? OCF_SUCCESS : OCF_FAILED;
     }
     error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);
     return OCF_FAILED;

@@ -13,6 +13,8 @@
 #include "base/directory.h"
 #include "base/draft.h"
 #include "base/encoding.h"
+#include "base/paths.h"
+#include "base/reserve.h"
 
 #define TREE_DEPTH_MAX 32
 
@@ -101,6 +103,12 @@ bool file_write_all(int fd, const void *data, size_t size)
     return true;
 }
 
+bool file_tell_kernel(const char *path, const char *text, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return (fd >= 0 && file_write_all(fd, text, strlen(text))) || FAIL_ERRNO(err, "cannot write to %s", path);
+}
+
 /* Whatever text_of has cut is too long by this rule. */
 static bool check_length(const char *path, struct error *err)
 {
@@ -158,8 +166,9 @@ bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mo
         error_set_errno(err, "cannot write %s", path);
     else if (draft_commit(fd, interim.s, path, true, err))
         return true;
+    bool full = errno == ENOSPC;
     unlink(interim.s);
-    return false;
+    return full && text_is(parent.s, QM_DIR) && reserve_spend(RESERVE_DIR, path, data, size, mode);
 }
 
 bool file_write(const char *path, const char *text, mode_t mode, struct error *err)

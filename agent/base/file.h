@@ -18,7 +18,7 @@ char *file_read_text(const char *path, struct error *err);
 char *file_read_input(const char **path, struct error *err);
 char *file_read_fd(int fd, const char *name, struct error *err);
 
-/* Atomic and durable. Makes missing directories. */
+/* Atomic and durable. Makes missing directories. A small file in QM_DIR needs no free space. */
 bool file_write(const char *path, const char *text, mode_t mode, struct error *err);
 bool file_write_bytes(const char *path, const void *data, size_t size, mode_t mode, struct error *err);
 
@@ -39,6 +39,9 @@ bool file_make_directories(const char *path, struct error *err);
 bool file_sync_directory(const char *path, struct error *err);
 bool file_sync_parent(const char *path, struct error *err);
 bool file_write_all(int fd, const void *data, size_t size);
+
+/* Writes to a file of /proc or /sys. */
+bool file_tell_kernel(const char *path, const char *text, struct error *err);
 
 /* An exclusive lock, held until the returned descriptor is closed; -1 and FAULT_TIMEOUT if it stays taken. */
 int file_lock(const char *path, int wait_ms, struct error *err);

@@ -14,6 +14,7 @@
 #define JOURNAL_DIR STATE_DIR "/journal"
 #define JOURNALS_DIR STATE_DIR "/journals" /* those of other programs, a directory each */
 #define QM_DIR STATE_DIR "/qm"
+#define RESERVE_DIR STATE_DIR "/reserve" /* see base/reserve.h */
 #define VOLUME_DIR STATE_DIR "/volumes"
 #define POOL_FILE STATE_DIR "/trial-pool.img"
 

@@ -39,6 +39,11 @@ void spawn_raise_priority(void)
     setpriority(PRIO_PROCESS, 0, RAISED_NICE);
 }
 
+void spawn_shield_from_oom(bool shielded)
+{
+    file_tell_kernel("/proc/self/oom_score_adj", shielded ? "-500" : "0", NULL);
+}
+
 static pid_t start(const char *const *argv, int in, int out, int errors, short flags, struct error *err)
 {
     posix_spawn_file_actions_t actions;

@@ -15,6 +15,10 @@ void spawn_prepare_process(void);
 /* For a process on which a takeover waits: it and its children go before other work. */
 void spawn_raise_priority(void);
 
+/* Whether the kernel, when memory runs out, should kill others before this process and its children. The
+ * units of the daemons say the same with OOMScoreAdjust. */
+void spawn_shield_from_oom(bool shielded);
+
 /* True if the program exits 0. input (may be NULL) is its standard input; *output (output may be NULL) is
  * its standard output on success, for the caller to free. A failure's text quotes its standard error. */
 bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char **output, struct error *err);

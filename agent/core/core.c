@@ -196,6 +196,11 @@ static void excuse_failures(const struct core *core, struct core_qm *qm, const s
         return;
     const struct placement *here = &facts->cib->on[SELF];
     int failures = here->broker_failures + here->replica_failures;
+    if (failures != qm->failures || here->last_failure != qm->last_failure)
+        qm->failed_at = core->now;
+    qm->last_failure = here->last_failure;
+    if (failures > qm->failures)
+        qm->failed_for_memory = qm->marks.out_of_memory;
     if (failures != qm->failures)
         qm->failures_excused = failures > qm->failures ? was_held_up : qm->failures_excused && failures > 0;
     qm->failures = failures;
@@ -291,15 +296,15 @@ static void update_score(struct core *core, struct core_qm *qm, const struct qm_
 }
 
 /* A refusal is a safety rule at work, a stall is no fault of an agent, and a broker that has run well for a
- * while starts a new count. Failures that block a node for any other reason stay until an operator clears
- * them. */
+ * while starts a new count. Failures that block a node for any other reason stay until JOB_RETRY_START or an
+ * operator clears them. */
 static void clear_failures(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct placement *here = &facts->cib->on[SELF];
     bool failed = here->broker_failures > 0 || here->replica_failures > 0;
     bool due = qm->marks.refused ? facts_refusal_clearable(facts)
                                  : here->broker_running && !here->barred_by_failures &&
-                                       core->wall - here->last_failure >= (int64_t)BROKER_FAILURES_EXPIRE_MS;
+                                       core->now - qm->failed_at >= (int64_t)BROKER_FAILURES_EXPIRE_MS;
     due = due || (qm->failures_excused && !qm->held_up.holds);
     if (failed && due && !facts->cib->unmanaged && core->now - qm->cleared_at >= REPEAT_EFFECT_MS) {
         qm->cleared_at = core->now;

@@ -65,9 +65,11 @@ enum job {
     JOB_REJOIN_PEER,
     JOB_RESIGN,
     JOB_KILL_BROKER,
-    JOB_SETTLE,     /* do what had to wait for a stalled disk */
-    JOB_UNPARK,     /* a broker that waited for room */
-    JOB_RERUN_HOOK, /* for a frozen primary, if none runs */
+    JOB_SETTLE,      /* do what had to wait for a stalled disk */
+    JOB_UNPARK,      /* a broker that waited for room */
+    JOB_RERUN_HOOK,  /* for a frozen primary, if none runs */
+    JOB_RETRY_START, /* clear a failed start once what it lacked is there */
+    JOB_END_MOVE,    /* whose command has died */
     JOB_KINDS
 };
 
@@ -137,6 +139,10 @@ struct core_qm {
     struct condition unserved;
     struct condition held_up; /* by a layer below the agents */
     int failures;
+    int64_t last_failure;   /* as in the CIB */
+    int64_t failed_at;      /* when that or the count last changed */
+    bool failed_for_memory; /* the latest */
+    struct condition moving;
     bool failures_excused; /* the latest came from that */
     enum notice_kind status;
     int usage_percent; /* -1 if not known */

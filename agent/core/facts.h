@@ -50,7 +50,7 @@ struct placement {
     int score;
     int broker_failures;
     int replica_failures;
-    int64_t last_failure; /* wall clock */
+    int64_t last_failure; /* by the controller's wall clock, so only good for telling failures apart */
     bool barred_by_failures;
     bool barred_by_constraint;
     char failure[200]; /* the latest failed action, in words */
@@ -110,6 +110,8 @@ struct marks {
     bool disk_stalled;    /* DRBD would wait for the disk, and hold up every other command meanwhile */
     bool volume_stalled;  /* the broker may be waiting for its volume */
     bool parked;          /* the broker has ended on a full volume, and waits for room */
+    bool out_of_memory;   /* the kernel killed the last broker that failed */
+    bool lacking;         /* a start failed for want of something that may still come */
     bool may_restart;     /* its supervisor may restart a broker that ends, as Pacemaker would */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
     int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */

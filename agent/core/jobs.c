@@ -5,14 +5,17 @@
 #define WITNESS_AGAIN_MS 500
 #define SNAPSHOT_AGAIN_MS 10000
 #define REMEDY_AGAIN_MS 2000
+#define LACK_AGAIN_MS 5000
+#define MOVE_LIFETIME_MS (10 * 60 * 1000)
 /* DRBD has started its hook by then. */
 #define HOOK_STARTED_MS 3000
 
 const char *job_name(enum job job)
 {
     static const char *const names[JOB_KINDS] = {
-        "tend-witness", "reconnect", "take-fallback", "drop-fallback", "announce", "republish", "drop-peer",
-        "rejoin-peer",  "resign",    "kill-broker",   "settle",        "unpark",   "rerun-hook"};
+        "tend-witness", "reconnect", "take-fallback", "drop-fallback", "announce",
+        "republish",    "drop-peer", "rejoin-peer",   "resign",        "kill-broker",
+        "settle",       "unpark",    "rerun-hook",    "retry-start",   "end-move"};
     return names[job];
 }
 
@@ -108,11 +111,21 @@ static void remedy_stalls(struct core *core, struct core_qm *qm, const struct qm
           REMEDY_AGAIN_MS);
 }
 
+static void clear_leftovers(struct core *core, struct core_qm *qm, const struct cib_qm *cib)
+{
+    bool managed = cib != NULL && !cib->unmanaged;
+    order(core, qm, JOB_RETRY_START, managed && qm->marks.lacking && cib->on[SELF].barred_by_failures,
+          LACK_AGAIN_MS);
+    core_track(core, &qm->moving, cib != NULL && cib->moving);
+    order(core, qm, JOB_END_MOVE, core_lasted(core, &qm->moving, MOVE_LIFETIME_MS), LACK_AGAIN_MS);
+}
+
 void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct replica *replica = &qm->replica;
     follow_takeover(core, qm, facts);
     remedy_stalls(core, qm, facts);
+    clear_leftovers(core, qm, facts->cib);
     order(core, qm, JOB_TEND_WITNESS, witness_needs_update(facts), WITNESS_AGAIN_MS);
     order(core, qm, JOB_TAKE_FALLBACK,
           qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),

@@ -182,12 +182,14 @@ static void of_configuration(struct core *core, const struct cib_qm *cib, struct
     say_either(core, cib_qm_controlled(cib), NOTICE_CONTROL_ENABLED, NOTICE_CONTROL_DISABLED, fields);
 }
 
-static void of_failures(struct core *core, const struct qm_facts *facts, struct notice_fields fields)
+static void of_failures(struct core *core, const struct core_qm *qm, const struct qm_facts *facts,
+                        struct notice_fields fields)
 {
     const struct placement *here = &facts->cib->on[SELF];
     if (here->barred_by_failures && facts_refusal_clearable(facts))
         return;
-    struct text count = text_of("failure %d of %d", here->broker_failures, BROKER_FAILURE_LIMIT);
+    struct text count = text_of("failure %d of %d%s", here->broker_failures, BROKER_FAILURE_LIMIT,
+                                qm->failed_for_memory ? "; the kernel killed it for lack of memory" : "");
     fields.detail = count.s;
     if (here->barred_by_failures)
         say_once(core, NOTICE_BLOCKED, fields);
@@ -206,7 +208,7 @@ void notices_of_qm(struct core *core, const struct core_qm *qm, const struct qm_
     of_alarms(core, qm, facts, fields);
     of_stalls(core, qm, facts, fields);
     if (facts->cib != NULL && facts->nodes[SELF].online && !qm->failures_excused)
-        of_failures(core, facts, fields);
+        of_failures(core, qm, facts, fields);
 }
 
 void notices_of_checkup(struct core *core, struct core_qm *qm, const char *fault, uint64_t key)

@@ -42,6 +42,9 @@ static const struct {
     [MARK_VOLUME_STALLED] = {"volume-stalled", UNTIL_REBOOT, 0, NULL, "writes to the volume are slow"},
     [MARK_PARKED] = {"parked", UNTIL_REBOOT, 0, NULL,
                      "the broker has ended, and waits for room on its volume"},
+    [MARK_OUT_OF_MEMORY] = {"out-of-memory", UNTIL_REBOOT, 0, NULL,
+                            "the kernel killed the last broker that failed"},
+    [MARK_LACKING] = {"lacking", UNTIL_REBOOT, 0, NULL, "what the last start failed for want of"},
     [MARK_GAVE_UP] = {"gave-up", UNTIL_REBOOT, 0, NULL, "when the hook last gave up on a promotion"},
     [MARK_MAY_RESTART] = {"may-restart", UNTIL_REBOOT, 0, NULL,
                           "the supervisor may restart a broker that ends"},
@@ -161,6 +164,8 @@ struct marks marks_load(const struct qm *qm)
                           .disk_stalled = mark_get(qm, MARK_DISK_STALLED) != 0,
                           .volume_stalled = mark_get(qm, MARK_VOLUME_STALLED) != 0,
                           .parked = mark_get(qm, MARK_PARKED) != 0,
+                          .out_of_memory = mark_get(qm, MARK_OUT_OF_MEMORY) != 0,
+                          .lacking = mark_get(qm, MARK_LACKING) != 0,
                           .may_restart = mark_get(qm, MARK_MAY_RESTART) != 0,
                           .settled = mark_get(qm, MARK_SETTLED),
                           .last_in_sync = mark_get(qm, MARK_LAST_IN_SYNC)};

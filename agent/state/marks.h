@@ -24,6 +24,8 @@ enum mark {
     MARK_DISK_STALLED,
     MARK_VOLUME_STALLED,
     MARK_PARKED,
+    MARK_OUT_OF_MEMORY,
+    MARK_LACKING,
     MARK_GAVE_UP,
     MARK_MAY_RESTART,
     MARK_FALLBACK,
@@ -37,6 +39,12 @@ enum mark {
 enum {
     RESIGNATION_BEGUN = 1,
     RESIGNATION_GIVEN,
+};
+
+/* The values of MARK_LACKING. */
+enum {
+    LACK_STORAGE = 1, /* the replica's volume, DRBD's module, or room for DRBD's files */
+    LACK_PORT,
 };
 
 /* 0 is the absence of a mark. One that cannot be read has the value with which a caller refuses what is

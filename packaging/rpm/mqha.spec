@@ -195,7 +195,7 @@ if [ $1 -eq 0 ] && [ -d /run/systemd/system ]; then
     if [ -e %{_sharedstatedir}/%{name}/group.json ]; then
         systemctl disable --now pacemaker.service corosync.service || :
     fi
-    systemctl stop 'mqha-qm@*.service' mqha-verify.service mqha-sweep.service || :
+    systemctl stop 'mqha-qm@*.service' mqha-verify.service mqha-sweep.service mqha-brokers.service || :
     systemctl --no-reload disable mqha-qm@.service || :
 fi
 %systemd_preun mqhad.service mqha-peer.service mqha-verify.timer

@@ -134,8 +134,9 @@ def test_a_clone_builds_installs_elsewhere_and_runs(tmp_path: Path) -> None:
     for agent in ("replica", "broker", "router"):
         described = run(prefix / "lib/ocf/resource.d/mqha" / agent, "meta-data", cwd=tmp_path)
         assert ElementTree.fromstring(described).get("name") == agent
-    units = "".join(path.read_text() for path in prefix.glob("lib/systemd/system/*"))
-    programs = re.findall(r"^Exec\w+=(\S+)", units, re.M)
+    units = "".join(path.read_text() for path in prefix.glob("lib/systemd/system/**/*.*")
+                    if path.is_file())
+    programs = re.findall(r"^Exec\w+=-?(\S+)", units, re.M)
     assert programs and set(programs) - set(installed()) == set()
 
     run("make", "uninstall", f"PREFIX={prefix}", cwd=away)

@@ -17,6 +17,7 @@
 #include "state/paths.h"
 #include "system/corosync/member.h"
 #include "system/drbd/control.h"
+#include "system/net/interfaces.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/holders.h"
 #include "system/storage/volume.h"
@@ -87,6 +88,9 @@ static bool connect_as_marked(const struct context *context, const struct replic
     if (state->role == ROLE_PRIMARY ? mark_get(context->qm, MARK_DROPPED) != 0
                                     : must_stay_apart(context, state))
         return true;
+    /* DRBD cannot listen on an address that has yet to come. replica_tend connects once it is there. */
+    if (context->grouped && !interface_has_address(NULL, context->group.self.replication.address))
+        return true;
     return drbd_connect(context->drbd,
                         state->role != ROLE_PRIMARY && mark_get(context->qm, MARK_YIELDED) != 0, err);
 }
@@ -125,9 +129,14 @@ bool replica_start(const struct qm *qm, struct error *err)
     struct replica state;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     struct context context = context_of(qm);
-    if (lock < 0 || !replica_configure(qm, err) || !replica_attach(&context, err) ||
-        !drbd_state(context.drbd, &state, err))
+    if (lock < 0)
         return false;
+    bool configured = replica_configure(qm, err);
+    if (!configured || mark_get(qm, MARK_LACKING) == LACK_STORAGE)
+        mark_set(qm, MARK_LACKING, configured ? 0 : LACK_STORAGE, NULL);
+    if (!configured || !replica_attach(&context, err) || !drbd_state(context.drbd, &state, err))
+        return false;
+    file_make_directories(path_mount(qm).s, NULL); /* at the takeover, the root disk may be full */
     return state.connection != CONNECTION_STANDALONE || connect_as_marked(&context, &state, err);
 }
 
@@ -194,11 +203,12 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
     struct text device = drbd_device(qm);
     if (!filesystem_unmount(device.s, err))
         return false;
-    /* This also takes the mount out of other namespaces, such as a container's, which would keep it open. */
-    rmdir(path_mount(qm).s);
     int64_t deadline = clock_now() + DEVICE_BUSY_PATIENCE_MS;
     struct error why;
     for (int tries = 1; !drbd_secondary(drbd_of(qm), &why); tries++) {
+        /* This takes the mount out of other namespaces, such as a container's, which keep it open. */
+        if (tries == 1 && rmdir(path_mount(qm).s) == 0)
+            file_make_directories(path_mount(qm).s, NULL);
         if (tries == 5 && holders_signal(device_number(device.s), SIGKILL) == 0)
             log_warning("%s is held open by %s", device.s, holders_describe(device_number(device.s)).s);
         if (!clock_retry(deadline, 200))

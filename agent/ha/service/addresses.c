@@ -83,16 +83,25 @@ bool addresses_announce(const struct qm *qm, struct error *err)
     return true;
 }
 
+/* On a pair, an interface that has yet to come is like one without a cable: mqhad moves the queue manager if
+ * that helps, and adds the address when it can. */
+static bool raise_address(const struct qm *qm, const struct endpoint *address, struct error *err)
+{
+    if (!address_add(address, err))
+        return qm->replicated && !interface_exists(address->interface);
+    address_announce(address);
+    return true;
+}
+
 static bool apply_record(const struct qm *qm, bool muted, struct error *err)
 {
     struct held held = load(qm);
-    for (int i = 0; i < held.count; i++) {
-        if (!(muted ? address_remove : address_add)(&held.addresses[i], err))
-            return false;
-        if (!muted)
-            address_announce(&held.addresses[i]);
-    }
-    return true;
+    bool done = true;
+    for (int i = 0; i < held.count; i++)
+        done =
+            (muted ? address_remove(&held.addresses[i], err) : raise_address(qm, &held.addresses[i], err)) &&
+            done;
+    return done;
 }
 
 bool addresses_refresh(const struct qm *qm, struct error *err)
@@ -104,7 +113,7 @@ bool addresses_refresh(const struct qm *qm, struct error *err)
 bool addresses_mute(const struct qm *qm, bool muted, struct error *err)
 {
     AUTO_CLOSE int lock = lock_take(qm, LOCK_ADDRESSES, err);
-    if (lock < 0 || !apply_record(qm, muted, err))
+    if ((lock < 0 && !muted) || !apply_record(qm, muted, err) || lock < 0)
         return false;
     if (!muted)
         announce_later(qm);
@@ -122,8 +131,11 @@ void addresses_expire(const struct qm *qm, int seconds)
 bool addresses_set(const struct qm *qm, const struct endpoint *addresses, int count, struct error *err)
 {
     AUTO_CLOSE int lock = lock_take(qm, LOCK_ADDRESSES, err);
-    if (lock < 0)
+    if (lock < 0) {
+        if (count == 0)
+            apply_record(qm, true, NULL);
         return false;
+    }
     struct held before = load(qm);
     for (int i = 0; i < before.count; i++)
         if (!among(&before.addresses[i], addresses, count) && !address_remove(&before.addresses[i], err))

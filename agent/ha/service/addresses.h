@@ -1,5 +1,5 @@
 /* The floating addresses that this node holds for a queue manager. They are on record before they are added,
- * so that whoever has to drop them needs nothing else. */
+ * so that whoever has to drop them needs nothing else. They are dropped even if their lock cannot be had. */
 #pragma once
 
 #include "core/group.h"

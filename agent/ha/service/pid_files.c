@@ -21,19 +21,29 @@ struct text pid_file_of_applier(const struct qm *qm)
     return path_runtime(qm, "applier");
 }
 
-enum service_state service_state(const struct qm *qm, struct process *process)
+bool service_find(const struct qm *qm, enum service_state *state, struct process *process, struct error *err)
 {
     /* First, because it outlasts the renaming of the other records. */
     bool applying = process_alive(process_load(pid_file_of_applier(qm).s));
-    for (int state = 0; state < SERVICE_STOPPED; state++) {
-        struct process found = process_load(pid_file_path(qm, (enum service_state)state).s);
+    bool certain = true;
+    for (*state = 0; *state < SERVICE_STOPPED; (*state)++) {
+        struct process found;
+        certain = process_read(pid_file_path(qm, *state).s, &found, err) && certain;
         if (process_alive(found)) {
             if (process != NULL)
                 *process = found;
-            return (enum service_state)state;
+            return true;
         }
     }
-    return applying ? SERVICE_RESTARTING : SERVICE_STOPPED;
+    *state = applying ? SERVICE_RESTARTING : SERVICE_STOPPED;
+    return certain;
+}
+
+enum service_state service_state(const struct qm *qm, struct process *process)
+{
+    enum service_state state;
+    service_find(qm, &state, process, NULL);
+    return state;
 }
 
 bool pid_file_move(const struct qm *qm, enum service_state from, enum service_state to, struct error *err)

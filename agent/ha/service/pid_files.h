@@ -18,6 +18,9 @@ enum service_state {
 /* process may be NULL. It is left alone while a supervisor is between two brokers. */
 enum service_state service_state(const struct qm *qm, struct process *process);
 
+/* For a caller that relies on the broker's being gone: this fails if a record cannot be read. */
+bool service_find(const struct qm *qm, enum service_state *state, struct process *process, struct error *err);
+
 struct text pid_file_path(const struct qm *qm, enum service_state state);
 bool pid_file_move(const struct qm *qm, enum service_state from, enum service_state to, struct error *err);
 

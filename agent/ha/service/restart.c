@@ -91,14 +91,16 @@ static void become_broker(void *context)
     fprintf(stderr, "%s\n", err.text);
 }
 
-static void broker_ended(void *context, struct process process);
+static void broker_ended(void *context, struct process process, bool for_memory);
 
 bool restart_start(struct run *run, const char *record, struct error *err)
 {
     struct text tag = text_of("mqha-%s", run->plan.qm->id);
     const char *deadman = tenancy() != NULL ? tenancy()->deadman.s : NULL;
-    return supervisor_start(&(struct supervision){tag.s, record, become_broker, broker_ended, run, deadman},
-                            err);
+    /* A contender's unit is its broker's cgroup. */
+    const char *cgroup = tenancy() != NULL ? NULL : run->plan.qm->id;
+    return supervisor_start(
+        &(struct supervision){tag.s, record, become_broker, broker_ended, run, deadman, cgroup}, err);
 }
 
 static void report_failure(const struct run *run)
@@ -199,7 +201,7 @@ static bool apply_offer(struct run *run)
     return !still_applying(qm) || conclude_restart(qm, ready);
 }
 
-static void broker_ended(void *context, struct process process)
+static void broker_ended(void *context, struct process process, bool for_memory)
 {
     struct run *run = context;
     const struct qm *qm = run->plan.qm;
@@ -209,6 +211,7 @@ static void broker_ended(void *context, struct process process)
     if (run->node == NULL ||
         !(applying || process_same(process_load(pid_file_path(qm, SERVICE_SERVING).s), process)))
         return;
+    mark_set(qm, MARK_OUT_OF_MEMORY, for_memory, NULL);
     /* Neither is the broker's fault. Pacemaker's next start checks a file system that has errors. */
     bool damaged = !applying && tenancy() == NULL && filesystem_damaged(path_device(qm).s);
     if (damaged)

@@ -1,7 +1,6 @@
 #include "ha/service/service.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -19,6 +18,7 @@
 #include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
+#include "system/broker/probe.h"
 #include "system/broker/supervisor.h"
 #include "system/drbd/control.h"
 #include "system/pacemaker/tools.h"
@@ -82,15 +82,14 @@ bool service_start(const struct qm *qm, const char *node, struct error *err)
 
 bool service_restart_overdue(const struct qm *qm)
 {
-    struct stat record;
     struct profile profile;
     if (!profile_load(qm->profile, &profile, NULL))
         profile =
             (struct profile){.start_timeout_s = PROFILE_START_MAX_S, .stop_timeout_s = PROFILE_STOP_MAX_S};
     /* Until an offer is taken, the old broker is still to end. A trial that fails is ended too. */
     int patience_s = profile.stop_timeout_s + (config_on_offer(qm) ? 0 : profile.start_timeout_s);
-    return stat(pid_file_path(qm, SERVICE_RESTARTING).s, &record) == 0 &&
-           clock_wall() / 1000 - record.st_mtime > patience_s + RESTART_MARGIN_S;
+    return process_record_age_ms(pid_file_path(qm, SERVICE_RESTARTING).s) / 1000 >
+           patience_s + RESTART_MARGIN_S;
 }
 
 bool service_exec(const struct qm *qm, struct error *err)
@@ -144,6 +143,17 @@ void service_tend(const struct qm *qm)
         service_unmute(qm, false);
 }
 
+/* A frozen broker may be muted without its mark, if that could not be written. */
+bool service_restore_addresses(const struct qm *qm, struct error *err)
+{
+    return (mark_get(qm, MARK_MUTED) == 0 && volume_frozen(qm)) || addresses_refresh(qm, err);
+}
+
+bool service_port_taken(const struct qm *qm)
+{
+    return service_state(qm, NULL) == SERVICE_STOPPED && !probe_port_free(qm->port);
+}
+
 bool service_check(const struct qm *qm, struct error *err)
 {
     struct plan plan;
@@ -190,8 +200,9 @@ static bool withdraw(const struct qm *qm, struct process *process, struct error 
 {
     *process = (struct process){0};
     AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
-    enum service_state state = service_state(qm, process);
-    return (process->pid == 0 || pid_file_move(qm, state, SERVICE_STOPPING, err)) &&
+    enum service_state state;
+    return service_find(qm, &state, process, err) &&
+           (process->pid == 0 || pid_file_move(qm, state, SERVICE_STOPPING, err)) &&
            file_remove(pid_file_of_applier(qm).s, err) && config_offer(qm, NULL, err) &&
            handoff_withdraw(qm, err) && file_remove(pid_file_path(qm, SERVICE_SERVING).s, err) &&
            file_remove(pid_file_path(qm, SERVICE_RESTARTING).s, err) && mark_set(qm, MARK_PARKED, 0, err);
@@ -200,9 +211,10 @@ static bool withdraw(const struct qm *qm, struct process *process, struct error 
 bool service_abort(const struct qm *qm, struct error *err)
 {
     struct process process;
-    bool withdrawn = withdraw(qm, &process, err) && addresses_set(qm, NULL, 0, err);
+    bool withdrawn = withdraw(qm, &process, err);
+    bool dropped = addresses_set(qm, NULL, 0, err);
     process_signal(process, SIGKILL);
-    return withdrawn;
+    return withdrawn && dropped;
 }
 
 /* A process that waits for a frozen volume cannot end, nor can one that a resignation has killed, so the wait
@@ -233,8 +245,10 @@ static bool finish_off(const struct qm *qm, struct process process, struct error
 bool service_stop(const struct qm *qm, struct error *err)
 {
     struct process process;
-    if (!withdraw(qm, &process, err))
+    if (!withdraw(qm, &process, err)) {
+        addresses_set(qm, NULL, 0, NULL);
         return false;
+    }
     /* A broker that ends promptly serves until then, and its clients hear their connections close. */
     process_signal(process, SIGTERM);
     bool ended = process_await_end(process, GOODBYE_MS);

@@ -33,13 +33,20 @@ bool service_check(const struct qm *qm, struct error *err);
 /* Unmutes a broker that may write, in case the hook did not live to do it. */
 void service_tend(const struct qm *qm);
 
+/* Puts back the addresses that went missing, unless the broker may have been replaced. */
+bool service_restore_addresses(const struct qm *qm, struct error *err);
+
+/* By a program that is not its broker. */
+bool service_port_taken(const struct qm *qm);
+
 /* For a broker that hangs, or whose file system has errors. Its supervisor does the rest. */
 bool service_kill(const struct qm *qm, struct error *err);
 
 /* Has Pacemaker start a broker that waits for room (see restart_park), without counting a failure. */
 bool service_unpark(const struct qm *qm, struct error *err);
 
-/* SIGTERM, then drops the addresses, then SIGKILL. Stopping a dead broker succeeds. */
+/* SIGTERM, then drops the addresses, then SIGKILL. Stopping a dead broker succeeds, unless its
+ * record cannot be read. */
 bool service_stop(const struct qm *qm, struct error *err);
 
 /* For a frozen broker that may have been replaced: takes its addresses down and halts it, so that it hands

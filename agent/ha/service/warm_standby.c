@@ -33,8 +33,9 @@ bool warm_standby_waiting(const struct qm *qm)
 
 static bool end_process(const struct qm *qm, struct error *err)
 {
-    struct process process = process_load(pid_file_of_standby(qm).s);
-    return (process_kill(process) ||
+    struct process process;
+    return process_read(pid_file_of_standby(qm).s, &process, err) &&
+           (process_kill(process) ||
             FAIL(err, FAULT_FAILED, "the warm standby of %s (process %d) survives SIGKILL", qm->name,
                  process.pid)) &&
            file_remove(pid_file_of_standby(qm).s, err);

@@ -1,6 +1,7 @@
 /* mqha-worker standalone: what mqha-qm@.service runs for a queue manager that is not replicated. */
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "ha/replica/volume_repair.h"
 #include "ha/service/config.h"
@@ -8,16 +9,32 @@
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 #include "state/paths.h"
+#include "state/runtime.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
+
+/* Long enough that systemd never gives up starting the unit again. */
+#define VOLUME_WAIT_MS 60000
+
+/* At boot the disks may come late. */
+static bool await_volume(const struct qm *qm, struct error *err)
+{
+    int64_t deadline = clock_now() + VOLUME_WAIT_MS;
+    for (int tries = 0; !volume_activate(definition_pool(qm).s, qm, err); tries++) {
+        if (tries == 0)
+            fprintf(stderr, "waiting for the volume: %s\n", err->text);
+        if (!clock_retry(deadline, 2000))
+            return false;
+    }
+    return true;
+}
 
 static bool run(const struct qm *qm, struct error *err)
 {
     if (qm->replicated || qm->phase != PHASE_READY)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
-    return volume_activate(definition_pool(qm).s, qm, err) &&
-           filesystem_mount(path_backing(qm).s, path_mount(qm).s, false, err) && volume_repair(qm, err) &&
-           service_exec(qm, err);
+    return await_volume(qm, err) && filesystem_mount(path_backing(qm).s, path_mount(qm).s, false, err) &&
+           volume_repair(qm, err) && service_exec(qm, err);
 }
 
 static bool unmount(const struct qm *qm, struct error *err)
@@ -30,6 +47,7 @@ static bool unmount(const struct qm *qm, struct error *err)
 int worker_standalone(const char *action, const char *id)
 {
     struct qm qm;
+    runtime_mount();
     struct error err = {FAULT_USAGE, "Usage: mqha-worker standalone run|unmount ID"};
     if (text_is(action, "run") && definition_load(id, &qm, &err) && run(&qm, &err))
         return 0;

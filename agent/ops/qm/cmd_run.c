@@ -9,8 +9,6 @@
 #include "state/definitions.h"
 #include "system/pacemaker/cib_edit.h"
 
-#define MOVE_LIFETIME_MS (10 * 60 * 1000)
-
 static bool end_isolated(struct session *session, const struct qm *qm, struct error *err)
 {
     return session_do(session, SELF, REQUEST_END_ISOLATED, qm, NULL, err) &&
@@ -138,7 +136,7 @@ struct move {
 static void edit_move(xmlNode *cib, const void *context)
 {
     const struct move *move = context;
-    cib_set_move(cib, move->qm, move->node, clock_wall() + MOVE_LIFETIME_MS);
+    cib_set_move(cib, move->qm, move->node);
 }
 
 static bool check_movable(struct session *session, const struct cib_qm *cib, enum side to, struct error *err)

@@ -9,6 +9,7 @@
 #include "base/spawn.h"
 #include "programs/mqhad/daemon.h"
 #include "state/group_file.h"
+#include "state/runtime.h"
 
 #define TICK_MS 200
 #define STOP_DEADLINE_MS 60000 /* systemd allows 90 s */
@@ -60,6 +61,7 @@ int main(void)
     static struct daemon daemon;
     spawn_prepare_process();
     log_open("mqhad");
+    runtime_mount();
     struct error err;
     if (!start(&daemon, &err)) {
         fprintf(stderr, "mqhad: %s\n", err.text);

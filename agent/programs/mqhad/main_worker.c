@@ -15,6 +15,10 @@ int main(int argc, char **argv)
     log_open("mqha-worker");
     if (argc == 4 && text_is(argv[1], "standalone"))
         return worker_standalone(argv[2], argv[3]);
+    if (argc == 2 && text_is(argv[1], "brokers"))
+        return worker_brokers();
+    if (argc == 2 && text_is(argv[1], "before-corosync"))
+        return worker_before_corosync();
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* see KillMode in mqhad.service */
     if (argc >= 3 && text_is(argv[1], "job"))
         return worker_job(argc - 2, argv + 2);
@@ -30,6 +34,8 @@ int main(int argc, char **argv)
         return worker_check();
     if (argc == 2 && text_is(argv[1], "peer-vitals"))
         return worker_peer_vitals();
+    if (argc == 2 && text_is(argv[1], "upkeep"))
+        return worker_upkeep();
     fputs("mqha-worker is run by mqhad and mqha-qm@.service, not by hand; see 'man mqha-worker'\n", stderr);
     return FAULT_USAGE;
 }

@@ -10,7 +10,7 @@
 #define USAGE_INTERVAL_MS 2000
 
 /* These workers print nothing: their pipes only show when they end. */
-static const char *const SILENT_ROLES[SILENT_WORKERS] = {"peer-sync", "dns"};
+static const char *const SILENT_ROLES[SILENT_WORKERS] = {"peer-sync", "dns", "upkeep"};
 
 static int32_t on_worker_end(int32_t fd, int32_t revents, void *context)
 {

@@ -9,6 +9,7 @@
 #include "ha/service/addresses.h"
 #include "ha/service/service.h"
 #include "ops/dns/status.h"
+#include "ops/qm/leftovers.h"
 
 bool work_perform(enum job job, const struct qm *qm, struct error *err)
 {
@@ -26,6 +27,8 @@ bool work_perform(enum job job, const struct qm *qm, struct error *err)
         [JOB_SETTLE] = resignation_settle,
         [JOB_UNPARK] = service_unpark,
         [JOB_RERUN_HOOK] = hook_rerun,
+        [JOB_RETRY_START] = leftovers_retry_start,
+        [JOB_END_MOVE] = leftovers_end_move,
     };
     return work[job](qm, err);
 }

@@ -13,7 +13,12 @@ int worker_witness(void);
 int worker_peer_sync(void);
 int worker_check(void); /* these two in ha/check */
 int worker_peer_vitals(void);
-int worker_dns(void); /* in ops/dns/worker.c */
+int worker_upkeep(void); /* in ha/service */
+int worker_dns(void);    /* in ops/dns/worker.c */
 
 /* In ha/service/worker_standalone.c. `action` is "run" or "unmount". */
 int worker_standalone(const char *action, const char *id);
+
+/* For systemd. */
+int worker_brokers(void);
+int worker_before_corosync(void);

@@ -7,6 +7,7 @@
 #include "base/spawn.h"
 #include "ha/peer/client.h"
 #include "programs/peer/requests.h"
+#include "state/runtime.h"
 #include "system/tls/tcp_server.h"
 
 #define CONNECTION_MAX (2 * QM_MAX + 16)
@@ -58,6 +59,7 @@ int main(void)
 {
     spawn_prepare_process();
     log_open("mqha-peer");
+    runtime_mount();
     struct error err;
     tcp_server_run(&(struct tcp_server){PORT_PEER, CONNECTION_MAX, is_peer, converse}, &err);
     fprintf(stderr, "mqha-peer: %s\n", err.text);

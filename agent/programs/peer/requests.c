@@ -4,9 +4,11 @@
 
 #include "ha/peer/requests.h"
 #include "state/locks.h"
+#include "state/runtime.h"
 
 int requests_lock(int wait_ms, struct error *err)
 {
+    runtime_mount();
     int lock = lock_take_within(NULL, LOCK_COMMAND, wait_ms, err);
     if (lock >= 0)
         fcntl(lock, F_SETFD, 0);

@@ -63,16 +63,33 @@ struct process process_identify(pid_t pid)
     return (struct process){pid, read_stat(pid).started};
 }
 
+bool process_read(const char *path, struct process *process, struct error *err)
+{
+    struct error why;
+    json_auto_t *object = json_read_file(path, &why);
+    *process = (struct process){(pid_t)json_int(object, "pid"), json_int(object, "started")};
+    return object != NULL || why.kind == FAULT_NOT_FOUND ||
+           FAIL(err, FAULT_FAILED, "%s, so the broker may still run; end it, and remove that file", why.text);
+}
+
 struct process process_load(const char *path)
 {
+    struct process process;
+    process_read(path, &process, NULL);
+    return process;
+}
+
+int64_t process_record_age_ms(const char *path)
+{
     json_auto_t *object = json_read_file(path, NULL);
-    return (struct process){(pid_t)json_int(object, "pid"), json_int(object, "started")};
+    int64_t saved = json_int(object, "saved");
+    return saved != 0 ? clock_now() - saved : 0;
 }
 
 bool process_save(const char *path, struct process process, struct error *err)
 {
-    json_auto_t *object =
-        must(json_pack("{si sI}", "pid", (int)process.pid, "started", (json_int_t)process.started));
+    json_auto_t *object = must(json_pack("{si sI sI}", "pid", (int)process.pid, "started",
+                                         (json_int_t)process.started, "saved", (json_int_t)clock_now()));
     return json_write_file(path, object, 0644, err);
 }
 

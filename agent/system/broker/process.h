@@ -12,8 +12,14 @@ struct process {
 };
 
 struct process process_identify(pid_t pid);
+
+/* A missing record gives no process. So does one that cannot be read, which only process_read reports. */
 struct process process_load(const char *path);
+bool process_read(const char *path, struct process *process, struct error *err);
 bool process_save(const char *path, struct process process, struct error *err);
+
+/* On the monotonic clock. 0 without a record. */
+int64_t process_record_age_ms(const char *path);
 
 bool process_same(struct process one, struct process other);
 struct process process_parent(struct process process);

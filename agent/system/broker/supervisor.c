@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -13,6 +14,7 @@
 #include "base/log.h"
 #include "base/proc.h"
 #include "base/spawn.h"
+#include "system/broker/cgroup.h"
 #include "system/broker/deadman.h"
 
 #define NAME "mqha-supervisor"
@@ -64,6 +66,15 @@ static int watch(pid_t broker, int output, int signals)
     return status;
 }
 
+/* A broker without a cgroup is better than none. */
+static void leave_daemons(const char *id)
+{
+    struct error err;
+    spawn_shield_from_oom(false);
+    if (!cgroup_enter(CGROUP_TREE, id, &err))
+        dprintf(STDERR_FILENO, "no cgroup of its own (%s); see 'systemctl status mqha-brokers'\n", err.text);
+}
+
 static void run_broker(const struct supervision *supervision, int output, int started)
 {
     sigset_t none;
@@ -72,8 +83,11 @@ static void run_broker(const struct supervision *supervision, int output, int st
     setsid();
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    if (process_save(supervision->record, process_identify(getpid()), NULL) && write(started, "", 1) == 1)
-        supervision->run(supervision->context);
+    if (!process_save(supervision->record, process_identify(getpid()), NULL) || write(started, "", 1) != 1)
+        return;
+    if (supervision->cgroup != NULL)
+        leave_daemons(supervision->cgroup);
+    supervision->run(supervision->context);
 }
 
 static void supervise(const struct supervision *supervision, int started)
@@ -103,7 +117,13 @@ static void supervise(const struct supervision *supervision, int started)
     file_close(&tie);
     log_info("the broker %s %d", WIFEXITED(status) ? "exited with status" : "was ended by signal",
              WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-    supervision->ended(supervision->context, process);
+    bool for_memory =
+        supervision->cgroup != NULL && cgroup_ran_out_of_memory(CGROUP_TREE, supervision->cgroup, broker);
+    if (for_memory)
+        log_error("the kernel killed it for lack of memory");
+    supervision->ended(supervision->context, process, for_memory);
+    if (supervision->cgroup != NULL)
+        cgroup_sweep(CGROUP_TREE);
 }
 
 struct process supervisor_of(struct process broker)

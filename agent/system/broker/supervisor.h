@@ -7,9 +7,10 @@ struct supervision {
     const char *tag;            /* for syslog */
     const char *record;         /* the broker runs only after it is saved here */
     void (*run)(void *context); /* in the broker's process; returns only on failure */
-    void (*ended)(void *context, struct process process); /* in the supervisor's */
+    void (*ended)(void *context, struct process process, bool for_memory); /* in the supervisor's */
     void *context;
     const char *deadman; /* or NULL. The supervisor ties the broker too, which may close what it inherits */
+    const char *cgroup;  /* the id for a cgroup of its own, or NULL to stay in the caller's */
 };
 
 /* Returns once the broker's process exists and is on record. */

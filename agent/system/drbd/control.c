@@ -18,7 +18,7 @@ struct text drbd_config_file(struct drbd_resource res)
 }
 
 /* A main file of our own keeps out the site's common section and its usage-count setting. drbdadm
- * remembers it for the kernel's calls. */
+ * remembers it for the kernel's calls, and must work while the replication address is missing. */
 static struct text main_file(struct drbd_resource res)
 {
     return text_of(QM_DIR "/%s.drbd", res.name + strlen(DRBD_RESOURCE_PREFIX));
@@ -64,8 +64,11 @@ bool drbd_write_config(const struct drbd_setup *setup, struct error *err)
     AUTO_FREE char *text = drbd_config_text(setup);
     struct text resource = drbd_config_file(drbd_of(setup->qm));
     return file_write(resource.s, text, 0600, err) &&
-           file_write(main_file(drbd_of(setup->qm)).s,
-                      text_of("global { usage-count no; }\ninclude \"%s\";\n", resource.s).s, 0600, err);
+           file_write(
+               main_file(drbd_of(setup->qm)).s,
+               text_of("global { usage-count no; disable-ip-verification; }\ninclude \"%s\";\n", resource.s)
+                   .s,
+               0600, err);
 }
 
 bool drbd_remove_config(struct drbd_resource res, struct error *err)

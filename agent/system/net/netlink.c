@@ -1,6 +1,9 @@
 #include "system/net/netlink.h"
 
 #include <errno.h>
+#include <linux/rtnetlink.h>
+
+#include "base/file.h"
 
 struct nlmsghdr *netlink_begin(struct netlink_request *request, uint16_t type, uint16_t flags)
 {
@@ -36,4 +39,21 @@ const void *netlink_attribute(const struct nlmsghdr *header, size_t fixed, uint1
         if (mnl_attr_get_type(attribute) == type && mnl_attr_get_payload_len(attribute) >= size)
             return mnl_attr_get_payload(attribute);
     return NULL;
+}
+
+int netlink_watch_addresses(void)
+{
+    const struct sockaddr_nl groups = {.nl_family = AF_NETLINK,
+                                       .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
+    int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (fd >= 0 && bind(fd, (const struct sockaddr *)&groups, sizeof groups) != 0)
+        file_close(&fd);
+    return fd;
+}
+
+void netlink_drain(int watch)
+{
+    char byte;
+    while (recv(watch, &byte, sizeof byte, 0) >= 0 || errno == ENOBUFS)
+        continue;
 }

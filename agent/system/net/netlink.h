@@ -1,4 +1,4 @@
-/* One question to the kernel's network stack. */
+/* Questions to the kernel's network stack, and its news. */
 #pragma once
 
 #include <libmnl/libmnl.h>
@@ -17,3 +17,7 @@ bool netlink_ask(int bus, const struct nlmsghdr *header, mnl_cb_t take, void *co
 /* The payload of a message's attribute, or NULL if it has none of at least `size` bytes. fixed: the size of
  * what comes before the attributes. */
 const void *netlink_attribute(const struct nlmsghdr *header, size_t fixed, uint16_t type, size_t size);
+
+/* A descriptor that is readable after any interface or address has changed, until it is drained; or -1. */
+int netlink_watch_addresses(void);
+void netlink_drain(int watch);

@@ -1,6 +1,5 @@
 #include "system/pacemaker/cib_edit.h"
 
-#include "base/clock.h"
 #include "base/spawn.h"
 #include "system/pacemaker/names.h"
 
@@ -255,7 +254,7 @@ void cib_set_node_attribute(xmlNode *cib, int node, const char *name, const char
              "instance_attributes", name, value);
 }
 
-void cib_set_move(xmlNode *cib, const struct qm *qm, const char *node, int64_t until_wall)
+void cib_set_move(xmlNode *cib, const struct qm *qm, const char *node)
 {
     xmlNode *constraints = xml_section(cib, "constraints");
     xml_remove(xml_child_with(constraints, "rsc_location", "id", MOVE_ID(qm)));
@@ -268,7 +267,4 @@ void cib_set_move(xmlNode *cib, const struct qm *qm, const char *node, int64_t u
     xml_add(rule, "expression",
             ARGV("id", text_of("%s-node", MOVE_ID(qm)).s, "attribute", "#uname", "operation", "eq", "value",
                  node));
-    xml_add(rule, "date_expression",
-            ARGV("id", text_of("%s-end", MOVE_ID(qm)).s, "operation", "lt", "end",
-                 text_of("%.19sZ", clock_iso(until_wall).s).s));
 }

@@ -28,6 +28,5 @@ void cib_set_addresses(xmlNode *cib, const struct qm *qm, const struct endpoint 
 /* A permanent node attribute; a NULL value removes it. */
 void cib_set_node_attribute(xmlNode *cib, int node, const char *name, const char *value);
 
-/* Pulls the primary to a node until the given time, so that a killed command leaves nothing that lasts.
- * A NULL node removes the constraint. */
-void cib_set_move(xmlNode *cib, const struct qm *qm, const char *node, int64_t until_wall);
+/* Pulls the primary to a node. A NULL node removes the constraint, as mqhad does after a killed command. */
+void cib_set_move(xmlNode *cib, const struct qm *qm, const char *node);

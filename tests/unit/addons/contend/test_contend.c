@@ -175,8 +175,9 @@ static void close_all_and_wait(void *context)
     sleep(120);
 }
 
-static void ignore_end(void *context, struct process process)
+static void ignore_end(void *context, struct process process, bool for_memory)
 {
+    (void)for_memory;
     (void)context;
     (void)process;
 }
@@ -186,7 +187,8 @@ TEST(a_tether_kills_a_broker_that_closes_its_descriptors)
     AUTO_FREE char *here = getcwd(NULL, 0);
     struct text deadman = text_of("%s/tether", here), record = text_of("%s/record", here);
     int held = deadman_hold(deadman.s, &problem);
-    struct supervision supervision = {"mqha-test", record.s, close_all_and_wait, ignore_end, NULL, deadman.s};
+    struct supervision supervision = {"mqha-test", record.s, close_all_and_wait, ignore_end, NULL,
+                                      deadman.s,   NULL};
     REQUIRE(CHECK(held >= 0) && CHECK(supervisor_start(&supervision, &problem)));
     struct process broker = process_load(record.s);
     CHECK(process_alive(broker));

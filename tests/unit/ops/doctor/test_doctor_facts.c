@@ -115,7 +115,7 @@ static xmlDoc *fresh_cib(enum timing_profile profile)
     cib_put_definition(cib, &QM1);
     cib_add_resources(cib, &QM1, profile);
     cib_set_addresses(cib, &QM1, &(struct endpoint){"eth0", "192.0.2.9"}, 1);
-    cib_set_move(cib, &QM1, "beta", 0);
+    cib_set_move(cib, &QM1, "beta");
     cib_end_broker(cib, &QM1);
     return document;
 }

@@ -176,18 +176,19 @@ TEST(edits_read_back)
     cib_end_broker(cib, &QM1);
     cib_set_addresses(cib, &QM1, GROUP.self.heartbeat, 2);
     cib_set_node_attribute(cib, 2, "standby", "on");
-    cib_set_move(cib, &QM1, "beta", 1769851800250);
+    cib_set_move(cib, &QM1, "beta");
     cib_read(cib, 1, &facts);
     CHECK(QM->ended && facts.nodes[PEER].standby && !facts.nodes[SELF].standby && QM->constraint_count == 0);
     CHECK_TEXT(endpoints_text(QM->addresses, QM->address_count).s, "192.0.2.1@eth13 198.51.100.1@eth17");
     AUTO_FREE char *moving = xml_text(cib);
-    CHECK_HAS(moving, "operation=\"lt\" end=\"2026-01-31T09:30:00Z\"");
+    CHECK_HAS(moving, "operation=\"eq\" value=\"beta\"");
+    CHECK_LACKS(moving, "date_expression");
 
     cib_stop_replicas(cib, &QM1);
     cib_start_qm(cib, &QM1);
     cib_set_addresses(cib, &QM1, NULL, 0);
     cib_set_node_attribute(cib, 2, "standby", NULL);
-    cib_set_move(cib, &QM1, NULL, 0);
+    cib_set_move(cib, &QM1, NULL);
     cib_read(cib, 1, &facts);
     CHECK(!QM->ended && !facts.nodes[PEER].standby && QM->address_count == 0);
     AUTO_FREE char *moved = xml_text(cib);
@@ -205,7 +206,7 @@ TEST(edits_are_safe_to_repeat)
         cib_add_resources(cib, &QM1, TIMING_DEFAULT);
         cib_end_broker(cib, &QM1);
         cib_set_addresses(cib, &QM1, GROUP.self.heartbeat, 1);
-        cib_set_move(cib, &QM1, "beta", 0);
+        cib_set_move(cib, &QM1, "beta");
         texts[i] = xml_text(cib);
     }
     CHECK_TEXT(texts[1], texts[0]);
