@@ -67,7 +67,7 @@ soak:
 # Benchmarks
 
 BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress bench-brokers
-BENCHMARKS += bench-contend bench-routing
+BENCHMARKS += bench-check bench-contend bench-routing
 .PHONY: bench $(BENCHMARKS)
 
 bench $(BENCHMARKS):

@@ -14,7 +14,8 @@ from mqlab import group, lab  # noqa: E402
 from mqlab.base import REPOSITORY  # noqa: E402
 from mqlab.state import Options  # noqa: E402
 
-BENCHMARKS = ("takeover", "clients", "writes", "resync", "scale", "stress", "brokers", "contend", "routing")
+BENCHMARKS = ("takeover", "clients", "writes", "check", "resync", "scale", "stress", "brokers", "contend",
+              "routing")
 
 
 def run(name: str, args: argparse.Namespace) -> bool:

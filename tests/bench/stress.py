@@ -1,9 +1,10 @@
-"""Both nodes' processors and disks are kept full, and nothing may fail over."""
+"""Both nodes' processors and disks are kept full, and nothing may fail over, resign or be dropped."""
 
 import time
 from contextlib import ExitStack
 
 from harness import Load
+from harness.stalls import DROPPED
 from measure import judge, progress, save
 from stacks import Mqha
 
@@ -21,6 +22,12 @@ def idle_share(node):
     """Of the time since boot: all of it, and that with nothing to run."""
     ticks = [int(word) for word in node.run("head -1 /proc/stat").stdout.split()[1:9]]
     return sum(ticks), ticks[3] + ticks[4]
+
+
+def remedies(node):
+    """From the log, which also has a drop or a resignation that was too brief for a notice."""
+    log = node.run("journalctl --boot --identifier mqha-worker --output cat").stdout.splitlines()
+    return [f"{node}: {line}" for line in log if "resigning, because" in line or "wait for the peer" in line]
 
 
 def run(pair, args):
@@ -43,10 +50,16 @@ def run(pair, args):
         load.assert_nothing_lost()
     notices = [f"{node}: {notice}" for node in pair.nodes for notice in mark.since(node)]
     brokers = len({ack.broker for ack in load.acked})
+    remedied = [line for node in pair.nodes for line in remedies(node)]
+    remedied += [notice for notice in notices if DROPPED in notice or "MQHA1001S" in notice]
     save("bench-stress", {"minutes": args.minutes, "idle": idle, "acknowledged": len(load.acked),
-                          "longest_gap": load.outage(), "brokers": brokers, "notices": notices})
+                          "longest_gap": load.outage(), "brokers": brokers, "notices": notices,
+                          "remedies": remedied})
     print(f"\n{args.minutes:g} minutes, at most {idle:.1%} idle: {len(load.acked)} acknowledged, none lost, "
           f"longest gap {load.outage():.2f} s", *notices, sep="\n")
-    return all([judge("Brokers that served", brokers, at_most=1),
-                judge("Losses of the peer or of replication",
-                      sum("AMQ3906S" in notice or "AMQ3576E" in notice for notice in notices), at_most=0)])
+    losses = sum("AMQ3906S" in notice or "AMQ3576E" in notice for notice in notices)
+    met = [judge("Brokers that served", brokers, at_most=1),
+           judge("Losses of the peer or of replication", losses, at_most=0),
+           judge("Signs of a dropped peer or a resignation", len(remedied), at_most=0)]
+    assert all(met), "\n".join(["load was taken for a fault", *remedied])
+    return True
