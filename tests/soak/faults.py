@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+import kernel
 import walls
 from harness import QM, Node, Pair, Unreachable, wait_for
 from harness.faults import HEARTBEATS, REPLICATION, RESOURCE
@@ -29,6 +30,16 @@ class Fault:
     mild = False  # it leaves both copies within reach, and moves nothing
     steers = False  # it may leave the queue manager on the node that is not preferred
     of_witness = False  # it takes the witness, or its records, from one node or both
+    stall = False  # it is one of `stalls`
+    latent = False  # it matters only if another fault strikes meanwhile
+    holdable = True  # it may be left in force until the pair has dealt with it
+    needs_writes = False  # striking waits for a write to the volume
+    leaves_snapshot = False
+
+    # For `service.owed`.
+    leaves_service = True  # by itself, it leaves a healthy node that can prove its copy current and may write
+    confined = True  # it harms only its node and that node's links
+    may_not_confirm = False  # the node may be unable to store a promise to its peer
 
     def __init__(self, pair: Pair, node: Node) -> None:
         self.pair, self.node = pair, node
@@ -37,6 +48,10 @@ class Fault:
     def may_move(self) -> bool:
         """Whether a change of primary is worth waiting for. Every episode begins on A."""
         return self.steers or (self.node is self.pair.a and not self.mild)
+
+    def bears(self, other: "Fault") -> bool:
+        """Whether the lab can still mend it if the other is in force at the same time."""
+        return True
 
     def inject(self) -> bool:
         """False if there was nothing to strike."""
@@ -80,6 +95,7 @@ class PowerCut(Fault):
 
 class Blackout(PowerCut):
     seconds = (0.1, 0.5)
+    leaves_service = holdable = False
 
     def victims(self) -> tuple[Node, ...]:
         return self.node, *(node for node in self.pair.nodes if node is not self.node)
@@ -123,7 +139,7 @@ class ShortPause(Pause):
     """Shorter than the profile's silence_ms, so no excuse for a partition."""
 
     seconds = (0.05, 0.3)
-    silences = may_move = False
+    silences = may_move = holdable = False
 
 
 class LinkFault(Fault):
@@ -132,6 +148,8 @@ class LinkFault(Fault):
         self.links = links
         self.mild = len(links) == 1 and REPLICATION not in links
         self.seconds = (0.3, 2.0) if self.mild else (0.5, 6.0)
+        # A cable that keeps its carrier and carries nothing cannot be told from clients that are idle.
+        self.holdable = self.leaves_service = CLIENTS not in links
 
     @property
     def may_move(self) -> bool:
@@ -177,6 +195,7 @@ class ClientLinkDown(LinkDown):
     def __init__(self, pair: Pair, node: Node) -> None:
         super().__init__(pair, node, (CLIENTS,))
         self.mild, self.seconds = False, (1.0, 5.0)
+        self.holdable = self.leaves_service = True
 
 
 class Wall(Fault):
@@ -259,6 +278,8 @@ class Kill(Fault):
         self.unit = unit
         self.mild = unit.startswith("mqha")
         self.owed = () if self.mild else ("start-cluster",)
+        # A primary whose cluster software has gone cannot be demoted, so its peer may not write.
+        self.leaves_service = self.mild or node is not pair.a
 
     def pid(self) -> int:
         return int(self.node.run(f"systemctl show --property MainPID --value {self.unit}").stdout)
@@ -277,7 +298,7 @@ class KillChild(Kill):
 
     def pid(self) -> int:
         group = f"/sys/fs/cgroup$(systemctl show --property ControlGroup --value {self.unit})"
-        listing = self.node.run(f"for pid in $(<{group}/cgroup.procs); do "
+        listing = self.node.run(f"for pid in $(sort -n {group}/cgroup.procs); do "
                                 "echo $pid $(readlink /proc/$pid/exe) "
                                 "$(xargs -0n1 </proc/$pid/cmdline | sed -n 2p); done", check=False).stdout
         return next((int(line.split()[0]) for line in listing.splitlines()
@@ -287,12 +308,12 @@ class KillChild(Kill):
 class KillBroker(Fault):
     """On whichever node serves."""
 
-    may_move = False
+    may_move = confined = False
 
     def inject(self) -> bool:
         for node in self.pair.nodes:
             with suppress(LabError):
-                if node.reachable() and (pid := broker_pid(node)) > 1:
+                if kernel.answers(node) and (pid := broker_pid(node)) > 1:
                     node.run(f"kill -KILL {pid}")
                     self.node = node
                     return True
@@ -302,7 +323,7 @@ class KillBroker(Fault):
 class Command(Fault):
     """Runs in the background, so that a second fault can interrupt it. It may fail, but not crash."""
 
-    lasts = False
+    lasts = confined = False
     _ENDINGS = (0, 1, Exit.REFUSED, Exit.UNAVAILABLE, Exit.TIMEOUT)
 
     def __init__(self, pair: Pair, node: Node, words: str, owed: tuple[str, ...] = (),
@@ -310,6 +331,7 @@ class Command(Fault):
         super().__init__(pair, node)
         self.command = "mqha " + words.format(qm=QM, secondary=pair.b.host_name)
         self.owed, self.steers = owed, steers
+        self.leaves_service = "start" not in owed
 
     @property
     def may_move(self) -> bool:
@@ -376,6 +398,7 @@ _PAIR_KINDS = {
     "kill-mqhad": Kind(partial(Kill, unit="mqhad"), 5),
     "kill-mqha-peer": Kind(partial(Kill, unit="mqha-peer"), 4),
     "kill-cibwatch": Kind(partial(KillChild, unit="mqhad", program="mqha-cibwatch"), 3),
+    "kill-check-worker": Kind(partial(KillChild, unit="mqhad", program="mqha-worker check")),
     "kill-corosync": Kind(partial(Kill, unit="corosync")),
     "kill-pacemakerd": Kind(partial(Kill, unit="pacemaker")),
     "kill-controld": Kind(partial(KillChild, unit="pacemaker", program="pacemaker-controld")),
@@ -405,5 +428,6 @@ _WITNESS_KINDS = {
 }
 
 
-def kinds_for(witness: bool) -> dict[str, Kind]:
+def plain_kinds(witness: bool) -> dict[str, Kind]:
+    """Those in which a part dies or an operator acts. `stalls` has the rest."""
     return _PAIR_KINDS | _WITNESS_KINDS if witness else _PAIR_KINDS

@@ -19,6 +19,11 @@ def on_both(pair: Pair, action: Callable[[Node], T]) -> dict[Node, T]:
         return dict(zip(pair.nodes, pool.map(action, pair.nodes)))
 
 
+def answers(node: Node) -> bool:
+    """Whether a command on it would end."""
+    return not node.disks_hang and node.reachable()
+
+
 def state(node: Node) -> State:
     """Keys such as "resource.role" and "peer-device.replication". Empty while the replica is down."""
     lines = node.run(f"drbdsetup events2 --now {RESOURCE}", check=False, timeout=10).stdout.splitlines()
@@ -36,7 +41,7 @@ def _watch(pair: Pair, seconds: float, cue: Callable[[Node, State], bool]) -> bo
     while time.monotonic() < deadline:
         for node in pair.nodes:
             with suppress(LabError):
-                if node.reachable() and cue(node, state(node)):
+                if answers(node) and cue(node, state(node)):
                     return True
         time.sleep(0.02)
     return False

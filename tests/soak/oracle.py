@@ -6,6 +6,7 @@ import kernel
 from harness import QM, Load, Node, Pair, wait_for
 from harness.faults import HEARTBEATS, snapshots
 from harness.notices import faults as notice_faults
+from harness.stalls import clients
 
 # The last notice on each subject of a pair at rest. The quiet ones may never have come up.
 _ALWAYS = {f"status:{QM}": "AMQ3599I", f"replication:{QM}": "AMQ3577I", f"control:{QM}": "AMQ3913I",
@@ -13,7 +14,8 @@ _ALWAYS = {f"status:{QM}": "AMQ3599I", f"replication:{QM}": "AMQ3577I", f"contro
 _QUIET = {"peer": "AMQ3907I", "suspension": "AMQ3909I", "peer-suspension": "AMQ3908I",
           f"writes:{QM}": "MQHA1011I", f"waiting:{QM}": "MQHA1013I", f"yielded:{QM}": "MQHA1015I",
           f"failures:{QM}": "MQHA1022I", f"clients:{QM}": "MQHA1061I", f"stall:{QM}": "MQHA1071I",
-          f"fallback:{QM}": "MQHA1073I", f"readiness:{QM}": "MQHA1091I",
+          f"fallback:{QM}": "MQHA1073I", f"readiness:{QM}": "MQHA1091I", f"served:{QM}": "MQHA1171I",
+          f"dropped:{QM}": "MQHA1173I", f"disk:{QM}": "MQHA1175I", f"connections:{QM}": "MQHA1177I",
           **{f"heartbeat:{link}": "AMQ3905I" for link in HEARTBEATS}}
 _ROLES = {"Primary": "AMQ3902I", "Secondary": "AMQ3903I"}
 _WITH_WITNESS = {"witness": "MQHA1051I"}
@@ -77,6 +79,8 @@ def _untruths(pair: Pair, node: Node, since: int) -> list[str]:
         wrong.append(f"{pair.a} is preferred, despite {last[f'preferred:{QM}']}")
     if (role := node.status()["HA role"]) != drbd["resource.role"]:
         wrong.append(f"the status says {role}, and DRBD {drbd['resource.role']}")
+    if not (said := clients(node))["served"]:
+        wrong.append(f"clients are served, and the status says {said}")
     return wrong
 
 

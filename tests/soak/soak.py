@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Runs seeded random faults in the lab under load, and checks after each episode that nothing was lost."""
+"""Runs seeded random faults in the lab under load, and checks after each episode the oracle's rules."""
 
 import argparse
 import itertools
@@ -15,16 +15,16 @@ sys.path[1:1] = [str(Path(__file__).resolve().parents[1] / name) for name in ("l
 import episode  # noqa: E402
 import plan  # noqa: E402
 import unfenced  # noqa: E402
-from faults import kinds_for  # noqa: E402
 from harness import LabError, Pair  # noqa: E402
 from harness.rig import Rig  # noqa: E402
 from mqlab import lab  # noqa: E402
 from mqlab.base import REPOSITORY  # noqa: E402
 from oracle import Lost, journal_ends  # noqa: E402
+from plan import kinds_for  # noqa: E402
 from recovery import Operator  # noqa: E402
 from tally import Tally, record, totals  # noqa: E402
 
-MAX_MINUTES = 20
+MAX_MINUTES = 90
 LEDGER = REPOSITORY / "build/soak.jsonl"
 
 
@@ -35,8 +35,9 @@ def parse() -> argparse.Namespace:
         description=__doc__, epilog=f"Kinds: {', '.join(alone)}. With --witness also: {', '.join(more)}.")
     parser.add_argument("--witness", action="store_true", help="give the pair a witness; excuse no partition")
     parser.add_argument("--seed", type=int, default=random.randrange(10 ** 6), help="default: a random one")
-    parser.add_argument("--minutes", type=float, default=10, help=f"default: 10; at most {MAX_MINUTES}")
-    parser.add_argument("--faults", type=int, metavar="N", help="end sooner, once this many have struck")
+    parser.add_argument("--minutes", type=float,
+                        help=f"at most {MAX_MINUTES}, which is the default with --faults; otherwise 10")
+    parser.add_argument("--faults", type=int, metavar="N", help="end once this many have struck")
     parser.add_argument("--episode", type=int, metavar="N", help="run only this episode of the seed")
     parser.add_argument("--kind", choices=kinds, metavar="KIND", help="only this fault, with no second")
     parser.add_argument("--then", choices=kinds, metavar="KIND", help="always this second fault")
@@ -44,6 +45,8 @@ def parse() -> argparse.Namespace:
                         help="turn fencing off, and succeed only if messages are found lost")
     parser.add_argument("--totals", action="store_true", help="only print the totals of earlier batches")
     options = parser.parse_args()
+    if options.minutes is None:
+        options.minutes = MAX_MINUTES if options.faults else 10
     if not options.witness and {options.kind, options.then} & set(more):
         parser.error("that kind of fault needs --witness")
     if any(number is not None and number < 1 for number in (options.episode, options.faults)):

@@ -11,22 +11,43 @@ from typing import Any
 class Tally:
     episodes: int = 0
     second_faults: int = 0
+    stalls: int = 0
+    held: int = 0
     acknowledged: int = 0
     lost: int = 0
     in_snapshots: int = 0
     faults: Counter[str] = field(default_factory=Counter)
     commands: Counter[str] = field(default_factory=Counter)
+    # By kind, the longest outage in seconds: from one fault alone, and together with another.
+    outages: dict[str, float] = field(default_factory=dict)
+    joint_outages: dict[str, float] = field(default_factory=dict)
+
+    def note_outage(self, kind: str, seconds: float, alone: bool) -> None:
+        longest = self.outages if alone else self.joint_outages
+        longest[kind] = max(round(seconds, 2), longest.get(kind, 0))
 
     def add(self, batch: dict[str, Any]) -> None:
         for name, value in vars(self).items():
-            setattr(self, name, value + type(value)(batch.get(name, 0)))
+            if name.endswith("outages"):
+                for kind, seconds in batch.get(name, {}).items():
+                    self.note_outage(kind, seconds, alone=name == "outages")
+            else:
+                setattr(self, name, value + type(value)(batch.get(name, type(value)())))
+
+    def _row(self, kind: str) -> str:
+        alone, joint = (f"{longest[kind]:.1f} s" if kind in longest else "-"
+                        for longest in (self.outages, self.joint_outages))
+        return f"   {kind:28}{self.faults[kind]:6}{alone:>23}{joint:>14}"
 
     def __str__(self) -> str:
         commands = ", ".join(f"{name} {count}" for name, count in sorted(self.commands.items()))
         return "\n".join([
-            *(f"   {kind:28}{count:5}" for kind, count in sorted(self.faults.items())),
+            f"   {'Kind':28}Struck  Longest outage: alone  with another",
+            *map(self._row, sorted(self.faults)),
             f"   Faults: {self.faults.total()}, in {self.episodes} episodes; "
             f"{self.second_faults} struck during another or its recovery",
+            f"   Parts that hung, filled up or half worked: {self.stalls}; "
+            f"faults left in force until the pair had dealt with them: {self.held}",
             f"   Commands that the status asked for: {commands or 'none'}",
             f"   Messages acknowledged: {self.acknowledged}, lost: {self.lost}, "
             f"only in a partition's snapshot: {self.in_snapshots}"])
