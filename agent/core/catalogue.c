@@ -136,9 +136,10 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
           "connections"),
     ENTRY(NOTICE_TAKES_CLIENTS, "MQHA1177I", "connections:{qm}",
           "The broker of queue manager {qm} no longer turns new clients away"),
-    ENTRY(NOTICE_REPAIRED, "MQHA1178E", "repair:{qm}",
-          "The file system of queue manager {qm} had errors, and was repaired at {detail}; 'journalctl -t "
-          "mqha-agent' shows what was done"),
+    ENTRY(
+        NOTICE_REPAIRED, "MQHA1178E", "repair:{qm}",
+        "The file system of queue manager {qm} had errors, and was repaired at {detail}; see 'journalctl -t "
+        "mqha-agent', and 'mqha snapshot list' for the volume as it was"),
 
     ENTRY(NOTICE_LEASE_TAKEN, "MQHA1200I", "lease:{qm}",
           "This contender holds the lease of queue manager {qm}, in epoch {detail}"),

@@ -125,7 +125,7 @@ struct stall {
     enum outage cause;
     enum remedy remedy;
     int64_t remedy_since;
-    struct condition stalled, disk_stalled, dropped;
+    struct condition stalled, disk_stalled, dropped, resigned;
     enum outage dropped_for, resigned_for; /* OUTAGE_UNKNOWN if mqhad has restarted since */
     int back_off_ms;
 };
@@ -141,9 +141,9 @@ struct core_qm {
     int failures;
     int64_t last_failure;   /* as in the CIB */
     int64_t failed_at;      /* when that or the count last changed */
-    bool failed_for_memory; /* the latest */
+    bool failed_for_memory; /* these two are about the latest failure */
+    bool failures_excused;  /* it came while held_up */
     struct condition moving;
-    bool failures_excused; /* the latest came from that */
     enum notice_kind status;
     int usage_percent; /* -1 if not known */
     bool was_in_sync;

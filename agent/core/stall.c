@@ -27,7 +27,9 @@ static struct row find_row(const struct stall *stall, const struct qm_facts *fac
     const struct peer_vitals *peer = &stall->peer;
     const struct replica *replica = facts->replica;
     bool slow = own->write_ms >= timing->slow_ms;
-    bool stalled = slow && !own->volume_busy && !(own->disk_busy && replica_synchronizing(replica));
+    bool busy = own->volume_busy || (own->disk_busy && replica_synchronizing(replica));
+    /* Nothing is written to a volume without a broker, so there the disk alone tells. */
+    bool stalled = (slow && !busy) || (own->broker == BROKER_ABSENT && facts->marks->disk_stalled);
     bool own_disk = own->disk_ms * SLOWER > own->write_ms || own->disk_ms >= timing->disk_stalled_ms;
     bool peers_disk = replica_replicating(replica) && peer->disk_ms >= timing->slow_ms / SLOWER &&
                       peer->disk_ms * SLOWER > own->disk_ms;
@@ -67,6 +69,18 @@ static void keep_mark(struct core *core, struct core_qm *qm, enum effect_kind ki
     }
 }
 
+static void keep_marks(struct core *core, struct core_qm *qm, const struct timing *timing)
+{
+    const struct vitals *own = &qm->stall.own;
+    if (own->known) {
+        keep_mark(core, qm, EFFECT_MARK_DISK_STALLED, &qm->marks.disk_stalled,
+                  own->disk_ms >= timing->disk_stalled_ms && !own->disk_busy);
+        keep_mark(core, qm, EFFECT_MARK_VOLUME_STALLED, &qm->marks.volume_stalled,
+                  own->write_ms >= timing->slow_ms);
+    }
+    core_track(core, &qm->stall.disk_stalled, qm->marks.disk_stalled);
+}
+
 static void follow_drop(struct core *core, struct core_qm *qm, const struct timing *timing)
 {
     struct stall *stall = &qm->stall;
@@ -87,6 +101,7 @@ void stall_judge(struct core *core, struct core_qm *qm, const struct qm_facts *f
 {
     struct stall *stall = &qm->stall;
     struct timing timing = timing_of(core->group.timing);
+    keep_marks(core, qm, &timing);
     struct row row = find_row(stall, facts, &timing);
     /* A remedy waits for its own evidence, however long clients have waited for something else. */
     if (row.remedy != stall->remedy)
@@ -96,16 +111,8 @@ void stall_judge(struct core *core, struct core_qm *qm, const struct qm_facts *f
     stall->cause = row.cause;
     stall->remedy = row.remedy;
     core_track(core, &stall->stalled, row.cause != OUTAGE_NONE);
+    core_track(core, &stall->resigned, qm->marks.resigned);
     follow_drop(core, qm, &timing);
-
-    const struct vitals *own = &stall->own;
-    if (own->known) {
-        keep_mark(core, qm, EFFECT_MARK_DISK_STALLED, &qm->marks.disk_stalled,
-                  own->disk_ms >= timing.disk_stalled_ms && !own->disk_busy);
-        keep_mark(core, qm, EFFECT_MARK_VOLUME_STALLED, &qm->marks.volume_stalled,
-                  own->write_ms >= timing.slow_ms);
-    }
-    core_track(core, &stall->disk_stalled, qm->marks.disk_stalled);
 }
 
 enum outage stall_cause(const struct core *core, const struct core_qm *qm)
@@ -114,6 +121,10 @@ enum outage stall_cause(const struct core *core, const struct core_qm *qm)
     int after_ms = timing_of(core->group.timing).stall_ms / 2;
     bool certain = stall->cause == OUTAGE_DAMAGE || stall->cause == OUTAGE_SPACE ||
                    stall->cause == OUTAGE_UNREACHABLE || stall->own.write_ms >= after_ms;
+    /* Its clients are served, if slowly. */
+    if (!certain && stall->own.write_ms > 0 && stall->own.broker == BROKER_ANSWERS &&
+        stall->cause != OUTAGE_FROZEN)
+        return OUTAGE_NONE;
     return core_lasted(core, &stall->stalled, certain ? 0 : after_ms) ? stall->cause : OUTAGE_NONE;
 }
 
@@ -166,7 +177,8 @@ bool stall_reset_due(const struct core *core)
         struct qm_facts facts = core_facts(core, qm);
         bool stuck = stall->cause == OUTAGE_DISK || stall->cause == OUTAGE_ROOT_DISK;
         if (qm->marks.resigned)
-            helps = helps || (stall->peer.known && stall->peer.outage != OUTAGE_NONE &&
+            helps = helps || (core_lasted(core, &stall->resigned, timing.stall_ms) && stall->peer.known &&
+                              !stall->peer.disk_stalled && stall->peer.outage != OUTAGE_NONE &&
                               core->membership.peer == PRESENCE_UP);
         else if (qm->replica.role == ROLE_PRIMARY && peer_can_take_over(stall, &facts))
             helps = helps || (stuck && core_lasted(core, &stall->stalled, timing.stall_ms));

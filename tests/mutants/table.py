@@ -105,7 +105,7 @@ OTHERS: dict[str, list[Edit]] = {
     "resigned-no-broker": [("ha/service/restart.c", "&& mark_get(qm, MARK_RESIGNED) == 0", "")],
     "resigned-promise": [(RESIGNATION, "replica_promise_outdate(qm, reason, NULL) &&", "")],
     "resigned-lets-go": [(HOOK, "call->was_primary && resignation_given(qm)", "false")],
-    "reset-needs-peer": [("core/stall.c", "&& !stall->peer.disk_stalled", ""),
+    "reset-needs-peer": [("core/stall.c", "&& !stall->peer.disk_stalled && cib", "&& cib"),
                          ("core/stall.c", "stalled && own_disk && peers_disk", "peers_disk && false")],
     "lock-error": [(HOOK, "if (release != LOCK_IS_FREE)",
                     "while (release != LOCK_IS_FREE && clock_retry(call->began + 60000, 0))"

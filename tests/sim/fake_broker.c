@@ -33,7 +33,7 @@ static int supervise(struct task *task)
     struct supervisor *supervisor = task->data;
     task_stop(supervisor->broker, false);
     task_await(supervisor->broker, FOREVER_MS);
-    supervisor->supervision.ended(&supervisor->run, supervisor->broker);
+    supervisor->supervision.ended(&supervisor->run, supervisor->broker, false);
     free(supervisor);
     return 0;
 }
@@ -197,7 +197,7 @@ bool address_remove(const struct endpoint *endpoint, struct error *err)
 
 bool interface_has_address(const char *interface, const char *address)
 {
-    return here()->ram.address_up;
+    return interface == NULL || here()->ram.address_up;
 }
 
 void address_announce(const struct endpoint *endpoint)

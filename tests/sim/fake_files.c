@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -168,11 +167,9 @@ int fake_unlink(const char *path)
     return 0;
 }
 
-int fake_stat(const char *path, struct stat *info)
+int64_t process_record_age_ms(const char *path)
 {
-    if (find(path) != NULL)
-        info->st_mtime = find(path)->written / 1000;
-    return find(path) != NULL ? 0 : -1;
+    return find(path) != NULL ? world.now - find(path)->written : 0;
 }
 
 bool process_save(const char *path, struct process process, struct error *err)
@@ -180,14 +177,24 @@ bool process_save(const char *path, struct process process, struct error *err)
     return file_write(path, text_of("%d %" PRId64, process.pid, process.started).s, 0644, err);
 }
 
+bool process_read(const char *path, struct process *process, struct error *err)
+{
+    struct error why;
+    AUTO_FREE char *text = file_read(path, &why);
+    *process = (struct process){0};
+    if (text == NULL)
+        return why.kind == FAULT_NOT_FOUND || FAIL(err, FAULT_FAILED, "%s", why.text);
+    char *started;
+    process->pid = (pid_t)strtol(text, &started, 10);
+    process->started = strtoll(started, NULL, 10);
+    return true;
+}
+
 struct process process_load(const char *path)
 {
-    AUTO_FREE char *text = file_read(path, NULL);
-    if (text == NULL)
-        return (struct process){0};
-    char *started;
-    pid_t pid = (pid_t)strtol(text, &started, 10);
-    return (struct process){pid, strtoll(started, NULL, 10)};
+    struct process process;
+    process_read(path, &process, NULL);
+    return process;
 }
 
 bool group_load(struct group *group, struct error *err)

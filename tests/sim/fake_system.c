@@ -14,10 +14,12 @@
 #include "ha/service/volume_layout.h"
 #include "ha/service/warm_standby.h"
 #include "ops/dns/status.h"
+#include "ops/qm/leftovers.h"
 #include "state/control/client.h"
 #include "state/takeover_times.h"
 #include "system/broker/deadman.h"
 #include "system/drbd/control.h"
+#include "system/net/interfaces.h"
 #include "system/pacemaker/nudge.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/holders.h"
@@ -78,6 +80,10 @@ pid_t spawn_detach(int keep)
 int fake_rmdir(const char *path) { return 0; }
 void spawn_prepare_process(void) {}
 void spawn_raise_priority(void) {}
+void spawn_shield_from_oom(bool shielded) {}
+bool file_make_directories(const char *path, struct error *err) { return true; }
+bool probe_port_free(int port) { return true; }
+bool interface_exists(const char *name) { return true; }
 void process_calm(struct process process) {}
 void nudge_controller(int for_ms) {}
 void takeover_times_note(const struct qm *qm, enum step step) {}
@@ -114,6 +120,8 @@ bool daemon_record(enum notice_kind kind, const char *qm, struct error *err) { a
 json_t *daemon_vitals(struct error *err) { abort(); }
 bool reach_check(struct plan *plan, struct error *err) { abort(); }
 bool dns_status_republish(const struct qm *qm, struct error *err) { abort(); }
+bool leftovers_retry_start(const struct qm *qm, struct error *err) { abort(); }
+bool leftovers_end_move(const struct qm *qm, struct error *err) { abort(); }
 bool process_kill(struct process process) { abort(); }
 bool deadman_tie(const char *path, struct error *err) { abort(); }
 bool launch_exec_early(const struct launch *launch, struct error *err) { abort(); }

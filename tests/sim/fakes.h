@@ -2,14 +2,12 @@
 #pragma once
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "tests/sim/world.h"
 
 int fake_rename(const char *from, const char *to) __asm__("__wrap_rename");
 int fake_unlink(const char *path) __asm__("__wrap_unlink");
 int fake_rmdir(const char *path) __asm__("__wrap_rmdir");
-int fake_stat(const char *path, struct stat *info) __asm__("__wrap_stat");
 pid_t fake_getpid(void) __asm__("__wrap_getpid");
 uid_t fake_geteuid(void) __asm__("__wrap_geteuid");
 const char *fake_getenv(const char *name) __asm__("__wrap_getenv");

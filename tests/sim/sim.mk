@@ -17,7 +17,7 @@ SIM_SUBJECTS = $(wildcard agent/core/*.c) \
 	$(addprefix agent/base/,text.c error.c json.c ip.c clock.c tenancy.c) \
 	agent/programs/mqhad/work.c agent/system/drbd/config.c agent/system/storage/volume.c \
 	$(addprefix resource-agents/,ocf.c replica.c broker.c) kmod-hooks/hook.c
-SIM_WRAPPED = rename unlink rmdir stat getpid geteuid getenv syslog fprintf
+SIM_WRAPPED = rename unlink rmdir getpid geteuid getenv syslog fprintf
 SIM_OBJECTS = $(patsubst %.c,$(BUILD)/sim/%.o,$(SIM_SOURCES) $(SIM_SUBJECTS))
 
 # -fPIC keeps a file's calls of its own functions open to the fakes.

@@ -79,10 +79,10 @@ int probes_ask_broker(const struct qm *qm)
         return BROKER_ABSENT;
     enum reach_result result = reach_broker(&plan);
     if (result == REACHED)
-        return plan.full ? BROKER_TURNS_AWAY : BROKER_ANSWERS;
+        return plan.answer == PROBE_FULL ? BROKER_TURNS_AWAY : BROKER_ANSWERS;
     /* It may only have been turned away for a moment. */
     if (result == REACH_TURNED_AWAY && plan_answers(&plan, false))
-        return plan.full                                  ? BROKER_TURNS_AWAY
+        return plan.answer == PROBE_FULL                  ? BROKER_TURNS_AWAY
                : reach_broker(&plan) == REACH_TURNED_AWAY ? BROKER_UNREACHABLE
                                                           : BROKER_ANSWERS;
 
@@ -92,7 +92,7 @@ int probes_ask_broker(const struct qm *qm)
     if (service_state(qm, &now) != SERVICE_SERVING || !process_same(now, broker))
         return BROKER_ABSENT;
     if (result == REACH_TURNED_AWAY)
-        return clients.count > 0 ? BROKER_TURNS_AWAY : BROKER_BUSY;
+        return clients.count > 0 && plan.answer == PROBE_NO_REPLY ? BROKER_TURNS_AWAY : BROKER_BUSY;
     return clients.sent_ms < PROBE_WAIT_MS ? BROKER_TURNS_AWAY
            : at_work(broker, &usage)       ? BROKER_BUSY
                                            : BROKER_SILENT;

@@ -19,8 +19,9 @@
 
 #define SAMPLE_MS 500
 
-/* A disk that hung before this process began takes this many samples to show. */
-#define FIRST_SAMPLES 7
+/* A disk that hung before this process began is first touched after this long, and must not be called well.
+ */
+#define FIRST_TOUCH_MS 2500
 
 /* Shorter waits are printed as 0, so that a healthy node prints nothing. */
 #define WAIT_SHOWN_MS 20
@@ -178,7 +179,8 @@ int worker_check(void)
     for (int64_t samples = 1; wait_until(&check, clock_now() + SAMPLE_MS); samples++) {
         load(&check);
         json_auto_t *news = sample(&check);
-        if (samples < FIRST_SAMPLES || json_object_size(news) == 0)
+        if (samples * SAMPLE_MS < FIRST_TOUCH_MS + check.timing.disk_stalled_ms ||
+            json_object_size(news) == 0)
             continue;
         if (!json_print_line(news))
             break;

@@ -10,6 +10,7 @@
 #include "ha/replica/replica.h"
 #include "state/definitions.h"
 #include "state/locks.h"
+#include "state/marks.h"
 #include "state/takeover_times.h"
 #include "system/drbd/control.h"
 #include "system/net/sockets.h"
@@ -47,13 +48,15 @@ static bool measure(const struct group *group, struct quiet *quiet, struct error
     return sockets_each(note_socket, quiet, err);
 }
 
-/* Whoever holds the lock is changing the replica, and DRBD's own timers remain. */
+/* Whoever holds the lock is changing the replica, and a disconnect would wait for a stalled disk. DRBD's own
+ * timers remain. */
 static void hang_up(const struct qm *qm, int64_t quiet_ms)
 {
     struct replica state;
     struct error err;
     AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, 0, NULL);
-    if (lock < 0 || !drbd_state(drbd_of(qm), &state, NULL) || !replica_replicating(&state))
+    if (lock < 0 || !drbd_state(drbd_of(qm), &state, NULL) || !replica_replicating(&state) ||
+        mark_get(qm, MARK_DISK_STALLED) != 0)
         return;
     log_warning("%s: the peer is silent on every link, and has replicated nothing for %d ms; hanging up",
                 qm->name, (int)quiet_ms);

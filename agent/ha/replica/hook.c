@@ -75,14 +75,14 @@ static struct fence_decision try_once(struct fence_call *call, const struct qm *
     if (release != LOCK_IS_FREE)
         return (struct fence_decision){VERDICT_RETRY, release == LOCK_IS_HELD ? "this node is letting go"
                                                                               : call->problem.text};
+    bool resigned = call->was_primary && resignation_given(qm);
+    if (resigned && mark_get(qm, MARK_DISK_STALLED) != 0)
+        return (struct fence_decision){VERDICT_RETRY, "it cannot let go while its disk hangs"};
     struct fence_decision decision =
-        call->was_primary && resignation_given(qm)
-            ? (struct fence_decision){VERDICT_LET_GO, "this node has resigned"}
-            : fencing_try(&call->context, &state, clock_now() - call->began, &call->answer);
+        resigned ? (struct fence_decision){VERDICT_LET_GO, "this node has resigned"}
+                 : fencing_try(&call->context, &state, clock_now() - call->began, &call->answer);
     if (decision.verdict != VERDICT_LET_GO)
         return decision;
-    if (mark_get(qm, MARK_DISK_STALLED) != 0)
-        return (struct fence_decision){VERDICT_RETRY, "it cannot let go while its disk hangs"};
     log_error("%s: letting go, because %s", qm->name, decision.reason);
     if (replica_let_go(&call->context, &call->problem))
         return decision;

@@ -25,9 +25,9 @@ bool ownership_fall_behind(const struct context *context, const char *reason, st
     return lock >= 0 && mark_change(context->qm, MARK_BEHIND, 1, reason, err);
 }
 
-void ownership_bar_promotion(const struct qm *qm, const char *reason)
+bool ownership_bar_promotion(const struct qm *qm, const char *reason)
 {
-    mark_change(qm, MARK_BEHIND, 1, reason, NULL);
+    return mark_change(qm, MARK_BEHIND, 1, reason, NULL);
 }
 
 bool ownership_declare_current(const struct qm *qm, const char *reason, struct error *err)

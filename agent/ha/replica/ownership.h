@@ -10,7 +10,7 @@ bool ownership_behind(const struct context *context);
 bool ownership_fall_behind(const struct context *context, const char *reason, struct error *err);
 
 /* Sets the mark where LOCK_BEHIND is already held, as it is for the hook of a promotion. */
-void ownership_bar_promotion(const struct qm *qm, const char *reason);
+bool ownership_bar_promotion(const struct qm *qm, const char *reason);
 
 /* Clears the mark if this copy is the source of a resync, or if both nodes say that they are in sync. The
  * second is for the hook before such a resync, and does not ask the peer. */

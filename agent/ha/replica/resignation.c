@@ -72,9 +72,8 @@ bool resignation_confirm(const struct qm *qm)
     AUTO_CLOSE int lock = lock_take_within(qm, LOCK_BEHIND, LOCK_WAIT_MS, NULL);
     if (lock < 0 || !resignation_given(qm))
         return false;
-    if (context_of(qm).mode == SAFETY_WITNESS)
-        ownership_bar_promotion(qm, reason);
-    return replica_promise_outdate(qm, reason, NULL) && partition_yield(qm, reason, NULL);
+    return (context_of(qm).mode != SAFETY_WITNESS || ownership_bar_promotion(qm, reason)) &&
+           replica_promise_outdate(qm, reason, NULL) && partition_yield(qm, reason, NULL);
 }
 
 static json_t *ask_standing(const struct context *context)

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "ha/replica/replica.h"
 #include "state/locks.h"
+#include "state/marks.h"
 #include "system/drbd/control.h"
 
 #define THAW_WAIT_MS 30000
@@ -14,7 +15,7 @@ bool resync_restart(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, 0, err);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
-    if (state.replication != REPLICATION_SOURCE)
+    if (state.replication != REPLICATION_SOURCE || mark_get(qm, MARK_DISK_STALLED) != 0)
         return true;
     log_warning("%s: the resync has stalled; connecting again", qm->name);
     return drbd_disconnect(drbd_of(qm), err) && replica_reconnect(qm, err);

@@ -13,7 +13,6 @@
 #include "ha/service/volume_layout.h"
 #include "state/paths.h"
 #include "state/settings.h"
-#include "system/broker/probe.h"
 #include "system/broker/render.h"
 #include "system/storage/filesystem.h"
 
@@ -167,11 +166,10 @@ bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error 
 
 static bool answers(struct plan *plan, const char *address, int gap_ms)
 {
-    enum probe_answer answer = probe_ask(&(struct probe){&plan->launch.profile, &plan->launch.values,
-                                                         plan->qm->port, PROBE_WAIT_MS, gap_ms, address},
-                                         &plan->tls);
-    plan->full = answer == PROBE_FULL;
-    return answer != PROBE_NOT_READY;
+    plan->answer = probe_ask(&(struct probe){&plan->launch.profile, &plan->launch.values, plan->qm->port,
+                                             PROBE_WAIT_MS, gap_ms, address},
+                             &plan->tls);
+    return plan->answer >= PROBE_READY;
 }
 
 bool plan_answers(struct plan *plan, bool hastily)

@@ -4,15 +4,16 @@
 #include "system/broker/bundle.h"
 #include "system/broker/durability.h"
 #include "system/broker/launch.h"
+#include "system/broker/probe.h"
 
 struct plan {
     const struct qm *qm;
     struct launch launch;
     struct durability durability;
-    bool tls;             /* as the broker last answered */
-    bool full;            /* its last answer was that it takes no more clients */
-    bool gated;           /* its files make it wait at the gate, and a warm standby is wanted */
-    uint64_t fingerprint; /* of all that the broker is started with */
+    bool tls;                 /* as the broker last answered */
+    enum probe_answer answer; /* its last */
+    bool gated;               /* its files make it wait at the gate, and a warm standby is wanted */
+    uint64_t fingerprint;     /* of all that the broker is started with */
 };
 
 /* Enough to talk to it. */

@@ -160,12 +160,15 @@ enum probe_answer probe_ask(const struct probe *probe, bool *tls)
         if (outcome >= NOT_READY)
             *tls = !*tls;
     }
-    return outcome == FULL ? PROBE_FULL : outcome == READY ? PROBE_READY : PROBE_NOT_READY;
+    return outcome == FULL             ? PROBE_FULL
+           : outcome == READY          ? PROBE_READY
+           : outcome == NOT_UNDERSTOOD ? PROBE_NO_REPLY
+                                       : PROBE_NOT_READY;
 }
 
 bool probe_ready(const struct probe *probe, bool *tls)
 {
-    return probe_ask(probe, tls) != PROBE_NOT_READY;
+    return probe_ask(probe, tls) >= PROBE_READY;
 }
 
 bool probe_port_free(int port)

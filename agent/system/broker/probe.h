@@ -14,6 +14,7 @@ struct probe {
 
 enum probe_answer {
     PROBE_NOT_READY,
+    PROBE_NO_REPLY, /* it took the connection, and closed it or stayed silent */
     PROBE_READY,
     PROBE_FULL, /* it serves, and says that it takes no more clients */
 };

@@ -54,6 +54,8 @@ TEST(each_stall_gets_its_cause_and_its_remedy)
         {{.write_ms = 60000, .drbd_ms = 60000, .disk_ms = 1000, .broker = silent}, 60000, "both-disks", ""},
         {{.write_ms = HUNG, .drbd_ms = HUNG, .volume_busy = true, .broker = BROKER_ANSWERS}, 0, "none", ""},
         {{.write_ms = HUNG, .drbd_ms = HUNG, .volume_busy = true, .broker = silent}, 0, "both-disks", ""},
+        {{.write_ms = 900, .drbd_ms = 450, .disk_ms = 450, .broker = BROKER_ANSWERS}, 450, "none", ""},
+        {{.disk_ms = HUNG, .broker = BROKER_ABSENT}, 0, "disk", "resign"},
         {{.write_ms = HUNG, .broker = silent}, 0, "file-system", "resign"},
         {{.write_ms = HUNG, .memory_short = true, .broker = silent}, 0, "memory", ""},
         {{.memory_short = true, .broker = silent}, 0, "memory", ""},
@@ -213,6 +215,22 @@ TEST(a_machine_is_reset_only_if_that_stops_nothing_that_the_peer_cannot_serve)
     other->replica = replica_of(SECONDARY_ALONE);
     CHECK(stall_reset_due(&probe->core));
     probe->core.qms[0].stall.own.root_ms = 0;
+    CHECK(!stall_reset_due(&probe->core));
+}
+
+TEST(a_primary_that_has_resigned_gives_the_peer_time_before_it_resets)
+{
+    const struct vitals frozen = {.write_ms = 5000, .root_ms = 5000};
+    struct probe *probe = serving_pair();
+    see_marks(probe, (struct marks){.resigned = true, .resigning = true});
+    see_vitals(probe, frozen, PEER_FINE);
+    probe_wait(probe, STALL_MS - 1);
+    CHECK(!stall_reset_due(&probe->core));
+    probe_wait(probe, 1);
+    CHECK(stall_reset_due(&probe->core));
+    see_vitals(probe, frozen, PEER_WITH(.outage = OUTAGE_NONE));
+    CHECK(!stall_reset_due(&probe->core));
+    see_vitals(probe, frozen, PEER_WITH(.disk_stalled = true));
     CHECK(!stall_reset_due(&probe->core));
 }
 
