@@ -93,6 +93,7 @@ static const struct field COPY[] = {
     FIELD(copy_report, banned, FLAG),
     FIELD(copy_report, clients_cut_off, FLAG),
     FIELD(copy_report, disk_stalled, FLAG),
+    FIELD(copy_report, parked, FLAG),
     FIELD(copy_report, failure, TEXT_OR_NULL),
     {0},
 };
@@ -151,6 +152,8 @@ static const struct field FINDING[] = {
     FIELD(finding_report, qm, TEXT_OR_NULL),
     FIELD(finding_report, problem, TEXT),
     FIELD(finding_report, fix, TEXT),
+    FIELD(finding_report, live, FLAG),
+    FIELD(finding_report, planned, FLAG),
     {0},
 };
 
@@ -414,6 +417,11 @@ json_t *report_to_json(const struct pair_report *report)
 json_t *report_qm_to_json(const struct qm_report *qm)
 {
     return encode_object(QM, qm);
+}
+
+json_t *report_clients_to_json(const struct clients_report *clients)
+{
+    return encode_object(CLIENTS, clients);
 }
 
 struct pair_report *report_from_json(const json_t *json)

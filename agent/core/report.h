@@ -75,6 +75,7 @@ struct copy_report {
     bool blocked_by_failures, banned;
     bool clients_cut_off;
     bool disk_stalled; /* it hangs or is very slow */
+    bool parked;       /* its broker waits for room on the volume, though Pacemaker has it running */
     struct text failure;
 };
 
@@ -120,6 +121,8 @@ struct finding_report {
     char node[NODE_NAME_SIZE];
     char qm[QM_NAME_MAX + 1];
     char problem[1024], fix[1024];
+    bool live;    /* it comes from the state at this moment, and not from a checkup */
+    bool planned; /* an operator asked for it */
 };
 
 struct pair_report {
@@ -152,6 +155,7 @@ void report_add_finding(struct pair_report *report, const json_t *finding, enum 
 
 json_t *report_to_json(const struct pair_report *report);
 json_t *report_qm_to_json(const struct qm_report *qm);
+json_t *report_clients_to_json(const struct clients_report *clients);
 
 /* It takes any JSON. What is missing or mistyped reads as unknown, and what is too long is cut. */
 struct pair_report *report_from_json(const json_t *json);

@@ -105,5 +105,6 @@ struct peer_vitals served_vitals(const struct core *core, const struct core_qm *
                                 .disk_ms = qm->stall.own.disk_ms,
                                 .disk_stalled = qm->marks.disk_stalled,
                                 .resigned = qm->marks.resigned,
+                                .parked = qm->marks.parked,
                                 .outage = outage_here(core, qm, &facts)};
 }

@@ -34,8 +34,9 @@ struct vitals vitals_from_json(const json_t *json)
 
 json_t *vitals_of_peer_to_json(const struct peer_vitals *vitals)
 {
-    return must(json_pack("{si sb sb ss}", "disk_ms", vitals->disk_ms, "disk_stalled", vitals->disk_stalled,
-                          "resigned", vitals->resigned, "outage", outage_name(vitals->outage)));
+    return must(json_pack("{si sb sb sb ss}", "disk_ms", vitals->disk_ms, "disk_stalled",
+                          vitals->disk_stalled, "resigned", vitals->resigned, "parked", vitals->parked,
+                          "outage", outage_name(vitals->outage)));
 }
 
 struct peer_vitals vitals_of_peer_from_json(const json_t *json)
@@ -44,5 +45,6 @@ struct peer_vitals vitals_of_peer_from_json(const json_t *json)
                                 .disk_ms = number(json, "disk_ms", WAIT_MAX_MS),
                                 .disk_stalled = json_flag(json, "disk_stalled"),
                                 .resigned = json_flag(json, "resigned"),
+                                .parked = json_flag(json, "parked"),
                                 .outage = outage_find(json_text(json, "outage"))};
 }

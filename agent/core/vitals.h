@@ -38,6 +38,7 @@ struct peer_vitals {
     int disk_ms;
     bool disk_stalled;
     bool resigned;
+    bool parked;
     enum outage outage; /* OUTAGE_UNKNOWN unless it is primary there, or has resigned */
 };
 

@@ -8,6 +8,7 @@
 #include "ha/service/service.h"
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
+#include "state/marks.h"
 #include "state/paths.h"
 #include "state/runtime.h"
 #include "system/storage/filesystem.h"
@@ -40,6 +41,9 @@ static bool run(const struct qm *qm, struct error *err)
 static bool unmount(const struct qm *qm, struct error *err)
 {
     struct error why;
+    /* Once it is unmounted, only this mark tells status why the broker ended. */
+    if (filesystem_mounted(path_backing(qm).s, path_mount(qm).s))
+        mark_set(qm, MARK_PARKED, filesystem_full(path_mount(qm).s), NULL);
     AUTO_CLOSE int held = config_hold_volume(qm, 0, &why);
     return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(path_backing(qm).s, err);
 }

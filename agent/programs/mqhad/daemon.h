@@ -54,6 +54,7 @@ struct daemon {
     struct membership_watch *membership;
     struct child_pipe drbd;
     struct child_pipe cib;
+    int64_t cib_known_at; /* when it last was, or when mqhad started */
     struct child_pipe progress;
     struct child_pipe workers[SILENT_WORKERS];
     struct child_pipe witness;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
@@ -40,6 +41,8 @@ static int32_t on_cib(int32_t fd, int32_t revents, void *context)
 
 void source_cib_tick(struct daemon *daemon)
 {
+    if (daemon->core.cib.known || daemon->cib_known_at == 0)
+        daemon->cib_known_at = clock_now();
     if (child_pipe_due(&daemon->cib))
         child_pipe_start(&daemon->cib, daemon->loop,
                          ARGV(CIB_WATCH_PROGRAM, text_of("%d", daemon->core.group.self.id).s), on_cib,
