@@ -76,6 +76,11 @@ bool definition_save_pool(const struct qm *qm, const char *pool, struct error *e
     return json_write_file(pool_path(qm).s, object, 0644, err);
 }
 
+bool standalone_enabled(const struct qm *qm)
+{
+    return file_exists(text_of("/etc/systemd/system/multi-user.target.wants/mqha-qm@%s.service", qm->id).s);
+}
+
 void definitions_load(struct definitions *all)
 {
     all->count = 0;

@@ -19,6 +19,9 @@ bool definition_remove(const struct qm *qm, struct error *err);
 struct text definition_pool(const struct qm *qm);
 bool definition_save_pool(const struct qm *qm, const char *pool, struct error *err);
 
+/* Whether a stand-alone queue manager starts at boot, which it does until it is ended. */
+bool standalone_enabled(const struct qm *qm);
+
 struct definitions {
     int count;
     struct qm qms[2 * QM_MAX];

@@ -47,9 +47,7 @@ static bool gather(const struct definitions *all, const struct group *group, jso
 
 static void print_takeover(const json_t *takeover)
 {
-    say("%s %s went from %s to %s in %.2f s: %s", json_text(takeover, "time"), json_text(takeover, "qm"),
-        json_text(takeover, "from"), json_text(takeover, "to"), (double)json_int(takeover, "total_ms") / 1000,
-        cause_words(cause_find(json_text(takeover, "cause"))));
+    say("%s %s", json_text(takeover, "time"), history_sentence(takeover).s);
     struct text line = {""};
     FOR_EACH_ITEM (json_object_get(takeover, "phases"), index, phase)
         TEXT_APPEND(line.s, "%s%s %.2f", index > 0 ? ", " : "", json_text(phase, "name"),

@@ -38,4 +38,3 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
 bool standalone_start(const struct qm *qm, struct error *err);
 bool standalone_restart(const struct qm *qm, struct error *err);
 bool standalone_stop(const struct qm *qm, struct error *err);
-bool standalone_enabled(const struct qm *qm);

@@ -56,8 +56,3 @@ bool standalone_stop(const struct qm *qm, struct error *err)
 {
     return switch_unit(qm, "disable", err);
 }
-
-bool standalone_enabled(const struct qm *qm)
-{
-    return file_exists(text_of("/etc/systemd/system/multi-user.target.wants/%s", unit_of(qm).s).s);
-}

@@ -95,6 +95,14 @@ bool history_record(const struct qm *qm, enum cause cause, int64_t lost_at, stru
     return json_write_file(path_of(qm).s, object, 0644, err);
 }
 
+struct text history_sentence(const json_t *takeover)
+{
+    return text_of("%s went from %s to %s in %.2f s: %s", json_text(takeover, "qm"),
+                   json_text(takeover, "from"), json_text(takeover, "to"),
+                   (double)json_int(takeover, "total_ms") / 1000,
+                   cause_words(cause_find(json_text(takeover, "cause"))));
+}
+
 bool history_remove(const struct qm *qm, struct error *err)
 {
     return takeover_times_remove(qm, err) && file_remove(path_of(qm).s, err);

@@ -16,4 +16,7 @@ void history_tell_steps(const struct qm *qm, json_t *reply);
 /* This node's, oldest first. */
 json_t *history_load(const struct qm *qm, struct error *err);
 
+/* "ORDERS went from a to b in 1.20 s: that appliance was lost" */
+struct text history_sentence(const json_t *takeover);
+
 bool history_remove(const struct qm *qm, struct error *err);
