@@ -52,7 +52,8 @@ struct node {
 static bool is_frozen(const struct qm *qm)
 {
     struct replica state;
-    return qm->replicated && (!drbd_state(drbd_of(qm), &state, NULL) || state.frozen);
+    return qm->replicated &&
+           (mark_get(qm, MARK_DISK_STALLED) != 0 || !drbd_state(drbd_of(qm), &state, NULL) || state.frozen);
 }
 
 bool collect_frozen(void)

@@ -30,6 +30,8 @@
     X(CHECK_CIB, "cib", 0) \
     X(CHECK_FENCING, "fencing", TRAIT_FATAL) \
     X(CHECK_CONSTRAINT, "constraint", 0) \
+    X(CHECK_SERVED, "served", TRAIT_NOTICED) \
+    X(CHECK_DISK, "disk", TRAIT_NOTICED | TRAIT_PASSING) \
     X(CHECK_ONLINE, "online", TRAIT_NOTICED) \
     X(CHECK_SUSPENDED, "suspended", TRAIT_NOTICED) \
     X(CHECK_HEARTBEAT, "heartbeat", TRAIT_NOTICED) \
