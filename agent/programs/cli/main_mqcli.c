@@ -84,7 +84,7 @@ static const struct command COMMANDS[] = {
      {{OPT_ISOLATED, "-ns", NULL, false, HELP_ISOLATED}, P_QM}},
     {"dltmqm", op_delete, false, "Delete an ended queue manager and its data", "dltmqm QM_HA", {P_QM}},
     {"dspmq", op_list, true, "Show queue managers, a line each", "dspmq -o ha",
-     {{OPT_QM, "-m", "QM", false, "only this queue manager"}, {OPT_OUTPUT, "-o", "ha", false, "with the HA role and status"}}},
+     {{OPT_QM, "-m", "QM", false, "only this queue manager"}, {OPT_OUTPUT, "-o", "ha", false, "with the HA role and status; 'all' also says whether clients are served"}}},
     {"status", op_status, true, "Show queue managers in full", "status QM_HA", {P_ANY_QM}},
     {"sethapreferred", op_prefer, false, "Prefer this appliance, and move here once Normal", "sethapreferred QM_HA", {P_QM}},
     {"clearhapreferred", clearhapreferred, false, "Prefer neither appliance", "clearhapreferred QM_HA", {P_QM}},

@@ -19,7 +19,7 @@
 static bool list_with_ha(const struct options *options, struct error *err)
 {
     struct options wide = *options;
-    wide.value[OPT_OUTPUT] = "ha";
+    wide.value[OPT_OUTPUT] = "all";
     return op_list(&wide, err);
 }
 
