@@ -31,44 +31,95 @@ enum node_state health_of_witness(const struct witness_report *witness)
                                          : NODE_UNKNOWN;
 }
 
-static const enum level NODE_LEVELS[] = {[NODE_UNKNOWN] = LEVEL_UNKNOWN,
-                                         [NODE_ONLINE] = LEVEL_OK,
-                                         [NODE_STANDBY] = LEVEL_WARNING,
-                                         [NODE_OFFLINE] = LEVEL_ERROR};
-
-static enum level level_of_status(enum notice_kind status)
+static struct clients_report clients_with(enum outage cause, const char *qm, const char *node)
 {
-    const char *id = catalogue_entry(status)->id;
-    return status == NOTICE_NONE ? LEVEL_UNKNOWN
-           : text_ends(id, "I")  ? LEVEL_OK
-           : text_ends(id, "W")  ? LEVEL_WARNING
-                                 : LEVEL_ERROR;
+    struct clients_report clients = {.served = cause == OUTAGE_UNKNOWN ? ANSWER_UNKNOWN
+                                               : cause == OUTAGE_NONE  ? ANSWER_YES
+                                                                       : ANSWER_NO,
+                                     .cause = cause,
+                                     .reason = outage_reason(cause, qm, node),
+                                     .fix = outage_fix(cause, qm, node)};
+    TEXT_COPY(clients.node, node);
+    return clients;
 }
 
-static void rate(struct rating *rating, enum level level, const char *summary)
+/* The usual words would send the operator to Pacemaker and to doctor, which know nothing of it. */
+static struct clients_report stand_alone_clients(const struct qm *qm, struct broker_health broker)
 {
-    if (rating->summary.s[0] == '\0' || level > rating->level)
-        *rating = (struct rating){level, text_of("%s", summary)};
+    enum outage cause = broker.problem != NULL && broker.ended ? OUTAGE_ENDED
+                        : broker.damaged                       ? OUTAGE_DAMAGE
+                        : broker.full                          ? OUTAGE_SPACE
+                        : broker.failed                        ? OUTAGE_FAILURES
+                        : broker.problem != NULL               ? OUTAGE_STARTING
+                        : broker.loopback_only                 ? OUTAGE_UNREACHABLE
+                                                               : OUTAGE_NONE;
+    struct clients_report clients = clients_with(cause, qm->name, "");
+    if (cause == OUTAGE_DAMAGE) {
+        clients.reason = text_of("its file system has errors");
+        clients.fix =
+            text_of("run 'mqha stop %s' and then 'mqha start %s', which checks it", qm->name, qm->name);
+    } else if (cause == OUTAGE_FAILURES) {
+        clients.reason = text_of("its broker does not run");
+        clients.fix = text_of("see 'journalctl -t mqha-%s', then run 'mqha start %s'", qm->id, qm->name);
+    } else if (cause == OUTAGE_STARTING) {
+        clients.reason = text_of("%s", broker.problem);
+        clients.fix = text_of("if that lasts, see 'journalctl -t mqha-%s'", qm->id);
+    }
+    return clients;
 }
 
-static void note(struct qm_health *qm, enum level level, const char *label, const char *text)
+/* mqhad lets a stall last a moment before it reports one. What this node sees for itself counts at once. */
+static struct clients_report replicated_clients(const struct qm_health *qm, struct broker_health broker)
 {
-    if (qm->note_count < HEALTH_NOTES_MAX)
-        qm->notes[qm->note_count++] = (struct note){level, label, text_of("%s", text)};
-    rate(&qm->rating, level, label);
+    const struct qm_report *report = qm->report;
+    if (report == NULL)
+        return (struct clients_report){.reason = text_of("mqhad says nothing of it"),
+                                       .fix = text_of("see 'systemctl status mqhad'")};
+    const char *here = report->on[SELF].node;
+    if (report->clients.served != ANSWER_YES || !text_is(report->clients.node, here))
+        return report->clients;
+    if (report->frozen || broker.muted)
+        return clients_with(OUTAGE_FROZEN, qm->def.name, here);
+    if (broker.problem != NULL)
+        return clients_with(broker.full ? OUTAGE_SPACE : OUTAGE_STARTING, qm->def.name, here);
+    return report->clients;
 }
 
 static const char *why_not_serving(const struct qm_health *qm, struct broker_health broker)
 {
-    if (broker.problem != NULL || !qm->def.replicated)
+    const struct clients_report *clients = &qm->clients;
+    if (broker.problem != NULL)
         return broker.problem;
+    if (!qm->def.replicated)
+        return clients->reason.s;
     if (qm->report == NULL || !qm->report->drbd_known)
         return "its state is unknown";
     if (qm->report->frozen || broker.muted)
         return "its writes are frozen";
     if (!health_primary(qm->report, SELF))
         return "this node is not its primary";
-    return qm->report->client_link_down[0] != '\0' ? "its clients' interface has no link" : NULL;
+    if (qm->report->client_link_down[0] != '\0')
+        return "its clients' interface has no link";
+    if (clients->served == ANSWER_YES && !text_is(clients->node, qm->report->on[SELF].node))
+        return "only the other node serves it";
+    /* Pacemaker hears a moment later than this node that a start is over. */
+    return clients->served == ANSWER_NO && clients->cause != OUTAGE_STARTING ? clients->reason.s : "";
+}
+
+bool health_serves_here(const struct qm_health *qm)
+{
+    return qm->why_not_serving.s[0] == '\0';
+}
+
+struct trouble_line health_served(const struct clients_report *clients)
+{
+    struct trouble_line line;
+    TEXT_COPY(line.s, clients->served == ANSWER_YES  ? "Yes"
+                      : clients->served == ANSWER_NO ? "No"
+                                                     : "Unknown");
+    if (clients->reason.s[0] != '\0')
+        TEXT_APPEND(line.s, ": %s; %s", clients->reason.s, clients->fix.s);
+    return line;
 }
 
 static const char *describe_own_copy(const struct qm_report *report, bool serving)
@@ -85,120 +136,75 @@ static const char *describe_peer_copy(const struct qm_report *report)
 {
     const struct copy_report *there = &report->on[PEER];
     if (there->running)
-        return "Primary, running";
+        return report->clients.served == ANSWER_NO ? "Primary, not serving" : "Primary, running";
     if (report->replicating && report->drbd_known)
         return role_name(there->role);
+    if (report->status == STATUS_PEER_STANDBY)
+        return "Stopped";
     return there->promoted         ? role_name(ROLE_PRIMARY)
            : there->replica_active ? role_name(ROLE_SECONDARY)
                                    : "Unknown";
 }
 
-static void note_copy(struct qm_health *qm, const struct copy_report *copy)
+static void judge_qm(struct health *health, struct qm_health *qm, struct broker_health broker)
 {
-    if (copy->failure.s[0] != '\0')
-        note(qm, LEVEL_WARNING, "Failed action",
-             text_of("on %s, %s; clear with 'mqha clean %s'", copy->node, copy->failure.s, qm->def.name).s);
-    if (copy->blocked)
-        note(qm, LEVEL_WARNING, "Blocked",
-             text_of("it cannot run on %s %s", copy->node,
-                     copy->blocked_by_failures ? "after repeated failures" : "because of a constraint")
-                 .s);
-}
-
-static void judge_replicated(struct qm_health *qm, const struct qm_report *report)
-{
-    enum level level = level_of_status(report->status);
-    qm->copies[SELF] = describe_own_copy(report, qm->why_not_serving == NULL);
+    const struct qm_report *report = qm->def.replicated ? report_find(health->report, qm->def.name) : NULL;
+    qm->report = report;
+    qm->clients = qm->def.replicated ? replicated_clients(qm, broker) : stand_alone_clients(&qm->def, broker);
+    qm->why_not_serving = text_of("%s", why_not_serving(qm, broker));
+    if (report == NULL) {
+        troubles_of_unreported(&health->troubles, &qm->def, &qm->clients);
+        return;
+    }
+    troubles_of_qm(&health->troubles, health->report, report, &qm->clients);
+    qm->copies[SELF] = describe_own_copy(report, health_serves_here(qm));
     qm->copies[PEER] = describe_peer_copy(report);
-    rate(&qm->rating, level, report_status_name(report));
-    if (report->frozen)
-        note(qm, LEVEL_ERROR, "Writes frozen", "until the other node or the witness answers");
-    if (report->waiting.s[0] != '\0')
-        note(qm, LEVEL_ERROR, "Cannot start here", report->waiting.s);
-    else if (report->advice.s[0] != '\0')
-        note(qm, level, "Next step", report->advice.s);
-    if (report->fail_back_held)
-        note(qm, LEVEL_OK, "Fail-back held", "until 'mqha resume' on its preferred node");
-    if (report->older_broker.s[0] != '\0')
-        note(qm, LEVEL_WARNING, "Older broker", report->older_broker.s);
-    if (report->stalled)
-        note(qm, LEVEL_ERROR, "Synchronization stalled", "check both disks and the replication link");
-    if (report->client_link_down[0] != '\0')
-        note(qm, LEVEL_ERROR, "Client link down",
-             text_of("%s has no link on this node", report->client_link_down).s);
-    if (report->ended)
-        note(qm, LEVEL_WARNING, "Ended", text_of("start it with 'mqha start %s'", qm->def.name).s);
-    else if (level == LEVEL_OK && qm->why_not_serving != NULL && !report->on[PEER].running &&
-             report->control != CONTROL_UNKNOWN)
-        note(qm, LEVEL_WARNING, "Not serving",
-             text_of("%s, and it does not run on the other node", qm->why_not_serving).s);
-    if (report->maintenance)
-        note(qm, LEVEL_WARNING, "Maintenance", "Pacemaker is not managing it, so it will not fail over");
-    note_copy(qm, &report->on[SELF]);
-    note_copy(qm, &report->on[PEER]);
-    if (health_volume_full(report->volume_percent))
-        note(qm, LEVEL_WARNING, "Volume nearly full",
-             text_of("enlarge it with 'mqha grow %s SIZE'", qm->def.name).s);
-    if (report->verifying)
-        note(qm, LEVEL_OK, "Verification", "the copies are being compared");
-    if (report->can_fail_over == ANSWER_NO)
-        rate(&qm->rating, LEVEL_WARNING, "Cannot fail over");
 }
 
-static void judge_qm(struct qm_health *qm, struct broker_health broker)
+static void rate_qm(const struct troubles *troubles, struct qm_health *qm)
 {
-    qm->why_not_serving = why_not_serving(qm, broker);
-    if (qm->report != NULL)
-        judge_replicated(qm, qm->report);
-    else if (qm->def.replicated)
-        rate(&qm->rating, LEVEL_UNKNOWN, "Unknown");
-    else if (qm->why_not_serving != NULL)
-        note(qm, LEVEL_WARNING, "Not serving", qm->why_not_serving);
-    else
-        rate(&qm->rating, LEVEL_OK, "Running");
-}
-
-static void judge_group(struct rating *rating, const struct pair_report *report)
-{
-    for (const struct node_report *node = report->nodes; node < report->nodes + report->node_count; node++)
-        rate(rating, NODE_LEVELS[node->state],
-             text_of("%s: %s", node->name, report_node_state_name(node->state)).s);
-    if (report->witness.state == LINK_DOWN)
-        rate(rating, LEVEL_ERROR, "The witness is unavailable");
-    for (int i = 0; i < report->heartbeat_count; i++)
-        if (report->heartbeats[i].state == LINK_DOWN)
-            rate(rating, LEVEL_WARNING,
-                 text_of("The heartbeat link %s is unavailable", report->heartbeats[i].own.interface).s);
-    if (report->can_fail_over == ANSWER_NO)
-        rate(rating, LEVEL_WARNING, "The pair cannot fail over");
-    for (int i = 0; i < report->finding_count; i++)
-        if (report->findings[i].severity == LEVEL_ERROR)
-            rate(rating, LEVEL_WARNING, "Doctor has found a fault");
+    qm->summary = qm->report != NULL ? report_status_name(qm->report) : "Running";
+    for (int i = 0; i < troubles->count; i++) {
+        const struct trouble *worst = &troubles->all[i];
+        if (worst->rank == RANK_NONE || !text_is(worst->qm, qm->def.name))
+            continue;
+        qm->rank = worst->rank;
+        if (qm->clients.cause == OUTAGE_SHUT_DOWN && worst->rank == RANK_PLANNED)
+            qm->summary = "Shut down";
+        else if (worst->kind != TROUBLE_STATUS && worst->kind != TROUBLE_ADVICE)
+            qm->summary = trouble_title(worst);
+        return;
+    }
 }
 
 struct health health_judge(struct pair_report *report, bool paired, const struct qm *qms,
                            const struct broker_health *brokers, int count)
 {
     struct health health = {paired, report, .qm_count = count,
+                            .summary = paired ? "All is normal" : "This machine is in no HA group",
                             .qms = must(calloc((size_t)count + 1, sizeof *health.qms))};
-    if (paired && report == NULL)
-        rate(&health.rating, LEVEL_ERROR, "mqhad does not answer, so the state of the pair is unknown");
-    rate(&health.rating, LEVEL_OK, paired ? "All is normal" : "This machine is in no HA group");
-    for (int i = 0; i < count; i++) {
-        struct qm_health *qm = &health.qms[i];
-        qm->def = qms[i];
-        qm->report = qms[i].replicated ? report_find(report, qms[i].name) : NULL;
-        judge_qm(qm, brokers[i]);
-        rate(&health.rating, qm->rating.level, text_of("%s: %s", qm->def.name, qm->rating.summary.s).s);
-    }
+    if (paired)
+        troubles_of_pair(&health.troubles, report);
     if (report != NULL)
-        judge_group(&health.rating, report);
+        troubles_of_checkup(&health.troubles, report);
+    for (int i = 0; i < count; i++) {
+        health.qms[i].def = qms[i];
+        judge_qm(&health, &health.qms[i], brokers[i]);
+        rate_qm(&health.troubles, &health.qms[i]);
+    }
+    const struct trouble *worst = health.troubles.all;
+    if (health.troubles.count > 0 && worst->rank != RANK_NONE) {
+        health.rank = worst->rank;
+        health.summary = worst->summary.s;
+        health.detail = trouble_detail(worst);
+    }
     return health;
 }
 
 void health_free(struct health *health)
 {
     report_free(&health->report);
+    troubles_free(&health->troubles);
     free(health->qms);
     *health = (struct health){0};
 }

@@ -1,9 +1,8 @@
-/* This rates what mqhad's report means for a queue manager and for the pair. The web page, the metrics and
- * 'status --watch' show the ratings. Status, doctor, suspend and the commands that wait ask it the questions
- * below, so that each has one answer. */
+/* Joins mqhad's report with what this node sees of its brokers, and rates the result by core/troubles.h.
+ * Doctor, suspend and the commands that wait ask it the questions below, so that each has one answer. */
 #pragma once
 
-#include "core/report.h"
+#include "core/troubles.h"
 
 bool health_primary(const struct qm_report *qm, enum side side);
 
@@ -18,34 +17,23 @@ bool health_volume_full(int64_t percent);
 /* A witness counts as online while it answers. */
 enum node_state health_of_witness(const struct witness_report *witness);
 
-/* The first of the worst things that were found gives its summary. */
-struct rating {
-    enum level level;
-    struct text summary;
-};
-
-struct note {
-    enum level level;
-    const char *label;
-    struct text text;
-};
-
-#define HEALTH_NOTES_MAX 16
-
 struct qm_health {
     struct qm def;
     const struct qm_report *report; /* NULL if it is stand-alone, or if mqhad says nothing of it */
-    const char *why_not_serving;    /* NULL if it serves on this node */
-    const char *copies[2];          /* with a report, each side's part in a few words */
-    struct rating rating;
-    int note_count;
-    struct note notes[HEALTH_NOTES_MAX];
+    struct clients_report clients;
+    struct text why_not_serving; /* "" if it serves on this node */
+    const char *copies[2];       /* with a report, each side's part in a few words */
+    enum rank rank;              /* of its worst trouble */
+    const char *summary;
 };
 
 struct health {
     bool paired;
     struct pair_report *report; /* NULL if mqhad does not answer */
-    struct rating rating;
+    struct troubles troubles;
+    enum rank rank; /* these three of the worst trouble */
+    const char *summary;
+    struct trouble_line detail;
     int qm_count;
     struct qm_health *qms;
 };
@@ -54,6 +42,9 @@ struct health {
 struct broker_health {
     const char *problem; /* why it does not serve, or NULL */
     bool muted;
+    bool full; /* its volume is */
+    /* The rest are only for a stand-alone one, which mqhad does not check. */
+    bool ended, failed, damaged, loopback_only;
 };
 
 /* Judges `count` queue managers, each with its broker. It takes over the report, which may be NULL. */
@@ -61,5 +52,10 @@ struct health health_judge(struct pair_report *report, bool paired, const struct
                            const struct broker_health *brokers, int count);
 void health_free(struct health *health);
 #define AUTO_HEALTH __attribute__((cleanup(health_free)))
+
+bool health_serves_here(const struct qm_health *qm);
+
+/* "Yes", or "No" or "Unknown" with the reason and the fix. */
+struct trouble_line health_served(const struct clients_report *clients);
 
 const struct qm_health *health_find(const struct health *health, const char *name);

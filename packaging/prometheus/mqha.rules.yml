@@ -17,6 +17,34 @@ groups:
         annotations:
           summary: "mqhad does not answer on {{ $labels.instance }}"
           action: "Run 'systemctl restart mqhad' there. That moves nothing."
+      - alert: MqhaClientsNotServed
+        expr: mqha_qm_clients_served == 0 unless on (instance, qm) mqha_qm_outage{cause=~"ended|shut-down"}
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "Clients of {{ $labels.qm }} are not served"
+          action: "Run 'mqha status {{ $labels.qm }}', which names the cause and the fix."
+      - alert: MqhaDiskStalled
+        expr: mqha_qm_disk_stalled == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "The disk of {{ $labels.qm }} on {{ $labels.instance }} hangs or is very slow"
+          action: "Fix that disk; 'journalctl -k' there may say what is wrong."
+      - alert: MqhaPeerDropped
+        expr: mqha_qm_peer_dropped == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has dropped its peer, so {{ $labels.qm }} has one copy"
+          action: "Run 'mqha status {{ $labels.qm }}' there, which says why."
+      - alert: MqhaClientsTurnedAway
+        expr: mqha_qm_clients_turned_away == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker of {{ $labels.qm }} takes no new client"
+          action: "Raise its limit of connections, and run 'mqha apply {{ $labels.qm }}'."
       - alert: MqhaNotRunning
         expr: mqha_qm_running == 0 and mqha_qm_ended == 0
         for: 1m

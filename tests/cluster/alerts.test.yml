@@ -11,6 +11,8 @@ tests:
       - {series: 'mqha_paired{instance="router"}', values: 0x40}
       - {series: 'mqha_qm_running{instance="a",qm="ENDED"}', values: 0x40}
       - {series: 'mqha_qm_ended{instance="a",qm="ENDED"}', values: 1x40}
+      - {series: 'mqha_qm_clients_served{instance="a",qm="ENDED"}', values: 0x40}
+      - {series: 'mqha_qm_outage{instance="a",qm="ENDED",cause="ended"}', values: 1x40}
       - {series: 'mqha_qm_info{instance="a",qm="Q",replicated="true"}', values: 1x40}
       - {series: 'mqha_qm_serving{instance="a",qm="Q"}', values: 0x40}
       - {series: 'mqha_qm_status{instance="a",qm="Q",status="Partitioned"}', values: 0x40}
@@ -52,6 +54,11 @@ tests:
       - {series: 'mqha_qm_ended{instance="a",qm="Q"}', values: 0x40}
       - {series: 'mqha_qm_info{instance="a",qm="ALONE",replicated="false"}', values: 1x40}
       - {series: 'mqha_qm_serving{instance="a",qm="ALONE"}', values: 0x40}
+      - {series: 'mqha_qm_clients_served{instance="a",qm="Q"}', values: 0x40}
+      - {series: 'mqha_qm_outage{instance="a",qm="Q",cause="space"}', values: 1x40}
+      - {series: 'mqha_qm_disk_stalled{instance="a",qm="Q"}', values: 1x40}
+      - {series: 'mqha_qm_peer_dropped{instance="a",qm="Q"}', values: 1x40}
+      - {series: 'mqha_qm_clients_turned_away{instance="a",qm="Q"}', values: 1x40}
       - {series: 'mqha_qm_frozen{instance="a",qm="Q"}', values: 1x40}
       - {series: 'mqha_qm_status{instance="a",qm="Q",status="Partitioned"}', values: 0x39 1}
       - {series: 'mqha_qm_status{instance="a",qm="R",status="Copies differ"}', values: 1x40}
@@ -65,6 +72,10 @@ tests:
           - {labels: '{alertname="MqhaDaemonDown",instance="b"}', value: 1}
           - {labels: '{alertname="MqhaLinkDown",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaWitnessDown",instance="a"}', value: 1}
+          - {labels: '{alertname="MqhaClientsNotServed",instance="a"}', value: 1}
+          - {labels: '{alertname="MqhaDiskStalled",instance="a"}', value: 1}
+          - {labels: '{alertname="MqhaPeerDropped",instance="a"}', value: 1}
+          - {labels: '{alertname="MqhaClientsTurnedAway",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaNotRunning",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaStandaloneNotServing",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaWritesFrozen",instance="a"}', value: 1}

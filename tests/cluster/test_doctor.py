@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import PORT, QM, fence_device, wait_for
-from harness.faults import REPLICATION, RESOURCE, service_stopped
+from harness.faults import REPLICATION, RESOURCE, service_stopped, signal_broker
 from harness.inventory import SPARE, SPARE_PORT, Exit, delete, nothing_left, refused, report, store
 from mqlab import nameserver
 
@@ -21,6 +21,7 @@ NEW_KERNEL = "/boot/vmlinuz-99.1.0-1-amd64"
 PEER_SERVICE = "/usr/libexec/mqha/mqha-peer"
 MODULE = "$(modinfo --filename drbd)"
 FENCE_DEVICES = "cibadmin --query --no-children --xpath '//primitive[@class=\"stonith\"]'"
+BACKING = f"/dev/mqha/{RESOURCE}"
 ITS_FIX = None
 
 
@@ -85,6 +86,18 @@ def restore_module(node):
     wait_for("the standby to resume", lambda: node.run("mqha resume"), 120, until=lambda _: True)
 
 
+def halt_unmanaged_broker(node):
+    node.run("crm_attribute --name maintenance-mode --update true")
+    wait_for("maintenance mode", lambda: report(node)["maintenance"])
+    signal_broker(node, "STOP")
+
+
+def continue_unmanaged_broker(node):
+    signal_broker(node, "CONT")
+    node.wait_status({"Clients served": "Yes"})
+    node.run("crm_attribute --name maintenance-mode --delete")
+
+
 SQUAT = f"import socket, signal; held = socket.create_server((str(), {PORT})); signal.pause()"
 FAULTS = {
     "no-module": Fault("module", "", "has no DRBD module", boot_without_module, restore_module),
@@ -140,8 +153,12 @@ FAULTS = {
                                     "crm_attribute --name stonith-enabled --update true", of_the_pair=True),
     "banned": Fault("constraint", "", "cli-ban", f"crm_resource --ban --resource {BROKER} --node $(uname -n)",
                     f"crm_resource --clear --resource {BROKER}"),
-    "failed": Fault("failures", "", "cannot run here after repeated failures",
+    "failed": Fault("failures", "", "after repeated failures",
                     f"attrd_updater --name 'fail-count-{BROKER}#asyncmon_0' --update 3"),
+    "not-served": Fault("served", "", "does not answer", halt_unmanaged_broker, continue_unmanaged_broker,
+                        on_primary=True),
+    "hung-disk": Fault("disk", "", "hangs", f"dmsetup suspend --nolockfs {BACKING}",
+                       f"dmsetup resume {BACKING}"),
     "suspended": Fault("suspended", "", "is suspended", "mqha suspend"),
     "maintenance": Fault("maintenance", "", "does not manage",
                          "crm_attribute --node $(uname -n) --name maintenance --update on",
@@ -210,7 +227,8 @@ def test_a_new_kernel_without_the_module_raises_an_alarm_unasked(pair):
     with nothing_left(a, b):
         for node in pair.nodes:
             wait_clean(node)
-    assert a.run("mqha doctor").stdout == f"{QM} can fail over.\nThe pair is ready to fail over.\n"
+    assert a.run("mqha doctor").stdout.splitlines() == [
+        f"Clients of {QM} served: Yes", f"{QM} can fail over.", "The pair is ready to fail over."]
     refused(a, "mqha doctor NOBODY", Exit.NOT_FOUND, "no queue manager")
     assert 0 <= report(a)["volume_percent"] < 85 and report(b)["volume_percent"] is None
 
@@ -244,6 +262,21 @@ def test_a_lost_peer_is_a_no_at_once_and_no_new_alarm(pair):
     pair.wait_normal(primary=a)
     wait_for("a yes, unasked", lambda: report(a)["can_fail_over"], 120)
     assert not [notice for notice in mark.since(a) if notice.subject == f"readiness:{QM}"]
+
+
+def test_status_list_and_doctor_answer_on_a_node_whose_disk_hangs(pair):
+    b = pair.b
+    b.run(f"dmsetup suspend --nolockfs {BACKING}")
+    try:
+        wait_for("B to tell of its disk", lambda: b.status()["HA stalled disk"])
+        wait_for("A to serve alone", lambda: b.run("mqha list").stdout,
+                 until=lambda seen: "SERVED(Yes)" in seen)
+        said = doctor(b)
+        assert said["can_fail_over"] is False
+        assert ("disk", b.host_name) in {(each["check"], each["node"]) for each in said["findings"]}
+    finally:
+        b.run(f"dmsetup resume {BACKING}")
+    pair.wait_normal(primary=pair.a)
 
 
 def bundle(node):

@@ -58,7 +58,8 @@ def wait_walk_agrees(node, other, links, *options):
                 QM_CAN_FAIL_OVER: {None: 0, True: 1, False: 2}[status["can_fail_over"]],
                 11: 1 if status["in_sync"] else 2, 15: status["size_mb"],
                 VOLUME_PERCENT: status.get("file_system", {}).get("percent", -1),
-                21: status["broker"], 22: status["port"]}
+                21: status["broker"], 22: status["port"],
+                23: {None: 0, True: 1, False: 2}[status["clients"]["served"]], 24: status["clients"]["cause"]}
         row = qm_row(objects, QM)
         nodes = {objects.get(f"1.3.1.2.{index}"): objects.get(f"1.3.1.4.{index}") for index in (1, 2)}
         wires = {objects.get(f"1.4.1.2.{index}"): objects.get(f"1.4.1.4.{index}") for index in (1, 2, 3)}
@@ -127,7 +128,7 @@ def test_a_partition_by_trap_and_walk(pair, traps):
         route.expect(a, "3906 3597 3596")
         route.expect(b, "3906 3597 3902 3596; 3902 3903")
     for node, other in ((a, b), (b, a)):
-        wait_walk_agrees(node, other, [1, 1, 2], "v3")
+        wait_walk_agrees(node, other, [1, 1, 1], "v3")
         assert qm_row(walk(node), QM)[STATUS] == 3596
         wait_for(f"{node} to say that it cannot fail over", lambda: walk(node)[CAN_FAIL_OVER] == 2)
 

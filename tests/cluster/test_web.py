@@ -9,8 +9,9 @@ from urllib.parse import quote
 import pytest
 
 from harness import FLOATING, QM, Load, wait_for
-from harness.faults import assert_one_broker, service_stopped
-from harness.inventory import SPARE_PORT, Exit, await_output, delete, refused, report
+from harness.faults import REPLICATION, assert_one_broker, service_stopped
+from harness.inventory import SPARE, SPARE_PORT, Exit, await_output, broker_pid, create, delete
+from harness.inventory import refused, report
 from harness.web import PORT, Browser, dial, exchange, get, metrics, promtool, wait_health, web_service
 from mqlab.base import REPOSITORY
 from mqlab.network import Cable
@@ -45,6 +46,7 @@ def assert_metrics_agree(node, primary):
                   f"mqha_qm_serving{OF_QM}": node is primary,
                   f"mqha_qm_in_sync{OF_QM}": status["in_sync"],
                   f"mqha_qm_running{OF_QM}": 1,
+                  f"mqha_qm_clients_served{OF_QM}": 1,
                   'mqha_link_up{kind="heartbeat",interface="eth13"}': 1,
                   'mqha_link_up{kind="replication",interface="eth21"}': 1,
                   'mqha_notices_total{journal="mqhad"}': node.notices()[-1].seq,
@@ -175,7 +177,7 @@ def test_health_of_a_stand_alone_queue_manager_with_an_odd_name(pair):
         assert get(a, f"/health?qm={quote(name)}").status == 200
         assert metrics(a)[f'mqha_qm_serving{{qm="{name}"}}'] == 1
         a.run(f"mqha stop {name}")
-        wait_health(a, quote(name, safe=""), 503)
+        assert "an operator has ended it" in wait_health(a, quote(name, safe=""), 503)
         a.run(f"mqha start {name}")
         wait_health(a, quote(name, safe=""), 200)
         delete(a, name)
@@ -197,7 +199,7 @@ def test_the_page_when_normal_synchronizing_and_partitioned(pair):
 
             with Load() as load, slow_resync(pair, load):
                 browser.wait_shows({"#verdict": f"{QM}: Synchronization in progress", "#notices": "AMQ3598W",
-                                    f"{CARD} .sync": "to go", f"{CARD} .failover .error": "No"})
+                                    f"{CARD} .sync": "to go", f"{CARD} .failover .warning": "No"})
                 bar = f"Number(document.querySelector('{CARD} .sync .bar').ariaValueNow)"
                 before = browser.evaluate(bar)
                 browser.screenshots("synchronizing")
@@ -206,8 +208,9 @@ def test_the_page_when_normal_synchronizing_and_partitioned(pair):
 
             with partitioned(pair):
                 browser.wait_shows({"#verdict": f"{QM}: Partitioned", f"{CARD} .pill": "Partitioned",
-                                    f"{CARD} code": f"mqha make-primary {QM}", f"{CARD} .copies": "No link",
-                                    '[data-link="eth21"]': "Unavailable", "#notices": "AMQ3596S"})
+                                    f"{CARD} code": f"mqha make-primary {QM}",
+                                    f"{CARD} .copies": "Not replicating",
+                                    '[data-link="eth21"] .ok': "Available", "#notices": "AMQ3596S"})
                 browser.screenshots("partitioned")
                 resolve_for_a(pair)
             browser.wait_shows(normal)
@@ -227,8 +230,107 @@ def test_the_page_draws_the_witness(pair):
         browser.wait_shows({"#witness": f"{pair.witness.host_name} Available"})
         browser.screenshots("witness")
         with service_stopped(pair.witness, "mqha-witness"):
-            browser.wait_shows({"#witness": "Unavailable", "#verdict": "witness is unavailable"})
+            browser.wait_shows({"#witness": "Unavailable",
+                                "#verdict .warning": "witness is unavailable"})
             assert metrics(pair.a)[f'mqha_witness_up{{witness="{pair.witness.host_name}"}}'] == 0
+
+
+def kill_until_blocked(node, qm):
+    killed = 0
+    for _ in range(3):
+        killed = wait_for(f"a new broker on {node}", lambda: broker_pid(node, qm),
+                          until=lambda pid: pid != killed)
+        node.wait_status({"Status": "Running", "Clients served": "Yes"}, qm)
+        node.run(f"kill -KILL {killed}")
+
+
+def test_an_outage_heads_both_pages_and_a_suspension_is_no_fault(pair):
+    a, b = pair.nodes
+    create(a)  # after QM in the alphabet
+    with web_service(a, b), Browser() as browser:
+        b.run("mqha suspend")
+        for node in pair.nodes:
+            browser.visit(node)
+            browser.wait_shows({"#verdict .planned strong": f"{b.host_name} is suspended",
+                                "#verdict code": "mqha resume", '[data-link="eth21"]': "Unused"})
+            assert browser.text(".column .error") == "" and "cable" not in browser.text(".column")
+
+        kill_until_blocked(a, SPARE)
+        for node in pair.nodes:
+            browser.visit(node)
+            browser.wait_shows({"#verdict .error strong": f"{SPARE} is not served",
+                                "#verdict .detail": f"mqha clean {SPARE}",
+                                ".qm:first-of-type .heading": SPARE, ".qm:first-of-type .pill": "Not served"})
+            wait_for("the title", lambda: browser.evaluate("document.title").startswith(SPARE))
+            assert f"mqha clean {SPARE}" in node.status(SPARE)["Clients served"]
+            assert metrics(node)[f'mqha_qm_outage{{qm="{SPARE}",cause="failures"}}'] == 1
+        browser.screenshots("outage")
+        a.run(f"mqha clean {SPARE}")
+        b.run("mqha resume")
+        browser.wait_shows({"#verdict": "All is normal"})
+        assert browser.complaints == []
+    delete(a)
+
+
+def test_the_banner_names_the_part_at_fault_and_a_shutdown_as_planned(pair):
+    a, b = pair.nodes
+    with web_service(a), Browser() as browser:
+        browser.visit(a)
+        a.cut(REPLICATION)
+        browser.wait_shows({"#verdict .warning strong": f"replication link {REPLICATION}",
+                            "#verdict .detail": "the cable"})
+        a.heal()
+        pair.wait_normal(primary=a)
+
+        with service_stopped(b, "mqhad"):
+            browser.wait_shows({"#verdict .warning strong": f"{b.host_name}: mqhad is not running",
+                                "#doctor .checkup": "systemctl start mqhad"})
+
+        a.run("mqha shutdown --yes")
+        browser.wait_shows({"#verdict .planned strong": "shut down", "#verdict code": "mqha startup",
+                            f"{CARD} .pill": "Shut down", '[data-link="eth21"]': "Unused"})
+        said = a.run("mqha doctor", check=False).stdout
+        assert said.startswith("Planned: ") and "cable" not in said and "start pacemaker" not in said
+        a.run("mqha startup", timeout=300)
+        pair.wait_normal(primary=a)
+
+        b.power_off()
+        browser.wait_shows({"#verdict .warning strong": f"{b.host_name} is offline",
+                            "#verdict .detail": "its power"})
+        b.power_on()
+
+
+def test_a_takeover_can_be_found_while_notices_arrive(pair):
+    a, b = pair.nodes
+    with web_service(b), Browser() as browser:
+        a.run(f"mqha move {QM} {b.host_name}")
+        browser.visit(b)
+        browser.wait_shows({"#scope": f"Those of {b.host_name}, in", "#entries": "an operator moved it"})
+        browser.evaluate("byId('filter-text').focus(); window.line = byId('entries').children[1]")
+        newest = "document.querySelector('#entries time').dateTime"
+        before = browser.evaluate(newest)
+        a.run(f"mqha move {QM} {a.host_name}")
+        wait_for("a new notice", lambda: browser.evaluate(newest) != before)
+        assert browser.evaluate("line.isConnected && document.activeElement.id") == "filter-text"
+
+        browser.call("Input.insertText", text=f"{QM} takeover")
+        shown = browser.text("#entries")
+        assert f"{QM} went from {a.host_name} to {b.host_name}" in shown and "AMQ" not in shown
+        assert browser.complaints == []
+
+
+def test_a_restart_of_mqhad_and_an_ended_queue_manager_are_no_faults(pair):
+    a = pair.a
+    a.run(f"mqha create {SPARE} --standalone --size 64M --port {SPARE_PORT}")
+    a.wait_status({"Clients served": "Yes"}, SPARE)
+    a.run(f"mqha stop {SPARE}")
+    with web_service(a), Browser() as browser:
+        browser.visit(a)
+        browser.wait_shows({f'[data-qm="{SPARE}"] .pill.planned': "Ended", "#doctor .live": "now"})
+    a.run("systemctl restart mqhad")
+    first = wait_for("mqhad", lambda: a.run("mqha group").stdout, interval=0.01)
+    assert "This Appliance: Offline" not in first
+    delete(a)
 
 
 def test_status_watch(pair):

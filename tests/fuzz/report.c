@@ -9,7 +9,7 @@ void property_report(const struct input *input)
     json_auto_t *given = json_loads(input->text, JSON_DECODE_ANY, NULL);
     AUTO_HEALTH struct health health =
         health_judge(report_from_json(given), true, &qm, &(struct broker_health){0}, 1);
-    EXPECT(health.rating.summary.s[0] != '\0' && health.rating.level >= health.qms[0].rating.level);
+    EXPECT(health.summary[0] != '\0' && health.rank >= health.qms[0].rank);
     json_auto_t *sent = report_to_json(health.report);
     AUTO_FREE char *text = must(json_dumps(sent, JSON_COMPACT));
     json_auto_t *received = json_loads(text, 0, NULL);

@@ -6,7 +6,7 @@
 #include "addons/snmp/schema.h"
 #include "core/alarm.h"
 
-#define REVISION "202612250000Z"
+#define REVISION "202612310000Z"
 #define WIDTH 78
 #define TRAPS (NOTICE_KINDS - 1)
 

@@ -27,7 +27,8 @@ const struct convention CONVENTIONS[SYNTAXES] = {
     [SYNTAX_PLACE] = {"MqhaPlace", "Nodes, as seen from the one that is asked.",
                       .labels = {"unknown", "local", "remote", "none", "both"}},
     [SYNTAX_PRESENCE] = {"MqhaPresence",
-                         "Whether something can be reached. Replication is unused with no queue manager.",
+                         "Whether something can be reached. Replication is unused with no queue manager, and "
+                         "while a node is suspended or the group is shut down.",
                          .labels = {"unknown", "available", "unavailable", "unused"}},
     [SYNTAX_NODE_KIND] = {"MqhaMachine", "What a machine is to the one that is asked.",
                           .labels = {"unknown", "local", "remote", "witness"}},
@@ -76,6 +77,15 @@ static const struct object QM[] = {
     {20, "mqhaQmAdvice", SYNTAX_TEXT, "advice", "The operator's next step, if its status calls for one."},
     {21, "mqhaQmBroker", SYNTAX_TEXT, "broker", "Its broker's profile."},
     {22, "mqhaQmPort", SYNTAX_NUMBER, "port", "Its clients' TCP port."},
+    {23, "mqhaQmServed", SYNTAX_FLAG, "served", "Whether its clients are served, by either node."},
+    {24, "mqhaQmOutageCause", SYNTAX_TEXT, "cause",
+     "Why not, as one word that never changes; 'none' if they are."},
+    {25, "mqhaQmOutageReason", SYNTAX_TEXT, "reason", "That cause in a sentence."},
+    {26, "mqhaQmOutageFix", SYNTAX_TEXT, "fix", "What to do about it."},
+    {27, "mqhaQmTurnsAway", SYNTAX_FLAG, "turned_away",
+     "Whether its broker on this node takes no new client."},
+    {28, "mqhaQmDropped", SYNTAX_TEXT, "dropped", "Why this node has dropped its peer, if it has."},
+    {29, "mqhaQmDiskStalled", SYNTAX_PLACE, "disk_stalled_at", "Where its disk hangs or is very slow."},
 };
 
 static const struct object NODE[] = {

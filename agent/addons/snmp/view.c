@@ -23,6 +23,8 @@ static json_t *qm_row(const struct qm *def, const struct qm_report *qm)
     json_object_update_new(row, report_qm_to_json(qm));
     json_put_text(row, "local_disk", disk_name(qm->on[SELF].disk));
     json_put_text(row, "remote_disk", disk_name(qm->on[PEER].disk));
+    json_object_update(row, json_object_get(row, "clients"));
+    json_put_text(row, "disk_stalled_at", place(qm->on[SELF].disk_stalled, qm->on[PEER].disk_stalled));
     /* mqhad's flags are false where it has not heard from DRBD or from Pacemaker. */
     if (!qm->drbd_known) {
         json_object_del(row, "in_sync");

@@ -78,6 +78,12 @@ static void add_report(json_t *all, const struct qm_report *qm)
         {"mqha_qm_in_sync", "Whether both copies are current.", drbd, qm->in_sync},
         {"mqha_qm_frozen", "Whether its writes are frozen.", drbd, qm->frozen},
         {"mqha_qm_sync_stalled", "Whether its synchronization has stalled.", drbd, qm->stalled},
+        {"mqha_qm_disk_stalled", "Whether its disk on this node hangs or is very slow.", drbd,
+         qm->on[SELF].disk_stalled},
+        {"mqha_qm_peer_dropped", "Whether this node has dropped a peer that held up its writes.", drbd,
+         qm->dropped.s[0] != '\0'},
+        {"mqha_qm_clients_turned_away", "Whether its broker on this node takes no new client.", drbd,
+         qm->clients.turned_away},
         {"mqha_qm_sync_ratio", "How far its synchronization is, from 0 to 1.", drbd, qm->sync_percent / 100},
         {"mqha_qm_out_of_sync_bytes", "How much the copies differ by.", drbd, (double)qm->out_of_sync_bytes},
         {"mqha_qm_volume_used_ratio", "How full its volume is, from 0 to 1.", true,
@@ -101,6 +107,16 @@ static void add_report(json_t *all, const struct qm_report *qm)
             exposition_add(all, values[i].name, values[i].help, LABELS("qm", qm->name), values[i].value);
 }
 
+static void add_clients(json_t *all, const char *qm, const struct clients_report *clients)
+{
+    if (clients->served != ANSWER_UNKNOWN)
+        exposition_add(all, "mqha_qm_clients_served", "Whether its clients are served, by either node.",
+                       LABELS("qm", qm), clients->served == ANSWER_YES);
+    if (clients->served == ANSWER_NO)
+        exposition_add(all, "mqha_qm_outage", "1 for the cause, while its clients are not served.",
+                       LABELS("qm", qm, "cause", outage_name(clients->cause)), 1);
+}
+
 static void add_qm(json_t *all, const struct qm_health *qm)
 {
     exposition_add(all, "mqha_qm_info", "A queue manager of this node.",
@@ -109,7 +125,8 @@ static void add_qm(json_t *all, const struct qm_health *qm)
                    1);
     if (!qm->def.replicated || (qm->report != NULL && qm->report->drbd_known))
         exposition_add(all, "mqha_qm_serving", "Whether it serves on this node, as its health route says.",
-                       LABELS("qm", qm->def.name), qm->why_not_serving == NULL);
+                       LABELS("qm", qm->def.name), health_serves_here(qm));
+    add_clients(all, qm->def.name, &qm->clients);
     if (qm->report != NULL)
         add_report(all, qm->report);
 }

@@ -4,7 +4,9 @@
 
 #include "addons/web/metrics.h"
 #include "base/clock.h"
+#include "base/file_stamp.h"
 #include "base/paths.h"
+#include "ops/qm/history.h"
 #include "ops/status/survey.h"
 
 #define HEALTH "/health/"
@@ -28,6 +30,37 @@ static json_t *dumped(const json_t *value)
     return must(json_sprintf("%s\n", text));
 }
 
+#define TAKEOVERS_SHOWN 20 /* for each queue manager */
+
+static void update_takeovers(struct routes *routes)
+{
+    uint64_t stamp = 1 + file_stamp_all(QM_DIR "/*.history");
+    if (stamp == routes->takeovers_stamp)
+        return;
+    routes->takeovers_stamp = stamp;
+    json_decref(routes->takeovers);
+    routes->takeovers = must(json_array());
+    FOR_EACH_DEFINITION (qm) {
+        json_auto_t *all = history_load(qm, NULL);
+        FOR_EACH_ITEM (all, index, takeover) {
+            if (index + TAKEOVERS_SHOWN < json_array_size(all))
+                continue;
+            json_t *line = must(json_pack("{ss ss}", "time", json_text(takeover, "time"), "qm", qm->name));
+            json_put_text(line, "text", history_sentence(takeover).s);
+            json_array_append_new(routes->takeovers, line);
+        }
+    }
+}
+
+/* A journal's numbers begin at 1, so its last one is its count. */
+static bool has_older(const struct recent *recent)
+{
+    json_int_t given = 0;
+    FOR_EACH_MEMBER (recent->counts, name, count)
+        given += json_integer_value(count);
+    return given > (json_int_t)json_array_size(recent->notices);
+}
+
 static json_t *make_document(struct routes *routes, enum document kind)
 {
     if (kind == DOCUMENT_STATUS) {
@@ -37,8 +70,10 @@ static json_t *make_document(struct routes *routes, enum document kind)
     recent_update(&routes->recent, JOURNAL_DIR, JOURNALS_DIR);
     if (kind == DOCUMENT_METRICS)
         return metrics_text(&routes->health, routes->recent.counts, METRICS_DIR);
-    json_auto_t *notices =
-        must(json_pack("{si sn sO}", "format", FORMAT_VERSION, "problem", "notices", routes->recent.notices));
+    update_takeovers(routes);
+    json_auto_t *notices = must(json_pack("{si sn sO sb sO}", "format", FORMAT_VERSION, "problem", "notices",
+                                          routes->recent.notices, "older", has_older(&routes->recent),
+                                          "takeovers", routes->takeovers));
     if (routes->recent.problem.text[0] != '\0')
         json_put_text(notices, "problem", routes->recent.problem.text);
     return dumped(notices);
@@ -60,9 +95,12 @@ static struct http_reply health(struct routes *routes, const char *name)
     const struct qm_health *qm = health_find(&routes->health, name);
     if (qm == NULL)
         return http_say(404, text_of("There is no queue manager '%s' here.", text_printable(name).s).s);
-    if (qm->why_not_serving == NULL)
+    if (health_serves_here(qm))
         return http_say(200, text_of("%s serves here.", name).s);
-    return http_say(503, text_of("%s does not serve here: %s.", name, qm->why_not_serving).s);
+    char text[4 * sizeof(struct text)];
+    TEXT_FORMAT(text, "%s does not serve here: %s. Clients served: %s.", name, qm->why_not_serving.s,
+                health_served(&qm->clients).s);
+    return http_say(503, text);
 }
 
 struct http_reply routes_answer(void *context, const char *path, const char *qm)

@@ -18,6 +18,8 @@ enum document {
 /* Begins as zeros. */
 struct routes {
     struct recent recent;
+    json_t *takeovers;
+    uint64_t takeovers_stamp; /* of the files that they were read from */
     struct health health;
     int64_t fresh_until;
     json_t *documents[DOCUMENT_KINDS]; /* those that have been made of this health */

@@ -1,6 +1,7 @@
 /* Could the other node take over now? */
 #include "ops/doctor/cmd_doctor.h"
 
+#include "core/health.h"
 #include "ops/doctor/live_rules.h"
 #include "ops/doctor/run.h"
 #include "programs/cli/terminal.h"
@@ -14,10 +15,16 @@ static void print_report(const struct pair_report *report, const char *only)
                                           [ANSWER_NO] = "cannot fail over"};
     for (int i = 0; i < report->finding_count; i++) {
         const struct finding_report *each = &report->findings[i];
-        say("%s: %s%s%s: %s [%s]", each->severity == LEVEL_ERROR ? "Error" : "Warning", each->node,
-            each->qm[0] != '\0' ? ", " : "", each->qm, each->problem, each->check);
+        say("%s: %s%s%s: %s [%s]",
+            each->planned                   ? "Planned"
+            : each->severity == LEVEL_ERROR ? "Error"
+                                            : "Warning",
+            each->node, each->qm[0] != '\0' ? ", " : "", each->qm, each->problem, each->check);
         say("    Fix: %s", each->fix);
     }
+    for (const struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++)
+        if (only == NULL || text_is(qm->name, only))
+            say("Clients of %s served: %s", qm->name, health_served(&qm->clients).s);
     for (const struct qm_report *qm = report->qms; qm < report->qms + report->qm_count; qm++)
         if (only == NULL || text_is(qm->name, only))
             say("%s %s.", qm->name, answers[qm->can_fail_over]);
@@ -29,12 +36,17 @@ static void print_json(const struct pair_report *report, const char *only)
 {
     json_auto_t *all = report_to_json(report);
     json_t *answers = must(json_object());
-    FOR_EACH_MEMBER (json_object_get(all, "qms"), name, qm)
-        if (only == NULL || text_is(name, only))
-            json_object_set(answers, name, json_object_get(qm, "can_fail_over"));
-    json_auto_t *part = must(json_pack(
-        "{sO sO sO so}", "can_fail_over", json_object_get(all, "can_fail_over"), "checked",
-        json_object_get(all, "checked"), "findings", json_object_get(all, "findings"), "qms", answers));
+    json_t *clients = must(json_object());
+    FOR_EACH_MEMBER (json_object_get(all, "qms"), name, qm) {
+        if (only != NULL && !text_is(name, only))
+            continue;
+        json_object_set(answers, name, json_object_get(qm, "can_fail_over"));
+        json_object_set(clients, name, json_object_get(qm, "clients"));
+    }
+    json_auto_t *part =
+        must(json_pack("{sO sO sO so so}", "can_fail_over", json_object_get(all, "can_fail_over"), "checked",
+                       json_object_get(all, "checked"), "findings", json_object_get(all, "findings"), "qms",
+                       answers, "clients", clients));
     say_json(part);
 }
 
@@ -61,7 +73,7 @@ bool op_doctor(const struct options *options, struct error *err)
     else
         print_report(report, only);
     if (report->can_fail_over == ANSWER_NO)
-        return FAIL(err, FAULT_FAILED, "%s is not ready to fail over; each error names its fix",
+        return FAIL(err, FAULT_FAILED, "%s is not ready to fail over; each finding names its fix",
                     only != NULL ? only : "the pair");
     return report->can_fail_over == ANSWER_YES || FAIL(err, FAULT_UNAVAILABLE, "cannot tell: %s", why.text);
 }

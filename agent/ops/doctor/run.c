@@ -1,12 +1,18 @@
 #include "ops/doctor/run.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/paths.h"
+#include "base/spawn.h"
 #include "ha/peer/client.h"
 #include "ops/doctor/collect.h"
+#include "ops/doctor/finding.h"
 #include "ops/doctor/rules.h"
 #include "state/definitions.h"
 #include "system/pacemaker/cib.h"
@@ -80,6 +86,41 @@ static json_t *ask(struct link **peer, json_t *request, int wait_ms, struct erro
     return reply;
 }
 
+static json_t *own_needs(json_t *needs, struct error *err)
+{
+    (void)needs;
+    (void)err;
+    return collect_needs();
+}
+
+/* A read of a disk that hangs cannot be interrupted, so a child does the looking. One that is left behind
+ * does not hold the pipe that our caller reads to its end. */
+static json_t *look_apart(json_t *(*look)(json_t *needs, struct error *err), json_t *needs, int deadline_ms,
+                          struct error *err)
+{
+    AUTO_CLOSE int result = memfd_create("facts", MFD_CLOEXEC);
+    pid_t child = result >= 0 ? fork() : -1;
+    if (child < 0)
+        return FAIL_ERRNO_NULL(err, "cannot start a process to check this appliance");
+    if (child == 0) {
+        int null = open("/dev/null", O_RDWR);
+        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+            dup2(null, fd);
+        struct error why = {0};
+        json_t *found = look(needs, &why);
+        json_t *answer = must(json_pack("{so? si}", "found", found, "fault", (int)why.kind));
+        json_put_text(answer, "error", why.text);
+        _exit(json_dumpfd(answer, result, JSON_COMPACT) != 0);
+    }
+    if (spawn_wait(child, deadline_ms) != 0)
+        return FAIL_NULL(err, FAULT_TIMEOUT, "its own checks gave no result within %d s", deadline_ms / 1000);
+    lseek(result, 0, SEEK_SET);
+    json_auto_t *answer = json_loadfd(result, 0, NULL);
+    if (!json_is_object(json_object_get(answer, "found")))
+        return FAIL_NULL(err, (enum fault)json_int(answer, "fault"), "%s", json_text(answer, "error"));
+    return json_incref(json_object_get(answer, "found"));
+}
+
 static json_t *summarize(json_t *needs, bool complete, json_t *findings)
 {
     json_t *qms = must(json_object());
@@ -107,13 +148,19 @@ json_t *doctor_run(bool background, struct error *err)
     struct error why = {.kind = FAULT_FAILED, .text = "its answer has no facts"};
     AUTO_LINK struct link *peer = peer_open(&group, DIAL_WAIT_MS, NULL, &why);
     json_auto_t *told = ask(&peer, peer_request(REQUEST_BROKER_NEEDS, NULL), ANSWER_DEADLINE_MS, &why);
-    json_auto_t *mounted = collect_needs();
+    struct error own_why;
+    json_auto_t *mounted = look_apart(own_needs, NULL, ANSWER_DEADLINE_MS, &own_why);
     merge_needs(needs, json_object_get(told, "needs"));
     merge_needs(needs, mounted);
 
-    json_auto_t *own = collect_facts(needs, err);
+    json_auto_t *own =
+        mounted != NULL ? look_apart(collect_facts, needs, EXAMINATION_DEADLINE_MS, &own_why) : NULL;
+    if (own == NULL && own_why.kind != FAULT_TIMEOUT)
+        return FAIL_NULL(err, own_why.kind, "%s", own_why.text);
     if (own == NULL)
-        return NULL;
+        finding_add(
+            &(struct findings){findings, group.self.name, NULL}, CHECK_DISK, WEIGHT_BARS_BOTH, own_why.text,
+            "look there for a disk, a mount or a name service that hangs; 'journalctl -k' may say which");
     json_auto_t *reply =
         ask(&peer,
             json_pack("{ss sO sb}", "operation", REQUEST_EXAMINE, "needs", needs, "background", background),
@@ -129,12 +176,15 @@ json_t *doctor_run(bool background, struct error *err)
         if (routes)
             doctor_rules_routing(facts[node], findings);
     }
-    if (other != NULL)
-        doctor_rules_pair(own, other, skew_ms, findings);
-    else
+    if (other == NULL)
         doctor_rules_silence(group.peer.name, &why, findings);
+    else if (own != NULL)
+        doctor_rules_pair(own, other, skew_ms, findings);
 
-    json_t *checkup = summarize(needs, cib_known && other != NULL, findings);
+    json_t *checkup = summarize(needs, cib_known && own != NULL && other != NULL, findings);
+    if (own != NULL && other != NULL)
+        json_put_flag(checkup, "replication_reached",
+                      json_flag(json_object_get(own, "links"), group.peer.replication.address));
     if (!doctor_run_store(checkup, &why))
         log_warning("%s", why.text);
     json_decref(ask(&peer, json_pack("{ss sO}", "operation", REQUEST_CHECKUP, "checkup", checkup),

@@ -2,7 +2,8 @@
  * It holds what has to be looked up; ops/doctor/live_rules.h adds what mqhad knows at every moment.
  *
  * {checked, complete, findings, qms: {NAME: {examined, volume_percent}}}. It is not complete, and no queue
- * manager is examined, without the peer's facts or the CIB. */
+ * manager is examined, without both nodes' facts or the CIB. With both nodes' facts it also has
+ * replication_reached: whether the peer's service took a connection on the replication link. */
 #pragma once
 
 #include "base/json.h"

@@ -18,7 +18,8 @@ static uint64_t state_of(const struct core *core, uint64_t hash)
             core->cib.nodes[side].shutting_down);
     for (int i = 0; i < core->qm_count; i++) {
         const struct core_qm *qm = &core->qms[i];
-        MIX(&hash, qm->status, qm->replica.role, qm->replica.peer_role, qm->replica.frozen);
+        MIX(&hash, qm->status, qm->replica.role, qm->replica.peer_role, qm->replica.frozen,
+            qm->marks.disk_stalled, qm->stall.peer.known, qm->stall.peer.disk_stalled);
     }
     for (int i = 0; i < core->cib.qm_count; i++) {
         const struct cib_qm *qm = &core->cib.qms[i];
@@ -43,6 +44,15 @@ static bool taking_over(const struct core *core)
             if (qm->on[side].score > 0 && !placement_barred(&qm->on[side]))
                 return true;
     }
+    return false;
+}
+
+/* Only a checkup tries the replication link then. */
+static bool partitioned(const struct core *core)
+{
+    for (int i = 0; i < core->qm_count; i++)
+        if (core->qms[i].status == STATUS_PARTITIONED)
+            return true;
     return false;
 }
 
@@ -74,7 +84,8 @@ void schedule_note(struct schedule *schedule, const struct core *core, bool faul
     schedule->trusted_until = core->now + ROUND_LIFE_MS - (age_ms > 0 ? age_ms : 0);
     if (core->now - schedule->changed_at < ROUND_SETTLE_MS - ROUND_YIELD_MS)
         return;
-    postpone(schedule, core, !faulty ? ROUND_EVERY_MS : schedule->faulty ? ROUND_AGAIN_MS : ROUND_SETTLE_MS);
+    int at_rest_ms = partitioned(core) ? ROUND_AGAIN_MS : ROUND_EVERY_MS;
+    postpone(schedule, core, !faulty ? at_rest_ms : schedule->faulty ? ROUND_AGAIN_MS : ROUND_SETTLE_MS);
     schedule->faulty = faulty;
 }
 

@@ -35,6 +35,8 @@ static struct text obstacle(const struct node_report *peer, const struct qm_repo
         return text_of("it is not in the cluster; check its power, its Pacemaker and the heartbeat links");
     if (health_primary(qm, PEER) && !current(qm, PEER))
         return text_of("it serves from this appliance's disk; wait until the status is Normal");
+    if (there->disk_stalled)
+        return text_of("its disk hangs or is very slow; %s", outage_fix(OUTAGE_DISK, qm->name, peer->name).s);
     if (there->blocked_by_failures)
         return text_of("%s cannot run there after repeated failures; fix the cause, then run 'mqha clean %s'",
                        qm->name, qm->name);

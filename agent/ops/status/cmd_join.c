@@ -4,8 +4,8 @@
 #include "ha/service/version_guard.h"
 #include "ha/service/warm_standby.h"
 #include "ops/dns/status.h"
-#include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
+#include "ops/status/survey.h"
 #include "state/control/client.h"
 #include "state/definitions.h"
 #include "state/paths.h"
@@ -28,10 +28,12 @@ static const char *run_state(const struct qm *qm, const struct qm_report *report
         return "Being changed";
     if (report == NULL)
         return standalone_enabled(qm) ? "Ended unexpectedly" : "Ended normally";
-    if (report->on[PEER].running)
+    if (report->on[PEER].running && !report->on[PEER].parked)
         return "Running elsewhere";
     if (report->ended)
         return "Ended normally";
+    if (report->on[SELF].parked || report->on[PEER].parked)
+        return "Ended unexpectedly";
     /* With the heartbeats gone, replication still shows where it runs. */
     if (health_primary(report, PEER) && !report->on[PEER].replica_active)
         return "Running elsewhere";
@@ -47,12 +49,15 @@ struct sample {
     int64_t replica_at;
 };
 
-static struct sample take_sample(const struct qm *qm, const json_t *entry)
+/* While a disk hangs, so may every question to DRBD. None is asked once *drbd_answers is false. */
+static struct sample take_sample(const struct qm *qm, const json_t *entry, bool *drbd_answers)
 {
     struct sample sample = {.replica_at = clock_now()};
     sample.running =
         service_state(qm, &sample.process) != SERVICE_STOPPED && process_usage(sample.process, &sample.usage);
-    if (qm->replicated && !json_flag(entry, "in_sync") && !drbd_state(drbd_of(qm), &sample.replica, NULL))
+    if (*drbd_answers && qm->replicated && !json_flag(entry, "in_sync"))
+        *drbd_answers = drbd_state(drbd_of(qm), &sample.replica, NULL);
+    if (!*drbd_answers)
         sample.replica.size_kb = 0;
     return sample;
 }
@@ -91,13 +96,16 @@ static void measure_synchronization(const struct qm *qm, const struct sample *sa
 }
 
 /* All queue managers share one pause between the two samples. */
-static void measure_all(const struct definitions *all, json_t *entries)
+static void measure_all(const struct definitions *all, const struct pair_report *report, json_t *entries)
 {
+    bool drbd_answers = true;
+    for (int i = 0; report != NULL && i < report->qm_count; i++)
+        drbd_answers = drbd_answers && !report->qms[i].on[SELF].disk_stalled;
     struct sample samples[COUNT(all->qms)];
     bool running = false;
     bool synchronizing = false;
     for (int i = 0; i < all->count; i++) {
-        samples[i] = take_sample(&all->qms[i], json_array_get(entries, (size_t)i));
+        samples[i] = take_sample(&all->qms[i], json_array_get(entries, (size_t)i), &drbd_answers);
         running = running || samples[i].running;
         synchronizing = synchronizing || replica_synchronizing(&samples[i].replica);
     }
@@ -108,8 +116,10 @@ static void measure_all(const struct definitions *all, json_t *entries)
     }
 }
 
-static json_t *entry_of(const struct qm *qm, const struct qm_report *report)
+static json_t *entry_of(const struct qm_health *judged)
 {
+    const struct qm *qm = &judged->def;
+    const struct qm_report *report = judged->report;
     struct text pool = definition_pool(qm);
     json_t *entry = must(json_pack("{ss ss sb ss si sI ss sb}", "name", qm->name, "state",
                                    run_state(qm, report), "replicated", qm->replicated, "broker", qm->profile,
@@ -117,6 +127,7 @@ static json_t *entry_of(const struct qm *qm, const struct qm_report *report)
                                    pool.s, "trial_storage", text_is(pool.s, TRIAL_POOL)));
     if (report != NULL)
         json_object_update_new(entry, report_qm_to_json(report));
+    json_object_set_new(entry, "clients", report_clients_to_json(&judged->clients));
     json_object_del(entry, "sync_percent"); /* these two are measured afresh, where they apply */
     json_object_del(entry, "out_of_sync_bytes");
     struct profile profile;
@@ -139,21 +150,22 @@ static json_t *entry_of(const struct qm *qm, const struct qm_report *report)
     return entry;
 }
 
-json_t *join_status(const char *only, bool measure, struct pair_report **status, struct error *err)
+json_t *join_status(const char *only, bool measure, struct health *health, struct error *err)
 {
     struct definitions all = {.count = 1};
     if (only == NULL)
         definitions_load(&all);
     else if (!definition_find(only, &all.qms[0], err))
         return NULL;
-    json_auto_t *entries = must(json_array());
-    for (int i = 0; i < all.count; i++) {
-        const struct qm *qm = &all.qms[i];
-        if (qm->replicated && *status == NULL && (*status = daemon_status(err)) == NULL)
+    struct pair_report *report = NULL;
+    for (int i = 0; i < all.count; i++)
+        if (all.qms[i].replicated && report == NULL && (report = daemon_status(err)) == NULL)
             return NULL;
-        json_array_append_new(entries, entry_of(qm, qm->replicated ? report_find(*status, qm->name) : NULL));
-    }
+    *health = survey_judge(report, &all);
+    json_t *entries = must(json_array());
+    for (int i = 0; i < all.count; i++)
+        json_array_append_new(entries, entry_of(&health->qms[i]));
     if (measure)
-        measure_all(&all, entries);
-    return json_incref(entries);
+        measure_all(&all, report, entries);
+    return entries;
 }

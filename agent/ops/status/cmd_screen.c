@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/status/cmd_status.h"
+#include "ops/status/survey.h"
 
 #define PLAIN (-1)
 #define INDENT 5
@@ -55,15 +56,22 @@ __attribute__((format(printf, 3, 4))) static void put(struct screen *screen, int
     } while (*text != '\0');
 }
 
+static void put_ranked(struct screen *screen, enum rank rank, const char *text)
+{
+    bool planned = rank == RANK_PLANNED;
+    put(screen, planned ? PLAIN : (int)rank_level(rank), "%s %s", planned ? "[--]" : MARKS[rank_level(rank)],
+        text);
+}
+
 static int level_of_link(enum link_state state)
 {
-    return state == LINK_UP ? LEVEL_OK : state == LINK_DOWN ? LEVEL_ERROR : PLAIN;
+    return state == LINK_UP ? LEVEL_OK : state == LINK_DOWN ? LEVEL_WARNING : PLAIN;
 }
 
 static void put_link(struct screen *screen, const char *kind, const struct link_report *link)
 {
     int level = level_of_link(link->state);
-    const char *wire = level == LEVEL_OK ? "=====" : level == LEVEL_ERROR ? "- X -" : ". . .";
+    const char *wire = level == LEVEL_OK ? "=====" : level == LEVEL_WARNING ? "- X -" : ". . .";
     struct text label =
         text_of("%-11s %-6s %-11s", kind, link->own.interface, report_link_state_name(link->state));
     if (screen->shape.columns < NARROW)
@@ -112,34 +120,40 @@ static void put_synchronization(struct screen *screen, const struct qm_report *q
         qm->out_of_sync_bytes > 0 ? text_of(", %s to go", left.s).s : "");
 }
 
-static void put_qm(struct screen *screen, const struct qm_health *qm)
+static void put_qm(struct screen *screen, const struct troubles *troubles, const struct qm_health *qm)
 {
     const struct qm_report *report = qm->report;
-    struct text facts = text_of("%s", report != NULL ? report_status_name(report) : qm->rating.summary.s);
+    struct text facts = text_of("%s: %s", qm->def.name, qm->summary);
+    if (qm->clients.served == ANSWER_YES)
+        TEXT_APPEND(facts.s, "; clients served");
+    if (report != NULL && !text_is(qm->summary, report_status_name(report)))
+        TEXT_APPEND(facts.s, "; HA status %s", report_status_name(report));
     if (!qm->def.replicated)
         TEXT_APPEND(facts.s, "; stand-alone");
     if (report != NULL && report->volume_percent >= 0)
         TEXT_APPEND(facts.s, "; volume %d%% used", (int)report->volume_percent);
     if (report != NULL && report->can_fail_over != ANSWER_UNKNOWN)
         TEXT_APPEND(facts.s, "; %s fail over", report->can_fail_over == ANSWER_YES ? "can" : "CANNOT");
-    put(screen, qm->rating.level, "%s %s: %s", MARKS[qm->rating.level], qm->def.name, facts.s);
+    put_ranked(screen, qm->rank, facts.s);
     if (report != NULL) {
         put(screen, PLAIN, "     %s: %s | %s: %s", report->on[SELF].node, qm->copies[SELF],
             report->on[PEER].node, qm->copies[PEER]);
         put_synchronization(screen, report);
     }
-    for (int i = 0; i < qm->note_count; i++)
-        put(screen, PLAIN, "     %s: %s", qm->notes[i].label, qm->notes[i].text.s);
+    for (int i = 0; i < troubles->count; i++)
+        if (survey_noted(&troubles->all[i], qm))
+            put(screen, PLAIN, "     %s: %s", trouble_label(&troubles->all[i]),
+                trouble_line(&troubles->all[i]).s);
 }
 
 /* The worst come first, since the screen may not hold all. */
 static void put_qms(struct screen *screen, const struct health *health, const char *only)
 {
     put(screen, PLAIN, "%s", "");
-    for (int level = LEVEL_ERROR; level >= LEVEL_OK; level--)
+    for (int rank = RANK_OUTAGE; rank >= RANK_NONE; rank--)
         for (const struct qm_health *qm = health->qms; qm < health->qms + health->qm_count; qm++)
-            if ((int)qm->rating.level == level && (only == NULL || text_is(qm->def.name, only)))
-                put_qm(screen, qm);
+            if ((int)qm->rank == rank && (only == NULL || text_is(qm->def.name, only)))
+                put_qm(screen, &health->troubles, qm);
     if (only != NULL && health_find(health, only) == NULL)
         put(screen, PLAIN, "There is no longer a queue manager %s.", only);
     else if (health->qm_count == 0)
@@ -151,13 +165,15 @@ static bool concerns(const char *qm, const char *only)
     return only == NULL || qm[0] == '\0' || text_is(qm, only);
 }
 
-static void put_findings(struct screen *screen, const struct pair_report *report, const char *only)
+/* Those that are neither the headline nor under a queue manager. */
+static void put_other_troubles(struct screen *screen, const struct health *health, const char *only)
 {
-    for (int i = 0; report != NULL && i < report->finding_count; i++) {
-        const struct finding_report *each = &report->findings[i];
-        if (concerns(each->qm, only))
-            put(screen, each->severity, "%s Doctor, on %s: %s; %s", MARKS[each->severity], each->node,
-                each->problem, each->fix);
+    for (int i = health->rank != RANK_NONE; i < health->troubles.count; i++) {
+        const struct trouble *each = &health->troubles.all[i];
+        if ((each->qm[0] != '\0' && each->kind != TROUBLE_FINDING) || !concerns(each->qm, only))
+            continue;
+        put_ranked(screen, each->rank == RANK_NONE ? RANK_SPARE : each->rank, each->summary.s);
+        put(screen, PLAIN, "     %s", trouble_detail(each).s);
     }
 }
 
@@ -203,13 +219,13 @@ char *screen_draw(const struct health *health, json_t *notices, const char *only
 {
     json_auto_t *lines = must(json_array());
     struct screen screen = {shape, lines};
-    put(&screen, health->rating.level, "%s %s", MARKS[health->rating.level], health->rating.summary.s);
+    put_ranked(&screen, health->rank, health->summary);
+    if (health->rank != RANK_NONE)
+        put(&screen, PLAIN, "     %s", health->detail.s);
     if (health->report != NULL)
         put_pair(&screen, health->report);
-    else if (health->paired)
-        put(&screen, PLAIN, "     Brokers may still be serving. Run 'systemctl restart mqhad'.");
     put_qms(&screen, health, only);
-    put_findings(&screen, health->report, only);
+    put_other_troubles(&screen, health, only);
 
     size_t rows = (size_t)shape.rows;
     if (rows > 0)

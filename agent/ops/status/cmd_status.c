@@ -1,6 +1,7 @@
 /* status and dspmq. */
 #include "ops/status/cmd_status.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/paths.h"
@@ -23,11 +24,10 @@ static const char *preferred_location(const struct qm_report *qm)
 }
 
 /* Where mqhad has none, it gives one in which all is unknown. */
-static const struct qm_report *report_on(const struct pair_report *status, const json_t *entry)
+static const struct qm_report *report_on(const struct qm_health *qm)
 {
     static const struct qm_report unknown;
-    const struct qm_report *report = report_find(status, json_text(entry, "name"));
-    return report != NULL ? report : &unknown;
+    return qm->report != NULL ? qm->report : &unknown;
 }
 
 static void print_usage(const json_t *qm)
@@ -53,10 +53,6 @@ static void print_synchronization(const struct qm_report *qm, const json_t *meas
                   text_bytes((uint64_t)json_int(measured, "out_of_sync_bytes")).s);
     if (qm->fallback[0] != '\0' && !qm->in_sync)
         say_field("HA fall-back copy:", "Taken %s", qm->fallback);
-    if (qm->verifying)
-        say_field("HA verification:", "In progress");
-    if (qm->stalled)
-        say_field("HA synchronization:", "Stalled; check both disks and the replication link");
     if (json_object_get(measured, "sync_percent") == NULL)
         return;
     say_field("HA synchronization progress:", "%.1f%%",
@@ -84,31 +80,20 @@ static void print_witness(const struct qm_report *qm)
                   witness->sole_owner[0] != '\0' ? "; the sole owner is " : "", witness->sole_owner);
 }
 
-static void print_trouble(const struct qm_report *qm)
+static void print_troubles(const struct troubles *troubles, const struct qm_health *qm)
 {
-    if (qm->client_link_down[0] != '\0')
-        say_field("HA client link:", "%s has no link on this appliance", qm->client_link_down);
-    for (int side = SELF; side <= PEER; side++)
-        if (qm->on[side].failure.s[0] != '\0')
-            say_field("HA failed action:", "on %s, %s; clear with 'mqha clean %s'", qm->on[side].node,
-                      qm->on[side].failure.s, qm->name);
-    for (int i = 0; i < qm->constraint_count; i++)
+    say_field("Clients served:", "%s", health_served(&qm->clients).s);
+    for (int i = 0; i < troubles->count; i++) {
+        const struct trouble *each = &troubles->all[i];
+        const char *label = trouble_label(each);
+        if (text_is(each->qm, qm->def.name) && trouble_shown(each, SHOWN_IN_STATUS))
+            say_field(text_of("HA %c%s:", tolower(label[0]), label + 1).s, "%s", trouble_line(each).s);
+    }
+    const struct qm_report *report = report_on(qm);
+    for (int i = 0; i < report->constraint_count; i++)
         say_field("HA operator's constraint:",
                   "%s; clear with 'pcs constraint delete %s' or 'crm configure delete %s'",
-                  qm->constraints[i], qm->constraints[i], qm->constraints[i]);
-    if (qm->maintenance)
-        say_field("HA maintenance:", "Pacemaker is not managing it, so it will not fail over");
-    if (qm->frozen && qm->witness.configured)
-        say_field("HA writes:",
-                  "Frozen until the other appliance or the witness answers; if both are lost for good, run "
-                  "'mqha make-primary --force %s'",
-                  qm->name);
-    else if (qm->frozen)
-        say_field("HA writes:", "Frozen until the other appliance confirms; check mqha-peer there");
-    if (qm->waiting.s[0] != '\0')
-        say_field("HA cannot start here:", "%s", qm->waiting.s);
-    else if (qm->advice.s[0] != '\0')
-        say_field("HA next step:", "%s", qm->advice.s);
+                  report->constraints[i], report->constraints[i], report->constraints[i]);
 }
 
 static void print_ha(const struct qm_report *qm, const json_t *measured)
@@ -117,8 +102,6 @@ static void print_ha(const struct qm_report *qm, const json_t *measured)
     say_field("HA status:", "%s", report_status_name(qm));
     say_field("HA control:", "%s", report_control_name(qm->control));
     say_field("HA preferred location:", "%s", preferred_location(qm));
-    if (qm->fail_back_held)
-        say_field("HA fail-back:", "Held; run 'mqha resume' on %s", qm->preferred);
     say_field("HA blocked location:", "%s", location(qm->on[SELF].blocked, qm->on[PEER].blocked));
     print_witness(qm);
     print_synchronization(qm, measured);
@@ -126,7 +109,6 @@ static void print_ha(const struct qm_report *qm, const json_t *measured)
         say_field("HA floating IP interface:", "%s", qm->addresses[i].interface);
         say_field("HA floating IP address:", "%s", qm->addresses[i].address);
     }
-    print_trouble(qm);
 }
 
 static void print_name(const json_t *dns)
@@ -140,12 +122,14 @@ static void print_name(const json_t *dns)
                   json_flag(dns, "published") ? "" : problem);
 }
 
-static void print_qm(const json_t *qm, const struct qm_report *report)
+static void print_qm(const json_t *qm, const struct troubles *troubles, const struct qm_health *judged)
 {
+    const struct qm_report *report = report_on(judged);
     say_field(text_of("QM(%s)", json_text(qm, "name")).s, "Status(%s)", json_text(qm, "state"));
     print_usage(qm);
     if (json_flag(qm, "replicated"))
         print_ha(report, qm);
+    print_troubles(troubles, judged);
     say_field("Broker:", "%s, port %d%s", json_text(qm, "broker"), (int)json_int(qm, "port"),
               json_object_get(qm, "syncs") == NULL                   ? ", whose profile cannot be read"
               : json_array_size(json_object_get(qm, "warnings")) > 0 ? ", NOT durable as it is configured"
@@ -168,8 +152,8 @@ bool op_status(const struct options *options, struct error *err)
 {
     if (GIVEN(options, OPT_FOLLOW))
         return watch_status(options->value[OPT_QM], GIVEN(options, OPT_JSON), err);
-    AUTO_REPORT struct pair_report *status = NULL;
-    json_auto_t *qms = join_status(options->value[OPT_QM], true, &status, err);
+    AUTO_HEALTH struct health health = {0};
+    json_auto_t *qms = join_status(options->value[OPT_QM], true, &health, err);
     if (qms == NULL)
         return false;
     if (GIVEN(options, OPT_JSON))
@@ -177,7 +161,7 @@ bool op_status(const struct options *options, struct error *err)
     for (size_t i = 0; i < json_array_size(qms); i++) {
         if (i > 0)
             putchar('\n');
-        print_qm(json_array_get(qms, i), report_on(status, json_array_get(qms, i)));
+        print_qm(json_array_get(qms, i), &health.troubles, &health.qms[i]);
     }
     if (json_array_size(qms) == 0)
         say("There are no queue managers; 'mqha create NAME' makes one.");
@@ -189,20 +173,25 @@ bool op_list(const struct options *options, struct error *err)
     const char *output = options->value[OPT_OUTPUT];
     if (output != NULL && strcasecmp(output, "ha") != 0 && strcasecmp(output, "all") != 0)
         return FAIL(err, FAULT_USAGE, "-o takes 'ha' or 'all'");
-    AUTO_REPORT struct pair_report *status = NULL;
-    json_auto_t *qms = join_status(options->value[OPT_QM], false, &status, err);
+    AUTO_HEALTH struct health health = {0};
+    json_auto_t *qms = join_status(options->value[OPT_QM], false, &health, err);
     if (qms == NULL)
         return false;
     if (GIVEN(options, OPT_JSON))
         return say_json(qms);
     FOR_EACH_ITEM (qms, index, qm) {
+        const struct qm_health *judged = &health.qms[index];
         struct text line = text_of("STATUS(%s)", json_text(qm, "state"));
         if (output != NULL && json_flag(qm, "replicated"))
             TEXT_APPEND(line.s, " HA(Replicated) HAROLE(%s) HASTATUS(%s)",
-                        report_role_name(report_on(status, qm)), report_status_name(report_on(status, qm)));
+                        report_role_name(report_on(judged)), report_status_name(report_on(judged)));
         else if (output != NULL)
             TEXT_APPEND(line.s, " HA()");
-        say_field(text_of("QMNAME(%s)", json_text(qm, "name")).s, "%s", line.s);
+        struct text name = text_of("QMNAME(%s)", json_text(qm, "name"));
+        if (output != NULL && strcasecmp(output, "all") == 0)
+            say_field(name.s, "%s SERVED(%s)", line.s, health_served(&judged->clients).s);
+        else
+            say_field(name.s, "%s", line.s);
     }
     return true;
 }

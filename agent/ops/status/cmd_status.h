@@ -9,10 +9,10 @@ operation_fn op_status, op_list, op_password, op_events, op_catalogue;
 bool say_events(const struct options *options, const char *journal, struct error *err);
 
 /* Gives an array with an object for each queue manager, or only for the one named: mqhad's report on it,
- * joined with what only this node can see. If mqhad had to be asked, *status is set for the caller to free.
+ * joined with what only this node can see. *health has them in the same order, for the caller to free.
  * `measure` also samples the broker's use of the machine and the speed of a synchronization, which takes a
  * moment. */
-json_t *join_status(const char *only, bool measure, struct pair_report **status, struct error *err);
+json_t *join_status(const char *only, bool measure, struct health *health, struct error *err);
 
 /* On a terminal, redraws one screen until q or a signal ends it. Otherwise, or with json, prints the state
  * each time that it changes, until the reader has gone. only may be NULL, or name one queue manager. */

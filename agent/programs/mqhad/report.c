@@ -9,12 +9,17 @@
 
 #define HALTED_ADVICE "the group is shut down; run 'mqha startup', or reboot both appliances"
 
-static enum node_state node_state(const struct core *core, enum side side)
+/* A Pacemaker that runs has given mqhad the CIB by then. */
+#define CIB_PATIENCE_MS 5000
+
+static enum node_state node_state(const struct daemon *daemon, enum side side)
 {
+    const struct core *core = &daemon->core;
     if (side == PEER && core->membership.peer == PRESENCE_DOWN)
         return NODE_OFFLINE;
     if (!core->cib.known)
-        return side == SELF ? NODE_OFFLINE : NODE_UNKNOWN;
+        return side == SELF && clock_now() - daemon->cib_known_at >= CIB_PATIENCE_MS ? NODE_OFFLINE
+                                                                                     : NODE_UNKNOWN;
     const struct cib_node *node = &core->cib.nodes[side];
     return !node->online ? NODE_OFFLINE : cib_node_suspended(node) ? NODE_STANDBY : NODE_ONLINE;
 }
@@ -49,6 +54,7 @@ static struct copy_report report_copy(const struct core *core, const struct core
         .banned = banned,
         .clients_cut_off = on->score == SCORE_LAST_RESORT || (side == SELF && facts->clients_cut_off),
         .disk_stalled = side == SELF ? qm->marks.disk_stalled : qm->stall.peer.disk_stalled,
+        .parked = side == SELF ? qm->marks.parked : qm->stall.peer.parked,
         .failure = text_of("%s", on->failure),
     };
     TEXT_COPY(copy.node, member_on(core, side)->name);
@@ -162,13 +168,37 @@ static struct link_report report_link(const struct endpoint *here, const struct 
     return link;
 }
 
-/* Replication has a connection for each queue manager, and none of its own. */
-static enum link_state replication_state(const struct core *core)
+/* Whether a replica that is not connected would be, but for the link. */
+static bool needs_only_link(const struct core *core, const struct core_qm *qm)
 {
-    for (int i = 0; i < core->qm_count; i++)
-        if (replica_replicating(&core->qms[i].replica))
+    struct qm_facts facts = core_facts(core, qm);
+    const struct stall *stall = &qm->stall;
+    if (qm->marks.dropped)
+        return stall->dropped_for == OUTAGE_LINK;
+    bool stalled =
+        qm->marks.disk_stalled || qm->marks.resigned || stall->peer.disk_stalled || stall->peer.resigned;
+    bool stopped =
+        qm->replica.role == ROLE_NONE || (facts.cib != NULL && !facts.cib->on[PEER].replica_active);
+    return !stalled && !stopped && !facts_partitioned(&facts);
+}
+
+/* Replication has a connection for each queue manager, and none of its own. While none of them tries the
+ * link, only the last checkup has. */
+static enum link_state replication_state(const struct daemon *daemon)
+{
+    const struct core *core = &daemon->core;
+    bool failed = core->membership.peer == PRESENCE_DOWN;
+    for (const struct core_qm *qm = core->qms; qm < core->qms + core->qm_count; qm++) {
+        if (replica_replicating(&qm->replica))
             return LINK_UP;
-    return core->qm_count > 0 ? LINK_DOWN : LINK_UNUSED;
+        failed = failed || (core->drbd_known && needs_only_link(core, qm));
+    }
+    bool suspended = core->cib.known && (cib_node_suspended(&core->cib.nodes[SELF]) ||
+                                         cib_node_suspended(&core->cib.nodes[PEER]));
+    if (core->qm_count == 0 || suspended || core_halted(core))
+        return LINK_UNUSED;
+    const json_t *reached = json_object_get(daemon->checkups.last, "replication_reached");
+    return failed || json_is_false(reached) ? LINK_DOWN : json_is_true(reached) ? LINK_UP : LINK_UNKNOWN;
 }
 
 struct pair_report *report_pair(const struct daemon *daemon)
@@ -181,7 +211,7 @@ struct pair_report *report_pair(const struct daemon *daemon)
     report->node_count = 2;
     for (int side = SELF; side <= PEER; side++) {
         report->nodes[side] = (struct node_report){
-            .id = member_on(core, side)->id, .local = side == SELF, .state = node_state(core, side)};
+            .id = member_on(core, side)->id, .local = side == SELF, .state = node_state(daemon, side)};
         TEXT_COPY(report->nodes[side].name, member_on(core, side)->name);
     }
     report->heartbeat_count = group->heartbeats;
@@ -189,7 +219,7 @@ struct pair_report *report_pair(const struct daemon *daemon)
         report->heartbeats[i] = report_link(&group->self.heartbeat[i], &group->peer.heartbeat[i],
                                             link_state(core->membership.links[i]));
     report->replication =
-        report_link(&group->self.replication, &group->peer.replication, replication_state(core));
+        report_link(&group->self.replication, &group->peer.replication, replication_state(daemon));
     report->peer = link_state(core->membership.peer);
     report->witness = report_witness(core, NULL);
     TEXT_COPY(report->witness.addresses.s, json_text(daemon->witness_news, "addresses"));

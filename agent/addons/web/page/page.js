@@ -5,10 +5,13 @@ const POLL_MS = 1000;
 const TIMEOUT_MS = 4000; // longer than the service waits for mqhad
 const STALE_MS = 5000;
 
-const LEVELS = ["ok", "unknown", "warning", "error"];
+// Red is kept for what stops clients, or may hide that: a lost part is a warning.
+const RANKS = ["none", "planned", "unknown", "spare-lost", "copy-lost", "no-mqhad", "outage"];
 const STATES = {
-  Online: "ok", Standby: "warning", Offline: "error", available: "ok", unavailable: "error", unused: "info",
+  Online: "ok", Standby: "planned", Offline: "warning", available: "ok", unavailable: "warning", unused: "info",
 };
+const NAMES_SHOWN = 12; // in a node's box
+const TROUBLES_SHOWN = 5; // in the banner
 const SEVERITIES = { info: "info", warning: "warning", error: "error", severe: "error" };
 
 const byId = (id) => document.getElementById(id);
@@ -18,13 +21,14 @@ const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23"
 const day = (time) => new Date(time).toLocaleDateString([], { dateStyle: "medium" });
 const moment = (time) => (day(time) === day(Date.now()) ? clock(time) : `${day(time)}, ${clock(time)}`);
 const levelOf = (state) => STATES[state] ?? "unknown";
+const toneOf = ({ rank, level }) => (rank === "planned" ? "planned" : level);
 
 // el("p.soft", child, ...). A child is a node, a text, an array of those, an object of attributes, or nothing.
 function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag);
   element.classList.add(...classes);
-  for (const child of children.flat(2).filter(Boolean)) {
+  for (const child of children.flat(Infinity).filter(Boolean)) {
     if (child instanceof Node || typeof child === "string") element.append(child);
     else for (const [key, value] of Object.entries(child)) element.setAttribute(key, value);
   }
@@ -38,7 +42,7 @@ const banner = (level, title, text) =>
 
 // Advice has its commands between quotes.
 const prose = (text) =>
-  text.split(/'((?:mqha|systemctl|journalctl|pcs|crm) [^']*)'/).map((part, i) => (i % 2 ? el("code", part) : part));
+  text.split(/'((?:mqha|systemctl|journalctl|pcs|crm|fsfreeze|systemd-cgtop|ip) [^']*)'/).map((part, i) => (i % 2 ? el("code", part) : part));
 const note = (level, label, ...text) =>
   el(`li.note.${level}`, icon(level), el("p", el("b", `${label}: `), text));
 
@@ -55,34 +59,44 @@ function gauge(label, percent, text) {
   return el("div.gauge", bar, el("span", text));
 }
 
+// The worst trouble heads the banner. Other outages follow, and then the worst trouble of the pair itself.
 function drawVerdict(status) {
-  const count = Object.keys(status.qms).length;
-  let text = `${count || "No"} queue manager${count === 1 ? "" : "s"}. `;
-  if (status.paired && !status.up) {
-    text = prose("Brokers may still be serving. Run 'systemctl restart mqhad' on this node.");
-  } else if (status.paired) {
-    text += !known(status.can_fail_over) ? "Whether the pair can fail over is not known."
-      : status.can_fail_over ? "The pair can fail over." : "The pair cannot fail over now.";
-  }
-  return banner(status.paired || status.level !== "ok" ? status.level : "unknown", status.summary, text);
+  const qms = Object.values(status.qms);
+  const served = qms.filter((qm) => qm.clients.served).length;
+  const [worst, ...rest] = status.troubles;
+  const ofPair = worst?.rank === "outage" && rest.find((each) => !each.qm);
+  const others = rest.filter((each) => each.rank === "outage" || each === ofPair);
+  const warnings = status.findings?.length;
+  const facts = [qms.length === 0 ? "No queue managers."
+    : qms.some((qm) => known(qm.clients.served)) && `Served: ${served} of ${qms.length}.`,
+  status.up && (!known(status.can_fail_over) ? "Whether the pair can fail over is not known."
+    : status.can_fail_over ? "The pair can fail over." : "The pair cannot fail over now."),
+  !worst && warnings && `Doctor has ${warnings} warning${warnings === 1 ? "" : "s"}.`];
+  return banner(status.paired || worst ? toneOf(status) : "unknown", status.summary, [
+    worst && el("p.detail", prose(`${capital(worst.detail)}.`)),
+    el("ul", others.slice(0, TROUBLES_SHOWN).map((each) => el("li", el("b", `${each.summary}: `), prose(each.detail))),
+      others.length > TROUBLES_SHOWN && el("li", `And ${others.length - TROUBLES_SHOWN} more below.`)),
+    el("p.soft", facts.filter(Boolean).join(" "))]);
 }
 
-function drawNode(node, qms) {
-  const runs = qms.filter((qm) => (node.local ? qm.serving : qm.remote?.running)).map((qm) => qm.name);
-  const seen = node.state === "Online" || node.state === "Standby" || runs.length > 0;
-  const what = runs.length > 2 ? `${runs.length} queue managers` : runs.join(", ") || "nothing";
-  return el(`div.machine.${levelOf(node.state)}`, { "data-node": node.name },
+function drawNode(node, status) {
+  const names = Object.values(status.qms)
+    .filter((qm) => (node.local ? qm.serving : qm.remote?.summary === "Primary, running")).map((qm) => qm.name);
+  const seen = node.state === "Online" || node.state === "Standby" || names.length > 0;
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+  const level = node.planned ? "planned" : levelOf(node.state);
+  return el(`div.machine.${level}`, { "data-node": node.name },
     el("small", node.local ? "This node" : "Other node"), el("h3", node.name),
-    state(levelOf(node.state), node.state),
-    seen && el("small", `${node.local ? "Serves" : "Runs"} ${what}`));
+    state(level, status.shut_down ? "Shut down" : node.state),
+    seen && el("small", `${node.local ? "Serves" : "Runs"} ${names.slice(0, NAMES_SHOWN).join(", ") || "nothing"}${more}`));
 }
 
-function drawLink(kind, link) {
-  const level = levelOf(link?.state);
-  return el(`li.link.${level}`, { "data-link": link?.interface ?? kind },
-    el("b", `${kind} `, el("span", link?.interface)),
-    el("div.wire", state(level, capital(link?.state ?? "unknown"))),
-    link && el("small", `${link.address} – ${link.remote_address}`));
+function drawLink(kind, link, excused) {
+  const level = excused && link.state === "unavailable" ? "planned" : levelOf(link.state);
+  return el(`li.link.${level}`, { "data-link": link.interface },
+    el("b", `${kind} `, el("span", link.interface)),
+    el("div.wire", state(level, capital(link.state))),
+    el("small", `${link.address} – ${link.remote_address}`));
 }
 
 function drawWitness(witness) {
@@ -94,27 +108,30 @@ function drawWitness(witness) {
 
 function drawPair(status) {
   if (!status.up) return [];
-  const qms = Object.values(status.qms);
-  const [here, there] = status.nodes.map((node) => drawNode(node, qms));
-  const links = el("ul.links", status.heartbeats.map((link) => drawLink("Heartbeat", link)),
-    drawLink("Replication", status.replication));
+  const [here, there] = status.nodes.map((node) => drawNode(node, status));
+  const excused = status.nodes[1].planned && status.peer !== "available";
+  const links = el("ul.links", status.heartbeats.map((link) => drawLink("Heartbeat", link, excused)),
+    drawLink("Replication", status.replication, excused));
   return [el("h2", status.fencing ? "The pair, with power fencing" : "The pair"),
     el("div.card.drawing", here, links, there, status.witness && drawWitness(status.witness))];
 }
 
-function drawCopies(qm) {
+function drawCopies(qm, planned) {
   const copy = (side, active) => el(active ? "div.copy.active" : "div.copy",
-    el("small", side.node), el("b.role", side.summary), el("small", `Disk: ${side.disk}`));
+    el("small", side.node), el("b.role", side.summary), el("small", `Disk: ${side.disk_stalled ? "stalled" : side.disk}`));
   const [level, text] = qm.role === "Unknown" ? ["unknown", "Unknown"] : qm.in_sync ? ["ok", "In sync"]
-    : qm.replicating ? ["warning", "Not in sync"] : ["error", "No link"];
+    : qm.replicating ? ["warning", "Not in sync"] : [planned ? "planned" : "warning", "Not replicating"];
   return el("div.copies", copy(qm.local, qm.serving),
-    el(`div.link.${level}`, el("div.wire", state(level, text))), copy(qm.remote, qm.remote.running));
+    el(`div.link.${level}`, el("div.wire", state(level, text))), copy(qm.remote, qm.remote.summary === "Primary, running"));
 }
 
-function drawFacts(qm) {
+function drawFacts(qm, planned) {
   const fact = (name, label, ...value) => el(`div.${name}`, el("dt", label), el("dd", value));
   const behind = qm.out_of_sync_bytes > 0 && bytes(qm.out_of_sync_bytes);
-  return el("dl.facts",
+  const served = fact("served", "Clients served", !known(qm.clients.served) ? state("unknown", "Not known")
+    : qm.clients.served ? state("ok", "Yes") : state(qm.rank === "outage" ? "error" : "planned", "No"));
+  if (!qm.local) return el("dl.facts", served);
+  return el("dl.facts", served, fact("status", "HA status", qm.status),
     known(qm.sync_percent)
       ? fact("sync", "Synchronization", gauge("Synchronization", qm.sync_percent,
         `${(Math.floor(qm.sync_percent * 10) / 10).toFixed(1)}%${behind ? `, ${behind} to go` : ""}`))
@@ -123,61 +140,106 @@ function drawFacts(qm) {
       ? gauge("Volume used", qm.volume_percent, `${qm.volume_percent}%`)
       : qm.role === "Primary" ? "Not known" : "Not mounted here"),
     fact("failover", "Can fail over", !known(qm.can_fail_over) ? state("unknown", "Not known")
-      : qm.can_fail_over ? state("ok", "Yes") : state("error", "No")),
+      : qm.can_fail_over ? state("ok", "Yes") : state(planned || qm.rank === "planned" ? "planned" : "warning", "No")),
     qm.preferred && fact("preferred", "Preferred node", qm.preferred),
     qm.witness?.sole_owner && fact("owner", "Sole owner at the witness", qm.witness.sole_owner),
     !qm.in_sync && qm.last_in_sync && fact("since", "Last in sync", moment(qm.last_in_sync)));
 }
 
-function drawQm(qm) {
+function drawQm(qm, planned) {
   const about = [qm.broker, `port ${qm.port}`, ...(qm.addresses ?? []).map((each) => each.address)];
   if (!qm.replicated) about.push("stand-alone");
-  const title = qm.status && qm.status !== qm.summary ? `${qm.status} · ${qm.summary}` : qm.summary;
   return el("article.card.qm", { "data-qm": qm.name },
-    el("div.heading", el("h3", qm.name), el("span.soft", about.join(" · ")), state(qm.level, title, ".pill")),
-    qm.local && [drawCopies(qm), drawFacts(qm)],
-    qm.notes.length > 0 && el("ul.notes", qm.notes.map((each) => note(each.level, each.label, prose(each.text)))));
+    el("div.heading", el("h3", qm.name), el("span.soft", about.join(" · ")), state(toneOf(qm), qm.summary, ".pill")),
+    qm.local && drawCopies(qm, planned), drawFacts(qm, planned),
+    qm.notes.length > 0 && el("ul.notes", qm.notes.map((each) => note(toneOf(each), each.label, prose(each.text)))));
 }
 
-function drawQms(qms) {
-  const worstFirst = Object.values(qms).sort((a, b) => LEVELS.indexOf(b.level) - LEVELS.indexOf(a.level));
-  return [el("h2", "Queue managers"), worstFirst.map(drawQm),
+function drawQms({ qms, nodes }) {
+  const planned = nodes?.some((node) => node.planned);
+  const worstFirst = Object.values(qms).sort((a, b) => RANKS.indexOf(b.rank) - RANKS.indexOf(a.rank));
+  return [el("h2", "Queue managers"), worstFirst.map((qm) => drawQm(qm, planned)),
     worstFirst.length === 0 && el("p.card.soft", prose("There are none; 'mqha create NAME' makes one."))];
 }
 
 function drawDoctor({ up, checked, findings }) {
   if (!up) return [];
-  const lines = (findings ?? []).map((each) => note(SEVERITIES[each.severity] ?? "unknown",
-    [each.node, each.qm, each.check].filter(Boolean).join(", "), prose(each.problem), el("br"),
-    el("b", "Fix: "), prose(each.fix)));
+  const line = (each) => note(
+    each.planned ? "planned" : each.check === "served" && each.severity === "error" ? "error" : "warning",
+    [each.planned ? "Planned" : capital(each.severity), each.node, each.qm, each.check].filter(Boolean).join(", "),
+    prose(each.problem), el("br"), el("b", "Fix: "), prose(each.fix));
+  const part = (name, title, lines) => el(`div.${name}`, el("p.soft", title),
+    lines.length > 0 ? el("ul.notes", lines.map(line)) : state("ok", "No findings"));
   return [el("h2", "Doctor"), el("div.card",
-    lines.length > 0 ? el("ul.notes", lines) : checked && state("ok", "No findings"),
-    el("p.soft", checked ? `Last run ${moment(checked)}` : "It has not run yet."))];
+    part("live", "The state of the pair, now", findings.filter((each) => each.live)),
+    checked ? part("checkup", `The setup of both nodes, last checked ${moment(checked)}`, findings.filter((each) => !each.live))
+      : el("p.soft.checkup", "The setup of the nodes has not been checked yet."))];
 }
 
-function drawNotices({ notices, problem }) {
-  const newestFirst = [...notices].reverse();
-  const lines = newestFirst.map((notice, i) => {
-    const level = SEVERITIES[notice.severity] ?? "unknown";
-    return [(i === 0 || day(newestFirst[i - 1].time) !== day(notice.time)) && el("li.day", day(notice.time)),
-      el(`li.notice.${level}`, { "data-id": notice.id }, icon(level), el("p",
-        el("small", el("time", { datetime: notice.time }, clock(notice.time)), ` · ${notice.id} · `,
-          el("span.severity", notice.severity), notice.journal !== "mqhad" && ` · ${notice.journal}`),
-        notice.text))];
-  });
-  return [el("h2", "Notices, newest first"), el("div.card", el("div.timeline", { tabindex: 0 },
-    problem && el("ul", note("error", "Some notices could not be read", problem)),
-    lines.length > 0 ? el("ol", lines) : el("p.soft", "There are none.")))];
-}
-
-// Leaves a part alone unless it has changed, which keeps a selection and the place of a scroll.
+// Leaves a part alone unless it has changed, which keeps a selection.
 function show(id, ...children) {
   const part = byId(id);
   const fresh = el("div", ...children);
-  if (fresh.innerHTML === part.innerHTML) return;
-  const scrolled = part.querySelector(".timeline")?.scrollTop;
-  part.replaceChildren(...fresh.childNodes);
-  if (scrolled) part.querySelector(".timeline").scrollTop = scrolled;
+  if (fresh.innerHTML !== part.innerHTML) part.replaceChildren(...fresh.childNodes);
+}
+
+function drawEntry(entry) {
+  const level = entry.id ? SEVERITIES[entry.severity] ?? "unknown" : "info";
+  return el(`li.notice.${level}`, { "data-id": entry.id ?? "takeover" }, icon(level), el("p",
+    el("small", el("time", { datetime: entry.time }, clock(entry.time)), " · ",
+      entry.id ? [`${entry.id} · `, el("span.severity", entry.severity), entry.journal !== "mqhad" && ` · ${entry.journal}`]
+        : el("b", "takeover")),
+    entry.text));
+}
+
+let journal = { notices: [], takeovers: [] };
+let drawn = new Map(); // the timeline's lines, by what they show
+
+// Notices keep the journal's order, even if the clock was set back.
+function newestFirst({ notices, takeovers }) {
+  const all = [...notices].reverse();
+  for (const takeover of takeovers) {
+    const place = all.findIndex((each) => each.time <= takeover.time);
+    all.splice(place < 0 ? all.length : place, 0, takeover);
+  }
+  return all;
+}
+
+// Lines that stay are not touched, so a new notice takes neither the focus, a selection nor the reader's place.
+function showTimeline() {
+  const qm = byId("filter-qm").value;
+  const words = byId("filter-text").value.toLowerCase().split(/\s+/);
+  const entries = newestFirst(journal).filter((each) => {
+    const text = `${each.id ?? "takeover"} ${each.severity ?? ""} ${each.journal ?? ""} ${each.text}`.toLowerCase();
+    return (!qm || each.qm === qm) && words.every((word) => text.includes(word));
+  });
+  const lines = new Map();
+  const keep = (key, draw) => lines.has(key) || lines.set(key, drawn.get(key) ?? draw());
+  for (const entry of entries) {
+    keep(day(entry.time), () => el("li.day", day(entry.time)));
+    keep(JSON.stringify(entry), () => drawEntry(entry));
+  }
+
+  const [view, list, wanted] = [byId("timeline"), byId("entries"), new Set(lines.values())];
+  const top = (element) => element.getBoundingClientRect().top;
+  const read = view.scrollTop > 0 && [...list.querySelectorAll(".notice")].find((line) => wanted.has(line) && top(line) >= top(view));
+  const before = read && top(read);
+  for (const line of [...list.children]) if (!wanted.has(line)) line.remove();
+  [...wanted].forEach((line, i) => list.children[i] === line || list.insertBefore(line, list.children[i] ?? null));
+  drawn = lines;
+  show("unread", journal.problem && note("error", "Some notices could not be read", journal.problem));
+  show("older", entries.length === 0 && (qm || words.some(Boolean) ? "Nothing matches. " : "There are none. "),
+    prose("'mqha history' also has the takeovers by the other node."));
+  if (read) view.scrollTop += top(read) - before;
+}
+
+function showFilters(status) {
+  const select = byId("filter-qm");
+  for (const name of Object.keys(status.qms)) {
+    if (![...select.options].some((option) => option.value === name)) select.add(new Option(name, name));
+  }
+  show("scope", `Those of ${status.host}, in ${Intl.DateTimeFormat().resolvedOptions().timeZone} time. `,
+    journal.older && prose(`These are the last ${journal.notices.length} notices; 'mqha events' has older ones.`));
 }
 
 let last = null; // the status that is shown
@@ -213,9 +275,13 @@ async function poll() {
     show("version", `mqha ${status.version}`);
     show("verdict", drawVerdict(status));
     show("pair", drawPair(status));
-    show("qms", drawQms(status.qms));
+    show("qms", drawQms(status));
     show("doctor", drawDoctor(status));
-    if (notices !== lastNotices) show("notices", drawNotices(JSON.parse(notices)));
+    if (notices !== lastNotices) {
+      journal = JSON.parse(notices);
+      showTimeline();
+    }
+    showFilters(status);
     [last, lastNotices, heard, failed] = [status, notices, asked, false];
   } catch (error) {
     console.warn(error);
@@ -225,6 +291,12 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
+for (const id of ["filter-qm", "filter-text"]) {
+  byId(id).addEventListener("input", () => {
+    byId("timeline").scrollTop = 0;
+    showTimeline();
+  });
+}
 setInterval(showFreshness, POLL_MS);
 document.addEventListener("visibilitychange", showFreshness);
 poll();

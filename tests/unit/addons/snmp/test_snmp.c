@@ -98,6 +98,18 @@ TEST(a_walk_follows_the_status)
     CHECK_LACKS(text, "ALONE");
 }
 
+TEST(an_outage_has_its_cause_and_its_fix)
+{
+    AUTO_FREE char *text = walk(
+        "{\"qms\": {\"QM1\": {\"name\": \"QM1\", \"dropped\": \"slow\", \"remote\": {\"disk_stalled\": true},"
+        " \"clients\": {\"served\": false, \"cause\": \"space\", \"reason\": \"full\", \"fix\": "
+        "\"grow\"}}}}");
+    CHECK_LINES(text, "2.1.23" OF_QM1 " mqhaQmServed=2", "2.1.24" OF_QM1 " mqhaQmOutageCause=space",
+                "2.1.25" OF_QM1 " mqhaQmOutageReason=full", "2.1.26" OF_QM1 " mqhaQmOutageFix=grow",
+                "2.1.27" OF_QM1 " mqhaQmTurnsAway=2", "2.1.28" OF_QM1 " mqhaQmDropped=slow",
+                "2.1.29" OF_QM1 " mqhaQmDiskStalled=2");
+}
+
 TEST(without_the_daemon_the_rows_stay_and_are_unknown)
 {
     AUTO_FREE char *text = walk(NULL);

@@ -1,6 +1,7 @@
 /* The judging of doctor's facts, the answer that comes of it, and its alarm. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "ops/doctor/live_rules.h"
 #include "ops/doctor/rules.h"
 #include "ops/doctor/schedule.h"
@@ -151,6 +152,7 @@ static json_t *status_of(const struct probe *probe, json_t *checkup)
     static struct daemon daemon;
     daemon.core = probe->core;
     daemon.checkups.last = checkup;
+    daemon.cib_known_at = clock_now();
     return report_build(&daemon);
 }
 
@@ -185,6 +187,8 @@ TEST(the_answer_needs_a_checkup_and_minds_only_the_standby)
     CHECK_TEXT(answer_of(probe, of_standby).s, "no no: module beta error");
     CHECK_TEXT(answer_of(probe, of_primary).s, "yes yes: module alpha warning");
     probe_replica(probe, SECONDARY_IN_SYNC);
+    probe->cib.qms[0].on[PEER].broker_running = true;
+    see_cib(probe);
     CHECK_TEXT(answer_of(probe, of_primary).s, "no no: module alpha error");
 
     AUTO_REPORT struct pair_report *without_daemon = report_new();
@@ -237,17 +241,76 @@ TEST(the_live_state_overrules_a_clean_checkup)
     }
 }
 
+static struct text replication_of(const struct probe *probe, const char *checkup_patch)
+{
+    json_auto_t *checkup = patched(CHECKUP, checkup_patch);
+    json_auto_t *status = status_of(probe, checkup);
+    return text_of("%s: %s", json_text(json_object_get(status, "replication"), "state"),
+                   in_short(json_object_get(status, "findings")).s);
+}
+
 TEST(a_partition_is_not_blamed_on_the_cable)
 {
-    json_auto_t *clean = parse(CHECKUP);
     struct probe *probe = healthy_pair();
+    probe->core.qms[0].marks.partition = (struct partition){.exists = true, .keeper = 1};
     probe_replica(probe, PRIMARY_ALONE);
-    json_auto_t *status = status_of(probe, clean);
-    AUTO_REPORT struct pair_report *report = report_from_json(status);
-    report->qms[0].status = STATUS_PARTITIONED;
-    live_rules_judge(report, clean, NULL);
-    REQUIRE(CHECK_INT(report->finding_count, 1));
-    CHECK_TEXT(report->findings[0].check, "copy");
+    CHECK_TEXT(replication_of(probe, "{}").s, "unknown: copy beta error");
+    CHECK_TEXT(replication_of(probe, "{'replication_reached': true}").s, "available: copy beta error");
+    CHECK_TEXT(replication_of(probe, "{'replication_reached': false}").s,
+               "unavailable: replication beta error, copy beta error");
+}
+
+TEST(a_stalled_disk_is_a_no_on_either_node_and_no_fault_of_the_cable)
+{
+    struct probe *probe = healthy_pair();
+    probe->core.qms[0].marks.disk_stalled = true;
+    CHECK_TEXT(replication_of(probe, "{}").s, "available: disk alpha error");
+    probe = healthy_pair();
+    probe->core.qms[0].stall.peer.disk_stalled = true;
+    CHECK_TEXT(replication_of(probe, "{}").s, "available: disk beta error");
+    probe_replica(probe, PRIMARY_ALONE);
+    CHECK_TEXT(replication_of(probe, "{}").s, "unknown: disk beta error, copy beta error");
+}
+
+TEST(a_planned_stop_is_blamed_on_neither_the_cable_nor_the_power)
+{
+    static const char no_pacemaker[] = "{'findings': [{'check': 'service', 'severity': 'error', 'node': "
+                                       "'beta', 'problem': 'p', 'fix': 'f'}]}";
+    struct probe *probe = healthy_pair();
+    probe->cib.nodes[PEER].standby = true;
+    probe->cib.qms[0].on[PEER] = (struct placement){0};
+    see_cib(probe);
+    probe_replica(probe, PRIMARY_ALONE);
+    CHECK_TEXT(replication_of(probe, "{}").s, "unused: suspended beta error");
+    see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
+    CHECK_TEXT(replication_of(probe, no_pacemaker).s, "unused: suspended beta error");
+
+    probe = healthy_pair();
+    probe->cib.nodes[SELF].halting = true;
+    see_cib(probe);
+    probe->cib = (struct cib_facts){0};
+    see_cib(probe);
+    probe_replica(probe, REPLICA_DOWN);
+    CHECK_TEXT(replication_of(probe, no_pacemaker).s, "unused: online alpha error");
+    json_auto_t *status = status_of(probe, NULL);
+    const json_t *finding = json_array_get(json_object_get(status, "findings"), 0);
+    CHECK(json_flag(finding, "planned"));
+    CHECK_HAS(json_text(finding, "fix"), "mqha startup");
+}
+
+TEST(a_node_is_not_offline_until_pacemaker_has_had_time_to_answer)
+{
+    struct probe *probe = healthy_pair();
+    probe->cib.known = false;
+    see_cib(probe);
+    static struct daemon daemon;
+    daemon.core = probe->core;
+    for (int waited_ms = 0; waited_ms <= 60000; waited_ms += 60000) {
+        daemon.cib_known_at = clock_now() - waited_ms;
+        AUTO_REPORT struct pair_report *report = report_pair(&daemon);
+        CHECK_INT(report->nodes[SELF].state, waited_ms == 0 ? NODE_UNKNOWN : NODE_OFFLINE);
+        CHECK_INT(report->qms[0].clients.served, ANSWER_UNKNOWN);
+    }
 }
 
 TEST(a_move_by_crm_prevents_no_takeover)
