@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -93,8 +94,8 @@ static json_t *own_needs(json_t *needs, struct error *err)
     return collect_needs();
 }
 
-/* A read of a disk that hangs cannot be interrupted, so a child does the looking. One that is left behind
- * does not hold the pipe that our caller reads to its end. */
+/* A read of a disk that hangs cannot be interrupted, so a child does the looking. It keeps none of our
+ * descriptors, so one that is left behind holds no lock, and no pipe that our caller reads to its end. */
 static json_t *look_apart(json_t *(*look)(json_t *needs, struct error *err), json_t *needs, int deadline_ms,
                           struct error *err)
 {
@@ -106,11 +107,14 @@ static json_t *look_apart(json_t *(*look)(json_t *needs, struct error *err), jso
         int null = open("/dev/null", O_RDWR);
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
             dup2(null, fd);
+        dup2(result, SPAWN_KEPT_FD);
+        closelog();
+        close_range(SPAWN_KEPT_FD + 1, ~0U, 0);
         struct error why = {0};
         json_t *found = look(needs, &why);
         json_t *answer = must(json_pack("{so? si}", "found", found, "fault", (int)why.kind));
         json_put_text(answer, "error", why.text);
-        _exit(json_dumpfd(answer, result, JSON_COMPACT) != 0);
+        _exit(json_dumpfd(answer, SPAWN_KEPT_FD, JSON_COMPACT) != 0);
     }
     if (spawn_wait(child, deadline_ms) != 0)
         return FAIL_NULL(err, FAULT_TIMEOUT, "its own checks gave no result within %d s", deadline_ms / 1000);
