@@ -119,7 +119,8 @@ def test_primary_that_is_not_preferred_gives_way_for_good(pair):
 def test_nothing_is_dropped_or_moved_when_both_disks_are_equally_slow(pair, milliseconds):
     with judged(pair, DISK, timeout=60, dial=5) as (load, mark):
         with SlowDisk(pair.b, QM, milliseconds), SlowDisk(pair.a, QM, milliseconds):
-            wait_unserved(pair.a, "both-disks")
+            if milliseconds > 1000:  # below that, clients count as served
+                wait_unserved(pair.a, "both-disks")
             holds_for("A replicates", lambda: report(pair.a), LONG_ENOUGH,
                       that=lambda seen: seen["in_sync"] and seen["role"] == "Primary")
             load.wait_progress(count=1)
