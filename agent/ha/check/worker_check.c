@@ -120,7 +120,7 @@ static int shown(int wait_ms)
 /* Gives the vitals that differ from those that were printed. */
 static json_t *sample(struct check *check)
 {
-    struct vitals all[QM_MAX];
+    struct vitals all[QM_MAX] = {0};
     bool troubled = false;
     survey_clients(check);
     for (int i = 0; i < check->count; i++) {
