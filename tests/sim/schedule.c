@@ -14,6 +14,7 @@
 #define HANG_MAX_MS 25000
 /* Longer than Pacemaker waits for an action that is stuck on a frozen volume. */
 #define STUCK_ACTION_MS 130000
+#define STUCK_ACTIONS_MAX 8
 /* Longer than any timer of the product or of a fake. */
 #define REST_MS (MONITOR_MS + 1000)
 #define REST_WITHIN_MS 300000
@@ -195,7 +196,9 @@ static void tidy_up(void)
         }
     }
     rest();
-    if (!serves(&world.nodes[0]) && !serves(&world.nodes[1])) {
+    /* A start on a frozen volume can take the turn of the action that would thaw it, more than once. */
+    for (int turns = 0; turns < STUCK_ACTIONS_MAX && !serves(&world.nodes[0]) && !serves(&world.nodes[1]);
+         turns++) {
         pass_time(STUCK_ACTION_MS);
         rest();
     }
