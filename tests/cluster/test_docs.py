@@ -25,7 +25,7 @@ def catalogue() -> tuple[dict[str, str], dict[str, str]]:
 
     statuses = dict(re.findall(r'STATUS\("(\w+)",\s*"([^"]+)"\)', source))
     texts = {key: f"HA status for queue manager QM is '{name}'" for key, name in statuses.items()}
-    for key, text in re.findall(rf'ENTRY\(\w+,\s*"(\w+)",\s*{STRING},\s*"([^"]+)"', source):
+    for key, text in re.findall(rf'ENTRY\(\s*\w+,\s*"(\w+)",\s*{STRING},\s*"([^"]+)"', source):
         texts[key] = text.format(**PLACEHOLDERS)
 
     kinds = re.findall(r"^    (?:STATUS|NOTICE)_\w+,", read("agent/core/catalogue.h"), re.M)
