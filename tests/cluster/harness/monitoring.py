@@ -44,7 +44,7 @@ def walk(node: Node, version: str = "v2c", program: str = "snmpwalk") -> dict[st
 def qm_row(objects: dict[str, Any], name: str) -> dict[int, Any]:
     """By the number of the column."""
     index = ".".join(map(str, [len(name), *name.encode()]))
-    return {column: objects.get(f"1.2.1.{column}.{index}") for column in range(2, 23)}
+    return {column: objects.get(f"1.2.1.{column}.{index}") for column in range(2, 30)}
 
 
 def start_snmp(node: Node, receiver: Node) -> None:
