@@ -12,6 +12,7 @@
 #include "ha/service/pid_files.h"
 #include "ha/service/reach.h"
 #include "ha/service/volume_layout.h"
+#include "state/marks.h"
 #include "state/paths.h"
 #include "system/storage/filesystem.h"
 
@@ -93,6 +94,9 @@ int probes_ask_broker(const struct qm *qm)
         return BROKER_ABSENT;
     if (result == REACH_TURNED_AWAY)
         return clients.count > 0 && plan.answer == PROBE_NO_REPLY ? BROKER_TURNS_AWAY : BROKER_BUSY;
+    /* On a slow volume it answers everyone late, which is no limit of its own. */
+    if (mark_get(qm, MARK_VOLUME_STALLED) != 0)
+        return BROKER_BUSY;
     return clients.sent_ms < PROBE_WAIT_MS ? BROKER_TURNS_AWAY
            : at_work(broker, &usage)       ? BROKER_BUSY
                                            : BROKER_SILENT;
