@@ -33,9 +33,7 @@ enum node_state health_of_witness(const struct witness_report *witness)
 
 static struct clients_report clients_with(enum outage cause, const char *qm, const char *node)
 {
-    struct clients_report clients = {.served = cause == OUTAGE_UNKNOWN ? ANSWER_UNKNOWN
-                                               : cause == OUTAGE_NONE  ? ANSWER_YES
-                                                                       : ANSWER_NO,
+    struct clients_report clients = {.served = report_served(cause),
                                      .cause = cause,
                                      .reason = outage_reason(cause, qm, node),
                                      .fix = outage_fix(cause, qm, node)};

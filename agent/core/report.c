@@ -434,3 +434,8 @@ struct pair_report *report_from_json(const json_t *json)
     }
     return report;
 }
+
+enum answer report_served(enum outage cause)
+{
+    return cause == OUTAGE_UNKNOWN ? ANSWER_UNKNOWN : cause == OUTAGE_NONE ? ANSWER_YES : ANSWER_NO;
+}

@@ -88,6 +88,9 @@ struct clients_report {
     bool turned_away; /* the broker on this node takes no new client */
 };
 
+/* Whether clients are served, given the cause. */
+enum answer report_served(enum outage cause);
+
 struct qm_report {
     char name[QM_NAME_MAX + 1];
     enum notice_kind status;

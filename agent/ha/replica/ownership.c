@@ -48,7 +48,7 @@ bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err)
     return true;
 }
 
-static json_t *ask_peer(const struct context *context)
+json_t *ownership_ask_peer(const struct context *context)
 {
     json_auto_t *request = peer_request(REQUEST_STANDING, context->qm);
     return peer_ask(&context->group, request, NULL, NULL);
@@ -62,7 +62,7 @@ static void clear_if_current(const struct context *context, bool in_hook)
     AUTO_CLOSE int clearing = lock_take(context->qm, LOCK_BEHIND, NULL);
     if (clearing < 0 || !(in_hook ? drbd_state_in_hook : drbd_state)(context->drbd, &state, NULL))
         return;
-    json_auto_t *peer = !in_hook && replica_in_sync(&state) ? ask_peer(context) : NULL;
+    json_auto_t *peer = !in_hook && replica_in_sync(&state) ? ownership_ask_peer(context) : NULL;
     if (witness_vouches(&state, json_flag(peer, "in_sync")))
         ownership_declare_current(
             context->qm, peer != NULL ? "both nodes are in sync" : "this copy is the source of a resync",
@@ -164,7 +164,7 @@ bool ownership_tend(const struct qm *qm, struct error *err)
     if (reading.link == NULL || !drbd_state(context.drbd, &state, err))
         return false;
     enum witness_duty duty = witness_duty(&state, &reading.record, context.group.self.id);
-    json_auto_t *peer = duty == DUTY_RELEASE ? ask_peer(&context) : NULL;
+    json_auto_t *peer = duty == DUTY_RELEASE ? ownership_ask_peer(&context) : NULL;
     /* The first record needs a peer that goes by the same rules. */
     bool agreed = json_flag(peer, "in_sync") && !json_flag(peer, "behind") &&
                   (reading.record.epoch != 0 || json_flag(peer, "witnessed"));

@@ -23,6 +23,9 @@ bool ownership_declare_current(const struct qm *qm, const char *reason, struct e
 /* Tells the peer whether this copy is in sync, and whether it has the mark. */
 bool ownership_answer(const struct qm *qm, json_t *reply, struct error *err);
 
+/* Asks the peer for that answer. NULL if it gives none. */
+json_t *ownership_ask_peer(const struct context *context);
+
 /* Carries out VERDICT_CLAIM. With `defer` it leaves the record to a peer that the witness still hears, which
  * decides only who wins. */
 struct fence_decision ownership_claim(const struct context *context, const struct replica *state, bool defer);

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
-#include "ha/peer/client.h"
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
 #include "ha/replica/replica.h"
@@ -76,12 +75,6 @@ bool resignation_confirm(const struct qm *qm)
            replica_promise_outdate(qm, reason, NULL) && partition_yield(qm, reason, NULL);
 }
 
-static json_t *ask_standing(const struct context *context)
-{
-    json_auto_t *request = peer_request(REQUEST_STANDING, context->qm);
-    return peer_ask(&context->group, request, NULL, NULL);
-}
-
 void resignation_accept(const struct context *context)
 {
     const struct qm *qm = context->qm;
@@ -89,7 +82,7 @@ void resignation_accept(const struct context *context)
     if (!drbd_state(context->drbd, &state, NULL) || state.peer_role != ROLE_PRIMARY ||
         !membership_may_include(context->group.peer.id))
         return;
-    json_auto_t *peer = ask_standing(context);
+    json_auto_t *peer = ownership_ask_peer(context);
     if (!json_flag(peer, "resigned"))
         return;
     struct error err;
@@ -120,7 +113,7 @@ static bool keep_promise(const struct context *context, struct error *err)
     if (!replica_replicating(&state))
         return (state.disk <= DISK_OUTDATED || drbd_outdate(context->drbd, err)) &&
                replica_cancel_outdate(qm, "the disk is now outdated", err);
-    json_auto_t *peer = replica_in_sync(&state) ? ask_standing(context) : NULL;
+    json_auto_t *peer = replica_in_sync(&state) ? ownership_ask_peer(context) : NULL;
     return !json_flag(peer, "in_sync") ||
            (partition_keep_writes(qm, reason, err) && replica_cancel_outdate(qm, reason, err));
 }

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
@@ -61,9 +60,9 @@ static void store_stonith(bool enabled)
 
 static void tell_kernel(const char *path, const char *text)
 {
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || !file_write_all(fd, text, strlen(text)))
-        log_error("cannot write to %s: %m", path);
+    struct error err;
+    if (!file_tell_kernel(path, text, &err))
+        log_error("%s", err.text);
 }
 
 /* reboot(2) would flush the disks first. Only the console can still show the reason. */

@@ -105,9 +105,7 @@ static struct clients_report report_clients(const struct core *core, const struc
 {
     struct served served = served_judge(core, qm, facts);
     struct served_words words = served_words(qm, facts, served);
-    struct clients_report report = {.served = served.outage == OUTAGE_UNKNOWN ? ANSWER_UNKNOWN
-                                              : served.outage == OUTAGE_NONE  ? ANSWER_YES
-                                                                              : ANSWER_NO,
+    struct clients_report report = {.served = report_served(served.outage),
                                     .cause = served.outage,
                                     .reason = words.reason,
                                     .fix = words.fix,
