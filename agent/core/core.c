@@ -362,6 +362,7 @@ void core_step(struct core *core, const struct event *event)
             clear_failures(core, qm, &facts);
         }
     }
-    if (core->drbd_known && stall_reset_due(core))
-        core->emit(core->context, &(struct effect){.kind = EFFECT_RESET});
+    enum reset reset = core->drbd_known ? stall_reset_due(core) : RESET_NONE;
+    if (reset != RESET_NONE)
+        core->emit(core->context, &(struct effect){.kind = EFFECT_RESET, .value = reset});
 }

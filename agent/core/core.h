@@ -87,7 +87,7 @@ enum effect_kind {
     EFFECT_MARK_MAY_RESTART,    /* qm, value */
     EFFECT_MARK_DISK_STALLED,   /* qm, value */
     EFFECT_MARK_VOLUME_STALLED, /* qm, value */
-    EFFECT_RESET,               /* this machine, at once and without touching a disk */
+    EFFECT_RESET,               /* value: an enum reset. This machine, at once and without touching a disk */
     EFFECT_HANG_UP,  /* the heartbeats are gone and replication is not; see ha/replica/dead_peer.h */
     EFFECT_TAKEOVER, /* qm, value: an enum cause; since: when the peer was given up. For the history */
     EFFECT_JOB,      /* qm, value: an enum job; it comes again for as long as it is due */
@@ -118,6 +118,12 @@ enum remedy {
     REMEDY_RESTART_BROKER,
 };
 
+enum reset {
+    RESET_NONE,
+    RESET_ROOT_DISK,
+    RESET_STUCK_WRITE,
+};
+
 /* What core/stall.h keeps for one queue manager. */
 struct stall {
     struct vitals own;
@@ -125,7 +131,7 @@ struct stall {
     enum outage cause;
     enum remedy remedy;
     int64_t remedy_since;
-    struct condition stalled, disk_stalled, dropped, resigned;
+    struct condition stalled, disk_stalled, dropped, resigned, stuck;
     enum outage dropped_for, resigned_for; /* OUTAGE_UNKNOWN if mqhad has restarted since */
     int back_off_ms;
 };

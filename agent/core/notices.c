@@ -1,6 +1,7 @@
 #include "core/notices.h"
 
 #include "core/served.h"
+#include "core/stall.h"
 #include "core/status.h"
 
 void notices_say(struct core *core, const struct notice *notice)
@@ -143,7 +144,9 @@ static void of_stalls(struct core *core, const struct core_qm *qm, const struct 
 {
     const struct stall *stall = &qm->stall;
     struct timing timing = timing_of(core->group.timing);
-    if (core_lasted(core, &stall->disk_stalled, timing.stall_ms / 2))
+    if (stall_stuck(core, qm))
+        say(core, NOTICE_STUCK, fields);
+    else if (core_lasted(core, &stall->disk_stalled, timing.stall_ms / 2))
         say(core, NOTICE_DISK_STALLED, fields);
     else if (!qm->marks.disk_stalled)
         say_if_ended(core, NOTICE_DISK_ANSWERS, fields);

@@ -97,6 +97,15 @@ static void follow_drop(struct core *core, struct core_qm *qm, const struct timi
         stall->dropped_for = OUTAGE_PEER_DISK;
 }
 
+/* DRBD 8.4 holds back each request that the disk completes while writes are frozen, and forgets the flushes
+ * among them when it thaws. The volume can then be neither unmounted nor synchronized. */
+static bool drbd_waits_for_nothing(const struct core_qm *qm, const struct timing *timing)
+{
+    const struct vitals *own = &qm->stall.own;
+    return qm->drbd.role == ROLE_PRIMARY && !qm->drbd.frozen && !replica_replicating(&qm->drbd) &&
+           own->drbd_ms >= timing->stall_ms && own->disk_ms < timing->slow_ms / 2 && !own->disk_busy;
+}
+
 void stall_judge(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     struct stall *stall = &qm->stall;
@@ -112,6 +121,7 @@ void stall_judge(struct core *core, struct core_qm *qm, const struct qm_facts *f
     stall->remedy = row.remedy;
     core_track(core, &stall->stalled, row.cause != OUTAGE_NONE);
     core_track(core, &stall->resigned, qm->marks.resigned);
+    core_track(core, &stall->stuck, drbd_waits_for_nothing(qm, &timing));
     follow_drop(core, qm, &timing);
 }
 
@@ -166,7 +176,7 @@ bool stall_rejoin_due(const struct core *core, const struct core_qm *qm)
     return core_lasted(core, &stall->dropped, stall->back_off_ms) && !slower;
 }
 
-bool stall_reset_due(const struct core *core)
+static bool root_disk_stops_takeover(const struct core *core)
 {
     struct timing timing = timing_of(core->group.timing);
     bool helps = false;
@@ -186,4 +196,31 @@ bool stall_reset_due(const struct core *core)
             return false;
     }
     return helps;
+}
+
+bool stall_stuck(const struct core *core, const struct core_qm *qm)
+{
+    return core_lasted(core, &qm->stall.stuck, timing_of(core->group.timing).stall_ms);
+}
+
+/* It leaves time for the alarm to be stored and sent. */
+static bool only_stuck_ones_are_primary(const struct core *core)
+{
+    bool any = false;
+    for (const struct core_qm *qm = core->qms; qm < core->qms + core->qm_count; qm++) {
+        const struct cib_qm *cib = core_facts(core, qm).cib;
+        if (qm->drbd.role == ROLE_PRIMARY &&
+            (cib == NULL || cib->unmanaged ||
+             !core_lasted(core, &qm->stall.stuck, timing_of(core->group.timing).stall_limit_ms)))
+            return false;
+        any = any || qm->drbd.role == ROLE_PRIMARY;
+    }
+    return any;
+}
+
+enum reset stall_reset_due(const struct core *core)
+{
+    return root_disk_stops_takeover(core)      ? RESET_ROOT_DISK
+           : only_stuck_ones_are_primary(core) ? RESET_STUCK_WRITE
+                                               : RESET_NONE;
 }

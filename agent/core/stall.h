@@ -20,5 +20,8 @@ bool stall_remedy_due(const struct core *core, const struct core_qm *qm, const s
 /* The dropped peer's back-off is over, and its disk is not known to be slow. */
 bool stall_rejoin_due(const struct core *core, const struct core_qm *qm);
 
-/* Only a reset of this machine lets the peer take over, and it stops nothing that the peer cannot serve. */
-bool stall_reset_due(const struct core *core);
+/* DRBD holds a write that nothing but a reset will end. */
+bool stall_stuck(const struct core *core, const struct core_qm *qm);
+
+/* Why only a reset of this machine helps, if it also stops nothing that could not go on. */
+enum reset stall_reset_due(const struct core *core);

@@ -19,7 +19,7 @@ from harness.load import connect
 from harness.stalls import (SERVED_WITHIN_SECONDS, STALL_LIMIT_SECONDS, clients, judged, wait_served,
                             wait_unserved)
 from harness.witness import SERVICE, wait_owner
-from mqlab.faults import (FileSystemError, FrozenFileSystem, FullVolume, HungDisk, HungDisks,
+from mqlab.faults import (FileSystemError, FrozenFileSystem, FullVolume, HungDisk, HungDisks, HungFlush,
                           LargeFramesDropped, NewHostName, SlowDisk, SteppedClock)
 
 ANY = "*"  # `judged` looks at the other notices
@@ -97,11 +97,21 @@ def test_secondary_with_a_bad_disk_is_dropped_and_taken_back(pair, bad_disk):
 def test_primary_with_a_bad_disk_gives_way_and_returns(pair, bad_disk):
     a, b = pair.nodes
     booted = boot_id(a)
-    with judged(pair, f"{DISK} {RESIGNATION}") as (load, mark), bad_disk(a):
+    with judged(pair, f"{DISK} {RESIGNATION} MQHA1179S") as (load, mark), bad_disk(a):
         wait_taken_over(load, a, b)
         mark.expect(a, "MQHA1174E; MQHA1001S", allow=ANY)
-    assert boot_id(a) == booted and snapshots(a) == []
+    assert snapshots(a) == [] and (boot_id(a) == booted or "MQHA1179S" in ids_of(mark.since(a)))
     assert "MQHA1174E" not in ids_of(mark.since(b))
+
+
+def test_primary_whose_flush_drbd_has_lost_resets_itself_and_returns(pair):
+    a, b = pair.nodes
+    booted = boot_id(a)
+    with judged(pair, f"{DISK} {RESIGNATION} MQHA1179S") as (load, mark):
+        with HungFlush(a):
+            wait_taken_over(load, a, b)
+        wait_for("A to boot again", lambda: boot_id(a), 120, until=lambda seen: seen != booted)
+        mark.expect(a, "MQHA1174E MQHA1179S MQHA1175I", allow=ANY)
 
 
 @both_modes

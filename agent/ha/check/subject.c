@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "ha/service/pid_files.h"
+#include "state/marks.h"
 #include "state/paths.h"
 #include "system/storage/filesystem.h"
 
@@ -90,7 +91,10 @@ struct vitals subject_sample(struct subject *subject, const struct timing *timin
 
     /* Without a broker the volume is about to be unmounted, and an open file would hold that up. */
     struct prober *writer = &subject->probers[PROBER_WRITE];
-    if (state != SERVICE_STOPPED && (state != SERVICE_STOPPING || subject->drbd.last.in_flight > 0))
+    /* A flush that a slow disk still has when the peer hangs up is stuck for ever; see core/stall.c. */
+    bool leaving = vitals.disk_ms >= timing->slow_ms / 2 && mark_get(qm, MARK_RESIGNED) != 0;
+    if (!leaving && state != SERVICE_STOPPED &&
+        (state != SERVICE_STOPPING || subject->drbd.last.in_flight > 0))
         prober_ask(writer, qm, writer->took_ms >= timing->slow_ms ? 0 : WRITE_EVERY_MS);
     else
         prober_rest(writer);

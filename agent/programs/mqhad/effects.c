@@ -66,10 +66,12 @@ static void tell_kernel(const char *path, const char *text)
 }
 
 /* reboot(2) would flush the disks first. Only the console can still show the reason. */
-static void reset_machine(void)
+static void reset_machine(enum reset cause)
 {
     tell_kernel("/dev/kmsg",
-                "<2>mqhad: the root disk hangs; resetting, so that the other appliance takes over\n");
+                cause == RESET_ROOT_DISK
+                    ? "<2>mqhad: the root disk hangs; resetting, so that the other appliance takes over\n"
+                    : "<2>mqhad: DRBD holds a write for ever; resetting\n");
     tell_kernel("/proc/sysrq-trigger", "b");
 }
 
@@ -122,7 +124,7 @@ void effects_perform(void *context, const struct effect *effect)
         effects_store_mark(effect->qm, MARK_VOLUME_STALLED, effect->value);
         break;
     case EFFECT_RESET:
-        reset_machine();
+        reset_machine((enum reset)effect->value);
         break;
     case EFFECT_HANG_UP:
         enqueue(&queues[QUEUE_HANG_UP], job, true);

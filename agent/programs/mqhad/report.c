@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "core/served.h"
+#include "core/stall.h"
 #include "core/status.h"
 #include "ops/doctor/live_rules.h"
 #include "programs/mqhad/daemon.h"
@@ -118,6 +119,9 @@ static struct text advice_on(const struct core *core, const struct core_qm *qm, 
 {
     if (core_halted(core))
         return text_of(HALTED_ADVICE);
+    if (stall_stuck(core, qm))
+        return text_of("DRBD holds a write for ever; run 'mqha move' for each other queue manager that runs "
+                       "here, and this appliance resets itself");
     if (status == STATUS_DISK_FAILED && !disk_lost(qm->drbd.disk))
         return text_of("fix this appliance's disk; its copy rejoins by itself once the disk answers");
     if (status == STATUS_REPLICATION_UNAVAILABLE && (qm->marks.dropped || qm->stall.peer.disk_stalled))

@@ -86,6 +86,14 @@ class SlowDisk(_OfVolume):
         self.node.run(self._rewrite("delay", '"linear", $4, $5'))
 
 
+class HungFlush(SlowDisk):
+    """The disk under a queue manager takes reads and writes, and completes no flush."""
+
+    def inject(self) -> None:
+        table = '"delay", $4, $5, 0, $4, $5, 0, $4, $5, 3600000'
+        self.node.run(self._rewrite("linear", table) + ' && [ "$table" ]')
+
+
 class HungDisks(Fault):
     """All disks of the node hang, the root disk too, and so may commands on it. Only on UML.
 
@@ -237,8 +245,8 @@ class SteppedClock(Fault):
 
 
 FAULTS: dict[str, type[Fault]] = {
-    "hung-disk": HungDisk, "slow-disk": SlowDisk, "hung-disks": HungDisks, "large-frames": LargeFramesDropped,
-    "fs-error": FileSystemError, "frozen-fs": FrozenFileSystem, "full-volume": FullVolume,
-    "full-run": FullRun, "full-root": FullRoot, "no-memory": NoMemory, "late-address": LateAddress,
-    "new-host-name": NewHostName, "stepped-clock": SteppedClock,
+    "hung-disk": HungDisk, "hung-flush": HungFlush, "slow-disk": SlowDisk, "hung-disks": HungDisks,
+    "large-frames": LargeFramesDropped, "fs-error": FileSystemError, "frozen-fs": FrozenFileSystem,
+    "full-volume": FullVolume, "full-run": FullRun, "full-root": FullRoot, "no-memory": NoMemory,
+    "late-address": LateAddress, "new-host-name": NewHostName, "stepped-clock": SteppedClock,
 }

@@ -234,6 +234,33 @@ TEST(a_primary_that_has_resigned_gives_the_peer_time_before_it_resets)
     CHECK(!stall_reset_due(&probe->core));
 }
 
+TEST(a_write_that_drbd_holds_for_no_reason_resets_a_machine_that_serves_nothing_else)
+{
+    const struct vitals stuck = {.write_ms = 5000, .drbd_ms = 5000};
+    struct probe *probe = serving_pair();
+    see_vitals(probe, stuck, PEER_FINE);
+    probe_wait(probe, 3 * STALL_MS);
+    CHECK(!stall_stuck(&probe->core, probe->core.qms));
+    probe_replica(probe, PRIMARY_FROZEN);
+    probe_wait(probe, 3 * STALL_MS);
+    CHECK(!stall_stuck(&probe->core, probe->core.qms));
+    see_vitals(probe, (struct vitals){.write_ms = 5000, .drbd_ms = 5000, .disk_ms = 5000}, PEER_FINE);
+    probe_replica(probe, PRIMARY_ALONE);
+    probe_wait(probe, 3 * STALL_MS);
+    CHECK(!stall_stuck(&probe->core, probe->core.qms));
+    CHECK_LACKS(probe->notices, "MQHA1179S");
+
+    see_vitals(probe, stuck, PEER_FINE);
+    probe_wait(probe, STALL_MS);
+    CHECK_HAS(probe->notices, "MQHA1179S");
+    CHECK_INT(stall_reset_due(&probe->core), RESET_NONE);
+    probe_wait(probe, 2 * STALL_MS);
+    CHECK_INT(stall_reset_due(&probe->core), RESET_STUCK_WRITE);
+    probe->core.qms[probe->core.qm_count++] =
+        (struct core_qm){.def = {.id = "QM2"}, .drbd = replica_of(PRIMARY_IN_SYNC)};
+    CHECK_INT(stall_reset_due(&probe->core), RESET_NONE);
+}
+
 TEST(vitals_cross_a_pipe_whole_and_any_number_is_bounded)
 {
     struct vitals sent = {true, 1, 2, 3, 4, true, false, true, VOLUME_FULL, BROKER_BUSY};
