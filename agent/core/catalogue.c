@@ -142,7 +142,7 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
         "mqha-agent', and 'mqha snapshot list' for the volume as it was"),
     ENTRY(NOTICE_STUCK, "MQHA1179S", "disk:{qm}",
           "DRBD will never complete a write of queue manager {qm}, so this appliance resets itself once it "
-          "serves no other; use 'mqha move' for those"),
+          "serves no other; move or stop those"),
 
     ENTRY(NOTICE_LEASE_TAKEN, "MQHA1200I", "lease:{qm}",
           "This contender holds the lease of queue manager {qm}, in epoch {detail}"),

@@ -203,7 +203,7 @@ bool stall_stuck(const struct core *core, const struct core_qm *qm)
     return core_lasted(core, &qm->stall.stuck, timing_of(core->group.timing).stall_ms);
 }
 
-/* It leaves time for the alarm to be stored and sent. */
+/* It leaves time for the alarm to be stored and sent. A peer without its disk serves from this one. */
 static bool only_stuck_ones_are_primary(const struct core *core)
 {
     bool any = false;
@@ -212,6 +212,8 @@ static bool only_stuck_ones_are_primary(const struct core *core)
         if (qm->drbd.role == ROLE_PRIMARY &&
             (cib == NULL || cib->unmanaged ||
              !core_lasted(core, &qm->stall.stuck, timing_of(core->group.timing).stall_limit_ms)))
+            return false;
+        if (qm->drbd.peer_role == ROLE_PRIMARY && disk_lost(qm->drbd.peer_disk))
             return false;
         any = any || qm->drbd.role == ROLE_PRIMARY;
     }

@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "core/jobs.h"
+#include "ha/service/pid_files.h"
 #include "programs/mqhad/daemon.h"
 #include "state/definitions.h"
 #include "state/journal/syslog.h"
@@ -63,6 +64,16 @@ static void tell_kernel(const char *path, const char *text)
     struct error err;
     if (!file_tell_kernel(path, text, &err))
         log_error("%s", err.text);
+}
+
+static bool standalone_runs(void)
+{
+    struct definitions all;
+    definitions_load(&all);
+    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++)
+        if (!qm->replicated && service_state(qm, NULL) != SERVICE_STOPPED)
+            return true;
+    return false;
 }
 
 /* reboot(2) would flush the disks first. Only the console can still show the reason. */
@@ -124,7 +135,8 @@ void effects_perform(void *context, const struct effect *effect)
         effects_store_mark(effect->qm, MARK_VOLUME_STALLED, effect->value);
         break;
     case EFFECT_RESET:
-        reset_machine((enum reset)effect->value);
+        if (effect->value == RESET_ROOT_DISK || !standalone_runs())
+            reset_machine((enum reset)effect->value);
         break;
     case EFFECT_HANG_UP:
         enqueue(&queues[QUEUE_HANG_UP], job, true);
