@@ -11,6 +11,7 @@
 #define GROUP_FILE STATE_DIR "/group.json"
 #define KEYS_FILE STATE_DIR "/keys.json"
 #define WITNESS_FILE STATE_DIR "/witness.json"
+#define STONITH_FILE STATE_DIR "/fencing" /* see state/stonith_file.h */
 #define JOURNAL_DIR STATE_DIR "/journal"
 #define JOURNALS_DIR STATE_DIR "/journals" /* those of other programs, a directory each */
 #define QM_DIR STATE_DIR "/qm"
@@ -23,7 +24,6 @@
 #define HEARD_DIR "/run/mqha-witness"
 
 #define RUN_DIR "/run/mqha"
-#define STONITH_FILE RUN_DIR "/fencing"     /* exists while power fencing is enabled */
 #define SILENCE_FILE RUN_DIR "/peer-silent" /* when the peer last was, on the monotonic clock */
 #define CHECKUP_FILE RUN_DIR "/checkup"
 #define TURNS_DIR RUN_DIR "/examinations"

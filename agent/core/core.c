@@ -17,7 +17,6 @@ void core_init(struct core *core, const struct group *group, effect_fn *emit, vo
     core->group = *group;
     core->emit = emit;
     core->context = context;
-    core->stonith_stored = -1;
 }
 
 bool core_lasted(const struct core *core, const struct condition *condition, int ms)
@@ -343,10 +342,6 @@ void core_step(struct core *core, const struct event *event)
     core_track(core, &core->witness_down, core->witness.presence == PRESENCE_DOWN);
     notices_of_group(core);
     jobs_of_group(core);
-    if (core->cib.known && core->cib.stonith != core->stonith_stored) {
-        core->stonith_stored = core->cib.stonith;
-        core->emit(core->context, &(struct effect){.kind = EFFECT_STORE_STONITH, .value = core->cib.stonith});
-    }
     for (int i = 0; core->drbd_known && i < core->qm_count; i++) {
         struct core_qm *qm = &core->qms[i];
         if (event->id != NULL && !text_is(event->id, qm->def.id))

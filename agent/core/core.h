@@ -83,7 +83,6 @@ enum effect_kind {
     EFFECT_MARK_SETTLED,        /* qm, value */
     EFFECT_MARK_IN_SYNC,        /* qm, value: marks.last_in_sync */
     EFFECT_STORE_PREFERRED,     /* qm, value: for the hook, which reads no CIB */
-    EFFECT_STORE_STONITH,       /* value: likewise */
     EFFECT_MARK_MAY_RESTART,    /* qm, value */
     EFFECT_MARK_DISK_STALLED,   /* qm, value */
     EFFECT_MARK_VOLUME_STALLED, /* qm, value */
@@ -190,7 +189,6 @@ struct core {
     bool drbd_known;
     struct membership membership;
     struct cib_facts cib;
-    int stonith_stored; /* -1 until the CIB is known */
     struct witness_facts witness;
     bool witness_known; /* whether there is one */
     struct condition witness_down;

@@ -85,7 +85,8 @@ struct cib_node {
 
 struct cib_facts {
     bool known;
-    bool stonith; /* the operator has enabled it */
+    bool stonith;         /* the operator has enabled it */
+    bool fence_delay_due; /* see system/pacemaker/cib_fencing.h */
     struct cib_node nodes[2];
     int qm_count;
     struct cib_qm qms[QM_MAX];

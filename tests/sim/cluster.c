@@ -1,5 +1,6 @@
 /* Corosync, and a Pacemaker without STONITH that takes one action at a time in each membership. */
 #include "resource-agents/ocf.h"
+#include "state/stonith_file.h"
 #include "system/pacemaker/tools.h"
 #include "tests/sim/fakes.h"
 
@@ -91,6 +92,11 @@ bool pacemaker_count_broker_failure(const struct qm *qm, struct error *err)
     (void)err;
     note_failure(here(), BROKER, RECOVER_NOTHING);
     return true;
+}
+
+bool stonith_refresh(void)
+{
+    return false;
 }
 
 bool pacemaker_stonith(const char *node, int64_t recent_ms, struct error *err)

@@ -81,7 +81,6 @@ static void carry_out(void *context, const struct effect *effect)
         break;
     case EFFECT_TAKEOVER:
     case EFFECT_STORE_PREFERRED:
-    case EFFECT_STORE_STONITH:
     case EFFECT_REWRITE_SCORES:
         break;
     }

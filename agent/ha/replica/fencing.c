@@ -12,6 +12,7 @@
 #include "state/definitions.h"
 #include "state/locks.h"
 #include "state/marks.h"
+#include "state/stonith_file.h"
 #include "system/broker/process.h"
 #include "system/corosync/member.h"
 #include "system/drbd/control.h"
@@ -82,6 +83,9 @@ struct fence_decision fencing_try(const struct context *context, const struct re
         bool defer = state->role != ROLE_PRIMARY && !replica_ahead(state) && waited_ms < timing.precedence_ms;
         return decision.verdict == VERDICT_CLAIM ? ownership_claim(context, state, defer) : decision;
     }
+    if (state->role == ROLE_PRIMARY && (*answer == ANSWER_SILENT || *answer == ANSWER_UNCONFIRMED) &&
+        stonith_refresh())
+        return (struct fence_decision){VERDICT_RETRY, "fencing has been switched on or off"};
     bool member = *answer == ANSWER_SILENT && membership_may_include(group->peer.id);
     if (context->mode == SAFETY_SILENCE)
         return fence_decide(state, *answer, member, forced(context->qm));

@@ -31,6 +31,7 @@ enum {
     QUEUE_REWRITES,
     QUEUE_CLEANUPS,
     QUEUE_HANG_UP,
+    QUEUE_FENCING,
     QUEUE_TAKEOVERS,
     QUEUE_JOBS, /* the first of JOB_KINDS */
     QUEUES = QUEUE_JOBS + JOB_KINDS
@@ -54,7 +55,8 @@ struct daemon {
     struct membership_watch *membership;
     struct child_pipe drbd;
     struct child_pipe cib;
-    int64_t cib_known_at; /* when it last was, or when mqhad started */
+    int64_t cib_known_at;  /* when it last was, or when mqhad started */
+    int64_t fencing_after; /* no job for it is ordered sooner */
     struct child_pipe progress;
     struct child_pipe workers[SILENT_WORKERS];
     struct child_pipe witness;
@@ -76,6 +78,9 @@ void effects_perform(void *context, const struct effect *effect);
 
 /* For writer_mark_fn. */
 void effects_store_mark(const struct qm *qm, enum mark mark, int64_t value);
+
+/* Orders the job that brings the record of fencing, and the fence delay, into line with the CIB. */
+void effects_tend_fencing(struct daemon *daemon);
 
 /* Reaps children, starts the next jobs and wakes the writer. */
 void effects_advance(struct daemon *daemon);

@@ -52,11 +52,10 @@ void effects_store_mark(const struct qm *qm, enum mark mark, int64_t value)
         mark_set(qm, mark, 0, NULL);
 }
 
-static void store_stonith(bool enabled)
+void effects_tend_fencing(struct daemon *daemon)
 {
-    struct error err;
-    if (enabled ? !file_write(STONITH_FILE, "", 0644, &err) : !file_remove(STONITH_FILE, &err))
-        log_error("%s", err.text);
+    enqueue(&daemon->queues[QUEUE_FENCING], (struct queued_job){0}, true);
+    effects_advance(daemon);
 }
 
 static void tell_kernel(const char *path, const char *text)
@@ -122,9 +121,6 @@ void effects_perform(void *context, const struct effect *effect)
     case EFFECT_STORE_PREFERRED:
         writer_queue_mark(daemon->writer, effect->qm, MARK_PREFERRED, effect->value);
         break;
-    case EFFECT_STORE_STONITH:
-        store_stonith(effect->value != 0);
-        break;
     case EFFECT_MARK_MAY_RESTART:
         effects_store_mark(effect->qm, MARK_MAY_RESTART, effect->value);
         break;
@@ -161,6 +157,8 @@ static pid_t begin(const struct daemon *daemon, int queue, const struct queued_j
         return pacemaker_begin_clear_failures(&job->qm, job->value, daemon->core.cib.nodes[SELF].name, err);
     case QUEUE_HANG_UP:
         return spawn_start(ARGV(WORKER_PROGRAM, "job", "hang-up"), -1, -1, -1, err);
+    case QUEUE_FENCING:
+        return spawn_start(ARGV(WORKER_PROGRAM, "job", "fencing"), -1, -1, -1, err);
     case QUEUE_TAKEOVERS:
         return spawn_start(ARGV(WORKER_PROGRAM, "job", "record-takeover", job->qm.id,
                                 cause_name((enum cause)job->value), text_of("%" PRId64, job->since).s),

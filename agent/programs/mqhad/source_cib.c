@@ -7,6 +7,9 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "programs/mqhad/daemon.h"
+#include "state/stonith_file.h"
+
+#define FENCING_AGAIN_MS 1000
 
 static int32_t on_cib(int32_t fd, int32_t revents, void *context)
 {
@@ -39,8 +42,19 @@ static int32_t on_cib(int32_t fd, int32_t revents, void *context)
     return 0;
 }
 
+static void check_fencing(struct daemon *daemon)
+{
+    const struct cib_facts *cib = &daemon->core.cib;
+    if (cib->known && clock_left(daemon->fencing_after) == 0 &&
+        (cib->fence_delay_due || cib->stonith != stonith_recorded())) {
+        daemon->fencing_after = clock_now() + FENCING_AGAIN_MS;
+        effects_tend_fencing(daemon);
+    }
+}
+
 void source_cib_tick(struct daemon *daemon)
 {
+    check_fencing(daemon);
     if (daemon->core.cib.known || daemon->cib_known_at == 0)
         daemon->cib_known_at = clock_now();
     if (child_pipe_due(&daemon->cib))

@@ -29,6 +29,12 @@ static struct question send_question(const char *request, int wait_ms)
     return question;
 }
 
+bool daemon_listens(void)
+{
+    AUTO_CLOSE int fd = send_question("", DAEMON_PATIENCE_MS).fd;
+    return fd >= 0;
+}
+
 static bool readable(int fd, int wait_ms)
 {
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms) == 1;

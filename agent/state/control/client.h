@@ -13,6 +13,9 @@
 #define DAEMON_DEADLINE_MS 10000
 #define DAEMON_PATIENCE_MS 2000
 
+/* Asks nothing, and waits for no answer. */
+bool daemon_listens(void);
+
 struct pair_report *daemon_status(struct error *err);
 
 /* For a program that asks again and again, and must not hang with mqhad. It waits for DAEMON_PATIENCE_MS.

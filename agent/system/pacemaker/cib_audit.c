@@ -2,6 +2,7 @@
 
 #include "base/spawn.h"
 #include "system/pacemaker/cib_edit.h"
+#include "system/pacemaker/cib_fencing.h"
 #include "system/pacemaker/names.h"
 
 struct audit {
@@ -45,7 +46,7 @@ static struct text difference(const char *name, const char *actual, const char *
 
 static const char *property(const struct audit *audit, const char *name)
 {
-    return xml_nvpair(xml_section(audit->actual, "crm_config"), "cluster_property_set", name);
+    return xml_property(audit->actual, name);
 }
 
 static void audit_properties(const struct audit *audit)
@@ -79,7 +80,9 @@ static void audit_fencing(const struct audit *audit)
     if (!xml_means(property(audit, "have-watchdog"), "true"))
         tell(audit, DRIFT_FENCING, true,
              "fencing is enabled and no fence device is, so a lost appliance would never be replaced",
-             "configure a device, or run 'crm_attribute --name stonith-enabled --update false'");
+             text_of("configure a device, or run 'crm_attribute --name %s --update false'",
+                     cib_fencing_property(audit->actual))
+                 .s);
 }
 
 static void audit_resource(const struct audit *audit, const xmlNode *wanted)

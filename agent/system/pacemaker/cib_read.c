@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "system/pacemaker/cib_fencing.h"
 #include "system/pacemaker/names.h"
 
 #define INFINITE 1000000
@@ -219,14 +220,12 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
     memset(facts, 0, sizeof *facts);
     const xmlNode *properties = xml_section(cib, "crm_config");
     const struct node_xml nodes[2] = {[SELF] = find_node(cib, self), [PEER] = find_node(cib, 3 - self)};
-    bool maintenance = xml_means(xml_nvpair(properties, "cluster_property_set", "maintenance-mode"), "true");
+    bool maintenance = xml_means(xml_property(cib, "maintenance-mode"), "true");
     for (int side = SELF; side <= PEER; side++) {
         facts->nodes[side] = read_node(&nodes[side]);
         maintenance = maintenance || node_flag(&nodes[side], "maintenance");
     }
-    /* Pacemaker's default is true. */
-    facts->stonith = !xml_means(xml_nvpair(properties, "cluster_property_set", "stonith-enabled"), "false") &&
-                     !xml_means(xml_nvpair(properties, "cluster_property_set", "fencing-enabled"), "false");
+    facts->stonith = cib_fencing_enabled(cib);
     /* Until this node has joined, its CIB is whatever it had on disk. */
     facts->known = facts->nodes[SELF].online;
 
@@ -243,6 +242,7 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
             read_constraint(location, facts->nodes, &qm);
         facts->qms[facts->qm_count++] = qm;
     }
+    facts->fence_delay_due = cib_fence_delay_due(cib, facts, self);
 }
 
 int cib_count_foreign_resources(const xmlNode *cib)

@@ -66,6 +66,28 @@ const char *xml_nvpair(const xmlNode *parent, const char *set, const char *name)
     return NULL;
 }
 
+static int64_t rank_of(const xmlNode *set)
+{
+    const char *score = xml_get(set, "score");
+    if (text_is(xml_get(set, "id"), "cib-bootstrap-options"))
+        return INT64_MAX;
+    return !text_ends(score, "INFINITY") ? text_int_or(score, 0) : score[0] == '-' ? INT32_MIN : INT32_MAX;
+}
+
+const char *xml_property(const xmlNode *cib, const char *name)
+{
+    const char *found = NULL;
+    int64_t best = 0;
+    FOR_EACH_ELEMENT (set, xml_section(cib, "crm_config"), "cluster_property_set") {
+        const char *value = xml_get(xml_child_with(set, "nvpair", "name", name), "value");
+        if (value != NULL && !text_is(value, "#default") && (found == NULL || rank_of(set) > best)) {
+            found = value;
+            best = rank_of(set);
+        }
+    }
+    return found;
+}
+
 bool xml_means(const char *value, const char *wanted)
 {
     bool one;

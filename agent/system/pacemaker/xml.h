@@ -18,6 +18,10 @@ xmlNode *xml_section(const xmlNode *cib, const char *name); /* of its configurat
 /* The value of a named nvpair in any of the parent's sets of that kind. */
 const char *xml_nvpair(const xmlNode *parent, const char *set, const char *name);
 
+/* A cluster property, or NULL. As in Pacemaker, the set cib-bootstrap-options outranks the others, and a
+ * higher score a lower one. A set's rule is taken to hold. */
+const char *xml_property(const xmlNode *cib, const char *name);
+
 /* As Pacemaker reads a value: in any letter case, and with any word for true or false. NULL means nothing. */
 bool xml_means(const char *value, const char *wanted);
 

@@ -2,7 +2,9 @@
 
 import socket
 import threading
+import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from mqlab import network
@@ -10,7 +12,9 @@ from mqlab import network
 from .node import Node
 from .waiting import wait_for
 
+RECORD = "/var/lib/mqha/fencing"
 _DEVICE = "lab-power"
+_ACTS_AFTER_SECONDS = 2
 _AGENT_FILE = "/usr/sbin/fence_mqlab"
 _AGENT = '''#!/usr/bin/python3
 import socket
@@ -60,28 +64,36 @@ def remove(node: Node) -> None:
         node.run(f"{_PROPERTY} --update false && cibadmin --delete {device}")
 
 
-def _serve(listener: socket.socket, nodes: Sequence[Node], shot: list[Node]) -> None:
-    """One request at a time, and none from a node that has been shot, so a duel has a winner."""
+def wait_protected(node: Node) -> None:
+    """Until mqha has made the other node wait before it fences this one."""
+    query = f"crm_resource --resource {_DEVICE} --get-parameter pcmk_delay_base"
+    wait_for(f"a fence delay for {node}", lambda: node.run(query, check=False).stdout.lower(),
+             until=lambda delays: f"{node.host_name.lower()}:10s" in delays)
+
+
+def _switch_off(connection: socket.socket, nodes: Sequence[Node], shot: list[Node]) -> None:
+    """As a real device does: it takes a while, and goes on whatever becomes of the node that asked."""
     by_name = {node.host_name.lower(): node for node in nodes}
-    by_address = {node.address(network.MANAGEMENT): node for node in nodes}
-    while True:
-        try:
-            connection, (address, _) = listener.accept()
-        except OSError:
-            return
-        with connection, suppress(OSError, KeyError):
-            connection.settimeout(2)
-            target = by_name[connection.recv(256).decode().strip().lower()]
-            if by_address[address].powered:
-                if target.powered:
-                    shot.append(target)
-                    target.power_off()
-                connection.sendall(b"off\n")
+    with connection, suppress(OSError, KeyError):
+        connection.settimeout(2)
+        target = by_name[connection.recv(256).decode().strip().lower()]
+        time.sleep(_ACTS_AFTER_SECONDS)
+        if target.powered:
+            target.power_off()
+            shot.append(target)
+        connection.sendall(b"off\n")
+
+
+def _serve(listener: socket.socket, nodes: Sequence[Node], shot: list[Node]) -> None:
+    """Every request is accepted, so a duel can end with both nodes off."""
+    with ThreadPoolExecutor(max_workers=8) as requests, suppress(OSError):
+        while True:
+            requests.submit(_switch_off, listener.accept()[0], nodes, shot)
 
 
 @contextmanager
 def installed(*nodes: Node) -> Iterator[list[Node]]:
-    """Enable fencing, and give the growing list of the nodes that were shot.
+    """Enable fencing, and give the growing list of the nodes that were shot. The first node must serve.
 
     Such a node stays off until the scenario powers it on: booting with its links cut, it would shoot back.
     """
@@ -98,13 +110,17 @@ def installed(*nodes: Node) -> Iterator[list[Node]]:
                                       ip=address, port=listener.getsockname()[1])
         nodes[0].run(f"cibadmin --create --scope resources --xml-pipe && {_PROPERTY} --update true",
                      stdin=primitive)
+        wait_protected(nodes[0])
         for node in nodes:
             wait_for(f"the fence device on {node}", lambda: node.run("stonith_admin -L").stdout,
                      until=lambda devices: _DEVICE in devices)
             wait_for(f"mqha on {node} to know of it", lambda: node.run("mqha group").stdout,
                      until=lambda group: "Fencing: Enabled" in group)
+            wait_for(f"the record on {node}", lambda: node.run(f"test -e {RECORD}"))
         yield shot
         remove(nodes[0])
+        for node in nodes:
+            wait_for(f"the record on {node} to go", lambda: node.run(f"test ! -e {RECORD}"))
     finally:
         listener.shutdown(socket.SHUT_RDWR)
         switch.join(10)

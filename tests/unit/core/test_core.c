@@ -453,21 +453,6 @@ TEST(copies_that_differ_are_an_alarm_that_moves_nothing)
     CHECK_NEW(probe->orders, "");
 }
 
-TEST(the_hook_learns_of_each_change_in_fencing)
-{
-    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
-    probe->cib.stonith = true;
-    see_cib(probe);
-    see_cib(probe);
-    CHECK_NEW(probe->orders, "fencing 1");
-    probe->cib.stonith = probe->cib.known = false;
-    see_cib(probe);
-    CHECK_NEW(probe->orders, "");
-    probe->cib.known = true;
-    see_cib(probe);
-    CHECK_NEW(probe->orders, "fencing 0");
-}
-
 TEST(a_shutdown_is_remembered_while_pacemaker_is_stopped)
 {
     struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});

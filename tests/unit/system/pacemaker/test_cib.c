@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "system/pacemaker/cib_edit.h"
+#include "system/pacemaker/cib_fencing.h"
 #include "system/pacemaker/cib_read.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
@@ -238,6 +239,9 @@ TEST(removal_spares_what_belongs_to_others)
         "</constraints>");
 }
 
+#define DC(version) PAIR("dc-version", version)
+#define NEXT_SET(attributes) "</cluster_property_set><cluster_property_set " attributes ">"
+
 TEST(fencing_is_on_unless_it_is_switched_off)
 {
     static const struct {
@@ -248,14 +252,87 @@ TEST(fencing_is_on_unless_it_is_switched_off)
         {PAIR("stonith-enabled", "true"), true},
         {PAIR("stonith-enabled", "false"), false},
         {PAIR("stonith-enabled", "Off"), false},
-        {PAIR("fencing-enabled", "false"), false},
-        {PAIR("fencing-enabled", "true"), true},
+        {PAIR("stonith-enabled", "maybe"), true},
+        {DC("3.0.2-4f2a") PAIR("fencing-enabled", "false"), false},
+        {DC("3.0.2-4f2a") PAIR("stonith-enabled", "false"), false},
+        {DC("3.0.2-4f2a") PAIR("stonith-enabled", "false") PAIR("fencing-enabled", "true"), true},
+        {DC("3.0.2-4f2a") PAIR("stonith-enabled", "false") PAIR("fencing-enabled", "maybe"), true},
+        {DC("3.0.10") PAIR("stonith-enabled", "true") PAIR("fencing-enabled", "no"), false},
+        {DC("3.0.1-3.el10") PAIR("stonith-enabled", "false") PAIR("fencing-enabled", "true"), false},
+        {DC("3.0.0-3.0.0") PAIR("fencing-enabled", "false"), true},
+        {DC("2.1.5-a3f4") PAIR("stonith-enabled", "true") PAIR("fencing-enabled", "false"), true},
+        {PAIR("stonith-enabled", "false") NEXT_SET("id='site'") PAIR("stonith-enabled", "true"), false},
+        {PAIR("stonith-enabled", "false") NEXT_SET("score='1'") PAIR("stonith-enabled", "true"), true},
+        {NEXT_SET("score='INFINITY'") PAIR("stonith-enabled", "true") NEXT_SET("id='cib-bootstrap-options'")
+             PAIR("stonith-enabled", "false"),
+         false},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s", rows[i].options);
         read_parts((struct parts){.options = rows[i].options});
         CHECK_INT(facts.stonith, rows[i].fencing);
     }
+}
+
+#define DEVICE(id, pairs)                                                                                    \
+    "<primitive id='" id "' class='stonith'><instance_attributes>" pairs "</instance_attributes></"          \
+                                                                         "primitive>"
+
+/* Lets that node do its job, if it has one. */
+static bool tend_delay(xmlNode *cib, int self)
+{
+    cib_read(cib, self, &facts);
+    if (facts.fence_delay_due)
+        cib_set_fence_delay(cib, &facts);
+    return facts.fence_delay_due;
+}
+
+static const char *delay_of(xmlNode *cib, const char *device)
+{
+    const char *value =
+        xml_nvpair(xml_descendant(cib, "primitive", device), "instance_attributes", "pcmk_delay_base");
+    return value != NULL ? value : "";
+}
+
+TEST(the_node_that_serves_more_is_fenced_later)
+{
+    AUTO_XML xmlDoc *document =
+        cib_of((struct parts){.resources = DEVICE("one", "") "<group>" DEVICE("two", "") "</group>"});
+    xmlNode *cib = xmlDocGetRootElement(document);
+    CHECK(!tend_delay(cib, 2) && tend_delay(cib, 1) && !tend_delay(cib, 1) && !tend_delay(cib, 2));
+    CHECK_TEXT(delay_of(cib, "one"), "beta:0s;alpha:10s");
+
+    cib_read(cib, 2, &facts);
+    facts.qms[0].on[SELF].broker_running = true;
+    CHECK(cib_fence_delay_due(cib, &facts, 2));
+    cib_set_fence_delay(cib, &facts);
+    CHECK_TEXT(delay_of(cib, "one"), "beta:10s;alpha:0s");
+    CHECK_TEXT(delay_of(cib, "two"), "beta:10s;alpha:0s");
+    CHECK(!cib_fence_delay_due(cib, &facts, 2));
+    CHECK(!tend_delay(cib, 1) && !tend_delay(cib, 2)); /* a tie changes nothing */
+
+    cib_read(cib, 1, &facts);
+    facts.qms[0].on[SELF].broker_running = true;
+    CHECK(cib_fence_delay_due(cib, &facts, 1));
+    facts.nodes[PEER].online = false;
+    CHECK(!cib_fence_delay_due(cib, &facts, 1));
+}
+
+TEST(the_fence_delay_outweighs_priorities_and_yields_to_the_operators)
+{
+    read_parts((struct parts){0});
+    CHECK(!facts.fence_delay_due);
+    AUTO_XML xmlDoc *document = cib_of((struct parts){.options = PAIR("priority-fencing-delay", "15s"),
+                                                      .resources = DEVICE("one", "") DEVICE("two", "")});
+    xmlNode *cib = xmlDocGetRootElement(document);
+    CHECK(tend_delay(cib, 1));
+    CHECK_TEXT(delay_of(cib, "one"), "beta:0s;alpha:25s");
+
+    xmlNode *theirs = xml_child(xml_descendant(cib, "primitive", "two"), "instance_attributes");
+    xml_add(theirs, "nvpair", (const char *[]){"name", "pcmk_delay_base", "value", "5", NULL});
+    CHECK(tend_delay(cib, 1) && !tend_delay(cib, 1));
+    CHECK_TEXT(delay_of(cib, "one"), "");
+    CHECK_TEXT(delay_of(cib, "two"), "5");
 }
 
 TEST(a_timing_profile_rewrites_pacemakers_timers_and_can_be_undone)
