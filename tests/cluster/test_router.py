@@ -293,3 +293,15 @@ def test_each_refusal_names_its_cause(bed):
     assert "limit of 1 clients" in bed.dial().refusal()["message"]
     assert quiet.connected.headers["heart-beat"] == "1000,1000"
     assert "heart-beats in a row" in quiet.refusal()["message"] and quiet.beats > 0
+
+
+def test_connections_that_never_log_in_keep_no_producer_out(bed):
+    bed.start("max_clients = 2")
+    before = bed.dial().login()
+    crowd = [bed.dial() for _ in range(100)]
+    assert "have not logged in" in crowd[0].refusal()["message"]
+    after = bed.dial().login()
+    for producer in before, after:
+        assert bed.spread(producer, 2) == {"A": 1, "B": 1}
+    crowd[-1].send(frame("CONNECT", accept_version="1.2"))
+    assert "limit of 2 clients" in crowd[-1].refusal()["message"]

@@ -20,6 +20,7 @@ from mqlab import group, network
 
 pytestmark = pytest.mark.lab(witness=True)
 
+PEER_PORT = 7790
 ALONE = {"HA status": "Secondary appliance unavailable"}
 
 
@@ -49,6 +50,44 @@ def test_primary_loses_power(pair):
         assert {node["name"]: node["sole_owner_of"] for node in served["nodes"]} == {
             pair.a.host_name: 0, pair.b.host_name: 1}
         load.assert_nothing_lost()
+        pair.a.power_on()
+        judge_witnessed(pair, load, mark)
+
+
+IDLERS = """
+import collections, socket, sys, time
+held = collections.deque(maxlen=700)
+while True:
+    try:
+        held.append(socket.create_connection((sys.argv[1], int(sys.argv[2])), 1))
+    except OSError:
+        time.sleep(0.1)
+    if len(held) == held.maxlen:
+        open(sys.argv[3], "w").close()
+        time.sleep(0.02)
+"""
+
+
+def test_takeover_while_idle_connections_fill_the_ports(pair):
+    """They come from the nodes' own addresses, more than any port has places, and then 50 a second."""
+    crowds = [(pair.a, pair.b, PEER_PORT), (pair.b, pair.witness, PORT)]
+    mark = pair.mark()
+    with Load(also=pair.nodes) as load:
+        try:
+            for node, target, port in crowds:
+                node.run("rm -f /run/idlers && systemd-run --collect --unit idlers "
+                         f"python3 -c '{IDLERS}' {target.address(HEARTBEATS[0])} {port} /run/idlers")
+            for node in pair.nodes:
+                wait_for("the port to be full", lambda: node.run("ls /run/idlers", check=False).status == 0)
+            assert pair.a.run(f"mqha history {QM}").stderr == ""
+            pair.a.power_off()
+            load.wait_progress(at=pair.b)
+            wait_owner(pair.b)
+            pair.b.run("systemctl is-active idlers")
+        finally:
+            for node in pair.nodes:
+                if node.powered:
+                    node.run("systemctl stop idlers", check=False)
         pair.a.power_on()
         judge_witnessed(pair, load, mark)
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/crowd.h"
 #include "base/file.h"
 #include "core/facts.h"
 
@@ -72,24 +73,16 @@ static void cut_off(struct client *client)
     client->connection = NULL;
 }
 
-/* Refusing the newcomer instead would let one caller lock out the health checks. So the address that has the
- * most connections loses its oldest. */
 static struct client *make_room(struct http *http)
 {
-    struct client *loser = client_of(http, NULL);
-    if (loser != NULL)
-        return loser;
-    loser = http->clients;
-    int most = 0;
-    for (struct client *client = http->clients; client < http->clients + HTTP_CONNECTION_MAX; client++) {
-        int count = 0;
-        for (int i = 0; i < HTTP_CONNECTION_MAX; i++)
-            count += IN6_ARE_ADDR_EQUAL(&http->clients[i].from, &client->from);
-        if (count > most || (count == most && client->since < loser->since)) {
-            most = count;
-            loser = client;
-        }
+    struct crowd_member members[HTTP_CONNECTION_MAX];
+    for (int i = 0; i < HTTP_CONNECTION_MAX; i++) {
+        struct client *client = &http->clients[i];
+        if (client->connection == NULL)
+            return client;
+        members[i] = (struct crowd_member){client->from, client->since, client};
     }
+    struct client *loser = crowd_loser(members, HTTP_CONNECTION_MAX);
     cut_off(loser);
     return loser;
 }

@@ -34,6 +34,7 @@ static void converse(int fd, const char *from)
             log_warning("refused %s, which has no key of this witness", from);
         return;
     }
+    tcp_server_trust();
     const struct records_pair *pair = &pairs[link_key_index(link)];
     struct witness_caller caller = {
         .directory = RECORDS_DIR, .runtime_directory = HEARD_DIR, .key = pair->key};

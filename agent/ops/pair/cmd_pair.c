@@ -19,6 +19,7 @@
 #include "state/settings.h"
 #include "system/drbd/control.h"
 #include "system/net/interfaces.h"
+#include "system/tls/lobby.h"
 #include "system/tls/tcp.h"
 
 #define FIND_PEER_MS 15000
@@ -145,17 +146,20 @@ static bool finish(const struct group *group, struct error *err)
 
 /* The node that waits */
 
-static struct link *await_leader(const char *peer, const struct link_key *key, int listener, int wait_s,
-                                 struct error *err)
+static bool is_leader(const char *from, const void *peer)
+{
+    if (!text_is(from, peer))
+        warn("ignored a connection from %s", from);
+    return text_is(from, peer);
+}
+
+static struct link *await_leader(const char *peer, const struct link_key *key, struct lobby *lobby,
+                                 int wait_s, struct error *err)
 {
     int64_t deadline = clock_now() + (int64_t)wait_s * 1000;
     for (int wrong = 0; clock_left(deadline) > 0;) {
         char from[16];
-        int fd = tcp_accept(listener, clock_left(deadline), from);
-        if (fd >= 0 && !text_is(from, peer)) {
-            warn("ignored a connection from %s", from);
-            file_close(&fd);
-        }
+        int fd = lobby_next(lobby, clock_left(deadline), from);
         if (fd < 0)
             continue;
         struct link *link = link_accept(fd, key, 1, HANDSHAKE_MS, err);
@@ -219,8 +223,8 @@ bool op_prepare(const struct options *options, struct error *err)
     struct group group;
     if (secret == NULL || !describe_self(options, &group, err) || !check_free(options, err))
         return false;
-    AUTO_CLOSE int listener = tcp_listen(PORT_PAIRING, err);
-    if (listener < 0)
+    AUTO_LOBBY struct lobby *lobby = lobby_open(PORT_PAIRING, is_leader, options->value[OPT_ADDRESS], err);
+    if (lobby == NULL)
         return FAIL(err, err->kind, "%s; is another pairing command waiting here?", err->text);
     struct link_key key = key_of(secret);
     if (!chosen)
@@ -228,7 +232,7 @@ bool op_prepare(const struct options *options, struct error *err)
             group.self.heartbeat[0].address, secret);
     say("Waiting up to %d s for %s.", wait_s, options->value[OPT_ADDRESS]);
 
-    AUTO_LINK struct link *link = await_leader(options->value[OPT_ADDRESS], &key, listener, wait_s, err);
+    AUTO_LINK struct link *link = await_leader(options->value[OPT_ADDRESS], &key, lobby, wait_s, err);
     if (link == NULL)
         return false;
     if (!follow(link, &group, err)) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/crowd.h"
 #include "base/file.h"
 #include "programs/mqhad/daemon.h"
 #include "state/control/client.h"
@@ -20,7 +21,7 @@
 struct client {
     int64_t since; /* 0 while the slot is free */
     int fd;
-    bool root;
+    uid_t user;
     char *reply; /* NULL until the request has come */
     size_t sent;
     uint64_t awaits;    /* the writer's progress at which all that the reply tells is stored */
@@ -99,11 +100,11 @@ static int32_t on_client(int32_t fd, int32_t events, void *context)
         if (size < 0 && errno == EAGAIN)
             return 0;
         json_auto_t *request = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
-        json_auto_t *reply = answer(request, client->root);
+        json_auto_t *reply = answer(request, client->user == 0);
         client->reply = must(json_dumps(reply, JSON_COMPACT));
         const char *operation = json_text(request, "operation");
         client->awaits = text_is(operation, "vitals") ? 0 : writer_progress(server.daemon->writer).asked;
-        bool records = client->root && text_is(operation, "record");
+        bool records = client->user == 0 && text_is(operation, "record");
         client->hold_until = clock_now() + (records ? 2 * DAEMON_DEADLINE_MS : STATUS_HOLD_MS);
         qb_loop_poll_mod(server.daemon->loop, QB_LOOP_MED, fd, 0, client, on_client);
         send_when_stored(client);
@@ -117,14 +118,18 @@ static int32_t on_client(int32_t fd, int32_t events, void *context)
     return 0;
 }
 
-/* A free slot, or else the oldest client's. Root's go last, and only to root. */
-static struct client *find_slot(bool root)
+/* A free slot, or else one of the user who has the most. Root's go last, and only to root. */
+static struct client *find_slot(uid_t user)
 {
-    struct client *slot = server.clients;
-    for (struct client *each = server.clients; each < server.clients + CLIENT_MAX; each++)
-        if (each->root != slot->root ? slot->root : each->since < slot->since)
-            slot = each;
-    return root || !slot->root ? slot : NULL;
+    struct crowd_member others[CLIENT_MAX], roots[CLIENT_MAX];
+    size_t other_count = 0, root_count = 0;
+    for (struct client *each = server.clients; each < server.clients + CLIENT_MAX; each++) {
+        if (each->since == 0)
+            return each;
+        struct crowd_member member = {{.s6_addr32 = {each->user}}, each->since, each};
+        *(each->user == 0 ? &roots[root_count++] : &others[other_count++]) = member;
+    }
+    return other_count > 0 || user != 0 ? crowd_loser(others, other_count) : crowd_loser(roots, root_count);
 }
 
 static int32_t on_listener(int32_t listener, int32_t events, void *unused)
@@ -134,13 +139,13 @@ static int32_t on_listener(int32_t listener, int32_t events, void *unused)
     struct ucred user;
     int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     bool known = fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &user, &(socklen_t){sizeof user}) == 0;
-    struct client *client = known ? find_slot(user.uid == 0) : NULL;
+    struct client *client = known ? find_slot(user.uid) : NULL;
     if (client == NULL) {
         file_close(&fd);
         return 0;
     }
     drop(client);
-    *client = (struct client){.since = clock_now(), .fd = fd, .root = user.uid == 0};
+    *client = (struct client){.since = clock_now(), .fd = fd, .user = user.uid};
     qb_loop_poll_add(server.daemon->loop, QB_LOOP_MED, fd, POLLIN, client, on_client);
     return 0;
 }

@@ -25,11 +25,19 @@ static bool is_peer(const char *address)
     return text_is(address, group.peer.replication.address);
 }
 
+static bool admits(const char *from, const void *unused)
+{
+    (void)unused;
+    if (!is_peer(from))
+        return false;
+    peer_note_heard();
+    return true;
+}
+
 static void converse(int fd, const char *from)
 {
     struct error err;
     struct keys keys;
-    peer_note_heard();
     if (!keys_load(&keys, &err)) {
         log_error("%s", err.text);
         return;
@@ -39,9 +47,12 @@ static void converse(int fd, const char *from)
         link_accept(fd, accepted, keys.other.generation > 0 ? 2 : 1, HANDSHAKE_DEADLINE_MS, &err);
     if (link == NULL && err.kind == FAULT_DENIED)
         log_warning("refused %s: %s", from, err.text);
+    if (link == NULL)
+        return;
+    tcp_server_trust();
 
     AUTO_CLOSE int lock = -1;
-    while (link != NULL) {
+    for (;;) {
         json_auto_t *request = link_receive(link, IDLE_DEADLINE_MS, NULL);
         if (request == NULL)
             return;
@@ -61,7 +72,7 @@ int main(void)
     log_open("mqha-peer");
     runtime_mount();
     struct error err;
-    tcp_server_run(&(struct tcp_server){PORT_PEER, CONNECTION_MAX, is_peer, converse}, &err);
+    tcp_server_run(&(struct tcp_server){PORT_PEER, CONNECTION_MAX, admits, converse}, &err);
     fprintf(stderr, "mqha-peer: %s\n", err.text);
     return (int)err.kind;
 }

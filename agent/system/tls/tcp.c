@@ -106,7 +106,7 @@ int tcp_listen(int port, struct error *err)
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0) {
         set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-        if (bind(fd, (struct sockaddr *)&any, sizeof any) == 0 && listen(fd, 256) == 0)
+        if (bind(fd, (struct sockaddr *)&any, sizeof any) == 0 && listen(fd, SOMAXCONN) == 0)
             return fd;
     }
     error_set_errno(err, "cannot listen on port %d", port);

@@ -94,6 +94,10 @@ static bool take_connect(struct producer *producer, const struct frame *frame)
         pick(producer, frame, login_channel(producer));
     if (!has_room(producer->picked))
         return false;
+    if (!producer_check_room(producer))
+        return true;
+    producer->logged_in = true;
+    producer->router->logged_in_count++;
     producer->state = PRODUCER_OPEN;
     producer->send_beat_ms = beat_of(wants);
     producer->expect_beat_ms = beat_of(sends);

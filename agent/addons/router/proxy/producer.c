@@ -4,13 +4,15 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "base/crowd.h"
+
 #define GREETING_MAX 8192
 #define LOGIN_DEADLINE_MS 10000
 #define CLOSING_DEADLINE_MS 5000
 #define BEATS_MISSED_MAX 3
 #define LARGE_FRAMES_MAX ((size_t)512 << 20) /* the memory beyond which no large frame is read */
 #define ACCEPTS_MAX 64
-#define REFUSED_MAX 64 /* beyond max_clients, those that are being told so */
+#define STRANGER_SPARE 64 /* places beyond max_clients, for those that have not logged in */
 
 static void close_upstreams(struct producer *producer)
 {
@@ -32,6 +34,7 @@ static void destroy(struct producer *producer)
     if (producer->next != NULL)
         producer->next->previous = producer->previous;
     producer->router->producer_count--;
+    producer->router->logged_in_count -= producer->logged_in;
     free(producer);
 }
 
@@ -132,24 +135,52 @@ static void on_event(void *owner, uint32_t events)
     producer_advance(producer);
 }
 
-static void admit(struct router *router, int fd)
+bool producer_check_room(struct producer *producer)
+{
+    const struct router *router = producer->router;
+    if (router->logged_in_count < router->rules->max_clients)
+        return true;
+    receipts_refuse(producer, NULL, REFUSAL_LIMIT, "the router has its limit of %d clients; try again later",
+                    router->rules->max_clients);
+    return false;
+}
+
+static void evict_stranger(const struct producer *newcomer)
+{
+    struct router *router = newcomer->router;
+    struct crowd_member *members = must(calloc((size_t)router->producer_count, sizeof *members));
+    size_t count = 0;
+    for (struct producer *each = router->producers; each != NULL; each = each->next)
+        if (!each->logged_in && each != newcomer)
+            members[count++] = (struct crowd_member){each->source, each->number, each};
+    struct producer *loser = crowd_loser(members, count);
+    free(members);
+    if (loser == NULL)
+        return;
+    if (loser->state == PRODUCER_NEW)
+        receipts_refuse(loser, NULL, REFUSAL_LIMIT, "too many connections have not logged in; try again");
+    receipts_release(loser);
+    flush(loser);
+    destroy(loser);
+}
+
+static void admit(struct router *router, int fd, struct in6_addr source)
 {
     struct producer *producer = must(malloc(sizeof *producer));
     *producer = (struct producer){.router = router,
                                   .next = router->producers,
                                   .previous = &router->producers,
                                   .watch = {fd, 0, on_event, producer},
+                                  .source = source,
                                   .deadline = router->loop.now + LOGIN_DEADLINE_MS};
     if (producer->next != NULL)
         producer->next->previous = &producer->next;
     router->producers = producer;
     router->accepted++;
-    if (++router->producer_count > router->rules->max_clients)
-        receipts_refuse(producer, NULL, REFUSAL_LIMIT,
-                        "the router has its limit of %d clients; try again later",
-                        router->rules->max_clients);
-    if (router->producer_count > router->rules->max_clients + REFUSED_MAX)
-        producer->ended = true;
+    producer->number = (int64_t)router->accepted;
+    if (++router->producer_count > router->rules->max_clients + STRANGER_SPARE)
+        evict_stranger(producer);
+    producer_check_room(producer);
     producer_advance(producer);
 }
 
@@ -157,9 +188,15 @@ static void on_connection(void *owner, uint32_t events)
 {
     (void)events;
     struct router *router = owner;
-    int fd = 0, flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
-    for (int i = 0; i < ACCEPTS_MAX && (fd = accept4(router->listener.fd, NULL, NULL, flags)) >= 0; i++)
-        admit(router, fd);
+    int fd = 0;
+    for (int i = 0; i < ACCEPTS_MAX && fd >= 0; i++) {
+        union ip_socket_address from = {.v6 = {0}};
+        fd = accept4(router->listener.fd, &from.any, &(socklen_t){sizeof from}, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0)
+            admit(router, fd,
+                  from.any.sa_family == AF_INET ? ip_from_bytes(AF_INET, &from.v4.sin_addr)
+                                                : from.v6.sin6_addr);
+    }
     if (fd < 0 && socket_own_fault(errno))
         loop_want(&router->loop, &router->listener, 0); /* until the next tick */
 }

@@ -49,8 +49,11 @@ struct producer {
         PRODUCER_ENDING,  /* it is owed receipts, and perhaps an ERROR after them */
         PRODUCER_CLOSING, /* nothing more will be written to `out` */
     } state;
-    bool blocked; /* its next frame is whole, and waits */
-    bool ended;   /* it has closed its side */
+    struct in6_addr source;
+    int64_t number; /* in the order of arrival */
+    bool logged_in; /* a broker has accepted its login. Until then it may lose its place */
+    bool blocked;   /* its next frame is whole, and waits */
+    bool ended;     /* it has closed its side */
     bool write_failed;
     int64_t deadline;
 
@@ -75,6 +78,9 @@ struct producer {
 
 /* producer.c: does all that can be done without waiting. It may free the producer. */
 void producer_advance(struct producer *producer);
+
+/* Refuses it if the router has its limit of clients that are logged in. */
+bool producer_check_room(struct producer *producer);
 
 /* dispatch.c: acts on a frame. False if it has to wait, and is to be offered again. */
 bool dispatch_frame(struct producer *producer, const struct frame *frame);

@@ -73,6 +73,7 @@ struct router {
     struct watch listener;
     struct producer *producers;
     int producer_count;
+    int logged_in_count; /* of those */
     uint64_t accepted;
     uint64_t refusals[REFUSALS];
 

@@ -107,6 +107,24 @@ NETWORK_TEST(idle_slow_and_wrong_clients_keep_nobody_out)
     signal_daemon(daemon, SIGKILL);
 }
 
+NETWORK_TEST(one_users_crowd_takes_no_other_users_place)
+{
+    pid_t daemon = start_daemon(false);
+    AUTO_CLOSE int first = dial("");
+    /* A user namespace may have no user but root. */
+    bool users = seteuid(NOBODY - 1) == 0;
+    AUTO_CLOSE int second = dial("");
+    CHECK(!users || (seteuid(0) == 0 && seteuid(NOBODY) == 0));
+    int crowd[80];
+    for (size_t i = 0; i < COUNT(crowd); i++)
+        crowd[i] = dial("");
+    CHECK(whole(daemon_status(NULL)) && seteuid(0) == 0);
+    CHECK_INT(poll((struct pollfd[]){{.fd = first}, {.fd = second}}, 2, 0), users ? 0 : 2);
+    for (size_t i = 0; i < COUNT(crowd); i++)
+        close(crowd[i]);
+    signal_daemon(daemon, SIGKILL);
+}
+
 NETWORK_TEST(a_record_waits_for_the_disk_and_status_does_not)
 {
     pid_t daemon = start_daemon(false);
