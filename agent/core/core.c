@@ -82,6 +82,22 @@ static void define_qm(struct core *core, const struct event *event)
     }
 }
 
+static void order(struct core *core, enum effect_kind kind, const struct core_qm *qm, int64_t value)
+{
+    core->emit(core->context, &(struct effect){.kind = kind, .qm = &qm->def, .value = value});
+}
+
+static void learn_record(struct core *core, struct core_qm *qm, const struct witness_record *record)
+{
+    qm->record = witness_believe(*record, qm->marks.epoch);
+    qm->record_known = true;
+    qm->record_since = core->now;
+    if (witness_worth_keeping(record, qm->marks.epoch, core->group.self.id)) {
+        qm->marks.epoch = record->epoch;
+        order(core, EFFECT_MARK_EPOCH, qm, record->epoch);
+    }
+}
+
 static void learn_about_qm(struct core *core, struct core_qm *qm, const struct event *event)
 {
     switch (event->kind) {
@@ -116,8 +132,7 @@ static void learn_about_qm(struct core *core, struct core_qm *qm, const struct e
             TEXT_COPY(qm->dead_interface, event->interface);
         break;
     case EVENT_RECORD:
-        qm->record = *event->record;
-        qm->record_known = true;
+        learn_record(core, qm, event->record);
         break;
     case EVENT_CHECKUP:
         notices_of_checkup(core, qm, event->fault, event->fault_key);
@@ -232,11 +247,6 @@ static void derive(struct core *core, struct core_qm *qm)
     core_track(core, &qm->unserved,
                qm->def.phase == PHASE_READY && outage_unplanned(served_judge(core, qm, &facts).outage));
     excuse_failures(core, qm, &facts);
-}
-
-static void order(struct core *core, enum effect_kind kind, const struct core_qm *qm, int64_t value)
-{
-    core->emit(core->context, &(struct effect){.kind = kind, .qm = &qm->def, .value = value});
 }
 
 static void remember_sync(struct core *core, struct core_qm *qm)

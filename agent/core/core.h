@@ -65,11 +65,12 @@ enum job {
     JOB_REJOIN_PEER,
     JOB_RESIGN,
     JOB_KILL_BROKER,
-    JOB_SETTLE,      /* do what had to wait for a stalled disk */
-    JOB_UNPARK,      /* a broker that waited for room */
-    JOB_RERUN_HOOK,  /* for a frozen primary, if none runs */
-    JOB_RETRY_START, /* clear a failed start once what it lacked is there */
-    JOB_END_MOVE,    /* whose command has died */
+    JOB_SETTLE,       /* do what had to wait for a stalled disk */
+    JOB_UNPARK,       /* a broker that waited for room */
+    JOB_RERUN_HOOK,   /* for a frozen primary, if none runs */
+    JOB_RETRY_START,  /* clear a failed start once what it lacked is there */
+    JOB_END_MOVE,     /* whose command has died */
+    JOB_RENEW_RECORD, /* see witness_renewable */
     JOB_KINDS
 };
 
@@ -81,6 +82,7 @@ enum effect_kind {
     EFFECT_CLEAR_FAILURES,      /* qm: on this node */
     EFFECT_FORGET_REFUSAL,      /* qm: drop marks.refused */
     EFFECT_MARK_SETTLED,        /* qm, value */
+    EFFECT_MARK_EPOCH,          /* qm, value */
     EFFECT_MARK_IN_SYNC,        /* qm, value: marks.last_in_sync */
     EFFECT_STORE_PREFERRED,     /* qm, value: for the hook, which reads no CIB */
     EFFECT_MARK_MAY_RESTART,    /* qm, value */
@@ -155,6 +157,7 @@ struct core_qm {
     struct condition diskless, frozen, waiting, peer_primary_alone, refusal_spent;
     struct witness_record record;
     bool record_known;
+    int64_t record_since;
     char dead_interface[16]; /* the latest without a carrier */
     struct condition no_carrier;
     bool clients_cut_off;

@@ -114,6 +114,7 @@ struct marks {
     bool out_of_memory;   /* the kernel killed the last broker that failed */
     bool lacking;         /* a start failed for want of something that may still come */
     bool may_restart;     /* its supervisor may restart a broker that ends, as Pacemaker would */
+    int64_t epoch;        /* see witness_believe */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
     int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */
 };

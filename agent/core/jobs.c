@@ -13,9 +13,9 @@
 const char *job_name(enum job job)
 {
     static const char *const names[JOB_KINDS] = {
-        "tend-witness", "reconnect", "take-fallback", "drop-fallback", "announce",
-        "republish",    "drop-peer", "rejoin-peer",   "resign",        "kill-broker",
-        "settle",       "unpark",    "rerun-hook",    "retry-start",   "end-move"};
+        "tend-witness", "reconnect",   "take-fallback", "drop-fallback", "announce", "republish",
+        "drop-peer",    "rejoin-peer", "resign",        "kill-broker",   "settle",   "unpark",
+        "rerun-hook",   "retry-start", "end-move",      "renew-record"};
     return names[job];
 }
 
@@ -127,6 +127,10 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
     remedy_stalls(core, qm, facts);
     clear_leftovers(core, qm, facts->cib);
     order(core, qm, JOB_TEND_WITNESS, witness_needs_update(facts), WITNESS_AGAIN_MS);
+    order(core, qm, JOB_RENEW_RECORD,
+          facts->record != NULL && replica->role == ROLE_PRIMARY &&
+              witness_renewable(replica, facts->record) && core->now - qm->record_since >= WITNESS_RENEW_MS,
+          WITNESS_RENEW_MS);
     order(core, qm, JOB_TAKE_FALLBACK,
           qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
           SNAPSHOT_AGAIN_MS);

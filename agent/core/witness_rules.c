@@ -10,6 +10,21 @@ bool witness_swap(struct witness_record *held, int64_t seen_epoch, int owner, in
     return true;
 }
 
+struct witness_record witness_believe(struct witness_record record, int64_t highest_seen)
+{
+    return record.epoch < highest_seen ? (struct witness_record){0} : record;
+}
+
+bool witness_worth_keeping(const struct witness_record *record, int64_t highest_seen, int self)
+{
+    return record->epoch > highest_seen && record->owner != self;
+}
+
+bool witness_renewable(const struct replica *local, const struct witness_record *record)
+{
+    return replica_in_sync(local) && record->epoch != 0 && record->owner == 0;
+}
+
 struct fence_decision witness_fence(const struct replica *local, enum fence_answer answer, bool behind,
                                     bool forced)
 {

@@ -25,6 +25,23 @@ struct witness_record {
  */
 bool witness_swap(struct witness_record *held, int64_t seen_epoch, int owner, int64_t fresh);
 
+/* A node keeps the highest epoch that it has seen. A record below that comes from a backup or a snapshot of
+ * the witness, and counts as lost. The pair then makes it anew, above that epoch. */
+struct witness_record witness_believe(struct witness_record record, int64_t highest_seen);
+
+/* Whether the node keeps this record's epoch. Its own claim could not make it stale, so a takeover writes
+ * nothing for this. */
+bool witness_worth_keeping(const struct witness_record *record, int64_t highest_seen, int self);
+
+/* A pair at rest gives its record a new epoch this often, so that any older copy of it is known for one. */
+#define WITNESS_RENEW_MS (5 * 60 * 1000)
+bool witness_renewable(const struct replica *local, const struct witness_record *record);
+
+/* A node that was away never saw the epoch that made it stale. So no claim is made of a witness that has run
+ * for less than this, and a peer that writes alone can first put the record right. To the rules, such a
+ * witness is still down. */
+#define WITNESS_STARTING_MS 3000
+
 /* In place of fence_decide. Silence proves nothing here, so it leads to VERDICT_CLAIM. */
 struct fence_decision witness_fence(const struct replica *local, enum fence_answer answer, bool behind,
                                     bool forced);

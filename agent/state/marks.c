@@ -53,6 +53,7 @@ static const struct {
                               "since when a resync waits for that snapshot"},
     [MARK_FALLBACK_READY] = {"fallback-ready", UNTIL_REBOOT, 0, NULL,
                              "the next resync needs no new snapshot"},
+    [MARK_EPOCH] = {"epoch", DURABLE, 0, NULL, "the highest epoch seen in the witness's record"},
     /* mqha-sweep.service knows this name too. */
     [MARK_CAPTURED] = {"captured", DURABLE, 0, NULL, "the snapshot of a backup may exist"},
 };
@@ -167,6 +168,7 @@ struct marks marks_load(const struct qm *qm)
                           .out_of_memory = mark_get(qm, MARK_OUT_OF_MEMORY) != 0,
                           .lacking = mark_get(qm, MARK_LACKING) != 0,
                           .may_restart = mark_get(qm, MARK_MAY_RESTART) != 0,
+                          .epoch = mark_get(qm, MARK_EPOCH),
                           .settled = mark_get(qm, MARK_SETTLED),
                           .last_in_sync = mark_get(qm, MARK_LAST_IN_SYNC)};
 }

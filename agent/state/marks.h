@@ -32,6 +32,7 @@ enum mark {
     MARK_FALLBACK_WANTED,
     MARK_FALLBACK_READY,
     MARK_CAPTURED,
+    MARK_EPOCH,
     MARK_KINDS
 };
 

@@ -215,6 +215,24 @@ def test_witness_that_lost_its_records_refuses_until_the_pair_is_healthy(pair):
         judge_witnessed(pair, load, mark)
 
 
+def test_restored_witness_is_not_believed_until_the_pair_has_put_it_right(pair):
+    mark = pair.mark()
+    with Load(also=pair.nodes) as load:
+        with service_stopped(pair.witness, SERVICE):
+            wait_witness("unavailable", *pair.nodes)
+            (path,) = pair.witness.run(f"ls {STATE}/*.records").stdout.split()
+            book = json.loads(pair.witness.run(f"cat {path}").stdout)
+            for entry in [book, *book["records"].values()]:
+                entry["epoch"] -= 1000
+            pair.witness.run(f"cat > {path}", stdin=json.dumps(book))
+            pair.separate()
+            wait_says(pair.a, "HA writes", "Frozen")
+        wait_says(pair.b, WHY, "the witness has no record")
+        acknowledges_nothing(load)
+        pair.reunite()
+        judge_witnessed(pair, load, mark)
+
+
 def test_last_of_three_is_frozen_until_it_is_forced(pair):
     mark = pair.mark()
     with Load(also=pair.nodes) as load:

@@ -48,7 +48,7 @@ static bool pair_untouched(const struct input *input)
 static json_t *serve(const struct input *input, const char *name, const char *key, const json_t *request,
                      struct error *err)
 {
-    struct witness_caller caller = {input->scratch, input->scratch, "", {.generation = 1}};
+    struct witness_caller caller = {input->scratch, input->scratch, "", {.generation = 1}, 0};
     TEXT_COPY(caller.name, name);
     TEXT_COPY(caller.key.hex, key);
     return witness_serve(&caller, request, err);
@@ -105,7 +105,9 @@ static void as_a_member(const struct input *input, const json_t *request)
     bool named = text_is(uid, UID);
     if (text_is(operation, "swap")) {
         struct witness_record swapped = stored_record(input, uid);
-        EXPECT(json_int(request, "epoch") == (named ? EPOCH : 0) && swapped.epoch == EPOCH + 1);
+        EXPECT(json_int(request, "epoch") == (named ? EPOCH : 0) &&
+               swapped.epoch ==
+                   (json_int(request, "above") > EPOCH ? json_int(request, "above") : EPOCH) + 1);
         EXPECT(swapped.owner == (json_flag(request, "claim") ? json_int(request, "node") : 0));
         EXPECT(named || (held.epoch == EPOCH && held.owner == 2));
     } else if (text_is(operation, "forget")) {
@@ -163,19 +165,19 @@ static void as_records(const struct input *input)
     scratch_file(input, PAIR ".records", input->text, input->size);
     json_auto_t *records = records_load(input->scratch, PAIR, &err);
     if (records == NULL) {
-        EXPECT(well_refused(&err, FAULT_FAILED) && !records_swap(input->scratch, PAIR, UID, 0, 1, NULL));
+        EXPECT(well_refused(&err, FAULT_FAILED) && !records_swap(input->scratch, PAIR, UID, 0, 0, 1, NULL));
         EXPECT(holds(input, PAIR ".records", input->text));
         return;
     }
     struct witness_record before = records_find(records, UID);
     EXPECT(before.epoch >= 0 && before.owner >= 0 && before.owner <= (before.epoch > 0 ? 2 : 0));
-    EXPECT(!records_swap(input->scratch, PAIR, UID, before.epoch ^ 1, 1, NULL));
-    if (!records_swap(input->scratch, PAIR, UID, before.epoch, 1, &err)) {
+    EXPECT(!records_swap(input->scratch, PAIR, UID, before.epoch ^ 1, 0, 1, NULL));
+    if (!records_swap(input->scratch, PAIR, UID, before.epoch, 0, 1, &err)) {
         EXPECT(well_refused(&err, FAULT_FAILED) && holds(input, PAIR ".records", input->text));
         return;
     }
     /* Whatever the file held, one reading allows one swap. */
-    EXPECT(!records_swap(input->scratch, PAIR, UID, before.epoch, 2, NULL));
+    EXPECT(!records_swap(input->scratch, PAIR, UID, before.epoch, 0, 2, NULL));
     json_auto_t *after = records_load(input->scratch, PAIR, NULL);
     EXPECT(after == NULL || records_find(after, UID).owner == 1); /* the epochs can run out */
 }

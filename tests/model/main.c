@@ -29,6 +29,7 @@ static void print_bounds(void)
         "Faults: p power cut, l broken DRBD link, h half-made connection, d disk failure, n start without\n"
         "  the disk, r fence request that arrives after its sender gave up, w witness loses its records\n"
         "  (once), f forced promotion while the peer is off (once), s Pacemaker stops, m Pacemaker demotes.\n"
+        "  In place of w: o witness is restored to an epoch below one that both nodes have seen.\n"
         "Without limit: writes, epochs, pauses, boots, starts, promotions, silence, late swaps.\n"
         "Left out: a third fence-peer hook on one node, and the faults that are marked ASSUMED below.\n"
         "A partition is allowed after a force, and after a promotion whose disk changed under it.\n");

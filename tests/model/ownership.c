@@ -107,6 +107,17 @@ const char *witness_forget(struct move *move)
     return "FAULT: the witness loses its records";
 }
 
+/* Both nodes have seen a later epoch, so the model holds the record as both believe it. */
+const char *witness_restore(struct move *move)
+{
+    if (move->shared->forgot)
+        return NULL;
+    move->shared->forgot = true;
+    int64_t highest_seen = kept(move, GUARD_HIGHEST_EPOCH) ? EPOCH_CURRENT : EPOCH_NONE;
+    store(move, witness_believe((struct witness_record){EPOCH_PAST, 0}, highest_seen));
+    return "FAULT: the witness is restored from a backup";
+}
+
 static enum fence_verdict judge(const struct move *move, const struct replica *state)
 {
     struct witness_record record = record_of(move->world);

@@ -17,6 +17,7 @@ const struct safeguard_entry SAFEGUARDS[] = {
     [GUARD_COMPARE] = {"compare", 0, "a swap must name the current epoch", "l", false},
     [GUARD_NEW_EPOCH] = {"new-epoch", 0, "the owner's own claim changes the epoch too", "ll", false},
     [GUARD_NO_RECORD] = {"no-record", 0, "no claim where the witness has no record", "lw", false},
+    [GUARD_HIGHEST_EPOCH] = {"highest-epoch", 0, "a record below an epoch seen counts as lost", "lo", false},
     [GUARD_RECORD_FIRST] = {"record-first", 0, "a release reads the record before the states", "ll", false},
     [GUARD_RELEASE_WORD] = {"release-word", 0, "a release needs the peer's word", "lw", false},
     [GUARD_BEHIND_BARS] = {"behind", 1, "a copy marked behind is not promoted", "ll", false},

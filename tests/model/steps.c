@@ -31,8 +31,8 @@ static const struct {
 } FAULTS[] = {
     {'p', fault_power},    {'l', fault_link},           {'h', drbd_half_handshake},
     {'d', fault_disk},     {'n', fault_start_diskless}, {'r', fencing_take_late_request},
-    {'w', witness_forget}, {'f', promotion_force},      {'s', replica_stop},
-    {'m', replica_demote},
+    {'w', witness_forget}, {'o', witness_restore},      {'f', promotion_force},
+    {'s', replica_stop},   {'m', replica_demote},
 };
 
 static struct step step_at(enum pc pc)

@@ -197,7 +197,7 @@ bool ownership_fall_behind(struct move *move, enum safeguard reason);
 enum fence_verdict ownership_claim(struct move *move, const struct replica *state, bool answered);
 void ownership_seize(struct move *move);
 step_fn ownership_catch_up, ownership_tend, ownership_release_late, ownership_send_claim, witness_receive,
-    witness_forget;
+    witness_forget, witness_restore;
 
 /* fencing.c */
 bool fencing_lead(const struct node *node);

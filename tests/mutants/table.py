@@ -24,6 +24,7 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "new-epoch": [(OWNERSHIP, "!swap_record(context, &reading, true, NULL)",
                    "reading.record.owner == 0 && !swap_record(context, &reading, true, NULL)")],
     "no-record": [(WITNESS_RULES, "if (record->epoch == 0)", "if (false)")],
+    "highest-epoch": [(WITNESS_RULES, "record.epoch < highest_seen", "false")],
     "record-first": [(OWNERSHIP, "return swap_record(&context, &reading, duty == DUTY_TAKE, err);",
                       "reading.record = read_record(&context, NULL).record;"
                       "return swap_record(&context, &reading, duty == DUTY_TAKE, err);")],
@@ -73,6 +74,9 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
 # What the model leaves out: pairs without a witness, precedence, stalls, and errors of the node itself.
 OTHERS: dict[str, list[Edit]] = {
     "take": [(WITNESS_RULES, "record->owner != self ? DUTY_TAKE : DUTY_NONE", "DUTY_NONE")],
+    "renew": [(WITNESS_RULES, "record->epoch != 0 && record->owner == 0", "false")],
+    "above": [(OWNERSHIP, "reading->highest_seen, claim", "0, claim")],
+    "starting": [(OWNERSHIP, "if (reading.starting)", "if (false)")],
     "defer": [(OWNERSHIP, "defer && reading.peer_heard", "false")],
     "stale-stays-down": [(FENCE_RULES, "if (local->disk != DISK_UP_TO_DATE)", "if (false)")],
     "unconfirmed-waits": [(FENCE_RULES, "answer == ANSWER_UNCONFIRMED || peer_is_member", "false")],

@@ -77,3 +77,49 @@ CASE(a_primary_that_writes_alone_takes_the_record)
     set_cable(CABLE_REPLICATION, true);
     UNTIL(world.witness.record.owner == alpha->id);
 }
+
+/* Leaves alpha the sole owner, and beta with a stale copy of which it knows nothing. */
+static void leave_behind(struct node *alpha, struct node *beta)
+{
+    cut_off(beta);
+    UNTIL(writes_alone(alpha) && world.witness.record.owner == alpha->id && !connected(beta));
+    pass_time(1000);
+}
+
+CASE(a_restored_record_allows_no_claim)
+{
+    struct witness_record backup = world.witness.record;
+    pass_time(WITNESS_RENEW_MS + A_WHILE_MS);
+    leave_behind(alpha, beta);
+    power_off(alpha);
+    witness_restore(backup);
+    witness_set_cable(beta, false);
+    EXPECT(!run(beta, REPLICA, "promote"));
+}
+
+CASE(a_restored_record_is_made_anew)
+{
+    pass_time(3 * WITNESS_RENEW_MS + A_WHILE_MS);
+    int64_t newest = world.witness.record.epoch;
+    witness_restore((struct witness_record){newest - 3, beta->id});
+    UNTIL(world.witness.record.owner == 0);
+    EXPECT(world.witness.record.epoch > newest);
+    power_off(alpha);
+    UNTIL(!connected(beta));
+    EXPECT(run(beta, REPLICA, "promote"));
+}
+
+CASE(the_owner_is_first_at_a_witness_that_starts)
+{
+    struct witness_record backup = world.witness.record;
+    leave_behind(alpha, beta);
+    witness_set_power(false);
+    witness_set_cable(alpha, true);
+    witness_set_cable(beta, false);
+    witness_restore(backup);
+    witness_set_power(true);
+    struct process promotion = begin(beta, REPLICA, "promote");
+    pass_time(WITNESS_STARTING_MS / 2);
+    witness_set_cable(alpha, false);
+    EXPECT(!succeeded(promotion));
+}

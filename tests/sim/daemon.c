@@ -58,6 +58,9 @@ static void carry_out(void *context, const struct effect *effect)
     case EFFECT_MARK_SETTLED:
         mark_set(effect->qm, MARK_SETTLED, effect->value, NULL);
         break;
+    case EFFECT_MARK_EPOCH:
+        mark_set(effect->qm, MARK_EPOCH, effect->value, NULL);
+        break;
     case EFFECT_MARK_IN_SYNC:
         mark_set(effect->qm, MARK_LAST_IN_SYNC, effect->value, NULL);
         break;

@@ -103,6 +103,8 @@ static int serve_swap(struct task *task)
         return KILLED;
     int64_t seen = json_int(exchange->request, "epoch");
     int owner = json_flag(exchange->request, "claim") ? (int)json_int(exchange->request, "node") : 0;
+    if (json_int(exchange->request, "above") > witness->last_epoch)
+        witness->last_epoch = json_int(exchange->request, "above");
     bool swapped = witness_swap(&witness->record, seen, owner, ++witness->last_epoch);
     trace("the %s is %s", owner != 0 ? "claim" : "release", swapped ? "recorded" : "refused");
     world.saw[SAW_CLAIM] |= swapped && owner != 0;
@@ -126,9 +128,9 @@ static json_t *read_records(int wait_ms, struct error *err)
     }
     int64_t peer_heard_at = world.witness.heard_at[here()->peer->id - 1];
     world.witness.heard_at[here()->id - 1] = world.now;
-    return json_pack("{s{s{sI si}} sI}", "records", world.qm.uid, "epoch", (json_int_t)record->epoch, "owner",
-                     record->owner, "peer_quiet_ms",
-                     (json_int_t)(peer_heard_at != 0 ? world.now - peer_heard_at : -1));
+    return json_pack("{s{s{sI si}} sb sI}", "records", world.qm.uid, "epoch", (json_int_t)record->epoch,
+                     "owner", record->owner, "starting", world.now < world.witness.starting_until,
+                     "peer_quiet_ms", (json_int_t)(peer_heard_at != 0 ? world.now - peer_heard_at : -1));
 }
 
 json_t *link_call(struct link *link, json_t *request, int wait_ms, struct error *err)

@@ -69,6 +69,8 @@ void cut_off(struct node *node)
 
 void witness_set_power(bool powered)
 {
+    if (powered && !world.witness.powered)
+        world.witness.starting_until = world.now + WITNESS_STARTING_MS;
     change(NULL, &world.witness.powered, powered, "the witness", "boots", "loses power");
     if (!powered)
         world.witness.heard_at[0] = world.witness.heard_at[1] = 0;
@@ -78,6 +80,13 @@ void witness_lose_records(void)
 {
     trace_on(NULL, "* the witness loses its records");
     world.witness.record = (struct witness_record){0};
+}
+
+void witness_restore(struct witness_record backup)
+{
+    trace_on(NULL, "* the witness is restored to epoch %d", (int)backup.epoch);
+    world.witness.record = backup;
+    world.witness.last_epoch = backup.epoch;
 }
 
 void break_disk(struct node *node)

@@ -167,6 +167,7 @@ struct witness_machine {
     bool exists, powered;
     struct witness_record record;
     int64_t last_epoch;
+    int64_t starting_until;
     int64_t heard_at[2]; /* by node id, less one; 0 if not since it booted */
 };
 
@@ -239,6 +240,7 @@ void cut_off(struct node *node);
 void witness_set_power(bool powered);
 void witness_set_cable(struct node *node, bool cut);
 void witness_lose_records(void);
+void witness_restore(struct witness_record backup);
 void break_disk(struct node *node);
 void set_disk_hung(struct node *node, bool hung);
 void set_root_hung(struct node *node, bool hung);

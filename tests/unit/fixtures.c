@@ -162,6 +162,8 @@ static void record(void *context, const struct effect *effect)
     else if (effect->kind == EFFECT_NOTICE)
         TEXT_APPEND(probe->notices, "%s%s", probe->notices[0] != '\0' ? ", " : "",
                     notice_in_short(effect->notice).s);
+    else if (effect->kind == EFFECT_MARK_EPOCH)
+        probe->epoch = effect->value;
     else if (effect->kind == EFFECT_HANG_UP)
         TEXT_APPEND(probe->haste, "hang up; ");
     else if (effect->kind == EFFECT_MARK_MAY_RESTART)

@@ -67,6 +67,7 @@ const struct qm_facts *facts_of(const char *replica, int conditions, int score);
 /* A core that knows QM1, and its effects in words. */
 struct probe {
     struct core core;
+    int64_t epoch; /* the last that it ordered to be kept */
     struct cib_facts cib;
     int64_t now;
     char notices[2048];

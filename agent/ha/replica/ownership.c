@@ -81,9 +81,10 @@ void ownership_lead_resync(const struct context *context)
 
 /* A connection on which one record has been read. */
 struct reading {
-    struct link *link; /* NULL if that failed */
-    struct witness_record record;
-    bool peer_heard;
+    struct link *link;            /* NULL if that failed */
+    struct witness_record record; /* as far as it is believed */
+    int64_t held_epoch, highest_seen;
+    bool peer_heard, starting;
 };
 
 static void end_reading(struct reading *reading)
@@ -95,12 +96,16 @@ static void end_reading(struct reading *reading)
 
 static struct reading read_record(const struct context *context, struct error *err)
 {
-    struct reading reading = {.link = witness_open_own(&context->group, err)};
+    struct reading reading = {.highest_seen = mark_get(context->qm, MARK_EPOCH),
+                              .link = witness_open_own(&context->group, err)};
     json_auto_t *reply = reading.link != NULL ? witness_read(reading.link, &context->group, err) : NULL;
     if (reply == NULL)
         end_reading(&reading);
     int64_t quiet = json_int(reply, "peer_quiet_ms");
-    reading.record = records_find(json_object_get(reply, "records"), context->qm->uid);
+    struct witness_record held = records_find(json_object_get(reply, "records"), context->qm->uid);
+    reading.record = witness_believe(held, reading.highest_seen);
+    reading.held_epoch = held.epoch;
+    reading.starting = json_flag(reply, "starting");
     reading.peer_heard = quiet >= 0 && quiet < (int64_t)WITNESS_HEARS_MS;
     return reading;
 }
@@ -109,7 +114,8 @@ static struct reading read_record(const struct context *context, struct error *e
 static bool swap_record(const struct context *context, const struct reading *reading, bool claim,
                         struct error *err)
 {
-    return witness_write(reading->link, &context->group, context->qm, reading->record.epoch, claim, err);
+    return witness_write(reading->link, &context->group, context->qm, reading->held_epoch,
+                         reading->highest_seen, claim, err);
 }
 
 struct fence_decision ownership_claim(const struct context *context, const struct replica *state, bool defer)
@@ -119,6 +125,8 @@ struct fence_decision ownership_claim(const struct context *context, const struc
         witness_judge(state, reading.link != NULL ? &reading.record : NULL, context->group.self.id);
     if (decision.verdict != VERDICT_CLAIM)
         return decision;
+    if (reading.starting)
+        return (struct fence_decision){VERDICT_RETRY, "the witness has only just started"};
     if (defer && reading.peer_heard && reading.record.owner == 0)
         return (struct fence_decision){VERDICT_RETRY, "the witness hears the peer, which may be serving"};
     if (!swap_record(context, &reading, true, NULL))
@@ -170,7 +178,21 @@ bool ownership_tend(const struct qm *qm, struct error *err)
                   (reading.record.epoch != 0 || json_flag(peer, "witnessed"));
     if (duty == DUTY_NONE || (duty == DUTY_RELEASE && !agreed))
         return true;
+    if (reading.held_epoch != reading.record.epoch)
+        log_warning("%s: the witness's record is older than one that this node has seen; it is made anew",
+                    qm->name);
     return swap_record(&context, &reading, duty == DUTY_TAKE, err);
+}
+
+bool ownership_renew(const struct qm *qm, struct error *err)
+{
+    struct context context;
+    struct replica state;
+    if (!context_load(qm, &context, err))
+        return false;
+    AUTO_READING struct reading reading = read_record(&context, err);
+    return reading.link != NULL && drbd_state(context.drbd, &state, err) &&
+           (!witness_renewable(&state, &reading.record) || swap_record(&context, &reading, false, err));
 }
 
 /* A new witness has no records, and makes none for a copy that is stale, so old marks are not needed. */
@@ -182,7 +204,8 @@ bool ownership_set_witness(const struct witness *witness, struct error *err)
     struct definitions all;
     definitions_load(&all);
     for (int i = 0; i < all.count; i++)
-        if (!ownership_declare_current(&all.qms[i], "the witness is added or removed", err))
+        if (!ownership_declare_current(&all.qms[i], "the witness is added or removed", err) ||
+            !mark_set(&all.qms[i], MARK_EPOCH, 0, err))
             return false;
     return witness == NULL || witness_save(witness, err);
 }

@@ -39,6 +39,9 @@ bool ownership_seize(const struct context *context, struct error *err);
 /* Calls ownership_catch_up, and then brings the witness's record up to date. */
 bool ownership_tend(const struct qm *qm, struct error *err);
 
+/* Gives a record without an owner a new epoch; see witness_renewable. */
+bool ownership_renew(const struct qm *qm, struct error *err);
+
 /* Changes which rules this node goes by. witness is NULL for none. */
 bool ownership_set_witness(const struct witness *witness, struct error *err);
 

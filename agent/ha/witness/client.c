@@ -109,11 +109,11 @@ json_t *witness_read(struct link *link, const struct group *group, struct error 
 }
 
 bool witness_write(struct link *link, const struct group *group, const struct qm *qm, int64_t seen_epoch,
-                   bool claim, struct error *err)
+                   int64_t above, bool claim, struct error *err)
 {
     return tell(link, group, "swap",
-                json_pack("{ss ss sI sb}", "uid", qm->uid, "qm", qm->name, "epoch", (json_int_t)seen_epoch,
-                          "claim", claim),
+                json_pack("{ss ss sI sI sb}", "uid", qm->uid, "qm", qm->name, "epoch", (json_int_t)seen_epoch,
+                          "above", (json_int_t)above, "claim", claim),
                 err);
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/paths.h"
@@ -14,6 +15,8 @@
 #define CONNECTION_MAX 256
 #define HANDSHAKE_DEADLINE_MS 5000
 #define IDLE_DEADLINE_MS 60000
+
+static int64_t started;
 
 static void converse(int fd, const char *from)
 {
@@ -37,7 +40,7 @@ static void converse(int fd, const char *from)
     tcp_server_trust();
     const struct records_pair *pair = &pairs[link_key_index(link)];
     struct witness_caller caller = {
-        .directory = RECORDS_DIR, .runtime_directory = HEARD_DIR, .key = pair->key};
+        .directory = RECORDS_DIR, .runtime_directory = HEARD_DIR, .key = pair->key, .started = started};
     TEXT_COPY(caller.name, pair->id);
     for (;;) {
         json_auto_t *request = link_receive(link, IDLE_DEADLINE_MS, NULL);
@@ -53,6 +56,7 @@ int main(void)
 {
     spawn_prepare_process();
     log_open("mqha-witness");
+    started = clock_now();
     struct error err;
     if (file_make_directories(RECORDS_DIR, &err) && file_make_directories(HEARD_DIR, &err))
         tcp_server_run(&(struct tcp_server){PORT_WITNESS, CONNECTION_MAX, NULL, converse}, &err);

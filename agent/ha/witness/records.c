@@ -124,8 +124,8 @@ struct witness_record records_find(const json_t *records, const char *uid)
     return (struct witness_record){json_int(record, "epoch"), (int)json_integer_value(owner)};
 }
 
-bool records_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int owner,
-                  struct error *err)
+bool records_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int64_t above,
+                  int owner, struct error *err)
 {
     json_auto_t *book = read_book(directory, id, err);
     if (book == NULL)
@@ -136,7 +136,8 @@ bool records_swap(const char *directory, const char *id, const char *uid, int64_
         return FAIL(err, FAULT_FAILED,
                     "the witness holds at most %d records of a pair; remove it and add it again",
                     RECORDS_PER_PAIR_MAX);
-    if (!witness_swap(&record, seen_epoch, owner, json_int(book, "epoch") + 1))
+    int64_t last = json_int(book, "epoch");
+    if (!witness_swap(&record, seen_epoch, owner, (last > above ? last : above) + 1))
         return FAIL(err, FAULT_REFUSED, "the record has changed");
     json_put_int(book, "epoch", record.epoch);
     json_object_set_new(records, uid,

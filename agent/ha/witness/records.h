@@ -34,9 +34,9 @@ bool records_remove_pair(const char *directory, const char *id, struct error *er
 json_t *records_load(const char *directory, const char *id, struct error *err);
 struct witness_record records_find(const json_t *records, const char *uid);
 
-/* FAULT_REFUSED if the record's epoch is not the one that was seen. */
-bool records_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int owner,
-                  struct error *err);
+/* FAULT_REFUSED if the record's epoch is not the one that was seen. The new one is higher than `above`. */
+bool records_swap(const char *directory, const char *id, const char *uid, int64_t seen_epoch, int64_t above,
+                  int owner, struct error *err);
 bool records_forget(const char *directory, const char *id, const char *uid, struct error *err);
 
 /* That the disk takes a write, tried at most once a minute. A healthy pair only reads, and would find out too

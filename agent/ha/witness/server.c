@@ -50,6 +50,7 @@ static bool read_records(const struct call *call)
     json_object_set_new(call->reply, "records", records);
     json_put_int(call->reply, "peer_quiet_ms",
                  witness_quiet_ms(call->caller->runtime_directory, call->pair.id, 3 - call->node));
+    json_put_flag(call->reply, "starting", clock_now() - call->caller->started < WITNESS_STARTING_MS);
     json_put_int(call->reply, "generation", call->pair.key.generation);
     return true;
 }
@@ -71,9 +72,16 @@ static bool swap(const struct call *call)
         return false;
     if (!json_is_boolean(claim) || !json_is_integer(epoch))
         return FAIL(call->err, FAULT_USAGE, "a swap needs an epoch, and to say whether it is a claim");
-    if (!records_swap(call->caller->directory, call->pair.id, uid, json_integer_value(epoch),
+    int64_t above = json_int(call->request, "above");
+    if (above > INT64_MAX / 2)
+        return FAIL(call->err, FAULT_USAGE, "a swap asks for an epoch that is too high");
+    json_auto_t *records = records_load(call->caller->directory, call->pair.id, NULL);
+    struct witness_record before = records_find(records, uid);
+    if (!records_swap(call->caller->directory, call->pair.id, uid, json_integer_value(epoch), above,
                       json_is_true(claim) ? call->node : 0, call->err))
         return false;
+    if (!json_is_true(claim) && before.owner == 0 && before.epoch != 0 && before.epoch >= above)
+        return true; /* a renewal */
     log_info("%s: %s %s", text_printable(json_text(call->request, "qm")).s, call->pair.nodes[call->node - 1],
              json_is_true(claim) ? "is the sole owner" : "reports that both copies are current");
     return true;

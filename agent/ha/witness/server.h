@@ -9,6 +9,7 @@ struct witness_caller {
     const char *runtime_directory; /* when each node was last heard */
     char name[PAIR_ID_SIZE];       /* a pair's id, or INVITED */
     struct group_key key;
+    int64_t started; /* when the witness did, by clock_now */
 };
 
 /* The reply, or NULL. A caller whose key has been replaced or removed since gets none. */

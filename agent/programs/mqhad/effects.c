@@ -115,6 +115,9 @@ void effects_perform(void *context, const struct effect *effect)
     case EFFECT_MARK_SETTLED:
         effects_store_mark(effect->qm, MARK_SETTLED, effect->value);
         break;
+    case EFFECT_MARK_EPOCH:
+        writer_queue_mark(daemon->writer, effect->qm, MARK_EPOCH, effect->value);
+        break;
     case EFFECT_MARK_IN_SYNC:
         writer_queue_mark(daemon->writer, effect->qm, MARK_LAST_IN_SYNC, effect->value);
         break;

@@ -15,6 +15,7 @@ bool work_perform(enum job job, const struct qm *qm, struct error *err)
 {
     static bool (*const work[JOB_KINDS])(const struct qm *qm, struct error *err) = {
         [JOB_TEND_WITNESS] = ownership_tend,
+        [JOB_RENEW_RECORD] = ownership_renew,
         [JOB_RECONNECT] = resync_restart,
         [JOB_TAKE_FALLBACK] = resync_snapshot_prepare,
         [JOB_DROP_FALLBACK] = resync_snapshot_drop,

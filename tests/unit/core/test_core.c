@@ -305,6 +305,31 @@ TEST(the_record_is_tended_until_it_is_right)
     CHECK_NEW(probe->jobs, "");
 }
 
+TEST(a_record_that_went_back_counts_as_lost)
+{
+    struct probe *probe = pair_with_witness(PRIMARY_IN_SYNC);
+    CHECK_INT(probe->epoch, 5);
+    see_record(probe, 4, 2);
+    CHECK_INT(probe->core.qms[0].record.epoch, 0);
+    CHECK_NEW(probe->jobs, "tend-witness");
+    see_record(probe, 6, 0);
+    CHECK_INT(probe->epoch, 6);
+    see_record(probe, 7, 1);
+    CHECK_INT(probe->epoch, 6);
+}
+
+TEST(the_primary_renews_a_record_at_rest)
+{
+    struct probe *probe = pair_with_witness(PRIMARY_IN_SYNC);
+    probe_wait(probe, WITNESS_RENEW_MS - 1);
+    CHECK_NEW(probe->jobs, "");
+    probe_wait(probe, 1);
+    CHECK_NEW(probe->jobs, "renew-record");
+    see_record(probe, 6, 0);
+    probe_wait(probe, WITNESS_RENEW_MS - 1);
+    CHECK_NEW(probe->jobs, "");
+}
+
 TEST(a_copy_that_has_caught_up_needs_no_witness_to_drop_its_mark)
 {
     struct probe *probe = pair_with_witness(SECONDARY_ALONE);

@@ -335,3 +335,32 @@ TEST(the_witness_never_holds_the_groups_own_key)
     CHECK(derived.generation == 3 && strlen(derived.hex) == KEY_HEX_SIZE - 1 &&
           !text_is(derived.hex, key.hex));
 }
+
+static bool swap_above(int64_t above)
+{
+    return serves(caller_of(PAIR, 1),
+                  json_pack("{ss si ss sI sI sb}", "operation", "swap", "node", 1, "uid", UID, "epoch",
+                            (json_int_t)record().epoch, "above", (json_int_t)above, "claim", false));
+}
+
+TEST(a_new_epoch_is_above_what_the_node_has_seen)
+{
+    CHECK_OK(set_up() && swap(1, UID, 0, false));
+    int64_t first = record().epoch;
+    CHECK_OK(swap_above(first + 100));
+    CHECK_INT(record().epoch, first + 101);
+    CHECK_OK(swap_above(first));
+    CHECK_INT(record().epoch, first + 102);
+    CHECK_FAILS(swap_above(INT64_MAX), FAULT_USAGE, "too high");
+}
+
+TEST(a_witness_says_that_it_has_just_started)
+{
+    set_up();
+    struct witness_caller caller = caller_of(PAIR, 1);
+    caller.started = clock_now() + 60000;
+    json_auto_t *early = ask(&caller, plain("read", 1));
+    caller.started = clock_now() - WITNESS_STARTING_MS;
+    json_auto_t *late = ask(&caller, plain("read", 1));
+    CHECK(json_flag(early, "starting") && late != NULL && !json_flag(late, "starting"));
+}
