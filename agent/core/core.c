@@ -119,11 +119,12 @@ static void learn_about_qm(struct core *core, struct core_qm *qm, const struct e
         qm->usage_percent = event->percent;
         break;
     case EVENT_PROGRESS:
-        if (qm->left_kb > event->kb) {
+        if (resync_advanced(&qm->progress, event->replica) &&
+            (qm->left_known || event->replica->out_of_sync_kb < qm->progress.out_of_sync_kb)) {
             core_track(core, &qm->no_progress, false);
             qm->stalled = false;
         }
-        qm->left_kb = event->kb;
+        qm->progress = *event->replica;
         qm->left_known = true;
         break;
     case EVENT_CARRIER:

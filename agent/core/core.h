@@ -19,7 +19,7 @@ enum event_kind {
     EVENT_MEMBERSHIP,  /* membership */
     EVENT_CIB,         /* cib */
     EVENT_USAGE,       /* id, percent: how full the mounted volume is */
-    EVENT_PROGRESS,    /* id, kb: what a resync has left to copy */
+    EVENT_PROGRESS,    /* id, replica: only its counters, during a resync */
     EVENT_CARRIER,     /* id, interface: one of its floating addresses' that has no carrier, or "" */
     EVENT_VITALS,      /* id, vitals */
     EVENT_PEER_VITALS, /* id, peer_vitals */
@@ -50,7 +50,6 @@ struct event {
     const char *fault;  /* what doctor says prevents a takeover: "" for nothing, NULL if it cannot tell */
     uint64_t fault_key; /* tells one fault from another, whatever figures its text has */
     int percent;
-    int64_t kb;
 };
 
 /* Work on one queue manager that may wait for a disk or the network, and checks the facts for itself. */
@@ -161,7 +160,7 @@ struct core_qm {
     char dead_interface[16]; /* the latest without a carrier */
     struct condition no_carrier;
     bool clients_cut_off;
-    int64_t left_kb; /* of a resync */
+    struct replica progress; /* the last EVENT_PROGRESS */
     bool left_known;
     struct condition no_progress;
     bool stalled;

@@ -39,3 +39,9 @@ const char *disk_name(enum disk disk)
                                         "Inconsistent", "Outdated", "Consistent", "UpToDate"};
     return names[disk];
 }
+
+bool resync_advanced(const struct replica *before, const struct replica *after)
+{
+    return after->out_of_sync_kb < before->out_of_sync_kb ||
+           (after->out_of_sync_kb > before->out_of_sync_kb && after->moved_kb > before->moved_kb);
+}

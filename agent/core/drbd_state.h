@@ -47,7 +47,13 @@ struct replica {
     bool verifying; /* the copies are being compared */
     int64_t size_kb;
     int64_t out_of_sync_kb;
+    int64_t moved_kb; /* sent and received, clients' writes included */
 };
+
+/* Whether a resync got on between two looks at it. Bytes on the link alone do not show that, since clients'
+ * writes pass a stalled resync. But where DRBD 9.3 leaves those writes to the resync, what is out of sync
+ * can grow, and all that moves is the resync's. */
+bool resync_advanced(const struct replica *before, const struct replica *after);
 
 bool replica_replicating(const struct replica *replica);
 bool replica_synchronizing(const struct replica *replica);

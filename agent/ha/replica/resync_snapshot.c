@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "core/fallback_size.h"
 #include "ha/replica/replica.h"
 #include "ha/replica/snapshots.h"
 #include "state/definitions.h"
@@ -13,25 +14,63 @@
 
 #define TURN_WAIT_MS 30000
 #define HOOK_TURN_WAIT_MS 3000
-#define LEAST_ROOM_MB 32
 
 static bool remove_snapshot(const struct qm *qm, struct error *err)
 {
     return volume_remove(definition_pool(qm).s, qm, snapshot_fallback_name(qm).s, err);
 }
 
-/* It grows by what the resync overwrites, so less room than the volume's size is usually enough. */
-static bool take(const struct qm *qm, struct error *err)
+static bool has_snapshot(const struct qm *qm)
+{
+    return file_exists(volume_path(definition_pool(qm).s, snapshot_fallback_name(qm).s).s);
+}
+
+/* 0 if there is no room, -1 on failure. */
+static int64_t choose_size(const struct qm *qm, const struct replica *state, int64_t present_mb,
+                           struct error *err)
+{
+    struct text pool = definition_pool(qm);
+    struct fallback_need need = {.out_of_sync_kb = state->out_of_sync_kb,
+                                 .whole_mb = snapshot_room_mb(qm),
+                                 .present_mb = present_mb,
+                                 .free_mb = pool_free_mb(pool.s, err)};
+    FOR_EACH_DEFINITION (other) {
+        if (other->replicated && !text_is(other->id, qm->id) && text_is(definition_pool(other).s, pool.s) &&
+            !has_snapshot(other)) {
+            need.others++;
+            need.others_mb += snapshot_room_mb(other);
+        }
+    }
+    return need.free_mb >= 0 ? fallback_size_mb(&need) : -1;
+}
+
+static bool take(const struct qm *qm, const struct replica *state, struct error *err)
+{
+    struct text pool = definition_pool(qm);
+    if (has_snapshot(qm) && !remove_snapshot(qm, err))
+        return false;
+    int64_t size_mb = choose_size(qm, state, 0, err);
+    if (size_mb == 0)
+        return FAIL(err, FAULT_REFUSED, "the volume group %s is full", pool.s);
+    return size_mb > 0 && volume_add_snapshot(pool.s, qm, snapshot_fallback_name(qm).s, size_mb, err);
+}
+
+/* More may be out of sync than when the snapshot was taken. */
+static bool enlarge(const struct qm *qm, const struct replica *state, struct error *err)
 {
     struct text pool = definition_pool(qm);
     struct text name = snapshot_fallback_name(qm);
-    if (file_exists(volume_path(pool.s, name.s).s) && !remove_snapshot(qm, err))
-        return false;
-    int64_t free_mb = pool_free_mb(pool.s, err);
-    int64_t size_mb = free_mb < snapshot_room_mb(qm) ? free_mb : snapshot_room_mb(qm);
-    if (free_mb >= 0 && size_mb < LEAST_ROOM_MB)
-        return FAIL(err, FAULT_REFUSED, "the volume group %s is full", pool.s);
-    return free_mb >= 0 && volume_add_snapshot(pool.s, qm, name.s, size_mb, err);
+    json_auto_t *volumes = volumes_list(pool.s, qm, err);
+    FOR_EACH_ITEM (volumes, index, volume) {
+        int64_t present_mb = json_int(volume, "size_mb");
+        if (!text_is(json_text(volume, "name"), name.s) || !json_flag(volume, "valid") ||
+            present_mb + FALLBACK_LEAST_MB > snapshot_room_mb(qm))
+            continue;
+        int64_t size_mb = choose_size(qm, state, present_mb, err);
+        return size_mb >= 0 &&
+               (size_mb < present_mb + FALLBACK_LEAST_MB || volume_extend(pool.s, name.s, size_mb, err));
+    }
+    return volumes != NULL;
 }
 
 /* It does not wait for its turn with the lock in hand, since the primary's writes may be waiting for that. */
@@ -54,10 +93,10 @@ static void note_failure(const struct qm *qm, const struct error *err)
 }
 
 /* A crash in between must not leave the time of an older snapshot with this one. */
-static void take_and_note(const struct qm *qm)
+static void take_and_note(const struct qm *qm, const struct replica *state)
 {
     struct error err;
-    if (!mark_set(qm, MARK_FALLBACK, 0, &err) || !take(qm, &err) ||
+    if (!mark_set(qm, MARK_FALLBACK, 0, &err) || !take(qm, state, &err) ||
         !mark_set(qm, MARK_FALLBACK, clock_wall(), &err))
         note_failure(qm, &err);
 }
@@ -79,7 +118,11 @@ bool resync_snapshot_take(const struct qm *qm)
         AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_TURN_WAIT_MS, NULL);
         if (turn < 0 && mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL))
             return false;
-        take_and_note(qm);
+        take_and_note(qm, &state);
+    } else if (has_snapshot(qm)) {
+        AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_TURN_WAIT_MS, &err);
+        if (turn < 0 || !enlarge(qm, &state, &err))
+            log_warning("%s: the snapshot was not enlarged: %s", qm->name, err.text);
     }
     resync_snapshot_unprepare(qm);
     return true;
@@ -95,7 +138,7 @@ bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
     if (mark_get(qm, MARK_FALLBACK_WANTED) == 0 || replica_replicating(&state))
         return true;
     if (state.disk > DISK_INCONSISTENT) {
-        take_and_note(qm);
+        take_and_note(qm, &state);
         mark_set(qm, MARK_FALLBACK_READY, mark_get(qm, MARK_FALLBACK_WANTED) != 0, NULL);
     }
     file_close(&turn);

@@ -5,7 +5,7 @@
 #include "core/qm.h"
 
 /* From the hook, before the first block is overwritten. A resync that was interrupted keeps the snapshot that
- * it began with. A failure is left in marks.fallback, and the resync goes ahead.
+ * it began with, and enlarges it. A failure is left in marks.fallback, and the resync goes ahead.
  *
  * The primary's writes wait for this. So where other snapshots are ahead in the queue, as when many queue
  * managers connect at once, it returns false: the hook drops the connection, and resync_snapshot_prepare

@@ -61,6 +61,13 @@ struct text snapshot_directory(const char *name)
     return text_of(SNAPSHOT_DIR "/%s", name);
 }
 
+/* The others come and go by themselves. */
+static bool is_kept(const struct qm *qm, const char *name)
+{
+    return !text_ends(name, GLANCE_SUFFIX) && !text_is(name, snapshot_fallback_name(qm).s) &&
+           !text_is(name, snapshot_backup_name(qm).s);
+}
+
 json_t *snapshots_list(const struct qm *qm, struct error *err)
 {
     struct text pool = definition_pool(qm);
@@ -70,12 +77,12 @@ json_t *snapshots_list(const struct qm *qm, struct error *err)
     json_t *snapshots = must(json_array());
     FOR_EACH_ITEM (volumes, index, volume) {
         const char *name = json_text(volume, "name");
-        if (!json_flag(volume, "snapshot") || text_ends(name, GLANCE_SUFFIX) ||
-            text_is(name, snapshot_fallback_name(qm).s) || text_is(name, snapshot_backup_name(qm).s))
+        if (!json_flag(volume, "snapshot") || !is_kept(qm, name))
             continue;
         struct text directory = snapshot_directory(name);
         bool mounted = filesystem_mounted(device_of(qm, name).s, directory.s);
         json_object_del(volume, "snapshot");
+        json_object_del(volume, "copy");
         json_put_text(volume, "qm", qm->name);
         json_object_set_new(volume, "mounted_at", mounted ? json_string(directory.s) : json_null());
         json_array_append(snapshots, volume);
@@ -86,6 +93,7 @@ json_t *snapshots_list(const struct qm *qm, struct error *err)
 bool snapshot_mount(const struct qm *qm, const char *name, struct error *err)
 {
     return volume_activate(definition_pool(qm).s, qm, err) &&
+           volume_activate_named(definition_pool(qm).s, name, err) &&
            filesystem_mount(device_of(qm, name).s, snapshot_directory(name).s, true, err);
 }
 
@@ -113,6 +121,47 @@ bool snapshots_unmount_all(const struct qm *qm, struct error *err)
         if (json_flag(volume, "snapshot") && !snapshot_unmount(qm, json_text(volume, "name"), err))
             return false;
     return volumes != NULL;
+}
+
+bool snapshots_check_growth(const struct qm *qm, struct error *err)
+{
+    struct text pool = definition_pool(qm);
+    json_auto_t *volumes = volumes_list(pool.s, qm, err);
+    int64_t volume_mb = 0;
+    const char *to_copy = NULL;
+    FOR_EACH_ITEM (volumes, index, volume) {
+        const char *name = json_text(volume, "name");
+        if (text_is(name, volume_name(qm).s))
+            volume_mb = json_int(volume, "size_mb");
+        if (!json_flag(volume, "snapshot") || json_flag(volume, "copy"))
+            continue;
+        if (text_ends(name, GLANCE_SUFFIX)) {
+            if (!snapshot_drop(qm, name, err))
+                return false;
+        } else if (!is_kept(qm, name)) {
+            return FAIL(err, FAULT_REFUSED,
+                        "%s is being synchronized or backed up; try again when that has ended", qm->name);
+        } else if (!json_flag(volume, "valid")) {
+            return FAIL(err, FAULT_REFUSED,
+                        "the snapshot %s cannot be read; drop it with 'mqha snapshot drop'", name);
+        } else if (filesystem_mounted(device_of(qm, name).s, snapshot_directory(name).s)) {
+            return FAIL(err, FAULT_REFUSED, "the snapshot %s is mounted; run 'mqha snapshot unmount' first",
+                        name);
+        } else if (!file_exists(device_of(qm, text_of("%s" VOLUME_COPY_SUFFIX, name).s).s)) {
+            to_copy = name;
+        }
+    }
+    struct error why;
+    return volumes != NULL &&
+           (to_copy == NULL || pool_check_room(pool.s, volume_mb, &why) ||
+            FAIL(err, why.kind,
+                 "the snapshot %s must first be copied, or dropped with 'mqha snapshot drop': %s", to_copy,
+                 why.text));
+}
+
+bool snapshots_make_copies(const struct qm *qm, struct error *err)
+{
+    return volume_copy_snapshots(definition_pool(qm).s, qm, is_kept, err);
 }
 
 static json_t *list_device(const char *device, const char *directory, struct error *err)

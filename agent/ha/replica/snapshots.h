@@ -30,5 +30,9 @@ bool snapshot_unmount(const struct qm *qm, const char *name, struct error *err);
 bool snapshot_drop(const struct qm *qm, const char *name, struct error *err);
 bool snapshots_unmount_all(const struct qm *qm, struct error *err);
 
+/* Before the volume grows: that each can be kept as a copy, and making those. See volume_copy_snapshots. */
+bool snapshots_check_growth(const struct qm *qm, struct error *err);
+bool snapshots_make_copies(const struct qm *qm, struct error *err);
+
 /* The files of this node's copy as filesystem_listing gives them, whether or not it is the primary. */
 json_t *snapshot_list_files(const struct qm *qm, struct error *err);

@@ -5,8 +5,10 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "base/tenancy.h"
+#include "state/definitions.h"
 #include "state/paths.h"
 #include "system/storage/filesystem.h"
+#include "system/storage/volume.h"
 #include "system/tls/crypto.h"
 
 static struct text inside(const struct qm *qm, const char *name)
@@ -31,7 +33,7 @@ bool volume_layout_fill(const struct qm *qm, struct error *err)
 
 bool volume_layout_create(const struct qm *qm, struct error *err)
 {
-    if (!filesystem_make(path_device(qm).s, qm->size_mb, err) ||
+    if (!filesystem_make(path_device(qm).s, qm->size_mb, err) || !pool_allocate(definition_pool(qm).s, err) ||
         !filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err))
         return false;
     /* Under SELinux a new file system has no label. Its files take the one of its root, on both nodes. */

@@ -24,6 +24,7 @@
 #include "system/drbd/control.h"
 #include "system/pacemaker/cib.h"
 #include "system/pacemaker/cib_audit.h"
+#include "system/storage/lvm.h"
 
 #define PROGRAM_DEADLINE_MS 5000
 #define JOURNAL_DEADLINE_MS 15000
@@ -253,8 +254,10 @@ static void keep_volumes(struct collection *all)
         note(all, "volumes.txt", "left out, since LVM would wait for a frozen volume");
         return;
     }
-    keep_output(all, "volume-groups.txt", ARGV("vgs"), PROGRAM_DEADLINE_MS);
-    keep_output(all, "volumes.txt", ARGV("lvs", "--options", "+lv_tags,devices"), PROGRAM_DEADLINE_MS);
+    AUTO_FREE char *lvm = lvm_configuration(false);
+    keep_output(all, "volume-groups.txt", ARGV("vgs", "--config", lvm), PROGRAM_DEADLINE_MS);
+    keep_output(all, "volumes.txt", ARGV("lvs", "--config", lvm, "--options", "+lv_tags,devices"),
+                PROGRAM_DEADLINE_MS);
 }
 
 json_t *doctor_bundle_collect(bool with_doctor)

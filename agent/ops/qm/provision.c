@@ -204,14 +204,12 @@ bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *
         return false;
     struct text pool = definition_pool(qm);
     json_auto_t *volumes = pool_open(pool.s, err) ? volumes_list(pool.s, qm, err) : NULL;
-    if (volumes == NULL)
+    if (volumes == NULL || !snapshots_check_growth(qm, err))
         return false;
-    if (json_array_size(volumes) > 1)
-        return FAIL(err, FAULT_REFUSED,
-                    "%s has a snapshot, which would not keep up with a larger volume; drop it with 'mqha "
-                    "snapshot drop'",
-                    qm->name);
-    int64_t growth_mb = volume_mb(size_mb) - json_int(json_array_get(volumes, 0), "size_mb");
+    int64_t growth_mb = volume_mb(size_mb);
+    FOR_EACH_ITEM (volumes, index, volume)
+        if (text_is(json_text(volume, "name"), volume_name(qm).s))
+            growth_mb -= json_int(volume, "size_mb");
     int64_t least_mb = metadata_least_growth_mb(volume_mb(size_mb));
     if (qm->replicated && growth_mb > 0 && growth_mb < least_mb)
         return FAIL(err, FAULT_USAGE,
@@ -222,7 +220,8 @@ bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *
 
 bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *err)
 {
-    return (!qm->replicated || drbd_prepare_growth(drbd_of(qm), path_backing(qm).s, err)) &&
+    return snapshots_make_copies(qm, err) &&
+           (!qm->replicated || drbd_prepare_growth(drbd_of(qm), path_backing(qm).s, err)) &&
            volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err);
 }
 

@@ -68,16 +68,16 @@ bool await_in_sync(const struct qm *qm, struct error *err)
 {
     int64_t advanced = clock_now();
     int64_t shown = advanced - PROGRESS_EVERY_MS / 2;
-    int64_t least = INT64_MAX;
+    struct replica before = {.out_of_sync_kb = INT64_MAX};
     for (struct replica state;; clock_sleep(2 * AWAIT_POLL_MS)) {
         struct qm_report report;
         if (await_report(qm, &report, NULL) && report.in_sync)
             return true;
         if (!drbd_state(drbd_of(qm), &state, err))
             return false;
-        if (replica_synchronizing(&state) && state.out_of_sync_kb < least) {
-            least = state.out_of_sync_kb;
-            advanced = clock_now();
+        if (replica_synchronizing(&state)) {
+            advanced = resync_advanced(&before, &state) ? clock_now() : advanced;
+            before = state;
         }
         if (replica_synchronizing(&state) && clock_now() - shown >= PROGRESS_EVERY_MS) {
             say("Synchronizing %s: %s to go.", qm->name, text_bytes((uint64_t)state.out_of_sync_kb << 10).s);

@@ -95,9 +95,9 @@ static void report_measures(const struct core_qm *qm, struct qm_report *report)
 {
     bool measured = qm->left_known && replica_synchronizing(&qm->replica) && qm->def.size_mb > 0;
     bool equal = replica_in_sync(&qm->replica) && !qm->marks.differs;
-    double left = measured ? (double)qm->left_kb / (double)(qm->def.size_mb * 1024) : 0;
+    double left = measured ? (double)qm->progress.out_of_sync_kb / (double)(qm->def.size_mb * 1024) : 0;
     report->sync_percent = !measured ? -1 : left < 1 ? 100 - 100 * left : 0;
-    report->out_of_sync_bytes = measured ? qm->left_kb * 1024 : equal ? 0 : -1;
+    report->out_of_sync_bytes = measured ? qm->progress.out_of_sync_kb * 1024 : equal ? 0 : -1;
     report->volume_percent = qm->usage_percent;
 }
 

@@ -63,8 +63,7 @@ static bool take_progress_line(void *context, char *text)
         if (!text_is(line.resource, drbd_of(qm).name))
             continue;
         drbd_apply_line(&line, &replica);
-        daemon_step(daemon,
-                    (struct event){.kind = EVENT_PROGRESS, .id = qm->id, .kb = replica.out_of_sync_kb});
+        daemon_step(daemon, (struct event){.kind = EVENT_PROGRESS, .id = qm->id, .replica = &replica});
     }
     return true;
 }

@@ -30,3 +30,7 @@ struct text drbd_device(const struct qm *qm);
 
 /* What a volume needs beyond its file system, for DRBD's metadata at its end. */
 int64_t drbd_metadata_mb(int64_t size_mb);
+
+/* For mqha's own main file, which drbdadm also reads when the kernel calls it. It would otherwise be free to
+ * give up on the hook after ten minutes. */
+#define DRBD_GLOBAL_SECTION "global { usage-count no; disable-ip-verification; cmd-timeout-long 0; }\n"

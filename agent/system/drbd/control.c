@@ -64,11 +64,8 @@ bool drbd_write_config(const struct drbd_setup *setup, struct error *err)
     AUTO_FREE char *text = drbd_config_text(setup);
     struct text resource = drbd_config_file(drbd_of(setup->qm));
     return file_write(resource.s, text, 0600, err) &&
-           file_write(
-               main_file(drbd_of(setup->qm)).s,
-               text_of("global { usage-count no; disable-ip-verification; }\ninclude \"%s\";\n", resource.s)
-                   .s,
-               0600, err);
+           file_write(main_file(drbd_of(setup->qm)).s,
+                      text_of(DRBD_GLOBAL_SECTION "include \"%s\";\n", resource.s).s, 0600, err);
 }
 
 bool drbd_remove_config(struct drbd_resource res, struct error *err)

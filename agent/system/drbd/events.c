@@ -135,6 +135,11 @@ void drbd_apply_line(const struct drbd_line *line, struct replica *replica)
             replica->verifying = text_starts(field(line, "replication"), "Verify");
         replica->peer_disk = word_field(line, "peer-disk", DISKS, replica->peer_disk);
         replica->out_of_sync_kb = text_int_or(field(line, "out-of-sync"), replica->out_of_sync_kb);
+        int64_t sent;
+        int64_t received;
+        if (text_to_int(field(line, "sent"), 0, INT64_MAX / 2, &sent) &&
+            text_to_int(field(line, "received"), 0, INT64_MAX / 2, &received))
+            replica->moved_kb = sent + received;
     }
 }
 
@@ -146,13 +151,18 @@ bool drbd_parse_proc(const char *text, int minor, struct replica *replica)
     const char *line = strstr(text, text_of("\n%2d: cs:", minor).s);
     if (line == NULL || sscanf(line, "%*s cs:%31s ro:%*s ds:%31[^/]/%31s", connection, disk, peer_disk) != 3)
         return false;
+    char out_of_sync[24] = "";
+    const char *counter = strstr(line, " oos:");
+    if (counter != NULL)
+        sscanf(counter, " oos:%23[0-9]", out_of_sync);
     /* One word stands for both the connection and the replication. */
     int replication =
         text_is(connection, "Connected") ? REPLICATION_ESTABLISHED : word_of(connection, REPLICATIONS);
     *replica =
         (struct replica){.disk = word_of(disk, DISKS),
                          .peer_disk = word_of(peer_disk, DISKS),
-                         .replication = replication != REPLICATION_OTHER ? replication : REPLICATION_OFF};
+                         .replication = replication != REPLICATION_OTHER ? replication : REPLICATION_OFF,
+                         .out_of_sync_kb = text_int_or(out_of_sync, 0)};
     return true;
 }
 

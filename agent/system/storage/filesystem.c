@@ -20,6 +20,7 @@
 #include "base/lazy.h"
 #include "base/spawn.h"
 #include "system/storage/holders.h"
+#include "system/storage/trial_pool.h"
 
 #define LONG_WORK_MS (30 * 60 * 1000)
 #define TERM_PATIENCE_MS 2000
@@ -35,9 +36,11 @@ dev_t device_number(const char *path)
 
 bool filesystem_make(const char *device, int64_t size_mb, struct error *err)
 {
+    /* Inode tables that were zeroed later would become holes in the trial pool. */
+    const char *options = size_mb <= TRIAL_POOL_MB ? "nodiscard,lazy_itable_init=0" : "nodiscard";
     /* The block size of a large file system, since a small one may grow. No blocks are kept back for root. */
     return spawn_run(ARGV("mkfs.ext4", "-q", "-F", "-T", "default", "-b", "4096", "-m", "0", "-e",
-                          "remount-ro", "-E", "nodiscard", device, text_of("%" PRId64 "M", size_mb).s),
+                          "remount-ro", "-E", options, device, text_of("%" PRId64 "M", size_mb).s),
                      NULL, LONG_WORK_MS, NULL, err);
 }
 

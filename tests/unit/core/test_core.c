@@ -404,9 +404,32 @@ TEST(addresses_are_announced_once_after_a_separation)
 #define SYNC_SOURCE "Primary/Secondary UpToDate/Inconsistent Connected Source"
 #define SYNC_TARGET "Secondary/Primary Inconsistent/UpToDate Connected Target"
 
+static void see_traffic(struct probe *probe, int64_t left_kb, int64_t moved_kb)
+{
+    struct replica counters = {.out_of_sync_kb = left_kb, .moved_kb = moved_kb};
+    probe_step(probe, (struct event){.kind = EVENT_PROGRESS, .replica = &counters});
+}
+
 static void see_progress(struct probe *probe, int64_t left_kb)
 {
-    probe_step(probe, (struct event){.kind = EVENT_PROGRESS, .kb = left_kb});
+    see_traffic(probe, left_kb, 0);
+}
+
+TEST(a_resync_that_clients_outrun_is_no_stall)
+{
+    static const struct {
+        int left_grows, moved_grows;
+        const char *notices;
+    } rows[] = {{100, 100, ""}, {100, 0, "MQHA1070E"}, {0, 100, "MQHA1070E"}};
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%zu", i);
+        struct probe *probe = probe_pair(SYNC_SOURCE, (struct marks){0});
+        for (int step = 1; step <= 6; step++) {
+            see_traffic(probe, 500 + step * rows[i].left_grows, step * rows[i].moved_grows);
+            probe_wait(probe, 10000);
+        }
+        CHECK_NEW(probe->notices, rows[i].notices);
+    }
 }
 
 TEST(a_stall_is_one_alarm_however_many_connections_it_takes)

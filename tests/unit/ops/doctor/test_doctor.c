@@ -363,7 +363,8 @@ TEST(measures_are_null_until_they_are_known)
         CHECK_TEXT(measures_of(probe).s, "[null,null,7,\"unavailable\"]");
         probe_replica(probe, "Primary/Secondary UpToDate/Inconsistent Connected Source");
         CHECK_TEXT(measures_of(probe).s, "[null,null,7,\"available\"]");
-        probe_step(probe, (struct event){.kind = EVENT_PROGRESS, .kb = 1024});
+        probe_step(probe, (struct event){.kind = EVENT_PROGRESS,
+                                         .replica = &(struct replica){.out_of_sync_kb = 1024}});
         CHECK_TEXT(measures_of(probe).s, "[75.0,1048576,7,\"available\"]");
     }
 }

@@ -13,7 +13,7 @@ static char *dry_run(int tool, int syntax, const struct qm *qm)
     AUTO_FREE char *resource =
         drbd_config_text(&(struct drbd_setup){syntax, qm, &GROUP, "/dev/vg/lv", "5ec2e7"});
     put_file("qm.res", resource);
-    put_file("drbd.conf", "global { usage-count no; disable-ip-verification; }\ninclude \"qm.res\";\n");
+    put_file("drbd.conf", DRBD_GLOBAL_SECTION "include \"qm.res\";\n");
 
     const char *tools = getenv("DRBD_TOOLS");
     if (tools == NULL) {

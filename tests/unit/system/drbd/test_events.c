@@ -126,16 +126,27 @@ TEST(a_verification_leaves_the_copies_in_sync)
     }
 }
 
+TEST(traffic_counts_both_ways)
+{
+    char text[] = "exists peer-device name:qm volume:0 received:30 sent:12 out-of-sync:7";
+    struct drbd_line line = drbd_parse_line(text);
+    struct replica replica = {0};
+    drbd_apply_line(&line, &replica);
+    CHECK_INT(replica.moved_kb, 42);
+}
+
 TEST(the_proc_file_gives_each_minor_its_own_state)
 {
     static const char text[] = "version: 8.4.11 (api:1/proto:86-101)\n\n"
                                "100: cs:WFSyncUUID ro:Secondary/Primary ds:Outdated/UpToDate C r-----\n"
+                               "    ns:0 nr:8 dw:8 dr:0 al:0 bm:0 lo:0 pe:0 ua:0 ap:0 ep:1 wo:f oos:4100\n"
                                "101: cs:Unconfigured\n"
                                "102: cs:WFBitMapS ro:Primary/Secondary ds:UpToDate/Consistent C r-----\n"
                                "103: cs:StandAlone ro:Secondary/Unknown ds:Inconsistent/DUnknown   r-----\n";
     struct replica replica;
     CHECK(drbd_parse_proc(text, 100, &replica) && replica.replication == REPLICATION_BEFORE_TARGET &&
           replica.disk == DISK_OUTDATED && replica.peer_disk == DISK_UP_TO_DATE);
+    CHECK_INT(replica.out_of_sync_kb, 4100);
     CHECK(drbd_parse_proc(text, 102, &replica) && replica.replication == REPLICATION_SOURCE);
     CHECK(drbd_parse_proc(text, 103, &replica) && !replica_replicating(&replica) &&
           replica.disk == DISK_INCONSISTENT);
