@@ -96,6 +96,8 @@ struct text holders_describe(dev_t device) { return (struct text){"nobody"}; }
 bool file_directory_empty(const char *path) { return false; }
 bool volume_activate(const char *pool, const struct qm *qm, struct error *err) { return true; }
 bool volume_remove(const char *pool, const struct qm *qm, const char *name, struct error *err) { return true; }
+json_t *volumes_list(const char *pool, const struct qm *qm, struct error *err) { return json_array(); }
+bool volume_extend(const char *pool, const char *name, int64_t size_mb, struct error *err) { return true; }
 bool volume_layout_check(const struct qm *qm, struct error *err) { return true; }
 struct text volume_layout_data(const struct qm *qm) { return (struct text){""}; }
 json_t *config_applied(const struct qm *qm, struct error *err) { return json_true(); }
