@@ -144,6 +144,7 @@ struct text contender_deadman(const struct contender *contender, const char *tok
 
 void contender_occupy(const struct contender *contender, const char *token)
 {
-    tenancy_set(&(struct tenancy){contender->directory, contender_runtime(contender),
-                                  contender_deadman(contender, token)});
+    tenancy_set(&(struct tenancy){.directory = contender->directory,
+                                  .runtime = contender_runtime(contender),
+                                  .deadman = contender_deadman(contender, token)});
 }

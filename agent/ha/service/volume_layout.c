@@ -18,7 +18,7 @@ static struct text inside(const struct qm *qm, const char *name)
 
 struct text volume_layout_data(const struct qm *qm)
 {
-    return inside(qm, "data");
+    return tenancy() != NULL && tenancy()->data.s[0] != '\0' ? tenancy()->data : inside(qm, "data");
 }
 
 bool volume_layout_fill(const struct qm *qm, struct error *err)
@@ -46,7 +46,8 @@ bool volume_layout_check(const struct qm *qm, struct error *err)
 {
     if (tenancy() == NULL && !filesystem_mounted(path_device(qm).s, path_mount(qm).s))
         return FAIL(err, FAULT_REFUSED, "the volume of %s is not mounted on this appliance", qm->name);
-    return volume_layout_check_at(qm, path_mount(qm).s, err);
+    return volume_layout_check_at(qm, path_mount(qm).s, err) &&
+           (tenancy() == NULL || tenancy()->confirm == NULL || tenancy()->confirm(err));
 }
 
 bool volume_layout_check_at(const struct qm *qm, const char *volume, struct error *err)
