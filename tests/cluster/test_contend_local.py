@@ -8,11 +8,13 @@ import pytest
 from harness import FLOATING, QM, Mark, boxes, wait_for
 from harness.contenders import (DIRECTORY, EVERYTHING, PORT, Contender, assert_one_node, boxed_load, others,
                                 refused, settle)
+from mqlab import product
 from mqlab.nfs import MOUNT
 
 HEARTBEAT = f"{DIRECTORY}/mgr_heartbeat"
 BRISK = f"-p {PORT} --heartbeat 0.5 --deadline 6"
 PATIENT = f"-p {PORT} --heartbeat 0.5 --deadline 600"  # longer than any wait here, so only proof will do
+RELEASED = "b01c6c0239f2124de2e270924a193804a8d28ed7"
 NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups env HOME=/run/home"
 
 
@@ -49,13 +51,15 @@ def judge(load):
 
 
 def log_inode(site):
-    return site.run(f"stat -c %i {DIRECTORY}/data/appendonlydir/*.incr.aof").stdout
+    """With its birth, since the number is used again."""
+    return site.run(f"stat -c '%i %w' {DIRECTORY}/terms/*/appendonlydir/*.incr.aof").stdout
 
 
 @pytest.mark.core
 def test_crashes_and_handovers_wait_for_no_deadline(machines):
     site, hosts = machines
     contenders, primary, epoch = contend(hosts, PATIENT)
+    never_copied = log_inode(site)
     with loaded(site, contenders) as load:
         for victims in (["broker"], ["supervisor"], ["serving"], ["holder"], ["guard"], ["guard", "holder"]):
             pids, notices = primary.pids(), Mark(*contenders)
@@ -88,6 +92,7 @@ def test_crashes_and_handovers_wait_for_no_deadline(machines):
         notices.expect(primary, "1201 3569")
         settle(others(contenders, primary), epoch)
         assert not primary.has_address()
+        assert log_inode(site) == never_copied
         judge(load)
 
 
@@ -171,6 +176,75 @@ def test_a_full_and_a_hung_directory(machines):
         settle(contenders, epoch)
         for contender in contenders:
             notices.expect(contender, "1210 1211", allow=EVERYTHING)
+        judge(load)
+
+
+@pytest.mark.skipif(not product.find_commit(RELEASED),
+                    reason=f"the released commit {RELEASED[:7]} is not in this tree's git history")
+def test_a_released_directory_is_migrated_once_every_contender_is_upgraded(machines):
+    site, hosts = machines
+    released = boxes.installed_commit(RELEASED)
+    for host in hosts:
+        host.run(f"mount --bind {released} /usr/local")
+    contenders, primary, epoch = contend(hosts[:2], BRISK)
+    [standby], outsider = others(contenders, primary), Contender(hosts[2])
+
+    def stop(contender):
+        [pid] = [each["pid"] for each in contender.status()["contenders"] if each["node"] == contender.name]
+        contender.signal("TERM", pid)
+        contender.wait_gone(pid)
+
+    with loaded(site, contenders) as load:
+        stop(standby)
+        standby.host.run("umount -l /usr/local")
+        standby.start(BRISK)
+        settle(contenders)
+        for successor in (standby, primary):
+            standby.ask("handover", successor.name)
+            load.wait_progress(at=successor.host.address())
+        _, epoch = settle(contenders, epoch)
+        stop(primary)
+        _, epoch = settle([standby], epoch)
+        assert f"{primary} last ran an older mqha" in standby.ask("status").stdout
+        assert standby.status()["data"] == f"{DIRECTORY}/data"
+
+        primary.host.run("umount -l /usr/local")
+        primary.start(BRISK)
+        settle(contenders)
+        load.wait_progress()
+        assert standby.status()["migration_obstacle"] is None
+        standby.host.power_off()
+        _, epoch = settle([primary], epoch)
+        assert primary.status()["data"] == f"{DIRECTORY}/terms/{epoch}"
+
+        # By the command, and as its unit starts it.
+        refused(outsider.ask("", QM, check=False), 1, "upgrade this node")
+        settings = json.dumps({"format": 1, "name": QM, "directory": DIRECTORY, "node": outsider.name,
+                               "heartbeat": "1", "deadline": "10"})
+        refused(outsider.host.run(f"/usr/local/libexec/mqha/mqha-contend run '{settings}'", check=False), 1,
+                "upgrade this node")
+        judge(load)
+
+    stop(primary)
+    site.run(f"rm {DIRECTORY}/definition.json")
+    for contender in (outsider, primary):
+        refused(contender.ask("", QM, check=False), 4, "has data but no definition.json")
+
+
+def test_a_takeover_waits_for_room_to_copy(machines):
+    site, hosts = machines
+    contenders, primary, epoch = contend(hosts[:2], BRISK)
+    [standby] = others(contenders, primary)
+    with loaded(site, contenders) as load:
+        site.run(f"head -c 16M /dev/urandom | tee {MOUNT}/filler >{primary.status()['data']}/large; sync -f "
+                 f"{MOUNT}")
+        notices = Mark(standby)
+        primary.host.power_off()
+        said = notices.expect(standby, "1203; 1020", allow=f"{EVERYTHING} 1212")
+        assert any("cannot copy" in notice.text and "No space" in notice.text for notice in said), said
+        site.run(f"rm {MOUNT}/filler")
+        settle([standby], epoch)
+        assert site.run(f"stat -c %s {standby.status()['data']}/large").stdout == f"{16 << 20}\n"
         judge(load)
 
 

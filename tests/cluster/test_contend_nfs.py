@@ -1,12 +1,14 @@
-"""Three contenders under systemd, on an NFSv4 export of a fourth node."""
+"""Three contenders on an NFSv4 export of a fourth node."""
 
 import json
 
 import pytest
 
-from harness import QM, Mark, wait_for
-from harness.contenders import (DIRECTORY, EVERYTHING, LAB, SLOW, Site, assert_one_node, others, refused,
-                                settle)
+from harness import QM, Load, Mark, wait_for
+from harness.contenders import (DIRECTORY, EVERYTHING, LAB, PORT, SLOW, Site, assert_one_node, others,
+                                refused, settle)
+from harness.load import BrokerError, connect
+from harness.waiting import holds_for
 from mqlab import nfs
 
 # The firewall would shut in the NFS server, which is no part of mqha.
@@ -68,6 +70,49 @@ def test_contenders_survive_each_fault(unpaired, broker):
         assert_one_node(load)
         if broker == "valkey":
             load.assert_one_writer()
+
+
+def test_the_server_refuses_a_primary_whose_clock_stood_still(unpaired):
+    unpaired.spoil()
+    contenders = Site(unpaired.lab).contenders
+    for count, contender in enumerate(contenders, 1):
+        contender.start(f"-p {PORT}")
+        old, epoch = settle(contenders[:count])
+    survivors = others(contenders, old)
+    findings = json.loads(old.ask("check", "--json").stdout)["findings"]
+    assert [each["severity"] for each in findings if each["check"] == "refusal"] == ["ok"], findings
+
+    with connect(old.host.address(), PORT) as client:
+        client.append("paused", 1)
+    broker = old.disable_deadline()
+    old.host.pause()
+    holds_for(f"{old} to stay paused", lambda: old.host.paused, 3 * nfs.LEASE)
+    primary, epoch = settle(survivors, epoch)
+    with connect(primary.host.address(), PORT) as client:
+        client.append("paused", 2)
+    old.host.unpause()
+
+    def stale_copy():
+        with connect(old.host.address(), PORT) as client:
+            return client.numbers("paused")
+
+    # The old broker lives and takes itself for the primary. Only its failed sync ends it.
+    assert wait_for("the old broker to answer", stale_copy) == {1}
+    with pytest.raises(BrokerError), connect(old.host.address(), PORT, timeout=60) as client:
+        client.append("paused", 3)
+    old.wait_gone(broker)
+
+    # The worst moment to wake: it writes all through the takeover, with its files open at the server.
+    [last] = others(survivors, primary)
+    with Load(primary.host.address(), PORT, timeout=5) as load:
+        broker = primary.disable_deadline()
+        load.wait_progress()
+        settle([last], epoch)
+        primary.wait_gone(broker)
+        load.stop()
+        load.assert_nothing_lost(last.host)
+    with connect(last.host.address(), PORT) as client:
+        assert client.numbers("paused") == {1, 2}
 
 
 def test_mounts_owners_and_the_lock_file(unpaired):

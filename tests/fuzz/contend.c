@@ -1,5 +1,10 @@
+#include <unistd.h>
+
 #include "addons/contend/board.h"
 #include "addons/contend/contender.h"
+#include "addons/contend/enrolment.h"
+#include "addons/contend/store.h"
+#include "base/file.h"
 #include "tests/fuzz/property.h"
 
 void property_heartbeat(const struct input *input)
@@ -32,4 +37,26 @@ void property_contender(const struct input *input)
     EXPECT(contender_from_json(written, &again, NULL));
     EXPECT(again.interval_ms == contender.interval_ms && again.deadline_ms == contender.deadline_ms);
     EXPECT(text_is(again.directory.s, contender.directory.s) && text_is(again.node, contender.node));
+}
+
+/* The input is both a definition and a name in terms/. */
+void property_shared(const struct input *input)
+{
+    struct contender contender = {.directory = text_of("%s", input->scratch)};
+    struct error err;
+    scratch_file(input, "definition.json", input->text, input->size);
+    if (enrolment_load(&contender, &err)) {
+        struct contender again = {.directory = contender.directory};
+        EXPECT(enrolment_record(&contender, NULL) && enrolment_load(&again, NULL));
+        EXPECT(again.migrated && text_is(again.qm.name, contender.qm.name));
+    } else {
+        EXPECT(err.text[0] != '\0');
+    }
+    struct text path = text_of("%s/terms/%s", input->scratch, input->text);
+    struct store_survey survey;
+    if (!name_is_plain(input->text) || input->text[0] == '.' || !file_make_directories(path.s, NULL))
+        return;
+    EXPECT(store_survey(input->scratch, &survey, NULL));
+    EXPECT(survey.count == 0 || text_is(store_path(input->scratch, survey.highest).s, path.s));
+    EXPECT(rmdir(path.s) == 0);
 }

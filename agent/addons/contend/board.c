@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "addons/contend/slot.h"
+#include "addons/contend/store.h"
 #include "base/file.h"
 
 #define RECORD_SIZE 512
@@ -123,6 +124,10 @@ json_t *board_members(const char *directory, struct error *err)
 
 bool board_survey(const char *directory, struct lease_look *look, struct error *err)
 {
+    struct store_survey store;
+    if (!store_survey(directory, &store, err))
+        return false;
+    look->highest_epoch = store.highest;
     json_auto_t *members = board_members(directory, err);
     FOR_EACH_MEMBER (members, name, member) {
         int64_t epoch = number(member, "epoch", COUNTER_MAX);

@@ -27,7 +27,7 @@ int board_join(const char *directory, const char *node, struct error *err);
 /* By name, what each contender that ever ran last wrote. */
 json_t *board_members(const char *directory, struct error *err);
 
-/* Fills in what a look takes from the members. */
+/* Fills in what a look takes from the members and the data. */
 bool board_survey(const char *directory, struct lease_look *look, struct error *err);
 
 /* A request that this node follow the primary of that epoch. It is void once another epoch has begun. */

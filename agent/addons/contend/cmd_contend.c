@@ -68,10 +68,10 @@ static bool check_directory(const char *directory, struct error *err)
     trust_check_mount(directory, findings);
     if (!trust_verdict(findings, err))
         return false;
+    trust_check_use(directory, findings);
     FOR_EACH_ITEM (findings, index, finding)
         if (text_is(json_text(finding, "severity"), "warning"))
             warn("%s: %s", directory, json_text(finding, "text"));
-    trust_check_use(directory, findings);
     return trust_verdict(findings, err);
 }
 
@@ -135,8 +135,12 @@ static bool enrol(const struct options *options, struct error *err)
     uid_t uid;
     json_auto_t *setup =
         check_agreement(options, &contender, port, err) ? config_applied(&contender.qm, err) : NULL;
-    return setup != NULL && enrolment_check_broker(&contender, setup, &uid, err) &&
-           enrolment_remember(&contender, err);
+    if (setup == NULL || !enrolment_check_broker(&contender, setup, &uid, err))
+        return false;
+    if (uid == 0 && slot_on_nfs(contender.directory.s))
+        warn("its broker runs as root, whose writes the server never refuses, so a paused primary could lose "
+             "messages; name another user in 'mqha contend config'");
+    return enrolment_remember(&contender, err);
 }
 
 static bool reach(const struct options *options, struct error *err)

@@ -37,6 +37,9 @@ static void print_summary(const json_t *summary)
         say_field("DNS name:", "%s %s %s", json_text(dns, "name"),
                   json_flag(dns, "published") ? "points at" : "is not updated:",
                   json_text(dns, json_flag(dns, "published") ? "addresses" : "problem"));
+    if (json_text(summary, "migration_obstacle")[0] != '\0')
+        say_field("Not migrated:", "A paused primary could lose messages. %s",
+                  json_text(summary, "migration_obstacle"));
     broker_print_promise(summary);
 }
 

@@ -16,6 +16,7 @@ struct contender {
     char node[NODE_NAME_SIZE];
     int interval_ms;
     int deadline_ms;
+    bool migrated; /* by the definition; see migration.h */
 };
 
 /* As an operator types them. NULL gives the default. */

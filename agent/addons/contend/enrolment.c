@@ -8,6 +8,7 @@
 
 #include "addons/contend/board.h"
 #include "addons/contend/slot.h"
+#include "addons/contend/store.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "ha/service/config.h"
@@ -18,10 +19,37 @@
 #include "system/tls/crypto.h"
 
 #define RIVAL_WAIT_MS 30000
+#define FORMAT_MIGRATED 2
 
 static struct text definition_path(const struct contender *contender)
 {
     return text_of("%s/definition.json", contender->directory.s);
+}
+
+static json_t *read_definition(const struct contender *contender, struct error *err)
+{
+    struct text path = definition_path(contender);
+    AUTO_FREE char *text = file_read(path.s, err);
+    if (text == NULL)
+        return NULL;
+    json_auto_t *object = json_loads(text, 0, NULL);
+    int64_t format = json_int(object, "format");
+    if (format < 1)
+        return FAIL_NULL(err, FAULT_FAILED, "%s is damaged; restore it", path.s);
+    if (format > FORMAT_MIGRATED)
+        return FAIL_NULL(err, FAULT_FAILED,
+                         "%s has format %lld, and this mqha reads up to %d; upgrade this node", path.s,
+                         (long long)format, FORMAT_MIGRATED);
+    return json_incref(object);
+}
+
+bool enrolment_record(struct contender *contender, struct error *err)
+{
+    json_auto_t *definition = definition_to_json(&contender->qm);
+    json_put_int(definition, "format", FORMAT_MIGRATED);
+    AUTO_FREE char *text = must(json_dumps(definition, JSON_INDENT(2) | JSON_SORT_KEYS));
+    contender->migrated = file_write(definition_path(contender).s, text, 0644, err);
+    return contender->migrated;
 }
 
 bool enrolment_load(struct contender *contender, struct error *err)
@@ -29,7 +57,7 @@ bool enrolment_load(struct contender *contender, struct error *err)
     const char *directory = contender->directory.s;
     struct qm recorded;
     slot_refresh(directory, NULL);
-    json_auto_t *object = json_read_file(definition_path(contender).s, err);
+    json_auto_t *object = read_definition(contender, err);
     if (object == NULL && err->kind == FAULT_NOT_FOUND)
         return FAIL(err, FAULT_NOT_FOUND, "%s holds no queue manager; check the path, and that it is mounted",
                     directory);
@@ -40,6 +68,7 @@ bool enrolment_load(struct contender *contender, struct error *err)
                     directory, recorded.name, contender->qm.name);
     recorded.replicated = false;
     contender->qm = recorded;
+    contender->migrated = json_int(object, "format") == FORMAT_MIGRATED;
     return true;
 }
 
@@ -101,7 +130,10 @@ static bool fill(struct contender *contender, const struct profile *profile, jso
 {
     struct qm *qm = &contender->qm;
     struct statvfs room;
-    if (rmdir(volume_layout_data(qm).s) != 0 && errno != ENOENT)
+    struct store_survey survey;
+    if (!store_survey(contender->directory.s, &survey, err))
+        return false;
+    if (survey.highest > 0 || (rmdir(volume_layout_data(qm).s) != 0 && errno != ENOENT))
         return FAIL(
             err, FAULT_REFUSED,
             "%s has data but no definition.json; restore that, or move the data elsewhere and --adopt it",
@@ -128,13 +160,9 @@ bool enrolment_create(struct contender *contender, const struct profile *profile
         AUTO_CLOSE int lock = slot_lock(board_heartbeat_path(directory).s, err);
         if (slot_refresh(directory, NULL) && file_exists(definition_path(contender).s))
             return true;
-        if (lock >= 0) {
-            if (!fill(contender, profile, setup, adopted, err) ||
-                !record_no_predecessor(contender, lock, err))
-                return false;
-            json_auto_t *definition = definition_to_json(&contender->qm);
-            return json_write_file(definition_path(contender).s, definition, 0644, err);
-        }
+        if (lock >= 0)
+            return fill(contender, profile, setup, adopted, err) &&
+                   record_no_predecessor(contender, lock, err) && enrolment_record(contender, err);
     } while (err->kind == FAULT_REFUSED && clock_retry(deadline, 50));
     return err->kind == FAULT_REFUSED &&
            FAIL(err, FAULT_TIMEOUT,

@@ -8,6 +8,9 @@
 /* Sets contender->qm. A name that it has must be the recorded one. FAULT_NOT_FOUND if none is recorded. */
 bool enrolment_load(struct contender *contender, struct error *err);
 
+/* Writes contender->qm, in the format of a migrated directory. Older contenders refuse that. */
+bool enrolment_record(struct contender *contender, struct error *err);
+
 /* That this machine has the broker, as it is configured. Gives the id of its user. Needs the tenancy. */
 bool enrolment_check_broker(const struct contender *contender, json_t *setup, uid_t *uid, struct error *err);
 

@@ -10,6 +10,7 @@
 #include "addons/contend/board.h"
 #include "addons/contend/boottime.h"
 #include "addons/contend/enrolment.h"
+#include "addons/contend/migration.h"
 #include "addons/contend/slot.h"
 #include "addons/contend/term.h"
 #include "addons/contend/trust.h"
@@ -82,6 +83,7 @@ static bool write_member(struct holder *holder, const char *role, struct error *
     json_t *member = holder->member;
     json_put_text(member, "role", role);
     json_put_int(member, "writes", json_int(member, "writes") % INT32_MAX + 1);
+    migration_mark(member);
     json_object_set_new(member, "service", text_is(role, "primary") ? describe_service(holder) : json_null());
     holder->member_due = boottime_now() + (int64_t)2 * holder->contender->interval_ms;
     return slot_write(holder->own_file, path.s, member, SLOT_SIZE_MAX, err);
@@ -278,7 +280,7 @@ static bool begin_serving(struct holder *holder, struct error *err)
     close(holder->lock);
     close(holder->own_file);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    _exit(getppid() == parent ? serving_run(holder->term, holder->lease.own.unfenced) : SERVING_FAILED);
+    _exit(getppid() == parent ? serving_run(holder->term, &holder->lease.own) : SERVING_FAILED);
 }
 
 static bool hear_guard(struct holder *holder, struct error *err)

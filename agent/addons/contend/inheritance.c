@@ -1,8 +1,10 @@
 #include "addons/contend/inheritance.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +16,7 @@
 
 #define BLOCK_BYTES (64 << 10)
 #define CHUNK_BYTES (1 << 30)
+#define DEPTH_MAX 64
 
 /* Linux's NFS client can wait 3 s to hear that the server has made a copy, however small. */
 #define WORTH_DELEGATING_BYTES (256 << 20)
@@ -96,5 +99,173 @@ bool inheritance_take(const char *data, const char *scratch, bool fence, struct 
         fts_close(walk);
     if (fence)
         rmdir(scratch);
+    return done;
+}
+
+/* A name in a tree that is sealed or moved. By descriptors, since the broker's user may plant links there. */
+struct entry {
+    int parent;
+    const char *name;
+    struct text path; /* for messages */
+    int depth;
+    int target; /* of a move: the directory that stands for the parent */
+    const char *draft;
+};
+
+typedef bool visit_fn(const struct entry *entry, struct error *err);
+
+static bool ask_server(int parent, const char *name, struct statx *info)
+{
+    return statx(parent, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS,
+                 info) == 0;
+}
+
+static int open_directory(int parent, const char *name)
+{
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static bool visit_members(const struct entry *entry, int directory, int target, visit_fn *visit,
+                          struct error *err)
+{
+    struct statx info;
+    struct dirent **members = NULL;
+    if (entry->depth >= DEPTH_MAX)
+        return FAIL(err, FAULT_FAILED, "%s is more than %d directories deep", entry->path.s, DEPTH_MAX);
+    int count = directory >= 0 && ask_server(directory, "", &info)
+                    ? scandirat(directory, ".", &members, NULL, alphasort)
+                    : -1;
+    bool done = count >= 0 || FAIL_ERRNO(err, "cannot list %s", entry->path.s);
+    for (int i = 0; i < count; i++) {
+        const char *name = members[i]->d_name;
+        if (done && !text_is(name, ".") && !text_is(name, ".."))
+            done = visit(&(struct entry){directory, name, text_of("%s/%s", entry->path.s, name),
+                                         entry->depth + 1, target, entry->draft},
+                         err);
+        free(members[i]);
+    }
+    free(members);
+    return done;
+}
+
+static mode_t sealed_mode(mode_t mode)
+{
+    return (mode & 0555) | (S_ISDIR(mode) ? 0500 : 0400);
+}
+
+/* A directory before its members, so that none can be added or renamed behind the walk. */
+static bool seal(const struct entry *entry, struct error *err)
+{
+    struct statx info;
+    if (!ask_server(entry->parent, entry->name, &info))
+        return FAIL_ERRNO(err, "cannot read %s", entry->path.s);
+    if (!S_ISDIR(info.stx_mode) && !S_ISREG(info.stx_mode))
+        return true;
+    if (fchownat(entry->parent, entry->name, geteuid(), (gid_t)-1, AT_SYMLINK_NOFOLLOW) != 0 ||
+        fchmodat(entry->parent, entry->name, sealed_mode(info.stx_mode), 0) != 0)
+        return FAIL_ERRNO(err, "cannot take %s from the last primary", entry->path.s);
+    if (S_ISREG(info.stx_mode))
+        return true;
+    AUTO_CLOSE int directory = open_directory(entry->parent, entry->name);
+    return visit_members(entry, directory, -1, seal, err);
+}
+
+bool inheritance_seal(const char *path, struct error *err)
+{
+    return seal(&(struct entry){.parent = AT_FDCWD, .name = path, .path = text_of("%s", path)}, err);
+}
+
+/* Only root can do so under the seal. */
+static bool remove_sealed(const struct entry *entry, int flags)
+{
+    if (geteuid() == 0)
+        return unlinkat(entry->parent, entry->name, flags) == 0;
+    bool removed = fchmod(entry->parent, 0700) == 0 && unlinkat(entry->parent, entry->name, flags) == 0;
+    return fchmod(entry->parent, 0500) == 0 && removed;
+}
+
+static bool draft_file(const struct entry *entry, mode_t mode)
+{
+    struct stat info;
+    AUTO_CLOSE int from = openat(entry->parent, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int to = from >= 0 ? open(entry->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    return to >= 0 && fstat(from, &info) == 0 && copy_bytes(from, to, &info) &&
+           fchmod(to, (mode & 0777) | S_IWUSR) == 0 &&
+           futimens(to, (const struct timespec[]){info.st_atim, info.st_mtim}) == 0 && fsync(to) == 0;
+}
+
+static bool draft_link(const struct entry *entry)
+{
+    char text[PATH_MAX + 1] = "";
+    return readlinkat(entry->parent, entry->name, text, PATH_MAX) > 0 && symlink(text, entry->draft) == 0;
+}
+
+static bool move_file(const struct entry *entry, const struct statx *before, struct error *err)
+{
+    struct statx after;
+    if (!(S_ISLNK(before->stx_mode) ? draft_link(entry) : draft_file(entry, before->stx_mode)) ||
+        !ask_server(entry->parent, entry->name, &after))
+        return FAIL_ERRNO(err, "cannot copy %s, with its %llu bytes, away from the last primary",
+                          entry->path.s, (unsigned long long)before->stx_size);
+    /* Where the seal does not hold. */
+    if (after.stx_size != before->stx_size || after.stx_mtime.tv_sec != before->stx_mtime.tv_sec ||
+        after.stx_mtime.tv_nsec != before->stx_mtime.tv_nsec)
+        return FAIL(err, FAULT_FAILED, "something still writes to %s; end the last primary's broker",
+                    entry->path.s);
+    return (renameat(AT_FDCWD, entry->draft, entry->target, entry->name) == 0 && fsync(entry->target) == 0 &&
+            remove_sealed(entry, 0)) ||
+           FAIL_ERRNO(err, "cannot move %s", entry->path.s);
+}
+
+static visit_fn move;
+
+static bool move_members(const struct entry *entry, int target, struct error *err)
+{
+    AUTO_CLOSE int directory = open_directory(entry->parent, entry->name);
+    /* Or what is left in it could never be removed without root. */
+    return visit_members(entry, directory, target, move, err) &&
+           (fchmod(directory, 0700) == 0 || FAIL_ERRNO(err, "cannot give up %s", entry->path.s));
+}
+
+static bool move_directory(const struct entry *entry, mode_t mode, struct error *err)
+{
+    bool made = mkdirat(entry->target, entry->name, 0700) == 0 || errno == EEXIST;
+    AUTO_CLOSE int target = made ? open_directory(entry->target, entry->name) : -1;
+    if (target < 0 || fchmod(target, (mode & 0777) | S_IWUSR) != 0 || fsync(entry->target) != 0)
+        return FAIL_ERRNO(err, "cannot move %s", entry->path.s);
+    if (!move_members(entry, target, err)) {
+        unlinkat(entry->target, entry->name, AT_REMOVEDIR); /* if it is empty */
+        return false;
+    }
+    remove_sealed(entry, AT_REMOVEDIR);
+    return true;
+}
+
+/* What an NFS client makes of a file that is deleted while it is open. */
+static bool is_deleted(const char *name)
+{
+    return text_starts(name, ".nfs") && strlen(name) >= 20 &&
+           strspn(name + 4, "0123456789abcdef") == strlen(name + 4);
+}
+
+static bool move(const struct entry *entry, struct error *err)
+{
+    struct statx info;
+    if (is_deleted(entry->name))
+        return true;
+    if (!ask_server(entry->parent, entry->name, &info))
+        return FAIL_ERRNO(err, "cannot read %s", entry->path.s);
+    if (S_ISDIR(info.stx_mode))
+        return move_directory(entry, info.stx_mode, err);
+    /* A socket or a pipe holds nothing. */
+    return (!S_ISREG(info.stx_mode) && !S_ISLNK(info.stx_mode)) || move_file(entry, &info, err);
+}
+
+bool inheritance_move(const char *from, const char *to, const char *draft, struct error *err)
+{
+    struct entry top = {.parent = AT_FDCWD, .name = from, .path = text_of("%s", from), .draft = draft};
+    AUTO_CLOSE int target = open_directory(AT_FDCWD, to);
+    bool done = target >= 0 ? move_members(&top, target, err) : FAIL_ERRNO(err, "cannot open %s", to);
+    unlink(draft);
     return done;
 }

@@ -4,7 +4,8 @@
  * renewal keeps succeeding, and a renewal counts from before it checked the file. So a successor that has
  * seen the file stand still for a whole deadline, and has the lock at the end of it, knows it to be dead.
  * That time may pass while a dead machine's lock still lasts. Only proof from the predecessor's own machine
- * cuts the wait short. Every time is of one machine's CLOCK_BOOTTIME. */
+ * cuts the wait short. Every time is of one machine's CLOCK_BOOTTIME. Where that clock stood still, the
+ * broker outlives the wait, and store.h keeps it from acknowledging anything. */
 #pragma once
 
 #include "core/group.h"
@@ -32,7 +33,7 @@ struct lease_look {
     char successor[NODE_NAME_SIZE]; /* whom an operator wants after this record's epoch, or "" */
     bool fenced;                    /* this term's broker has got as far as starting */
 
-    /* From all contenders' files. Needed only with the lock, and before the claim. */
+    /* From all contenders' files and the data's path. Needed only with the lock, and before the claim. */
     bool proof; /* that the term of the record's token is over */
     int64_t highest_epoch;
     int longest_deadline_ms;

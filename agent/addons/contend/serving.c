@@ -7,6 +7,8 @@
 
 #include "addons/contend/board.h"
 #include "addons/contend/inheritance.h"
+#include "addons/contend/migration.h"
+#include "addons/contend/store.h"
 #include "addons/contend/term.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -14,7 +16,6 @@
 #include "ha/service/addresses.h"
 #include "ha/service/connections.h"
 #include "ha/service/service.h"
-#include "ha/service/volume_layout.h"
 #include "ops/dns/publish.h"
 #include "system/broker/deadman.h"
 #include "system/broker/supervisor.h"
@@ -103,13 +104,23 @@ static void update_dns_name(struct serving *serving)
         _exit(!dns_publish_attempt(serving->qm));
 }
 
+static bool take_data(const struct serving *serving, const struct lease_record *lease, struct error *err)
+{
+    const char *directory = serving->directory;
+    struct contender contender = serving->term->contender;
+    if (!migration_try(&contender, err))
+        return false;
+    store_occupy(contender.migrated ? lease->epoch : 0);
+    return contender.migrated ? store_take(directory, lease->epoch, lease->unfenced, err)
+                              : inheritance_take(store_path(directory, 0).s,
+                                                 text_of("%s/copying", directory).s, lease->unfenced, err);
+}
+
 /* The addresses come last, so that no client meets a broker that is still loading. */
-static bool start(struct serving *serving, bool fence, struct error *err)
+static bool start(struct serving *serving, const struct lease_record *lease, struct error *err)
 {
     const struct qm *qm = serving->qm;
-    if (!deadman_tie(tenancy()->deadman.s, err) ||
-        !inheritance_take(volume_layout_data(qm).s, text_of("%s/copying", serving->directory).s, fence,
-                          err) ||
+    if (!deadman_tie(tenancy()->deadman.s, err) || !take_data(serving, lease, err) ||
         !service_start(qm, serving->term->contender.node, err))
         return false;
     json_auto_t *stranded = json_read_file(clients_path(serving).s, NULL);
@@ -182,7 +193,7 @@ static bool serve(struct serving *serving, struct error *err)
     return service_stop(qm, err);
 }
 
-int serving_run(const struct term *term, bool fence)
+int serving_run(const struct term *term, const struct lease_record *lease)
 {
     struct serving serving = {.term = term,
                               .qm = &term->contender.qm,
@@ -191,7 +202,7 @@ int serving_run(const struct term *term, bool fence)
     struct error err;
     prctl(PR_SET_NAME, "mqha-serving");
     setpgid(0, 0);
-    if (start(&serving, fence, &err) && serve(&serving, &err))
+    if (start(&serving, lease, &err) && serve(&serving, &err))
         return 0;
     if (board_percent_used(serving.directory) >= 99)
         error_set(&err, err.kind, "%s is full, and %s", serving.directory, err.text);

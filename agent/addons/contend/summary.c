@@ -1,7 +1,9 @@
 /* The state of a queue manager in a shared directory, as any machine that has it mounted can see it. */
 #include "addons/contend/board.h"
 #include "addons/contend/boottime.h"
+#include "addons/contend/migration.h"
 #include "addons/contend/slot.h"
+#include "addons/contend/store.h"
 #include "base/clock.h"
 
 #define WATCH_POLL_MS 20
@@ -75,6 +77,14 @@ static json_t *describe(const struct contender *contender, const struct lease_re
         standbys, "contenders", all, "broker_pid", json_object_get(service, "broker_pid"), "addresses",
         addresses != NULL ? json_incref(addresses) : json_array(), "dns", json_object_get(service, "dns"),
         "directory_percent", board_percent_used(directory)));
+    struct store_survey store;
+    bool stored = store_survey(directory, &store, NULL) && store.count > 0;
+    struct text obstacle = migration_obstacle(contender, members);
+    json_object_set_new(summary, "data",
+                        stored ? json_string(store_path(directory, store.highest).s) : json_null());
+    json_object_set_new(summary, "migration_obstacle", json_null());
+    if (obstacle.s[0] != '\0')
+        json_put_text(summary, "migration_obstacle", obstacle.s);
     static const char *const promised[] = {"warnings", "loss_window_seconds", "tls"};
     for (size_t i = 0; i < COUNT(promised); i++)
         json_object_set(summary, promised[i],

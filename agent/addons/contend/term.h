@@ -55,7 +55,7 @@ bool term_clear(const struct term *term, int wait_ms);
 
 /* Each gives its process's exit code: 0 if the term ended as it was asked to. */
 int holder_run(struct term *term);
-int serving_run(const struct term *term, bool fence);
+int serving_run(const struct term *term, const struct lease_record *lease);
 
 /* Of serving_run, when it has given a notice of the failure. */
 #define SERVING_FAILED 1

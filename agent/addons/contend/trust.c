@@ -1,13 +1,16 @@
 #include "addons/contend/trust.h"
 
+#include <fcntl.h>
 #include <libmount.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "addons/contend/board.h"
 #include "addons/contend/boottime.h"
+#include "addons/contend/inheritance.h"
 #include "addons/contend/slot.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -17,6 +20,7 @@
 
 #define RIVAL_WAIT_MS 5000
 #define WATCH_POLL_MS 50
+#define SOME_USER 1 /* not root, and not nobody, whom servers treat apart */
 
 __attribute__((format(printf, 4, 5))) static void note(json_t *findings, const char *check,
                                                        const char *severity, const char *format, ...)
@@ -76,8 +80,21 @@ void trust_judge_mount(const char *type, const char *options, json_t *findings)
         note(findings, "mount", "warning", "it is on %s, so its messages do not outlast a reboot", type);
     else
         note(findings, "mount", "warning",
-             "it is on %s, with which mqha has not been tried; check it while another machine contends",
+             "it is on %s, with which mqha has not been tried; it must shut a machine out before it frees "
+             "that "
+             "machine's locks. Check it while another machine contends",
              text_printable(type).s);
+}
+
+void trust_judge_wire(const char *options, json_t *findings)
+{
+    if (has_option(options, "sec=krb5p,") || has_option(options, "xprtsec=tls,") ||
+        has_option(options, "xprtsec=mtls,"))
+        note(findings, "wire", "ok", "the mount encrypts");
+    else
+        note(findings, "wire", "warning",
+             "the mount sends messages and passwords to the server in clear; mount it with xprtsec=tls or "
+             "sec=krb5p, unless that network is private or has IPsec");
 }
 
 void trust_check_mount(const char *directory, json_t *findings)
@@ -97,6 +114,8 @@ void trust_check_mount(const char *directory, json_t *findings)
     else
         note(findings, "mount", slot_on_nfs(real) ? "error" : "warning",
              "its mount is not in /proc/self/mountinfo, so the options are not known");
+    if (mount != NULL && slot_on_nfs(real))
+        trust_judge_wire(MOUNT(mnt_fs_get_options)(mount), findings);
     MOUNT(mnt_unref_table)(table);
 
     AUTO_FREE char *regains = file_read("/sys/module/nfs/parameters/recover_lost_locks", NULL);
@@ -135,6 +154,50 @@ static void check_owner(const char *directory, int fd, json_t *findings)
         note(findings, "owners", "ok", "files keep their owners");
 }
 
+/* Opens the file as a broker would, so that the server takes its writes for that user's. */
+static int open_as_some_user(int fd)
+{
+    if (fchown(fd, SOME_USER, (gid_t)-1) != 0)
+        return -1;
+    setfsuid(SOME_USER);
+    int theirs = open(text_of("/proc/self/fd/%d", fd).s, O_WRONLY | O_CLOEXEC);
+    setfsuid(0);
+    return theirs;
+}
+
+static bool takes_a_write(int fd)
+{
+    return pwrite(fd, "x", 1, 0) == 1 && fdatasync(fd) == 0;
+}
+
+static void check_refusal(const char *directory, json_t *findings)
+{
+    if (geteuid() != 0) {
+        note(findings, "refusal", "warning",
+             "without root, the server cannot tell a paused primary that wakes during a takeover from its "
+             "successor, and messages could be lost; run the contenders as root");
+        return;
+    }
+    struct text path = text_of("%s/.check-%s", directory, crypto_random_hex(8).s);
+    int own = open(path.s, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int theirs = own >= 0 ? open_as_some_user(own) : -1;
+    if (theirs < 0 || !takes_a_write(theirs) || !inheritance_seal(path.s, NULL))
+        note(findings, "refusal", "warning",
+             "a file could not be written as user %d and taken back, so it is not known whether the server "
+             "refuses a paused primary",
+             SOME_USER);
+    else if (takes_a_write(theirs))
+        note(findings, "refusal", "warning",
+             "the server takes writes to an open file after its owner has changed, so a paused primary that "
+             "wakes during a takeover could lose messages; use a server that checks each write, as Linux "
+             "does");
+    else
+        note(findings, "refusal", "ok", "the server refuses a paused primary's writes");
+    file_close(&theirs);
+    file_close(&own);
+    unlink(path.s);
+}
+
 void trust_check_use(const char *directory, json_t *findings)
 {
     struct error err;
@@ -160,6 +223,8 @@ void trust_check_use(const char *directory, json_t *findings)
         else
             note(findings, "locks", "error",
                  "a lock does not keep out another process; use another file system");
+        if (slot_on_nfs(directory) && trust_verdict(findings, NULL))
+            check_refusal(directory, findings);
     }
     file_close(&fd);
     unlink(path.s);

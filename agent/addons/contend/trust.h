@@ -7,10 +7,14 @@
 /* From a mount's type and options alone. */
 void trust_judge_mount(const char *type, const char *options, json_t *findings);
 
+/* Whether an NFS mount with these options encrypts. */
+void trust_judge_wire(const char *options, json_t *findings);
+
 /* The mount that holds it. This writes nothing. */
 void trust_check_mount(const char *directory, json_t *findings);
 
-/* That the caller can write and own files there, and that a lock keeps another process out. */
+/* That the caller can write and own files there, that a lock keeps another process out, and that
+ * an NFS server refuses writes to a sealed file. */
 void trust_check_use(const char *directory, json_t *findings);
 
 /* That the locks of the contenders that run on other machines are seen here, and that all agree on their

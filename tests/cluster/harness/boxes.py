@@ -34,6 +34,19 @@ def _installed() -> Path:
     return stage / "usr/local"
 
 
+def installed_commit(commit: str) -> Path:
+    """The same for a commit of the git history, which is built once. A machine mounts it on /usr/local."""
+    work = REPOSITORY / f"build/boxes-{commit[:7]}"
+    if not (link := work / "usr/local/bin/redis-server").is_symlink():
+        (work / "src").mkdir(parents=True, exist_ok=True)
+        run("git", "-C", REPOSITORY, "archive", f"--output={work}/src.tar", commit)
+        run("tar", "-C", work / "src", "-xf", work / "src.tar")
+        run("make", "-C", work / "src", "-j2", "install", f"DESTDIR={work}", "PREFIX=/usr/local",
+            "CFLAGS=-O0", timeout=1800)
+        link.symlink_to((_installed() / "bin/redis-server").readlink())
+    return work / "usr/local"
+
+
 class Box:
     """`run` is as on a node of the lab. Leaving the `with` block kills everything in it."""
 

@@ -61,6 +61,18 @@ class Contender:
         """One may be gone because another was."""
         self.host.run(f"kill -{name} {' '.join(map(str, pids))}", check=False)
 
+    def disable_deadline(self):
+        """As if its clock stood still: nothing here kills the broker any more. Gives the broker's process.
+
+        The kernel still kills the stopped guard and holder in time, so another process holds their deadman.
+        It must have been started in the foreground, since systemd would kill what its unit has left.
+        """
+        pids = self.pids()
+        self.host.run(f'exec 9<>"$(ls /run/mqha/contend/{QM}.{self.name}/tether-*)" && '
+                      "{ setsid sleep 3600 </dev/null &>/dev/null & } && "
+                      f"kill -STOP {pids['guard']} {pids['holder']}")
+        return pids["broker"]
+
     def wait_gone(self, *pids):
         __tracebackhide__ = True
         files = " ".join(f"/proc/{pid}/stat" for pid in pids)

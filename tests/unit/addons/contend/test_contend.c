@@ -48,6 +48,21 @@ TEST(mounts)
     }
 }
 
+TEST(a_mount_in_clear_is_warned_of)
+{
+    static const char *const rows[][2] = {{NFS4 "addr=192.0.2.1", "warning"},
+                                          {"rw,vers=4.2,sec=krb5i", "warning"},
+                                          {"rw,vers=4.2,sec=krb5p", "ok"},
+                                          {NFS4 "xprtsec=tls", "ok"},
+                                          {NFS4 "xprtsec=mtls,addr=192.0.2.1", "ok"}};
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        json_auto_t *findings = json_array();
+        check_row("%s", rows[i][0]);
+        trust_judge_wire(rows[i][0], findings);
+        CHECK_TEXT(json_text(json_array_get(findings, 0), "severity"), rows[i][1]);
+    }
+}
+
 TEST(timing)
 {
     struct contender contender;
