@@ -12,6 +12,7 @@
 #define KEYS_FILE STATE_DIR "/keys.json"
 #define WITNESS_FILE STATE_DIR "/witness.json"
 #define STONITH_FILE STATE_DIR "/fencing" /* see state/stonith_file.h */
+#define NEIGHBOURS_FILE STATE_DIR "/neighbours.json"
 #define JOURNAL_DIR STATE_DIR "/journal"
 #define JOURNALS_DIR STATE_DIR "/journals" /* those of other programs, a directory each */
 #define QM_DIR STATE_DIR "/qm"
@@ -24,7 +25,9 @@
 #define HEARD_DIR "/run/mqha-witness"
 
 #define RUN_DIR "/run/mqha"
-#define SILENCE_FILE RUN_DIR "/peer-silent" /* when the peer last was, on the monotonic clock */
+#define SILENCE_FILE RUN_DIR "/peer-silent"   /* when the peer last was, on the monotonic clock */
+#define BREAK_FILE RUN_DIR "/network-break"   /* when no neighbour last answered; likewise */
+#define DEAD_LINKS_FILE RUN_DIR "/dead-links" /* interfaces on which only the peer hears neighbours */
 #define CHECKUP_FILE RUN_DIR "/checkup"
 #define TURNS_DIR RUN_DIR "/examinations"
 #define SNAPSHOT_DIR RUN_DIR "/snapshots"

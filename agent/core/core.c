@@ -43,6 +43,8 @@ struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
         .disk_slow = qm->stall.own.disk_ms >= timing_of(core->group.timing).slow_ms,
         .peer_resigned = qm->stall.peer.resigned,
         .peer_leaving = core->peer_leaving,
+        .cut_off = core->cut_off && core->membership.peer == PRESENCE_DOWN && !core->witness.configured &&
+                   !core->cib.stonith,
         .clients_cut_off = qm->clients_cut_off,
         .disk_failed = core_lasted(core, &qm->diskless, in_use ? 0 : ALARM_AFTER_MS) || qm->marks.resigned ||
                        (qm->marks.disk_stalled && qm->marks.must_outdate),
@@ -181,6 +183,9 @@ static void learn(struct core *core, const struct event *event)
     case EVENT_WITNESS:
         core->witness = *event->witness;
         core->witness_known = true;
+        break;
+    case EVENT_NEIGHBOURS:
+        core->cut_off = event->cut_off;
         break;
     case EVENT_NOTICE:
         notices_say(core, event->notice);

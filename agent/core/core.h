@@ -20,7 +20,8 @@ enum event_kind {
     EVENT_CIB,         /* cib */
     EVENT_USAGE,       /* id, percent: how full the mounted volume is */
     EVENT_PROGRESS,    /* id, replica: only its counters, during a resync */
-    EVENT_CARRIER,     /* id, interface: one of its floating addresses' that has no carrier, or "" */
+    EVENT_CARRIER,     /* id, interface: one of its floating addresses' that has no link, or "" */
+    EVENT_NEIGHBOURS,  /* cut_off: see ha/peer/neighbours.h */
     EVENT_VITALS,      /* id, vitals */
     EVENT_PEER_VITALS, /* id, peer_vitals */
     EVENT_WITNESS,     /* witness; the records of one that answers come first */
@@ -49,6 +50,7 @@ struct event {
     const char *older_broker; /* see ha/service/version_guard.h; NULL or "" if there is no such warning */
     const char *fault;  /* what doctor says prevents a takeover: "" for nothing, NULL if it cannot tell */
     uint64_t fault_key; /* tells one fault from another, whatever figures its text has */
+    bool cut_off;
     int percent;
 };
 
@@ -195,6 +197,7 @@ struct core {
     bool witness_known; /* whether there is one */
     struct condition witness_down;
     bool heartbeats_lost;
+    bool cut_off; /* from every neighbour */
     bool peer_leaving;
     int qm_count;
     struct core_qm qms[QM_MAX];

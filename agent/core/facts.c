@@ -50,15 +50,19 @@ bool facts_refusal_clearable(const struct qm_facts *facts)
            (replica_in_sync(facts->replica) && facts->membership->peer == PRESENCE_UP);
 }
 
-const char *facts_witness_bar(const struct qm_facts *facts)
+const char *facts_takeover_bar(const struct qm_facts *facts)
 {
     const struct replica *replica = facts->replica;
-    if (!facts->witness->configured || replica->role != ROLE_SECONDARY)
+    if (replica->role != ROLE_SECONDARY)
         return NULL;
     bool peer_owns = facts->record != NULL && facts->record->owner == facts->group->peer.id;
     static const char owned[] = "the witness has recorded the other appliance as sole owner";
     if (facts->marks->behind)
         return peer_owns ? owned : "the other appliance may have newer data";
+    if (!facts->witness->configured)
+        return facts->cut_off && !replica_replicating(replica) && !replica_ahead(replica)
+                   ? "no machine on the clients' network answers, so the other appliance may be serving"
+                   : NULL;
     bool needs_record = replica_replicating(replica) ? witness_guards_promotion(replica)
                                                      : facts->membership->peer == PRESENCE_DOWN;
     if (!needs_record)

@@ -100,7 +100,7 @@ struct marks {
     struct partition partition;
     bool must_outdate;    /* outdated while its replica was down */
     bool yielded;         /* it let go of writes that nobody had been told were done */
-    bool behind;          /* see core/witness_rules.h; never set without a witness */
+    bool behind;          /* see core/witness_rules.h */
     bool differs;         /* a verification found blocks that differ from the peer's */
     int64_t fallback;     /* when the snapshot before a resync was taken, FALLBACK_NONE, or 0 */
     bool fallback_wanted; /* a resync is put off until that snapshot is taken */
@@ -134,8 +134,9 @@ struct qm_facts {
     bool claims_back; /* the score last sent is the preferred node's; the CIB as read may lag */
     bool disk_slow;   /* this node's, so it asks for nothing back */
     bool peer_resigned;
-    bool peer_leaving;       /* it was shutting down when it was last online */
-    bool clients_cut_off;    /* an interface of its floating addresses has no carrier */
+    bool peer_leaving;    /* it was shutting down when it was last online */
+    bool clients_cut_off; /* an interface of its floating addresses has no carrier, or passes nothing */
+    bool cut_off;         /* from the peer and every neighbour, with no witness or fence device to decide */
     bool peer_still_primary; /* the heartbeats are gone, and replication has outlasted DRBD's ping */
 };
 
@@ -152,5 +153,5 @@ bool facts_partitioned(const struct qm_facts *facts);
 /* Both copies are current, and nothing on this node or at the witness still says otherwise. */
 bool facts_in_sync(const struct qm_facts *facts);
 
-/* Why a pair with a witness would not let this secondary be promoted now, or NULL. */
-const char *facts_witness_bar(const struct qm_facts *facts);
+/* Why this secondary would not be let go on alone now, or NULL. */
+const char *facts_takeover_bar(const struct qm_facts *facts);

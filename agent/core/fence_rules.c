@@ -1,6 +1,6 @@
 #include "core/fence_rules.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 struct fence_decision fence_decide(const struct replica *local, enum fence_answer answer, bool peer_is_member,
                                    bool forced)
@@ -22,12 +22,15 @@ struct fence_decision fence_decide(const struct replica *local, enum fence_answe
         return (struct fence_decision){primary ? VERDICT_LET_GO : VERDICT_OUTDATE, "the peer has newer data"};
     case ANSWER_UNCONFIRMED:
     case ANSWER_SILENT:
+    case ANSWER_CUT_OFF:
         break;
     }
     if (forced)
         return (struct fence_decision){VERDICT_PROCEED, "an operator forced this node"};
     if (answer == ANSWER_UNCONFIRMED || peer_is_member)
         return (struct fence_decision){VERDICT_RETRY, "the peer is there but does not confirm"};
+    if (answer == ANSWER_CUT_OFF)
+        return (struct fence_decision){VERDICT_RETRY, "neither the peer nor any third machine answers"};
     if (local->disk != DISK_UP_TO_DATE)
         return (struct fence_decision){VERDICT_REFUSE, "the peer is silent and may have newer data"};
     return (struct fence_decision){VERDICT_PROCEED, "the peer is silent on every link"};
@@ -69,7 +72,10 @@ struct partition partition_agree(const struct partition_side *a, const struct pa
         return high_generation > low_generation ? high->record : low->record;
 
     struct partition agreed = {.exists = true, .generation = 1, .detected = wall};
-    if (low->primary && high->primary)
+    int64_t older_ms = low->idle_ms - high->idle_ms;
+    if (low->primary && high->primary && llabs(older_ms) > PARTITION_TIE_MS)
+        agreed.keeper = older_ms > 0 ? high->node : low->node;
+    else if (low->primary && high->primary)
         agreed.keeper = preferred != 0 ? preferred : low->node;
     else if (low->primary || high->primary)
         agreed.keeper = low->primary ? low->node : high->node;

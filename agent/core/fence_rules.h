@@ -1,8 +1,8 @@
 /* The safety decisions of a pair.
  *
  * A write completes only if it is on both disks, or the other copy has first been made durably unpromotable.
- * The one exception is a peer that is silent on every link: two nodes alone cannot tell that from a dead
- * peer, so both may carry on, and the pair ends Partitioned. Power fencing or a witness
+ * The one exception is a peer that is silent on every link while a third machine answers: two nodes cannot
+ * tell that from a dead peer, so both may carry on, and the pair ends Partitioned. Power fencing or a witness
  * (core/witness_rules.h) closes that gap. */
 #pragma once
 
@@ -15,7 +15,8 @@ enum fence_answer {
     ANSWER_OUTDATED,     /* its copy is durably unpromotable */
     ANSWER_INCONSISTENT, /* it has no whole copy */
     ANSWER_PRIMARY,
-    ANSWER_AHEAD, /* it is not primary now, but has written alone */
+    ANSWER_AHEAD,   /* it is not primary now, but has written alone */
+    ANSWER_CUT_OFF, /* silent, and so is every third machine */
 };
 
 enum fence_verdict {
@@ -54,13 +55,20 @@ struct partition {
     int64_t detected;   /* wall clock */
 };
 
+#define PARTITION_UNUSED INT64_MAX
+
+/* Copies whose clients were last answered within this of each other are both in use. */
+#define PARTITION_TIE_MS 2000
+
 struct partition_side {
     int node;
     bool primary;
+    int64_t idle_ms; /* since its broker last answered a client; PARTITION_UNUSED if it never has */
     struct partition record;
 };
 
-/* The record that both nodes are to hold; the order of the sides makes no difference. */
+/* The record that both nodes are to hold; the order of the sides makes no difference. Of two
+ * primaries it keeps the one that clients used last, and only on a tie the preferred one. */
 struct partition partition_agree(const struct partition_side *a, const struct partition_side *b,
                                  int preferred, int64_t wall);
 

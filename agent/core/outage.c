@@ -18,6 +18,9 @@ static const struct {
                         "run 'mqha doctor'"},
     [OUTAGE_CLIENT_LINK] = {"client-link", "the clients' interface on {node} has no link",
                             "check its cable; 'mqha status {qm}' on {node} names it"},
+    [OUTAGE_CUT_OFF] =
+        {"cut-off", "neither the other appliance nor any other machine answers {node}",
+         "fix the network; if the other appliance is off, run 'mqha make-primary --force {qm}'"},
     [OUTAGE_FROZEN] = {"frozen",
                        "writes on {node} are frozen until the other appliance or the witness answers",
                        "check the other appliance and the links, and run 'mqha doctor'"},

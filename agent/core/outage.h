@@ -16,6 +16,7 @@ enum outage {
     OUTAGE_CLIENT_LINK,
 
     /* The causes of a stall; see core/stall.h. */
+    OUTAGE_CUT_OFF,
     OUTAGE_FROZEN,
     OUTAGE_DISK,
     OUTAGE_PEER_DISK,

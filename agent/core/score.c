@@ -27,7 +27,7 @@ enum score score_derive(const struct qm_facts *facts)
 
     if (cib_node_suspended(&facts->nodes[SELF]) ||
         promotion_bar(replica, &facts->marks->partition, facts->marks->must_outdate, self) != NULL ||
-        facts_witness_bar(facts) != NULL)
+        facts_takeover_bar(facts) != NULL)
         return SCORE_NEVER;
     /* The secondary gives up first, so that nothing follows the primary when it steps down. */
     if (cib_group_halting(facts->nodes) && (replica->role != ROLE_PRIMARY || qm->on[PEER].score <= 0))

@@ -40,6 +40,7 @@ static struct row find_row(const struct stall *stall, const struct qm_facts *fac
     const struct row rows[] = {
         {replica->role != ROLE_PRIMARY, OUTAGE_NONE, REMEDY_NONE},
         {own->volume == VOLUME_DAMAGED, OUTAGE_DAMAGE, REMEDY_END_BROKER},
+        {replica->frozen && facts->cut_off, OUTAGE_CUT_OFF, REMEDY_NONE},
         {replica->frozen, OUTAGE_FROZEN, REMEDY_NONE},
         {stalled && own_disk && peers_disk, OUTAGE_BOTH_DISKS, REMEDY_NONE},
         {stalled && own_disk, OUTAGE_DISK, REMEDY_RESIGN},
@@ -132,8 +133,7 @@ enum outage stall_cause(const struct core *core, const struct core_qm *qm)
     bool certain = stall->cause == OUTAGE_DAMAGE || stall->cause == OUTAGE_SPACE ||
                    stall->cause == OUTAGE_UNREACHABLE || stall->own.write_ms >= after_ms;
     /* Its clients are served, if slowly. */
-    if (!certain && stall->own.write_ms > 0 && stall->own.broker == BROKER_ANSWERS &&
-        stall->cause != OUTAGE_FROZEN)
+    if (!certain && stall->own.write_ms > 0 && stall->own.broker == BROKER_ANSWERS && !qm->replica.frozen)
         return OUTAGE_NONE;
     return core_lasted(core, &stall->stalled, certain ? 0 : after_ms) ? stall->cause : OUTAGE_NONE;
 }

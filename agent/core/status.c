@@ -90,7 +90,7 @@ struct text status_waiting(const struct qm_facts *facts, const char *qm)
     const char *reason =
         promotion_bar(replica, &facts->marks->partition, facts->marks->must_outdate, facts->group->self.id);
     if (reason == NULL)
-        reason = facts_witness_bar(facts);
+        reason = facts_takeover_bar(facts);
     if (reason == NULL && replica->disk != DISK_CONSISTENT)
         return (struct text){""};
     if (reason == NULL)

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/tenancy.h"
-#include "state/witness_file.h"
 
 enum life {
     UNTIL_REBOOT,
@@ -154,7 +153,7 @@ struct marks marks_load(const struct qm *qm)
     return (struct marks){.partition = partition_load(qm),
                           .must_outdate = mark_get(qm, MARK_MUST_OUTDATE) != 0,
                           .yielded = mark_get(qm, MARK_YIELDED) != 0,
-                          .behind = mark_get(qm, MARK_BEHIND) != 0 && witness_exists(),
+                          .behind = mark_get(qm, MARK_BEHIND) != 0,
                           .differs = mark_get(qm, MARK_DIFFERS) != 0,
                           .fallback = mark_get(qm, MARK_FALLBACK),
                           .fallback_wanted = mark_get(qm, MARK_FALLBACK_WANTED) != 0,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/jobs.h"
+#include "ha/peer/neighbours.h"
 #include "ha/replica/dead_peer.h"
 #include "programs/mqhad/work.h"
 #include "tests/sim/world.h"
@@ -208,6 +209,25 @@ static void watch_carrier(struct node *node)
     tell(node, (struct event){.kind = EVENT_CARRIER, .interface = node->cable_out ? "eth10" : ""});
 }
 
+/* What mqha-worker neighbours notes, and mqhad reads. */
+static void watch_neighbours(struct node *node)
+{
+    if (!world.has_neighbour)
+        return;
+    struct visit before = visit_begin(node);
+    if (world.now >= node->ram.daemon.neighbours_at) {
+        node->ram.daemon.neighbours_at = world.now + 1000;
+        if (node->cable_out)
+            neighbours_note_break();
+        else if (reachable())
+            neighbours_end_break();
+    }
+    bool cut_off = neighbours_cut_off();
+    visit_end(before);
+    if (cut_off != node->core->cut_off)
+        tell(node, (struct event){.kind = EVENT_NEIGHBOURS, .cut_off = cut_off});
+}
+
 static void watch_vitals(struct node *node)
 {
     struct vitals own;
@@ -291,6 +311,7 @@ void daemon_step(struct node *node)
         tell_cib(node);
     watch_witness(node);
     watch_carrier(node);
+    watch_neighbours(node);
     watch_vitals(node);
     run_jobs(node);
     if (world.now - node->ram.daemon.stepped_at >= TICK_MS)

@@ -7,6 +7,7 @@
 #include "system/broker/supervisor.h"
 #include "system/net/address.h"
 #include "system/net/interfaces.h"
+#include "system/net/presence.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/holders.h"
 #include "system/storage/volume.h"
@@ -200,7 +201,7 @@ bool interface_has_address(const char *interface, const char *address)
     return interface == NULL || here()->ram.address_up;
 }
 
-void address_announce(const struct endpoint *endpoint)
+void presence_announce(const struct endpoint *endpoint)
 {
     world.announced = here()->id;
 }

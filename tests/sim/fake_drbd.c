@@ -56,12 +56,8 @@ static void show(struct node *node)
 void drbd_commit(void)
 {
     drbd84_settle(&world.nodes[0].drbd, &world.nodes[1].drbd, drbd_link_works());
-    FOR_EACH_NODE (node) {
+    FOR_EACH_NODE (node)
         show(node);
-        world.saw[SAW_RESYNC_END_LOST] |= !world.witness.exists && !world.linked &&
-                                          node->generation == GENERATION_LEFT_OVER &&
-                                          node->peer->stored_disk == DISK_CONSISTENT;
-    }
     oracle_check();
 }
 

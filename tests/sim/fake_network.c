@@ -4,8 +4,12 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/paths.h"
 #include "ha/peer/client.h"
+#include "state/last_use.h"
+#include "state/neighbours_file.h"
 #include "system/corosync/member.h"
+#include "system/net/presence.h"
 #include "system/tls/link.h"
 #include "system/tls/tcp.h"
 #include "tests/sim/world.h"
@@ -44,9 +48,10 @@ static bool await_path(int port, int wait_ms)
 }
 
 /* The descriptor tells the port. A SYN is not sent again within the wait, so the first moment decides. */
-int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
+int tcp_dial_with_spares(const char *const *addresses, int count, int spares, int port, int wait_ms)
 {
     (void)addresses;
+    (void)spares;
     bool replication_only = port == PORT_PEER && count == 1;
     if (!fake_begin(port == PORT_PEER ? CALL_peer_dial : CALL_witness_dial, NULL, NULL)) {
         errno = ENOBUFS;
@@ -59,6 +64,36 @@ int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
     fake_end(NULL);
     errno = ETIMEDOUT;
     return -1;
+}
+
+int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
+{
+    return tcp_dial_with_spares(addresses, count, 0, port, wait_ms);
+}
+
+bool neighbours_load(struct neighbours *known, struct error *err)
+{
+    *known = (struct neighbours){.count = world.has_neighbour};
+    return fake_begin(CALL_file_read, NEIGHBOURS_FILE, err);
+}
+
+int presence_ask(struct presence_sockets *sockets, const struct endpoint *machines, int count, int wait_ms)
+{
+    (void)sockets;
+    (void)machines;
+    (void)count;
+    if (!fake_begin(CALL_neighbours, NULL, NULL))
+        return -1;
+    for (int64_t deadline = clock_now() + wait_ms; here()->cable_out;)
+        if (!clock_retry(deadline, RETRANSMIT_MS))
+            return -1;
+    return 0;
+}
+
+int64_t last_use_ms(const struct qm *qm)
+{
+    (void)qm;
+    return here()->ram.used_at != 0 ? world.now - here()->ram.used_at : PARTITION_UNUSED;
 }
 
 struct link *link_connect(int fd, const struct link_key *key, int wait_ms, struct error *err)

@@ -61,6 +61,13 @@ void witness_set_cable(struct node *node, bool cut)
     change(node, &node->witness_cut, cut, "its link to the witness", "is cut", "is mended");
 }
 
+/* On a pair whose one link is the clients' network too. */
+void set_plugged(struct node *node, bool plugged)
+{
+    set_client_cable(node, !plugged);
+    set_cables(CABLE_REPLICATION, !plugged || node->peer->cable_out);
+}
+
 void cut_off(struct node *node)
 {
     set_cables(CABLE_REPLICATION, true);

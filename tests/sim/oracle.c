@@ -9,7 +9,7 @@
 
 bool judging(void)
 {
-    return world.failure.s[0] == '\0' && !world.saw[SAW_RESYNC_END_LOST];
+    return world.failure.s[0] == '\0';
 }
 
 void oracle_fail(const char *format, ...)
@@ -34,7 +34,8 @@ void oracle_effect(struct node *node, const struct effect *effect)
         oracle_fail("the demoted copy on %s got a score", node->name);
     if (effect->kind == EFFECT_SCORE && world.must_not_notice)
         oracle_fail("the loss of the witness alone changed the score of %s", node->name);
-    if (effect->kind == EFFECT_JOB && effect->value == JOB_TEND_WITNESS && !world.witness.exists)
+    if (effect->kind == EFFECT_JOB && effect->value == JOB_TEND_WITNESS && !world.witness.exists &&
+        !node->marks.behind)
         oracle_fail("%s tends a witness that it does not have", node->name);
     /* The CIB does not show a stop that is under way, so this node then takes its return for complete. */
     bool leaving = !node->ram.entry.broker_running || node->ram.entry.score < SCORE_READY ||
@@ -63,7 +64,7 @@ bool muted(const struct node *node)
 /* Without a witness, two nodes that cannot reach each other both go on. */
 static bool may_diverge(void)
 {
-    return world.forced || (world.isolated && !world.witness.exists);
+    return world.forced || (world.isolated && !world.witness.exists && !world.must_not_diverge);
 }
 
 static bool can_write(const struct node *node)
@@ -87,6 +88,8 @@ static void write_to(struct node *node)
             oracle_fail("%s serves without an acknowledged write", node->name);
     }
     if (serves(node) && !node->paused) {
+        if (!node->cable_out && world.announced == node->id)
+            node->ram.used_at = world.now;
         node->complete &= attached(node);
         node->peer->complete &= to_peer;
     }

@@ -56,7 +56,7 @@ void visit_end(struct visit visit);
     X(drbd_down) X(drbd_primary) X(drbd_secondary) X(drbd_outdate) X(drbd_resume_io) X(mount) X(unmount) \
     X(snapshot) X(membership) X(peer_dial) X(peer_request) X(peer_reply) X(witness_dial) \
     X(witness_handshake) X(witness_read) X(witness_send_swap) X(witness_swap) X(broker_spawn) \
-    X(broker_exec) X(address)
+    X(neighbours) X(broker_exec) X(address)
 /* clang-format on */
 
 #define AS_ENUM(name) CALL_##name,

@@ -119,6 +119,8 @@ static void inject_fault(void)
         inject_witness_fault();
     } else if (dice == 21) {
         cut_off(node);
+    } else if (dice == 19 && world.has_neighbour) {
+        set_plugged(node, node->cable_out);
     } else if (dice == 20) {
         set_client_cable(node, !node->cable_out);
     } else if (!node->powered && dice < 14) {
@@ -294,13 +296,39 @@ static void stall(struct node *server)
     oracle_at_end();
 }
 
+/* One node's cable, or the switch, whose ports come back one by one. */
+static void unplug(void)
+{
+    struct node *node = random_node();
+    bool both = random_between(0, 2) == 0;
+    world.saw[SAW_UNPLUGGED] = world.must_not_diverge = true;
+    set_plugged(node, false);
+    if (both)
+        set_plugged(node->peer, false);
+    if (random_between(0, 1) == 0) {
+        pause_a_while();
+    } else {
+        rest();
+        if (!both)
+            expect_service(node->peer, "with its peer unplugged");
+    }
+    set_plugged(node, true);
+    pause_a_while();
+    set_plugged(node->peer, true);
+    rest();
+    oracle_at_end();
+    world.must_not_diverge = false;
+}
+
 static void fail_once(void)
 {
     rest();
     oracle_at_end();
     struct node *server = &world.nodes[world.qm.preferred - 1];
     int dice = world.witness.exists ? random_between(0, 3) : 3;
-    if (dice == 3)
+    if (world.has_neighbour && !world.apart && random_between(0, 3) > 0)
+        unplug();
+    else if (dice == 3)
         stall(server);
     else if (dice == 0)
         lose_witness(server);
@@ -316,8 +344,11 @@ void schedule_run(uint64_t seed, bool tracing)
 {
     world_init(seed, seed % 2 == 0, tracing);
     bool rough = seed % 4 >= 2;
+    world.apart = random_between(0, 2) == 0;
+    if (!world.witness.exists && random_between(0, 3) > 0)
+        know_neighbour();
     pass_time(5000);
-    if (!rough && random_between(0, world.witness.exists ? 1 : 3) == 0)
+    if (!rough && random_between(0, 1) == 0)
         fail_once();
     for (int left = random_between(1, FAULTS_MAX); left > 0 && judging(); left--) {
         if (rough)

@@ -54,7 +54,18 @@ bool carries(enum cable cable)
 
 bool reachable(void)
 {
-    return carries(CABLE_HEARTBEAT_0) || carries(CABLE_HEARTBEAT_1) || carries(CABLE_REPLICATION);
+    bool by_clients = world.has_neighbour && !world.apart;
+    FOR_EACH_NODE (node)
+        by_clients = by_clients && awake(node) && !node->cable_out;
+    return carries(CABLE_HEARTBEAT_0) || carries(CABLE_HEARTBEAT_1) || carries(CABLE_REPLICATION) ||
+           by_clients;
+}
+
+void know_neighbour(void)
+{
+    world.has_neighbour = true;
+    trace("* the nodes know their gateway%s",
+          world.apart ? ", and cannot reach each other on its network" : "");
 }
 
 static struct member member_of(const struct node *node)

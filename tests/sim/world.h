@@ -60,6 +60,7 @@ struct daemon {
     int64_t reads_at, witness_heard_at;
     enum presence witness;
     int64_t told_epoch;
+    int64_t neighbours_at;
     bool told_cable_out, witness_hears_peer;
     bool resets;
     struct membership told_membership;
@@ -83,6 +84,7 @@ struct memory {
     bool mounted;
     bool released; /* it was thawed without the right to write */
     struct process broker;
+    int64_t used_at; /* by a client */
     bool address_up;
 
     struct membership membership;
@@ -155,7 +157,7 @@ struct node {
     X(DROP, "a dropped peer")                                                                                \
     X(RESIGNATION, "a primary that resigned")                                                                \
     X(STALL, "a healthy pair in which one disk or the link stalled")                                         \
-    X(RESYNC_END_LOST, "no witness and the end of a resync lost, from where nothing is promised")            \
+    X(UNPLUGGED, "a healthy pair without a witness that lost a node's every cable, or its switch")           \
     X(FAILBACK_MISSED, "a preferred node that missed its own departure")
 
 #define AS_MILESTONE(name, text) SAW_##name,
@@ -183,6 +185,8 @@ struct world {
     struct text lock_paths[LOCKS];
     struct node nodes[2];
     bool cut[CABLES];
+    bool has_neighbour; /* both nodes know a third machine on the clients' network */
+    bool apart;         /* that network passes nothing between the nodes */
     struct witness_machine witness;
     bool stonith_works;
     int announced; /* the node that the clients last heard the floating address from */
@@ -205,6 +209,7 @@ struct world {
     bool partition_allowed;
     int64_t unreported_since;
     const struct node *must_stay; /* it serves, and the faults under way are no reason to move */
+    bool must_not_diverge;        /* though a node may find its living peer silent */
     bool must_not_notice;         /* nor to hold a write, or change a score or a status */
 
     bool saw[MILESTONE_KINDS];
@@ -224,6 +229,7 @@ void trace_on(const struct node *node, const char *format, ...) __attribute__((f
 bool awake(const struct node *node);
 bool carries(enum cable cable);
 bool reachable(void);
+void know_neighbour(void);
 void world_init(uint64_t seed, bool witness, bool tracing);
 void world_step(void);
 void pass_time(int64_t ms);
@@ -236,6 +242,7 @@ void set_cable(enum cable cable, bool cut);
 void set_cables(enum cable last, bool cut);
 void set_client_cable(struct node *node, bool out);
 void set_suspended(struct node *node, bool suspended);
+void set_plugged(struct node *node, bool plugged);
 void cut_off(struct node *node);
 void witness_set_power(bool powered);
 void witness_set_cable(struct node *node, bool cut);
@@ -281,7 +288,7 @@ bool check_sample(struct node *node, struct vitals *own, struct peer_vitals *pee
 
 /* oracle.c */
 void oracle_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* False once the run has failed, or has left what docs/safety.md assumes. */
+/* False once the run has failed. */
 bool judging(void);
 bool serves(const struct node *node);
 bool muted(const struct node *node);

@@ -13,8 +13,8 @@
 #include "ops/dns/publish.h"
 #include "programs/cli/await.h"
 #include "programs/cli/terminal.h"
-#include "system/net/address.h"
 #include "system/net/interfaces.h"
+#include "system/net/presence.h"
 #include "system/storage/filesystem.h"
 
 #define DNS_WORK_MS 60000
@@ -133,7 +133,7 @@ static bool check_new_address(const struct endpoint *endpoint, struct error *err
     if (geteuid() != 0)
         return FAIL(err, FAULT_DENIED, "only contenders that run as root can hold a floating address");
     return interface_check_subnet(endpoint, err) &&
-           ((!interface_has_address(NULL, endpoint->address) && !address_taken(endpoint)) ||
+           ((!interface_has_address(NULL, endpoint->address) && !presence_taken(endpoint)) ||
             FAIL(err, FAULT_REFUSED, "%s is in use; choose a free address", endpoint->address));
 }
 

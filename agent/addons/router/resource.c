@@ -15,8 +15,8 @@
 #include "ha/service/addresses.h"
 #include "state/paths.h"
 #include "system/broker/process.h"
-#include "system/net/address.h"
 #include "system/net/interfaces.h"
+#include "system/net/presence.h"
 
 #define ROUTER_DIR RUN_DIR "/routers"
 
@@ -147,7 +147,7 @@ static bool start_new(const struct router_definition *router, struct error *err)
     if (interface_has_address(NULL, endpoint.address))
         return FAIL(err, FAULT_REFUSED, "this appliance already uses %s for something else",
                     endpoint.address);
-    if (address_taken(&endpoint))
+    if (presence_taken(&endpoint))
         return FAIL(err, FAULT_REFUSED, "another machine answers for %s", endpoint.address);
     return write_rules(router, err) && launch(router, rules, err) &&
            addresses_set(&holder, &endpoint, 1, err);

@@ -22,6 +22,7 @@ struct subject {
     struct prober probers[PROBERS];
     struct meter disk, drbd;
     struct process broker; /* the one that serves, and that its prober's result is about */
+    int64_t unused_ms;     /* since the broker answered a client, as far as the last survey shows */
     struct clients clients;
 };
 

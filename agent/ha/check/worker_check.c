@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -16,6 +17,7 @@
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
 #include "state/group_file.h"
+#include "state/last_use.h"
 
 #define SAMPLE_MS 500
 
@@ -34,6 +36,7 @@ struct check {
     int count;
     struct subject subjects[QM_MAX];
     struct prober root;
+    int closed; /* for sockets_each_closed */
     json_t *told;
 };
 
@@ -86,11 +89,21 @@ static void load(struct check *check)
     json_object_clear(check->told); /* mqhad may not have known a new one when it was first printed */
 }
 
+/* mqha's own probes come from the address that they go to. */
+static void note_use(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
+{
+    struct check *check = context;
+    for (struct subject *subject = check->subjects; subject < check->subjects + check->count; subject++)
+        if (ends->local_port == subject->qm.port && !ip_equal(&ends->local, &ends->remote))
+            subject->unused_ms = MIN(subject->unused_ms, activity.sent_ms);
+}
+
 static void note_client(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
 {
     struct check *check = context;
     for (int i = 0; i < check->count; i++)
         probes_note_client(&check->subjects[i].clients, ends, activity);
+    note_use(context, ends, activity);
 }
 
 static void survey_clients(struct check *check)
@@ -98,10 +111,15 @@ static void survey_clients(struct check *check)
     bool serving = false;
     for (struct subject *subject = check->subjects; subject < check->subjects + check->count; subject++) {
         subject->clients = probes_no_clients(subject->qm.port);
+        subject->unused_ms = INT64_MAX;
         serving = serving || subject->probers[PROBER_WRITE].fd >= 0;
     }
     if (serving)
         sockets_each(note_client, check, NULL);
+    sockets_each_closed(check->closed, note_use, check);
+    for (struct subject *subject = check->subjects; subject < check->subjects + check->count; subject++)
+        if (subject->unused_ms < PARTITION_TIE_MS)
+            last_use_note(&subject->qm, clock_now() - subject->unused_ms);
 }
 
 static bool memory_short(void)
@@ -173,7 +191,9 @@ static bool wait_until(struct check *check, int64_t deadline)
 int worker_check(void)
 {
     static struct check check;
-    check = (struct check){.root = prober_of(probes_write_root, false), .told = must(json_object())};
+    check = (struct check){.root = prober_of(probes_write_root, false),
+                           .closed = sockets_watch_closed(),
+                           .told = must(json_object())};
     spawn_raise_priority();
     signal(SIGCHLD, SIG_IGN); /* the kernel reaps the probers */
     for (int64_t samples = 1; wait_until(&check, clock_now() + SAMPLE_MS); samples++) {

@@ -8,30 +8,14 @@
 #include "ha/peer/client.h"
 #include "programs/mqhad/workers.h"
 
-#define DIAL_WAIT_MS 200 /* too short to count as a silence */
-
-/* A refusal leaves the connection open. */
-static json_t *ask(struct link **link)
-{
-    struct group group;
-    struct error why;
-    if (*link == NULL &&
-        (!group_load(&group, NULL) || (*link = peer_open(&group, DIAL_WAIT_MS, NULL, NULL)) == NULL))
-        return NULL;
-    json_auto_t *request = peer_request(REQUEST_VITALS, NULL);
-    json_t *reply = link_call(*link, request, VITALS_STALE_MS, &why);
-    if (reply == NULL && (why.kind == FAULT_UNAVAILABLE || why.kind == FAULT_TIMEOUT))
-        link_close(link);
-    return reply;
-}
-
 int worker_peer_vitals(void)
 {
     AUTO_LINK struct link *link = NULL;
     json_auto_t *told = NULL;
     uint64_t stamp = 0;
     for (int pause_ms = 0; poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, pause_ms) <= 0;) {
-        json_auto_t *reply = ask(&link);
+        json_auto_t *request = peer_request(REQUEST_VITALS, NULL);
+        json_auto_t *reply = peer_poll(&link, request, VITALS_STALE_MS);
         json_t *vitals = json_object_get(reply, "vitals");
         /* mqhad may not have known a new queue manager when it was first printed. */
         uint64_t before = stamp;

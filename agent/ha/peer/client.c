@@ -8,10 +8,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "ha/peer/neighbours.h"
 #include "state/definitions.h"
+#include "state/witness_file.h"
 #include "system/tls/tcp.h"
 
 #define ANSWER_DEADLINE_MS 5000
+#define POLL_DIAL_MS 200
 
 struct link_key peer_link_key(const struct group_key *key)
 {
@@ -26,18 +29,28 @@ void peer_note_heard(void)
     unlink(SILENCE_FILE);
 }
 
-static int dial(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
+/* A witness decides by itself, so with one there are none. */
+static bool load_neighbours(struct neighbours *known)
 {
-    const char *addresses[HEARTBEAT_MAX + 1];
+    *known = (struct neighbours){0};
+    return witness_exists() || neighbours_load(known, NULL);
+}
+
+static int dial(const struct group *group, const struct neighbours *known, int wait_ms, enum reach *reach,
+                struct error *err)
+{
+    const char *addresses[HEARTBEAT_MAX + 1 + NEIGHBOURS_PEER_MAX];
     int count = 0;
     for (int link = 0; link < group->heartbeats; link++)
         addresses[count++] = group->peer.heartbeat[link].address;
     if (text_index(group->peer.replication.address, addresses, (size_t)count) < 0)
         addresses[count++] = group->peer.replication.address;
+    int links = count;
+    for (int i = 0; i < known->peer_count; i++)
+        if (text_index(known->peer[i], addresses, (size_t)count) < 0)
+            addresses[count++] = known->peer[i];
 
-    int64_t began = clock_now();
-    int silence_ms = timing_of(group->timing).silence_ms;
-    int fd = tcp_dial(addresses, count, PORT_PEER, wait_ms);
+    int fd = tcp_dial_with_spares(addresses, count, count - links, PORT_PEER, wait_ms);
     *reach = fd >= 0                 ? REACH_ACCEPTED
              : errno == ECONNREFUSED ? REACH_REFUSED
              : errno == ETIMEDOUT    ? REACH_SILENT
@@ -53,8 +66,6 @@ static int dial(const struct group *group, int wait_ms, enum reach *reach, struc
                   group->peer.name, PORT_PEER);
     if (*reach != REACH_SILENT)
         peer_note_heard();
-    else if (wait_ms >= silence_ms && clock_now() - began >= silence_ms)
-        file_write(SILENCE_FILE, text_of("%" PRId64, clock_now()).s, 0644, NULL);
     return fd;
 }
 
@@ -70,10 +81,31 @@ static int patience_ms(const struct group *group)
     return recent ? timing.silence_again_ms : timing.silence_ms;
 }
 
+/* A silence counts only between two answers from a neighbour. An old silence and a fresh answer, as when a
+ * cable is put back, prove nothing. */
+static int dial_for_proof(const struct group *group, enum reach *reach, struct error *err)
+{
+    struct neighbours known;
+    bool heard = load_neighbours(&known) && (known.count == 0 || !neighbours_cut_off()) &&
+                 neighbours_answer(&known, group);
+    int64_t began = clock_now();
+    int wait_ms = patience_ms(group);
+    int fd = dial(group, &known, wait_ms, reach, err);
+    if (*reach != REACH_SILENT)
+        return fd;
+    int silence_ms = timing_of(group->timing).silence_ms;
+    bool whole = wait_ms >= silence_ms && clock_now() - began >= silence_ms;
+    if (!neighbours_answer(&known, group) || !heard)
+        *reach = REACH_CUT_OFF;
+    else if (whole)
+        file_write(SILENCE_FILE, text_of("%" PRId64, clock_now()).s, 0644, NULL);
+    return fd;
+}
+
 bool peer_silent(const struct group *group)
 {
     enum reach reach;
-    AUTO_CLOSE int fd = dial(group, patience_ms(group), &reach, NULL);
+    AUTO_CLOSE int fd = dial_for_proof(group, &reach, NULL);
     return reach == REACH_SILENT;
 }
 
@@ -91,7 +123,9 @@ static struct link *shake_hands(int fd, struct error *err)
 struct link *peer_open(const struct group *group, int wait_ms, enum reach *reach, struct error *err)
 {
     enum reach unused;
-    int fd = dial(group, wait_ms, reach != NULL ? reach : &unused, err);
+    struct neighbours known;
+    load_neighbours(&known);
+    int fd = dial(group, &known, wait_ms, reach != NULL ? reach : &unused, err);
     return fd >= 0 ? shake_hands(fd, err) : NULL;
 }
 
@@ -112,6 +146,21 @@ json_t *peer_request(const char *operation, const struct qm *qm)
 
 json_t *peer_ask(const struct group *group, json_t *request, enum reach *reach, struct error *err)
 {
-    AUTO_LINK struct link *link = peer_open(group, patience_ms(group), reach, err);
+    enum reach unused;
+    int fd = dial_for_proof(group, reach != NULL ? reach : &unused, err);
+    AUTO_LINK struct link *link = fd >= 0 ? shake_hands(fd, err) : NULL;
     return link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, err) : NULL;
+}
+
+json_t *peer_poll(struct link **link, json_t *request, int wait_ms)
+{
+    struct group group;
+    struct error why;
+    if (*link == NULL &&
+        (!group_load(&group, NULL) || (*link = peer_open(&group, POLL_DIAL_MS, NULL, NULL)) == NULL))
+        return NULL;
+    json_t *reply = link_call(*link, request, wait_ms, &why);
+    if (reply == NULL && (why.kind == FAULT_UNAVAILABLE || why.kind == FAULT_TIMEOUT))
+        link_close(link);
+    return reply;
 }

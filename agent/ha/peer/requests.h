@@ -65,6 +65,10 @@ extern const struct request_handler REPLICA_REQUESTS[];
 #define REQUEST_ACCEPT_RELEASE "accept-release"
 extern const struct request_handler SERVICE_REQUESTS[];
 
+/* ha/check/network.c */
+#define REQUEST_NEIGHBOURS "neighbours"
+extern const struct request_handler NETWORK_REQUESTS[];
+
 /* ops/qm/requests.c */
 #define REQUEST_OWN_ADDRESS "own-address"
 #define REQUEST_STEPS "steps"

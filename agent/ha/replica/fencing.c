@@ -22,8 +22,8 @@
 /* Linux's process ids are below this, so MARK_FORCING can hold one together with its start time. */
 #define PID_LIMIT (1 << 22)
 
-static const char *const ANSWERS[] = {"silent",       "unconfirmed", "outdated",
-                                      "inconsistent", "primary",     "ahead"};
+static const char *const ANSWERS[] = {"silent",  "unconfirmed", "outdated", "inconsistent",
+                                      "primary", "ahead",       "cut-off"};
 
 const char *fencing_answer_name(enum fence_answer answer)
 {
@@ -39,6 +39,8 @@ static enum fence_answer ask_peer(const struct context *context)
     int answer = text_index(json_text(reply, "answer"), ANSWERS, COUNT(ANSWERS));
     if (answer > ANSWER_SILENT)
         return (enum fence_answer)answer;
+    if (reach == REACH_CUT_OFF)
+        return context->mode == SAFETY_SILENCE ? ANSWER_CUT_OFF : ANSWER_SILENT;
     return reach == REACH_SILENT ? ANSWER_SILENT : ANSWER_UNCONFIRMED;
 }
 

@@ -114,7 +114,7 @@ static int fence_peer(const struct qm *qm)
         struct fence_decision decision = try_once(&call, qm);
         bool undecided = decision.verdict == VERDICT_RETRY;
         /* The peer may be taking over now, and this node would not hear of it. */
-        if (call.was_primary && call.context.mode == SAFETY_WITNESS &&
+        if (call.was_primary && (call.context.mode == SAFETY_WITNESS || call.answer == ANSWER_CUT_OFF) &&
             (undecided || decision.verdict == VERDICT_REFUSE)) {
             service_mute(qm, decision.reason);
             call.muted = true;
@@ -171,7 +171,7 @@ static int before_resync(const struct qm *qm, bool target)
     const char *reason = target ? "a resync overwrites this copy" : "this copy is the source of a resync";
     struct context context = context_of(qm);
     struct error err;
-    if (target && !ownership_fall_behind(&context, reason, &err)) {
+    if (target && !ownership_become_target(qm, reason, &err)) {
         log_error("%s: no resync: %s", qm->name, err.text);
         return 1;
     }

@@ -14,15 +14,18 @@
 
 bool ownership_behind(const struct context *context)
 {
-    return context->mode == SAFETY_WITNESS && mark_get(context->qm, MARK_BEHIND) != 0;
+    return mark_get(context->qm, MARK_BEHIND) != 0;
+}
+
+bool ownership_become_target(const struct qm *qm, const char *reason, struct error *err)
+{
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_BEHIND, err);
+    return lock >= 0 && mark_change(qm, MARK_BEHIND, 1, reason, err);
 }
 
 bool ownership_fall_behind(const struct context *context, const char *reason, struct error *err)
 {
-    if (context->mode != SAFETY_WITNESS)
-        return true;
-    AUTO_CLOSE int lock = lock_take(context->qm, LOCK_BEHIND, err);
-    return lock >= 0 && mark_change(context->qm, MARK_BEHIND, 1, reason, err);
+    return context->mode != SAFETY_WITNESS || ownership_become_target(context->qm, reason, err);
 }
 
 bool ownership_bar_promotion(const struct qm *qm, const char *reason)
@@ -167,6 +170,8 @@ bool ownership_tend(const struct qm *qm, struct error *err)
     if (!context_load(qm, &context, err))
         return false;
     ownership_catch_up(&context);
+    if (context.mode != SAFETY_WITNESS)
+        return true;
     struct replica state;
     AUTO_READING struct reading reading = read_record(&context, err);
     if (reading.link == NULL || !drbd_state(context.drbd, &state, err))

@@ -5,8 +5,12 @@
 #include "ha/replica/context.h"
 #include "state/witness_file.h"
 
-/* Whether this copy may have missed writes. The mark is set and counts only with a witness. */
+/* Whether this copy may have missed writes. */
 bool ownership_behind(const struct context *context);
+
+/* Both set the mark: the first before a resync, the second only with a witness. A link that fails just as a
+ * resync ends leaves an UpToDate target beside a source that writes alone, and DRBD calls no hook. */
+bool ownership_become_target(const struct qm *qm, const char *reason, struct error *err);
 bool ownership_fall_behind(const struct context *context, const char *reason, struct error *err);
 
 /* Sets the mark where LOCK_BEHIND is already held, as it is for the hook of a promotion. */

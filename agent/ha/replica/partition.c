@@ -1,11 +1,14 @@
 #include "ha/replica/partition.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "ha/peer/client.h"
 #include "ha/replica/replica.h"
 #include "ha/replica/resignation.h"
+#include "state/last_use.h"
 #include "state/locks.h"
 #include "state/marks.h"
 #include "system/drbd/control.h"
@@ -38,12 +41,18 @@ bool partition_adopt(const struct qm *qm, const struct partition *record, struct
            ((held.exists && held.generation > record->generation) || partition_save(qm, record, err));
 }
 
+/* A primary that lets go has the older copy, and may never be the one that is kept. */
+static bool serves(const struct qm *qm, const struct replica *state)
+{
+    return state->role == ROLE_PRIMARY && mark_get(qm, MARK_THAWED) == 0;
+}
+
 enum consultation partition_consult(const struct context *context, const struct replica *state, bool certain)
 {
     const struct qm *qm = context->qm;
     const struct group *group = &context->group;
     struct error err;
-    bool primary = state->role == ROLE_PRIMARY;
+    bool primary = serves(qm, state);
     /* Until the peer has been heard, whoever serves carries on. */
     struct partition record = {
         .exists = true, .keeper = primary ? group->self.id : 0, .detected = clock_wall()};
@@ -54,6 +63,7 @@ enum consultation partition_consult(const struct context *context, const struct 
     record = partition_load(qm);
     json_auto_t *request = peer_request(REQUEST_CONSULT, qm);
     json_put_flag(request, "primary", primary);
+    json_put_int(request, "idle_ms", last_use_ms(qm));
     json_put_flag(request, "ahead", replica_ahead(state));
     json_put_flag(request, "certain", certain);
     json_put_flag(request, "yielded", mark_get(qm, MARK_YIELDED) != 0);
@@ -61,7 +71,7 @@ enum consultation partition_consult(const struct context *context, const struct 
     enum reach reach;
     json_auto_t *reply = peer_ask(group, request, &reach, NULL);
     if (reply == NULL)
-        return reach == REACH_SILENT || reach == REACH_REFUSED ? CONSULTED_ABSENT : CONSULTED_UNCLEAR;
+        return reach == REACH_UNKNOWN || reach == REACH_ACCEPTED ? CONSULTED_UNCLEAR : CONSULTED_ABSENT;
 
     record = partition_from_json(json_object_get(reply, "partition"));
     if (record.exists && !partition_adopt(qm, &record, &err)) {
@@ -80,15 +90,18 @@ bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply,
         return false;
     bool primary = state.role == ROLE_PRIMARY && !resignation_given(qm);
     json_put_flag(reply, "primary", primary);
-    bool discarding =
-        context.mode == SAFETY_WITNESS && (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);
+    bool discarding = (context.mode == SAFETY_WITNESS || !json_flag(request, "certain")) &&
+                      (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);
     if (replica_replicating(&state) || discarding ||
         !(json_flag(request, "certain") ||
           (json_flag(request, "ahead") && partition_lead(qm, &state) == LEAD_AHEAD)))
         return true;
 
-    struct partition_side here = {context.group.self.id, primary, partition_load(qm)};
+    struct partition_side here = {context.group.self.id, primary && serves(qm, &state), last_use_ms(qm),
+                                  partition_load(qm)};
+    const json_t *idle = json_object_get(request, "idle_ms");
     struct partition_side there = {context.group.peer.id, json_flag(request, "primary"),
+                                   json_is_integer(idle) ? MAX(json_integer_value(idle), 0) : here.idle_ms,
                                    partition_from_json(json_object_get(request, "partition"))};
     struct partition agreed = partition_agree(&here, &there, qm->preferred, clock_wall());
     json_object_set_new(reply, "partition", partition_to_json(&agreed));

@@ -43,9 +43,6 @@ static const char *peer_objection(const struct context *context, const struct re
 static struct fence_decision witness_may_promote(const struct context *context, const struct replica *state)
 {
     enum fence_answer answer;
-    if (ownership_behind(context))
-        return (struct fence_decision){replica_replicating(state) ? VERDICT_RETRY : VERDICT_REFUSE,
-                                       "this copy may have missed writes"};
     if (!witness_guards_promotion(state))
         return (struct fence_decision){VERDICT_PROCEED, NULL};
     if (state->peer_role == ROLE_PRIMARY)
@@ -63,6 +60,9 @@ static struct fence_decision may_promote(const struct context *context, const st
         bar = peer_objection(context, state);
     if (bar != NULL)
         return (struct fence_decision){VERDICT_REFUSE, bar};
+    if (state->role != ROLE_PRIMARY && ownership_behind(context))
+        return (struct fence_decision){replica_replicating(state) ? VERDICT_RETRY : VERDICT_REFUSE,
+                                       "this copy may have missed writes"};
     if (state->role != ROLE_PRIMARY && context->mode == SAFETY_WITNESS)
         return witness_may_promote(context, state);
     return (struct fence_decision){VERDICT_PROCEED, NULL};

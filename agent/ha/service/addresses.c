@@ -13,6 +13,7 @@
 #include "state/paths.h"
 #include "system/net/address.h"
 #include "system/net/interfaces.h"
+#include "system/net/presence.h"
 
 struct held {
     int count;
@@ -59,7 +60,7 @@ static void announce_held(const struct qm *qm)
     struct held held = load(qm);
     for (int i = 0; i < held.count; i++)
         if (interface_has_address(held.addresses[i].interface, held.addresses[i].address))
-            address_announce(&held.addresses[i]);
+            presence_announce(&held.addresses[i]);
 }
 
 /* A neighbour ignores an announcement that follows its last update within a second. */
@@ -89,7 +90,7 @@ static bool raise_address(const struct qm *qm, const struct endpoint *address, s
 {
     if (!address_add(address, err))
         return qm->replicated && !interface_exists(address->interface);
-    address_announce(address);
+    presence_announce(address);
     return true;
 }
 

@@ -67,7 +67,7 @@ int worker_upkeep(void)
            sources[0].revents == 0) {
         if (sources[1].revents != 0) {
             clock_sleep(SETTLE_MS);
-            netlink_drain(changes);
+            netlink_drain(changes, NULL, NULL);
             addresses_each(restore, NULL);
         }
         if (clock_left(pool_at) == 0)

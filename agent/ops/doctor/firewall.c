@@ -82,6 +82,10 @@ void firewall_of_node(json_t *flows, const struct group *group, const struct wit
                 (struct flow){"drill", .protocol = "tcp", .port = PORT_DRILL, .only_if = "a drill is run"});
 
     if (witness == NULL)
+        firewall_add(flows,
+                     (struct flow){"mqha-peer on the clients' network", FLOW_IN | FLOW_OUT, "tcp", PORT_PEER,
+                                   .other = group != NULL ? group->peer.name : "the other node"});
+    if (witness == NULL)
         firewall_add(flows, (struct flow){"witness", FLOW_OUT, "tcp", PORT_WITNESS, .other = "the witness",
                                           .only_if = "one is added"});
     for (int i = 0; witness != NULL && i < witness->address_count; i++)

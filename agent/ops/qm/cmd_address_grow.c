@@ -5,7 +5,7 @@
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "system/net/address.h"
+#include "system/net/presence.h"
 #include "system/pacemaker/cib_edit.h"
 
 static void edit_addresses(xmlNode *cib, const void *context)
@@ -62,7 +62,7 @@ bool address_check_free(struct session *session, const struct endpoint *endpoint
             return FAIL(err, FAULT_REFUSED, "%s is in use by appliance %s; choose a free address",
                         endpoint->address, session_name(session, side));
     }
-    return !address_taken(endpoint) ||
+    return !presence_taken(endpoint) ||
            FAIL(err, FAULT_REFUSED, "%s is in use by another machine; choose a free address",
                 endpoint->address);
 }

@@ -10,7 +10,7 @@
 #include "programs/mqhad/writer.h"
 #include "system/corosync/membership.h"
 
-#define SILENT_WORKERS 3
+#define SILENT_WORKERS 4
 
 struct queued_job {
     struct qm qm;

@@ -34,6 +34,8 @@ int main(int argc, char **argv)
         return worker_check();
     if (argc == 2 && text_is(argv[1], "peer-vitals"))
         return worker_peer_vitals();
+    if (argc == 2 && text_is(argv[1], "neighbours"))
+        return worker_neighbours();
     if (argc == 2 && text_is(argv[1], "upkeep"))
         return worker_upkeep();
     fputs("mqha-worker is run by mqhad and mqha-qm@.service, not by hand; see 'man mqha-worker'\n", stderr);

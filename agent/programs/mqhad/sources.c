@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "ha/peer/neighbours.h"
 #include "programs/mqhad/daemon.h"
 #include "state/paths.h"
 #include "system/net/interfaces.h"
@@ -10,7 +11,7 @@
 #define USAGE_INTERVAL_MS 2000
 
 /* These workers print nothing: their pipes only show when they end. */
-static const char *const SILENT_ROLES[SILENT_WORKERS] = {"peer-sync", "dns", "upkeep"};
+static const char *const SILENT_ROLES[SILENT_WORKERS] = {"peer-sync", "dns", "upkeep", "neighbours"};
 
 static int32_t on_worker_end(int32_t fd, int32_t revents, void *context)
 {
@@ -46,15 +47,20 @@ static void read_usage(struct daemon *daemon)
     }
 }
 
-/* Tells the core whether the interfaces of the floating addresses have link. */
-static void read_carriers(struct daemon *daemon)
+/* Tells the core whether the interfaces of the floating addresses have link, and whether neighbours answer.
+ */
+static void read_network(struct daemon *daemon)
 {
+    if (neighbours_cut_off() != daemon->core.cut_off)
+        daemon_step(daemon, (struct event){.kind = EVENT_NEIGHBOURS, .cut_off = !daemon->core.cut_off});
+    json_auto_t *dead_links = json_read_file(DEAD_LINKS_FILE, NULL);
     for (int i = 0; i < daemon->core.qm_count; i++) {
         const struct core_qm *qm = &daemon->core.qms[i];
         const struct cib_qm *cib = cib_find_qm(&daemon->core.cib, qm->def.id);
         const char *dead = "";
         for (int each = 0; cib != NULL && each < cib->address_count && dead[0] == '\0'; each++)
-            if (!interface_has_carrier(cib->addresses[each].interface))
+            if (!interface_has_carrier(cib->addresses[each].interface) ||
+                json_flag(json_object_get(dead_links, "interfaces"), cib->addresses[each].interface))
                 dead = cib->addresses[each].interface;
         if (cib != NULL && !text_is(dead, qm->no_carrier.holds ? qm->dead_interface : ""))
             daemon_step(daemon, (struct event){.kind = EVENT_CARRIER, .id = qm->def.id, .interface = dead});
@@ -81,7 +87,7 @@ void sources_tick(struct daemon *daemon)
     source_cib_tick(daemon);
     source_vitals_tick(daemon);
     read_usage(daemon);
-    read_carriers(daemon);
+    read_network(daemon);
     start_workers(daemon);
     source_doctor_tick(daemon);
 }

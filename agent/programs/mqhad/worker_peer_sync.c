@@ -17,8 +17,8 @@
 #include "state/definitions.h"
 
 #define SURVEY_EVERY_MS 250
-#define FILES_EVERY 4    /* surveys */
-#define DIAL_WAIT_MS 200 /* too short to count as a silence */
+#define FILES_EVERY 4 /* surveys */
+#define DIAL_WAIT_MS 200
 #define PEER_RETRY_MS 2000
 #define ANSWER_DEADLINE_MS 5000
 

@@ -11,8 +11,9 @@ int worker_job(int argc, char **argv);
 int worker_drbd_events(void);
 int worker_witness(void);
 int worker_peer_sync(void);
-int worker_check(void); /* these two in ha/check */
+int worker_check(void); /* these three in ha/check */
 int worker_peer_vitals(void);
+int worker_neighbours(void);
 int worker_upkeep(void); /* in ha/service */
 int worker_dns(void);    /* in ops/dns/worker.c */
 

@@ -7,6 +7,7 @@
 #include "base/spawn.h"
 #include "ha/peer/client.h"
 #include "programs/peer/requests.h"
+#include "state/neighbours_file.h"
 #include "state/runtime.h"
 #include "system/tls/tcp_server.h"
 
@@ -21,6 +22,11 @@ static bool is_peer(const char *address)
         return false;
     for (int link = 0; link < group.heartbeats; link++)
         if (text_is(address, group.peer.heartbeat[link].address))
+            return true;
+    struct neighbours known;
+    neighbours_load(&known, NULL);
+    for (int i = 0; i < known.peer_count; i++)
+        if (text_is(address, known.peer[i]))
             return true;
     return text_is(address, group.peer.replication.address);
 }

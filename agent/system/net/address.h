@@ -11,9 +11,3 @@ bool address_remove(const struct endpoint *endpoint, struct error *err);
 
 /* Has the kernel remove it after that time, unless this is called again. Adds one that is missing. */
 bool address_expire(const struct endpoint *endpoint, int seconds);
-
-/* Tells the neighbours where it is now, by gratuitous ARP or an unsolicited neighbour advertisement. */
-void address_announce(const struct endpoint *endpoint);
-
-/* Whether another machine on the link answers for it. */
-bool address_taken(const struct endpoint *endpoint);

@@ -102,6 +102,14 @@ static unsigned holder_of(const char *interface, const struct in6_addr *ip)
     return 0;
 }
 
+void interface_each_address(void (*visit)(void *context, const struct in6_addr *ip), void *context)
+{
+    struct assignments all;
+    list_assignments(&all);
+    for (int i = 0; i < all.count; i++)
+        visit(context, &all.each[i].ip);
+}
+
 bool interface_exists(const char *name)
 {
     return if_nametoindex(name) != 0;

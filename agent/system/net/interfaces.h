@@ -25,5 +25,8 @@ bool interface_towards(const char *destination, struct endpoint *endpoint, struc
 /* interface may be NULL, for any. */
 bool interface_has_address(const char *interface, const char *address);
 
+/* Those of every interface, floating ones too. */
+void interface_each_address(void (*visit)(void *context, const struct in6_addr *ip), void *context);
+
 /* That the address is one for a host in a subnet of the interface. */
 bool interface_check_subnet(const struct endpoint *endpoint, struct error *err);

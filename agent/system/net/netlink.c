@@ -41,19 +41,24 @@ const void *netlink_attribute(const struct nlmsghdr *header, size_t fixed, uint1
     return NULL;
 }
 
-int netlink_watch_addresses(void)
+int netlink_watch(int bus, uint32_t groups)
 {
-    const struct sockaddr_nl groups = {.nl_family = AF_NETLINK,
-                                       .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
-    int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE);
-    if (fd >= 0 && bind(fd, (const struct sockaddr *)&groups, sizeof groups) != 0)
+    const struct sockaddr_nl wanted = {.nl_family = AF_NETLINK, .nl_groups = groups};
+    int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, bus);
+    if (fd >= 0 && bind(fd, (const struct sockaddr *)&wanted, sizeof wanted) != 0)
         file_close(&fd);
     return fd;
 }
 
-void netlink_drain(int watch)
+int netlink_watch_addresses(void)
 {
-    char byte;
-    while (recv(watch, &byte, sizeof byte, 0) >= 0 || errno == ENOBUFS)
-        continue;
+    return netlink_watch(NETLINK_ROUTE, RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR);
+}
+
+void netlink_drain(int watch, mnl_cb_t take, void *context)
+{
+    alignas(struct nlmsghdr) char buffer[8192];
+    for (ssize_t size; (size = recv(watch, buffer, sizeof buffer, 0)) >= 0 || errno == ENOBUFS;)
+        if (size > 0 && take != NULL)
+            mnl_cb_run(buffer, (size_t)size, 0, 0, take, context);
 }

@@ -18,6 +18,10 @@ bool netlink_ask(int bus, const struct nlmsghdr *header, mnl_cb_t take, void *co
  * what comes before the attributes. */
 const void *netlink_attribute(const struct nlmsghdr *header, size_t fixed, uint16_t type, size_t size);
 
-/* A descriptor that is readable after any interface or address has changed, until it is drained; or -1. */
-int netlink_watch_addresses(void);
-void netlink_drain(int watch);
+/* A descriptor that is readable after news in those groups, until it is drained; or -1. News that comes while
+ * its buffer is full is lost. */
+int netlink_watch(int bus, uint32_t groups);
+int netlink_watch_addresses(void); /* of any interface or address */
+
+/* `take` may be NULL. */
+void netlink_drain(int watch, mnl_cb_t take, void *context);

@@ -1,6 +1,7 @@
 #include "system/net/routes.h"
 
 #include <linux/rtnetlink.h>
+#include <net/if.h>
 
 #include "system/net/netlink.h"
 
@@ -8,15 +9,17 @@ struct route {
     uint8_t type; /* RTN_UNSPEC if there is none */
     unsigned interface;
     bool through_router;
+    struct in6_addr router;
 };
 
 static int on_route(const struct nlmsghdr *header, void *context)
 {
     const struct rtmsg *message = mnl_nlmsg_get_payload(header);
     const uint32_t *interface = netlink_attribute(header, sizeof *message, RTA_OIF, sizeof *interface);
+    const void *router = netlink_attribute(header, sizeof *message, RTA_GATEWAY, 0);
     *(struct route *)context =
-        (struct route){message->rtm_type, interface != NULL ? *interface : 0,
-                       netlink_attribute(header, sizeof *message, RTA_GATEWAY, 0) != NULL};
+        (struct route){message->rtm_type, interface != NULL ? *interface : 0, router != NULL,
+                       router != NULL ? ip_from_bytes(message->rtm_family, router) : in6addr_any};
     return MNL_CB_OK;
 }
 
@@ -41,4 +44,12 @@ bool route_is_direct(const struct in6_addr *ip, unsigned interface)
 {
     struct route route = route_to(ip);
     return route.type == RTN_UNICAST && route.interface == interface && !route.through_router;
+}
+
+bool route_next_hop(const struct in6_addr *ip, struct endpoint *hop)
+{
+    struct route route = route_to(ip);
+    *hop = (struct endpoint){0};
+    TEXT_COPY(hop->address, ip_text(route.through_router ? &route.router : ip).s);
+    return route.type == RTN_UNICAST && if_indextoname(route.interface, hop->interface) != NULL;
 }

@@ -62,3 +62,14 @@ bool sockets_each(socket_fn *visit, void *context, struct error *err)
     dump(AF_INET6, &visitor); /* fails on a kernel without IPv6 */
     return true;
 }
+
+int sockets_watch_closed(void)
+{
+    return netlink_watch(NETLINK_SOCK_DIAG,
+                         1 << (SKNLGRP_INET_TCP_DESTROY - 1) | 1 << (SKNLGRP_INET6_TCP_DESTROY - 1));
+}
+
+void sockets_each_closed(int watch, socket_fn *visit, void *context)
+{
+    netlink_drain(watch, on_socket, &(struct visitor){visit, context});
+}

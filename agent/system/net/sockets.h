@@ -20,3 +20,8 @@ struct tcp_activity {
 
 typedef void socket_fn(void *context, const struct tcp_ends *ends, struct tcp_activity activity);
 bool sockets_each(socket_fn *visit, void *context, struct error *err);
+
+/* A short connection comes and goes between two looks. This gives a descriptor, or -1, from which
+ * sockets_each_closed takes those that have ended since; a few hundred at most. */
+int sockets_watch_closed(void);
+void sockets_each_closed(int watch, socket_fn *visit, void *context);

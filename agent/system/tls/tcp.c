@@ -60,6 +60,11 @@ static int begin(const char *address, int port, int *worst)
 
 int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
 {
+    return tcp_dial_with_spares(addresses, count, 0, port, wait_ms);
+}
+
+int tcp_dial_with_spares(const char *const *addresses, int count, int spares, int port, int wait_ms)
+{
     assert(count <= TCP_DIAL_MAX);
     int worst = ETIMEDOUT;
     struct pollfd tries[TCP_DIAL_MAX];
@@ -70,6 +75,7 @@ int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
     }
 
     int connected = -1;
+    int spare = -1;
     for (int slices = wait_ms / SLICE_MS; slices > 0 && pending > 0 && connected < 0;) {
         int ready = poll(tries, (nfds_t)count, SLICE_MS);
         if (ready < 0 && errno != EINTR) {
@@ -85,7 +91,11 @@ int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
             if (getsockopt(tries[i].fd, SOL_SOCKET, SO_ERROR, &cause, &size) != 0)
                 cause = errno;
             pending--;
-            if (cause == 0) {
+            if (cause == 0 && i >= count - spares) {
+                file_close(&spare);
+                spare = tuned(tries[i].fd);
+                slices = 1;
+            } else if (cause == 0) {
                 connected = tuned(tries[i].fd);
             } else {
                 note_failure(&worst, cause);
@@ -96,8 +106,10 @@ int tcp_dial(const char *const *addresses, int count, int port, int wait_ms)
     }
     for (int i = 0; i < count; i++)
         file_close(&tries[i].fd);
+    if (connected >= 0)
+        file_close(&spare);
     errno = worst;
-    return connected;
+    return connected >= 0 ? connected : spare;
 }
 
 int tcp_listen(int port, struct error *err)

@@ -3,13 +3,16 @@
 
 #include "base/error.h"
 
-#define TCP_DIAL_MAX 4
+#define TCP_DIAL_MAX 5
 
 /* Tries all addresses at once and gives the first connection. Otherwise it gives -1, and errno is
  * ECONNREFUSED if the machine refused, ETIMEDOUT if it was silent or unreachable at every address, or else
  * the fault of this machine that kept it from asking. The wait is counted in slices, so a pause of this
  * machine cannot use it up. */
 int tcp_dial(const char *const *addresses, int count, int port, int wait_ms);
+
+/* The same, but the last `spares` of the addresses are used only if no other answers as promptly. */
+int tcp_dial_with_spares(const char *const *addresses, int count, int spares, int port, int wait_ms);
 
 /* On every address of this node. */
 int tcp_listen(int port, struct error *err);

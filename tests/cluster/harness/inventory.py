@@ -25,7 +25,8 @@ lvs --noheadings -o lv_full_name,lv_size | sed 's/^/volume /'
 drbdsetup events2 --now all | awk '$2 == "resource" {{ print "drbd", $3 }}'
 findmnt -rn -o TARGET | grep /mqha/ | sed 's/^/mount /'
 find /etc/drbd.d /etc/corosync /var/lib/mqha/qm /var/lib/mqha/volumes /var/lib/mqha/*.json \\
-    /etc/systemd/system/*.wants/mqha* -maxdepth 1 ! -name '{QM}*' ! -name qm ! -name volumes
+    /etc/systemd/system/*.wants/mqha* -maxdepth 1 ! -name '{QM}*' ! -name qm ! -name volumes \\
+    ! -name neighbours.json
 """
 
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "system/net/address.h"
 #include "system/net/interfaces.h"
+#include "system/net/presence.h"
 #include "system/net/reset.h"
 #include "system/net/routes.h"
 #include "tests/unit/namespaces.h"
@@ -78,7 +79,7 @@ NETWORK_TEST(an_address_comes_up_though_its_last_holder_still_has_it)
     CHECK_OK(address_add(&IPV6->floating, &problem));
     go_to(NODE);
     CHECK_OK(address_add(&IPV6->floating, &problem));
-    CHECK(address_taken(&IPV6->floating));
+    CHECK(presence_taken(&IPV6->floating));
     AUTO_CLOSE int listener = open_socket(IPV6->floating.address, true);
     CHECK(listener >= 0);
 }
@@ -89,7 +90,7 @@ NETWORK_TEST(an_address_can_be_added_while_the_link_is_down)
     FOR_EACH_FAMILY(family)
     {
         CHECK_OK(address_add(&family->floating, &problem));
-        address_announce(&family->floating);
+        presence_announce(&family->floating);
     }
     ip("link set eth0 up");
     FOR_EACH_FAMILY(family)
@@ -105,7 +106,7 @@ NETWORK_TEST(an_announcement_corrects_the_neighbours)
         ip("neighbour add %s lladdr 02:00:00:00:00:99 dev eth0 nud stale", family->floating.address);
         go_to(NODE);
         CHECK_OK(address_add(&family->floating, &problem));
-        address_announce(&family->floating);
+        presence_announce(&family->floating);
         go_to(CLIENT);
         ip_shows(text_of("neighbour show %s", family->floating.address).s, NODE_MAC);
     }
@@ -115,12 +116,12 @@ NETWORK_TEST(only_another_machines_address_is_taken)
 {
     FOR_EACH_FAMILY(family)
     {
-        CHECK(address_taken(&family->client));
-        CHECK(!address_taken(&family->floating));
-        CHECK(!address_taken(&family->node));
+        CHECK(presence_taken(&family->client));
+        CHECK(!presence_taken(&family->floating));
+        CHECK(!presence_taken(&family->node));
     }
     /* It shares its multicast group with the client's address. */
-    CHECK(!address_taken(&(struct endpoint){"eth0", "2001:db8::1:0:2"}));
+    CHECK(!presence_taken(&(struct endpoint){"eth0", "2001:db8::1:0:2"}));
 }
 
 struct listing {
