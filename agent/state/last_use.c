@@ -15,9 +15,28 @@ void last_use_note(const struct qm *qm, int64_t at)
     file_write_all(fd, &at, sizeof at);
 }
 
+bool last_use_counts(const struct qm *qm, const struct tcp_ends *ends)
+{
+    return ends->local_port == qm->port && !ip_equal(&ends->local, &ends->remote);
+}
+
+struct look {
+    const struct qm *qm;
+    int64_t ms;
+};
+
+static void note_socket(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
+{
+    struct look *look = context;
+    if (last_use_counts(look->qm, ends))
+        look->ms = MIN(look->ms, activity.sent_ms);
+}
+
 int64_t last_use_ms(const struct qm *qm)
 {
     int64_t at;
+    struct look look = {qm, PARTITION_UNUSED};
+    sockets_each(note_socket, &look, NULL);
     AUTO_CLOSE int fd = open(path_runtime(qm, "used").s, O_RDONLY | O_CLOEXEC);
-    return read(fd, &at, sizeof at) == sizeof at ? MAX(clock_now() - at, 0) : PARTITION_UNUSED;
+    return read(fd, &at, sizeof at) == sizeof at ? MIN(MAX(clock_now() - at, 0), look.ms) : look.ms;
 }

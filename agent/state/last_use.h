@@ -3,6 +3,10 @@
 
 #include "core/fence_rules.h"
 #include "core/qm.h"
+#include "system/net/sockets.h"
+
+/* Whether that is a client's connection. mqha's own probes come from the address that they go to. */
+bool last_use_counts(const struct qm *qm, const struct tcp_ends *ends);
 
 /* at: on the monotonic clock. */
 void last_use_note(const struct qm *qm, int64_t at);

@@ -6,6 +6,7 @@ from harness import Load, wait_for
 from harness.announcements import listening
 from harness.faults import (OUTAGE, PASSING, assert_one_broker, cut_replication, holds_floating, judge,
                             stays_secondary, wait_says)
+from test_cables import wait_acquainted
 
 
 def set_client_link(node, state):
@@ -30,6 +31,19 @@ def test_queue_manager_leaves_a_node_without_its_client_link_and_returns(pair):
         judge(pair, load)
         mark.expect(pair.b, "3902 3903", allow="3595 3599")
         assert not pair.a.status()["HA client link"]
+
+
+def test_queue_manager_leaves_a_node_whose_client_cable_has_a_carrier_and_passes_nothing(pair):
+    mark = pair.mark()
+    with Load(also=pair.nodes) as load:
+        wait_acquainted(pair)
+        pair.a.cut("eth0")
+        mark.expect(pair.a, "MQHA1060E 3903", allow="3595 3599")
+        pair.wait_normal(primary=pair.b)
+        load.wait_progress()
+        pair.a.heal()
+        judge(pair, load)
+        mark.expect(pair.b, "3902 3903", allow="3595 3599")
 
 
 def test_nothing_moves_when_neither_node_has_its_client_link(pair):

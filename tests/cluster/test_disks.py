@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import Load, holds_for
-from harness.faults import RESOURCE, drbd_disk, ids_of
+from harness import Load, holds_for, wait_for
+from harness.faults import RESOURCE, cut_replication, drbd_disk, ids_of, judge
 
 
 @pytest.mark.parametrize("role", ["primary", "secondary"])
@@ -31,3 +31,25 @@ def test_failed_disk_is_reported_and_mended_as_status_advises(pair, role):
         load.wait_progress()
         load.assert_nothing_lost()
         load.assert_one_writer()
+
+
+def test_the_only_current_copy_hangs_up_before_it_tells_of_an_error_of_its_disk(pair):
+    """Its peer is the target of a resync. In sync, the same error leaves the link alone."""
+    a, b = pair.nodes
+    pair.spoil()
+    volume = a.run(f"drbdadm sh-ll-dev {RESOURCE}").stdout.strip()
+    fail = f"dmsetup wipe_table --force --nolockfs {volume}"
+    with Load(also=pair.nodes) as load:
+        a.run(fail)
+        load.wait_progress(at=b)
+        b.wait_status({"HA status": "Remote disk failed"})
+        a.run(f"lvchange --refresh {volume} && mqha suspend && mqha resume")
+        judge(pair, load)
+
+        cut_replication(pair, load)
+        a.run(fail)
+        wait_for("A to stop trying", lambda: "cs:StandAlone" in a.run("cat /proc/drbd").stdout)
+        a.heal()
+        holds_for("B stays apart", lambda: b.run("cat /proc/drbd").stdout, 12,
+                  that=lambda seen: "ro:Secondary/Unknown ds:Outdated" in seen)
+        assert "the peer may lack some of its writes" in a.run("journalctl -t mqha-hook").stdout

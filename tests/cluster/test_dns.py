@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import QM, Load, holds_for, wait_for
-from harness.faults import (HEARTBEATS, PASSING, REPLICATION, SERVING, assert_one_broker, judge,
+from harness.faults import (PASSING, REPLICATION, SERVING, assert_one_broker, judge,
                             service_stopped, wait_partitioned)
 from harness.inventory import SPARE, Exit, create, delete, refused
 from harness.load import connect
@@ -139,10 +139,10 @@ def test_a_dead_dns_server_is_an_alarm_and_holds_nothing_up(pair, keys):
 
 def test_the_name_returns_to_the_side_that_serves_after_a_partition(pair, keys):
     set_name(pair.a, keys["bind"])
-    pair.a.cut(*HEARTBEATS, REPLICATION)
+    pair.separate()
     with Load(pair.b.address()), Load(pair.a.address()):
         wait_points_at(pair.b)
-        pair.a.heal()
+        pair.reunite()
         pair.wait_online()
         wait_partitioned(pair.a, pair.b)
         wait_points_at(pair.a)

@@ -5,7 +5,7 @@ import re
 from contextlib import contextmanager
 
 from harness import QM, Load
-from harness.faults import (HEARTBEATS, OUTAGE, PARTITIONED, REPLICATION, cut_replication, drop_snapshots,
+from harness.faults import (OUTAGE, PARTITIONED, cut_replication, drop_snapshots,
                             ids_of, signal_broker, snapshots, stays_secondary, wait_new_broker,
                             wait_partitioned)
 
@@ -15,9 +15,9 @@ BROKER_FAILURE_LIMIT = 3
 @contextmanager
 def partitioned(pair):
     """Each node has acknowledged messages that the other lacks, and A serves. Gives both loads, stopped."""
-    pair.a.cut(*HEARTBEATS, REPLICATION)
+    pair.separate()
     with Load(pair.b.address()) as on_b, Load(pair.a.address()) as on_a:
-        pair.a.heal()
+        pair.reunite()
         pair.wait_online()
         wait_partitioned(pair.a, pair.b)
         on_a.stop()

@@ -120,14 +120,14 @@ def test_primary_loses_power_and_returns(pair):
 def test_every_link_cut_and_back_then_makehaprimary(pair):
     mark = pair.mark()
     with Load(pair.a.address()) as on_a:
-        pair.a.cut(*HEARTBEATS, REPLICATION)
+        pair.separate()
         with Load(pair.b.address()) as on_b:
             on_a.wait_progress()
             mark.expect(pair.a, "3906 3597", allow="3904 3576 3594")
             mark.expect(pair.b, "3906 3597 3902", allow="3904 3576 3594")
 
             mark = pair.mark()
-            pair.a.heal()
+            pair.reunite()
             pair.wait_online()
             wait_partitioned(pair.a, pair.b)
             on_a.wait_progress()

@@ -119,9 +119,9 @@ def test_a_partition_by_trap_and_walk(pair, traps):
     a, b = pair.nodes
     start = last_numbers(pair)
     with service_stopped(a, "snmpd"):
-        a.cut(*HEARTBEATS, REPLICATION)
+        pair.separate()
         with Load(b.address()), Load(a.address()):
-            a.heal()
+            pair.reunite()
             pair.wait_online()
             wait_partitioned(a, b)
     for route in traps:

@@ -4,6 +4,7 @@
 
 #include "core/qm.h"
 #include "state/group_file.h"
+#include "state/neighbours_file.h"
 #include "system/corosync/config.h"
 #include "tests/fuzz/property.h"
 
@@ -47,6 +48,23 @@ void property_endpoints(const struct input *input)
         signs += *c == '@';
     EXPECT(!parsed || signs == count);
     EXPECT(count == 0 || !endpoints_parse(input->text, again, count - 1, &recount, NULL));
+}
+
+void property_neighbours(const struct input *input)
+{
+    json_auto_t *object = json_loads(input->text, 0, NULL);
+    struct neighbours known = neighbours_from_json(object);
+    struct in6_addr ip;
+    EXPECT(known.count <= NEIGHBOURS_MAX && known.peer_count <= NEIGHBOURS_PEER_MAX);
+    for (int i = 0; i < known.count; i++)
+        EXPECT(ip_parse(known.each[i].address, &ip) && name_is_plain(known.each[i].interface));
+    for (int i = 0; i < known.peer_count; i++)
+        EXPECT(address_check(known.peer[i], NULL));
+
+    json_auto_t *written = neighbours_to_json(&known);
+    struct neighbours again = neighbours_from_json(written);
+    json_auto_t *rewritten = neighbours_to_json(&again);
+    EXPECT(json_equal(written, rewritten));
 }
 
 void property_member(const struct input *input)

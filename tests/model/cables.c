@@ -2,8 +2,9 @@
  * may fail, and then either cable, or both at once, may be pulled and put back. The two nodes must never both
  * write alone. The steps are those of dial_for_proof in ha/peer/client.c, and the verdict is fence_decide's.
  *
- * The rule rests on one fact about time: a break that falls wholly between a node's two questions to the
- * third machine is too short for its peer to take over. */
+ * The rule rests on two facts about time. A break that falls wholly between a node's two questions to the
+ * third machine is too short for its peer to take over. And after a longer one, the nodes find each other
+ * within NEIGHBOURS_SETTLE_MS. */
 #include "tests/model/cables.h"
 
 #include <stdio.h>
@@ -39,12 +40,13 @@ struct side {
 union state {
     struct {
         struct side sides[2]; /* the first was primary */
-        uint8_t lost : 1;    /* replication */
+        uint8_t lost : 1;     /* replication */
         uint8_t pulled : 1;
+        uint8_t lagging : 1; /* a cable is back, and the nodes do not find each other yet */
     } is;
     uint32_t index;
 };
-#define STATES (1 << 18)
+#define STATES (1 << 19)
 
 struct search {
     enum part removed;
@@ -71,10 +73,8 @@ static enum step decide(int node, enum fence_answer answer)
 static enum fence_answer answer_of(struct side *peer, int node)
 {
     bool primary = peer->step == ALONE || (node == 0 && peer->step != OUT);
-    enum fence_answer answer =
-        fence_respond(&(struct replica){.role = primary ? ROLE_PRIMARY : ROLE_SECONDARY,
-                                        .disk = DISK_UP_TO_DATE,
-                                        .peer_disk = DISK_UNKNOWN});
+    enum fence_answer answer = fence_respond(&(struct replica){
+        .role = primary ? ROLE_PRIMARY : ROLE_SECONDARY, .disk = DISK_UP_TO_DATE, .peer_disk = DISK_UNKNOWN});
     if (answer == ANSWER_OUTDATED)
         peer->step = OUT;
     return answer;
@@ -90,7 +90,9 @@ static void take_step(struct search *search, union state state, int node)
         self->noted |= !answers && search->removed != PART_FIRST_ANSWER;
         self->step = ASK_PEER;
     } else if (self->step == ASK_PEER) {
-        self->step = answers && !peer->unplugged ? decide(node, answer_of(peer, 1 - node)) : ASK_SECOND;
+        self->step = answers && !peer->unplugged && !state.is.lagging
+                         ? decide(node, answer_of(peer, 1 - node))
+                         : ASK_SECOND;
     } else if (self->step == ASK_SECOND) {
         bool heard = self->heard && (answers || search->removed == PART_SECOND_ANSWER);
         self->noted |= !answers;
@@ -108,9 +110,7 @@ static void pull(struct search *search, union state state, int cables)
         struct side *side = &state.is.sides[node];
         side->unplugged = cables >> node & 1;
         side->spans = side->unplugged && side->step == ASK_PEER;
-        /* mqhad's worker notices a switch that is off. */
-        side->noted = cables == 3 && search->removed != PART_SETTLING;
-        side->heard &= cables != 3;
+        side->noted = side->unplugged && search->removed != PART_SETTLING; /* by mqhad's worker */
     }
     reach(search, state);
 }
@@ -120,6 +120,9 @@ static void expand(struct search *search, union state state)
     const struct side *sides = state.is.sides;
     union state next = state;
     next.is.lost = true;
+    reach(search, next);
+    next = state;
+    next.is.lagging = false;
     reach(search, next);
     for (int cables = 1; cables <= 3 && !state.is.pulled; cables++)
         pull(search, state, cables);
@@ -131,9 +134,10 @@ static void expand(struct search *search, union state state)
             take_step(search, state, node);
         next = state;
         next.is.sides[node].unplugged = false;
+        next.is.lagging |= sides[node].unplugged && !sides[node].spans;
         reach(search, next);
         next = state;
-        next.is.sides[node].noted &= sides[0].unplugged || sides[1].unplugged;
+        next.is.sides[node].noted &= sides[node].unplugged || state.is.lagging;
         reach(search, next);
     }
 }

@@ -43,11 +43,13 @@ const char *fault_disk(struct move *move)
     bool linked = move->shared->linked;
     if (!attached(self) || drbd84_target_told(&self->drbd, &peer->drbd, linked))
         return NULL;
+    /* The hook acts at more moments than these two, but no other safeguard may lean on that. */
+    struct replica state = drbd84_view(&self->drbd);
     bool idle = self->role == ROLE_SECONDARY || self->tasks[AGENT].pc == RELEASE_STEP_DOWN;
-    if ((drbd84_at_edge_of_resync(&self->drbd, &peer->drbd, linked) && kept(move, GUARD_RESYNC_EDGE)) ||
-        (idle && !peer->released && drbd84_wins_over_primary(&self->drbd, &peer->drbd) &&
-         kept(move, GUARD_IDLE_WINNER)))
-        return NULL;
+    bool needed = drbd84_at_edge_of_resync(&self->drbd, &peer->drbd, linked) ||
+                  (idle && !peer->released && drbd84_wins_over_primary(&self->drbd, &peer->drbd));
+    if (needed && !replica_in_sync(&state) && !self->behind && kept(move, GUARD_DISK_HANGS_UP))
+        drbd_disconnect(move);
     drbd84_lose_disk(&self->drbd);
     return "FAULT: its disk fails";
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/model/cables.h"
 #include "tests/model/search.h"
 
 #define FAULTS_MAX 99
@@ -31,7 +32,7 @@ static void print_bounds(void)
         "  (once), f forced promotion while the peer is off (once), s Pacemaker stops, m Pacemaker demotes.\n"
         "  In place of w: o witness is restored to an epoch below one that both nodes have seen.\n"
         "Without limit: writes, epochs, pauses, boots, starts, promotions, silence, late swaps.\n"
-        "Left out: a third fence-peer hook on one node, and the faults that are marked ASSUMED below.\n"
+        "Left out: a third fence-peer hook on one node.\n"
         "A partition is allowed after a force, and after a promotion whose disk changed under it.\n");
 }
 
@@ -108,6 +109,7 @@ static bool check_all(const struct options *options)
     bool good = check_whole(options) && check_long_scripts(options);
     puts("\nService stays within reach when");
     good &= search_progress(true);
+    good &= cables_check();
     return check_removals(options) && good;
 }
 

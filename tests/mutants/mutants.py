@@ -18,9 +18,8 @@ DEADLINE_S = 300
 
 
 def safeguards_of_the_model() -> set[str]:
-    """All but the two assumptions about disks, which are in no code."""
-    rows = re.findall(r'\] =\s+\{"([\w-]+)",\s+\d,\s+"(.*?)"', Path("tests/model/safeguards.c").read_text())
-    return {name for name, rule in rows if name != "none" and not rule.startswith("ASSUMED")}
+    rows = re.findall(r'\] =\s+\{"([\w-]+)",\s+\d', Path("tests/model/safeguards.c").read_text())
+    return set(rows) - {"none"}
 
 
 def mutate(edits: list[Edit]) -> dict[str, str]:

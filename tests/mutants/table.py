@@ -11,6 +11,7 @@ WITNESS_RULES = "core/witness_rules.c"
 FENCING = "ha/replica/fencing.c"
 HOOK = "ha/replica/hook.c"
 OWNERSHIP = "ha/replica/ownership.c"
+PEER = "ha/peer/client.c"
 PROMOTION = "ha/replica/promotion.c"
 REPLICA = "ha/replica/replica.c"
 RESIGNATION = "ha/replica/resignation.c"
@@ -38,9 +39,9 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
                     "owned[context->group.self.id] = true;"
                     "return (struct fence_decision){VERDICT_PROCEED, decision.reason};")],
     "behind": [(WITNESS_RULES, "behind && local->role != ROLE_PRIMARY", "false"),
-               (PROMOTION, "if (ownership_behind(context))", "if (false)"),
+               (PROMOTION, "state->role != ROLE_PRIMARY && ownership_behind(context)", "false"),
                (PROMOTION, "|| ownership_behind(context)", "")],
-    "behind-resync": [(HOOK, "target && !ownership_fall_behind(&context, reason, &err)", "false")],
+    "behind-resync": [(HOOK, "target && !ownership_become_target(qm, reason, &err)", "false")],
     "behind-attach": [(REPLICA, "(state.disk != DISK_UP_TO_DATE || must_outdate)", "false")],
     "behind-reattach": [(REPLICA, "disk_lost(state.disk) &&", "false &&")],
     "behind-confirm": [(FENCING, "ownership_fall_behind(&context, reason, &err)", "true")],
@@ -52,6 +53,7 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "durable": [(FENCING, "(out_already || replica_outdate(&qm, &state, reason, &err))", "true")],
     "diskless": [(WITNESS_RULES, "local->role == ROLE_SECONDARY && disk_lost(local->disk)", "false")],
     "diskless-apart": [(REPLICA, "context->mode == SAFETY_WITNESS && disk_lost(state->disk)", "false")],
+    "disk-hangs-up": [(HOOK, "return disk_failed(qm);", "return 0;")],
     "attach-secondary": [(REPLICA, "if (state.role == ROLE_PRIMARY) return true;", "")],
     "guard-alone": [(WITNESS_RULES, "return replica_ahead(local);", "return false;")],
     "look-again": [(PROMOTION, "state.disk != DISK_UP_TO_DATE || state.frozen", "false")],
@@ -93,6 +95,12 @@ OTHERS: dict[str, list[Edit]] = {
                       "if (replica_let_go(&call->context, &call->problem) || true)"),
                      (HOOK, "if (running < 0 ||", "if (true ||")],
     "local-error": [(FENCING, "reach == REACH_SILENT ?", "reach <= REACH_UNKNOWN ?")],
+    "cut-off-waits": [(FENCE_RULES, "if (answer == ANSWER_CUT_OFF)", "if (false)")],
+    "answer-before": [(PEER, "|| !heard", "")],
+    "answer-after": [(PEER, "!neighbours_answer(&known, group) ||", "")],
+    "settle": [(PEER, "(known.count == 0 || !neighbours_cut_off())", "true"),
+               ("core/facts.c", "facts->cut_off &&", "false &&")],
+    "last-used": [(FENCE_RULES, "llabs(older_ms) > PARTITION_TIE_MS", "false")],
     "witness-unreadable": [("state/witness_file.c", "!file_missing(WITNESS_FILE)",
                             "file_exists(WITNESS_FILE)")],
     "stonith-unreadable": [("ha/replica/context.c", "file_missing(STONITH_FILE)",

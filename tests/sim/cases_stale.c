@@ -1,4 +1,5 @@
 /* Copies that may be stale: the mark "behind", disks and forced starts. */
+#include "ha/replica/hook.h"
 #include "ha/replica/ownership.h"
 #include "tests/sim/cases.h"
 
@@ -192,4 +193,25 @@ CASE(a_killed_force_is_not_revived_by_its_process_id)
         continue;
     pass_time(A_WHILE_MS);
     EXPECT(process_identify(command.pid).pid != 0 && marked(alpha, MARK_FORCING) && alpha->frozen);
+}
+
+static int report_failed_disk(struct task *task)
+{
+    (void)task;
+    return hook_run(&world.qm, "local-io-error");
+}
+
+CASE(a_source_whose_disk_fails_as_a_resync_begins_hangs_up_first)
+{
+    split(alpha);
+    hold(alpha, "hook", CALL_file_read, false);
+    mend_all();
+    UNTIL(connected(alpha) && connected(beta));
+    EXPECT(succeeded(call(alpha, report_failed_disk)));
+    break_disk(alpha);
+    traps_clear();
+    pass_time(A_WHILE_MS);
+    run(alpha, REPLICA, "monitor");
+    pass_time(A_WHILE_MS);
+    EXPECT(!connected(beta) && !serves(alpha));
 }

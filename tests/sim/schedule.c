@@ -60,7 +60,7 @@ static void set_trap(void)
     trap_set(trap);
 }
 
-/* Once in a run, only with a witness, and not at the moments that docs/safety.md assumes away. */
+/* Once in a run, only with a witness, and not at the moments at which DRBD must first call the hook. */
 static bool disk_may_fail(const struct node *node)
 {
     const struct drbd84 *self = &node->drbd;

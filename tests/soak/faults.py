@@ -146,14 +146,13 @@ class LinkFault(Fault):
     def __init__(self, pair: Pair, node: Node, links: tuple[str, ...]) -> None:
         super().__init__(pair, node)
         self.links = links
-        self.mild = len(links) == 1 and REPLICATION not in links
+        self.mild = len(links) == 1 and links[0] in HEARTBEATS
         self.seconds = (0.3, 2.0) if self.mild else (0.5, 6.0)
-        # A cable that keeps its carrier and carries nothing cannot be told from clients that are idle.
-        self.holdable = self.leaves_service = CLIENTS not in links
 
     @property
     def may_move(self) -> bool:
-        return super().may_move and set(self.links) >= set(LINKS)
+        loses_peer = set(self.links) >= set(LINKS) and self.pair.witness is not None
+        return super().may_move and (loses_peer or CLIENTS in self.links)
 
 
 class Cut(LinkFault):
@@ -194,8 +193,7 @@ class ClientLinkDown(LinkDown):
 
     def __init__(self, pair: Pair, node: Node) -> None:
         super().__init__(pair, node, (CLIENTS,))
-        self.mild, self.seconds = False, (1.0, 5.0)
-        self.holdable = self.leaves_service = True
+        self.seconds = (1.0, 5.0)
 
 
 class Wall(Fault):
@@ -217,7 +215,7 @@ class Wall(Fault):
 
 
 class Split(Wall):
-    """Both nodes still reach the witness."""
+    """Both nodes still reach the witness and the clients."""
 
     links = LINKS
     seconds = (2.0, 6.0)
@@ -389,6 +387,8 @@ _PAIR_KINDS = {
        for how, fault in _LINK_FAULTS.items() for name, links in _CABLES.items()},
     "cut-heartbeat1-replication": Kind(partial(Cut, links=(HEARTBEATS[0], REPLICATION))),
     "cut-all": Kind(partial(Cut, links=LINKS)),
+    "unplug": Kind(partial(Cut, links=(*LINKS, CLIENTS)), 2),
+    "split": Kind(Split, 2),
     "cut-client": Kind(partial(Cut, links=(CLIENTS,)), 2),
     "down-client": Kind(ClientLinkDown),
     "pause-short": Kind(ShortPause, 5),
@@ -412,7 +412,6 @@ _PAIR_KINDS = {
     "verify": Kind(partial(Command, words="verify {qm}")),
 }
 _WITNESS_KINDS = {
-    "split": Kind(Split, 3),
     "isolate": Kind(Isolation, 2),
     "cut-from-witness": Kind(PartedFromWitness, 3),
     "power-cut-three": Kind(TotalBlackout),

@@ -89,12 +89,11 @@ static void load(struct check *check)
     json_object_clear(check->told); /* mqhad may not have known a new one when it was first printed */
 }
 
-/* mqha's own probes come from the address that they go to. */
 static void note_use(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
 {
     struct check *check = context;
     for (struct subject *subject = check->subjects; subject < check->subjects + check->count; subject++)
-        if (ends->local_port == subject->qm.port && !ip_equal(&ends->local, &ends->remote))
+        if (last_use_counts(&subject->qm, ends))
             subject->unused_ms = MIN(subject->unused_ms, activity.sent_ms);
 }
 

@@ -16,8 +16,8 @@
 #include "ha/service/addresses.h"
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
+#include "state/last_use.h"
 #include "system/net/routes.h"
-#include "system/net/sockets.h"
 
 #define ROUND_MS 1000
 #define CLIENTS_TRIED 8
@@ -51,9 +51,9 @@ static void try_client(void *context, const struct tcp_ends *ends, struct tcp_ac
     struct watch *watch = context;
     struct endpoint hop;
     for (const struct qm *qm = watch->all.qms; qm < watch->all.qms + watch->all.count; qm++)
-        if (qm->replicated && qm->port == ends->local_port && !ip_equal(&ends->local, &ends->remote) &&
-            watch->clients++ < CLIENTS_TRIED && route_next_hop(&ends->remote, &hop) &&
-            network_has_interface(&watch->outward, hop.interface) && is_third(watch, &hop))
+        if (qm->replicated && last_use_counts(qm, ends) && watch->clients++ < CLIENTS_TRIED &&
+            route_next_hop(&ends->remote, &hop) && network_has_interface(&watch->outward, hop.interface) &&
+            is_third(watch, &hop))
             neighbours_add(&watch->asked, &hop);
 }
 

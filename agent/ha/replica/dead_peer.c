@@ -48,6 +48,12 @@ static bool measure(const struct group *group, struct quiet *quiet, struct error
     return sockets_each(note_socket, quiet, err);
 }
 
+bool dead_peer_connected(const struct context *context)
+{
+    struct quiet quiet;
+    return !measure(&context->group, &quiet, NULL) || quiet.ms[context->qm->slot] != NO_CONNECTION;
+}
+
 /* Whoever holds the lock is changing the replica, and a disconnect would wait for a stalled disk. DRBD's own
  * timers remain. */
 static void hang_up(const struct qm *qm, int64_t quiet_ms)

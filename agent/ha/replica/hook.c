@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
+#include "ha/replica/dead_peer.h"
 #include "ha/replica/fencing.h"
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
@@ -18,6 +19,7 @@
 #define RETRY_PAUSE_MS 100
 #define SLOW_RETRY_PAUSE_MS 1000
 #define SAME_PROMOTION_MS 1000
+#define HANG_UP_WAIT_MS 2000
 
 /* One call of fence-peer, which may take many tries. */
 struct fence_call {
@@ -190,6 +192,30 @@ static int before_resync(const struct qm *qm, bool target)
     return 1;
 }
 
+/* DRBD calls this before it tells the peer, and then detaches the disk. Told that the only current copy has
+ * failed, a peer at either end of a resync, or a frozen one, would take its own copy for current. So it is
+ * not told: it sees a lost link, and the hook there decides. DRBD's commands wait for this hook to end. */
+static int disk_failed(const struct qm *qm)
+{
+    struct context context = context_of(qm);
+    struct replica state;
+    if (ownership_behind(&context) ||
+        (mark_get(qm, MARK_LAST_IN_SYNC) == 0 && drbd_state_in_hook(context.drbd, &state, NULL) &&
+         replica_replicating(&state)))
+        return 0;
+    if (spawn_detach(-1) > 0) {
+        for (int64_t deadline = clock_now() + HANG_UP_WAIT_MS;
+             dead_peer_connected(&context) && clock_retry(deadline, 5);)
+            continue;
+        return 0;
+    }
+    struct error err;
+    log_error("%s: the disk has failed, and the peer may lack some of its writes; hanging up", qm->name);
+    if (!drbd_disconnect(context.drbd, &err))
+        log_error("%s: %s", qm->name, err.text);
+    return 0;
+}
+
 int hook_run(const struct qm *qm, const char *handler)
 {
     if (text_is(handler, "fence-peer"))
@@ -198,6 +224,8 @@ int hook_run(const struct qm *qm, const char *handler)
         return split_brain(qm);
     if (text_starts(handler, "before-resync-"))
         return before_resync(qm, text_ends(handler, "-target"));
+    if (text_is(handler, "local-io-error"))
+        return disk_failed(qm);
     if (text_is(handler, "out-of-sync"))
         mark_change(qm, MARK_DIFFERS, 1, "a verification found them", NULL);
     return 0;

@@ -85,7 +85,8 @@ static bool must_stay_apart(const struct context *context, const struct replica 
 
 static bool connect_as_marked(const struct context *context, const struct replica *state, struct error *err)
 {
-    if (state->role == ROLE_PRIMARY ? mark_get(context->qm, MARK_DROPPED) != 0
+    /* A primary without its disk would read from a peer that may lack writes. */
+    if (state->role == ROLE_PRIMARY ? mark_get(context->qm, MARK_DROPPED) != 0 || disk_lost(state->disk)
                                     : must_stay_apart(context, state))
         return true;
     /* DRBD cannot listen on an address that has yet to come. replica_tend connects once it is there. */

@@ -104,8 +104,8 @@ bool cluster_setup_remove(struct error *err)
     return SYSTEMCTL(err, "stop", "mqhad") &&
            SYSTEMCTL(err, "disable", "--now", "mqha-verify.timer", "mqhad", "pacemaker", "corosync") &&
            clear_cluster_files(NULL, err) && file_remove(GROUP_FILE, err) && file_remove(KEYS_FILE, err) &&
-           file_remove(WITNESS_FILE, err) && file_remove(STONITH_FILE, err) && file_remove(NEIGHBOURS_FILE, err) &&
-           SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
+           file_remove(WITNESS_FILE, err) && file_remove(STONITH_FILE, err) &&
+           file_remove(NEIGHBOURS_FILE, err) && SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
 }
 
 static bool each_replica(bool (*action)(const struct qm *qm, const struct replica *state, struct error *err),

@@ -42,8 +42,8 @@ static void put_host(FILE *out, const struct drbd_setup *setup, const char *name
 
 char *drbd_config_text(const struct drbd_setup *setup)
 {
-    static const char *const hooks[] = {"fence-peer", "split-brain", "before-resync-source",
-                                        "before-resync-target", "out-of-sync"};
+    static const char *const hooks[] = {"fence-peer",           "split-brain", "before-resync-source",
+                                        "before-resync-target", "out-of-sync", "local-io-error"};
     /* The only policy that holds writes while the hook decides. */
     static const char fencing[] = "        fencing resource-and-stonith;\n";
     bool nine = setup->module >= 9;
@@ -66,7 +66,7 @@ char *drbd_config_text(const struct drbd_setup *setup)
     fprintf(out,
             "    disk {\n"
             "%s"
-            "        on-io-error detach;\n"
+            "        on-io-error call-local-io-error;\n"
             "        c-plan-ahead 2;\n"
             "        c-fill-target 3M;\n"
             "        c-min-rate 20M;\n"

@@ -122,8 +122,8 @@ TEST(a_new_partition_is_kept_by_a_primary)
     static const struct partition unagreed[] = {{0}, {true, 0, 0, 9}, {true, 2, 0, 9}, {false, 2, 5, 9}};
     for (int n = 0; n < 2 * 2 * 3 * 4 * 4; n++) {
         check_row("%d", n);
-        struct partition_side one = {1, n % 2, unagreed[n / 12 % 4]};
-        struct partition_side two = {2, n / 2 % 2, unagreed[n / 48]};
+        struct partition_side one = {1, n % 2, 0, unagreed[n / 12 % 4]};
+        struct partition_side two = {2, n / 2 % 2, 0, unagreed[n / 48]};
         int preferred = n / 4 % 3;
         CHECK_TEXT(agreed(one, two, preferred).s, text_of("diverged, keeper %d, generation 1, at 500",
                                                           keepers[one.primary][two.primary][preferred])
@@ -145,8 +145,8 @@ TEST(the_later_agreement_stands_whoever_is_primary)
     };
     for (size_t i = 0; i < COUNT(rows); i++)
         for (int n = 0; n < 12; n++)
-            CHECK_TEXT(agreed((struct partition_side){1, n % 2, rows[i].one},
-                              (struct partition_side){2, n / 2 % 2, rows[i].two}, n / 4)
+            CHECK_TEXT(agreed((struct partition_side){1, n % 2, 0, rows[i].one},
+                              (struct partition_side){2, n / 2 % 2, 0, rows[i].two}, n / 4)
                            .s,
                        rows[i].expected);
 }
@@ -179,5 +179,36 @@ TEST(the_bar_to_promotion_in_every_state)
             bar = "the copies have diverged and this one was not chosen";
         for (size_t i = 0; i < COUNT(not_kept); i++)
             REQUIRE(CHECK_TEXT(promotion_bar(&local, &not_kept[i], fenced, 1), bar));
+    }
+}
+
+TEST(of_two_primaries_the_one_that_clients_used_last_is_kept)
+{
+    const struct {
+        int64_t idle_ms[2];
+        int preferred, keeper;
+    } rows[] = {
+        {{9000, 10}, 1, 2},
+        {{10, 9000}, 2, 1},
+        {{PARTITION_UNUSED, 3600000}, 1, 2},
+        {{PARTITION_TIE_MS, 0}, 1, 1},
+        {{0, PARTITION_TIE_MS}, 2, 2},
+        {{PARTITION_UNUSED, PARTITION_UNUSED}, 2, 2},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%zu", i);
+        CHECK_HAS(agreed((struct partition_side){1, true, rows[i].idle_ms[0], {0}},
+                         (struct partition_side){2, true, rows[i].idle_ms[1], {0}}, rows[i].preferred)
+                      .s,
+                  text_of("keeper %d", rows[i].keeper).s);
+    }
+}
+
+TEST(a_node_that_is_cut_off_waits_in_either_role_unless_it_is_forced)
+{
+    for (enum role role = ROLE_SECONDARY; role <= ROLE_PRIMARY; role++) {
+        struct replica local = {.role = role, .disk = DISK_UP_TO_DATE};
+        CHECK_INT(fence_decide(&local, ANSWER_CUT_OFF, false, false).verdict, VERDICT_RETRY);
+        CHECK_INT(fence_decide(&local, ANSWER_CUT_OFF, false, true).verdict, VERDICT_PROCEED);
     }
 }

@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "system/net/address.h"
@@ -122,6 +123,71 @@ NETWORK_TEST(only_another_machines_address_is_taken)
     }
     /* It shares its multicast group with the client's address. */
     CHECK(!presence_taken(&(struct endpoint){"eth0", "2001:db8::1:0:2"}));
+}
+
+NETWORK_TEST(a_machine_answers_only_while_the_link_works)
+{
+    FOR_EACH_FAMILY(family)
+    {
+        struct presence_sockets sockets = {-1, -1};
+        const struct endpoint asked[] = {family->floating, family->node, family->client};
+        CHECK_INT(presence_ask(&sockets, asked, 3, WAIT_MS), 2);
+        CHECK_INT(presence_ask(&sockets, asked, 2, ROUND_MS), -1);
+
+        /* Its announcements, old or new, are no answer. */
+        go_to(CLIENT);
+        presence_announce(&family->client);
+        ip("link set eth0 down");
+        go_to(NODE);
+        CHECK_INT(presence_ask(&sockets, asked, 3, ROUND_MS), -1);
+        file_close(&sockets.arp);
+        file_close(&sockets.ndp);
+        go_to(CLIENT);
+        ip("link set eth0 up");
+        ip("address replace %s/64 dev eth0 nodad", IPV6->client.address);
+        go_to(NODE);
+    }
+}
+
+NETWORK_TEST(the_next_hop_is_the_machine_itself_or_its_router)
+{
+    struct endpoint hop;
+    FOR_EACH_FAMILY(family)
+    {
+        struct in6_addr far = ip_of(family == IPV4 ? "198.51.100.1" : "2001:db8:1::1");
+        struct in6_addr client = ip_of(family->client.address);
+        struct in6_addr own = ip_of(family->node.address);
+        CHECK(!route_next_hop(&far, &hop) && !route_next_hop(&own, &hop));
+        CHECK(route_next_hop(&client, &hop) && text_is(hop.address, family->client.address));
+        ip("route add default via %s", family->client.address);
+        CHECK(route_next_hop(&far, &hop) && text_is(hop.address, family->client.address));
+        CHECK_TEXT(hop.interface, "eth0");
+    }
+}
+
+static void note_answered(void *seen, const struct tcp_ends *ends, struct tcp_activity activity)
+{
+    *(bool *)seen |= ends->local_port == PORT && activity.sent_ms < WAIT_MS &&
+                     text_is(ip_text(&ends->remote).s, IPV4->client.address);
+}
+
+NETWORK_TEST(a_connection_that_has_ended_is_still_seen)
+{
+    AUTO_CLOSE int watch = sockets_watch_closed();
+    AUTO_CLOSE int listener = open_socket(IPV4->node.address, true);
+    go_to(CLIENT);
+    int client = open_socket(IPV4->node.address, false);
+    go_to(NODE);
+    int served = accept(listener, NULL, NULL);
+    char reply[2];
+    REQUIRE(CHECK(write(served, "ok", 2) == 2 && read(client, reply, 2) == 2));
+    file_close(&client);
+    CHECK(read(served, reply, 2) == 0);
+    file_close(&served);
+    bool seen = false;
+    while (!seen && poll(&(struct pollfd){watch, POLLIN, 0}, 1, WAIT_MS) == 1)
+        sockets_each_closed(watch, note_answered, &seen);
+    CHECK(seen);
 }
 
 struct listing {

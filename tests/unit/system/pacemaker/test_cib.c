@@ -276,7 +276,7 @@ TEST(fencing_is_on_unless_it_is_switched_off)
 
 #define DEVICE(id, pairs)                                                                                    \
     "<primitive id='" id "' class='stonith'><instance_attributes>" pairs "</instance_attributes></"          \
-                                                                         "primitive>"
+    "primitive>"
 
 /* Lets that node do its job, if it has one. */
 static bool tend_delay(xmlNode *cib, int self)
