@@ -197,8 +197,8 @@ CASE(a_killed_force_is_not_revived_by_its_process_id)
 
 static int report_failed_disk(struct task *task)
 {
-    (void)task;
-    return hook_run(&world.qm, "local-io-error");
+    task->argument = "local-io-error";
+    return hook_run(&world.qm, task->argument);
 }
 
 CASE(a_source_whose_disk_fails_as_a_resync_begins_hangs_up_first)

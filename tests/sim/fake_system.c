@@ -69,11 +69,12 @@ int fake_fprintf(FILE *stream, const char *format, ...)
     return 0;
 }
 
-/* DRBD does not wait for the split-brain hook here, so that goes on as the child. What the other children do,
+/* These two hooks go on as their child, which does the work. What the other children do,
  * such as announcing an address again, is left out. */
 pid_t spawn_detach(int keep)
 {
-    return text_is(task_current()->argument, "split-brain") ? 0 : 1;
+    const char *hook = task_current()->argument;
+    return text_is(hook, "split-brain") || text_is(hook, "local-io-error") ? 0 : 1;
 }
 
 /* clang-format off */
