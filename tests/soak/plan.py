@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from random import Random
 
-from faults import LINKS, Blackout, DiskFailure, Fault, Kind, PowerCut, ShortPause, Split, plain_kinds
+from faults import Blackout, DiskFailure, Fault, Kind, PowerCut, ShortPause, Split, plain_kinds
 from harness import Pair
 from stalls import STALL_KINDS
 
@@ -47,16 +47,8 @@ class Plan:
 
     @property
     def isolates(self) -> bool:
-        """Whether two living nodes may be unable to reach each other at all."""
-        together = [self.faults] if self.overlap else [[fault] for fault in self.faults]
-        return (any(fault.silences for fault in self.faults) or
-                any({link for fault in faults for link in fault.links} >= set(LINKS) for faults in together) and
-                self._parts_on_the_clients_network)
-
-    @property
-    def _parts_on_the_clients_network(self) -> bool:
-        """A pulled cable does not, since its node then hears no client either."""
-        return any(isinstance(fault, Split) for fault in self.faults)
+        """Whether two living nodes may be unable to reach each other at all, while clients reach both."""
+        return any(fault.silences or isinstance(fault, Split) for fault in self.faults)
 
 
 class _Deck:
