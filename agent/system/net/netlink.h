@@ -5,7 +5,7 @@
 #include <stdalign.h>
 
 struct netlink_request {
-    alignas(struct nlmsghdr) char buffer[256];
+    alignas(struct nlmsghdr) char buffer[1024];
 };
 
 /* flags: NLM_F_DUMP or NLM_F_ACK, so that the answer has an end, and any others. */
