@@ -21,7 +21,7 @@ typedef void property_fn(const struct input *input);
 // clang-format off
 #define PROPERTIES(X) \
     X(events) X(settings) X(profile) X(expand) X(cib) X(journal) X(qm) X(definition) X(endpoints) \
-    X(neighbours) X(heartbeat) X(contender) X(shared) \
+    X(neighbours) X(heartbeat) X(contender) X(shared) X(connection) \
     X(lkbd) X(member) X(key) X(corosync) X(words) X(command) X(timing) X(request) X(ledger) X(witness) \
     X(addresses) X(proc) X(ends) X(tsig) X(oid) X(cursor) X(scrub) X(release) X(boot) \
     X(site) X(exposition) X(routing) X(stomp) X(tarball) X(environment) X(report)

@@ -1,18 +1,8 @@
 #include "system/drbd/config.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/paths.h"
-
-void drbd_hide_secret(char *text)
-{
-    static const char option[] = "shared-secret=";
-    while ((text = strstr(text, option)) != NULL) {
-        text += strlen(option);
-        memset(text, '*', strcspn(text, " '"));
-    }
-}
 
 struct drbd_resource drbd_of(const struct qm *qm)
 {

@@ -16,9 +16,6 @@ struct drbd_setup {
 /* The resource section, for the caller to free. */
 char *drbd_config_text(const struct drbd_setup *setup);
 
-/* Hides the value of every shared-secret option in a message. */
-void drbd_hide_secret(char *text);
-
 struct drbd_resource {
     char name[sizeof DRBD_RESOURCE_PREFIX + sizeof((struct qm *)0)->id];
     int minor;

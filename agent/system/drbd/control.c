@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "system/drbd/events.h"
 #include "system/drbd/metadata.h"
+#include "system/drbd/net_request.h"
 
 #define MODULE_FILE "/proc/drbd"
 #define STATE_DEADLINE_MS 10000
@@ -29,16 +31,9 @@ static struct text minor_of(struct drbd_resource res)
     return text_of("%d", res.minor);
 }
 
-/* drbdadm quotes a command that fails, with its secret. */
-static bool hide_secret(bool done, struct error *err)
-{
-    if (!done && err != NULL)
-        drbd_hide_secret(err->text);
-    return done;
-}
-
-#define ADM(res, err, ...)                                                                                   \
-    hide_secret(RUN(err, "drbdadm", "-c", main_file(res).s, __VA_ARGS__, res.name), err)
+/* Not for a command that takes the net section: connect on 8.4, new-peer, net-options, up or a whole adjust.
+ */
+#define ADM(res, err, ...) RUN(err, "drbdadm", "-c", main_file(res).s, __VA_ARGS__, res.name)
 
 int drbd_module(struct error *err)
 {
@@ -177,10 +172,25 @@ bool drbd_detach(struct drbd_resource res, struct error *err)
            (replica.disk <= DISK_DISKLESS || RUN(err, "drbdsetup", "detach", minor_of(res).s));
 }
 
+static bool send_net_section(struct drbd_resource res, enum net_change change, struct error *err)
+{
+    int module = drbd_module(err);
+    AUTO_FREE char *line = NULL;
+    struct net_request request;
+    if (module == 0 ||
+        !RUN_OUTPUT(&line, err, "drbdadm", "-d", "-c", main_file(res).s, module == 9 ? "new-peer" : "connect",
+                    res.name) ||
+        !net_request_parse(line, module, change, &request, err))
+        return false;
+    if (request.left_out.s[0] != '\0')
+        log_warning("%s was edited, and its %s is ignored", drbd_config_file(res).s, request.left_out.s);
+    return net_request_send(&request, err);
+}
+
 /* On 9 the peer is an object that outlives a disconnect. If it exists these fail, and change nothing. */
 static void define_peer(struct drbd_resource res)
 {
-    ADM(res, NULL, "new-peer");
+    send_net_section(res, NET_CREATE, NULL);
     ADM(res, NULL, "new-path");
     ADM(res, NULL, "peer-device-options");
 }
@@ -207,8 +217,9 @@ bool drbd_resend_marked(struct drbd_resource res, struct error *err)
 
 bool drbd_connect(struct drbd_resource res, bool discard, struct error *err)
 {
-    if (drbd_module(NULL) == 9)
-        define_peer(res);
+    if (drbd_module(NULL) != 9)
+        return send_net_section(res, discard ? NET_CREATE_DISCARD : NET_CREATE, err);
+    define_peer(res);
     return discard ? ADM(res, err, "connect", "--discard-my-data") : ADM(res, err, "connect");
 }
 
@@ -270,14 +281,9 @@ bool drbd_resize(struct drbd_resource res, struct error *err)
     return ADM(res, err, "resize");
 }
 
-/* The drbdadm of 8.4 passes on only what its command line gives, and nothing from the file. */
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err)
 {
-    struct timing timing = timing_of(setup->group->timing);
-    return ADM(drbd_of(setup->qm), err, "net-options", text_of("--shared-secret=%s", setup->secret).s,
-               text_of("--ping-timeout=%d", timing.ping_timeout_ms / 100).s,
-               text_of("--timeout=%d", timing.reply_timeout_ms / 100).s,
-               text_of("--connect-int=%d", timing.connect_interval_s).s);
+    return send_net_section(drbd_of(setup->qm), NET_UPDATE, err);
 }
 
 bool drbd_drop_peer(struct drbd_resource res, struct error *err)

@@ -59,7 +59,7 @@ bool drbd_resume_io(struct drbd_resource res, struct error *err);
 bool drbd_prepare_growth(struct drbd_resource res, const char *backing, struct error *err);
 bool drbd_resize(struct drbd_resource res, struct error *err);
 
-/* Applies a changed secret or timer to a connection in use. */
+/* Applies the secret and the timers that drbd_write_config has written to a connection in use. */
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err);
 
 /* Drops the connection and what DRBD 9 holds about it, so that another machine can take the peer's place. */

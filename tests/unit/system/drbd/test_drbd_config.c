@@ -1,14 +1,17 @@
 /* The generated configuration, as the real drbdadm reads it. With -d it only prints the commands it would
  * run. */
+#include <arpa/inet.h>
+#include <libmnl/libmnl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/spawn.h"
 #include "system/drbd/config.h"
+#include "system/drbd/net_request.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
 
-static char *dry_run(int tool, int syntax, const struct qm *qm)
+static char *dry_verb(int tool, int syntax, const struct qm *qm, const char *verb)
 {
     AUTO_FREE char *resource =
         drbd_config_text(&(struct drbd_setup){syntax, qm, &GROUP, "/dev/vg/lv", "5ec2e7"});
@@ -25,9 +28,14 @@ static char *dry_run(int tool, int syntax, const struct qm *qm)
     RUN_OUTPUT(&commands, &problem, "env", text_of("PATH=%s:/usr/bin:/bin", tools).s,
                tool == 9 ? "DRBD_DRIVER_VERSION_OVERRIDE=9.2.0" : "DRBD_DRIVER_VERSION_OVERRIDE=8.4.11",
                "DRBD_DONT_WARN_ON_VERSION_MISMATCH=1",
-               text_of("%s/%s", tools, tool == 9 ? "drbdadm" : "drbdadm-84").s, "-d", "-c", "drbd.conf", "up",
+               text_of("%s/%s", tools, tool == 9 ? "drbdadm" : "drbdadm-84").s, "-d", "-c", "drbd.conf", verb,
                drbd_of(qm).name);
     return commands;
+}
+
+static char *dry_run(int tool, int syntax, const struct qm *qm)
+{
+    return dry_verb(tool, syntax, qm, "up");
 }
 
 static void check_command(const char *commands, const char *verb, const char *const *parts)
@@ -87,31 +95,80 @@ TEST(the_oddest_name_in_the_last_slot)
     }
 }
 
-TEST(secrets_are_hidden)
+static int describe_attribute(const struct nlattr *attribute, void *context)
 {
-    static const char *const rows[][2] = {
-        {"", ""},
-        {"no shared-secret here", "no shared-secret here"},
-        {"--shared-secret=", "--shared-secret="},
-        {"--shared-secret=5ec2e7", "--shared-secret=******"},
-        {"--shared-secret=5ec2e7 --protocol=C", "--shared-secret=****** --protocol=C"},
-        {"Command 'x --shared-secret=5ec2e7' terminated", "Command 'x --shared-secret=******' terminated"},
-        {"shared-secret=a shared-secret=bc", "shared-secret=* shared-secret=**"},
-    };
-    for (size_t i = 0; i < COUNT(rows); i++) {
-        struct text text = text_of("%s", rows[i][0]);
-        drbd_hide_secret(text.s);
-        CHECK_TEXT(text.s, rows[i][1]);
+    struct text *text = context;
+    const struct sockaddr_in *address = mnl_attr_get_payload(attribute);
+    TEXT_APPEND(text->s, " %d=", mnl_attr_get_type(attribute));
+    if ((attribute->nla_type & NLA_F_NESTED) != 0) {
+        TEXT_APPEND(text->s, "{");
+        mnl_attr_parse_nested(attribute, describe_attribute, text);
+        TEXT_APPEND(text->s, " }");
+    } else if (mnl_attr_get_payload_len(attribute) == sizeof *address) {
+        TEXT_APPEND(text->s, "%s:%d", inet_ntoa(address->sin_addr), ntohs(address->sin_port));
+    } else if (mnl_attr_get_payload_len(attribute) == sizeof(uint32_t)) {
+        TEXT_APPEND(text->s, "%u", mnl_attr_get_u32(attribute));
+    } else if (mnl_attr_get_payload_len(attribute) == 1) {
+        TEXT_APPEND(text->s, "%u", mnl_attr_get_u8(attribute));
+    } else {
+        TEXT_APPEND(text->s, "%s", mnl_attr_get_str(attribute));
     }
+    return MNL_CB_OK;
 }
 
-TEST(the_secret_is_hidden_as_drbdadm_spells_it)
+/* Its command, and its attributes by number. */
+static struct text request_for(int module, enum net_change change)
 {
-    for (int module = 8; module <= 9; module++) {
-        AUTO_FREE char *commands = dry_run(module, module, &QM1);
+    AUTO_FREE char *line = dry_verb(module, module, &QM1, module == 9 ? "new-peer" : "connect");
+    struct net_request request;
+    if (!CHECK_OK(line) || !CHECK_OK(net_request_parse(line, module, change, &request, &problem)))
+        return (struct text){""};
+    CHECK_TEXT(request.left_out.s, "");
+    const struct nlmsghdr *header = (const struct nlmsghdr *)request.message;
+    struct text text = text_of("%d", *(const uint8_t *)mnl_nlmsg_get_payload(header));
+    mnl_attr_parse(header, 12, describe_attribute, &text);
+    return text;
+}
+
+#define ENDS "3=203.0.113.1:7803 4=203.0.113.2:7803"
+#define NET "6=3 2=sha256 4=sha256 1=5ec2e7 17=0 18=0 19=0 20=0 9=1 10=10 8=60 7=2"
+
+TEST(the_whole_net_section_goes_by_netlink)
+{
+    CHECK_TEXT(request_for(8, NET_CREATE).s, "10 2={ 2=mqha-QM1 " ENDS " } 5={ " NET " 14=36864 }");
+    CHECK_HAS(request_for(8, NET_CREATE_DISCARD).s, " 14=36864 25=1 }");
+    CHECK_HAS(request_for(8, NET_UPDATE).s, "29 2={ " ENDS " } 5={ " NET);
+    CHECK_TEXT(request_for(9, NET_CREATE).s,
+               "44 2={ 2=mqha-QM1 6=1 } 5={ 31=mqha-peer 36=36864 7=2 8=60 10=10 9=1 20=0 19=0 18=0 17=0 "
+               "1=5ec2e7 4=sha256 2=sha256 6=3 30=2 }");
+    CHECK_HAS(request_for(9, NET_UPDATE).s, "29 2={ 2=mqha-QM1 6=1 } 5={ ");
+}
+
+TEST(an_edited_option_is_named_and_no_error_quotes_the_secret)
+{
+    struct net_request request;
+    CHECK_OK(net_request_parse("drbdsetup new-peer r 1 --protocol=A", 9, NET_CREATE, &request, &problem));
+    CHECK_TEXT(request.left_out.s, "--protocol");
+    CHECK_FAILS(
+        net_request_parse("drbdsetup connect r --shared-secret=5ec2e7", 8, NET_CREATE, &request, &problem),
+        FAULT_FAILED, "does not know");
+    CHECK_LACKS(problem.text, "5ec2e7");
+}
+
+TEST(the_commands_that_drbdadm_still_runs_have_no_secret)
+{
+    static const struct {
+        int module;
+        const char *verb;
+    } rows[] = {{8, "new-resource"}, {8, "new-minor"}, {8, "attach"},
+                {8, "disconnect"},   {8, "resize"},    {9, "new-path"},
+                {9, "connect"},      {9, "del-peer"},  {9, "peer-device-options"},
+                {9, "disconnect"}};
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s on %d", rows[i].verb, rows[i].module);
+        AUTO_FREE char *commands = dry_verb(rows[i].module, rows[i].module, &QM1, rows[i].verb);
         REQUIRE(CHECK_OK(commands));
-        drbd_hide_secret(commands);
+        CHECK_HAS(commands, rows[i].verb);
         CHECK_LACKS(commands, "5ec2e7");
-        CHECK_HAS(commands, "--shared-secret=******");
     }
 }
