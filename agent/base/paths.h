@@ -13,6 +13,7 @@
 #define WITNESS_FILE STATE_DIR "/witness.json"
 #define STONITH_FILE STATE_DIR "/fencing" /* see state/stonith_file.h */
 #define NEIGHBOURS_FILE STATE_DIR "/neighbours.json"
+#define ENCRYPTED_FILE STATE_DIR "/encrypted" /* exists once replication must be encrypted */
 #define JOURNAL_DIR STATE_DIR "/journal"
 #define JOURNALS_DIR STATE_DIR "/journals" /* those of other programs, a directory each */
 #define QM_DIR STATE_DIR "/qm"
@@ -28,6 +29,7 @@
 #define SILENCE_FILE RUN_DIR "/peer-silent"   /* when the peer last was, on the monotonic clock */
 #define BREAK_FILE RUN_DIR "/network-break"   /* when no neighbour last answered; likewise */
 #define DEAD_LINKS_FILE RUN_DIR "/dead-links" /* interfaces on which only the peer hears neighbours */
+#define TRIAL_FILE RUN_DIR "/encryption-trial"
 #define CHECKUP_FILE RUN_DIR "/checkup"
 #define TURNS_DIR RUN_DIR "/examinations"
 #define SNAPSHOT_DIR RUN_DIR "/snapshots"

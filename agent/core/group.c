@@ -94,6 +94,19 @@ struct endpoints_text endpoints_text(const struct endpoint *endpoints, int count
     return text;
 }
 
+static const char *const ENCRYPTIONS[] = {"unknown", "on", "off", "external", "pending"};
+
+const char *encryption_name(enum encryption encryption)
+{
+    return ENCRYPTIONS[encryption];
+}
+
+enum encryption encryption_named(const char *name)
+{
+    int index = text_index(name, ENCRYPTIONS, COUNT(ENCRYPTIONS));
+    return index > 0 ? (enum encryption)index : ENCRYPTION_UNKNOWN;
+}
+
 const char *group_node_name(const struct group *group, int id)
 {
     return id == group->self.id ? group->self.name : id == group->peer.id ? group->peer.name : "";

@@ -40,6 +40,17 @@ struct member {
     struct endpoint replication;
 };
 
+/* Of replication. All but the first and the last can be set. */
+enum encryption {
+    ENCRYPTION_UNKNOWN,
+    ENCRYPTION_ON,
+    ENCRYPTION_OFF,
+    ENCRYPTION_EXTERNAL, /* left to the site */
+    ENCRYPTION_PENDING,  /* it is wanted, and has yet to start */
+};
+const char *encryption_name(enum encryption encryption);
+enum encryption encryption_named(const char *name);
+
 struct group {
     int heartbeats; /* how many links, 1 or 2 */
     struct member self;

@@ -25,6 +25,7 @@ enum kind {
     CONTROL,
     LEVEL,
     OUTAGE,
+    ENCRYPTION,
 };
 
 struct field {
@@ -75,6 +76,14 @@ static const struct field RECORD[] = {
     FIELD(witness_report, state, LINK_STATE),
     FIELD(witness_report, recorded, FLAG),
     FIELD(witness_report, sole_owner, TEXT_OR_NULL),
+    {0},
+};
+
+static const struct field ENCRYPTED[] = {
+    FIELD(encryption_report, state, ENCRYPTION),
+    FIELD(encryption_report, problem, TEXT_OR_NULL),
+    FIELD(encryption_report, fix, TEXT_OR_NULL),
+    FIELD(encryption_report, blocks, FLAG),
     {0},
 };
 
@@ -132,6 +141,7 @@ static const struct field QM[] = {
     FIELD(qm_report, maintenance, FLAG),
     FIELD(qm_report, preferred, TEXT_OR_NULL),
     {"witness", OBJECT_OR_NULL, AT(qm_report, witness), RECORD, OTHER(qm_report, witness.configured)},
+    FIELD(qm_report, encryption, ENCRYPTION),
     FIELD(qm_report, sync_percent, REAL),
     FIELD(qm_report, out_of_sync_bytes, INTEGER),
     FIELD(qm_report, volume_percent, INTEGER),
@@ -166,6 +176,7 @@ static const struct field PAIR[] = {
     {"witness", OBJECT_OR_NULL, AT(pair_report, witness), WITNESS, OTHER(pair_report, witness.configured)},
     FIELD(pair_report, fencing, FLAG),
     {"replication", OBJECT, AT(pair_report, replication), LINK},
+    {"encryption", OBJECT, AT(pair_report, encryption), ENCRYPTED},
     FIELD(pair_report, can_fail_over, ANSWER),
     FIELD(pair_report, checked, TEXT_OR_NULL),
     {0},
@@ -221,6 +232,8 @@ static const char *word_of(enum kind kind, unsigned value)
         return value <= PHASE_LEAVING ? phase_name(value) : NULL;
     case OUTAGE:
         return value < OUTAGE_KINDS ? outage_name(value) : NULL;
+    case ENCRYPTION:
+        return value <= ENCRYPTION_PENDING ? encryption_name(value) : NULL;
     case STATUS:
         return catalogue_entry(value)->status;
     case STATUS_ID:
@@ -422,6 +435,18 @@ json_t *report_qm_to_json(const struct qm_report *qm)
 json_t *report_clients_to_json(const struct clients_report *clients)
 {
     return encode_object(CLIENTS, clients);
+}
+
+json_t *report_encryption_to_json(const struct encryption_report *encryption)
+{
+    return encode_object(ENCRYPTED, encryption);
+}
+
+struct encryption_report report_encryption_from_json(const json_t *json)
+{
+    struct encryption_report encryption = {0};
+    decode_object(ENCRYPTED, json, &encryption);
+    return encryption;
 }
 
 struct pair_report *report_from_json(const json_t *json)

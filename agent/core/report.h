@@ -64,6 +64,12 @@ struct witness_report {
     char sole_owner[NODE_NAME_SIZE];
 };
 
+struct encryption_report {
+    enum encryption state;
+    struct text problem, fix;
+    bool blocks; /* replication may not work for that problem */
+};
+
 /* One queue manager on one node. The role and the disk come from DRBD, and the rest from Pacemaker. */
 struct copy_report {
     char node[NODE_NAME_SIZE];
@@ -111,6 +117,7 @@ struct qm_report {
     bool ended, maintenance, fail_back_held;
     char preferred[NODE_NAME_SIZE];
     struct witness_report witness;
+    enum encryption encryption;
     double sync_percent;
     int64_t out_of_sync_bytes, volume_percent;
     struct text older_broker;
@@ -135,6 +142,7 @@ struct pair_report {
     int heartbeat_count;
     struct link_report heartbeats[HEARTBEAT_MAX];
     struct link_report replication;
+    struct encryption_report encryption;
     enum link_state peer;
     struct witness_report witness;
     int qm_count;
@@ -159,6 +167,8 @@ void report_add_finding(struct pair_report *report, const json_t *finding, enum 
 json_t *report_to_json(const struct pair_report *report);
 json_t *report_qm_to_json(const struct qm_report *qm);
 json_t *report_clients_to_json(const struct clients_report *clients);
+json_t *report_encryption_to_json(const struct encryption_report *encryption);
+struct encryption_report report_encryption_from_json(const json_t *json);
 
 /* It takes any JSON. What is missing or mistyped reads as unknown, and what is too long is cut. */
 struct pair_report *report_from_json(const json_t *json);

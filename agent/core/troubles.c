@@ -19,6 +19,7 @@ static const struct {
     [TROUBLE_OFFLINE] = {"Offline", 0},
     [TROUBLE_NODE_UNKNOWN] = {"Unknown", 0},
     [TROUBLE_DISK] = {"Stalled disk", EVERYWHERE},
+    [TROUBLE_UNKEYED] = {"Encryption", 0},
     [TROUBLE_REPLICATION] = {"Replication", 0},
     [TROUBLE_WITNESS] = {"Witness", 0},
     [TROUBLE_HEARTBEAT] = {"Heartbeat", 0},
@@ -38,6 +39,7 @@ static const struct {
     [TROUBLE_BLOCKED] = {"Blocked", SHOWN_IN_NOTES},
     [TROUBLE_BANNED] = {"Blocked", SHOWN_IN_NOTES},
     [TROUBLE_VOLUME] = {"Volume nearly full", SHOWN_IN_NOTES},
+    [TROUBLE_ENCRYPTION] = {"Encryption", 0},
     [TROUBLE_FINDING] = {"Doctor's finding", 0},
     [TROUBLE_UNREADY] = {"Cannot fail over", SHOWN_IN_NOTES},
     [TROUBLE_UNRECORDED] = {"Cannot fail over", SHOWN_IN_NOTES},
@@ -177,6 +179,23 @@ static void of_link(struct about about, enum trouble_kind kind, const struct lin
                 .s);
 }
 
+/* True if it explains why replication does not work. A peer that is away explains missing keys. */
+static bool of_encryption(struct about about, const struct pair_report *report)
+{
+    const struct encryption_report *encryption = &report->encryption;
+    if (encryption->problem.s[0] == '\0' || (encryption->blocks && report->peer != LINK_UP))
+        return false;
+    bool explains = encryption->blocks && report->replication.state == LINK_DOWN;
+    bool pending = encryption->state == ENCRYPTION_PENDING;
+    add(about, explains ? TROUBLE_UNKEYED : TROUBLE_ENCRYPTION, explains ? RANK_COPY : RANK_NONE,
+        explains  ? "Encrypted replication does not work"
+        : pending ? "Replication is not encrypted yet"
+                  : "Encryption needs attention",
+        text_of("%s%s", pending ? "replication is not encrypted yet: " : "", encryption->problem.s).s,
+        encryption->fix.s);
+    return explains;
+}
+
 void troubles_of_pair(struct troubles *troubles, const struct pair_report *report)
 {
     if (report == NULL) {
@@ -194,10 +213,12 @@ void troubles_of_pair(struct troubles *troubles, const struct pair_report *repor
     }
     for (int side = SELF; side < report->node_count; side++)
         of_node(troubles, report, side);
+    bool explained = of_encryption(here, report);
     if (report->peer == LINK_UP || !troubles_node_excused(report, PEER)) {
         for (int i = 0; i < report->heartbeat_count; i++)
             of_link(there, TROUBLE_HEARTBEAT, &report->heartbeats[i]);
-        of_link(there, TROUBLE_REPLICATION, &report->replication);
+        if (!explained)
+            of_link(there, TROUBLE_REPLICATION, &report->replication);
     }
     if (report->witness.state == LINK_DOWN)
         add(here, TROUBLE_WITNESS, RANK_SPARE, "The witness is unavailable",

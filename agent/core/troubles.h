@@ -25,6 +25,7 @@ enum trouble_kind {
     TROUBLE_OFFLINE,
     TROUBLE_NODE_UNKNOWN,
     TROUBLE_DISK,
+    TROUBLE_UNKEYED, /* encryption keeps replication from working */
     TROUBLE_REPLICATION,
     TROUBLE_WITNESS,
     TROUBLE_HEARTBEAT,
@@ -44,6 +45,7 @@ enum trouble_kind {
     TROUBLE_BLOCKED,
     TROUBLE_BANNED,
     TROUBLE_VOLUME,
+    TROUBLE_ENCRYPTION,
     TROUBLE_FINDING,
     TROUBLE_UNREADY,
     TROUBLE_UNRECORDED,

@@ -25,6 +25,8 @@ static const struct {
     [LOCK_PARTITION] = {"partition-lock", true, 4000},
     [LOCK_SERVICE] = {"service-lock", true, 5000},
     [LOCK_ADDRESSES] = {"addresses-lock", true, 10000},
+    [LOCK_KEYING] = {"keying.lock", false, 1000},
+    [LOCK_SEAL] = {"seal.lock", false, 10000},
 };
 
 struct text lock_path(const struct qm *qm, enum lock lock)

@@ -23,6 +23,8 @@ enum lock {
     LOCK_PARTITION, /* its record changes. Never held across a request, since both nodes may ask at once */
     LOCK_SERVICE,   /* the broker is restarted, ended or muted. Nothing under it touches the volume */
     LOCK_ADDRESSES, /* the floating addresses change */
+    LOCK_KEYING,    /* both nodes' keys or encryption change. Only node 1's is used */
+    LOCK_SEAL,      /* this kernel's IPsec policies change */
     LOCKS
 };
 

@@ -35,6 +35,24 @@ bool settings_set_replication(struct settings *settings, const char *name, struc
     return set_name(settings->replication, sizeof settings->replication, name, "an interface", err);
 }
 
+enum encryption settings_encryption(const struct settings *settings)
+{
+    return settings->encryption != ENCRYPTION_UNKNOWN ? settings->encryption : ENCRYPTION_ON;
+}
+
+static bool set_encryption(struct settings *settings, const char *value, struct error *err)
+{
+    bool on;
+    if (text_to_bool(value, &on))
+        settings->encryption = on ? ENCRYPTION_ON : ENCRYPTION_OFF;
+    else if (strcasecmp(value, encryption_name(ENCRYPTION_EXTERNAL)) == 0)
+        settings->encryption = ENCRYPTION_EXTERNAL;
+    else
+        return FAIL(err, FAULT_USAGE, "encryption is '%s'; write on, off or external",
+                    text_printable(value).s);
+    return true;
+}
+
 static bool set_flag(bool *field, const char *key, const char *value, struct error *err)
 {
     return text_to_bool(value, field) ||
@@ -69,6 +87,8 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         return settings_set_heartbeat(settings, value, err);
     if (text_is(name.s, "network.replication"))
         return settings_set_replication(settings, value, err);
+    if (text_is(name.s, "network.encryption"))
+        return set_encryption(settings, value, err);
     if (text_is(name.s, "brokers.allow_anonymous"))
         return set_flag(&settings->allow_anonymous, key, value, err);
     if (text_is(name.s, "storage.auto_repair"))
@@ -87,8 +107,9 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         return TEXT_COPY(settings->web_hosts.s, value);
     return FAIL(
         err, FAULT_USAGE,
-        "[%s] has no setting '%s'; there are volume_group and auto_repair under [storage], heartbeat and "
-        "replication under [network], script and script_timeout under [notices], root_oid and agentx_socket "
+        "[%s] has no setting '%s'; there are volume_group and auto_repair under [storage], heartbeat, "
+        "replication and encryption under [network], script and script_timeout under [notices], root_oid and "
+        "agentx_socket "
         "under [snmp], listen and hosts under [web], and allow_anonymous under [brokers]",
         text_printable(section).s, text_printable(key).s);
 }

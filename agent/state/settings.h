@@ -8,6 +8,7 @@ struct settings {
     char volume_group[64];
     char heartbeat[HEARTBEAT_MAX][16];
     char replication[16];
+    enum encryption encryption; /* unknown if it was left out */
     bool allow_anonymous;
     bool auto_repair;
     char script[192];
@@ -20,6 +21,9 @@ struct settings {
 
 /* A missing file gives the defaults. So does a wrong one, besides the error. */
 bool settings_read(const char *path, struct settings *settings, struct error *err);
+
+/* With its default. */
+enum encryption settings_encryption(const struct settings *settings);
 
 /* One or two interface names, separated by a comma or blanks. */
 bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err);

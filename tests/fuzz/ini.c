@@ -57,6 +57,7 @@ void property_settings(const struct input *input)
         EXPECT(names[i][0] == '\0' || (name_is_plain(names[i]) && strstr(input->text, names[i]) != NULL));
     EXPECT(settings.heartbeat[1][0] == '\0' || !text_is(settings.heartbeat[0], settings.heartbeat[1]));
     EXPECT(!settings.allow_anonymous || strcasestr(input->text, "allow_anonymous") != NULL);
+    EXPECT(settings_encryption(&settings) == ENCRYPTION_ON || strcasestr(input->text, "encryption") != NULL);
     EXPECT(!settings.auto_repair || strcasestr(input->text, "auto_repair") != NULL);
     EXPECT(settings.script[0] == '\0' || (settings.script[0] == '/' && strstr(input->text, settings.script)));
     EXPECT(settings.script_timeout >= 0 && settings.script_timeout <= 3600);

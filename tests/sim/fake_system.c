@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 #include "base/spawn.h"
+#include "ha/encryption/probe.h"
+#include "ha/encryption/seal.h"
 #include "ha/replica/snapshots.h"
 #include "ha/service/config.h"
 #include "ha/service/connections.h"
@@ -135,6 +137,9 @@ bool drbd_resend_marked(struct drbd_resource res, struct error *err) { abort(); 
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err) { abort(); }
 bool snapshot_check_room(const struct qm *qm, const char *name, struct error *err) { abort(); }
 bool snapshot_take(const struct qm *qm, const char *name, struct error *err) { abort(); }
+struct link *probe_open(const struct group *group, struct error *err) { abort(); }
+bool seal_committed(void) { return false; }
+bool seal_enforce(const struct group *group, enum stage *stage, struct error *err) { return true; }
 json_t *snapshots_list(const struct qm *qm, struct error *err) { abort(); }
 json_t *snapshot_list_files(const struct qm *qm, struct error *err) { abort(); }
 /* clang-format on */

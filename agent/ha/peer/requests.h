@@ -55,6 +55,11 @@ json_t *requests_dispatch(const struct request_handler *const *tables, const jso
 #define REQUEST_SET_WITNESS "set-witness"
 extern const struct request_handler REPLICA_REQUESTS[];
 
+/* ha/encryption/steps.c */
+#define REQUEST_ENCRYPTION "encryption"
+#define REQUEST_ECHO "echo"
+extern const struct request_handler ENCRYPTION_REQUESTS[];
+
 /* ha/service/requests.c */
 #define REQUEST_CLIENTS "clients"
 #define REQUEST_BRIEFING "briefing"

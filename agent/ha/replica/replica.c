@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "ha/encryption/seal.h"
 #include "ha/peer/client.h"
 #include "ha/replica/ownership.h"
 #include "ha/replica/partition.h"
@@ -100,7 +101,9 @@ bool replica_attach(const struct context *context, struct error *err)
 {
     const struct qm *qm = context->qm;
     struct replica state;
-    if (!drbd_state(context->drbd, &state, err))
+    /* No resource comes up in any other way, so none can connect before this. */
+    if ((context->grouped && !seal_enforce(&context->group, NULL, err)) ||
+        !drbd_state(context->drbd, &state, err))
         return false;
     if (state.role == ROLE_PRIMARY)
         return true;
@@ -129,10 +132,10 @@ bool replica_start(const struct qm *qm, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
-    struct context context = context_of(qm);
+    struct context context;
     if (lock < 0)
         return false;
-    bool configured = replica_configure(qm, err);
+    bool configured = context_load(qm, &context, err) && replica_configure(qm, err);
     if (!configured || mark_get(qm, MARK_LACKING) == LACK_STORAGE)
         mark_set(qm, MARK_LACKING, configured ? 0 : LACK_STORAGE, NULL);
     if (!configured || !replica_attach(&context, err) || !drbd_state(context.drbd, &state, err))

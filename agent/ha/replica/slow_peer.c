@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
+#include "ha/encryption/probe.h"
+#include "ha/encryption/seal.h"
 #include "ha/peer/client.h"
 #include "ha/replica/replica.h"
 #include "state/locks.h"
@@ -36,7 +38,8 @@ static bool link_carries_data(const struct context *context, struct error *err)
     memset(padding, '.', PADDING_BYTES);
     json_auto_t *request = peer_request(REQUEST_STANDING, context->qm);
     json_put_text(request, "padding", padding);
-    AUTO_LINK struct link *link = peer_open_replication(&context->group, err);
+    AUTO_LINK struct link *link =
+        seal_committed() ? probe_open(&context->group, err) : peer_open_replication(&context->group, err);
     json_auto_t *reply =
         link != NULL ? link_call(link, request, timing_of(context->group.timing).stall_ms / 2, err) : NULL;
     return reply != NULL;

@@ -7,5 +7,5 @@
 /* Hangs up, and keeps this node from connecting. Only a primary with a current disk that answers does so. */
 bool slow_peer_drop(const struct qm *qm, struct error *err);
 
-/* Connects again if full-sized traffic passes on the replication link in both directions. */
+/* Connects again if full-sized traffic passes on the replication link, encrypted as DRBD's is. */
 bool slow_peer_rejoin(const struct qm *qm, struct error *err);

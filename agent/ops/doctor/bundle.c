@@ -64,6 +64,7 @@ static const struct {
     {"packages-rpm.txt", ARGV("rpm", "--query", "--all")},
     {"addresses.txt", ARGV("ip", "-statistics", "address")},
     {"routes.txt", ARGV("ip", "route", "show", "table", "all")},
+    {"ipsec-policies.txt", ARGV("ip", "xfrm", "policy")}, /* never its states, which show their keys */
     {"listeners.txt", ARGV("ss", "--listening", "--tcp", "--udp", "--numeric", "--processes")},
     {"processes.txt", ARGV("ps", "-eo", "pid,ppid,user,stat,nice,rss,etime,wchan:24,comm")},
     {"corosync-links.txt", ARGV("corosync-cfgtool", "-s")},
@@ -79,6 +80,7 @@ static const struct {
 static const char *const FILES[] = {"/etc/os-release",
                                     "/proc/drbd",
                                     "/proc/meminfo",
+                                    "/proc/net/xfrm_stat",
                                     "/proc/uptime",
                                     SETTINGS_FILE,
                                     COROSYNC_CONFIG_FILE,

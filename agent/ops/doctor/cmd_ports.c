@@ -7,6 +7,7 @@
 #include "addons/router/cmd_route.h"
 #include "addons/router/resource.h"
 #include "base/file.h"
+#include "ha/encryption/seal.h"
 #include "ha/witness/records.h"
 #include "ops/dns/publish.h"
 #include "ops/doctor/cmd_doctor.h"
@@ -53,6 +54,10 @@ static bool add_node(json_t *flows, struct error *err)
     if ((grouped && !group_load(&group, err)) || (witnessed && !witness_load(&witness, err)))
         return false;
     firewall_of_node(flows, grouped ? &group : NULL, witnessed ? &witness : NULL);
+    struct settings settings;
+    settings_read(SETTINGS_FILE, &settings, NULL);
+    if (seal_committed() || settings_encryption(&settings) == ENCRYPTION_ON)
+        firewall_of_encryption(flows, grouped ? &group : NULL);
     if (file_exists(LIBEXEC_DIR "/mqha-snmp"))
         firewall_of_snmp(flows);
     return true;
@@ -139,14 +144,15 @@ static struct text cell(const json_t *flow, int column)
                        : json_text(flow, "source_ports")[0] != '\0'
                            ? text_of("any, from %s", json_text(flow, "source_ports"))
                            : either(flow, "ports", "-");
-    const struct text cells[COLUMNS] = {either(flow, "purpose", ""),
-                                        either(flow, "direction", ""),
-                                        either(flow, "interface", "any"),
-                                        either(flow, "source_address", json_text(flow, "source")),
-                                        either(flow, "destination_address", json_text(flow, "destination")),
-                                        either(flow, "protocol", ""),
-                                        port,
-                                        either(flow, "only_if", "")};
+    const struct text cells[COLUMNS] = {
+        either(flow, "purpose", ""),
+        either(flow, "direction", ""),
+        either(flow, "interface", "any"),
+        either(flow, "source_address", json_text(flow, "source")),
+        either(flow, "destination_address", json_text(flow, "destination")),
+        text_is(json_text(flow, "protocol"), "esp") ? text_of("esp (IP 50)") : either(flow, "protocol", ""),
+        port,
+        either(flow, "only_if", "")};
     return cells[column];
 }
 

@@ -94,6 +94,12 @@ void firewall_of_node(json_t *flows, const struct group *group, const struct wit
     add_any_dns(flows);
 }
 
+/* A firewall on the node itself also sees the packets inside, so replication's own flow stays. */
+void firewall_of_encryption(json_t *flows, const struct group *group)
+{
+    add_between(flows, group, HEARTBEAT_MAX, (struct flow){"encrypted replication", .protocol = "esp"});
+}
+
 void firewall_of_witness(json_t *flows)
 {
     firewall_add(flows, (struct flow){"witness", FLOW_IN, "tcp", PORT_WITNESS, .other = "its pairs' nodes"});

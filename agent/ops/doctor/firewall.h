@@ -35,6 +35,7 @@ void firewall_add(json_t *flows, struct flow flow);
 
 /* group is NULL before pairing, and witness without one; their addresses are then left open. */
 void firewall_of_node(json_t *flows, const struct group *group, const struct witness *witness);
+void firewall_of_encryption(json_t *flows, const struct group *group);
 void firewall_of_witness(json_t *flows);
 
 /* dns is NULL unless it has a name. */

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "ha/encryption/pairing.h"
+#include "ha/encryption/seal.h"
 #include "ha/replica/replica.h"
 #include "state/definitions.h"
 #include "state/locks.h"
@@ -100,12 +102,15 @@ bool cluster_setup_start(struct error *err)
 
 bool cluster_setup_remove(struct error *err)
 {
+    struct group group;
+    bool described = group_load(&group, NULL);
     /* The peer service may be the one running this, so it is not waited for. */
     return SYSTEMCTL(err, "stop", "mqhad") &&
            SYSTEMCTL(err, "disable", "--now", "mqha-verify.timer", "mqhad", "pacemaker", "corosync") &&
            clear_cluster_files(NULL, err) && file_remove(GROUP_FILE, err) && file_remove(KEYS_FILE, err) &&
-           file_remove(WITNESS_FILE, err) && file_remove(STONITH_FILE, err) &&
-           file_remove(NEIGHBOURS_FILE, err) && SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
+           file_remove(WITNESS_FILE, err) && (!described || seal_remove(&group, err)) &&
+           file_remove(STONITH_FILE, err) && file_remove(NEIGHBOURS_FILE, err) &&
+           SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
 }
 
 static bool each_replica(bool (*action)(const struct qm *qm, const struct replica *state, struct error *err),
@@ -156,7 +161,7 @@ static bool connect_new_peer(const struct qm *qm, const struct replica *state, s
 }
 
 bool cluster_setup_replace_peer(const struct group *old, const struct group *fresh,
-                                const struct group_key *key, struct error *err)
+                                const struct group_key *key, bool encrypted, struct error *err)
 {
     if (!write_corosync_config(old, false, err) || !cluster_setup_reload(err))
         return false;
@@ -164,5 +169,6 @@ bool cluster_setup_replace_peer(const struct group *old, const struct group *fre
     return write_corosync_key(key, err) && write_corosync_config(fresh, true, err) &&
            cluster_setup_reload(err) && each_replica(drop_old_peer, err) &&
            keys_save(&(struct keys){.current = *key}, err) && group_save(fresh, err) &&
-           each_replica(connect_new_peer, err) && SYSTEMCTL(err, "restart", "mqhad");
+           pairing_adopt(fresh, encrypted, err) && each_replica(connect_new_peer, err) &&
+           SYSTEMCTL(err, "restart", "mqhad");
 }

@@ -27,4 +27,4 @@ bool cluster_setup_reload(struct error *err);
 
 /* Makes another machine the peer, with a new key that shuts out the old one. Nothing stops. */
 bool cluster_setup_replace_peer(const struct group *old, const struct group *fresh,
-                                const struct group_key *key, struct error *err);
+                                const struct group_key *key, bool encrypted, struct error *err);

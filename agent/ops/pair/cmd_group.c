@@ -1,6 +1,7 @@
 /* Operations on the group as a whole. */
 #include "addons/router/cmd_route.h"
 #include "base/clock.h"
+#include "ha/encryption/exchange.h"
 #include "ha/witness/client.h"
 #include "ops/doctor/run.h"
 #include "ops/doctor/suspend_check.h"
@@ -211,7 +212,8 @@ bool op_renew_keys(const struct options *options, struct error *err)
     say("Reloading Corosync.");
     if (!cluster_setup_reload(err) ||
         (!session.cib->nodes[PEER].online && !session_do(&session, PEER, REQUEST_RELOAD, NULL, NULL, err)) ||
-        !session_step_both(&session, "Retiring the old key", REQUEST_RETIRE_KEY, NULL, NULL, err))
+        !session_step_both(&session, "Retiring the old key", REQUEST_RETIRE_KEY, NULL, NULL, err) ||
+        !exchange_renew_now(&session.group, session.peer, err))
         return false;
     daemon_record(NOTICE_KEYS_RENEWED, NULL, NULL);
     say("The group's keys are renewed.");

@@ -9,6 +9,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "ha/encryption/pairing.h"
+#include "ha/encryption/seal.h"
 #include "ha/replica/ownership.h"
 #include "ops/pair/cluster_setup.h"
 #include "ops/qm/provision.h"
@@ -187,14 +189,14 @@ static bool each_offered_qm(const json_t *offer, bool (*action)(const struct qm 
     return true;
 }
 
-static bool follow(struct link *link, struct group *group, struct error *err)
+static bool follow(struct link *link, const struct link_key *secret, struct group *group, struct error *err)
 {
     json_auto_t *offer = link_receive(link, STEP_MS, err);
     if (offer == NULL || !meet(offer, group, err) || !each_offered_qm(offer, provision_check, err))
         return false;
     group->self.id = 3 - group->peer.id;
     json_auto_t *reply = introduction(group);
-    json_auto_t *order = link_call(link, reply, STEP_MS, err);
+    json_auto_t *order = pairing_follow(group, link, secret, reply, STEP_MS, err);
     struct group_key key;
     struct witness witness;
     const json_t *witnessed = json_object_get(order, "witness");
@@ -204,7 +206,8 @@ static bool follow(struct link *link, struct group *group, struct error *err)
         return false;
     say("Joining %s.", group->peer.name);
     json_auto_t *done = must(json_object());
-    if (cluster_setup_configure(group, &key, !json_flag(offer, "replacing"), err) &&
+    if (pairing_adopt(group, json_flag(order, "encrypted"), err) &&
+        cluster_setup_configure(group, &key, !json_flag(offer, "replacing"), err) &&
         ownership_set_witness(witnessed != NULL ? &witness : NULL, err) &&
         each_offered_qm(offer, provision_create, err) && link_send(link, done, err))
         return true;
@@ -235,7 +238,9 @@ bool op_prepare(const struct options *options, struct error *err)
     AUTO_LINK struct link *link = await_leader(options->value[OPT_ADDRESS], &key, lobby, wait_s, err);
     if (link == NULL)
         return false;
-    if (!follow(link, &group, err)) {
+    if (!follow(link, &key, &group, err)) {
+        if (!group_exists())
+            seal_remove(&group, NULL);
         link_send_error(link, err);
         return false;
     }
@@ -244,9 +249,8 @@ bool op_prepare(const struct options *options, struct error *err)
 
 /* The node that leads */
 
-static struct link *reach_follower(const char *peer, const char *secret, struct error *err)
+static struct link *reach_follower(const char *peer, const struct link_key *key, struct error *err)
 {
-    struct link_key key = key_of(secret);
     int64_t deadline = clock_now() + FIND_PEER_MS;
     int fd, cause;
     do {
@@ -259,7 +263,7 @@ static struct link *reach_follower(const char *peer, const char *secret, struct 
                              ? "%s is not waiting on port %d; run 'mqha prepare' (prepareha) there first"
                              : "%s does not answer on port %d; check the address, the cable and the firewall",
                          peer, PORT_PAIRING);
-    struct link *link = link_connect(fd, &key, HANDSHAKE_MS, err);
+    struct link *link = link_connect(fd, key, HANDSHAKE_MS, err);
     if (link == NULL && err->kind == FAULT_DENIED)
         error_set(err, FAULT_DENIED, "the secret is wrong; give the same one as on %s", peer);
     else if (link == NULL)
@@ -316,32 +320,39 @@ bool op_pair(const struct options *options, struct error *err)
         return false;
     group.self.id = replacing ? group.self.id : 1;
 
-    AUTO_LINK struct link *link = reach_follower(options->value[OPT_ADDRESS], secret, err);
+    struct link_key stretched = key_of(secret);
+    AUTO_LINK struct link *link = reach_follower(options->value[OPT_ADDRESS], &stretched, err);
     json_auto_t *offer = introduction(&group);
     json_put_flag(offer, "replacing", replacing);
     json_object_set(offer, "qms", qms);
     json_auto_t *reply = link != NULL ? link_call(link, offer, STEP_MS, err) : NULL;
     if (reply == NULL || !meet(reply, &group, err))
         return false;
+    bool encrypted;
+    if (!pairing_lead(&group, link, &stretched, &encrypted, err)) {
+        link_send_error(link, err);
+        return false;
+    }
 
     /* The survivor changes first: it must be ready for the new node by the time that one starts. */
     say("%s %s.", replacing ? "Adding the replacement" : "Forming the group with", group.peer.name);
-    json_auto_t *order =
-        must(json_pack("{so ss}", "key", key_to_json(&key), "timing", timing_name(group.timing)));
+    json_auto_t *order = must(json_pack("{so ss sb}", "key", key_to_json(&key), "timing",
+                                        timing_name(group.timing), "encrypted", encrypted));
     struct witness witness;
     if (replacing && witness_exists()) {
         if (!witness_load(&witness, err))
             return false;
         json_object_set_new(order, "witness", witness_to_json(&witness));
     }
-    if (replacing && !cluster_setup_replace_peer(&session.group, &group, &key, err)) {
+    if (replacing && !cluster_setup_replace_peer(&session.group, &group, &key, encrypted, err)) {
         link_send_error(link, err);
         return false;
     }
     json_auto_t *done = link_call(link, order, STEP_MS, err);
     if (done == NULL)
         return FAIL(err, err->kind, "on %s: %s", group.peer.name, err->text);
-    if ((!replacing && (!cluster_setup_configure(&group, &key, true, err) || !cluster_setup_start(err))) ||
+    if ((!replacing && (!pairing_adopt(&group, encrypted, err) ||
+                        !cluster_setup_configure(&group, &key, true, err) || !cluster_setup_start(err))) ||
         !finish(&group, err))
         return false;
     session_unlock(&session);

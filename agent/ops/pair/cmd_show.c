@@ -48,11 +48,16 @@ bool op_links(const struct options *options, struct error *err)
     if (status == NULL)
         return false;
     json_auto_t *json = report_to_json(status);
-    json_auto_t *links = must(json_pack("{sO sO}", "replication", json_object_get(json, "replication"),
-                                        "heartbeats", json_object_get(json, "heartbeats")));
+    json_auto_t *links = must(json_pack("{sO sO sO}", "replication", json_object_get(json, "replication"),
+                                        "encryption", json_object_get(json, "encryption"), "heartbeats",
+                                        json_object_get(json, "heartbeats")));
     if (GIVEN(options, OPT_JSON))
         return say_json(links);
     print_link("replication", &status->replication);
+    const struct encryption_report *encryption = &status->encryption;
+    say_field("HA replication encryption:", "%s", encryption_name(encryption->state));
+    if (encryption->problem.s[0] != '\0')
+        say_field("HA encryption problem:", "%s; %s", encryption->problem.s, encryption->fix.s);
     for (int i = 0; i < status->heartbeat_count; i++)
         print_link(i == 0 ? "primary heartbeat" : "alternate heartbeat", &status->heartbeats[i]);
     return true;

@@ -97,7 +97,8 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
         return false;
     if (!await_qm(qm, replicating, CONNECT_WAIT_MS, "replication", err))
         return FAIL(err, FAULT_UNAVAILABLE,
-                    "the appliances cannot replicate; check %s, and that TCP port %d is open",
+                    "the appliances cannot replicate; check %s, and that TCP port %d is open; 'mqha doctor' "
+                    "may say more",
                     session->group.self.replication.interface, PORT_REPLICATION_BASE + qm->slot);
     say("%s the file system.", qm->phase == PHASE_CREATING ? "Making" : "Mounting");
     if (!promotion_initial(qm, err) || (filling != NULL && !fill(qm, filling, err)) ||

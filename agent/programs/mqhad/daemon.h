@@ -62,6 +62,8 @@ struct daemon {
     struct child_pipe witness;
     struct child_pipe vitals[2]; /* by side */
     json_t *witness_news;        /* its last line */
+    struct child_pipe keys;
+    struct encryption_report encryption; /* its last line */
     int inotify;
     int64_t usage_at;
     struct checkups checkups;
@@ -101,6 +103,7 @@ void source_drbd_tick(struct daemon *daemon);
 void source_cib_tick(struct daemon *daemon);
 void source_doctor_tick(struct daemon *daemon);
 void source_doctor_stop(struct daemon *daemon);
+void source_encryption_tick(struct daemon *daemon);
 void source_vitals_tick(struct daemon *daemon);
 void source_witness_tick(struct daemon *daemon);
 void source_witness_tell_records(struct daemon *daemon);

@@ -36,6 +36,8 @@ int main(int argc, char **argv)
         return worker_peer_vitals();
     if (argc == 2 && text_is(argv[1], "neighbours"))
         return worker_neighbours();
+    if (argc == 2 && text_is(argv[1], "encryption"))
+        return worker_encryption();
     if (argc == 2 && text_is(argv[1], "upkeep"))
         return worker_upkeep();
     fputs("mqha-worker is run by mqhad and mqha-qm@.service, not by hand; see 'man mqha-worker'\n", stderr);

@@ -228,8 +228,15 @@ struct pair_report *report_pair(const struct daemon *daemon)
     TEXT_COPY(report->witness.problem,
               core->witness.configured ? json_text(daemon->witness_news, "problem") : "");
     report->qm_count = core->qm_count;
-    for (int i = 0; i < core->qm_count; i++)
-        report->qms[i] = report_qm(core, &core->qms[i]);
+    const struct encryption_report *encryption = &daemon->encryption;
+    report->encryption = *encryption;
+    for (int i = 0; i < core->qm_count; i++) {
+        struct qm_report *qm = &report->qms[i];
+        *qm = report_qm(core, &core->qms[i]);
+        qm->encryption = encryption->state;
+        if (encryption->blocks && qm->status == STATUS_REPLICATION_UNAVAILABLE && !report->shut_down)
+            qm->advice = text_of("%s; %s", encryption->problem.s, encryption->fix.s);
+    }
     return report;
 }
 

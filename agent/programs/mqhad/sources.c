@@ -73,6 +73,7 @@ bool sources_open(struct daemon *daemon, struct error *err)
     daemon->cib.fd = -1;
     daemon->witness.fd = -1;
     daemon->progress.fd = -1;
+    daemon->keys.fd = -1;
     daemon->vitals[SELF].fd = daemon->vitals[PEER].fd = -1;
     for (int i = 0; i < SILENT_WORKERS; i++)
         daemon->workers[i].fd = -1;
@@ -83,6 +84,7 @@ void sources_tick(struct daemon *daemon)
 {
     source_membership_tick(daemon);
     source_witness_tick(daemon);
+    source_encryption_tick(daemon);
     source_drbd_tick(daemon);
     source_cib_tick(daemon);
     source_vitals_tick(daemon);
@@ -103,6 +105,7 @@ void sources_close(struct daemon *daemon)
     child_pipe_stop(&daemon->drbd, daemon->loop);
     child_pipe_stop(&daemon->cib, daemon->loop);
     child_pipe_stop(&daemon->witness, daemon->loop);
+    child_pipe_stop(&daemon->keys, daemon->loop);
     child_pipe_stop(&daemon->progress, daemon->loop);
     child_pipe_stop(&daemon->vitals[SELF], daemon->loop);
     child_pipe_stop(&daemon->vitals[PEER], daemon->loop);

@@ -14,8 +14,9 @@ int worker_peer_sync(void);
 int worker_check(void); /* these three in ha/check */
 int worker_peer_vitals(void);
 int worker_neighbours(void);
-int worker_upkeep(void); /* in ha/service */
-int worker_dns(void);    /* in ops/dns/worker.c */
+int worker_upkeep(void);     /* in ha/service */
+int worker_dns(void);        /* in ops/dns/worker.c */
+int worker_encryption(void); /* in ha/encryption */
 
 /* In ha/service/worker_standalone.c. `action` is "run" or "unmount". */
 int worker_standalone(const char *action, const char *id);

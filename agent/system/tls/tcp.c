@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/ip.h"
 
 #define SLICE_MS 25
 #define DEAD_PEER_S 10
@@ -110,6 +111,23 @@ int tcp_dial_with_spares(const char *const *addresses, int count, int spares, in
         file_close(&spare);
     errno = worst;
     return connected >= 0 ? connected : spare;
+}
+
+int tcp_dial_from(const char *own_address, int own_port, const char *address, int port, int wait_ms)
+{
+    struct in6_addr own = ip_of(own_address), other = ip_of(address);
+    union ip_socket_address from = ip_socket_address(&own, own_port), to = ip_socket_address(&other, port);
+    const struct timeval wait = {wait_ms / 1000, (suseconds_t)(wait_ms % 1000) * 1000};
+    int fd = socket(ip_family(&own), SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0 &&
+        setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)) == 0 &&
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof wait) == 0 &&
+        bind(fd, &from.any, sizeof from) == 0 && connect(fd, &to.any, sizeof to) == 0)
+        return tuned(fd);
+    int cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
+    file_close(&fd);
+    errno = cause;
+    return -1;
 }
 
 int tcp_listen(int port, struct error *err)

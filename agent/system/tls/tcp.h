@@ -14,6 +14,10 @@ int tcp_dial(const char *const *addresses, int count, int port, int wait_ms);
 /* The same, but the last `spares` of the addresses are used only if no other answers as promptly. */
 int tcp_dial_with_spares(const char *const *addresses, int count, int spares, int port, int wait_ms);
 
+/* From one address, and from one port unless that is 0. Closing it resets the connection, so that the port is
+ * free at once. */
+int tcp_dial_from(const char *own_address, int own_port, const char *address, int port, int wait_ms);
+
 /* On every address of this node. */
 int tcp_listen(int port, struct error *err);
 

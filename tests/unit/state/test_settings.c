@@ -34,6 +34,23 @@ TEST(repair_is_automatic_only_on_request)
     CHECK(settings_read("f", &settings, NULL) && settings.auto_repair && !settings.allow_anonymous);
 }
 
+TEST(encryption_is_on_unless_it_is_declined)
+{
+    static const char *const rows[][2] = {{"", "on"},
+                                          {"encryption = yes", "on"},
+                                          {"encryption = Off", "off"},
+                                          {"encryption = external", "external"}};
+    struct settings settings;
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        put_file("f", text_of("[network]\n%s\n", rows[i][0]).s);
+        CHECK_OK(settings_read("f", &settings, &problem));
+        CHECK_TEXT(encryption_name(settings_encryption(&settings)), rows[i][1]);
+    }
+    put_file("f", "[network]\nencryption = pending\n");
+    CHECK_FAILS(settings_read("f", &settings, &problem), FAULT_USAGE, "write on, off or external");
+    CHECK_INT(settings_encryption(&settings), ENCRYPTION_ON);
+}
+
 TEST(mistakes)
 {
     static const char *const rows[][2] = {
