@@ -67,11 +67,11 @@ soak:
 # Benchmarks
 
 BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress bench-brokers
-BENCHMARKS += bench-check bench-contend bench-routing
+BENCHMARKS += bench-check bench-contend bench-routing bench-encryption
 .PHONY: bench $(BENCHMARKS)
 
 bench $(BENCHMARKS):
-	tests/install-deps lab $(if $(filter bench-brokers bench-contend bench-routing,$@),clients)
+	tests/install-deps lab $(if $(filter bench-brokers bench-contend bench-routing bench-encryption,$@),clients)
 	$(PYTHON) tests/bench/bench.py $(or $(word 2,$(subst -, ,$@)),takeover) $(if $(RUNS),--runs $(RUNS)) \
 		$(if $(MINUTES),--minutes $(MINUTES)) $(if $(BROKERS),--brokers $(BROKERS))
 

@@ -10,12 +10,13 @@ sys.dont_write_bytecode = True
 sys.path[:0] = [str(Path(__file__).resolve().parents[1] / name) for name in ("lab", "cluster")]
 
 from harness import LabError, Pair  # noqa: E402
+from harness.encryption import set_encryption  # noqa: E402
 from mqlab import group, lab  # noqa: E402
 from mqlab.base import REPOSITORY  # noqa: E402
 from mqlab.state import Options  # noqa: E402
 
 BENCHMARKS = ("takeover", "clients", "writes", "check", "resync", "scale", "stress", "brokers", "contend",
-              "routing")
+              "routing", "encryption")
 
 
 def run(name: str, args: argparse.Namespace) -> bool:
@@ -25,6 +26,8 @@ def run(name: str, args: argparse.Namespace) -> bool:
     choices = getattr(benchmark, "LAB", {"packages": getattr(benchmark, "PACKAGES", [])})
     pair = Pair(lab.Lab.up(Options(witness=name in ("takeover", "clients"), unpaired=True, **choices)))
     try:
+        if name in ("writes", "resync"):  # as is the DRBD that they are compared with
+            set_encryption("off", *pair.nodes)
         if not pair.lab.state.options.contenders:
             group.form(pair.a, pair.b)
         return bool(benchmark.run(pair, args))

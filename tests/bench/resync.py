@@ -34,14 +34,14 @@ class Resync:
     def running(self):
         return "replication:Established" not in self._events.stdout.partition("SyncTarget")[2]
 
-    def rate(self):
+    def rate(self, size_mb=SIZE_MB):
         """In MB a second, once it has ended."""
         with self._events:
             wait_for("the resync to end", lambda: not self.running(), 600)
         moments = re.findall(r"T(\d+):(\d+):([\d.]+)\S* change peer-device .*replication:(?:SyncTarget|Est)",
                              self._events.stdout)
         began, ended = (3600 * int(h) + 60 * int(m) + float(s) for h, m, s in (moments[-2], moments[-1]))
-        return SIZE_MB / ((ended - began) % 86400)
+        return size_mb / ((ended - began) % 86400)
 
 
 def settle(pair):

@@ -91,6 +91,7 @@ def test_the_firewall_and_selinux_know_the_ports() -> None:
     last, drill = first + number("QM_MAX") - 1, number("PORT_DRILL")
     assert ports("mqha-heartbeat") == {"5405-5406/udp", f"{pairing}/tcp", f"{peer}/tcp", f"{drill}/tcp"}
     assert ports("mqha-replication") == {f"{peer}/tcp", f"{first}-{last}/tcp"}
+    assert '<protocol value="esp"/>' in read("packaging/firewalld/mqha-replication.xml")
     assert ports("mqha") == ports("mqha-heartbeat") | ports("mqha-replication")
     assert ports("mqha-witness") == {f"{witness}/tcp"}
     labelled = re.findall(r"portcon tcp \(?([\d ]+?)\)? \(", read("packaging/selinux/mqha_ports.cil"))

@@ -34,7 +34,7 @@ class Fault:
     phrase: str
     plant: object
     mend: object = ITS_FIX
-    of_the_pair: bool = False  # it is in the CIB, and so on neither node alone
+    of_the_pair: bool = False  # it is on neither node alone, as when it is in the CIB
     on_primary: bool = False  # only a mounted volume can fill; the standby is then asked
     unknown: bool = False
     marks: tuple = ()
@@ -141,6 +141,9 @@ FAULTS = {
         lambda node: node.run("mqha --version").stdout.split()[1], lambda text: re.sub(r"\d", "0", text))),
     "other-settings": Fault("", "settings", "allow_anonymous", *edited("/etc/mqha/mqha.conf", "s/yes/no/")),
     "wrong-settings": Fault("", "settings", "colour", *edited("/etc/mqha/mqha.conf", "$ a colour = red")),
+    "other-encryption": Fault("", "encryption", "set it alike",
+                              *edited("/etc/mqha/mqha.conf", r"$ a [network]\nencryption = off"),
+                              of_the_pair=True),
     "drbd-edited": Fault("", "drbd-config", "/etc/drbd.d",
                          f"sed -i 's/c-max-rate 2G/c-max-rate 1G/' /etc/drbd.d/{RESOURCE}.res"),
     "corosync-edited": Fault("", "corosync-config", "corosync.conf",

@@ -49,6 +49,9 @@ def test_only_what_mqha_ports_prints_gets_through(pair):
         [("eth21", a.address("eth21"), b.address("eth21"), f"7800-{LAST_REPLICATION_PORT}")]
     assert f"replication in eth21 {b.address('eth21')} {a.address('eth21')} tcp 7800-7863" in \
         " ".join(a.run("mqha ports").stdout.split())
+    assert [(flow["direction"], flow["interface"], flow["protocol"], flow["ports"])
+            for flow in flows(a, "encrypted replication")] == \
+        [("in", "eth21", "esp", None), ("out", "eth21", "esp", None)]
 
     outside = network.own_cable("eth0").address
     with network.entered():

@@ -3,17 +3,19 @@
 import base64
 import hashlib
 import json
+import secrets
 from typing import Any
 
 import pytest
 
 from harness import QM, Load, Node, Pair, wait_for
-from harness.faults import SERVING, judge
-from harness.inventory import SPARE, SPARE_PORT
+from harness.encryption import ESP, RULE, capturing, leftovers, wait_encryption, wait_finding
+from harness.faults import SERVING, ids_of, judge
+from harness.inventory import SPARE, SPARE_PORT, Exit, refused
 from harness.load import connect
 from harness.manual import steps
 from harness.witness import STATE, pairs, wait_owner
-from mqlab import product
+from mqlab import firewall, network, product
 from mqlab.product import Files
 
 RELEASED = "b01c6c0239f2124de2e270924a193804a8d28ed7"
@@ -87,6 +89,22 @@ def upgrade_node(node: Node, old: Files, new: Files) -> None:
     assert numbers == sorted(set(numbers))
 
 
+def await_encryption(pair: Pair, load: Load) -> None:
+    """It waits for the firewall's new rule, and then begins with DRBD connected."""
+    for node in pair.nodes:
+        wait_finding(node, RULE)
+        assert node.status()["HA replication encryption"].startswith("pending")
+    notices = pair.mark()
+    if firewall.is_on():
+        firewall.refresh()
+    pair.reunite()
+    wait_encryption("on", *pair.nodes)
+    with capturing() as capture:
+        judge(pair, load)
+    assert capture.clear_packets == 0 and capture.encrypted_bytes > 0
+    assert "AMQ3576E" not in ids_of(notices.since(pair.a))
+
+
 def test_the_release_is_upgraded_under_load_through_a_power_cut(pair: Pair) -> None:
     pair.spoil()
     (a, b), witness, release = pair.nodes, pair.witness, pair.lab.state.options.release
@@ -103,6 +121,8 @@ def test_the_release_is_upgraded_under_load_through_a_power_cut(pair: Pair) -> N
         upgrade_node(b, old, new)
         judge(pair, load)
         pair.wait_witnessed()
+        wait_finding(b, "older release")
+        assert leftovers(b) == ""
 
         # The new B takes over from the old A, which then rejoins it and takes the queue manager back.
         a.power_off()
@@ -117,12 +137,26 @@ def test_the_release_is_upgraded_under_load_through_a_power_cut(pair: Pair) -> N
                              until=lambda seen: [each["to"] for each in seen][-2:] ==
                              [b.host_name, a.host_name])
 
+        network.drop_protocol(ESP)
         upgrade_node(a, old, new)
         judge(pair, load)
         pair.wait_witnessed()
+        await_encryption(pair, load)
 
     for node in pair.nodes:
         assert history(node)[:len(takeovers)] == takeovers
     b.run(f"mqha restore {ARCHIVE} --name {SPARE} --port {SPARE_PORT} --standalone")
     with connect(b.address(), SPARE_PORT) as client:
         assert backed_up and backed_up <= client.numbers(load.key)
+
+
+def test_a_node_of_the_release_is_not_paired_with(unpaired: Pair) -> None:
+    """Either may lead. `pair --replace` takes the same steps."""
+    new, old = unpaired.nodes
+    new.install(product.build(unpaired.lab.state.options.release))
+    secret = secrets.token_hex(16)
+    for leader, follower in ((new, old), (old, new)):
+        with follower.start(f"mqcli prepareha -s {secret} -a {leader.address('eth13')}") as waiting:
+            refused(leader, f"mqcli crthagrp -s {secret} -a {follower.address('eth13')}", Exit.REFUSED,
+                    f"{old.host_name} runs an older release")
+            assert waiting.wait(check=False).status == Exit.REFUSED

@@ -62,6 +62,8 @@ def _matches(flow: Flow) -> Iterator[tuple[str, str]]:
         yield way, "ether type arp"
     elif protocol in ("icmp", "icmpv6"):
         yield way, f"{protocol} type {{ {flow['types']} }}"
+    elif protocol == "esp":
+        yield way, f"{_ends(flow, 's', 'd')} ip protocol 50"
     elif protocol in ("tcp", "udp"):
         opens_nothing = " tcp flags & (syn | ack) != syn" if protocol == "tcp" else ""
         yield way, _ends(flow, "s", "d") + (opens_nothing if flow.get("closed") else "")

@@ -133,6 +133,11 @@ def set_apart(pairs: Iterable[tuple[Cable, Cable]]) -> None:
     _nft("".join(["flush chain bridge lab between\n", *rules]))
 
 
+def drop_protocol(number: int) -> None:
+    """No packet of this IP protocol crosses a bridge, until the next `set_apart`."""
+    _nft(f"add rule bridge lab between ip protocol {number} drop\n")
+
+
 def route(callers: Iterable[Cable], server: Cable, port: int | None) -> None:
     """Route between the clients' network and the uplink, through a firewall that drops all but the TCP
     connections that `callers` make to this port of `server`. With no port it drops everything."""
