@@ -139,7 +139,7 @@ bool snapshot_check_room(const struct qm *qm, const char *name, struct error *er
 bool snapshot_take(const struct qm *qm, const char *name, struct error *err) { abort(); }
 struct link *probe_open(const struct group *group, struct error *err) { abort(); }
 bool seal_committed(void) { return false; }
-bool seal_enforce(const struct group *group, enum stage *stage, struct error *err) { return true; }
+bool seal_enforce(const struct group *group, enum seal_stage *stage, struct error *err) { return true; }
 json_t *snapshots_list(const struct qm *qm, struct error *err) { abort(); }
 json_t *snapshot_list_files(const struct qm *qm, struct error *err) { abort(); }
 /* clang-format on */

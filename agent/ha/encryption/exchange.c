@@ -47,7 +47,7 @@ static bool tell_both(const struct exchange *exchange, const char *step, json_t 
            tell(exchange, PEER, step, json_incref(shared), err);
 }
 
-static bool try_both(const struct exchange *exchange, enum stage stage, struct error *err)
+static bool try_both(const struct exchange *exchange, enum seal_stage stage, struct error *err)
 {
     return tell_both(exchange, STEP_TRY, json_pack("{si}", "stage", stage), err);
 }
@@ -100,7 +100,7 @@ bool exchange_renew(const struct exchange *exchange, struct error *err)
 }
 
 /* It takes every step on this node, whatever the other does. That one's trial ends by itself. */
-static void retreat(const struct exchange *exchange, enum stage from)
+static void retreat(const struct exchange *exchange, enum seal_stage from)
 {
     bool answers = true;
     for (int stage = (int)from - 1; stage >= STAGE_CLEAR; stage--) {

@@ -22,17 +22,17 @@ bool seal_committed(void)
     return !file_missing(ENCRYPTED_FILE);
 }
 
-static enum stage stage_of_trial(void)
+static enum seal_stage stage_of_trial(void)
 {
     AUTO_FREE char *text = file_read(TRIAL_FILE, NULL);
     char *rest = NULL;
     long stage = text != NULL ? strtol(text, &rest, 10) : STAGE_CLEAR;
     bool lasts = stage > STAGE_CLEAR && stage <= STAGE_SEALED && clock_now() < strtoll(rest, NULL, 10);
-    return lasts ? (enum stage)stage : STAGE_CLEAR;
+    return lasts ? (enum seal_stage)stage : STAGE_CLEAR;
 }
 
 /* The policies for a replaced peer's address stay, since a closed socket may still send there. */
-static bool raise_to(const struct group *group, enum stage stage, struct error *err)
+static bool raise_to(const struct group *group, enum seal_stage stage, struct error *err)
 {
     struct esp_path path = seal_path(group);
     return (stage < STAGE_SENDING || esp_require(&path, ESP_OUT, REPLICATION, err)) &&
@@ -43,7 +43,7 @@ static bool raise_to(const struct group *group, enum stage stage, struct error *
             clear_guard_raise(group->self.replication.interface, &path, REPLICATION, err));
 }
 
-static bool lower_to(const struct group *group, enum stage stage, struct error *err)
+static bool lower_to(const struct group *group, enum seal_stage stage, struct error *err)
 {
     struct esp_path path = seal_path(group);
     return (stage >= STAGE_SEALED || (clear_guard_lower(group->self.replication.interface, &path, err) &&
@@ -54,7 +54,7 @@ static bool lower_to(const struct group *group, enum stage stage, struct error *
 }
 
 /* The trial's file outlasts its stage until the kernel is clear. */
-static bool enforce_locked(const struct group *group, enum stage *stage, struct error *err)
+static bool enforce_locked(const struct group *group, enum seal_stage *stage, struct error *err)
 {
     *stage = seal_committed() ? STAGE_SEALED : stage_of_trial();
     if (*stage != STAGE_CLEAR)
@@ -62,9 +62,9 @@ static bool enforce_locked(const struct group *group, enum stage *stage, struct 
     return file_missing(TRIAL_FILE) || (lower_to(group, *stage, err) && file_remove(TRIAL_FILE, err));
 }
 
-bool seal_enforce(const struct group *group, enum stage *stage, struct error *err)
+bool seal_enforce(const struct group *group, enum seal_stage *stage, struct error *err)
 {
-    enum stage unused;
+    enum seal_stage unused;
     stage = stage != NULL ? stage : &unused;
     *stage = seal_committed() ? STAGE_SEALED : STAGE_CLEAR;
     if (*stage == STAGE_CLEAR && file_missing(TRIAL_FILE))
@@ -73,13 +73,13 @@ bool seal_enforce(const struct group *group, enum stage *stage, struct error *er
     return lock >= 0 && enforce_locked(group, stage, err);
 }
 
-static bool write_trial(enum stage stage, struct error *err)
+static bool write_trial(enum seal_stage stage, struct error *err)
 {
     return file_write(TRIAL_FILE, text_of("%d %" PRId64, stage, clock_now() + TRIAL_MS).s, 0644, err);
 }
 
 /* A kernel that cannot even list its policies holds none, so nothing is kept for it to clear. */
-bool seal_try(const struct group *group, enum stage stage, struct error *err)
+bool seal_try(const struct group *group, enum seal_stage stage, struct error *err)
 {
     struct esp_path path = seal_path(group);
     if (stage == STAGE_CLEAR && file_missing(TRIAL_FILE))
@@ -103,7 +103,7 @@ bool seal_remove(const struct group *group, struct error *err)
     if (!seal_committed() && file_missing(TRIAL_FILE))
         return true;
     AUTO_CLOSE int lock = lock_take(NULL, LOCK_SEAL, err);
-    enum stage stage;
+    enum seal_stage stage;
     return lock >= 0 && write_trial(STAGE_CLEAR, err) && file_remove(ENCRYPTED_FILE, err) &&
            enforce_locked(group, &stage, err);
 }

@@ -22,7 +22,7 @@ static bool look(const struct group *group, const struct call *call)
     struct esp_path path = seal_path(group);
     struct esp_keys keys = {0};
     struct settings settings;
-    enum stage stage;
+    enum seal_stage stage;
     struct error why;
     if (!seal_enforce(group, &stage, &why))
         json_put_text(call->reply, "flaw", why.text);
@@ -61,7 +61,7 @@ static bool lock(const struct group *group, const struct call *call)
 static bool try_stage(const struct group *group, const struct call *call)
 {
     int64_t stage = json_int(call->request, "stage");
-    return stage >= STAGE_CLEAR && stage <= STAGE_SEALED ? seal_try(group, (enum stage)stage, call->err)
+    return stage >= STAGE_CLEAR && stage <= STAGE_SEALED ? seal_try(group, (enum seal_stage)stage, call->err)
                                                          : FAIL(call->err, FAULT_USAGE, "that is no stage");
 }
 
