@@ -257,7 +257,9 @@ static void derive(struct core *core, struct core_qm *qm)
 
 static void remember_sync(struct core *core, struct core_qm *qm)
 {
-    bool in_sync = replica_in_sync(&qm->replica);
+    /* DRBD shows a failed disk before it calls the hook, which must find how things stood until then. */
+    bool failing = qm->was_in_sync && qm->drbd.disk == DISK_FAILED && replica_replicating(&qm->drbd);
+    bool in_sync = replica_in_sync(&qm->replica) || failing;
     int64_t last = in_sync ? 0 : qm->was_in_sync ? core->wall : qm->marks.last_in_sync;
     qm->was_in_sync = in_sync;
     if (last != qm->marks.last_in_sync) {

@@ -20,6 +20,11 @@ bool last_use_counts(const struct qm *qm, const struct tcp_ends *ends)
     return ends->local_port == qm->port && !ip_equal(&ends->local, &ends->remote);
 }
 
+int64_t last_use_of(const struct qm *qm, const struct tcp_ends *ends, struct tcp_activity activity)
+{
+    return last_use_counts(qm, ends) ? MAX(activity.sent_ms, activity.quiet_ms) : PARTITION_UNUSED;
+}
+
 struct look {
     const struct qm *qm;
     int64_t ms;
@@ -28,8 +33,7 @@ struct look {
 static void note_socket(void *context, const struct tcp_ends *ends, struct tcp_activity activity)
 {
     struct look *look = context;
-    if (last_use_counts(look->qm, ends))
-        look->ms = MIN(look->ms, activity.sent_ms);
+    look->ms = MIN(look->ms, last_use_of(look->qm, ends, activity));
 }
 
 int64_t last_use_ms(const struct qm *qm)

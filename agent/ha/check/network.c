@@ -61,10 +61,12 @@ static bool describe(const struct call *call)
     struct neighbours told =
         json_flag(call->request, "roll_call") ? network_call_roll(&known, &group).heard : known;
     struct neighbours own = {0};
-    struct endpoint endpoint;
-    for (const struct endpoint *each = known.each; each < known.each + known.count; each++)
-        if (interface_endpoint(each->interface, &endpoint, NULL))
+    for (const struct endpoint *each = known.each; each < known.each + known.count; each++) {
+        struct endpoint endpoint = *each;
+        if (interface_own_address(each->interface, endpoint.address, NULL) &&
+            address_check(endpoint.address, NULL))
             neighbours_add(&own, &endpoint);
+    }
     json_t *addresses = must(json_object());
     interface_each_address(put_address, addresses);
     json_object_set_new(call->reply, "addresses", addresses);

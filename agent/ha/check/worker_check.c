@@ -93,8 +93,7 @@ static void note_use(void *context, const struct tcp_ends *ends, struct tcp_acti
 {
     struct check *check = context;
     for (struct subject *subject = check->subjects; subject < check->subjects + check->count; subject++)
-        if (last_use_counts(&subject->qm, ends))
-            subject->unused_ms = MIN(subject->unused_ms, activity.sent_ms);
+        subject->unused_ms = MIN(subject->unused_ms, last_use_of(&subject->qm, ends, activity));
 }
 
 static void note_client(void *context, const struct tcp_ends *ends, struct tcp_activity activity)

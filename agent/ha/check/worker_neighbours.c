@@ -20,6 +20,7 @@
 #include "system/net/routes.h"
 
 #define ROUND_MS 1000
+#define RENEW_MS 60000
 #define CLIENTS_TRIED 8
 
 /* Neighbours that neither node has heard for this long are gone, and no longer hold up a takeover. */
@@ -35,6 +36,7 @@ struct watch {
     struct neighbours known, asked;
     struct neighbours outward; /* only its interfaces count: those on which a client is another machine */
     int clients;
+    int64_t renew_at;
     int64_t heard_at; /* by either node, or when the peer could last not say */
 };
 
@@ -64,22 +66,24 @@ static void note_floating(void *outward, const char *id, const struct endpoint *
         neighbours_add(outward, address);
 }
 
-/* A default gateway is the next hop to an address that is reserved for manuals. One that is not on the
- * network of a floating address counts only once a client has come through it. */
+/* A default gateway is the next hop to an address that is reserved for manuals. Floating addresses tell which
+ * networks are the clients'. Without any, a gateway counts only once a client has come through it. */
 static void try_gateways(struct watch *watch)
 {
     static const char *const far[] = {"198.51.100.77", "2001:db8:ffff::77"};
-    struct neighbours floating = {0};
-    addresses_each(note_floating, &floating);
-    watch->outward = floating;
-    neighbours_add(&watch->outward, &watch->group.self.heartbeat[0]);
+    watch->outward = (struct neighbours){0};
+    addresses_each(note_floating, &watch->outward);
+    bool floating = watch->outward.count > 0;
+    if (!floating)
+        neighbours_add(&watch->outward, &watch->group.self.heartbeat[0]);
     for (size_t i = 0; i < COUNT(far); i++) {
         struct endpoint hop;
         struct in6_addr ip = ip_of(far[i]);
         if (!route_next_hop(&ip, &hop) || text_is(hop.address, far[i]))
             continue;
-        neighbours_add(&watch->outward, &hop);
-        if (network_has_interface(&floating, hop.interface) && is_third(watch, &hop))
+        if (!floating)
+            neighbours_add(&watch->outward, &hop);
+        else if (network_has_interface(&watch->outward, hop.interface) && is_third(watch, &hop))
             neighbours_add(&watch->asked, &hop);
     }
 }
@@ -110,23 +114,32 @@ static json_t *ask_peer(struct watch *watch, bool roll_call)
     return peer_poll(&watch->link, request, VITALS_STALE_MS + timing_of(watch->group.timing).silence_ms);
 }
 
+static void try_all(struct watch *watch, const struct neighbours *list)
+{
+    for (const struct endpoint *each = list->each; each < list->each + list->count; each++)
+        if (watch->peer == NULL || is_third(watch, each))
+            neighbours_add(&watch->asked, each);
+}
+
+/* The first few are remembered. Now and then today's clients go first, and displace those that may be gone.
+ */
 static void gather(struct watch *watch)
 {
     struct neighbours theirs = named_in(watch->peer, "known");
     watch->asked = (struct neighbours){0};
-    for (int i = 0; i < watch->known.count; i++)
-        if (watch->peer == NULL || is_third(watch, &watch->known.each[i]))
-            neighbours_add(&watch->asked, &watch->known.each[i]);
+    if (clock_left(watch->renew_at) > 0)
+        try_all(watch, &watch->known);
+    else
+        watch->renew_at = clock_now() + RENEW_MS;
     try_gateways(watch);
-    for (int i = 0; i < theirs.count; i++)
-        if (is_third(watch, &theirs.each[i]))
-            neighbours_add(&watch->asked, &theirs.each[i]);
     watch->clients = 0;
     sockets_each(try_client, watch, NULL);
     sockets_each_closed(watch->closed, try_client, watch);
+    try_all(watch, &theirs);
+    try_all(watch, &watch->known);
 }
 
-/* Only on this node's own links: a firewall on the way might answer for a peer that is dead. */
+/* Only on this node's own links, since a private address may belong to another machine beyond a router. */
 static void remember_peer(const struct watch *watch, struct neighbours *kept)
 {
     struct neighbours own = neighbours_from_json(json_object_get(watch->peer, "own"));
@@ -196,6 +209,7 @@ int worker_neighbours(void)
 {
     static struct watch watch;
     watch.closed = sockets_watch_closed();
+    watch.heard_at = clock_now();
     neighbours_load(&watch.known, NULL);
     for (int64_t next = 0; poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, clock_left(next)) <= 0;) {
         next = clock_now() + ROUND_MS;

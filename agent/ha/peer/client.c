@@ -29,11 +29,12 @@ void peer_note_heard(void)
     unlink(SILENCE_FILE);
 }
 
-/* A witness decides by itself, so with one there are none. */
+/* A witness or a fence device decides by itself, so with one there are none. A peer that had outdated its
+ * copy over the clients' network might be the one that survives the fencing. */
 static bool load_neighbours(struct neighbours *known)
 {
     *known = (struct neighbours){0};
-    return witness_exists() || neighbours_load(known, NULL);
+    return witness_exists() || file_exists(STONITH_FILE) || neighbours_load(known, NULL);
 }
 
 static int dial(const struct group *group, const struct neighbours *known, int wait_ms, enum reach *reach,

@@ -68,10 +68,12 @@ int tcp_dial_with_spares(const char *const *addresses, int count, int spares, in
 {
     assert(count <= TCP_DIAL_MAX);
     int worst = ETIMEDOUT;
+    int ignored = 0;
     struct pollfd tries[TCP_DIAL_MAX];
     int pending = 0;
     for (int i = 0; i < count; i++) {
-        tries[i] = (struct pollfd){.fd = begin(addresses[i], port, &worst), .events = POLLOUT};
+        tries[i] = (struct pollfd){.fd = begin(addresses[i], port, i < count - spares ? &worst : &ignored),
+                                   .events = POLLOUT};
         pending += tries[i].fd >= 0;
     }
 
@@ -99,7 +101,7 @@ int tcp_dial_with_spares(const char *const *addresses, int count, int spares, in
             } else if (cause == 0) {
                 connected = tuned(tries[i].fd);
             } else {
-                note_failure(&worst, cause);
+                note_failure(i < count - spares ? &worst : &ignored, cause);
                 close(tries[i].fd);
             }
             tries[i].fd = -1;

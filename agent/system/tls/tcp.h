@@ -11,7 +11,8 @@
  * machine cannot use it up. */
 int tcp_dial(const char *const *addresses, int count, int port, int wait_ms);
 
-/* The same, but the last `spares` of the addresses are used only if no other answers as promptly. */
+/* The same, but the last `spares` of the addresses are used only if no other answers as promptly.
+ * Their failures do not count, since a firewall may refuse in the name of a machine that is dead. */
 int tcp_dial_with_spares(const char *const *addresses, int count, int spares, int port, int wait_ms);
 
 /* From one address, and from one port unless that is 0. Closing it resets the connection, so that the port is
