@@ -22,17 +22,32 @@ def refused_at_once(node, command, limit):
     assert node.run("cat /tmp/said").stdout == ""
 
 
+def define_like(pair, model, slots):
+    known = json.loads(pair.a.run(f"cat /var/lib/mqha/qm/{model}.json").stdout)
+    copies = {f"QM{slot}": known | {"name": f"QM{slot}", "slot": str(slot), "port": str(6400 + slot),
+                                    "uid": f"{slot:016x}"} for slot in slots}
+    for node in pair.nodes:
+        node.run("sh", stdin="".join(f"echo '{json.dumps(copy)}' >/var/lib/mqha/qm/{name}.json\n"
+                                     for name, copy in copies.items()))
+    sets = "".join(f'<cluster_property_set id="mqha-qm-{name}">' +
+                   "".join(f'<nvpair id="mqha-qm-{name}.{key}" name="mqha-qm-{name}.{key}" value="{value}"/>'
+                           for key, value in copy.items() if key != "format") + "</cluster_property_set>"
+                   for name, copy in copies.items())
+    pair.a.run("cibadmin --modify --scope crm_config --xml-pipe", stdin=f"<crm_config>{sets}</crm_config>")
+
+
 @pytest.mark.firewall(False)
 def test_one_queue_manager_too_many(pair):
-    """All of them are real and running, so this takes many minutes."""
+    """Three are real. The rest would take the lab half an hour to make, so they are only definitions."""
     pair.spoil()
     a, b = pair.nodes
     a.run(f"mqha backup {QM} /tmp/backup.tar")
     a.run(f"mqha create {SPARE} --standalone --size 64M --port {SPARE_PORT} && mqha stop {SPARE}")
-    placed = [(f"QM{number}", 6400 + number, pair.nodes[number % 2]) for number in range(1, QUEUE_MANAGERS)]
+    placed = [(f"QM{number}", 6400 + number, pair.nodes[number % 2]) for number in (1, 2)]
     for name, port, home in placed:
         home.run(f"mqha create {name} --size 64M --port {port}", timeout=600)
         store(home, name, port)
+    define_like(pair, "QM1", range(3, QUEUE_MANAGERS))
 
     limit = f"at most {QUEUE_MANAGERS} queue managers"
     with Load(rate=5, timeout=5, dial=1) as load, nothing_left(a, b):
