@@ -32,7 +32,8 @@ def unplug_primary(pair, load):
     a.cut()
     b.wait_status(SERVING)
     load.wait_progress()
-    assert FORCE in wait_unserved(a, "cut-off")["fix"] and not holds_floating(a)
+    assert FORCE in wait_unserved(a, "cut-off")["fix"]
+    wait_for("A to drop the address", lambda: not holds_floating(a))
     a.heal()
 
 
