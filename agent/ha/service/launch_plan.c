@@ -42,6 +42,7 @@ static bool begin(const struct qm *qm, const char *password, bool isolated, stru
     of[VAR_FILES] = files_of(qm);
     of[VAR_CONFIG] = text_of("%s/%s", files_of(qm).s, plan->launch.profile.config_name);
     of[VAR_GATE] = gate_of(qm);
+    of[VAR_LIBEXEC] = text_of("%s", LIBEXEC_DIR);
     of[VAR_ID] = text_of("%s", qm->id);
     of[VAR_LISTEN] = text_of("%s", isolated ? "127.0.0.1" : "0.0.0.0");
     of[VAR_LISTEN6] = text_of("%s", isolated ? "::1" : "::");

@@ -24,6 +24,7 @@ enum variable {
     VAR_ANONYMOUS,
     VAR_HOST,
     VAR_HOSTS,
+    VAR_LIBEXEC,
     VARIABLES
 };
 
