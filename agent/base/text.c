@@ -132,6 +132,16 @@ struct text text_printable(const char *text)
     return copy;
 }
 
+void text_blank_controls(char *text)
+{
+    for (unsigned char *c = (unsigned char *)text; *c != '\0'; c++) {
+        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
+            c[0] = c[1] = ' ';
+        else if (*c < ' ' || *c == 0x7f)
+            *c = ' ';
+    }
+}
+
 struct text text_bytes(uint64_t bytes)
 {
     if (bytes >= UINT64_C(1) << 30)

@@ -50,6 +50,9 @@ char *text_trim(char *text);
 /* A copy fit to quote in a message: control and non-ASCII bytes become '?', and long text is cut. */
 struct text text_printable(const char *text);
 
+/* In place: each control character, also those of UTF-8, becomes a blank. */
+void text_blank_controls(char *text);
+
 /* "65MB", "2.0GB". */
 struct text text_bytes(uint64_t bytes);
 

@@ -28,7 +28,8 @@ line = server_name: "${id}"
 line = listen: "${listen}:${port}"
 line = logtime: false
 # The volume is the only limit. Left alone, NATS stops at three quarters of what was free when it started.
-line = jetstream { sync_interval: always, max_file_store: 1000000000000000 }
+# It reloads its password only if the directory is here too.
+line = jetstream { sync_interval: always, store_dir: "${data}", max_file_store: 1000000000000000 }
 
 [login]
 line = authorization { user: mqha, password: "${password}" }
@@ -45,7 +46,34 @@ require = ^\s*jetstream\W*(\{([^}]|\s)*\bsync\w*\W+always)?
 [adopt]
 expect = jetstream
 
+# A user without a password would be taken for a token.
 [client]
 uri = ${hosts}
-host = nats://${host}:${port}
-tls_host = tls://${host}:${port}
+host = nats://${login}${host}:${port}
+tls_host = tls://${login}${host}:${port}
+login = mqha:${password}@
+
+[password]
+user = mqha
+reloads = yes
+
+[password check]
+input = CONNECT {"verbose":false,"name":"mqha-probe","user":"mqha","pass":"${password}"}\r\nPING\r\n
+expect = PONG
+refused = Authorization Violation
+
+[tools]
+environment = NATS_URL=nats://127.0.0.1:${port}
+environment = NATS_USER=mqha
+environment = NATS_PASSWORD=${password}
+
+# One answer has at most 256 streams.
+[queues]
+input = CONNECT {"verbose":false,"name":"mqha-queues","user":"mqha","pass":"${password}"}\r\n
+input = SUB _INBOX.mqha 1\r\nPUB $JS.API.STREAM.LIST _INBOX.mqha 0\r\n\r\n
+expect = ]}\r\n
+refused = Authorization Violation
+name = "config":\{"name":"([^"]*)"
+depth = "state":\{"messages":([0-9]+)
+consumers = "consumer_count":([0-9]+)
+incomplete = "total":(25[7-9]|2[6-9][0-9]|[3-9][0-9]{2}|[0-9]{4})

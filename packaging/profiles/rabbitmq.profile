@@ -79,6 +79,46 @@ into = node
 expect = msg_stores
 beside = -feature_flags
 
+# Libraries disagree about every other parameter, and pika fails on a user with no colon after it.
 [client]
-host = amqp://${host}:${port}/%2F?heartbeat=10&connection_timeout=2000
-tls_host = amqps://${host}:${port}/%2F?heartbeat=10&connection_timeout=2000
+host = amqp://${login}${host}:${port}/%2F?heartbeat=10
+tls_host = amqps://${login}${host}:${port}/%2F?heartbeat=10
+user = mqha:@
+login = mqha:${password}@
+
+[password]
+user = mqha
+stored = yes
+
+# connection.start-ok, answered by connection.tune. The lengths are those of a password of 32 characters.
+[password check]
+input = AMQP\x00\x00\x09\x01\x01\x00\x00\x00\x00\x00\x6f\x00\x0a\x00\x0b\x00\x00\x00\x31\x0ccapabilitiesF\x00\x00\x00\x1f
+input = \x1cauthentication_failure_closet\x01\x05PLAIN\x00\x00\x00\x26\x00mqha\x00${password}\x05en_US\xce
+expect = \x00\x0a\x00\x1e
+refused = ACCESS_REFUSED
+
+# An adopted database has no such user yet.
+[password change]
+command = rabbitmqctl eval
+input = User = <<"mqha">>, Password = <<"${password}">>,
+input = case rabbit_auth_backend_internal:lookup_user(User) of
+input = {ok, _} -> ok = rabbit_auth_backend_internal:change_password(User, Password, User);
+input = _ -> ok = rabbit_auth_backend_internal:add_user(User, Password, User),
+input = rabbit_auth_backend_internal:set_tags(User, [administrator], User),
+input = [rabbit_auth_backend_internal:set_permissions(User, Host, <<".*">>, <<".*">>, <<".*">>, User)
+input = || Host <- rabbit_vhost:list_names()] end, changed.
+expect = changed
+
+# Of every virtual host. Those of another than / have its name and a slash in front.
+[queues]
+command = rabbitmqctl eval
+input = Plain = fun(Text) -> re:replace(Text, "[[:cntrl:]]", "?", [global, {return, binary}, unicode]) end,
+input = [begin {resource, Host, _, Name} = amqqueue:get_name(Queue), {ok, Ready, Consumers} = rabbit_amqqueue:stat(Queue),
+input = [{_, Given}] = rabbit_amqqueue:info(Queue, [messages_unacknowledged]),
+input = io:format("queue ~ts~ndepth ~w~nconsumers ~w~n",
+input = [Plain([[[Host, $/] || Host =/= <<"/">>], Name]), Ready + lists:sum([Given || is_integer(Given)]), Consumers])
+input = end || Queue <- rabbit_amqqueue:list()], listed.
+expect = listed
+name = ^queue (.*)$
+depth = ^depth ([0-9]+)
+consumers = ^consumers ([0-9]+)

@@ -61,5 +61,46 @@ require = ^\s*dir\s+["']?(${data})?
 expect = appendonlydir
 
 [client]
-host = redis://${host}:${port}
-tls_host = rediss://${host}:${port}
+host = redis://${login}${host}:${port}
+tls_host = rediss://${login}${host}:${port}
+login = default:${password}@
+
+[password]
+user = default
+
+[password check]
+input = AUTH ${password}\r\n
+expect = +OK
+refused = -WRONGPASS
+
+[password change]
+input = AUTH ${old_password}\r\nCONFIG SET requirepass ${password}\r\nAUTH ${password}\r\nQUIT\r\n
+expect = +OK\r\n+OK\r\n+OK\r\n+OK\r\n
+
+[tools]
+environment = REDISCLI_AUTH=${password}
+
+[tool valkey-cli]
+arguments = -p ${port}
+tls_arguments = --tls --insecure
+
+[tool redis-cli]
+arguments = -p ${port}
+tls_arguments = --tls --insecure
+
+# Streams and lists among the first 100,000 keys of database 0. A script holds up the clients, so it looks no further.
+[queues]
+input = AUTH ${password}\r\nEVAL "local out, at = {}, '0' local function say(line) out[#out + 1] = line end
+input = \x20for _ = 1, 100 do local page = redis.call('SCAN', at, 'COUNT', 1000) at = page[1]
+input = \x20for _, key in ipairs(page[2]) do local kind = redis.call('TYPE', key).ok
+input = \x20if kind == 'list' or kind == 'stream' then say('queue ' .. key:gsub('%c', '?'))
+input = \x20say('depth ' .. redis.call(kind == 'list' and 'LLEN' or 'XLEN', key)) end
+input = \x20if kind == 'stream' then local n = 0
+input = \x20for _, group in ipairs(redis.call('XINFO', 'GROUPS', key)) do n = n + group[4] end say('consumers ' .. n) end
+input = \x20end if at == '0' then break end end
+input = \x20say('cursor ' .. at) say('end') return table.concat(out, string.char(10))" 0\r\nQUIT\r\n
+expect = \nend\r\n
+name = ^queue (.*)$
+depth = ^depth ([0-9]+)
+consumers = ^consumers ([0-9]+)
+incomplete = ^cursor [1-9]

@@ -104,7 +104,7 @@ static bool show_uri(const struct options *options, struct error *err)
         json_put_flag(listed, host, true);
     }
     return summary != NULL &&
-           say_uris(options, &profile, hosts, contender.qm.port, json_flag(summary, "tls"));
+           say_uris(options, &profile, hosts, contender.qm.port, json_flag(summary, "tls"), NULL);
 }
 
 bool op_contend_uri(const struct options *options, struct error *err)
@@ -115,8 +115,11 @@ bool op_contend_uri(const struct options *options, struct error *err)
 static bool show_password(const struct options *options, struct error *err)
 {
     struct contender contender;
+    struct profile profile;
     struct text password;
-    if (!contend_open(options, &contender, err) || !volume_layout_password(&contender.qm, &password, err))
+    if (!contend_open(options, &contender, err) || !profile_load(contender.qm.profile, &profile, err) ||
+        !profile_need_login(&profile, contender.qm.profile, err) ||
+        !volume_layout_password(&contender.qm, &password, err))
         return false;
     say("%s", password.s);
     return true;

@@ -8,6 +8,7 @@
 
 #include "addons/web/exposition.h"
 #include "base/file.h"
+#include "state/queue_sample.h"
 
 static void add_presence(json_t *all, const char *name, const char *help, const char *const *labels,
                          enum link_state state)
@@ -117,6 +118,26 @@ static void add_clients(json_t *all, const char *qm, const struct clients_report
                        LABELS("qm", qm, "cause", outage_name(clients->cause)), 1);
 }
 
+static void add_queues(json_t *all, const struct qm *qm)
+{
+    json_auto_t *sample = queue_sample_load(qm);
+    if (sample == NULL)
+        return;
+    exposition_add(all, "mqha_qm_queues", "How many queues its broker listed.", LABELS("qm", qm->name),
+                   (double)json_int(sample, "count"));
+    exposition_add(all, "mqha_qm_queues_age_seconds", "How long ago its broker listed its queues.",
+                   LABELS("qm", qm->name), (double)json_int(sample, "age_ms") / 1000);
+    FOR_EACH_ITEM (json_object_get(sample, "queues"), index, queue) {
+        const char *const *labels = LABELS("qm", qm->name, "queue", json_text(queue, "name"));
+        if (json_is_integer(json_object_get(queue, "depth")))
+            exposition_add(all, "mqha_queue_depth", "Messages in one of the deepest queues.", labels,
+                           (double)json_int(queue, "depth"));
+        if (json_is_integer(json_object_get(queue, "consumers")))
+            exposition_add(all, "mqha_queue_consumers", "Consumers of one of the deepest queues.", labels,
+                           (double)json_int(queue, "consumers"));
+    }
+}
+
 static void add_qm(json_t *all, const struct qm_health *qm)
 {
     exposition_add(all, "mqha_qm_info", "A queue manager of this node.",
@@ -127,6 +148,8 @@ static void add_qm(json_t *all, const struct qm_health *qm)
         exposition_add(all, "mqha_qm_serving", "Whether it serves on this node, as its health route says.",
                        LABELS("qm", qm->def.name), health_serves_here(qm));
     add_clients(all, qm->def.name, &qm->clients);
+    if (health_serves_here(qm))
+        add_queues(all, &qm->def);
     if (qm->report != NULL)
         add_report(all, qm->report);
 }

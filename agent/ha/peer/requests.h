@@ -90,6 +90,12 @@ extern const struct request_handler NETWORK_REQUESTS[];
 #define REQUEST_BROKER "broker"
 extern const struct request_handler QM_REQUESTS[];
 
+/* ops/admin/requests.c */
+#define REQUEST_LOG "log"
+#define REQUEST_QUEUES "queues"
+#define REQUEST_RESTART "restart"
+extern const struct request_handler ADMIN_REQUESTS[];
+
 /* ops/dns/requests.c */
 #define REQUEST_CHECK_NAME "check-name"
 extern const struct request_handler DNS_REQUESTS[];

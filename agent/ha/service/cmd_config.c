@@ -10,6 +10,7 @@
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
+#include "state/group_file.h"
 #include "system/drbd/control.h"
 #include "system/storage/filesystem.h"
 
@@ -59,14 +60,20 @@ void broker_print_promise(const json_t *promise)
         say_field("Durability warning:", "%s", json_string_value(warning));
 }
 
-static bool check_volume(const struct qm *qm, struct error *err)
+bool broker_need_volume(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    if (qm->replicated && drbd_state(drbd_of(qm), &state, NULL) && state.frozen)
+    struct group group;
+    bool known = qm->replicated && drbd_state(drbd_of(qm), &state, NULL);
+    if (known && state.frozen)
         return FAIL(err, FAULT_UNAVAILABLE, "the volume of %s is frozen; see 'mqha status %s'", qm->name,
                     qm->name);
-    return volume_layout_check(qm, err) || FAIL(err, err->kind, "%s; run this where it is %s", err->text,
-                                                qm->replicated ? "primary" : "running");
+    if (volume_layout_check(qm, err))
+        return true;
+    if (known && state.peer_role == ROLE_PRIMARY && group_load(&group, NULL))
+        return FAIL(err, err->kind, "%s is primary on %s; run this there", qm->name, group.peer.name);
+    return FAIL(err, err->kind, "%s; run this where it is %s", err->text,
+                qm->replicated ? "primary" : "running");
 }
 
 /* The names of the files that differ. */
@@ -108,7 +115,7 @@ bool broker_setup_show(const struct options *options, const struct qm *qm, const
 bool op_config(const struct options *options, struct error *err)
 {
     struct qm qm;
-    return definition_find(options->value[OPT_QM], &qm, err) && check_volume(&qm, err) &&
+    return definition_find(options->value[OPT_QM], &qm, err) && broker_need_volume(&qm, err) &&
            broker_setup_show(options, &qm, text_of("apply %s", qm.name).s, err);
 }
 
@@ -137,8 +144,8 @@ static bool apply_standalone(const struct qm *qm, json_t *setup, struct error *e
         return config_commit(qm, setup, err);
     if (config_offer(qm, NULL, NULL) && (on_trial || !ready))
         standalone_restart(qm, NULL);
-    return !on_trial && FAIL(err, FAULT_FAILED,
-                             "the broker did not start; 'journalctl -t mqha-%s' has its output", qm->id);
+    return !on_trial &&
+           FAIL(err, FAULT_FAILED, "the broker did not start; 'mqha logs %s' has its output", qm->name);
 }
 
 static bool apply(const struct cib_qm *cib, const struct qm *qm, json_t *setup, struct error *err)
@@ -149,6 +156,12 @@ static bool apply(const struct cib_qm *cib, const struct qm *qm, json_t *setup, 
     return cib->ended && (state == SERVICE_STOPPED || state == SERVICE_ISOLATED)
                ? apply_isolated(qm, setup, err)
                : service_apply(qm, setup, err);
+}
+
+bool broker_restart(const struct cib_qm *cib, const struct qm *qm, struct error *err)
+{
+    json_auto_t *setup = config_applied(qm, err);
+    return setup != NULL && apply(cib, qm, setup, err);
 }
 
 bool broker_setup_confirm(const struct options *options, const struct qm *qm, json_t *setup,
@@ -175,7 +188,7 @@ bool op_apply(const struct options *options, struct error *err)
     const struct cib_qm *cib;
     SESSION(session);
     if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) ||
-        !check_volume(&qm, err))
+        !broker_need_volume(&qm, err))
         return false;
     json_auto_t *setup = config_edited(&qm, err);
     if (setup == NULL || !broker_setup_check(&session, &qm, setup, err) ||

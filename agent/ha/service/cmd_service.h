@@ -7,8 +7,15 @@
 
 operation_fn op_config, op_apply, op_profiles, op_check_profiles, op_uri;
 
-bool say_uris(const struct options *options, const struct profile *profile, json_t *hosts, int port,
-              bool tls);
+/* password: NULL leaves it out. */
+bool say_uris(const struct options *options, const struct profile *profile, json_t *hosts, int port, bool tls,
+              const char *password);
+
+/* That the volume is mounted on this node, and not frozen. The error says where else to run the command. */
+bool broker_need_volume(const struct qm *qm, struct error *err);
+
+/* Of a broker that runs on this node, with the configuration that was last applied. */
+bool broker_restart(const struct cib_qm *cib, const struct qm *qm, struct error *err);
 
 /* The setup that a new queue manager begins with, from --home, --user, --env and --memory. */
 json_t *broker_setup_new(const struct options *options, const struct profile *profile, struct error *err);

@@ -1,6 +1,7 @@
 #include "ha/service/launch_plan.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -163,6 +164,21 @@ bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error 
            installation_own(&plan->launch.installation, files_of(qm).s, err) &&
            (!profile_uses(&plan->launch.profile, VAR_GATE) ||
             (file_write(lock_of(qm).s, "", 0600, err) && (!open || plan_open_gate(plan, err))));
+}
+
+/* The broker's user owns the directory, so root writes nothing through it. */
+bool plan_restage(const struct plan *plan, json_t *files, struct error *err)
+{
+    struct text draft = text_of("%s.new", files_of(plan->qm).s);
+    bool done = file_remove_tree(draft.s, err) && bundle_unpack(files, draft.s, err) &&
+                installation_own(&plan->launch.installation, draft.s, err);
+    /* The operator's files in folders have no variables. */
+    FOR_EACH_MEMBER (files, name, unused)
+        done = done && (strchr(name, '/') != NULL ||
+                        rename(text_of("%s/%s", draft.s, name).s,
+                               text_of("%s/%s", files_of(plan->qm).s, name).s) == 0 ||
+                        FAIL_ERRNO(err, "cannot replace the broker's %s", name));
+    return file_remove_tree(draft.s, done ? err : NULL) && done;
 }
 
 static bool answers(struct plan *plan, const char *address, int gap_ms)

@@ -29,6 +29,8 @@ json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struc
 
 /* Checks the port and puts the files where the broker reads them, with its gate open or shut. */
 bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err);
+/* Replaces the files of a broker that runs, each at once. */
+bool plan_restage(const struct plan *plan, json_t *files, struct error *err);
 bool plan_open_gate(const struct plan *plan, struct error *err);
 bool plan_unstage(const struct qm *qm, struct error *err);
 

@@ -74,8 +74,8 @@ bool restart_park(const struct qm *qm)
 
 static void become_broker(void *context)
 {
-    const struct run *run = context;
-    const struct launch *launch = &run->plan.launch;
+    struct run *run = context;
+    struct launch *launch = &run->plan.launch;
     struct error err = {.text = "the volume has been lost to the other appliance"};
     if (run->early) {
         setpriority(PRIO_PROCESS, 0, STANDBY_NICE);
@@ -85,7 +85,8 @@ static void become_broker(void *context)
         /* This process is on record by now, so a let-go either finds and kills it, or is seen here. */
         bool allowed =
             tenancy() != NULL ? deadman_tie(tenancy()->deadman.s, &err) : restart_allowed(run->plan.qm);
-        if (allowed && volume_layout_check(run->plan.qm, &err))
+        if (allowed && volume_layout_check(run->plan.qm, &err) &&
+            volume_layout_password(run->plan.qm, &launch->values.of[VAR_PASSWORD], &err))
             launch_exec(launch, launch->values.of[VAR_DATA].s, &err);
     }
     fprintf(stderr, "%s\n", err.text);
@@ -135,6 +136,8 @@ static bool begin_restart(struct run *run)
 static bool finish_restart(struct run *run)
 {
     struct error err;
+    /* The password may have been rotated since the first start. */
+    volume_layout_password(run->plan.qm, &run->plan.launch.values.of[VAR_PASSWORD], NULL);
     bool ready = restart_await_ready(&run->plan, &err);
     if (!ready)
         log_error("%s", err.text);

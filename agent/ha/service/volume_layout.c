@@ -64,3 +64,25 @@ bool volume_layout_password(const struct qm *qm, struct text *password, struct e
         *password = text_of("%s", text_trim(text));
     return text != NULL;
 }
+
+bool volume_layout_change_password(const struct qm *qm, const char *password, struct error *err)
+{
+    struct text old;
+    return volume_layout_password(qm, &old, err) &&
+           file_write(inside(qm, CONTENTS_OLD_PASSWORD).s, old.s, 0600, err) &&
+           file_write(inside(qm, CONTENTS_PASSWORD).s, text_of("%s\n", password).s, 0600, err);
+}
+
+/* Both are the same if a change was cut short between its writes. */
+bool volume_layout_old_password(const struct qm *qm, struct text *password)
+{
+    struct text newer;
+    AUTO_FREE char *old = file_read(inside(qm, CONTENTS_OLD_PASSWORD).s, NULL);
+    *password = text_of("%s", old != NULL ? old : "");
+    return old != NULL && volume_layout_password(qm, &newer, NULL) && !text_is(old, newer.s);
+}
+
+bool volume_layout_forget_old_password(const struct qm *qm, struct error *err)
+{
+    return file_remove(inside(qm, CONTENTS_OLD_PASSWORD).s, err);
+}

@@ -5,6 +5,7 @@
 
 #define CONTENTS_MARKER "mqha-volume.json"
 #define CONTENTS_PASSWORD "password"
+#define CONTENTS_OLD_PASSWORD "password.old"
 #define CONTENTS_DNS "dns.json"
 #define CONTENTS_CHECK ".mqha-check" /* ha/check overwrites it every second */
 
@@ -18,3 +19,8 @@ bool volume_layout_check_at(const struct qm *qm, const char *volume, struct erro
 
 struct text volume_layout_data(const struct qm *qm);
 bool volume_layout_password(const struct qm *qm, struct text *password, struct error *err);
+
+/* The password that is replaced stays on the volume as the old one, until it is forgotten. */
+bool volume_layout_change_password(const struct qm *qm, const char *password, struct error *err);
+bool volume_layout_old_password(const struct qm *qm, struct text *password);
+bool volume_layout_forget_old_password(const struct qm *qm, struct error *err);

@@ -6,10 +6,8 @@
 
 #include "base/paths.h"
 #include "ha/service/cmd_service.h"
-#include "ha/service/volume_layout.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
-#include "state/settings.h"
 
 static const char *location(bool here, bool there)
 {
@@ -195,22 +193,5 @@ bool op_list(const struct options *options, struct error *err)
         else
             say_field(name.s, "%s", line.s);
     }
-    return true;
-}
-
-bool op_password(const struct options *options, struct error *err)
-{
-    struct qm qm;
-    struct text password;
-    if (!definition_find(options->value[OPT_QM], &qm, err))
-        return false;
-    if (!volume_layout_check(&qm, err))
-        return FAIL(err, err->kind, "%s; run this where it is running", err->text);
-    if (!volume_layout_password(&qm, &password, err))
-        return false;
-    struct settings settings;
-    if (settings_read(SETTINGS_FILE, &settings, NULL) && settings.allow_anonymous)
-        warn("allow_anonymous is set on this appliance, so a broker started here asks for no password");
-    say("%s", password.s);
     return true;
 }

@@ -4,7 +4,7 @@
 #include "core/health.h"
 #include "programs/cli/command.h"
 
-operation_fn op_status, op_list, op_password, op_events, op_catalogue;
+operation_fn op_status, op_list, op_events, op_catalogue;
 
 bool say_events(const struct options *options, const char *journal, struct error *err);
 

@@ -20,8 +20,8 @@
 
 /* Commands that need root and change nothing. `password` is not among them: it gives out a secret. */
 static const char *const REPORTS[] = {
-    "audit", "compare", "config",      "dns",          "doctor",        "dsphakeys", "history",
-    "keys",  "ports",   "route rules", "route status", "snapshot list", "uri",       "witness pairs"};
+    "audit",  "compare", "config", "dns",         "doctor",       "dsphakeys",     "history",      "logs",
+    "queues", "keys",    "ports",  "route rules", "route status", "snapshot list", "witness pairs"};
 
 /* Commands that need no root and are no reports. */
 static const char *const UNPRIVILEGED[] = {"contend",     "contend address",  "contend apply",
@@ -73,6 +73,7 @@ static bool is_report(const struct command *command, const struct options *optio
 {
     return (command->for_anyone && !audit_needs_no_root(command->name)) ||
            text_index(command->name, REPORTS, COUNT(REPORTS)) >= 0 ||
+           (text_is(command->name, "uri") && options != NULL && !GIVEN(options, OPT_WITH_PASSWORD)) ||
            (text_is(command->name, "timing") && options != NULL && !GIVEN(options, OPT_PROFILE));
 }
 
@@ -195,6 +196,9 @@ void audit_begin(const char *program, const struct command *command, const struc
     audit.secrets = must(json_object());
     AUTO_FREE char *arguments = arguments_of(command, options);
     overwrite_secrets(options == NULL, argc, argv);
+    /* Any argument of another program might be a secret. */
+    for (int i = 1; options != NULL && options->rest != NULL && options->rest[i] != NULL; i++)
+        overwrite_secrets(true, 1, argv + argc - i);
     json_t *fields = audit.fields =
         must(json_pack("{ss ss ss ss}", "MESSAGE_ID", AUDIT_MESSAGE_ID, "SYSLOG_IDENTIFIER", program,
                        "MQHA_COMMAND", command->name, "MQHA_ARGUMENTS", text_trim(arguments)));

@@ -92,6 +92,13 @@ bool command_parse(const struct command *command, int argc, char *const *argv, s
     *options = (struct options){0};
     for (int i = 0, used; i < argc; i += used) {
         used = 1;
+        const struct parameter *next = next_positional(command, options);
+        bool dashes = text_is(argv[i], "--");
+        if (next != NULL && next->option == OPT_COMMAND && (dashes || argv[i][0] != '-')) {
+            options->rest = argv + i + dashes;
+            options->value[OPT_COMMAND] = i + dashes < argc ? options->rest[0] : NULL;
+            break;
+        }
         if (text_is(argv[i], "--help") || text_is(argv[i], "-h") || text_is(argv[i], "-?")) {
             options->value[OPT_HELP] = "";
             return true;
@@ -100,8 +107,8 @@ bool command_parse(const struct command *command, int argc, char *const *argv, s
             used = take_flag(command, argc - i, argv + i, options, err);
             if (used == 0)
                 return false;
-        } else if (next_positional(command, options) != NULL) {
-            options->value[next_positional(command, options)->option] = argv[i];
+        } else if (next != NULL) {
+            options->value[next->option] = argv[i];
         } else {
             return FAIL(err, FAULT_USAGE, "argument %d is one too many", i + 1); /* it might be a secret */
         }

@@ -63,7 +63,10 @@ enum option {
     OPT_RULES,
     OPT_QUEUE,
     OPT_PUTS,
-    OPT_STATE, /* may repeat */
+    OPT_STATE,   /* may repeat */
+    OPT_COMMAND, /* takes all that follows it */
+    OPT_ROTATE,
+    OPT_WITH_PASSWORD,
     OPT_FOLLOW,
     OPT_JSON,
     OPT_YES,
@@ -76,6 +79,7 @@ struct options {
     const char *value[OPT_COUNT];
     int state_count;
     const char *states[256]; /* every value of OPT_STATE */
+    char *const *rest;       /* from the value of OPT_COMMAND on */
 };
 
 #define GIVEN(options, option) ((options)->value[option] != NULL)
@@ -119,7 +123,7 @@ struct words {
 /* Splits a line of mqcli's prompt in place. Quotes group and # starts a comment; nothing else is special. */
 bool command_split(char *line, struct words *words, struct error *err);
 
-/* argv holds what follows the command's name. */
+/* argv holds what follows the command's name. Where the command has OPT_COMMAND, it ends with NULL. */
 bool command_parse(const struct command *command, int argc, char *const *argv, struct options *options,
                    struct error *err);
 

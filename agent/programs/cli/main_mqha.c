@@ -6,6 +6,7 @@
 #include "ha/replica/cmd_replica.h"
 #include "ha/service/cmd_service.h"
 #include "ha/witness/cmd_witness.h"
+#include "ops/admin/cmd_admin.h"
 #include "ops/backup/cmd_backup.h"
 #include "ops/dns/cmd_dns.h"
 #include "ops/doctor/cmd_doctor.h"
@@ -127,12 +128,21 @@ static const struct command COMMANDS[] = {
      {P_QM, P_JSON}},
     {"apply", op_apply, false, "Restart a broker with its edited configuration, or else the last working one",
      "apply ORDERS", {P_QM, P_YES}},
-    {"uri", op_uri, false, "Print both appliances as a host list for the broker's clients", "uri ORDERS --interface eth0",
-     {P_QM, {OPT_INTERFACE, "--interface", "IFACE[,IFACE]", false, "use their addresses there, not their names"}, P_JSON}},
+    {"uri", op_uri, false, "Print the URI by which the broker's clients find it", "uri ORDERS --with-password",
+     {P_QM, {OPT_INTERFACE, "--interface", "IFACE[,IFACE]", false, "list both appliances by their addresses there"},
+      {OPT_WITH_PASSWORD, "--with-password", NULL, false, "put the whole login into it"}, P_JSON}},
     {"profiles", op_profiles, true, "List the broker profiles", "profiles", {P_JSON}},
     {"profiles check", op_check_profiles, true, "Check broker profiles for mistakes", "profiles check ./beanstalkd.profile",
      {{OPT_PROFILE, NULL, "PROFILE", false, "a name or a file (all of them)"}}},
-    {"password", op_password, false, "Print the password that clients need", "password ORDERS", {P_QM}},
+    {"password", op_password, false, "Print the password that clients need", "password ORDERS",
+     {P_QM, {OPT_ROTATE, "--rotate", NULL, false, "replace it first; the old one stops working"}}},
+    {"exec", op_exec, false, "Run one of the broker's own tools, logged in to it", "exec ORDERS -- valkey-cli info",
+     {P_QM, {OPT_COMMAND, NULL, "COMMAND...", true, "the tool and its arguments"}}},
+    {"logs", op_logs, false, "Print what the broker has logged, on both appliances", "logs ORDERS -f",
+     {P_QM, {OPT_FOLLOW, "-f", NULL, false, "keep printing new lines"}, {OPT_FOLLOW, "--follow", NULL, false, "the same"},
+      {OPT_LAST, "--last", "NUMBER", false, "how many lines (100)"}, P_JSON}},
+    {"restart", op_restart, false, "Restart a broker where it runs, with no takeover", "restart ORDERS", {P_QM}},
+    {"queues", op_queues, false, "Show each queue's depth and consumers, deepest first", "queues ORDERS", {P_QM, P_JSON}},
     {"clean", op_clean, false, "Clear failed actions", "clean ORDERS", {P_ANY_QM}},
 
     {"backup", op_backup, false, "Write a queue manager's data and definition to an archive while it runs",

@@ -17,6 +17,8 @@ int main(int argc, char **argv)
         return worker_standalone(argv[2], argv[3]);
     if (argc == 2 && text_is(argv[1], "brokers"))
         return worker_brokers();
+    if (argc == 2 && text_is(argv[1], "queues"))
+        return worker_queues();
     if (argc == 2 && text_is(argv[1], "before-corosync"))
         return worker_before_corosync();
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* see KillMode in mqhad.service */

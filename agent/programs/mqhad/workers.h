@@ -23,4 +23,5 @@ int worker_standalone(const char *action, const char *id);
 
 /* For systemd. */
 int worker_brokers(void);
+int worker_queues(void); /* in ops/admin */
 int worker_before_corosync(void);

@@ -161,3 +161,79 @@ bool launch_exec_early(const struct launch *launch, struct error *err)
         early.values.of[VAR_CONFIG] = text_of("%s/%s", files, launch->profile.standby_name);
     return launch_exec(&early, files, err);
 }
+
+bool launch_prepare(const struct launch *launch, struct error *err)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!become_user(launch, launch->values.of[VAR_DATA].s, NULL) || !prepare(launch, NULL));
+    return (child > 0 && spawn_wait(child, launch->profile.start_timeout_s * 1000) == 0) ||
+           FAIL(err, FAULT_FAILED, "a prepare command of the profile failed");
+}
+
+bool launch_find_tool(const struct launch *launch, const char *name, struct text *program, struct error *err)
+{
+    const struct tool *tool = admin_tool(&launch->profile.admin, name);
+    const char *wanted = tool != NULL && tool->program[0] != '\0' ? tool->program : name;
+    *program = text_of("%s", wanted);
+    return (strchr(wanted, '/') != NULL ? access(wanted, X_OK) == 0
+                                        : installation_locate(&launch->installation, wanted, program)) ||
+           FAIL(err, FAULT_NOT_FOUND,
+                "%s is not installed; install the package that has it, or give its path",
+                text_printable(wanted).s);
+}
+
+/* It stays in the caller's directory if the broker's user may be there, and keeps what a terminal needs. */
+static bool become_tool_user(const struct launch *launch, struct error *err)
+{
+    static const char *const kept[] = {"TERM", "LANG"};
+    struct text values[COUNT(kept)];
+    for (size_t i = 0; i < COUNT(kept); i++)
+        values[i] = text_of("%s", getenv(kept[i]) != NULL ? getenv(kept[i]) : "");
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    if (!become_user(launch, "/", err))
+        return false;
+    if (here != NULL && access(here, R_OK | X_OK) == 0 && chdir(here) != 0)
+        return FAIL_ERRNO(err, "cannot enter %s", here);
+    for (size_t i = 0; i < COUNT(kept); i++)
+        if (values[i].s[0] != '\0')
+            setenv(kept[i], values[i].s, 0);
+    /* A tool's history does not belong among the data. */
+    if (text_is(getenv("HOME"), launch->values.of[VAR_DATA].s))
+        setenv("HOME", launch->values.of[VAR_FILES].s, 1);
+    export_lines(launch->profile.admin.tool_environment, &launch->values);
+    return true;
+}
+
+bool launch_tool(const struct launch *launch, bool tls, char *const *argv, struct error *err)
+{
+    ARGUMENTS(command);
+    struct text program;
+    const struct tool *tool = admin_tool(&launch->profile.admin, basename(argv[0]));
+    if (!launch_find_tool(launch, argv[0], &program, err))
+        return false;
+    /* A tool that stands for another program has no arguments that would suit one given by its path. */
+    if (tool != NULL && tool->program[0] != '\0' && !text_is(tool->name, argv[0]))
+        tool = NULL;
+    command.each[command.count++] = must(strdup(program.s));
+    if (tool != NULL && (!add_words(&command, tool->arguments, &launch->values, err) ||
+                         !add_words(&command, tls ? tool->tls_arguments : "", &launch->values, err)))
+        return false;
+    for (char *const *word = argv + 1; *word != NULL; word++) {
+        if (command.count == ARGUMENT_MAX)
+            return FAIL(err, FAULT_USAGE, "a command has at most %d words", ARGUMENT_MAX);
+        command.each[command.count++] = must(strdup(*word));
+    }
+    if (!become_tool_user(launch, err))
+        return false;
+    execv(program.s, command.each);
+    return FAIL_ERRNO(err, "cannot run %s as %s", program.s, launch->installation.user);
+}
+
+bool launch_tool_line(const struct launch *launch, bool tls, const char *line, struct error *err)
+{
+    ARGUMENTS(words);
+    return add_words(&words, line, &launch->values, err) &&
+           (words.count > 0 || FAIL(err, FAULT_USAGE, "the profile's command is empty")) &&
+           launch_tool(launch, tls, words.each, err);
+}

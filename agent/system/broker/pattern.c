@@ -7,9 +7,10 @@
 #include <strings.h>
 
 static const char *const NAMES[VARIABLES] = {
-    "${volume}",   "${data}",      "${config}",  "${files}",    "${gate}",   "${id}",   "${home}",
-    "${memory}",   "${listen}",    "${listen6}", "${loopback}", "${bind}",   "${port}", "${private_port}",
-    "${password}", "${anonymous}", "${host}",    "${hosts}",    "${libexec}"};
+    "${volume}",  "${data}",         "${config}",   "${files}",     "${gate}",     "${id}",
+    "${home}",    "${memory}",       "${listen}",   "${listen6}",   "${loopback}", "${bind}",
+    "${port}",    "${private_port}", "${password}", "${anonymous}", "${host}",     "${hosts}",
+    "${libexec}", "${old_password}", "${login}"};
 
 static int variable_at(const char *text, enum expansion how)
 {

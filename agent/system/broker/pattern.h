@@ -25,6 +25,8 @@ enum variable {
     VAR_HOST,
     VAR_HOSTS,
     VAR_LIBEXEC,
+    VAR_OLD_PASSWORD,
+    VAR_LOGIN,
     VARIABLES
 };
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <gnutls/gnutls.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -25,7 +26,8 @@ enum outcome {
 struct channel {
     int fd;
     gnutls_session_t session; /* NULL for plain TCP */
-    bool refused;             /* by a TLS alert */
+    gnutls_certificate_credentials_t credentials;
+    bool refused; /* by a TLS alert */
 };
 
 static bool await_socket(int fd, short events, int64_t deadline)
@@ -81,17 +83,20 @@ static bool has_any(const char *reply, size_t size, const char *patterns, const 
     return false;
 }
 
-static enum outcome converse(const struct probe *probe, struct channel *channel, int64_t deadline)
+/* A broker that has already hung up may have said why, so a failure is left to the reading. */
+static void transmit(struct channel *channel, const char *pattern, const struct values *values)
 {
     size_t size = 0;
-    AUTO_FREE char *request =
-        pattern_expand(probe->profile->probe_send, probe->values, EXPAND_ESCAPES, &size, NULL);
-    /* A broker that has already hung up may have said why. */
+    AUTO_FREE char *request = pattern_expand(pattern, values, EXPAND_ESCAPES, &size, NULL);
     if (size > 0 && channel->session != NULL)
         TLS(gnutls_record_send)(channel->session, request, size);
     else if (size > 0)
         send(channel->fd, request, size, MSG_NOSIGNAL);
+}
 
+static enum outcome converse(const struct probe *probe, struct channel *channel, int64_t deadline)
+{
+    transmit(channel, probe->profile->probe_send, probe->values);
     char reply[4096];
     size_t used = 0;
     while (used < sizeof reply) {
@@ -109,36 +114,44 @@ static enum outcome converse(const struct probe *probe, struct channel *channel,
     return used == 0 || reply[0] == TLS_ALERT_RECORD ? NOT_UNDERSTOOD : NOT_READY;
 }
 
+static void end_tls(struct channel *channel)
+{
+    if (channel->session != NULL)
+        TLS(gnutls_deinit)(channel->session);
+    if (channel->credentials != NULL)
+        TLS(gnutls_certificate_free_credentials)(channel->credentials);
+}
+
 /* The certificate is not checked: the broker is our own child, on this machine. */
+static bool begin_tls(struct channel *channel, int64_t deadline)
+{
+    if (TLS(gnutls_init)(&channel->session, GNUTLS_CLIENT | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) != 0 ||
+        TLS(gnutls_certificate_allocate_credentials)(&channel->credentials) != 0 ||
+        TLS(gnutls_set_default_priority)(channel->session) != 0 ||
+        TLS(gnutls_credentials_set)(channel->session, GNUTLS_CRD_CERTIFICATE, channel->credentials) != 0)
+        return false;
+    TLS(gnutls_transport_set_int2)(channel->session, channel->fd, channel->fd);
+    int result;
+    do
+        result = TLS(gnutls_handshake)(channel->session);
+    while (again(channel, result, deadline));
+    return result == 0;
+}
+
 static enum outcome converse_securely(const struct probe *probe, int fd, int64_t deadline)
 {
-    struct channel channel = {.fd = fd};
-    gnutls_certificate_credentials_t none = NULL;
-    enum outcome outcome = NOT_UNDERSTOOD;
-    if (TLS(gnutls_init)(&channel.session, GNUTLS_CLIENT | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) != 0)
-        return outcome;
-    if (TLS(gnutls_certificate_allocate_credentials)(&none) == 0 &&
-        TLS(gnutls_set_default_priority)(channel.session) == 0 &&
-        TLS(gnutls_credentials_set)(channel.session, GNUTLS_CRD_CERTIFICATE, none) == 0) {
-        TLS(gnutls_transport_set_int2)(channel.session, fd, fd);
-        int result;
-        do
-            result = TLS(gnutls_handshake)(channel.session);
-        while (again(&channel, result, deadline));
-        if (result == 0)
-            outcome = converse(probe, &channel, deadline);
-        if (result == 0 && outcome < NOT_READY)
-            outcome = NOT_READY;
-        /* A broker that wants a client certificate may hang up without an alert. */
-        bool asked = TLS(gnutls_certificate_client_get_request_status)(channel.session) != 0;
-        if (asked && outcome != FULL && (channel.refused || await_socket(fd, POLLRDHUP, 0)))
-            outcome = READY;
-        else if (result == 0)
-            TLS(gnutls_bye)(channel.session, GNUTLS_SHUT_WR);
-    }
-    TLS(gnutls_deinit)(channel.session);
-    if (none != NULL)
-        TLS(gnutls_certificate_free_credentials)(none);
+    __attribute__((cleanup(end_tls))) struct channel channel = {.fd = fd};
+    bool secure = begin_tls(&channel, deadline);
+    enum outcome outcome = secure ? converse(probe, &channel, deadline) : NOT_UNDERSTOOD;
+    if (secure && outcome < NOT_READY)
+        outcome = NOT_READY;
+    /* A broker that wants a client certificate may hang up without an alert. */
+    bool asked =
+        channel.session != NULL && TLS(gnutls_certificate_client_get_request_status)(channel.session) != 0;
+    if (asked && outcome != FULL && (channel.refused || await_socket(fd, POLLRDHUP, 0)))
+        return READY;
+    if (secure)
+        TLS(gnutls_bye)(channel.session, GNUTLS_SHUT_WR);
     return outcome;
 }
 
@@ -169,6 +182,29 @@ enum probe_answer probe_ask(const struct probe *probe, bool *tls)
 bool probe_ready(const struct probe *probe, bool *tls)
 {
     return probe_ask(probe, tls) >= PROBE_READY;
+}
+
+enum probe_verdict probe_exchange(const struct exchange *exchange, char **reply)
+{
+    int64_t deadline = clock_now() + exchange->wait_ms;
+    AUTO_CLOSE int fd = dial(NULL, exchange->port, deadline);
+    __attribute__((cleanup(end_tls))) struct channel channel = {.fd = fd};
+    *reply = must(calloc(1, FILE_READ_MAX + 1));
+    if (fd < 0 || (exchange->tls && !begin_tls(&channel, deadline)))
+        return EXCHANGE_OTHER;
+    transmit(&channel, exchange->send, exchange->values);
+    enum probe_verdict verdict = EXCHANGE_OTHER;
+    size_t used = 0;
+    for (ssize_t got; verdict == EXCHANGE_OTHER && used < FILE_READ_MAX &&
+                      (got = receive(&channel, *reply + used, FILE_READ_MAX - used, deadline)) > 0;) {
+        used += (size_t)got;
+        verdict = has_any(*reply, used, exchange->expect, exchange->values)    ? EXCHANGE_EXPECTED
+                  : has_any(*reply, used, exchange->refused, exchange->values) ? EXCHANGE_REFUSED
+                                                                               : EXCHANGE_OTHER;
+    }
+    for (char *c = *reply; c < *reply + used; c++)
+        *c = (char)(*c == '\0' ? ' ' : *c);
+    return verdict;
 }
 
 bool probe_port_free(int port)

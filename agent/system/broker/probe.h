@@ -24,5 +24,26 @@ enum probe_answer {
 enum probe_answer probe_ask(const struct probe *probe, bool *tls);
 bool probe_ready(const struct probe *probe, bool *tls);
 
+/* Patterns with escapes, for the broker on loopback. */
+struct exchange {
+    const char *send;
+    const char *expect;
+    const char *refused; /* may be empty */
+    const struct values *values;
+    int port;
+    int wait_ms;
+    bool tls;
+};
+
+enum probe_verdict {
+    EXCHANGE_OTHER,
+    EXCHANGE_EXPECTED,
+    EXCHANGE_REFUSED
+};
+
+/* Reads until either pattern has come, or FILE_READ_MAX bytes. *reply is all that came, with a blank for each
+ * zero byte, for the caller to free. */
+enum probe_verdict probe_exchange(const struct exchange *exchange, char **reply);
+
 /* False if something on this node listens on the port. */
 bool probe_port_free(int port);

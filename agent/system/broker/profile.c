@@ -1,13 +1,12 @@
 #include "system/broker/profile.h"
 
 #include <ctype.h>
-#include <regex.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/ini.h"
 #include "base/paths.h"
-#include "core/group.h"
+#include "system/broker/field.h"
 
 #define PROFILE_FORMAT 1
 #define FILE_SECTION "file "
@@ -22,54 +21,16 @@ static bool set_seconds(int *field, const char *value, int least, int most, stru
     return true;
 }
 
-static bool check_file_name(const char *name, struct error *err)
-{
-    return (name_is_plain(name) && name[0] != '.' && !text_is(name, RUN_SETTINGS_NAME)) ||
-           FAIL(err, FAULT_USAGE, "'%s' cannot be the file's name; use letters, digits, '.', '_' and '-'",
-                text_printable(name).s);
-}
-
-static bool check_expression(const char *value, struct error *err)
-{
-    regex_t compiled;
-    AUTO_FREE char *expression = pattern_expand(value, &(struct values){0}, EXPAND_PLAIN, NULL, err);
-    if (expression == NULL || value[0] == '\0' || regcomp(&compiled, expression, REG_EXTENDED) != 0)
-        return FAIL(err, FAULT_USAGE, "'%s' is not an extended regular expression", text_printable(value).s);
-    regfree(&compiled);
-    return true;
-}
-
-struct field {
-    const char *name;
-    char *text;
-    size_t size;
-    bool repeats;
-    bool (*check)(const char *value, struct error *err);
-};
-
-#define FIELD(name, member, repeats, check) ((struct field){name, member, sizeof(member), repeats, check})
-
-static bool set_text(struct field field, const char *section, const char *key, const char *value,
-                     struct error *err)
-{
-    if (!field.repeats && field.text[0] != '\0')
-        return FAIL(err, FAULT_USAGE, "%s is set twice in [%s]; remove one", key, section);
-    return (field.check == NULL || field.check(value, err)) &&
-           (text_append(field.text, field.size, "%s%s", value, field.repeats ? "\n" : "") ||
-            FAIL(err, FAULT_USAGE, "%s in [%s] is longer than %zu characters in all", key, section,
-                 field.size - 1));
-}
-
 static bool add_to_file(struct profile *profile, const char *section, const char *value, struct error *err)
 {
     struct text words = text_of("%s", section + strlen(FILE_SECTION));
     const char *name = text_trim(words.s);
     for (struct profile_file *file = profile->files; file < profile->files + PROFILE_FILES_MAX; file++) {
         if (file->name[0] == '\0' &&
-            !set_text(FIELD("", file->name, false, check_file_name), section, "the name", name, err))
+            !field_set(FIELD("", file->name, false, field_check_file_name), section, "the name", name, err))
             return false;
         if (text_is(file->name, name))
-            return set_text(FIELD("", file->lines, true, NULL), section, "line", value, err);
+            return field_set(FIELD("", file->lines, true, NULL), section, "line", value, err);
     }
     return FAIL(err, FAULT_USAGE, "a profile has at most %d [file NAME] sections", PROFILE_FILES_MAX);
 }
@@ -118,21 +79,23 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         FIELD("probe.ready", profile->probe_ready, false, NULL),
         FIELD("probe.refused", profile->probe_refused, true, NULL),
         FIELD("probe.full", profile->probe_full, true, NULL),
-        FIELD("config.file", profile->config_name, false, check_file_name),
-        FIELD("config.standby_file", profile->standby_name, false, check_file_name),
+        FIELD("config.file", profile->config_name, false, field_check_file_name),
+        FIELD("config.standby_file", profile->standby_name, false, field_check_file_name),
         FIELD("config.line", profile->config, true, NULL),
         FIELD("login.line", profile->login_config, true, NULL),
         FIELD("anonymous.line", profile->anonymous_config, true, NULL),
         FIELD("seed.line", profile->seed, true, NULL),
-        FIELD("durability.forbid", profile->forbid, true, check_expression),
-        FIELD("durability.require", profile->require, true, check_expression),
-        FIELD("durability.window", profile->window, false, check_expression),
-        FIELD("adopt.into", profile->adopt_into, false, check_file_name),
+        FIELD("durability.forbid", profile->forbid, true, field_check_expression),
+        FIELD("durability.require", profile->require, true, field_check_expression),
+        FIELD("durability.window", profile->window, false, field_check_expression),
+        FIELD("adopt.into", profile->adopt_into, false, field_check_file_name),
         FIELD("adopt.beside", profile->adopt_beside, false, NULL),
         FIELD("adopt.expect", profile->adopt_expect, false, NULL),
         FIELD("client.uri", profile->client_uri, false, NULL),
         FIELD("client.host", profile->client_host, false, NULL),
         FIELD("client.tls_host", profile->client_tls_host, false, NULL),
+        FIELD("client.user", profile->client_user, false, NULL),
+        FIELD("client.login", profile->client_login, false, NULL),
     };
 
     AUTO_FREE char *trial = pattern_expand(value, &(struct values){0}, EXPAND_PLAIN, NULL, err);
@@ -140,8 +103,9 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         return false;
     for (size_t i = 0; i < COUNT(fields); i++)
         if (text_is(text_of("%s.%s", section, key).s, fields[i].name))
-            return set_text(fields[i], section, key, value, err);
-    return set_other(profile, section, key, value, err);
+            return field_set(fields[i], section, key, value, err);
+    return admin_has_section(section) ? admin_set(&profile->admin, section, key, value, err)
+                                      : set_other(profile, section, key, value, err);
 }
 
 bool profile_uses(const struct profile *profile, enum variable variable)
@@ -156,6 +120,16 @@ bool profile_uses(const struct profile *profile, enum variable variable)
     for (int i = 0; i < PROFILE_FILES_MAX; i++)
         used = used || pattern_uses(profile->files[i].lines, variable);
     return used;
+}
+
+bool profile_need_login(const struct profile *profile, const char *name, struct error *err)
+{
+    return profile_uses(profile, VAR_PASSWORD) ||
+           FAIL(
+               err, FAULT_NOT_FOUND,
+               "the profile '%s' gives its broker no password, so unless your own configuration has a login, "
+               "anyone who reaches its port can use it",
+               name);
 }
 
 static bool has_file(const struct profile *profile, const char *name)
@@ -182,6 +156,8 @@ bool profile_parse(const char *path, const char *text, struct profile *profile, 
                                                             : NULL;
     if (missing != NULL)
         return FAIL(err, FAULT_USAGE, "%s has no %s", path, missing);
+    if (!admin_check(&profile->admin, path, err))
+        return false;
     if (profile->standby_name[0] != '\0' && !has_file(profile, profile->standby_name))
         return FAIL(err, FAULT_USAGE, "%s has no [file %s], which standby_file names", path,
                     profile->standby_name);

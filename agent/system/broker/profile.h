@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/qm.h"
+#include "system/broker/admin.h"
 #include "system/broker/pattern.h"
 #include "system/broker/run_settings.h"
 
@@ -11,7 +12,7 @@
 #define DEFAULT_CONFIG_NAME "broker.conf"
 #define PROFILE_BYTES_MAX (256 << 10)
 #define PROFILE_CONFIG_SIZE 8192
-#define PROFILE_FILES_MAX 4
+#define PROFILE_FILES_MAX 8
 
 /* Pacemaker's timeouts for the broker leave room for these. */
 #define PROFILE_START_MAX_S 600
@@ -62,6 +63,10 @@ struct profile {
     char client_uri[200];
     char client_host[200];
     char client_tls_host[200];
+    char client_user[100]; /* ${login} without the password, and with it */
+    char client_login[100];
+
+    struct admin admin;
 };
 
 bool profile_read(const char *path, struct profile *profile, struct error *err);
@@ -76,3 +81,6 @@ bool profile_choose(const char *name, struct qm *qm, struct profile *profile, st
 
 /* Anywhere in what makes the broker's command or files. */
 bool profile_uses(const struct profile *profile, enum variable variable);
+
+/* That its broker is given the password at all. */
+bool profile_need_login(const struct profile *profile, const char *name, struct error *err);
