@@ -136,6 +136,47 @@ expect = db-*.log
 
 # Without the limit on inactivity, a client notices a dead node only after 30 s.
 [client]
-uri = failover:(${hosts})?randomize=false&initialReconnectDelay=100&maxReconnectDelay=1000
+uri = failover:(${hosts})?randomize=false&initialReconnectDelay=100&maxReconnectDelay=1000${login}
+login = &jms.userName=mqha&jms.password=${password}
 host = tcp://${host}:${port}?connectionTimeout=1000&wireFormat.maxInactivityDuration=5000
 tls_host = ssl://${host}:${port}?connectionTimeout=1000&wireFormat.maxInactivityDuration=5000
+
+[password]
+user = mqha
+
+[password check]
+input = CONNECT\nlogin:mqha\npasscode:${password}\n\n\x00
+expect = CONNECTED
+refused = password is invalid
+
+# The way in for its tool: JMX on a free port of loopback. The address is the credential, and only the broker's user can
+# read it. A failure here is only logged.
+[file mqha-jmx.xml]
+line = <beans xmlns="http://www.springframework.org/schema/beans" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+line = xmlns:c="http://www.springframework.org/schema/c"
+line = xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans.xsd">
+line = <bean id="signature" class="java.lang.invoke.MethodType" factory-method="fromMethodDescriptorString"
+line = c:_0="(IILjava/net/InetAddress;)V" c:_1="#{null}"/>
+line = <bean id="listen" class="java.lang.invoke.MethodHandles" factory-method="insertArguments" c:_1="1"
+line = c:_0="#{T(java.lang.invoke.MethodHandles).publicLookup().findConstructor(T(java.net.ServerSocket), signature)}"
+line = c:_2="#{{50, T(java.net.InetAddress).getByName('127.0.0.1')}}"/>
+line = <bean id="server" class="javax.management.remote.JMXConnectorServerFactory" factory-method="newJMXConnectorServer"
+line = c:_0="#{new javax.management.remote.JMXServiceURL('service:jmx:rmi://127.0.0.1')}"
+line = c:_1="#{{'jmx.remote.x.daemon': 'true', 'jmx.remote.rmi.server.socket.factory':
+line = T(java.lang.invoke.MethodHandleProxies).asInterfaceInstance(T(java.rmi.server.RMIServerSocketFactory), listen)}}"
+line = c:_2="#{T(java.lang.management.ManagementFactory).platformMBeanServer}"/>
+line = <bean class="java.util.ArrayList" c:_0="#{{systemProperties.putIfAbsent('java.rmi.server.hostname', '127.0.0.1'),
+line = server.start(), T(org.springframework.util.FileCopyUtils).copy('-Dactivemq.jmx.url=' + server.address,
+line = new java.io.FileWriter('${files}/mqha-jmx.options'))}}"/>
+line = </beans>
+
+[tool activemq]
+program = java
+arguments = @${files}/mqha-jmx.options -XX:-UsePerfData -XX:TieredStopAtLevel=1 -Dactivemq.home=${home}
+arguments = -Dactivemq.base=${files} -Dactivemq.conf=${files} -Dactivemq.data=${files} -jar ${home}/bin/activemq.jar
+
+[queues]
+command = activemq query -QQueue=* --view Name,QueueSize,ConsumerCount
+name = ^Name = (.*)$
+depth = ^QueueSize = ([0-9]+)
+consumers = ^ConsumerCount = ([0-9]+)

@@ -9,7 +9,7 @@ port = 4222
 [run]
 program = nats-server
 user = nats
-arguments = --config ${config} --jetstream --store_dir ${data}
+arguments = --config ${config} --jetstream
 environment = GOMEMLIMIT=${memory}
 start_timeout = 600
 stop_timeout = 30
@@ -27,9 +27,10 @@ file = nats.conf
 line = server_name: "${id}"
 line = listen: "${listen}:${port}"
 line = logtime: false
+# Not as an argument, with which it refuses to reload.
+line = store_dir: "${data}"
 # The volume is the only limit. Left alone, NATS stops at three quarters of what was free when it started.
-# It reloads its password only if the directory is here too.
-line = jetstream { sync_interval: always, store_dir: "${data}", max_file_store: 1000000000000000 }
+line = jetstream { sync_interval: always, max_file_store: 1000000000000000 }
 
 [login]
 line = authorization { user: mqha, password: "${password}" }
@@ -42,6 +43,7 @@ line = '#tls { cert_file: "${files}/server.crt", key_file: "${files}/server.key"
 
 [durability]
 require = ^\s*jetstream\W*(\{([^}]|\s)*\bsync\w*\W+always)?
+require = ^\s*store_dir\s*[:=]?\s*"?(${data})?
 
 [adopt]
 expect = jetstream
