@@ -69,7 +69,7 @@ class Client:
             if body == marker:
                 return numbers
             if not body.startswith(END):
-                numbers.add(int(body))
+                numbers.add(int(body.partition(" ")[0]))
         raise BrokerError(f"{key} ended before its marker")
 
     def declare(self, key):
@@ -192,11 +192,11 @@ class Nats(Client):
         finally:
             self.library.natsOptions_Destroy(options)
 
-    def request(self, subject, body):
+    def request(self, subject, body, read=json.loads):
         message = ctypes.c_void_p()
         self.call("natsConnection_RequestString", ctypes.byref(message), self.connection, subject.encode(),
                   body.encode(), ctypes.c_int64(int(1000 * self.timeout)))
-        reply = json.loads(self.library.natsMsg_GetData(message))
+        reply = read(self.library.natsMsg_GetData(message))
         self.library.natsMsg_Destroy(message)
         if "error" in reply:
             raise BrokerError(f"{subject}: {reply['error']}")
@@ -303,4 +303,5 @@ class Mosquitto(Client):
 
 
 CLIENTS = {"activemq": ActiveMq, "rabbitmq": RabbitMq, "nats": Nats, "mosquitto": Mosquitto}
-PACKAGES = ["activemq", "beanstalkd", "mosquitto", "nats-server", "rabbitmq-server"]
+PACKAGES = ["activemq", "beanstalkd", "mosquitto", "mosquitto-clients", "nats-server", "postgresql",
+            "rabbitmq-server"]

@@ -33,6 +33,7 @@ find /etc/drbd.d /etc/corosync /var/lib/mqha/qm /var/lib/mqha/volumes /var/lib/m
 class Exit(IntEnum):
     """The documented exit codes."""
 
+    FAILED = 1
     USAGE = 2
     NOT_FOUND = 3
     REFUSED = 4

@@ -46,6 +46,9 @@ static const struct command COMMANDS[] = {
      .parameters = {{OPT_PORT, "-p", "PORT", false, ""}, {OPT_PORT, "--port", "PORT", false, ""}}},
     {.name = "contend status", .run = succeed, .for_anyone = true},
     {.name = "route status", .run = succeed},
+    {.name = "exec",
+     .run = succeed,
+     .parameters = {{OPT_QM, NULL, "QM", true, ""}, {OPT_COMMAND, NULL, "COMMAND...", true, ""}}},
     {.name = "history", .run = succeed},
     {.name = "timing", .run = succeed, .parameters = {{OPT_PROFILE, NULL, "PROFILE", false, ""}}},
 };
@@ -200,4 +203,16 @@ TEST(a_brokers_secrets_come_from_a_file)
     put_file("variables", "A=1\nhush\n");
     CHECK_FAILS(read_environment(&options, &settings, &problem), FAULT_USAGE, "variables, line 2: write");
     CHECK_LACKS(problem.text, "hush");
+}
+
+TEST(of_another_program_only_the_name_is_audited)
+{
+    char words[][8] = {"exec", "Q", "--", "tool", "--help", "hush"};
+    char *argv[] = {words[0], words[1], words[2], words[3], words[4], words[5]};
+    listen_in();
+    command_dispatch(&(struct command_table){"mqha", "", false, COMMANDS, COUNT(COMMANDS)}, COUNT(argv),
+                     argv);
+    audit_sink = usual_sink;
+    CHECK_TEXT(field(0, "MQHA_ARGUMENTS"), "Q tool");
+    CHECK_TEXT(text_of("%s %s %s", words[3], words[4], words[5]).s, "tool ****** ****");
 }

@@ -101,7 +101,7 @@ TEST(host_lists)
     for (size_t i = 0; i < COUNT(rows); i++) {
         CHECK_OK(profile_read(source_path(text_of("packaging/profiles/%s.profile", rows[i].broker).s).s,
                               &profile, &problem));
-        json_auto_t *uris = uri_list(&profile, hosts, 4000, rows[i].tls);
+        json_auto_t *uris = uri_list(&profile, hosts, &(struct uri_wish){.port = 4000, .tls = rows[i].tls});
         CHECK_INT(json_array_size(uris), rows[i].count);
         CHECK_HAS(json_string_value(json_array_get(uris, 0)), rows[i].first);
     }
