@@ -24,14 +24,15 @@ SLOW = 300
 HUGE = 260_000_000
 BACKUP = "/var/tmp/contract.tar"
 
-# A tool's command, and what it prints only if it is logged in. No distribution packages the tool of NATS, so a
-# shell takes its place, with the same variables.
+# A tool's command, and what it prints only if it is logged in. Debian lacks the tool of NATS, so a shell
+# takes its place, with the same variables.
 TOOLS = {
     "valkey": ("valkey-cli keys '*'", "load_"),
     "activemq": ("activemq dstat queues", "load_"),
     "rabbitmq": ("rabbitmqctl list_queues", "load_"),
-    "nats": (r"""bash -c 'exec 3<>/dev/tcp/127.0.0.1/${NATS_URL##*:}; printf "CONNECT {\"user\":\"$NATS_USER\","""
-             r"""\"pass\":\"$NATS_PASSWORD\"}\r\nPING\r\n" >&3; head -n 3 <&3'""", "PONG"),
+    "nats": (r"""bash -c 'exec 3<>/dev/tcp/127.0.0.1/${NATS_URL##*:}; printf "CONNECT """
+             r"""{\"user\":\"$NATS_USER\",\"pass\":\"$NATS_PASSWORD\"}\r\nPING\r\n" >&3; head -n 3 <&3'""",
+             "PONG"),
     "mosquitto": ("mosquitto_sub -t '$SYS/broker/version' -C 1", "mosquitto version"),
     "postgresql": (r"psql -c '\dt'", "load_"),
 }
@@ -50,7 +51,8 @@ class Contract:
         self.run(f"prefer {SPARE} --none")
         self.run(f"address add {SPARE} {SPARE_FLOATING} eth0")
         self.learn_uri()
-        self.load = Load(SPARE_FLOATING, PORT, rate=10, timeout=5, dial=0.5, limit=1800, connector=self.connect)
+        self.load = Load(SPARE_FLOATING, PORT, rate=10, timeout=5, dial=0.5, limit=1800,
+                         connector=self.connect)
 
     def run(self, command, node=None):
         return (node or self.primary).run(f"mqha {command}", timeout=SLOW).stdout
@@ -82,17 +84,19 @@ class Contract:
         refused(self.other, f"mqha exec {SPARE} -- true", Exit.REFUSED, f"on {self.primary.host_name}")
 
         def depths(node):
-            return [queue["depth"] for queue in json.loads(self.run(f"queues {SPARE} --json", node))["queues"]]
+            listed = json.loads(self.run(f"queues {SPARE} --json", node))
+            return [queue["depth"] for queue in listed["queues"]]
 
         least = len(self.load.acked)
         for node in self.pair.nodes:
-            wait_for(f"the depth on {node}", partial(depths, node), until=lambda seen: seen and seen[0] >= least)
+            wait_for(f"the depth on {node}", partial(depths, node),
+                     until=lambda seen: seen and seen[0] >= least)
 
         pid = broker_pid(self.primary, SPARE)
         self.run(f"restart {SPARE}", self.other)
         assert broker_pid(self.primary, SPARE) != pid
         self.goes_on()
-        lines = [json.loads(line) for line in self.run(f"logs {SPARE} --json --last 5000", self.other).splitlines()]
+        lines = list(map(json.loads, self.run(f"logs {SPARE} --json --last 5000", self.other).splitlines()))
         assert any(line["node"] == self.primary.host_name and line["text"].startswith("the broker ")
                    for line in lines)
         assert self.run(f"password {SPARE}").strip() not in str(lines)
@@ -150,8 +154,8 @@ def test_nothing_acknowledged_is_lost(pair, broker):
     with logins_required(pair):
         it = Contract(pair, broker)
         with it.load:
-            for step in (it.administer, it.crashing_consumer, it.rotation, it.kill, it.power_cut, it.administer,
-                         it.message_too_large, it.full_volume, it.move):
+            for step in (it.administer, it.crashing_consumer, it.rotation, it.kill, it.power_cut,
+                         it.administer, it.message_too_large, it.full_volume, it.move):
                 step()
                 it.goes_on()
             assert report(it.primary, SPARE)["warnings"] == []
