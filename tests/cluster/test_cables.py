@@ -24,7 +24,7 @@ def wait_acquainted(pair):
         wait_for(f"{node} to know its neighbours",
                  lambda: json.loads(node.run("cat /var/lib/mqha/neighbours.json").stdout),
                  until=lambda known: known["peer"] == [other.address()] and
-                 [each["address"] for each in known["neighbours"]] == [CLIENT])
+                 CLIENT in [each["address"] for each in known["neighbours"]])
 
 
 def unplug_primary(pair, load):

@@ -103,14 +103,14 @@ static void print_ha(const struct qm_report *qm, const json_t *measured)
     say_field("HA control:", "%s", report_control_name(qm->control));
     say_field("HA preferred location:", "%s", preferred_location(qm));
     say_field("HA blocked location:", "%s", location(qm->on[SELF].blocked, qm->on[PEER].blocked));
-    say_field("HA replication encryption:", "%s%s", encryption_name(qm->encryption),
-              qm->encryption == ENCRYPTION_PENDING ? "; 'mqha doctor' says what it waits for" : "");
     print_witness(qm);
     print_synchronization(qm, measured);
     for (int i = 0; i < qm->address_count; i++) {
         say_field("HA floating IP interface:", "%s", qm->addresses[i].interface);
         say_field("HA floating IP address:", "%s", qm->addresses[i].address);
     }
+    say_field("HA replication encryption:", "%s%s", encryption_name(qm->encryption),
+              qm->encryption == ENCRYPTION_PENDING ? "; 'mqha doctor' says what it waits for" : "");
 }
 
 static void print_name(const json_t *dns)
