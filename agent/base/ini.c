@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/encoding.h"
-#include "base/text.h"
+#include "base/json.h"
 
 struct reading {
     char *rest;
@@ -87,16 +87,59 @@ static int on_entry(void *user, const char *section, const char *key, const char
     return !reading->failed;
 }
 
-bool ini_read(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
-              void *context, struct error *err)
+static bool read_all(const char *path, const char *content, struct reading *reading, struct error *err)
 {
     AUTO_FREE char *text = must(strdup(content));
     if (!encoding_check(text, strlen(text), path, err))
         return false;
-    struct reading reading = {
-        .rest = encoding_skip_bom(text), .section = section, .entry = entry, .context = context};
-    int bad_line = ini_parse_stream(next_line, &reading, on_entry, &reading);
-    if (bad_line != 0 && (!reading.failed || bad_line != reading.line))
+    reading->rest = encoding_skip_bom(text);
+    int bad_line = ini_parse_stream(next_line, reading, on_entry, reading);
+    if (bad_line != 0 && (!reading->failed || bad_line != reading->line))
         return FAIL(err, FAULT_USAGE, "%s, line %d: expected [section] or key = value", path, bad_line);
-    return !reading.failed || FAIL(err, FAULT_USAGE, "%s, line %d: %s", path, reading.line, reading.why.text);
+    return !reading->failed ||
+           FAIL(err, FAULT_USAGE, "%s, line %d: %s", path, reading->line, reading->why.text);
+}
+
+bool ini_read(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
+              void *context, struct error *err)
+{
+    return read_all(path, content, &(struct reading){.section = section, .entry = entry, .context = context},
+                    err);
+}
+
+struct repeats {
+    struct reading reading;
+    ini_subject_fn *subject;
+    json_t *lines; /* by section and subject */
+};
+
+static bool forget_lines(void *context, const char *heading, int line, struct error *err)
+{
+    (void)heading, (void)line, (void)err;
+    json_object_clear(((struct repeats *)context)->lines);
+    return true;
+}
+
+static bool note_line(void *context, const char *section, const char *key, const char *value,
+                      struct error *err)
+{
+    struct repeats *repeats = context;
+    struct text subject = repeats->subject != NULL ? repeats->subject(key, value) : text_of("%s", key);
+    struct text name = text_of("%s]%s", section, subject.s);
+    int first = (int)json_int(repeats->lines, name.s);
+    if (first != 0 && subject.s[0] != '\0')
+        return FAIL(err, FAULT_USAGE, "%s is set twice, here and on line %d; remove one",
+                    text_printable(subject.s).s, first);
+    json_object_set_new_nocheck(repeats->lines, name.s, json_integer(repeats->reading.line));
+    return true;
+}
+
+bool ini_check_repeats(const char *path, const char *content, ini_subject_fn *subject, struct error *err)
+{
+    json_auto_t *lines = must(json_object());
+    struct repeats repeats = {
+        {.section = subject == NULL ? forget_lines : NULL, .entry = note_line, .context = &repeats},
+        subject,
+        lines};
+    return read_all(path, content, &repeats.reading, err);
 }

@@ -93,6 +93,28 @@ int64_t text_int_or(const char *text, int64_t fallback)
     return text_to_int(text, INT64_MIN, INT64_MAX, &value) ? value : fallback;
 }
 
+bool text_to_bytes(const char *text, int64_t bare_unit, double *bytes)
+{
+    static const char *const units[][4] = {{"B", "byte", "bytes", "B"},
+                                           {"K", "KB", "KiB", "Ki"},
+                                           {"M", "MB", "MiB", "Mi"},
+                                           {"G", "GB", "GiB", "Gi"},
+                                           {"T", "TB", "TiB", "Ti"}};
+    char *end;
+    double number = strtod(text, &end);
+    if (end == text || end > text + strspn(text, " \t+0123456789.eE"))
+        return false;
+    struct text rest = text_of("%s", end);
+    const char *word = text_trim(rest.s);
+    int64_t unit = word[0] == '\0' ? bare_unit : 0;
+    for (size_t power = 0; power < COUNT(units); power++)
+        for (size_t i = 0; i < COUNT(units[0]); i++)
+            if (strcasecmp(word, units[power][i]) == 0)
+                unit = INT64_C(1) << (10 * power);
+    *bytes = number * (double)unit;
+    return unit != 0;
+}
+
 bool text_to_bool(const char *text, bool *value)
 {
     static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "n", "y", "0", "1"};

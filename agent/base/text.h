@@ -38,6 +38,10 @@ bool text_ends(const char *text, const char *suffix);
 bool text_to_int(const char *text, int64_t min, int64_t max, int64_t *value);
 int64_t text_int_or(const char *text, int64_t fallback);
 
+/* A size as people write it: 4M, 1.5 GB, 10GiB, in any letter case. Each unit is 1024 of the one before. A
+ * number alone counts `bare_unit` bytes, and is no size if that is 0. The caller checks the range. */
+bool text_to_bytes(const char *text, int64_t bare_unit, double *bytes);
+
 /* yes/no, true/false, on/off, y/n or 1/0, in any letter case. */
 bool text_to_bool(const char *text, bool *value);
 

@@ -2,9 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -38,26 +36,17 @@ bool qm_set_name(struct qm *qm, const char *name, struct error *err)
 
 bool qm_parse_size(const char *text, int64_t *size_mb, struct error *err)
 {
-    static const struct {
-        const char *suffix;
-        double mb;
-    } units[] = {{"", 1024}, {"G", 1024}, {"GB", 1024}, {"M", 1}, {"MB", 1}, {"T", 1 << 20}, {"TB", 1 << 20}};
-
-    size_t length = strspn(text, DIGITS);
-    if (length > 0 && text[length] == '.' && isdigit((unsigned char)text[length + 1]))
-        length += 1 + strspn(text + length + 1, DIGITS);
-    for (size_t i = 0; length > 0 && i < COUNT(units); i++) {
-        if (strcasecmp(text + length, units[i].suffix) != 0)
-            continue;
-        double mb = strtod(text, NULL) * units[i].mb;
-        if (mb < QM_SIZE_MIN_MB || mb > QM_SIZE_MAX_MB)
-            return FAIL(err, FAULT_USAGE, "the size %s is out of range; give %dM to %dG",
-                        text_printable(text).s, QM_SIZE_MIN_MB, (int)(QM_SIZE_MAX_MB >> 10));
-        *size_mb = (int64_t)mb;
-        return true;
-    }
-    return FAIL(err, FAULT_USAGE, "'%s' is not a size; give gigabytes, or a number with M or G, such as 512M",
-                text_printable(text).s);
+    double bytes;
+    if (!text_to_bytes(text, 1 << 30, &bytes))
+        return FAIL(err, FAULT_USAGE,
+                    "'%s' is not a size; give gigabytes, or a number with M or G, such as 512M",
+                    text_printable(text).s);
+    double mb = bytes / (1 << 20);
+    if (mb < QM_SIZE_MIN_MB || mb > QM_SIZE_MAX_MB)
+        return FAIL(err, FAULT_USAGE, "the size %s is out of range; give %dM to %dG", text_printable(text).s,
+                    QM_SIZE_MIN_MB, (int)(QM_SIZE_MAX_MB >> 10));
+    *size_mb = (int64_t)mb;
+    return true;
 }
 
 bool qm_parse_port(const char *text, int *port, struct error *err)

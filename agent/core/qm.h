@@ -51,7 +51,7 @@ struct qm {
  * '-' and a hash, and no name contains '-', so ids differ even where a tool ignores letter case. */
 bool qm_set_name(struct qm *qm, const char *name, struct error *err);
 
-/* "3" and "3G" are gigabytes, "512M" megabytes; "1.5GB" and lower case work too. */
+/* A size for text_to_bytes(). A number alone is gigabytes. */
 bool qm_parse_size(const char *text, int64_t *size_mb, struct error *err);
 bool qm_parse_port(const char *text, int *port, struct error *err);
 

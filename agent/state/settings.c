@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/ini.h"
+#include "base/log.h"
 #include "base/oid.h"
 
 static bool set_name(char *field, size_t size, const char *name, const char *what, struct error *err)
@@ -76,15 +77,31 @@ static bool set_seconds(int *field, const char *key, const char *value, struct e
     return true;
 }
 
+struct reading {
+    struct settings *settings;
+    bool heartbeats_clash; /* its lines together name over two interfaces, or one of them twice */
+};
+
+static bool add_heartbeat(struct reading *reading, const char *names, struct error *err)
+{
+    struct settings *settings = reading->settings;
+    struct text all = text_of("%s %s %s", settings->heartbeat[0], settings->heartbeat[1], names);
+    if (!settings_set_heartbeat(&(struct settings){0}, names, err))
+        return false;
+    reading->heartbeats_clash = reading->heartbeats_clash || !settings_set_heartbeat(settings, all.s, NULL);
+    return !reading->heartbeats_clash || settings_set_heartbeat(settings, names, err);
+}
+
 static bool on_entry(void *context, const char *section, const char *key, const char *value,
                      struct error *err)
 {
-    struct settings *settings = context;
+    struct reading *reading = context;
+    struct settings *settings = reading->settings;
     struct text name = text_of("%s.%s", section, key);
     if (text_is(name.s, "storage.volume_group"))
         return set_name(settings->volume_group, sizeof settings->volume_group, value, "a volume group", err);
     if (text_is(name.s, "network.heartbeat"))
-        return settings_set_heartbeat(settings, value, err);
+        return add_heartbeat(reading, value, err);
     if (text_is(name.s, "network.replication"))
         return settings_set_replication(settings, value, err);
     if (text_is(name.s, "network.encryption"))
@@ -114,14 +131,51 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         text_printable(section).s, text_printable(key).s);
 }
 
-bool settings_read(const char *path, struct settings *settings, struct error *err)
+static struct text any_key(const char *key, const char *value)
+{
+    (void)value;
+    return text_of("%s", key);
+}
+
+static struct text any_key_but_heartbeat(const char *key, const char *value)
+{
+    return any_key(text_is(key, "heartbeat") ? "" : key, value);
+}
+
+/* Leaves the text of `repeat` empty if there is none. */
+static bool read_file(const char *path, struct settings *settings, struct error *repeat, struct error *err)
 {
     *settings = (struct settings){0};
+    repeat->text[0] = '\0';
     if (!file_exists(path))
         return true;
+    struct reading reading = {.settings = settings};
     AUTO_FREE char *text = file_read_text(path, err);
-    if (text != NULL && ini_read(path, text, NULL, on_entry, settings, err))
-        return true;
-    *settings = (struct settings){0};
-    return false;
+    if (text == NULL || !ini_read(path, text, NULL, on_entry, &reading, err)) {
+        *settings = (struct settings){0};
+        return false;
+    }
+    if (ini_check_repeats(path, text, any_key_but_heartbeat, repeat) && reading.heartbeats_clash &&
+        !ini_check_repeats(path, text, any_key, repeat))
+        TEXT_APPEND(repeat->text, ", or name just two different interfaces in all");
+    return true;
+}
+
+bool settings_read(const char *path, struct settings *settings, struct error *err)
+{
+    static _Thread_local uint64_t logged; /* some programs read the file every second */
+    struct error repeat;
+    if (!read_file(path, settings, &repeat, err))
+        return false;
+    if (repeat.text[0] != '\0' && text_hash(repeat.text) != logged)
+        log_warning("%s. Until then the last one counts", repeat.text);
+    logged = text_hash(repeat.text);
+    return true;
+}
+
+bool settings_read_strictly(const char *path, struct settings *settings, struct error *err)
+{
+    struct error repeat;
+    return read_file(path, settings, &repeat, err) &&
+           (repeat.text[0] == '\0' || FAIL(err, FAULT_USAGE, "%s", repeat.text));
 }

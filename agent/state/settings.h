@@ -19,8 +19,13 @@ struct settings {
     struct text web_hosts;
 };
 
-/* A missing file gives the defaults. So does a wrong one, besides the error. */
+/* A missing file gives the defaults. So does a wrong one, besides the error. Heartbeat lines add up. Any
+ * other repeat must not stop a node that serves: the last line counts, and that is logged. */
 bool settings_read(const char *path, struct settings *settings, struct error *err);
+
+/* The same, but such a repeat is an error too: for doctor, and for commands that make something lasting. The
+ * settings are then still those that settings_read() gives. */
+bool settings_read_strictly(const char *path, struct settings *settings, struct error *err);
 
 /* With its default. */
 enum encryption settings_encryption(const struct settings *settings);

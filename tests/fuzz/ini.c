@@ -63,6 +63,9 @@ void property_settings(const struct input *input)
     EXPECT(settings.script_timeout >= 0 && settings.script_timeout <= 3600);
 
     struct text text = settings_text(&settings);
+    EXPECT(settings_read_strictly(path.s, &again, &err) ||
+           strstr(err.text, "twice, here and on line") != NULL);
+    EXPECT(text_is(settings_text(&again).s, text.s));
     EXPECT(settings_read(scratch_file(input, "written", text.s, strlen(text.s)).s, &again, NULL));
     EXPECT(text_is(settings_text(&again).s, text.s));
     if (has_inner_bom(input))

@@ -36,9 +36,10 @@ static void check_size(const char *text)
     }
     EXPECT(size >= QM_SIZE_MIN_MB && size <= QM_SIZE_MAX_MB);
     EXPECT(qm_parse_size(text_of("%" PRId64 "M", size).s, &again, NULL) && again == size);
-    int64_t unit = strpbrk(text, "Mm") != NULL ? 1 : strpbrk(text, "Tt") != NULL ? 1 << 20 : 1024;
-    int64_t whole = strtoll(text, NULL, 10);
-    EXPECT(size >= whole * unit && size <= (whole + (strchr(text, '.') != NULL)) * unit);
+    double bytes;
+    EXPECT(text_to_bytes(text, 1 << 30, &bytes) && size == (int64_t)bytes >> 20);
+    EXPECT(strchr(text, '-') == NULL && strpbrk(text, "123456789") != NULL);
+    EXPECT(qm_parse_size(text_of("%" PRId64 " kib", size << 10).s, &again, NULL) && again == size);
 }
 
 static void check_port(const char *text)

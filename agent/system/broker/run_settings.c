@@ -5,9 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/encoding.h"
 #include "base/ini.h"
+#include "base/json.h"
 #include "core/group.h"
 
 #define MEMORY_MIN_MB 16
@@ -28,12 +29,9 @@ static bool set_home(struct run_settings *settings, const char *value, struct er
 
 static bool set_memory(struct run_settings *settings, const char *value, struct error *err)
 {
-    char *unit;
-    double number = strtod(value, &unit);
-    unit += strspn(unit, " ");
-    bool giga = strcasecmp(unit, "G") == 0 || strcasecmp(unit, "GB") == 0;
-    number *= giga ? 1024 : strcasecmp(unit, "M") == 0 || strcasecmp(unit, "MB") == 0;
-    if (!(number >= MEMORY_MIN_MB && number <= MEMORY_MAX_MB))
+    double bytes;
+    double number = text_to_bytes(value, 0, &bytes) ? bytes / (1 << 20) : 0;
+    if (number < MEMORY_MIN_MB || number > MEMORY_MAX_MB)
         return FAIL(err, FAULT_USAGE, "'%s' is not an amount of memory; give %dM to %dG, such as 512M",
                     text_printable(value).s, MEMORY_MIN_MB, MEMORY_MAX_MB >> 10);
     settings->memory_mb = (int64_t)number;
@@ -87,10 +85,29 @@ static bool on_entry(void *context, const char *section, const char *key, const 
                                    : FAIL(err, FAULT_USAGE, "%s belongs under [run]", text_printable(key).s);
 }
 
+static struct text key_that_never_repeats(const char *key, const char *value)
+{
+    (void)value;
+    return text_of("%s", text_is(key, "home") || text_is(key, "user") || text_is(key, "memory") ? key : "");
+}
+
 bool run_settings_parse(const char *path, const char *text, struct run_settings *settings, struct error *err)
 {
     *settings = (struct run_settings){0};
-    return ini_read(path, text, NULL, on_entry, settings, err);
+    return ini_check_repeats(path, text, key_that_never_repeats, err) &&
+           ini_read(path, text, NULL, on_entry, settings, err);
+}
+
+struct text run_settings_subject(const char *key, const char *value)
+{
+    return text_is(key, "environment") ? text_of("the variable %.*s", (int)strcspn(value, "="), value)
+                                       : text_of("%s", key);
+}
+
+bool run_settings_check(const char *path, const char *text, struct error *err)
+{
+    return run_settings_parse(path, text, &(struct run_settings){0}, err) &&
+           ini_check_repeats(path, text, run_settings_subject, err);
 }
 
 static void put_setting(FILE *out, const char *key, const char *value, const char *example)
@@ -126,4 +143,70 @@ char *run_settings_text(const struct run_settings *settings, struct error *err)
         err, FAULT_USAGE,
         "a setting has at most %d characters with its key, no blank at its end, and none before # or ;",
         INI_LINE_MAX);
+}
+
+/* Takes off the quotes and the comment, in place. Gives NULL if the quotes are not around the whole value. */
+static const char *plain_value(char *text)
+{
+    char *value = text + strspn(text, " \t");
+    char quote = *value;
+    if (quote != '"' && quote != '\'') {
+        char *end = text;
+        while (*end != '\0' && !(isblank((unsigned char)*end) && end[1] == '#'))
+            end++;
+        *end = '\0';
+        return text_trim(text);
+    }
+    char *from = value + 1, *to = value;
+    for (; *from != quote; *to++ = *from++) {
+        if (*from == '\0')
+            return NULL;
+        from += quote == '"' && from[0] == '\\' && from[1] != '\0' && strchr("\"\\$`", from[1]) != NULL;
+    }
+    *to = '\0';
+    const char *rest = text_trim(from + 1);
+    return rest[0] == '\0' || rest[0] == '#' ? value : NULL;
+}
+
+static bool add_line(struct run_settings *settings, char *line, int number, json_t *numbers,
+                     struct error *err)
+{
+    char *name = text_trim(strsep(&line, "="));
+    if (line == NULL)
+        return add_variable(settings, "", err);
+    if (text_starts(name, "export ") || text_starts(name, "export\t"))
+        name = text_trim(name + strlen("export"));
+    const char *value = plain_value(line);
+    if (value == NULL)
+        return FAIL(err, FAULT_USAGE, "put the quotes around the whole value, on one line");
+    struct text variable = text_of("%s=%s", name, value);
+    struct run_settings alone = {0};
+    AUTO_FREE char *kept = add_variable(&alone, variable.s, err) ? run_settings_text(&alone, err) : NULL;
+    if (kept == NULL)
+        return false;
+    if (json_int(numbers, name) != 0)
+        return FAIL(err, FAULT_USAGE, "the variable is set twice, here and on line %d; remove one",
+                    (int)json_int(numbers, name));
+    for (const char *old = settings->environment; *old != '\0'; old += strcspn(old, "\n") + 1)
+        if (text_starts(old, text_of("%s=", name).s))
+            return FAIL(err, FAULT_USAGE, "the variable is also given with --env; remove one");
+    json_put_int(numbers, name, number);
+    return add_variable(settings, variable.s, err);
+}
+
+bool run_settings_add_variables(struct run_settings *settings, const char *path, const char *text,
+                                struct error *err)
+{
+    AUTO_FREE char *copy = must(strdup(text));
+    json_auto_t *numbers = must(json_object());
+    struct error why;
+    char *rest = encoding_skip_bom(copy);
+    for (int number = 1; rest != NULL; number++) {
+        bool crlf = text_starts(rest + strcspn(rest, "\r\n"), "\r\n");
+        char *line = text_trim(strsep(&rest, crlf ? "\n" : "\r\n"));
+        bool comment = line[0] == '\0' || line[0] == '#' || line[0] == ';';
+        if (!comment && !add_line(settings, line, number, numbers, &why))
+            return FAIL(err, FAULT_USAGE, "%s, line %d: %s", path, number, why.text);
+    }
+    return true;
 }

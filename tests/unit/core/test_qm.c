@@ -59,11 +59,12 @@ TEST(sizes)
     static const struct {
         const char *text;
         int64_t mb;
-    } good[] = {{"3", 3072},     {"3G", 3072}, {"3gb", 3072},  {"512M", 512},  {"64mb", 64},
-                {"1.5GB", 1536}, {"0.5", 512}, {"010", 10240}, {"8T", 8388608}};
-    static const char *const not_sizes[] = {"",    "G",    "-1",  "+1", "1.", ".5",
-                                            "1e3", "0x10", "1 G", "1K", "inf"};
-    static const char *const out_of_range[] = {"0", "63M", "8193G", "99999999999999999999999"};
+    } good[] = {{"3", 3072},     {"3G", 3072},     {"3gb", 3072},  {"512M", 512},    {"64mb", 64},
+                {"1.5GB", 1536}, {"0.5", 512},     {"010", 10240}, {"8T", 8388608},  {"10GiB", 10240},
+                {"10 G", 10240}, {" 2 Gi ", 2048}, {".5G", 512},   {"65536 kB", 64}, {"67108864B", 64}};
+    static const char *const not_sizes[] = {"",     "G",   "-1",  "1,5", "1.2.3", "0x10",
+                                            "1 0G", "1GG", "1iB", "inf", "nan"};
+    static const char *const out_of_range[] = {"0", "63M", "1K", "1e999", "8193G", "99999999999999999999999"};
     int64_t mb = 0;
     for (size_t i = 0; i < COUNT(good); i++) {
         CHECK_OK(qm_parse_size(good[i].text, &mb, &problem));

@@ -24,6 +24,35 @@ TEST(every_setting)
     CHECK_TEXT(read_settings("f").s, "Data|eth13|eth17|eth21|1");
 }
 
+TEST(heartbeat_lines_add_up)
+{
+    struct settings settings;
+    put_file("f", "[network]\nheartbeat = a\nreplication = r\n[Network]\nHeartbeat = b\n");
+    CHECK_TEXT(read_settings("f").s, "|a|b|r|0");
+    CHECK_OK(settings_read_strictly("f", &settings, &problem));
+}
+
+TEST(another_repeat_is_refused_but_does_not_stop_a_node_that_has_it)
+{
+    static const char *const rows[][3] = {
+        {"[brokers]\nallow_anonymous = no\n[network]\n[Brokers]\nALLOW_ANONYMOUS = yes", "||||1",
+         "f, line 5: allow_anonymous is set twice, here and on line 2"},
+        {"[network]\nheartbeat = a\nheartbeat = b\nreplication = r\nreplication = s", "|a|b|s|0",
+         "f, line 5: replication is set twice, here and on line 4"},
+        {"[network]\nheartbeat = a b\nheartbeat = c\nheartbeat = d", "|d|||0",
+         "f, line 3: heartbeat is set twice, here and on line 2; remove one, or name just two"},
+        {"[network]\nheartbeat = a\nheartbeat = b a", "|b|a||0", "f, line 3: heartbeat is set twice"},
+        {"[web]\nlisten = *\nlisten = localhost", "||||0", "f, line 3: listen is set twice"},
+    };
+    struct settings settings;
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        put_file("f", rows[i][0]);
+        CHECK_TEXT(read_settings("f").s, rows[i][1]);
+        CHECK_FAILS(settings_read_strictly("f", &settings, &problem), FAULT_USAGE, rows[i][2]);
+    }
+    CHECK_TEXT(settings.web_listen.s, "localhost");
+}
+
 TEST(repair_is_automatic_only_on_request)
 {
     struct settings settings;
