@@ -13,7 +13,7 @@ import pytest
 
 from harness import Mark, holds_for, wait_for
 from harness.routing import ROUTER, LocalRouter, Member, free_port
-from harness.stomp_wire import ScriptedBroker, dial, frame, message
+from harness.stomp_wire import ScriptedBroker, ScriptedRabbit, dial, frame, message
 from mqlab.base import REPOSITORY
 
 SAMPLE = REPOSITORY / "tests/fuzz/corpus/routing/cluster"
@@ -30,9 +30,9 @@ def programs():
 class Bed:
     """Brokers A, B and C, of which a router starts with the first two."""
 
-    def __init__(self, programs, directory, stack):
+    def __init__(self, programs, directory, stack, kind=ScriptedBroker):
         self._arguments, self.stack = (programs, directory), stack
-        self.brokers = self.a, self.b, self.c = [ScriptedBroker(name) for name in "ABC"]
+        self.brokers = self.a, self.b, self.c = [kind(name) for name in "ABC"]
         for broker in self.brokers:
             stack.callback(broker.close)
 
@@ -65,6 +65,21 @@ class Bed:
 def bed(programs, tmp_path):
     with ExitStack() as stack:
         yield Bed(programs, tmp_path, stack)
+
+
+@pytest.fixture
+def rabbits(programs, tmp_path):
+    with ExitStack() as stack:
+        bed = Bed(programs, tmp_path, stack, ScriptedRabbit)
+        bed.start(more="[queue ON_A@A]\n[queue ON_B@B]\n")
+        yield bed
+
+
+def transaction(name, bodies, end=None, queue="ON_A", receipts=False):
+    """Its frames. The end asks for a receipt with the transaction's name, and a SEND for one with its body."""
+    return [frame("BEGIN", transaction=name),
+            *(message(body, queue, transaction=name, **{"receipt": body} if receipts else {}) for body in bodies),
+            *([frame(end, transaction=name, receipt=name)] if end else [])]
 
 
 def silent(producer):
@@ -124,20 +139,138 @@ def test_a_receipt_waits_for_its_broker_and_for_all_before_it(bed):
     bed.b.wait_bodies(1)
     silent(producer)
     bed.a.answering.set()
-    assert [producer.expect("RECEIPT").headers["receipt-id"] for _ in range(2)] == ["slow", "quick"]
+    assert producer.receipts(2) == ["slow", "quick"]
 
     bed.a.answering.clear()
     producer.send(message(3), message(4, receipt="both"), message(5), frame("DISCONNECT", receipt="bye"))
     bed.b.wait_bodies(2)
     silent(producer)
     bed.a.answering.set()
-    assert [producer.expect("RECEIPT").headers["receipt-id"] for _ in range(2)] == ["both", "bye"]
+    assert producer.receipts(2) == ["both", "bye"]
     assert producer.read() is None and bed.a.bodies == [b"1", b"3", b"5"]
 
     with bed.dial().login() as hasty:
         hasty.send(*map(message, range(2000)))
     bed.a.wait_bodies(1003)
     bed.b.wait_bodies(1002)
+
+
+@pytest.mark.core
+def test_a_commits_receipt_waits_until_every_message_is_stored(rabbits):
+    producer = rabbits.dial().login()
+    producer.send(*transaction("t", range(3000), "COMMIT"))
+    rabbits.a.store(2999)
+    silent(producer)
+    rabbits.a.store(1)
+    assert producer.receipts(1) == ["t"]
+
+    producer.send(*transaction("t", range(2000), "COMMIT", receipts=True))
+    rabbits.a.store(2000)
+    assert producer.receipts(2001) == [*map(str, range(2000)), "t"]
+
+    producer.send(*transaction("t", ["kept", "lost"], "COMMIT"))
+    rabbits.a.store(1)
+    rabbits.a.close()
+    error = producer.refusal()
+    assert error["receipt-id"] == "t" and "was lost" in error["message"]
+
+
+@pytest.mark.core
+def test_an_open_or_aborted_transaction_holds_back_no_receipt(rabbits):
+    producer = rabbits.dial().login()
+    producer.send(*transaction("open", ["s1"], receipts=True), *transaction("t", ["s2"], "ABORT", receipts=True),
+                  message("plain", "ON_A", receipt="plain"))
+    rabbits.a.store(1)
+    assert producer.receipts(3) == ["s2", "t", "plain"]
+
+    producer.send(*transaction("t", ["s3"], "COMMIT"), *transaction("t", ["s4"], "ABORT"))
+    silent(producer)
+    rabbits.a.store(1)
+    assert producer.receipts(2) == ["t", "t"]
+    producer.send(frame("COMMIT", transaction="open"))
+    silent(producer)
+    rabbits.a.store(1)
+    assert producer.receipts(1) == ["s1"] and rabbits.a.stored == [b"plain", b"s3", b"s1"]
+
+    producer.send(*transaction("left", ["s5"], receipts=True), frame("DISCONNECT", receipt="bye"))
+    assert producer.receipts(1) == ["bye"] and producer.read() is None
+    refused = rabbits.dial().login()
+    refused.send(*transaction("t", ["s6"], receipts=True), frame("SEND", receipt="wrong"))
+    assert refused.refusal()["receipt-id"] == "s6"
+
+
+def test_open_transactions_have_a_limit(rabbits):
+    producer = rabbits.dial().login()
+    producer.send(*transaction("t", range(100001), "COMMIT"))
+    assert "at most 100000 messages" in producer.refusal()["message"]
+    assert "COMMIT" not in [got.command for got in rabbits.a.frames]
+
+
+def test_activemq_is_asked_for_no_receipts_within_a_transaction(bed):
+    bed.start(A=1)
+    producer = bed.dial().login()
+    producer.send(*transaction("t", range(3), "COMMIT"))
+    assert producer.receipts(1) == ["t"]
+    assert [got.command for got in bed.a.frames if "receipt" in got.headers] == ["COMMIT"]
+
+
+def test_a_receipt_that_comes_after_the_abort_is_given_once(bed):
+    bed.a.server = "another"
+    bed.start(A=1)
+    producer = bed.dial().login()
+    bed.a.answering.clear()
+    producer.send(*transaction("t", ["s"], "ABORT", receipts=True))
+    assert producer.receipts(1) == ["s"]
+    bed.a.answering.set()
+    assert producer.receipts(1) == ["t"] and bed.spread(producer, 1) == {"A": 1}
+
+
+@pytest.mark.core
+def test_a_receipt_covers_earlier_messages_that_asked_for_none(rabbits):
+    producer = rabbits.dial().login()
+    producer.send(message(1, "ON_A"), message(2, "ON_B", receipt="both"))
+    rabbits.b.store(1)
+    silent(producer)
+    rabbits.a.store(1)
+    assert producer.receipts(1) == ["both"]
+
+    producer.send(message(3, "ON_A"), frame("DISCONNECT", receipt="bye"))
+    rabbits.a.wait_bodies(2)
+    silent(producer)
+    rabbits.a.close()
+    assert producer.refusal()["receipt-id"] == "bye"
+
+
+def test_a_broker_gets_only_so_much_that_it_has_not_stored(rabbits):
+    producer = rabbits.dial().login()
+    writer = threading.Thread(target=producer.send, args=[message(b"x" * (1 << 20), "ON_A")] * 6)
+    writer.start()
+    rabbits.a.wait_bodies(4)
+    holds_for("the rest waits", lambda: len(rabbits.a.bodies) == 4, 0.5)
+    rabbits.a.store(6)
+    writer.join(60)
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("written", ["ORDERS", "/queue/ORDERS", "/amq/queue/ORDERS"])
+def test_the_file_explain_and_the_router_mean_one_queue(bed, programs, written):
+    router = bed.start(more=f"[queue {written}@A]\nput = disabled\n[queue ORDERS@B]\n")
+    producer = bed.dial().login()
+    for name in "ORDERS", "/queue/ORDERS", "/amq/queue/ORDERS", "queue://ORDERS":
+        explained = subprocess.run([programs / "mqha", "route", "explain", router.file, name, "--count", "2",
+                                    "--json"], capture_output=True, check=True, timeout=60)
+        assert json.loads(explained.stdout)["counts"] == {"B": 2}
+        producer.send(*[frame("SEND", destination=name, receipt="r")] * 2)
+        assert producer.receipts(2) == ["r", "r"]
+    assert (len(bed.a.bodies), len(bed.b.bodies)) == (0, 8)
+
+
+def test_a_producer_that_is_slow_to_write_a_large_frame_still_hears_why_it_is_refused(bed):
+    bed.start("max_frame = 2K")
+    producer = bed.dial().login()
+    producer.send(b"SEND\ndestination:Q\nreceipt:r\ncontent-length:9000000\n\n")
+    holds_for("the router reads on", lambda: producer.socket.send(b"x" * 100), 7)
+    assert "2048 bytes; send smaller messages, or raise the router's max_frame" in producer.refusal()["message"]
 
 
 def test_a_slow_broker_holds_back_its_producers_and_no_others(bed):
@@ -222,7 +355,7 @@ def test_rules_change_under_one_connection(bed):
     bed.b.wait_bodies(71)
     bed.change(C=1)
     bed.b.answering.set()
-    assert [producer.expect("RECEIPT").headers["receipt-id"] for _ in range(2)] == ["0", "1"]
+    assert producer.receipts(2) == ["0", "1"]
     router.wait_channels("standing", {"C": "in service"})
     assert bed.spread(producer, 40) == {"C": 40}
     router.process.terminate()
@@ -241,7 +374,7 @@ def test_binding_on_open_and_transactions_stay_with_one_queue_manager(bed):
     first.send(frame("BEGIN", transaction="t"), *(message(number, transaction="t") for number in range(3)),
                frame("COMMIT", transaction="t", receipt="c"),
                frame("BEGIN", transaction="t"), frame("ABORT", transaction="t", receipt="empty"))
-    assert [first.expect("RECEIPT").headers["receipt-id"] for _ in range(2)] == ["c", "empty"]
+    assert first.receipts(2) == ["c", "empty"]
     assert [[got.command for got in broker.frames if got.headers.get("transaction") == "t"]
             for broker in (bed.a, bed.b)] == [["BEGIN", "SEND", "SEND", "SEND", "COMMIT"], []]
     first.send(frame("BEGIN", transaction="t"), message(1, "OPEN", transaction="t"),

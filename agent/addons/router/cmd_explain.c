@@ -76,7 +76,7 @@ bool op_route_explain(const struct options *options, struct error *err)
         if (!set_state(rules, &load, options->states[i], err))
             return false;
 
-    const char *queue = options->value[OPT_QUEUE];
+    const char *queue = routing_queue_name(options->value[OPT_QUEUE]);
     struct choice choice;
     bool placed = balance_choose(rules, &load, queue, &choice, err);
     if (choice.count == 0)

@@ -63,7 +63,7 @@ struct routing *router_rules(const struct router_definition *router, struct erro
 {
     AUTO_FREE char *text = lines_of(router);
     struct text title = text_of("the rules of router %s", router->name);
-    struct routing *rules = rules_file_parse(title.s, text, err);
+    struct routing *rules = rules_file_parse_stored(title.s, text, err);
     if (rules == NULL || !rules_file_check_runnable(title.s, rules, err)) {
         routing_free(&rules);
         return NULL;

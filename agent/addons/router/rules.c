@@ -27,6 +27,17 @@ int routing_find_channel(const struct routing *rules, const char *name)
     return -1;
 }
 
+const char *routing_queue_name(const char *destination)
+{
+    static const char *const prefixes[] = {"/queue/", "/amq/queue/", "queue://"};
+    for (size_t i = 0; i < COUNT(prefixes);) {
+        bool found = text_starts(destination, prefixes[i]);
+        destination += found ? strlen(prefixes[i]) : 0;
+        i = found ? 0 : i + 1; /* so that a name, once stored, names itself */
+    }
+    return destination;
+}
+
 static const struct routing_instance *find_exactly(const struct routing *rules, const char *name, int *count)
 {
     int first = 0;

@@ -100,6 +100,9 @@ void routing_free(struct routing **rules);
 int routing_find_qmgr(const struct routing *rules, const char *name);
 int routing_find_channel(const struct routing *rules, const char *name);
 
+/* The queue that a STOMP destination, a section of the rules or a command means: the end of that text. */
+const char *routing_queue_name(const char *destination);
+
 /* The first of the *count instances of that queue, or else of ROUTING_ANY_QUEUE. */
 const struct routing_instance *routing_find_queue(const struct routing *rules, const char *name, int *count);
 

@@ -22,6 +22,7 @@ static const char *const SECTION_NAMES[SECTIONS] = {"router", "qmgr", "channel",
 
 enum type {
     NUMBER,
+    SIZE,
     KEYWORD,
     FLAG,
     NAME,
@@ -54,7 +55,7 @@ static const struct key {
     {OF_ROUTER("queue", queue), NAME, .max = ROUTING_QUEUE_MAX},
     {OF_ROUTER("probe", probe), NAME, .max = 32},
     {OF_ROUTER("probe_interval", probe_interval_s), NUMBER, 2, .min = 1, .max = 3600},
-    {OF_ROUTER("max_frame", max_frame), NUMBER, 4 << 20, .min = 1024, .max = 100 << 20},
+    {OF_ROUTER("max_frame", max_frame), SIZE, 4 << 20, .min = 1024, .max = 100 << 20},
     {OF_ROUTER("max_clients", max_clients), NUMBER, 4096, .min = 1, .max = 100000},
     {OF_QMGR("suspended", suspended), .type = FLAG},
     {OF_QMGR("drained", drained), .type = FLAG},
@@ -81,8 +82,9 @@ static const struct key {
 struct reading {
     struct routing *rules;
     enum section section;
-    char *object; /* NULL before the first section */
-    uint64_t keys_seen;
+    char *object;       /* NULL before the first section */
+    const char *stored; /* the whole text, if it is from the CIB */
+    struct routing_instance left_out;
 };
 
 static void set_defaults(enum section section, void *object)
@@ -145,9 +147,17 @@ static bool enter_instance(struct reading *reading, char *name, int line, struct
         return FAIL(err, FAULT_USAGE, "the queue manager is missing; write [%s NAME@QM]",
                     SECTION_NAMES[reading->section]);
     *at = '\0';
-    if (!copy_name(wanted.name, ROUTING_QUEUE_MAX, text_trim(name), err) ||
+    name = text_trim(name);
+    if (!copy_name(wanted.name, ROUTING_QUEUE_MAX, routing_queue_name(name), err) ||
         !name_qmgr(rules, text_trim(at + 1), &wanted.qmgr, err))
         return false;
+    if (reading->stored != NULL && !text_is(name, wanted.name) &&
+        strstr(reading->stored, text_of("[%s %s@%s]", SECTION_NAMES[reading->section], wanted.name,
+                                        rules->qmgrs[wanted.qmgr].name)
+                                    .s) != NULL) {
+        reading->object = (char *)&reading->left_out;
+        return true;
+    }
     if (strchr(wanted.name, '*') != NULL && !text_is(wanted.name, ROUTING_ANY_QUEUE))
         return FAIL(err, FAULT_USAGE, "* stands for all other queues, and cannot be part of a name");
     int found = 0;
@@ -175,7 +185,6 @@ static bool on_section(void *context, const char *heading, int line, struct erro
     char *word = text_trim(copy.s);
     size_t length = strcspn(word, " \t");
     char *name = text_trim(word + length);
-    reading->keys_seen = 0;
     for (reading->section = 0; reading->section < SECTIONS; reading->section++)
         if (strcasecmp(text_of("%.*s", (int)length, word).s, SECTION_NAMES[reading->section]) == 0)
             break;
@@ -197,11 +206,13 @@ static bool on_section(void *context, const char *heading, int line, struct erro
 static bool parse_value(const struct key *key, const char *value, void *member, struct error *err)
 {
     int64_t number = -1;
+    double bytes;
     bool flag;
     struct text wanted = {""};
     switch (key->type) {
     case NAME:
-        return copy_name(member, key->max, value, err);
+        return copy_name(member, key->max, text_is(key->name, "queue") ? routing_queue_name(value) : value,
+                         err);
     case PLACE:
         if (place_parse(value, member))
             return true;
@@ -211,6 +222,12 @@ static bool parse_value(const struct key *key, const char *value, void *member, 
         if (!text_to_int(value, key->min, key->max, &number))
             number = -1;
         wanted = text_of("a whole number from %d to %d", key->min, key->max);
+        break;
+    case SIZE:
+        if (text_to_bytes(value, 1, &bytes) && bytes >= key->min && bytes <= key->max)
+            number = (int64_t)bytes;
+        wanted = text_of("a size from %s to %s", text_bytes((uint64_t)key->min).s,
+                         text_bytes((uint64_t)key->max).s);
         break;
     case FLAG:
         number = text_to_bool(value, &flag) ? flag : -1;
@@ -239,14 +256,9 @@ static bool on_entry(void *context, const char *section, const char *name, const
                     text_printable(name).s);
     struct text known = {""};
     FOR_EACH_KEY (key, reading->section) {
-        uint64_t bit = UINT64_C(1) << (key - KEYS);
         TEXT_APPEND(known.s, "%s%s", known.s[0] != '\0' ? ", " : "", key->name);
-        if (!text_is(key->name, name))
-            continue;
-        if ((reading->keys_seen & bit) != 0)
-            return FAIL(err, FAULT_USAGE, "%s is given twice in this section", name);
-        reading->keys_seen |= bit;
-        return parse_value(key, value, reading->object + key->offset, err);
+        if (text_is(key->name, name))
+            return parse_value(key, value, reading->object + key->offset, err);
     }
     return FAIL(err, FAULT_USAGE, "[%s] has no key '%s'; it takes %s", SECTION_NAMES[reading->section],
                 text_printable(name).s, known.s);
@@ -319,14 +331,25 @@ static bool connect_parts(const char *path, struct routing *rules, struct error 
     return true;
 }
 
-struct routing *rules_file_parse(const char *path, const char *content, struct error *err)
+static struct routing *parse(const char *path, const char *content, bool stored, struct error *err)
 {
-    struct reading reading = {.rules = must(calloc(1, sizeof *reading.rules))};
+    struct reading reading = {.rules = must(calloc(1, sizeof *reading.rules)),
+                              .stored = stored ? content : NULL};
     set_defaults(ROUTER, reading.rules);
     if (!ini_read(path, content, on_section, on_entry, &reading, err) ||
-        !connect_parts(path, reading.rules, err))
+        !ini_check_repeats(path, content, NULL, err) || !connect_parts(path, reading.rules, err))
         routing_free(&reading.rules);
     return reading.rules;
+}
+
+struct routing *rules_file_parse(const char *path, const char *content, struct error *err)
+{
+    return parse(path, content, false, err);
+}
+
+struct routing *rules_file_parse_stored(const char *path, const char *content, struct error *err)
+{
+    return parse(path, content, true, err);
 }
 
 struct routing *rules_file_read(const char *path, struct error *err)

@@ -7,6 +7,10 @@
 struct routing *rules_file_read(const char *path, struct error *err);
 struct routing *rules_file_parse(const char *path, const char *content, struct error *err);
 
+/* For the rules in the CIB. Where those have a queue both as NAME and as /queue/NAME, the first is the one
+ * that the router has been following, so the other is left out and not refused. */
+struct routing *rules_file_parse_stored(const char *path, const char *content, struct error *err);
+
 /* What a running router needs besides, and the algorithm does not: above all, the addresses. */
 bool rules_file_check_runnable(const char *path, const struct routing *rules, struct error *err);
 

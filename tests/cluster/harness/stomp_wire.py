@@ -3,6 +3,7 @@
 import socket
 import threading
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from .waiting import wait_for
@@ -80,6 +81,9 @@ class Wire:
             for number, _ in batch:
                 assert self.expect("RECEIPT").headers["receipt-id"] == str(number)
 
+    def receipts(self, count):
+        return [self.expect("RECEIPT").headers["receipt-id"] for _ in range(count)]
+
     def refusal(self):
         """The headers of the ERROR that must come next, and last."""
         headers = self.expect("ERROR").headers
@@ -93,6 +97,8 @@ def dial(address, port, timeout=60):
 
 class ScriptedBroker:
     """On loopback. It keeps what it gets, and gives receipts and reads on only while those events are set."""
+
+    server = "ActiveMQ/5.17.6"
 
     def __init__(self, name, port=0):
         self.name, self.frames, self.wires, self.passcode = name, [], [], None
@@ -115,14 +121,18 @@ class ScriptedBroker:
             while (got := wire.read()) and got.command != "DISCONNECT" and not self.hanging_up:
                 self.frames.append(got)
                 if got.command == "CONNECT" and self.passcode in (None, got.headers.get("passcode")):
-                    wire.send(frame("CONNECTED", version="1.2"))
+                    wire.send(frame("CONNECTED", version="1.2", server=self.server))
                 elif got.command == "CONNECT" or got.body == b"poison":
                     return wire.send(frame("ERROR", b"the details", message="not allowed"))
-                elif "receipt" in got.headers:
-                    self.answering.wait()
-                    wire.send(frame("RECEIPT", receipt_id=got.headers["receipt"]))
+                else:
+                    self._take(wire, got)
                 if got.command == "SEND":
                     self.reading.wait()
+
+    def _take(self, wire, got):
+        if "receipt" in got.headers:
+            self.answering.wait()
+            wire.send(frame("RECEIPT", receipt_id=got.headers["receipt"]))
 
     @property
     def bodies(self):
@@ -139,3 +149,36 @@ class ScriptedBroker:
         self._listener.close()
         self.answering.set()
         self.reading.set()
+
+
+class ScriptedRabbit(ScriptedBroker):
+    """Answers as RabbitMQ 4.0.5 does. It takes a transaction's SENDs only at the COMMIT, and forgets them and
+    their receipts at an ABORT. It answers a SEND once that is stored, which here waits for `store`, and every
+    other frame at once."""
+
+    server = "RabbitMQ/4.0.5"
+
+    def __init__(self, name):
+        self.stored, self._unstored, self._open = [], SimpleQueue(), {}
+        super().__init__(name)
+
+    def _take(self, wire, got):
+        key = wire, got.headers.get("transaction")
+        if got.command == "SEND" and key in self._open:
+            self._open[key].append(got)
+        elif got.command == "SEND":
+            self._unstored.put((wire, got))
+        else:
+            held = self._open.pop(key, [])
+            if got.command == "BEGIN":
+                self._open[key] = []
+            super()._take(wire, got)
+            for each in held if got.command == "COMMIT" else []:
+                self._unstored.put((wire, each))
+
+    def store(self, count):
+        """Waits for so many messages, and stores them."""
+        for _ in range(count):
+            wire, got = self._unstored.get(timeout=60)
+            self.stored.append(got.body)
+            super()._take(wire, got)

@@ -4,6 +4,10 @@
 
 #define BEAT_MIN_MS 1000
 
+/* ActiveMQ keeps reading frames that ask for a receipt when its memory is full, so it must not get too many.
+ */
+#define AWAITED_BYTES_MAX ((size_t)4 << 20)
+
 /* The frame is dealt with. */
 #define REFUSE(kind, ...) (receipts_refuse(producer, frame, kind, __VA_ARGS__), true)
 
@@ -31,7 +35,8 @@ static bool picking(const struct producer *producer)
 
 static bool has_room(const struct upstream *upstream)
 {
-    return upstream != NULL && upstream->state == UPSTREAM_READY && upstream->out.size < BUFFER_STEP;
+    return upstream != NULL && upstream->state == UPSTREAM_READY && upstream->out.size < BUFFER_STEP &&
+           upstream->awaited_bytes < AWAITED_BYTES_MAX;
 }
 
 /* Any broker can check a login. They are used round-robin, the available ones first. */
@@ -195,15 +200,6 @@ static void begin_on(struct upstream *upstream, const struct frame *frame, const
     remember(&upstream->producer->transactions, transaction, upstream->channel->id);
 }
 
-static const char *queue_of(const char *destination)
-{
-    static const char *const prefixes[] = {"/queue/", "/amq/queue/"};
-    for (size_t i = 0; i < COUNT(prefixes); i++)
-        if (text_starts(destination, prefixes[i]))
-            return destination + strlen(prefixes[i]);
-    return destination;
-}
-
 static bool take_send(struct producer *producer, const struct frame *frame, const char *transaction)
 {
     char destination[1024];
@@ -211,7 +207,11 @@ static bool take_send(struct producer *producer, const struct frame *frame, cons
         destination[0] == '\0')
         return REFUSE(REFUSAL_PROTOCOL, "SEND needs a destination of under %zu bytes, with no unknown escape",
                       sizeof destination);
-    const char *queue = queue_of(destination);
+    if (transaction[0] != '\0' && producer->uncommitted == PRODUCER_UNCOMMITTED_MAX)
+        return REFUSE(REFUSAL_LIMIT,
+                      "the open transactions of one connection can hold at most %d messages; commit sooner",
+                      PRODUCER_UNCOMMITTED_MAX);
+    const char *queue = routing_queue_name(destination);
     /* New rules may have come while the frame waited. */
     if (producer->picked != NULL && producer->picked_under != producer->router->generation)
         producer->picked = NULL;
@@ -234,7 +234,10 @@ static bool take_send(struct producer *producer, const struct frame *frame, cons
     if (transaction[0] != '\0' && json_int(producer->transactions, transaction) == 0)
         begin_on(upstream, frame, transaction);
     upstream->channel->routed++;
-    receipts_forward(producer, upstream, frame);
+    if (transaction[0] != '\0')
+        receipts_forward_uncommitted(upstream, frame, transaction);
+    else
+        receipts_forward(producer, upstream, frame);
     return true;
 }
 
@@ -255,8 +258,10 @@ static bool take_end(struct producer *producer, const struct frame *frame, const
 {
     struct upstream *upstream =
         upstream_find(producer, (uint64_t)json_int(producer->transactions, transaction));
-    if (upstream != NULL)
+    if (upstream != NULL) {
         upstream->transactions--;
+        receipts_end_transaction(upstream, transaction, span_is(frame->command, "COMMIT"));
+    }
     json_object_del(producer->transactions, transaction);
     receipts_forward(producer, upstream, frame);
     return true;
@@ -273,7 +278,6 @@ bool dispatch_frame(struct producer *producer, const struct frame *frame)
                       "the id of a receipt or a transaction has 1 to %d bytes, and no unknown escape",
                       PRODUCER_ID_MAX);
     if (span_is(command, "DISCONNECT")) {
-        receipts_request_all(producer);
         receipts_forward(producer, NULL, frame);
         producer->state = PRODUCER_ENDING;
         return true;

@@ -9,6 +9,7 @@
 #define GREETING_MAX 8192
 #define LOGIN_DEADLINE_MS 10000
 #define CLOSING_DEADLINE_MS 5000
+#define CLOSING_LONGEST_MS 60000 /* for a producer that is still writing, and so has not read its ERROR */
 #define BEATS_MISSED_MAX 3
 #define LARGE_FRAMES_MAX ((size_t)512 << 20) /* the memory beyond which no large frame is read */
 #define ACCEPTS_MAX 64
@@ -42,7 +43,6 @@ static void destroy(struct producer *producer)
 static void await_rest(struct producer *producer, const struct frame *frame)
 {
     if (producer->ended) {
-        receipts_request_all(producer);
         producer->state = PRODUCER_ENDING;
     } else if (producer->in.size > 2 * BUFFER_STEP && buffers_held() > LARGE_FRAMES_MAX) {
         receipts_refuse(producer, frame, REFUSAL_LIMIT,
@@ -66,8 +66,10 @@ static void take_frames(struct producer *producer)
             return;
         }
         if (result == STOMP_BAD) {
-            receipts_refuse(producer, &frame, why.kind == FAULT_REFUSED ? REFUSAL_LIMIT : REFUSAL_PROTOCOL,
-                            "%s", why.text);
+            bool too_large = why.kind == FAULT_REFUSED;
+            bool by_rules = too_large && producer->state != PRODUCER_NEW && frame.body.at != NULL;
+            receipts_refuse(producer, &frame, too_large ? REFUSAL_LIMIT : REFUSAL_PROTOCOL, "%s%s", why.text,
+                            by_rules ? "; send smaller messages, or raise the router's max_frame" : "");
             return;
         }
         producer->blocked = receipts_count(producer) >= PRODUCER_RECEIPTS_MAX ||
@@ -103,9 +105,11 @@ void producer_advance(struct producer *producer)
         receipts_release(producer);
         again = receipts_count(producer) < owed;
         if (producer->state == PRODUCER_ENDING && receipts_count(producer) == 0) {
+            receipts_clear(producer);
             close_upstreams(producer);
             producer->state = PRODUCER_CLOSING;
-            producer->deadline = loop->now + CLOSING_DEADLINE_MS;
+            producer->heard_at = loop->now;
+            producer->deadline = loop->now + (producer->logged_in ? CLOSING_LONGEST_MS : CLOSING_DEADLINE_MS);
         }
         for (struct upstream *each = producer->upstreams; each != NULL; each = each->next)
             again = upstream_flush(each) || again;
@@ -119,7 +123,8 @@ void producer_advance(struct producer *producer)
             shutdown(producer->watch.fd, SHUT_WR);
     }
     bool reads = !producer->ended && (closing || (producer->state < PRODUCER_ENDING && !producer->blocked));
-    if (closing && ((producer->ended && producer->out.size == 0) || loop->now > producer->deadline))
+    bool overdue = loop->now > producer->deadline || loop->now > producer->heard_at + CLOSING_DEADLINE_MS;
+    if (closing && ((producer->ended && producer->out.size == 0) || overdue))
         destroy(producer);
     else
         loop_want(loop, &producer->watch, (reads ? EPOLLIN : 0) | (producer->out.size > 0 ? EPOLLOUT : 0));

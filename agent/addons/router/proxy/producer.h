@@ -9,6 +9,7 @@
 
 #define PRODUCER_ID_MAX 256 /* of a receipt or a transaction */
 #define PRODUCER_RECEIPTS_MAX 1024
+#define PRODUCER_UNCOMMITTED_MAX 100000 /* SENDs whose receipts wait for a COMMIT */
 #define PRODUCER_TRANSACTIONS_MAX 16
 #define PRODUCER_BINDINGS_MAX 1024
 #define PRODUCER_ATTEMPTS_MAX 8 /* channels that are tried for one frame */
@@ -26,9 +27,10 @@ struct upstream {
         UPSTREAM_GREETING,
         UPSTREAM_READY
     } state;
-    bool dirty; /* it was given a frame after the last one that asked for a receipt */
+    bool commit_is_proof; /* this broker answers a COMMIT only once the whole transaction is stored */
     bool bound;
-    int awaited;
+    int awaited;          /* receipts, without those that wait for a COMMIT */
+    size_t awaited_bytes; /* of their frames */
     int transactions;
     int64_t moved_at;
     unsigned losses; /* the channel's, as it was opened */
@@ -71,7 +73,8 @@ struct producer {
     struct text problem; /* of the last attempt */
 
     struct buffer owed; /* see receipts.c */
-    uint64_t first_owed;
+    size_t uncommitted; /* of those */
+    int64_t last_number;
     json_t *bindings;     /* by queue, a channel's id */
     json_t *transactions; /* by id, a channel's id, or 0 before its first SEND */
 };
@@ -94,15 +97,22 @@ void upstream_close(struct upstream *upstream);
 bool upstream_flush(struct upstream *upstream);
 void upstream_tick(struct upstream *upstream); /* may free it */
 
-/* receipts.c: what a producer is owed, in the order of its frames. A receipt also confirms all frames
- * before it, as on one connection, so it waits until every broker that had some of those has answered. */
+/* receipts.c: what a producer is owed, in the order of its frames. A broker is asked for a receipt for each
+ * frame, whether or not the producer wants one, since nothing else shows that a message is stored. So a
+ * receipt that the producer gets also confirms all messages before it, on every broker, except those of a
+ * transaction that is still open. */
 
-/* Passes a frame on, and owes its receipt if it asks for one. With no upstream, the router itself answers. */
+/* Passes a frame on. With no upstream, the router itself answers. */
 void receipts_forward(struct producer *producer, struct upstream *upstream, const struct frame *frame);
 
-/* Asks a dirty upstream, or all of them, to confirm what it was given. */
-void receipts_request(struct upstream *upstream);
-void receipts_request_all(struct producer *producer);
+/* The same for a SEND of a transaction. RabbitMQ gives its receipt only after the COMMIT's, and never after
+ * an ABORT, so it holds back no other until receipts_end_transaction(), which comes before either is passed
+ * on. */
+void receipts_forward_uncommitted(struct upstream *upstream, const struct frame *frame,
+                                  const char *transaction);
+void receipts_end_transaction(struct upstream *upstream, const char *transaction, bool committed);
+
+/* False if the broker was never asked for it. */
 bool receipts_take(struct upstream *upstream, struct span id);
 
 /* Ends the producer with an ERROR, after the receipts of the frames before. frame may be NULL. */
@@ -114,5 +124,5 @@ void receipts_fail(struct upstream *upstream, enum refusal kind, const char *mes
 
 /* Writes what is due. */
 void receipts_release(struct producer *producer);
-size_t receipts_count(const struct producer *producer);
+size_t receipts_count(const struct producer *producer); /* without those that wait for a COMMIT */
 void receipts_clear(struct producer *producer);

@@ -8,19 +8,23 @@
 
 #define DETAIL_MAX 2000
 
-/* STOMP has no ping, and an empty transaction changes nothing. */
-#define BARRIER "BEGIN\ntransaction:mqha-router-barrier\n\n\0ABORT\ntransaction:mqha-router-barrier\nreceipt:"
-
-/* Brokers know it by its number, since a producer's ids need not differ. */
 struct pending {
+    int64_t number;            /* brokers know it by this, since a producer's ids need not differ */
     struct upstream *upstream; /* NULL once it waits for none */
-    char *id;                  /* the producer's, as on the wire; NULL for a barrier */
+    uint64_t transaction;      /* a hash of its id, while this waits for the COMMIT; otherwise 0 */
+    size_t bytes;              /* its part of the upstream's awaited_bytes */
+    char *id;                  /* the producer's, as on the wire; NULL if it asked for no receipt */
     char *failure;             /* an ERROR's last headers and its body */
 };
 
-size_t receipts_count(const struct producer *producer)
+static size_t count_all(const struct producer *producer)
 {
     return producer->owed.size / sizeof(struct pending);
+}
+
+size_t receipts_count(const struct producer *producer)
+{
+    return count_all(producer) - producer->uncommitted;
 }
 
 static struct pending *pending_at(const struct producer *producer, size_t index)
@@ -28,54 +32,98 @@ static struct pending *pending_at(const struct producer *producer, size_t index)
     return (struct pending *)(void *)producer->owed.data + index;
 }
 
-static struct pending *add_pending(struct producer *producer, struct upstream *upstream, struct span id)
+static struct pending *add_pending(struct producer *producer, struct span id)
 {
-    if (upstream != NULL) {
-        buffer_add_text(&upstream->out,
-                        text_of("%" PRIu64, producer->first_owed + receipts_count(producer)).s);
-        upstream->dirty = false;
-        if (upstream->awaited++ == 0)
-            upstream->moved_at = producer->router->loop.now;
-    }
-    struct pending pending = {.upstream = upstream,
+    struct pending pending = {.number = ++producer->last_number,
                               .id = id.at != NULL ? must(strndup(id.at, id.size)) : NULL};
     buffer_add(&producer->owed, &pending, sizeof pending);
-    return pending_at(producer, receipts_count(producer) - 1);
+    return pending_at(producer, count_all(producer) - 1);
 }
 
-void receipts_request(struct upstream *upstream)
+/* Gives the broker the frame, with our number in the place of the producer's id or as its first header. */
+static struct pending *pass_on(struct upstream *upstream, const struct frame *frame)
 {
-    if (!upstream->dirty)
-        return;
-    buffer_add(&upstream->out, BARRIER, sizeof BARRIER - 1);
-    add_pending(upstream->producer, upstream, (struct span){0});
-    buffer_add(&upstream->out, "\n\n", 3);
+    struct span id = frame->headers[STOMP_RECEIPT], whole = frame->whole;
+    struct pending *pending = add_pending(upstream->producer, id);
+    pending->upstream = upstream;
+    const char *cut = id.at != NULL ? id.at : (const char *)rawmemchr(whole.at, '\n') + 1;
+    buffer_add(&upstream->out, whole.at, (size_t)(cut - whole.at));
+    buffer_add_text(&upstream->out,
+                    text_of(id.at != NULL ? "%" PRId64 : "receipt:%" PRId64 "\n", pending->number).s);
+    buffer_add(&upstream->out, cut + id.size, (size_t)(whole.at + whole.size - (cut + id.size)));
+    return pending;
 }
 
-void receipts_request_all(struct producer *producer)
+static void await(struct upstream *upstream, struct pending *pending, size_t bytes)
 {
-    for (struct upstream *each = producer->upstreams; each != NULL; each = each->next)
-        receipts_request(each);
+    if (upstream->awaited++ == 0)
+        upstream->moved_at = upstream->producer->router->loop.now;
+    upstream->awaited_bytes += bytes;
+    pending->bytes = bytes;
+}
+
+static void settle(struct pending *pending)
+{
+    struct upstream *upstream = pending->upstream;
+    if (pending->transaction != 0)
+        upstream->producer->uncommitted--;
+    else
+        upstream->awaited--;
+    upstream->awaited_bytes -= pending->bytes;
+    pending->upstream = NULL;
+    pending->transaction = 0;
 }
 
 void receipts_forward(struct producer *producer, struct upstream *upstream, const struct frame *frame)
 {
-    struct span id = frame->headers[STOMP_RECEIPT], whole = frame->whole;
-    if (id.at == NULL) {
-        if (upstream != NULL) {
-            buffer_add(&upstream->out, whole.at, whole.size);
-            upstream->dirty = true;
-        }
-        return;
+    if (upstream != NULL)
+        await(upstream, pass_on(upstream, frame), frame->whole.size);
+    else if (frame->headers[STOMP_RECEIPT].at != NULL)
+        add_pending(producer, frame->headers[STOMP_RECEIPT]);
+}
+
+static uint64_t transaction_hash(const char *transaction)
+{
+    return text_hash(transaction) | UINT64_C(1) << 63;
+}
+
+/* ActiveMQ syncs for each receipt, and commits the rest of a transaction after it has refused a SEND that
+ * asked for one. So it is not asked where its COMMIT's receipt will do. */
+void receipts_forward_uncommitted(struct upstream *upstream, const struct frame *frame,
+                                  const char *transaction)
+{
+    if (!upstream->commit_is_proof) {
+        pass_on(upstream, frame)->transaction = transaction_hash(transaction);
+        upstream->producer->uncommitted++;
+    } else if (frame->headers[STOMP_RECEIPT].at != NULL) {
+        receipts_forward(upstream->producer, upstream, frame);
+    } else {
+        buffer_add(&upstream->out, frame->whole.at, frame->whole.size);
     }
-    if (upstream != NULL)
-        upstream->dirty = false;
-    receipts_request_all(producer);
-    if (upstream != NULL)
-        buffer_add(&upstream->out, whole.at, (size_t)(id.at - whole.at));
-    add_pending(producer, upstream, id);
-    if (upstream != NULL)
-        buffer_add(&upstream->out, id.at + id.size, (size_t)(whole.at + whole.size - (id.at + id.size)));
+}
+
+void receipts_end_transaction(struct upstream *upstream, const char *transaction, bool committed)
+{
+    struct producer *producer = upstream->producer;
+    uint64_t hash = transaction_hash(transaction);
+    for (size_t i = 0; i < count_all(producer); i++) {
+        struct pending *pending = pending_at(producer, i);
+        if (pending->upstream != upstream || pending->transaction != hash)
+            continue;
+        if (committed) {
+            pending->transaction = 0;
+            producer->uncommitted--;
+            await(upstream, pending, 0);
+        } else {
+            settle(pending);
+        }
+    }
+}
+
+static int by_number(const void *number, const void *pending)
+{
+    int64_t a = *(const int64_t *)number, b = ((const struct pending *)pending)->number;
+    return (a > b) - (a < b);
 }
 
 bool receipts_take(struct upstream *upstream, struct span id)
@@ -83,13 +131,17 @@ bool receipts_take(struct upstream *upstream, struct span id)
     const struct producer *producer = upstream->producer;
     char digits[24];
     int64_t number;
-    if (!stomp_decode(id, digits, sizeof digits) || !text_to_int(digits, 0, INT64_MAX, &number))
+    if (!stomp_decode(id, digits, sizeof digits) || !text_to_int(digits, 1, producer->last_number, &number))
         return false;
-    uint64_t index = (uint64_t)number - producer->first_owed;
-    if (index >= receipts_count(producer) || pending_at(producer, index)->upstream != upstream)
+    struct pending *pending =
+        count_all(producer) > 0
+            ? bsearch(&number, producer->owed.data, count_all(producer), sizeof *pending, by_number)
+            : NULL;
+    if (pending == NULL || pending->upstream == NULL)
+        return true; /* an ABORT has settled it */
+    if (pending->upstream != upstream)
         return false;
-    pending_at(producer, index)->upstream = NULL;
-    upstream->awaited--;
+    settle(pending);
     return true;
 }
 
@@ -115,45 +167,40 @@ void receipts_refuse(struct producer *producer, const struct frame *frame, enum 
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    receipts_request_all(producer);
     struct span none = {0};
-    mark_failed(producer, add_pending(producer, NULL, frame != NULL ? frame->headers[STOMP_RECEIPT] : none),
-                kind, message, none);
+    mark_failed(producer, add_pending(producer, frame != NULL ? frame->headers[STOMP_RECEIPT] : none), kind,
+                message, none);
 }
 
 void receipts_fail(struct upstream *upstream, enum refusal kind, const char *message, struct span detail)
 {
     struct producer *producer = upstream->producer;
     struct pending *first = NULL;
-    for (size_t i = receipts_count(producer); i-- > 0;) {
+    for (size_t i = count_all(producer); i-- > 0;) {
         if (pending_at(producer, i)->upstream == upstream) {
             first = pending_at(producer, i);
-            first->upstream = NULL;
+            settle(first);
         }
     }
-    mark_failed(producer, first != NULL ? first : add_pending(producer, NULL, (struct span){0}), kind,
-                message, detail);
-}
-
-static void drop_first(struct producer *producer)
-{
-    free(pending_at(producer, 0)->id);
-    free(pending_at(producer, 0)->failure);
-    buffer_drop(&producer->owed, sizeof(struct pending));
-    producer->first_owed++;
+    mark_failed(producer, first != NULL ? first : add_pending(producer, (struct span){0}), kind, message,
+                detail);
 }
 
 void receipts_clear(struct producer *producer)
 {
-    while (receipts_count(producer) > 0)
-        drop_first(producer);
+    for (size_t i = 0; i < count_all(producer); i++) {
+        free(pending_at(producer, i)->id);
+        free(pending_at(producer, i)->failure);
+    }
+    buffer_drop(&producer->owed, SIZE_MAX);
+    producer->uncommitted = 0;
 }
 
 /* It names the first receipt that the producer will not get. */
-static void write_error(struct producer *producer)
+static void write_error(struct producer *producer, const char *rest)
 {
     const char *id = NULL;
-    for (size_t i = 0; id == NULL && i < receipts_count(producer); i++)
+    for (size_t i = 0; id == NULL && i < count_all(producer); i++)
         id = pending_at(producer, i)->id;
     buffer_add_text(&producer->out, "ERROR\n");
     if (id != NULL) {
@@ -161,24 +208,36 @@ static void write_error(struct producer *producer)
         buffer_add_text(&producer->out, id);
         buffer_add_text(&producer->out, "\n");
     }
-    const char *rest = pending_at(producer, 0)->failure;
     buffer_add(&producer->out, rest, strlen(rest) + 1);
     receipts_clear(producer);
 }
 
+static void write_receipt(struct producer *producer, const char *id)
+{
+    buffer_add_text(&producer->out, "RECEIPT\nreceipt-id:");
+    buffer_add_text(&producer->out, id);
+    buffer_add(&producer->out, "\n\n", 3);
+}
+
 void receipts_release(struct producer *producer)
 {
-    while (receipts_count(producer) > 0 && pending_at(producer, 0)->upstream == NULL) {
-        const struct pending *pending = pending_at(producer, 0);
-        if (pending->failure != NULL) {
-            write_error(producer);
-            return;
+    size_t kept = 0, next = 0; /* those that wait for a COMMIT are passed over, and stay */
+    for (; next < count_all(producer); next++) {
+        struct pending *pending = pending_at(producer, next);
+        if (pending->transaction != 0) {
+            *pending_at(producer, kept++) = *pending;
+            continue;
         }
-        if (pending->id != NULL) {
-            buffer_add_text(&producer->out, "RECEIPT\nreceipt-id:");
-            buffer_add_text(&producer->out, pending->id);
-            buffer_add(&producer->out, "\n\n", 3);
-        }
-        drop_first(producer);
+        if (pending->upstream != NULL || pending->failure != NULL)
+            break;
+        if (pending->id != NULL)
+            write_receipt(producer, pending->id);
+        free(pending->id);
     }
+    if (next > kept) {
+        memmove(pending_at(producer, next - kept), pending_at(producer, 0), kept * sizeof(struct pending));
+        buffer_drop(&producer->owed, (next - kept) * sizeof(struct pending));
+    }
+    if (kept < count_all(producer) && pending_at(producer, kept)->failure != NULL)
+        write_error(producer, pending_at(producer, kept)->failure);
 }

@@ -3,10 +3,15 @@
 #include <string.h>
 
 static const char *const HEADER_NAMES[STOMP_HEADERS] = {
-    [STOMP_DESTINATION] = "destination",       [STOMP_RECEIPT] = "receipt",
-    [STOMP_RECEIPT_ID] = "receipt-id",         [STOMP_TRANSACTION] = "transaction",
-    [STOMP_CONTENT_LENGTH] = "content-length", [STOMP_MESSAGE] = "message",
-    [STOMP_ACCEPT_VERSION] = "accept-version", [STOMP_HEART_BEAT] = "heart-beat",
+    [STOMP_DESTINATION] = "destination",
+    [STOMP_RECEIPT] = "receipt",
+    [STOMP_RECEIPT_ID] = "receipt-id",
+    [STOMP_TRANSACTION] = "transaction",
+    [STOMP_CONTENT_LENGTH] = "content-length",
+    [STOMP_MESSAGE] = "message",
+    [STOMP_ACCEPT_VERSION] = "accept-version",
+    [STOMP_HEART_BEAT] = "heart-beat",
+    [STOMP_SERVER] = "server",
 };
 
 #define COMMAND_MAX 16

@@ -22,6 +22,7 @@ enum stomp_header {
     STOMP_MESSAGE,
     STOMP_ACCEPT_VERSION,
     STOMP_HEART_BEAT,
+    STOMP_SERVER,
     STOMP_HEADERS
 };
 

@@ -48,7 +48,7 @@ static void note_attempt(struct producer *producer, const struct channel *channe
 
 static bool idle(const struct upstream *upstream)
 {
-    return !upstream->dirty && upstream->awaited == 0 && upstream->transactions == 0;
+    return upstream->awaited == 0 && upstream->transactions == 0;
 }
 
 /* The producer hears of it only if something of its own is in doubt. */
@@ -82,6 +82,8 @@ static bool take_frame(struct upstream *upstream, const struct frame *frame)
     if (upstream->state == UPSTREAM_GREETING && span_is(frame->command, "CONNECTED")) {
         upstream->state = UPSTREAM_READY;
         upstream->silences = channel->silences;
+        struct span server = frame->headers[STOMP_SERVER];
+        upstream->commit_is_proof = text_starts(server.at, "ActiveMQ/");
         return true;
     }
     if (span_is(frame->command, "RECEIPT") && receipts_take(upstream, frame->headers[STOMP_RECEIPT_ID]))
@@ -196,11 +198,9 @@ void upstream_tick(struct upstream *upstream)
             lose(upstream, "it does not answer");
     } else if (upstream->silences != channel->silences) {
         lose(upstream, "its machine does not answer");
-    } else if (upstream->awaited > 0 && waited > STALL_DEADLINE_MS) {
+    } else if ((upstream->awaited > 0 || upstream->out.size > 0) && waited > STALL_DEADLINE_MS) {
         lose(upstream, "its broker has taken nothing for 5 minutes");
     } else if (idle(upstream) && unwanted(upstream) && upstream->producer->picked != upstream) {
         upstream_close(upstream);
-    } else if (upstream->awaited == 0) {
-        receipts_request(upstream); /* so that its loss need not end a producer that asks for no receipts */
     }
 }

@@ -31,6 +31,36 @@ TEST(a_file_as_people_save_it_reads_the_same)
         digest(clean).s);
 }
 
+TEST(a_size_and_a_queue_have_many_spellings)
+{
+    struct text plain =
+        digest(CHANNEL_A "[queue Q@A]\n[alias *@A]\n[router]\nqueue = Q\nmax_frame = 8388608");
+    CHECK_LACKS(plain.s, "line");
+    static const char *const rows[][2] = {
+        {"/queue/", "8M"}, {"/amq/queue/", "8 MiB"}, {"/queue//queue/", "8192kb"}};
+    for (size_t i = 0; i < COUNT(rows); i++)
+        CHECK_TEXT(
+            digest(text_of(CHANNEL_A "[queue %sQ@A]\n[alias %s*@A]\n[router]\nqueue = %sQ\nmax_frame = %s",
+                           rows[i][0], rows[i][0], rows[i][0], rows[i][1])
+                       .s)
+                .s,
+            plain.s);
+    CHECK_TEXT(routing_queue_name("/topic/prices"), "/topic/prices");
+    CHECK_LACKS(digest(CHANNEL_A "[queue q@A]\nput = disabled\n[queue Q@A]\nput = enabled").s, "line");
+}
+
+TEST(stored_rules_with_both_spellings_of_a_queue_still_run)
+{
+    AUTO_ROUTING struct routing *rules = rules_file_parse_stored(
+        "f",
+        CHANNEL_A
+        "[queue /queue/Q@A]\nput = disabled\n[queue /queue/R@A]\nclwlrank = 2\n[queue Q@A]\nclwlprty = 1\n",
+        &problem);
+    REQUIRE(CHECK_OK(rules));
+    CHECK_TEXT(rules_file_digest(rules).s,
+               digest(CHANNEL_A "[queue Q@A]\nclwlprty = 1\n[queue R@A]\nclwlrank = 2").s);
+}
+
 TEST(a_wrong_file_is_refused_with_line_and_cause)
 {
     static const char *const rows[][2] = {
@@ -49,7 +79,11 @@ TEST(a_wrong_file_is_refused_with_line_and_cause)
         {CHANNEL_A "clwlrank = -1", "line 4: clwlrank must be"},
         {CHANNEL_A "netprty =", "line 4: netprty must be"},
         {CHANNEL_A "weight = 1", "line 4: [channel] has no key 'weight'; it takes qmgr, address,"},
-        {CHANNEL_A "QMGR = B", "line 4: qmgr is given twice"},
+        {CHANNEL_A "QMGR = B", "line 4: qmgr is set twice, here and on line 2"},
+        {"[router]\nmax_frame = 101M", "line 2: max_frame must be a size from 1KB to 100MB, not '101M'"},
+        {"[router]\nmax_frame = 4", "line 2: max_frame must be a size"},
+        {CHANNEL_A "[queue Q@A]\n[queue /queue/Q@A]", "line 5: this section is already on line 4"},
+        {CHANNEL_A "[queue /queue/@A]", "line 4: '' is not a name"},
         {CHANNEL_A CHANNEL_A, "line 4: this section is already on line 1"},
         {CHANNEL_A "[queue Q@A]\n[queue Q@A]", "line 5: this section is already on line 4"},
         {CHANNEL_A "[channel B]", "line 4: channel B needs qmgr"},
