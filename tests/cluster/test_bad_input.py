@@ -85,6 +85,8 @@ def test_a_bad_settings_file(untouched: Pair) -> None:
         good = node.run(f"cat {SETTINGS}").stdout
         for text, code, phrase in (("[storage]\nvolume_grop = mqha\n", Exit.USAGE, "volume_grop"),
                                    ("[storage]\nvolume_group mqha\n", Exit.USAGE, "line 2"),
+                                   ("[storage]\nvolume_group = a\nvolume_group = mqha\n", Exit.USAGE,
+                                    "line 3: volume_group is set twice, here and on line 2"),
                                    ("[brokers]\nallow_anonymous = maybe\n", Exit.USAGE, "yes or no"),
                                    ("[storage]\nvolume_group = absent\n", Exit.UNAVAILABLE, "absent")):
             node.run(f"cat >{SETTINGS}", stdin=text)

@@ -256,13 +256,13 @@ def test_a_broker_gets_only_so_much_that_it_has_not_stored(rabbits):
 def test_the_file_explain_and_the_router_mean_one_queue(bed, programs, written):
     router = bed.start(more=f"[queue {written}@A]\nput = disabled\n[queue ORDERS@B]\n")
     producer = bed.dial().login()
-    for name in "ORDERS", "/queue/ORDERS", "/amq/queue/ORDERS", "queue://ORDERS":
+    for name in "ORDERS", "/queue/ORDERS", "/amq/queue/ORDERS":
         explained = subprocess.run([programs / "mqha", "route", "explain", router.file, name, "--count", "2",
                                     "--json"], capture_output=True, check=True, timeout=60)
         assert json.loads(explained.stdout)["counts"] == {"B": 2}
         producer.send(*[frame("SEND", destination=name, receipt="r")] * 2)
         assert producer.receipts(2) == ["r", "r"]
-    assert (len(bed.a.bodies), len(bed.b.bodies)) == (0, 8)
+    assert (len(bed.a.bodies), len(bed.b.bodies)) == (0, 6)
 
 
 def test_a_producer_that_is_slow_to_write_a_large_frame_still_hears_why_it_is_refused(bed):
@@ -271,6 +271,15 @@ def test_a_producer_that_is_slow_to_write_a_large_frame_still_hears_why_it_is_re
     producer.send(b"SEND\ndestination:Q\nreceipt:r\ncontent-length:9000000\n\n")
     holds_for("the router reads on", lambda: producer.socket.send(b"x" * 100), 7)
     assert "2048 bytes; send smaller messages, or raise the router's max_frame" in producer.refusal()["message"]
+
+
+def test_a_broker_that_hangs_up_on_a_large_frame(bed):
+    bed.start(A=1)
+    producer = bed.dial().login()
+    bed.a.hanging_up = True
+    large = message(b"x" * 3000000, receipt="r")
+    producer.send(large)
+    assert f"{len(large)} bytes is over that broker's own limit" in producer.refusal()["message"]
 
 
 def test_a_slow_broker_holds_back_its_producers_and_no_others(bed):

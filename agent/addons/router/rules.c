@@ -29,7 +29,7 @@ int routing_find_channel(const struct routing *rules, const char *name)
 
 const char *routing_queue_name(const char *destination)
 {
-    static const char *const prefixes[] = {"/queue/", "/amq/queue/", "queue://"};
+    static const char *const prefixes[] = {"/queue/", "/amq/queue/"};
     for (size_t i = 0; i < COUNT(prefixes);) {
         bool found = text_starts(destination, prefixes[i]);
         destination += found ? strlen(prefixes[i]) : 0;

@@ -231,6 +231,7 @@ static bool take_send(struct producer *producer, const struct frame *frame, cons
         return false;
     if (!note_binding(producer, upstream, queue))
         return REFUSE(REFUSAL_LIMIT, "one connection can bind at most %d queues", PRODUCER_BINDINGS_MAX);
+    upstream_note_message(upstream, frame->whole.size);
     if (transaction[0] != '\0' && json_int(producer->transactions, transaction) == 0)
         begin_on(upstream, frame, transaction);
     upstream->channel->routed++;

@@ -31,6 +31,7 @@ struct upstream {
     bool bound;
     int awaited;          /* receipts, without those that wait for a COMMIT */
     size_t awaited_bytes; /* of their frames */
+    size_t largest;       /* of the messages since it was last idle */
     int transactions;
     int64_t moved_at;
     unsigned losses; /* the channel's, as it was opened */
@@ -92,6 +93,7 @@ bool dispatch_frame(struct producer *producer, const struct frame *frame);
 struct upstream *upstream_find(const struct producer *producer, uint64_t channel_id);
 struct upstream *upstream_open(struct producer *producer, struct channel *channel); /* NULL if it failed */
 void upstream_close(struct upstream *upstream);
+void upstream_note_message(struct upstream *upstream, size_t size); /* before it is passed on */
 
 /* True if that made room for a waiting frame. */
 bool upstream_flush(struct upstream *upstream);

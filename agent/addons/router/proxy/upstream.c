@@ -8,6 +8,7 @@
 #define GREETING_DEADLINE_MS 30000
 #define STALL_DEADLINE_MS 300000 /* a broker may hold a producer back, but not for ever */
 #define BROKER_FRAME_MAX (1 << 20)
+#define LARGE_MESSAGE (1 << 20)
 
 struct upstream *upstream_find(const struct producer *producer, uint64_t channel_id)
 {
@@ -51,6 +52,21 @@ static bool idle(const struct upstream *upstream)
     return upstream->awaited == 0 && upstream->transactions == 0;
 }
 
+void upstream_note_message(struct upstream *upstream, size_t size)
+{
+    if (idle(upstream) || size > upstream->largest)
+        upstream->largest = size;
+}
+
+/* RabbitMQ refuses a frame that is too large by hanging up, and would do so each time that it is sent. */
+static struct text size_warning(const struct upstream *upstream)
+{
+    return upstream->largest < LARGE_MESSAGE
+               ? (struct text){""}
+               : text_of(". If this recurs, a frame of %zu bytes is over that broker's own limit",
+                         upstream->largest);
+}
+
 /* The producer hears of it only if something of its own is in doubt. */
 static void lose(struct upstream *upstream, const char *problem)
 {
@@ -63,8 +79,8 @@ static void lose(struct upstream *upstream, const char *problem)
     } else if (!idle(upstream)) {
         receipts_fail(upstream, REFUSAL_UNREACHABLE,
                       text_of("the connection to queue manager %s over channel %s was lost: %s; send again "
-                              "whatever has no receipt",
-                              channel->qmgr, channel->name, problem)
+                              "whatever has no receipt%s",
+                              channel->qmgr, channel->name, problem, size_warning(upstream).s)
                           .s,
                       (struct span){0});
     }
