@@ -76,9 +76,10 @@ def rabbits(programs, tmp_path):
 
 
 def transaction(name, bodies, end=None, queue="ON_A", receipts=False):
-    """Its frames. The end asks for a receipt with the transaction's name, and a SEND for one with its body."""
+    """Its frames. The end's receipt is the transaction's name, and a SEND's is its body."""
     return [frame("BEGIN", transaction=name),
-            *(message(body, queue, transaction=name, **{"receipt": body} if receipts else {}) for body in bodies),
+            *(message(body, queue, transaction=name, **{"receipt": body} if receipts else {})
+              for body in bodies),
             *([frame(end, transaction=name, receipt=name)] if end else [])]
 
 
@@ -178,7 +179,8 @@ def test_a_commits_receipt_waits_until_every_message_is_stored(rabbits):
 @pytest.mark.core
 def test_an_open_or_aborted_transaction_holds_back_no_receipt(rabbits):
     producer = rabbits.dial().login()
-    producer.send(*transaction("open", ["s1"], receipts=True), *transaction("t", ["s2"], "ABORT", receipts=True),
+    producer.send(*transaction("open", ["s1"], receipts=True),
+                  *transaction("t", ["s2"], "ABORT", receipts=True),
                   message("plain", "ON_A", receipt="plain"))
     rabbits.a.store(1)
     assert producer.receipts(3) == ["s2", "t", "plain"]
@@ -270,7 +272,8 @@ def test_a_producer_that_is_slow_to_write_a_large_frame_still_hears_why_it_is_re
     producer = bed.dial().login()
     producer.send(b"SEND\ndestination:Q\nreceipt:r\ncontent-length:9000000\n\n")
     holds_for("the router reads on", lambda: producer.socket.send(b"x" * 100), 7)
-    assert "2048 bytes; send smaller messages, or raise the router's max_frame" in producer.refusal()["message"]
+    error = producer.refusal()
+    assert "2048 bytes; send smaller messages, or raise the router's max_frame" in error["message"]
 
 
 def test_a_broker_that_hangs_up_on_a_large_frame(bed):
