@@ -154,6 +154,9 @@ static bool apply(const struct cib_qm *cib, const struct qm *qm, json_t *setup, 
 bool broker_setup_confirm(const struct options *options, const struct qm *qm, json_t *setup,
                           struct error *err)
 {
+    AUTO_FREE char *run = bundle_text(setup, RUN_SETTINGS_NAME, err);
+    if (run == NULL || !run_settings_check(RUN_SETTINGS_NAME, run, err))
+        return false;
     struct plan plan;
     json_auto_t *files = plan_make(qm, setup, "", false, &plan, err);
     json_auto_t *promise = handoff_promise(qm);

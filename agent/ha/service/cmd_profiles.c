@@ -18,7 +18,7 @@ static json_t *describe(const char *path)
     struct profile profile;
     struct installation installation;
     struct error why;
-    bool valid = profile_read(path, &profile, &why) &&
+    bool valid = profile_check_repeats(path, &why) && profile_read(path, &profile, &why) &&
                  (qm_profile_name_valid(name.s) ||
                   FAIL(&why, FAULT_USAGE,
                        "rename %s: a profile's name is up to 32 letters, digits, '-' and '_'", path));

@@ -198,7 +198,7 @@ static json_t *look_at_settings(void)
     struct settings settings;
     struct error why;
     json_t *facts = must(json_object());
-    if (!settings_read(SETTINGS_FILE, &settings, &why))
+    if (!settings_read_strictly(SETTINGS_FILE, &settings, &why))
         json_put_text(facts, "problem", why.text);
     json_put_flag(facts, "allow_anonymous", settings.allow_anonymous);
     return facts;

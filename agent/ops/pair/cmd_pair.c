@@ -49,7 +49,7 @@ static bool describe_self(const struct options *options, struct group *group, st
         return false;
     if (interface_has_address(NULL, peer))
         return FAIL(err, FAULT_USAGE, "%s is this appliance's own address; give the other one's", peer);
-    if (!settings_read(SETTINGS_FILE, &settings, err) || !interface_towards(peer, &route, err) ||
+    if (!settings_read_strictly(SETTINGS_FILE, &settings, err) || !interface_towards(peer, &route, err) ||
         uname(&host) != 0 ||
         (GIVEN(options, OPT_HEARTBEAT) &&
          !settings_set_heartbeat(&settings, options->value[OPT_HEARTBEAT], err)) ||

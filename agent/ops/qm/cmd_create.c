@@ -227,6 +227,7 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
     TEXT_COPY(qm.uid, uid);
     struct profile profile;
     if (!qm_set_name(&qm, options->value[OPT_QM], err) || !profile_choose(broker, &qm, &profile, err) ||
+        !profile_check_repeats(profile_path(qm.profile).s, err) ||
         (GIVEN(options, OPT_SIZE) && !qm_parse_size(options->value[OPT_SIZE], &qm.size_mb, err)) ||
         (GIVEN(options, OPT_PORT) && !qm_parse_port(options->value[OPT_PORT], &qm.port, err)))
         return false;

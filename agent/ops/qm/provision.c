@@ -38,7 +38,7 @@ static bool choose_pool(const struct qm *qm, struct text *pool, struct error *er
     struct settings settings;
     *pool = definition_pool(qm);
     if (pool->s[0] == '\0') {
-        if (!settings_read(SETTINGS_FILE, &settings, err))
+        if (!settings_read_strictly(SETTINGS_FILE, &settings, err))
             return false;
         *pool = text_of("%s", settings.volume_group[0] != '\0' ? settings.volume_group : TRIAL_POOL);
     }

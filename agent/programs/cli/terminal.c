@@ -126,18 +126,6 @@ char *offer_secret(const struct options *options, int *wait_s, struct error *err
     return must(strdup(crypto_random_hex(16).s));
 }
 
-/* NAME="VALUE", as files for a shell or for systemd have it. */
-static char *unquoted(char *line)
-{
-    char *value = strchr(line, '=');
-    size_t length = value != NULL ? strlen(++value) : 0;
-    if (length >= 2 && (value[0] == '"' || value[0] == '\'') && value[length - 1] == value[0]) {
-        memmove(value, value + 1, length - 2);
-        value[length - 2] = '\0';
-    }
-    return line;
-}
-
 bool read_environment(const struct options *options, struct run_settings *settings, struct error *err)
 {
     const char *variable = options->value[OPT_ENVIRONMENT];
@@ -147,13 +135,5 @@ bool read_environment(const struct options *options, struct run_settings *settin
     if (path == NULL)
         return true;
     AUTO_FREE char *text = file_read_input(&path, err);
-    if (text == NULL)
-        return false;
-    char *rest = encoding_skip_bom(text);
-    for (int number = 1; rest != NULL; number++) {
-        const char *line = unquoted(text_trim(strsep(&rest, "\n")));
-        if (line[0] != '\0' && line[0] != '#' && !run_settings_set(settings, "environment", line, err))
-            return FAIL(err, err->kind, "%s, line %d: %s", path, number, err->text);
-    }
-    return true;
+    return text != NULL && run_settings_add_variables(settings, path, text, err);
 }

@@ -198,6 +198,19 @@ bool profile_read(const char *path, struct profile *profile, struct error *err)
     return text != NULL && profile_parse(path, text, profile, err);
 }
 
+static struct text subject_of(const char *key, const char *value)
+{
+    static const char *const lists[] = {"arguments", "prepare", "refused", "full",
+                                        "line",      "forbid",  "require"};
+    return run_settings_subject(text_index(key, lists, COUNT(lists)) >= 0 ? "" : key, value);
+}
+
+bool profile_check_repeats(const char *path, struct error *err)
+{
+    AUTO_FREE char *text = file_read_text(path, err);
+    return text != NULL && ini_check_repeats(path, text, subject_of, err);
+}
+
 struct text profile_path(const char *name)
 {
     static const char *const directories[] = {SITE_PROFILE_DIR, PROFILE_DIR};

@@ -65,6 +65,11 @@ struct profile {
 };
 
 bool profile_read(const char *path, struct profile *profile, struct error *err);
+
+/* Refuses a key that is set twice, with both lines. Reading does not, so that such a profile still starts its
+ * broker. */
+bool profile_check_repeats(const char *path, struct error *err);
+
 bool profile_parse(const char *path, const char *text, struct profile *profile, struct error *err);
 
 /* The site's profile of that name, or else ours. "" if there is none. */

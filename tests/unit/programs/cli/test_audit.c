@@ -197,7 +197,7 @@ TEST(a_brokers_secrets_come_from_a_file)
     put_file("variables", "\xef\xbb\xbf# note\r\n\r\n A=one two \r\nB=\"x=y\"\r\nC=");
     CHECK_OK(read_environment(&options, &settings, &problem));
     CHECK_TEXT(settings.environment, "A=one two\nB=x=y\nC=\n");
-    put_file("variables", "A=1\nhush\n");
+    put_file("variables", "export D=1\nhush\n");
     CHECK_FAILS(read_environment(&options, &settings, &problem), FAULT_USAGE, "variables, line 2: write");
     CHECK_LACKS(problem.text, "hush");
 }

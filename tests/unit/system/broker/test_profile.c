@@ -118,3 +118,15 @@ TEST(a_profile_saved_on_windows)
     CHECK_TEXT(profile.users, "u");
     CHECK_TEXT(profile.config, "a\nb\n");
 }
+
+TEST(a_repeated_key_is_found_but_does_not_stop_the_broker)
+{
+    put_file("f", SMALLEST "[profile]\nsyncs = no\nsyncs = yes");
+    CHECK(profile_read("f", &profile, NULL) && profile.syncs);
+    CHECK_FAILS(profile_check_repeats("f", &problem), FAULT_USAGE,
+                "f, line 10: syncs is set twice, here and on line 9");
+    static const char *const shipped[] = {"activemq", "mosquitto", "nats", "rabbitmq", "valkey"};
+    for (size_t i = 0; i < COUNT(shipped); i++)
+        CHECK_OK(profile_check_repeats(source_path(text_of("packaging/profiles/%s.profile", shipped[i]).s).s,
+                                       &problem));
+}
