@@ -8,6 +8,7 @@
 #define GREETING_DEADLINE_MS 30000
 #define STALL_DEADLINE_MS 300000 /* a broker may hold a producer back, but not for ever */
 #define BROKER_FRAME_MAX (1 << 20)
+#define LARGE_MESSAGE (1 << 20)
 
 struct upstream *upstream_find(const struct producer *producer, uint64_t channel_id)
 {
@@ -48,7 +49,22 @@ static void note_attempt(struct producer *producer, const struct channel *channe
 
 static bool idle(const struct upstream *upstream)
 {
-    return !upstream->dirty && upstream->awaited == 0 && upstream->transactions == 0;
+    return upstream->awaited == 0 && upstream->transactions == 0;
+}
+
+void upstream_note_message(struct upstream *upstream, size_t size)
+{
+    if (idle(upstream) || size > upstream->largest)
+        upstream->largest = size;
+}
+
+/* RabbitMQ refuses a frame that is too large by hanging up, and would do so each time that it is sent. */
+static struct text size_warning(const struct upstream *upstream)
+{
+    return upstream->largest < LARGE_MESSAGE
+               ? (struct text){""}
+               : text_of(". If this recurs, a frame of %zu bytes is over that broker's own limit",
+                         upstream->largest);
 }
 
 /* The producer hears of it only if something of its own is in doubt. */
@@ -63,8 +79,8 @@ static void lose(struct upstream *upstream, const char *problem)
     } else if (!idle(upstream)) {
         receipts_fail(upstream, REFUSAL_UNREACHABLE,
                       text_of("the connection to queue manager %s over channel %s was lost: %s; send again "
-                              "whatever has no receipt",
-                              channel->qmgr, channel->name, problem)
+                              "whatever has no receipt%s",
+                              channel->qmgr, channel->name, problem, size_warning(upstream).s)
                           .s,
                       (struct span){0});
     }
@@ -82,6 +98,8 @@ static bool take_frame(struct upstream *upstream, const struct frame *frame)
     if (upstream->state == UPSTREAM_GREETING && span_is(frame->command, "CONNECTED")) {
         upstream->state = UPSTREAM_READY;
         upstream->silences = channel->silences;
+        struct span server = frame->headers[STOMP_SERVER];
+        upstream->commit_is_proof = text_starts(server.at, "ActiveMQ/");
         return true;
     }
     if (span_is(frame->command, "RECEIPT") && receipts_take(upstream, frame->headers[STOMP_RECEIPT_ID]))
@@ -196,11 +214,9 @@ void upstream_tick(struct upstream *upstream)
             lose(upstream, "it does not answer");
     } else if (upstream->silences != channel->silences) {
         lose(upstream, "its machine does not answer");
-    } else if (upstream->awaited > 0 && waited > STALL_DEADLINE_MS) {
+    } else if ((upstream->awaited > 0 || upstream->out.size > 0) && waited > STALL_DEADLINE_MS) {
         lose(upstream, "its broker has taken nothing for 5 minutes");
     } else if (idle(upstream) && unwanted(upstream) && upstream->producer->picked != upstream) {
         upstream_close(upstream);
-    } else if (upstream->awaited == 0) {
-        receipts_request(upstream); /* so that its loss need not end a producer that asks for no receipts */
     }
 }
