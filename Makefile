@@ -38,6 +38,8 @@ MAIN_mqha-snmp = agent/addons/snmp/main.c
 MAIN_mqha-notify = agent/addons/notify/main.c
 MAIN_mqha-web = agent/addons/web/main.c
 MAIN_mqha-contend = agent/addons/contend/main.c
+MAIN_mqha-mosquitto = agent/system/mosquitto/main.c
+MAIN_mqha-mosquitto.so = agent/system/mosquitto/main_plugin.c
 MAIN_mqha-hook = kmod-hooks/hook.c
 MAIN_mqha-router = agent/addons/router/proxy/main.c
 MAIN_router = resource-agents/router.c
@@ -80,6 +82,15 @@ $(BUILD)/bin/%: $(BUILD)/obj/$$(basename $$(MAIN_$$*)).o $(BUILD)/libmqha.a
 	@mkdir -p $(@D)
 	@echo "LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# Mosquitto loads this one, so its parts are compiled again as a shared object that exports only its entry points.
+PLUGIN_SOURCES = $(MAIN_mqha-mosquitto.so) $(patsubst %,agent/system/mosquitto/%.c,persist replay redo save slice) \
+	$(patsubst %,agent/base/%.c,error text clock file directory draft encoding reserve)
+$(BUILD)/bin/mqha-mosquitto.so: $(PLUGIN_SOURCES) $(wildcard agent/base/*.h agent/system/mosquitto/*.h) $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $(COMPILE) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -shared -Wl,--gc-sections $(LDFLAGS) \
+		-o $@ $(PLUGIN_SOURCES)
 
 $(BUILD)/MQHA-MIB.txt: $(BUILD)/bin/mqha-snmp
 	$< --mib > $@.new && mv $@.new $@

@@ -20,7 +20,7 @@ APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm
 
 SUBPACKAGES += mqha-common
 mqha-common.commands = mqha
-mqha-common.helpers = mqha-notify
+mqha-common.helpers = mqha-notify mqha-mosquitto mqha-mosquitto.so
 mqha-common.units = mqha-notify.service
 mqha-common.pages = mqha.8 mqhad.8 mqha-notify.8 mqha.conf.5
 mqha-common.data = mqha.conf.example $(patsubst packaging/%,%,$(wildcard packaging/profiles/*.profile))

@@ -1,18 +1,20 @@
-# Mosquitto. It never syncs a message: it saves all that it holds at an interval, and as it ends.
+# Mosquitto. By itself it only saves at an interval, so mqha's plugin syncs each message to a log before it is acknowledged.
 
 [profile]
 format = 1
 description = Mosquitto (MQTT)
-syncs = no
+syncs = yes
 port = 1883
 
 [run]
 program = mosquitto
 user = mosquitto
-arguments = -c ${config}
+arguments = -c ${files}/mqha.run
 # The second step hashes the file in place, and must not meet its own result at a restart.
 prepare = install -m 600 ${files}/mqha.plain ${files}/mqha.passwd
 prepare = mosquitto_passwd -U ${files}/mqha.passwd
+# Writes the configuration with the plugin in it, and adds the log to the last save.
+prepare = ${libexec}/mqha-mosquitto ${config} ${files}/mqha.run ${libexec}/mqha-mosquitto.so
 start_timeout = 300
 stop_timeout = 60
 
@@ -28,6 +30,10 @@ line = persistence_location ${data}/
 line = autosave_interval 1
 # Past its default of 1000, it acknowledges a message for a session that is away and drops it.
 line = max_queued_messages 0
+# Past its default of 20, it acknowledges an MQTT 3 client's further QoS 2 messages and drops them.
+line = max_inflight_messages 65535
+# A message is in memory several times over. A larger one ends the connection, unacknowledged.
+line = max_packet_size 33554432
 line = memory_limit ${memory}
 line = log_timestamp false
 
@@ -36,7 +42,7 @@ line = mqha:${password}
 
 [seed]
 line = "# These lines follow mqha's own. Run 'mqha apply' after a change."
-line = "# Seconds between saves. A power cut loses what came after the last one."
+line = "# Seconds between saves. After a power cut, what was consumed since the last one is delivered again."
 line = autosave_interval 1
 line = "# The probe connects every few seconds."
 line = connection_messages false
@@ -48,13 +54,14 @@ line = "#certfile ${files}/server.crt"
 line = "#keyfile ${files}/server.key"
 
 [durability]
-window = ^\s*autosave_interval\s+([0-9]+)
-# It saves when more than the interval has passed, in whole seconds.
-window_extra = 1
 forbid = ^\s*persistence\s+(false|0)
-forbid = ^\s*autosave_interval\s+0+\s*$
-forbid = ^\s*autosave_on_changes\s+(true|1)
 forbid = ^\s*max_queued_(messages|bytes)\s+[1-9][0-9]*
+# With these, it acknowledges what it drops.
+forbid = ^\s*(message_size_limit|max_inflight_bytes)\s+[1-9][0-9]*
+require = ^\s*max_inflight_messages\s+(65535|0)?
+# Beside another plugin, ours does not see subscriptions. With settings for each listener, it does not see bridges.
+forbid = ^\s*(auth_)?plugin\s+\S+
+forbid = ^\s*per_listener_settings\s+(true|1)(.|\s)*^\s*connection\s
 require = ^\s*persistence_location\s+(${data})?
 
 [adopt]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import Load, wait_for
-from harness.brokers import CLIENTS, PACKAGES, ActiveMq, Mosquitto
+from harness.brokers import CLIENTS, PACKAGES, ActiveMq
 from harness.configuration import add_lines, give_certificate, logins_required, wait_warm
 from harness.inventory import SPARE, SPARE_FLOATING, broker_pid, nothing_left, report
 from harness.load import BrokerError
@@ -79,45 +79,6 @@ def test_nothing_is_lost_through_a_move_a_power_cut_and_a_torn_log(pair, broker)
             load.assert_nothing_lost()
         assert report(pair.a, SPARE)["warnings"] == []
         pair.a.run(f"mqha stop {SPARE} && mqha delete {SPARE} --yes", timeout=SLOW)
-
-
-def test_mosquitto_with_tls_logins_retained_messages_and_sessions(pair, tmp_path, record_property):
-    with logins_required(pair):
-        assert "does not sync" in create(pair, "Mosquitto")
-        authority = give_certificate(pair.a, tmp_path)
-        add_lines(pair.a, "certfile ${files}/server.crt\r\nkeyfile ${files}/server.key\r\n"
-                          "listener 7001 127.0.0.1\r\nautosave_interval 2\r\n")
-        pair.a.run(f"mqha apply {SPARE}")
-        for node in pair.nodes:
-            wait_for(f"the loss window on {node}", lambda: "last 3 s" in node.status(SPARE)["Loss window"])
-        assert pair.b.run(f"mqha uri {SPARE} --interface eth0").stdout.split() == \
-            [f"mqtts://{node.address()}:{PORT}" for node in (pair.b, pair.a)]
-
-        secure = {"login": login(pair.a), "authority": authority}
-        assert_refused(Mosquitto, login=secure["login"])
-        assert_refused(Mosquitto, authority=authority)
-        with Mosquitto.connect(SPARE_FLOATING, PORT, **secure) as client:
-            client.send("state", "kept", retain=True)
-        with traffic(Mosquitto, **secure) as load:
-            move(pair, pair.b)
-            load.wait_progress()
-            load.assert_nothing_lost()
-            pair.wait_normal(SPARE, primary=pair.b)
-            load.wait_progress(count=50)
-            pair.b.power_off()
-            before = [ack.number for ack in load.acked]
-            load.wait_progress()
-            load.stop()
-            lost = load.lost()
-        # Only the last ones, which no save had reached. One may have been acknowledged as the power went.
-        late = [number for number in lost if number <= before[-1]]
-        assert late == before[len(before) - len(late):]
-        assert len(lost) - len(late) <= 1 and len(late) < len(before)
-        record_property("lost", len(lost))
-        with Mosquitto.connect(SPARE_FLOATING, PORT, **secure) as client:
-            assert client.retained("state") == "kept"
-        pair.b.power_on()
-        pair.wait_normal(SPARE, primary=pair.a)
 
 
 @pytest.mark.parametrize("broker", CLIENTS)

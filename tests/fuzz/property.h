@@ -24,7 +24,8 @@ typedef void property_fn(const struct input *input);
     X(neighbours) X(heartbeat) X(contender) X(shared) X(connection) \
     X(lkbd) X(member) X(key) X(corosync) X(words) X(command) X(timing) X(request) X(ledger) X(witness) \
     X(addresses) X(proc) X(ends) X(tsig) X(oid) X(cursor) X(scrub) X(release) X(boot) \
-    X(site) X(exposition) X(routing) X(stomp) X(tarball) X(environment) X(report)
+    X(site) X(exposition) X(routing) X(stomp) X(tarball) X(environment) X(report) \
+    X(redo) X(mosquitto)
 // clang-format on
 
 #define DECLARE_PROPERTY(name) property_fn property_##name;

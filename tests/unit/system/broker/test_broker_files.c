@@ -59,7 +59,13 @@ TEST(durability)
         {"activemq", "<kahaDB\n  directory=\"/tmp\"/>", "the last '<kahaDB"},
         {"mosquitto", "", NULL},
         {"mosquitto", "persistence false\n", "persistence false"},
-        {"mosquitto", "autosave_interval 0\n", "autosave_interval 0"},
+        {"mosquitto", "autosave_interval 0\nmemory_limit 1000000\n", NULL},
+        {"mosquitto", "message_size_limit 100\n", "message_size_limit 100"},
+        {"mosquitto", "max_inflight_messages 20\n", "the last 'max_inflight_messages"},
+        {"mosquitto", "max_inflight_messages 0\n", NULL},
+        {"mosquitto", "plugin /a.so\n", "plugin /a.so"},
+        {"mosquitto", "per_listener_settings true\nlistener 1\n", NULL},
+        {"mosquitto", "per_listener_settings true\nlistener 1\nconnection b\n", "per_listener_settings"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s: %s", rows[i][0], rows[i][1]);
@@ -73,8 +79,11 @@ TEST(durability)
 TEST(the_last_save_interval_counts)
 {
     json_auto_t *usual = rendered("mosquitto", "");
-    CHECK_INT(durability_judge(&profile, &VALUES, usual).window_s, 2);
+    CHECK_INT(durability_judge(&profile, &VALUES, usual).window_s, 0);
     json_auto_t *longer = rendered("mosquitto", "autosave_interval 30\n");
+    TEXT_COPY(profile.window, "^autosave_interval ([0-9]+)");
+    profile.window_extra_s = 1;
+    CHECK_INT(durability_judge(&profile, &VALUES, usual).window_s, 2);
     CHECK_INT(durability_judge(&profile, &VALUES, longer).window_s, 31);
 }
 
