@@ -59,9 +59,10 @@ forbid = ^\s*max_queued_(messages|bytes)\s+[1-9][0-9]*
 # With these, it acknowledges what it drops.
 forbid = ^\s*(message_size_limit|max_inflight_bytes)\s+[1-9][0-9]*
 require = ^\s*max_inflight_messages\s+(65535|0)?
-# Beside another plugin, ours does not see subscriptions. With settings for each listener, it does not see bridges.
+# Beside another plugin, ours does not see subscriptions.
 forbid = ^\s*(auth_)?plugin\s+\S+
-forbid = ^\s*per_listener_settings\s+(true|1)(.|\s)*^\s*connection\s
+# With this, 2.0.21 queues nothing for a session that is away.
+forbid = ^\s*per_listener_settings\s+(true|1)
 require = ^\s*persistence_location\s+(${data})?
 
 [adopt]

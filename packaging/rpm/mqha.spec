@@ -81,8 +81,8 @@ Requires:       libmount.so.1%{?elf_class}
 
 %description common
 What every machine with a part of mqha needs: the mqha command, the manuals,
-the broker profiles, and the service that runs the operator's script for each
-notice. It brings no cluster software.
+the broker profiles, the plugin for Mosquitto, and the service that runs the
+operator's script for each notice. It brings no cluster software.
 
 %package witness
 Summary:        Third machine that decides which node of an mqha pair may write

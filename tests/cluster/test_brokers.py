@@ -11,7 +11,7 @@ import pytest
 
 from harness import Load, wait_for
 from harness.brokers import CLIENTS, PACKAGES, ActiveMq
-from harness.configuration import add_lines, give_certificate, logins_required, wait_warm
+from harness.configuration import add_lines, logins_required, wait_warm
 from harness.inventory import SPARE, SPARE_FLOATING, broker_pid, nothing_left, report
 from harness.load import BrokerError
 from mqlab import network

@@ -163,6 +163,7 @@ def test_packages_from_installation_through_upgrade_to_removal(rig: Rig, unpaire
     packages.build(site.release, kind, NEXT)  # not under the load
     site.deliver(FIRST, lint=True)
     site.pair_by_the_readme(rig.firewalled)
+    unpaired.a.run("test -x /usr/libexec/mqha/mqha-mosquitto && ldd /usr/libexec/mqha/mqha-mosquitto.so")
     with Load(connector=site.connect, also=unpaired.nodes, limit=1800) as load:
         site.survive_power_cut(load)
         upgrade_one_at_a_time(site, load)

@@ -64,8 +64,7 @@ TEST(durability)
         {"mosquitto", "max_inflight_messages 20\n", "the last 'max_inflight_messages"},
         {"mosquitto", "max_inflight_messages 0\n", NULL},
         {"mosquitto", "plugin /a.so\n", "plugin /a.so"},
-        {"mosquitto", "per_listener_settings true\nlistener 1\n", NULL},
-        {"mosquitto", "per_listener_settings true\nlistener 1\nconnection b\n", "per_listener_settings"},
+        {"mosquitto", "per_listener_settings true\n", "per_listener_settings"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         check_row("%s: %s", rows[i][0], rows[i][1]);
