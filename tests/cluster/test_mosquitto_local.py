@@ -145,16 +145,20 @@ class Broker:
 
 
 @pytest.fixture
-def broker(root, tmp_path):
+def broker(root, tmp_path, request):
     made = Broker(root, tmp_path)
     made.data.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24M", "tmpfs", made.data], check=True)
+    if on_ext4 := getattr(request, "param", "") == "ext4":
+        subprocess.run(["mkfs.ext4", "-q", "-b", "4096", "-m", "0", made.data / "image", "20M"], check=True)
+        subprocess.run(["mount", "-o", "loop", made.data / "image", made.data], check=True)
     yield made
     if made.process:
         made.process.kill()
         made.process.wait()
         print(made.output.read_text()[-3000:])
-    subprocess.run(["umount", "--lazy", made.data], check=True)
+    for _ in range(1 + on_ext4):
+        subprocess.run(["umount", "--lazy", made.data], check=True)
 
 
 def numbered(numbers, size=0):
@@ -256,7 +260,7 @@ def test_each_acknowledgement_follows_a_sync(broker):
 
 
 def test_sessions_retained_messages_and_properties_come_back_through_repeated_kills(broker):
-    properties = (b"\x01\x01\x03" + sized("text/plain") + b"\x08" + sized("reply") + b"\x09" + sized(b"\0\1") +
+    properties = (b"\x01\x01\x03" + sized("text/csv") + b"\x08" + sized("reply") + b"\x09" + sized(b"\0\1") +
                   b"\x26" + sized("a") + sized("b") + b"\x26" + sized("a") + sized(""))
     broker.own += NEVER
     broker.start()
@@ -387,6 +391,7 @@ def test_a_volume_that_messages_fill(broker, how):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("broker", ["tmpfs", "ext4"], indirect=True)
 @pytest.mark.parametrize("left", [0, 24_000])
 def test_a_volume_that_something_else_fills(broker, how, left):
     """With a little left, a save fails among the queues. Mosquitto takes that one for good."""
@@ -398,7 +403,10 @@ def test_a_volume_that_something_else_fills(broker, how, left):
     broker.save_now()
     broker.publish("t", *taken[200:])
     filler = broker.data / "filler"
-    filler.write_bytes(bytes(shutil.disk_usage(broker.data).free - left))
+    with filler.open("wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
+        while True:
+            file.write(bytes(4096))
+    os.truncate(filler, filler.stat().st_size - left)
     assert not broker.takes(b"refused")
     broker.restart(how)
     assert not broker.takes(b"refused")
@@ -496,6 +504,6 @@ def test_a_stock_store_opens_and_stays_one(broker, name):
     broker.restart()
     broker.client().socket.close()
     broker.end(signal.SIGTERM)
-    assert sorted(path.name for path in broker.data.iterdir()) == sorted([name, "mqha.redo"])
+    assert {path.name for path in broker.data.iterdir()} == {name, "mqha.redo", "mqha.reserve"}
     broker.start(stock=True)
     assert broker.payloads("reader") == numbered(range(200))

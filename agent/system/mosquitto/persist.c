@@ -18,6 +18,7 @@
 #define HEADROOM (4 << 20)
 /* What a save takes for a message beyond the size of its record. */
 #define MESSAGE_OVERHEAD 64
+#define RESERVE_SIZE (64 << 10)
 /* Bounds a replay. */
 #define SAVE_AT_LOG_SIZE (16 << 20)
 
@@ -30,7 +31,8 @@ static struct persist_paths paths_of(const char *save)
                                   .draft = text_of("%s/" PERSIST_DRAFT, directory),
                                   .unfinished_draft = text_of("%s/" PERSIST_DRAFT ".new", directory),
                                   .log = text_of("%s/" PERSIST_LOG, directory),
-                                  .shared = text_of("%s/" PERSIST_SHARED, directory)};
+                                  .shared = text_of("%s/" PERSIST_SHARED, directory),
+                                  .reserve = text_of("%s/" PERSIST_RESERVE, directory)};
 }
 
 /* Recovery */
@@ -64,8 +66,19 @@ static bool write_draft(const struct replay_input *input, const char *path, stru
     return false;
 }
 
+/* Even a link can need a block, so some are held back for it. A full volume gets them with a later save. */
+static void keep_reserve(const struct persist_paths *paths)
+{
+    if (file_exists(paths->reserve.s))
+        return;
+    AUTO_FREE char *zeros = must(calloc(1, RESERVE_SIZE));
+    file_write_bytes(paths->reserve.s, zeros, RESERVE_SIZE, 0600, NULL);
+}
+
 static bool link_draft(const struct persist_paths *paths, const char *target, struct error *err)
 {
+    if (!file_remove(paths->reserve.s, err))
+        return false;
     return symlink(target, paths->draft.s) == 0 || FAIL_ERRNO(err, "cannot make the link %s", paths->draft.s);
 }
 
@@ -121,6 +134,7 @@ bool persist_open(struct persist *store, const char *save, struct persist_survey
     store->log_size = log.size - found->torn_bytes;
     if (store->log < 0 || ftruncate(store->log, (off_t)store->log_size) != 0 || fsync(store->log) != 0)
         return FAIL_ERRNO(err, "cannot open %s", paths->log.s);
+    keep_reserve(paths);
     store->save_size = saved.size;
     store->growth = 2 * store->log_size;
     FILE *copy = must(open_memstream(&store->shared, &store->shared_size));
@@ -244,6 +258,7 @@ bool persist_settle(struct persist *store, struct error *err)
         unlink(store->paths.draft.s);
         return breaks(store, err);
     }
+    keep_reserve(&store->paths);
     store->broken = store->save_wanted = false;
     return true;
 }

@@ -11,9 +11,10 @@
 #define PERSIST_DRAFT "mqha.draft"
 #define PERSIST_LOG "mqha.redo"
 #define PERSIST_SHARED "mqha.shared"
+#define PERSIST_RESERVE "mqha.reserve"
 
 struct persist_paths {
-    struct text directory, save, draft, unfinished_draft, log, shared;
+    struct text directory, save, draft, unfinished_draft, log, shared, reserve;
 };
 
 struct persist_survey {
