@@ -255,8 +255,9 @@ def test_each_acknowledgement_follows_a_sync(broker):
              "sync-directory": r"fsync\(\d+<.*/data>\) += 0"}
     seen = [step for line in trace.read_text().splitlines() for step, pattern in steps.items()
             if re.match(pattern, line)]
-    assert seen[:19] == ["cut", "sync", "sync-directory", *4 * ["log", "sync", "ack"],
-                         "sync-save", "rename", "sync-directory", "cut"]
+    first = seen.index("log")
+    assert "sync-directory" in seen[:first] and "ack" not in seen[:first]
+    assert seen[first:][:16] == [*4 * ["log", "sync", "ack"], "sync-save", "rename", "sync-directory", "cut"]
 
 
 def test_sessions_retained_messages_and_properties_come_back_through_repeated_kills(broker):

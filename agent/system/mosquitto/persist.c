@@ -61,7 +61,8 @@ static bool write_draft(const struct replay_input *input, const char *path, stru
     bool written = !ferror(out);
     if (fclose(out) == 0 && written)
         return true;
-    error_set_errno(err, "cannot write %s", path);
+    error_set_errno(
+        err, "neither the volume nor %s takes a copy of the save; if they are full, run 'mqha grow'", path);
     unlink(path);
     return false;
 }
