@@ -69,5 +69,37 @@ require = ^\s*persistence_location\s+(${data})?
 expect = mosquitto.db
 
 [client]
-host = mqtt://${host}:${port}
-tls_host = mqtts://${host}:${port}
+login = mqha:${password}@
+host = mqtt://${login}${host}:${port}
+tls_host = mqtts://${login}${host}:${port}
+
+[password]
+user = mqha
+prepare = install -m 600 ${files}/mqha.plain ${files}/mqha.passwd
+prepare = mosquitto_passwd -U ${files}/mqha.passwd
+reloads = yes
+
+# CONNECT and DISCONNECT. The lengths are those of a password of 32 characters.
+[password check]
+input = \x10\x3e\x00\x04MQTT\x04\xc2\x00\x3c\x00\x0amqha-login\x00\x04mqha\x00\x20${password}\xe0\x00
+expect = \x20\x02\x00\x00
+refused = \x20\x02\x00\x05
+
+[tools]
+environment = XDG_CONFIG_HOME=${files}
+
+[file mosquitto_sub]
+line = -p ${port}
+line = -u mqha
+line = -P ${password}
+
+[file mosquitto_pub]
+line = -p ${port}
+line = -u mqha
+line = -P ${password}
+
+# Mosquitto tells nobody what waits for a session, so this reads its last save.
+[queues]
+command = ${libexec}/mqha-mosquitto --sessions ${data}/mosquitto.db
+name = ^session (.*)$
+depth = ^depth ([0-9]+)

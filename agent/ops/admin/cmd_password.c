@@ -4,6 +4,7 @@
  * takes the new. Whoever finds it there finishes the rotation. So no password is printed before it works. */
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "ha/service/cmd_service.h"
@@ -46,8 +47,15 @@ static bool reload(const struct plan *plan, struct error *err)
 {
     struct process broker = {0};
     service_state(plan->qm, &broker);
-    if (!launch_prepare(&plan->launch, err))
-        return false;
+    AUTO_FREE char *commands = must(strdup(plan->launch.profile.admin.password_prepare));
+    char *rest;
+    for (char *line = strtok_r(commands, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest)) {
+        struct query step = {0};
+        TEXT_COPY(step.command, line);
+        AUTO_FREE char *output = query_ask(&step, &plan->launch, false, err);
+        if (output == NULL)
+            return false;
+    }
     process_signal(broker, SIGHUP);
     int64_t deadline = clock_now() + RELOAD_WAIT_MS;
     while (try_login(plan) == LOGIN_REFUSED)

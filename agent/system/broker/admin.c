@@ -78,8 +78,10 @@ static bool set_password(struct admin *admin, const char *key, const char *value
     bool *flag = text_is(key, "reloads")  ? &admin->password_reloads
                  : text_is(key, "stored") ? &admin->password_stored
                                           : NULL;
+    const struct field fields[] = {FIELD("user", admin->user, false, NULL),
+                                   FIELD("prepare", admin->password_prepare, true, NULL)};
     if (flag == NULL)
-        return field_set_among(&FIELD("user", admin->user, false, NULL), 1, "password", key, value, err);
+        return field_set_among(fields, COUNT(fields), "password", key, value, err);
     return text_to_bool(value, flag) ||
            FAIL(err, FAULT_USAGE, "%s is '%s'; write yes or no", key, text_printable(value).s);
 }

@@ -40,6 +40,7 @@ struct admin {
 
     struct query password_check;
     struct query password_change;
+    char password_prepare[400];
     bool password_reloads; /* from its files, at SIGHUP */
     bool password_stored;  /* with its data, so that a restart does not change it */
 };

@@ -162,15 +162,6 @@ bool launch_exec_early(const struct launch *launch, struct error *err)
     return launch_exec(&early, files, err);
 }
 
-bool launch_prepare(const struct launch *launch, struct error *err)
-{
-    pid_t child = fork();
-    if (child == 0)
-        _exit(!become_user(launch, launch->values.of[VAR_DATA].s, NULL) || !prepare(launch, NULL));
-    return (child > 0 && spawn_wait(child, launch->profile.start_timeout_s * 1000) == 0) ||
-           FAIL(err, FAULT_FAILED, "a prepare command of the profile failed");
-}
-
 bool launch_find_tool(const struct launch *launch, const char *name, struct text *program, struct error *err)
 {
     const struct tool *tool = admin_tool(&launch->profile.admin, name);

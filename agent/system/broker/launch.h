@@ -21,9 +21,6 @@ bool launch_trim_zeros(const char *files, struct error *err);
 /* As launch_exec, for a warm standby, which has no data directory yet. */
 bool launch_exec_early(const struct launch *launch, struct error *err);
 
-/* Runs the profile's `prepare` commands again, in a process of their own. */
-bool launch_prepare(const struct launch *launch, struct error *err);
-
 /* A program that the broker's user is to run: one of the profile's tools, or any other. */
 bool launch_find_tool(const struct launch *launch, const char *name, struct text *program, struct error *err);
 
