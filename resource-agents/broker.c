@@ -3,14 +3,13 @@
 #include "ha/replica/volume_repair.h"
 #include "ha/service/addresses.h"
 #include "ha/service/connections.h"
+#include "ha/service/handoff.h"
 #include "ha/service/restart.h"
 #include "ha/service/service.h"
 #include "resource-agents/ocf.h"
 #include "state/group_file.h"
 #include "state/marks.h"
-#include "state/paths.h"
 #include "state/takeover_times.h"
-#include "system/storage/filesystem.h"
 
 static bool validate(struct error *err)
 {
@@ -45,8 +44,8 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
             mark_set(qm, MARK_LACKING, LACK_PORT, NULL);
         if (err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND)
             return OCF_NOT_INSTALLED;
-        return filesystem_full(path_mount(qm).s) && service_stop(qm, NULL) && restart_park(qm) ? OCF_SUCCESS
-                                                                                               : OCF_FAILED;
+        return handoff_lacks_room(qm) && service_stop(qm, NULL) && restart_park(qm) ? OCF_SUCCESS
+                                                                                    : OCF_FAILED;
     }
     takeover_times_note(qm, STEP_READY);
     json_auto_t *stranded = connections_load(qm);

@@ -1,4 +1,4 @@
-# ActiveMQ Classic with KahaDB. A send is durable if it is persistent and waits for its reply.
+# ActiveMQ Classic with KahaDB. A send is durable if it waits for its reply.
 
 [profile]
 format = 1
@@ -32,6 +32,7 @@ standby_file = mqha-standby.xml
 
 [seed]
 line = "<!-- The whole configuration. Run 'mqha apply' after a change. Keep the name and the directories. -->"
+line = "<!-- Unless this file has its own, mqha adds a forcePersistencyModeBrokerPlugin and each connector's maxFrameSize. -->"
 line = <beans xmlns="http://www.springframework.org/schema/beans"
 line = '       xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
 line = '       xsi:schemaLocation="http://www.springframework.org/schema/beans'
@@ -73,6 +74,28 @@ line = '      <transportConnector name="clients" uri="auto://${listen}:${port}?a
 line = '    </transportConnectors>'
 line = '  </broker>'
 line = </beans>
+
+# STOMP's sends are not persistent unless they say so, and get their receipts all the same.
+[amend plugins]
+unless = <plugins[ >]|forcePersistencyMode
+after = <broker\s[^>]*[^/]>
+text = <plugins></plugins>
+
+[amend persistence]
+unless = forcePersistencyMode
+after = <plugins>
+text = <forcePersistencyModeBrokerPlugin persistenceFlag="true"/>
+
+# A message that the heap cannot hold kills the broker, and its sender then kills the next one.
+[amend frames with options]
+unless = maxFrameSize
+after = (<transportConnector\s[^>]*uri=.(auto|tcp|nio|ssl|stomp)[^"'?>]*\?)
+text = wireFormat.maxFrameSize=${max_message}&amp;
+
+[amend frames]
+unless = maxFrameSize
+after = (<transportConnector\s[^>]*uri=.(auto|tcp|nio|ssl|stomp)[^"'?>]*)["']
+text = ?wireFormat.maxFrameSize=${max_message}
 
 # Most of what a waiting JVM has left to do is to load classes. So a warm standby first rehearses, in a context of its
 # own: it starts a scratch broker on loopback, sends it a message in each protocol, and stops it. A rehearsal that fails
@@ -128,11 +151,14 @@ forbid = \bdeleteAllMessagesOnStartup\s*=\s*.true.
 forbid = \bjournalDiskSyncStrategy\s*=\s*.(periodic|never).
 forbid = \benableJournalDiskSyncs\s*=\s*.false.
 forbid = <memoryPersistenceAdapter
+forbid = \bpersistenceFlag\s*=\s*.false.
+include = <import\s+resource\s*=\s*.file:(/[^"']*)
 require = <m?kahaDB[^>]*\s*[^>]*\s*[^>]*\s+directory\s*=\s*.(${data}|\$\{activemq.data\})?
 
 [adopt]
 into = kahadb
 expect = db-*.log
+advice = give the kahadb directory itself
 
 # Without the limit on inactivity, a client notices a dead node only after 30 s.
 [client]

@@ -1,14 +1,16 @@
-# NATS with JetStream, from 2.10. Only streams with file storage are durable.
+# NATS with JetStream. Only streams with file storage are durable.
 
 [profile]
 format = 1
 description = NATS JetStream
 syncs = yes
 port = 4222
+min_version = 2.10
 
 [run]
 program = nats-server
 user = nats
+version_argument = --version
 arguments = --config ${config} --jetstream --store_dir ${data}
 environment = GOMEMLIMIT=${memory}
 start_timeout = 600
@@ -41,9 +43,16 @@ line = '#tls { cert_file: "${files}/server.crt", key_file: "${files}/server.key"
 
 [durability]
 require = ^\s*jetstream\W*(\{([^}]|\s)*\bsync\w*\W+always)?
+include = ^\s*include\s+["']?([^"';]*[^"';[:space:]])
+# From 2.12 a stream can opt out of syncing.
+stored = jetstream/*/streams/*/meta.inf
+forbid = "persist_mode":\s*"async"
 
 [adopt]
-expect = jetstream
+expect = jetstream/*/streams
+advice = give the server's store_dir
+note = jetstream/[!$]* is an account's, whose streams are served once nats.conf has that account
+note = jetstream/*/streams/*/meta.key shows an encrypted stream, which is served once nats.conf has its key
 
 [client]
 uri = ${hosts}

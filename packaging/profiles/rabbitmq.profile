@@ -1,4 +1,4 @@
-# RabbitMQ, from 3.13. Only quorum queues with publisher confirms are durable, so they are the default.
+# RabbitMQ. Only quorum queues with publisher confirms are durable, so they are the default.
 
 [profile]
 format = 1
@@ -6,6 +6,7 @@ description = RabbitMQ quorum queues
 syncs = yes
 port = 5672
 min_size = 256M
+min_version = 3.13
 
 [run]
 home = /usr/lib/rabbitmq
@@ -24,11 +25,18 @@ environment = RABBITMQ_CONF_ENV_FILE=${files}/rabbitmq-env.conf
 environment = RABBITMQ_ENABLED_PLUGINS_FILE=${files}/enabled_plugins
 environment = RABBITMQ_DIST_PORT=${private_port}
 environment = ERL_EPMD_ADDRESS=127.0.0.1
+# An adopted database keeps the name of its old host, which need not resolve on these nodes.
+host_in = RABBITMQ_NODENAME
+environment = ERL_INETRC=${files}/mqha.inetrc
+helper_port = 4369
 environment = LANG=C.UTF-8
 # Erlang does not sync the cookie that it makes here, and will not start with an empty one.
 environment = HOME=${files}
 # Its script then becomes the broker, and leaves no shell in between.
 environment = RUNNING_UNDER_SYSTEMD=true
+# It cannot open a database whose making was cut short. So it first makes one that no client reaches, and ends.
+initialize = env RABBITMQ_CONFIG_FILES=${files}/mqha-first.conf ${program} -s init stop
+arguments = -run file eval ${files}/mqha-start.erl
 start_timeout = 600
 stop_timeout = 120
 
@@ -40,6 +48,10 @@ ready = \x00\x0a\x00\x0a
 [config]
 file = rabbitmq.conf
 line = default_queue_type = quorum
+# From 4.0 a quorum queue drops a message after 20 deliveries. The lowest limit counts, so a user's own still works.
+line = default_policies.operator.mqha-keep.vhost_pattern = .*
+line = default_policies.operator.mqha-keep.apply_to = quorum_queues
+line = default_policies.operator.mqha-keep.delivery_limit = 1000000000
 line = distribution.listener.interface = 127.0.0.1
 line = vm_memory_high_watermark.absolute = ${memory}
 # The default of 512 MB would fill a small volume.
@@ -59,6 +71,19 @@ line = loopback_users = none
 [file enabled_plugins]
 line = [].
 
+[file mqha-first.conf]
+line = listeners.tcp = none
+
+[file mqha.inetrc]
+line = {host, {127,0,0,1}, ["${own_host}"]}.
+line = {lookup, [file, native]}.
+
+# The default above reaches only new virtual hosts. This gives it to the others, below any policy of the operator's.
+[file mqha-start.erl]
+line = [rabbit_policy:set_op(Host, <<"mqha-keep">>, <<".*">>, [{<<"delivery-limit">>, 1000000000}], -1,
+line = <<"quorum_queues">>, <<"mqha">>)
+line = || Host <- rabbit_vhost:list_names(), rabbit_policy:lookup_op(Host, <<"mqha-keep">>) =:= not_found].
+
 [seed]
 line = "# These lines follow mqha's own, and outweigh them. Run 'mqha apply' after a change."
 line = "# Producers are blocked with less than this free. mqha's warning comes first while it is under 15% of the volume."
@@ -73,10 +98,19 @@ line = "#ssl_options.keyfile = ${files}/server.key"
 [durability]
 require = ^\s*default_queue_type\s*=\s*(quorum)?
 forbid = \{\s*wal_sync_method\s*,\s*none
+include = ^\s*include\s+(\S+)
+
+[limits]
+# It blocks producers. Without the setting, this is its own default.
+min_free = 50M
+min_free_setting = ^\s*disk_free_limit\.absolute\s*=\s*(\w+)
 
 [adopt]
 into = node
 expect = msg_stores
+advice = give the node's own directory, such as /var/lib/rabbitmq/mnesia/rabbit@HOST
+environment = quorum/* RABBITMQ_NODENAME=*
+take = /etc/rabbitmq/enabled_plugins
 beside = -feature_flags
 
 [client]

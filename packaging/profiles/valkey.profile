@@ -5,10 +5,13 @@ format = 1
 description = Valkey or Redis streams
 syncs = yes
 port = 6379
+# Earlier ones keep their log elsewhere, where its end would not be repaired.
+min_version = 7.0
 
 [run]
 program = valkey-server, redis-server
 user = valkey, redis
+version_argument = --version
 arguments = ${config} --daemonize no
 start_timeout = 600
 stop_timeout = 20
@@ -35,6 +38,8 @@ line = appendfsync always
 line = no-appendfsync-on-rewrite no
 line = maxmemory ${memory}
 line = maxmemory-policy noeviction
+# It exits when it cannot write to its log, or has no memory left.
+line = proto-max-bulk-len ${max_message}
 # With snapshots on, one that fails makes the broker refuse SIGTERM.
 line = save ""
 
@@ -56,9 +61,16 @@ forbid = ^\s*appendfsync\s+["']?(no|everysec)
 forbid = ^\s*no-appendfsync-on-rewrite\s+["']?yes
 forbid = ^\s*maxmemory-policy\s+["']?(allkeys|volatile)\S*
 require = ^\s*dir\s+["']?(${data})?
+include = ^\s*include\s+["']?([^"']*[^"'[:space:]])
 
 [adopt]
-expect = appendonlydir
+expect = appendonlydir/*.manifest
+advice = give the directory that has it. A server that keeps only a dump needs 'CONFIG SET appendonly yes' before it stops, and another appenddirname needs renaming
+newer = *.rdb is newer than the log, which may be stale. If the server last ran with appendonly yes, move that file away; otherwise start it, and 'CONFIG SET appendonly yes'
+line = appendonlydir/*.manifest appendfilename "*"
+# From Redis 7.4 and Valkey 9, neither reads the other's snapshots.
+program = appendonlydir/*.rdb REDIS001[2-9]* redis-server
+program = appendonlydir/*.rdb VALKEY* valkey-server
 
 [client]
 host = redis://${host}:${port}

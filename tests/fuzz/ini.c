@@ -109,24 +109,12 @@ void property_profile(const struct input *input)
 
 void property_expand(const struct input *input)
 {
-    static const struct values themselves = {{{"${volume}"},
-                                              {"${data}"},
-                                              {"${config}"},
-                                              {"${files}"},
-                                              {"${gate}"},
-                                              {"${id}"},
-                                              {"${home}"},
-                                              {"${memory}"},
-                                              {"${listen}"},
-                                              {"${listen6}"},
-                                              {"${loopback}"},
-                                              {"${bind}"},
-                                              {"${port}"},
-                                              {"${private_port}"},
-                                              {"${password}"},
-                                              {"${anonymous}"},
-                                              {"${host}"},
-                                              {"${hosts}"}}};
+    static const struct values themselves = {
+        {{"${volume}"},    {"${data}"},   {"${config}"}, {"${files}"},        {"${gate}"},
+         {"${id}"},        {"${home}"},   {"${memory}"}, {"${listen}"},       {"${listen6}"},
+         {"${loopback}"},  {"${bind}"},   {"${port}"},   {"${private_port}"}, {"${password}"},
+         {"${anonymous}"}, {"${host}"},   {"${hosts}"},  {"${libexec}"},      {"${max_message}"},
+         {"${own_host}"},  {"${program}"}}};
     struct error err = {0};
     AUTO_FREE char *plain = pattern_expand(input->text, &themselves, EXPAND_PLAIN, NULL, &err);
     AUTO_FREE char *lenient = pattern_expand(input->text, &themselves, EXPAND_LENIENT, NULL, NULL);

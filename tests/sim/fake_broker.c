@@ -105,6 +105,7 @@ bool profile_load(const char *name, struct profile *profile, struct error *err)
 {
     profile->start_timeout_s = 30;
     profile->stop_timeout_s = 5;
+    profile->stop_signal = SIGTERM;
     return true;
 }
 

@@ -117,11 +117,12 @@ json_t *connections_load(const struct qm *qm) { return NULL; }
 void connections_reset(const json_t *connections) {}
 bool filesystem_damaged(const char *device) { return false; }
 bool filesystem_full(const char *directory) { return false; }
+bool handoff_lacks_room(const struct qm *qm) { return false; }
+bool daemon_record(enum notice_kind kind, const char *qm, struct error *err) { return true; }
 
 /* The linked code can call these, but no schedule or case makes it. */
 bool filesystem_sync(const char *directory, struct error *err) { abort(); }
 bool filesystem_repair(const char *device, bool boldly, struct error *err) { abort(); }
-bool daemon_record(enum notice_kind kind, const char *qm, struct error *err) { abort(); }
 json_t *daemon_vitals(struct error *err) { abort(); }
 bool reach_check(struct plan *plan, struct error *err) { abort(); }
 bool dns_status_republish(const struct qm *qm, struct error *err) { abort(); }

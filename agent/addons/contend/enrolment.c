@@ -87,9 +87,9 @@ static bool check_reach(const char *directory, const struct installation *broker
 bool enrolment_check_broker(const struct contender *contender, json_t *setup, uid_t *uid, struct error *err)
 {
     struct plan plan;
-    json_auto_t *files = plan_make(&contender->qm, setup, "", false, &plan, err);
+    bool usable = plan_check(&contender->qm, setup, &(struct writer){0}, &plan, err);
     *uid = plan.launch.installation.uid;
-    return files != NULL && check_reach(contender->directory.s, &plan.launch.installation, err);
+    return usable && check_reach(contender->directory.s, &plan.launch.installation, err);
 }
 
 bool enrolment_remember(const struct contender *contender, struct error *err)
@@ -153,7 +153,9 @@ bool enrolment_create(struct contender *contender, const struct profile *profile
 {
     const char *directory = contender->directory.s;
     uid_t uid;
-    if (!check_mounted(contender, err) || !enrolment_check_broker(contender, setup, &uid, err))
+    struct contender fresh = *contender;
+    fresh.qm.phase = PHASE_CREATING;
+    if (!check_mounted(contender, err) || !enrolment_check_broker(&fresh, setup, &uid, err))
         return false;
     int64_t deadline = clock_now() + RIVAL_WAIT_MS;
     do {

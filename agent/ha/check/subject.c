@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
 #include "state/marks.h"
 #include "state/paths.h"
@@ -85,7 +86,7 @@ struct vitals subject_sample(struct subject *subject, const struct timing *timin
     enum service_state state = mounted ? service_state(qm, &process) : SERVICE_STOPPED;
     if (mounted)
         vitals.volume = filesystem_damaged(path_device(qm).s) ? VOLUME_DAMAGED
-                        : filesystem_full(path_mount(qm).s)   ? VOLUME_FULL
+                        : handoff_lacks_room(qm)              ? VOLUME_FULL
                                                               : VOLUME_SOUND;
     vitals.broker = sample_broker(subject, state == SERVICE_SERVING ? process : (struct process){0});
 

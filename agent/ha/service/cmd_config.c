@@ -5,11 +5,14 @@
 #include "ha/service/profile_sync.h"
 #include "ha/service/reach.h"
 #include "ha/service/service.h"
+#include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
+#include "ops/qm/adopt_rules.h"
 #include "ops/qm/cmd_qm.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
+#include "system/broker/dial_out.h"
 #include "system/drbd/control.h"
 #include "system/storage/filesystem.h"
 
@@ -27,7 +30,15 @@ json_t *broker_setup_new(const struct options *options, const struct profile *pr
         if (GIVEN(options, keys[i].option) &&
             !run_settings_set(&settings, keys[i].key, options->value[keys[i].option], err))
             return NULL;
-    return read_environment(options, &settings, err) ? config_seed(profile, &settings, err) : NULL;
+    json_auto_t *setup =
+        read_environment(options, &settings, err) ? config_seed(profile, &settings, err) : NULL;
+    ADOPTION(adoption);
+    if (setup == NULL || (GIVEN(options, OPT_ADOPT) &&
+                          !adopt_rules_apply(profile, options->value[OPT_ADOPT], setup, &adoption, err)))
+        return NULL;
+    FOR_EACH_ITEM (adoption.found, index, sentence)
+        say("%s", json_string_value(sentence));
+    return json_incref(setup);
 }
 
 static bool share_profile(struct session *session, const struct qm *qm, struct error *err)
@@ -40,7 +51,19 @@ static bool share_profile(struct session *session, const struct qm *qm, struct e
 
 bool broker_setup_check(struct session *session, const struct qm *qm, json_t *setup, struct error *err)
 {
+    struct profile profile;
+    struct writer writer = {0};
+    if (profile_load(qm->profile, &profile, NULL))
+        writer = version_guard_writer(qm, &profile);
+    return broker_setup_check_for(session, qm, setup, &writer, err);
+}
+
+bool broker_setup_check_for(struct session *session, const struct qm *qm, json_t *setup,
+                            const struct writer *writer, struct error *err)
+{
     json_auto_t *extra = must(json_pack("{sO}", "setup", setup));
+    json_put_text(extra, "program", writer->program);
+    json_put_text(extra, "series", writer->series);
     if (!session_do(session, SELF, REQUEST_CHECK_BROKER, qm, json_incref(extra), err))
         return false;
     if (qm->replicated && session->peer == NULL)
@@ -55,6 +78,9 @@ void broker_print_promise(const json_t *promise)
     if (json_int(promise, "loss_window_seconds") > 0)
         say_field("Loss window:", "A power cut can lose the last %lld s, and the time that a save takes",
                   (long long)json_int(promise, "loss_window_seconds"));
+    if (json_flag(promise, "no_dial_out"))
+        say_field("Dialling out:",
+                  "Blocked, until " DIAL_OUT_FILE " is removed from its configuration and that is applied");
     FOR_EACH_ITEM (json_object_get(promise, "warnings"), index, warning)
         say_field("Durability warning:", "%s", json_string_value(warning));
 }

@@ -19,11 +19,13 @@ static json_t *describe(const char *path)
     struct installation installation;
     struct error why;
     bool valid = profile_read(path, &profile, &why) &&
+                 (profile_check_commands(&profile, &why) || FAIL(&why, why.kind, "%s: %s", path, why.text)) &&
                  (qm_profile_name_valid(name.s) ||
                   FAIL(&why, FAULT_USAGE,
                        "rename %s: a profile's name is up to 32 letters, digits, '-' and '_'", path));
     json_put_flag(entry, "valid", valid);
-    bool installed = valid && installation_find(&profile, &(struct run_settings){0}, &installation, &why);
+    bool installed = valid && installation_find(&profile, &(struct run_settings){0}, &installation, &why) &&
+                     installation_check_version(&profile, &installation, &why);
     json_put_flag(entry, "installed", installed);
     if (!installed)
         json_put_text(entry, "problem", why.text);

@@ -3,19 +3,24 @@
 
 #include "programs/cli/command.h"
 #include "programs/cli/session.h"
-#include "system/broker/profile.h"
+#include "system/broker/installation.h"
 
 operation_fn op_config, op_apply, op_profiles, op_check_profiles, op_uri;
 
 bool say_uris(const struct options *options, const struct profile *profile, json_t *hosts, int port,
               bool tls);
 
-/* The setup that a new queue manager begins with, from --home, --user, --env and --memory. */
+/* The setup that a new queue manager begins with, from --home, --user, --env and --memory, and from
+ * the directory of --adopt, of which it says what it finds. */
 json_t *broker_setup_new(const struct options *options, const struct profile *profile, struct error *err);
 
 /* Gives the peer the profile if it is the site's own, and checks that each node could start the broker with
  * that setup. An unreachable peer causes only a warning. */
 bool broker_setup_check(struct session *session, const struct qm *qm, json_t *setup, struct error *err);
+
+/* Likewise, where the volume is not mounted and what wrote its store is known otherwise. */
+bool broker_setup_check_for(struct session *session, const struct qm *qm, json_t *setup,
+                            const struct writer *writer, struct error *err);
 
 /* Asks about each new setting that breaks durability. Before the broker starts, since some such settings
  * destroy what it holds at once. */

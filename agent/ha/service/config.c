@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "state/locks.h"
 #include "state/paths.h"
+#include "system/broker/dial_out.h"
 
 struct text config_directory(const struct qm *qm)
 {
@@ -75,6 +76,14 @@ json_t *config_edited(const struct qm *qm, struct error *err)
 {
     struct text directory = config_directory(qm);
     return file_exists(directory.s) || make_directory(qm, err) ? bundle_read(directory.s, err) : NULL;
+}
+
+bool config_forbid_dial_out(const struct qm *qm, json_t *setup, struct error *err)
+{
+    struct text directory = config_directory(qm);
+    bundle_put(setup, DIAL_OUT_FILE, DIAL_OUT_TEXT);
+    return file_missing(directory.s) ||
+           file_write(text_of("%s/" DIAL_OUT_FILE, directory.s).s, DIAL_OUT_TEXT, 0600, err);
 }
 
 bool config_settings(const json_t *setup, struct run_settings *settings, struct error *err)

@@ -19,6 +19,10 @@ bool config_commit(const struct qm *qm, json_t *setup, struct error *err);
 /* What is in the directory, which is first made from the applied copy if it is missing. */
 json_t *config_edited(const struct qm *qm, struct error *err);
 
+/* For a copy whose broker has not started yet: see system/broker/dial_out.h. This changes the setup, and the
+ * operator's directory if the mounted volume has one. */
+bool config_forbid_dial_out(const struct qm *qm, json_t *setup, struct error *err);
+
 bool config_settings(const json_t *setup, struct run_settings *settings, struct error *err);
 
 /* Held by the command that restarts a stand-alone broker, whose volume then stays mounted: the operator's

@@ -1,8 +1,11 @@
 #include "ha/service/handoff.h"
 
+#include <sys/statvfs.h>
+
 #include "base/file.h"
 #include "base/log.h"
 #include "state/paths.h"
+#include "system/storage/filesystem.h"
 
 static struct text promise_path(const struct qm *qm)
 {
@@ -19,9 +22,10 @@ static json_t *promise_of(const struct plan *plan, bool on_trial)
     json_t *warnings = must(json_array());
     for (int i = 0; i < plan->durability.warning_count; i++)
         json_array_append_new(warnings, json_string(plan->durability.warnings[i].s));
-    return must(json_pack("{so sI sb sb sb}", "warnings", warnings, "loss_window_seconds",
+    return must(json_pack("{so sI sb sb sb sb sI}", "warnings", warnings, "loss_window_seconds",
                           (json_int_t)plan->durability.window_s, "tls", plan->tls, "warm_standby",
-                          plan->gated, "on_trial", on_trial));
+                          plan->gated, "on_trial", on_trial, "no_dial_out", plan->launch.no_dial_out,
+                          "min_free", (json_int_t)plan->durability.min_free));
 }
 
 void handoff_give(const struct plan *plan, json_t *setup, bool on_trial)
@@ -58,6 +62,19 @@ bool handoff_take(const struct qm *qm, json_t *handoff, struct error *err)
 json_t *handoff_promise(const struct qm *qm)
 {
     return json_read_file(promise_path(qm).s, NULL);
+}
+
+bool handoff_lacks_room(const struct qm *qm)
+{
+    struct statvfs info;
+    struct profile profile;
+    json_auto_t *promise = handoff_promise(qm);
+    /* Since this node booted, no broker may have started. */
+    int64_t needed = promise != NULL                             ? json_int(promise, "min_free")
+                     : profile_load(qm->profile, &profile, NULL) ? profile.min_free
+                                                                 : 0;
+    return filesystem_full(path_mount(qm).s) || (needed > 0 && statvfs(path_mount(qm).s, &info) == 0 &&
+                                                 info.f_bavail * info.f_frsize < (uint64_t)needed);
 }
 
 bool handoff_note_tls(const struct plan *plan, struct error *err)

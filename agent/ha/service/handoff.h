@@ -17,8 +17,12 @@ bool handoff_withdraw(const struct qm *qm, struct error *err);
 
 bool handoff_take(const struct qm *qm, json_t *handoff, struct error *err);
 
-/* {warnings, loss_window_seconds, tls, warm_standby, on_trial} of the last broker started, or NULL. */
+/* {warnings, loss_window_seconds, tls, warm_standby, on_trial, no_dial_out, min_free} of the last broker
+ * started, or NULL. */
 json_t *handoff_promise(const struct qm *qm);
+
+/* The mounted volume is full, or has less free than the broker needs to serve its clients. */
+bool handoff_lacks_room(const struct qm *qm);
 
 /* {setup, password}, or NULL if no warm standby is wanted. */
 json_t *handoff_for_standby(const struct qm *qm);

@@ -10,9 +10,12 @@
 #include "base/tenancy.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
+#include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "state/paths.h"
 #include "state/settings.h"
+#include "system/broker/dial_out.h"
+#include "system/broker/limits.h"
 #include "system/broker/render.h"
 #include "system/storage/filesystem.h"
 
@@ -88,19 +91,20 @@ static bool waits_at_gate(const struct launch *launch, const json_t *files)
     AUTO_FREE char *config = bundle_text(files, launch->profile.config_name, NULL);
     if (config != NULL)
         durability_drop_comments(config);
-    return !launch->settings.no_warm_standby && launch->installation.uid != 0 &&
+    return !launch->settings.no_warm_standby && !launch->no_dial_out && launch->installation.uid != 0 &&
            profile_uses(&launch->profile, VAR_GATE) &&
            (pattern_uses(launch->profile.arguments, VAR_GATE) ||
             (config != NULL && strstr(config, launch->values.of[VAR_GATE].s) != NULL));
 }
 
-json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool isolated, struct plan *plan,
-                  struct error *err)
+static json_t *complete(json_t *setup, const struct writer *writer, bool isolated, struct plan *plan,
+                        struct error *err)
 {
+    const struct qm *qm = plan->qm;
     struct launch *launch = &plan->launch;
-    if (!begin(qm, password, isolated, plan, err) || !config_settings(setup, &launch->settings, err) ||
+    if (!config_settings(setup, &launch->settings, err) ||
         (tenancy() != NULL && !installation_keep_user(&launch->settings, err)) ||
-        !installation_find(&launch->profile, &launch->settings, &launch->installation, err))
+        !installation_find_for(&launch->profile, &launch->settings, writer, &launch->installation, err))
         return NULL;
     /* A mistake in the settings must not prevent a takeover, nor open the broker to everyone. */
     struct settings settings;
@@ -108,9 +112,14 @@ json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool
     if (!settings_read(SETTINGS_FILE, &settings, &why))
         log_error("%s", why.text);
     launch->values.of[VAR_ANONYMOUS] = text_of("%s", settings.allow_anonymous ? "true" : "false");
+    launch->values.of[VAR_PROGRAM] = launch->installation.program;
     launch->values.of[VAR_HOME] = launch->installation.home;
     if (launch->installation.memory_mb > 0)
         launch->values.of[VAR_MEMORY] = text_of("%" PRId64, launch->installation.memory_mb << 20);
+    launch->values.of[VAR_MAX_MESSAGE] =
+        text_of("%" PRId64, limits_max_message(launch->installation.memory_mb, qm->size_mb));
+    launch->values.of[VAR_OWN_HOST] = launch_own_host(launch);
+    launch->no_dial_out = json_object_get(setup, DIAL_OUT_FILE) != NULL;
 
     json_t *files = render_files(&launch->profile, &launch->values, setup, err);
     if (files == NULL)
@@ -122,13 +131,33 @@ json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool
     return files;
 }
 
+json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool isolated, struct plan *plan,
+                  struct error *err)
+{
+    return begin(qm, password, isolated, plan, err)
+               ? complete(setup, &(struct writer){0}, isolated, plan, err)
+               : NULL;
+}
+
+bool plan_check(const struct qm *qm, json_t *setup, const struct writer *writer, struct plan *plan,
+                struct error *err)
+{
+    const struct launch *launch = &plan->launch;
+    json_auto_t *files = begin(qm, "", false, plan, err) ? complete(setup, writer, false, plan, err) : NULL;
+    return files != NULL && launch_check_commands(launch, err) &&
+           (qm->phase != PHASE_CREATING ||
+            installation_check_version(&launch->profile, &launch->installation, err));
+}
+
 json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
                         struct error *err)
 {
     struct text password;
-    if (!volume_layout_check(qm, err) || !volume_layout_password(qm, &password, err))
+    if (!volume_layout_check(qm, err) || !volume_layout_password(qm, &password, err) ||
+        !begin(qm, password.s, isolated, plan, err))
         return NULL;
-    json_auto_t *files = plan_make(qm, setup, password.s, isolated, plan, err);
+    struct writer writer = version_guard_writer(qm, &plan->launch.profile);
+    json_auto_t *files = complete(setup, &writer, isolated, plan, err);
     /* A broker that saves by renaming a file, and does not sync the directory, would lose a whole save more.
      * NFS has no such flag, and needs none. */
     return files != NULL && installation_own(&plan->launch.installation, volume_layout_data(qm).s, err) &&

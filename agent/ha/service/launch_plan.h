@@ -23,7 +23,13 @@ bool plan_load(const struct qm *qm, struct plan *plan, struct error *err);
 json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool isolated, struct plan *plan,
                   struct error *err);
 
-/* Likewise with the mounted volume's password, and gives the data to the broker's user. */
+/* That this node could start it on a store of that writer. For a new queue manager this includes the
+ * profile's minimum version, so it may be slow. */
+bool plan_check(const struct qm *qm, json_t *setup, const struct writer *writer, struct plan *plan,
+                struct error *err);
+
+/* As plan_make, with the program that wrote the store and the mounted volume's password. It gives the data to
+ * the broker's user. */
 json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
                         struct error *err);
 

@@ -27,9 +27,10 @@ static bool take_profile(const struct call *call)
 static bool check_broker(const struct call *call)
 {
     struct plan plan;
-    json_auto_t *files =
-        plan_make(call->qm, json_object_get(call->request, "setup"), "", false, &plan, call->err);
-    return files != NULL;
+    struct writer writer = {0};
+    TEXT_COPY(writer.program, json_text(call->request, "program"));
+    TEXT_COPY(writer.series, json_text(call->request, "series"));
+    return plan_check(call->qm, json_object_get(call->request, "setup"), &writer, &plan, call->err);
 }
 
 static bool end_standby(const struct call *call)

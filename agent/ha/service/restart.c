@@ -66,7 +66,7 @@ bool restart_allowed(const struct qm *qm)
 
 bool restart_park(const struct qm *qm)
 {
-    if (tenancy() != NULL || !filesystem_full(path_mount(qm).s) || !mark_set(qm, MARK_PARKED, 1, NULL))
+    if (tenancy() != NULL || !mark_set(qm, MARK_PARKED, 1, NULL))
         return false;
     log_error("%s: the volume is full; the broker starts again once there is room", qm->name);
     return true;
@@ -173,7 +173,7 @@ static bool try_setup(struct run *run, const struct qm *qm, json_t *setup, bool 
         return true;
     }
     /* It may have served clients all the same. */
-    process_signal(broker, SIGTERM);
+    process_signal(broker, run->plan.launch.profile.stop_signal);
     process_await_end(broker, run->plan.launch.profile.stop_timeout_s * 1000);
     process_kill(broker);
     return false;
@@ -216,7 +216,7 @@ static void broker_ended(void *context, struct process process, bool for_memory)
     bool damaged = !applying && tenancy() == NULL && filesystem_damaged(path_device(qm).s);
     if (damaged)
         mark_set(qm, MARK_REFUSED, 1, NULL);
-    else if (!applying && restart_park(qm))
+    else if (!applying && filesystem_full(path_mount(qm).s) && restart_park(qm))
         return;
     bool restarting = !applying && !damaged && lock >= 0 && begin_restart(run);
     file_close(&lock);

@@ -14,7 +14,7 @@ struct run {
 /* False while this node lets go of the volume or resigns, or has begun to and is still primary. */
 bool restart_allowed(const struct qm *qm);
 
-/* For a broker that has ended. If its volume is full, the other node could do no better: Pacemaker is then
+/* For a broker that has ended on a full volume, where the other node could do no better. Pacemaker is then
  * left to believe that it runs, until service_unpark. */
 bool restart_park(const struct qm *qm);
 

@@ -1,11 +1,13 @@
 #include "ha/service/service.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/spawn.h"
 #include "ha/service/addresses.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
@@ -14,6 +16,7 @@
 #include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "ha/service/warm_standby.h"
+#include "state/control/client.h"
 #include "state/group_file.h"
 #include "state/locks.h"
 #include "state/marks.h"
@@ -58,7 +61,8 @@ bool service_start_with(const struct qm *qm, json_t *setup, const char *node, st
     json_auto_t *files = plan_for_volume(qm, setup, node == NULL, &run.plan, err);
     if (files == NULL)
         return false;
-    /* RabbitMQ leaves files of a new store unsynced, and cannot start with one that a power cut emptied. */
+    /* A broker may leave files of a new store unsynced, and be unable to start with one that a power cut
+     * emptied. */
     struct text data = volume_layout_data(qm);
     bool new_store = file_directory_empty(data.s);
     if (!start_warm_or_cold(&run, files, err) || (new_store && !filesystem_sync(data.s, err)) ||
@@ -92,6 +96,23 @@ bool service_restart_overdue(const struct qm *qm)
            patience_s + RESTART_MARGIN_S;
 }
 
+/* By way of a second child, since a broker may take the end of any child of its own for a crash. */
+static bool note_once_answered(struct plan *plan, struct error *err)
+{
+    const struct installation *installation = &plan->launch.installation;
+    struct writer writer = version_guard_writer(plan->qm, &plan->launch.profile);
+    if (writer.program[0] == '\0' || text_is(writer.program, basename(installation->file.s)))
+        return true;
+    pid_t child = spawn_detach(-1);
+    if (child == 0) {
+        if (fork() == 0 && restart_await_ready(plan, NULL))
+            version_guard_note_later(plan->qm, installation);
+        _exit(0);
+    }
+    return (child > 0 && spawn_wait(child, SPAWN_DEADLINE_MS) == 0) ||
+           FAIL_ERRNO(err, "cannot start a process");
+}
+
 bool service_exec(const struct qm *qm, struct error *err)
 {
     struct plan plan;
@@ -103,6 +124,7 @@ bool service_exec(const struct qm *qm, struct error *err)
     handoff_give(&plan, setup, offer != NULL);
     version_guard_note(qm, &plan.launch.installation);
     return process_save(pid_file_path(qm, SERVICE_SERVING).s, process_identify(getpid()), err) &&
+           note_once_answered(&plan, err) &&
            launch_exec(&plan.launch, plan.launch.values.of[VAR_DATA].s, err);
 }
 
@@ -188,7 +210,7 @@ bool service_kill(const struct qm *qm, struct error *err)
 bool service_unpark(const struct qm *qm, struct error *err)
 {
     struct group group;
-    if (mark_get(qm, MARK_PARKED) == 0 || filesystem_full(path_mount(qm).s))
+    if (mark_get(qm, MARK_PARKED) == 0 || handoff_lacks_room(qm))
         return true;
     log_info("%s: the volume has room again", qm->name);
     return mark_set(qm, MARK_REFUSED, 1, err) && group_load(&group, err) &&
@@ -229,15 +251,32 @@ static bool ends_or_freezes(const struct qm *qm, struct process process, int wai
     return true;
 }
 
-static bool finish_off(const struct qm *qm, struct process process, struct error *err)
+/* Gives the seconds that it has for that. */
+static int ask_to_end(const struct qm *qm, struct process process)
 {
     struct profile profile;
-    int patience_s =
-        profile_load(qm->profile, &profile, NULL) ? profile.stop_timeout_s : STOP_TIMEOUT_WITHOUT_PROFILE_S;
-    if (!ends_or_freezes(qm, process, patience_s * 1000))
-        log_warning("the broker of %s did not end within %d s of SIGTERM; sending SIGKILL", qm->name,
-                    patience_s);
+    bool known = process.pid != 0 && profile_load(qm->profile, &profile, NULL);
+    process_signal(process, known ? profile.stop_signal : SIGTERM);
+    return known ? profile.stop_timeout_s : STOP_TIMEOUT_WITHOUT_PROFILE_S;
+}
+
+void service_end_standalone(const struct qm *qm)
+{
+    struct process process = {0};
+    service_state(qm, &process);
+    process_await_end(process, ask_to_end(qm, process) * 1000);
+}
+
+static bool finish_off(const struct qm *qm, struct process process, int patience_s, struct error *err)
+{
+    bool ended = ends_or_freezes(qm, process, patience_s * 1000);
     process_signal(process, SIGKILL);
+    if (!ended) {
+        log_warning("the broker of %s did not end within %d s of its stop signal, and was killed", qm->name,
+                    patience_s);
+        if (qm->replicated)
+            daemon_record(NOTICE_BROKER_KILLED, qm->name, NULL);
+    }
     return ends_or_freezes(qm, process, PROCESS_KILL_PATIENCE_MS) ||
            FAIL(err, FAULT_FAILED, "the broker of %s (process %d) survives SIGKILL", qm->name, process.pid);
 }
@@ -250,9 +289,9 @@ bool service_stop(const struct qm *qm, struct error *err)
         return false;
     }
     /* A broker that ends promptly serves until then, and its clients hear their connections close. */
-    process_signal(process, SIGTERM);
+    int patience_s = ask_to_end(qm, process);
     bool ended = process_await_end(process, GOODBYE_MS);
-    return addresses_set(qm, NULL, 0, err) && (ended || finish_off(qm, process, err));
+    return addresses_set(qm, NULL, 0, err) && (ended || finish_off(qm, process, patience_s, err));
 }
 
 static bool ask_supervisor(const struct qm *qm, json_t *setup, struct process *broker,
@@ -280,8 +319,7 @@ bool service_apply(const struct qm *qm, json_t *setup, struct error *err)
     struct process broker, supervisor;
     if (!ask_supervisor(qm, setup, &broker, &supervisor, err))
         return false;
-    process_signal(broker, SIGTERM);
-    if (!finish_off(qm, broker, err))
+    if (!finish_off(qm, broker, ask_to_end(qm, broker), err))
         return false;
     if (!process_await_end(supervisor,
                            2 * (PROFILE_START_MAX_S + PROFILE_STOP_MAX_S + RESTART_MARGIN_S) * 1000))

@@ -45,8 +45,11 @@ bool service_kill(const struct qm *qm, struct error *err);
 /* Has Pacemaker start a broker that waits for room (see restart_park), without counting a failure. */
 bool service_unpark(const struct qm *qm, struct error *err);
 
-/* SIGTERM, then drops the addresses, then SIGKILL. Stopping a dead broker succeeds, unless its
- * record cannot be read. */
+/* For systemd, which knows only SIGTERM: sends the profile's stop signal, and waits as long as that says. */
+void service_end_standalone(const struct qm *qm);
+
+/* The profile's stop signal, then drops the addresses, then SIGKILL. Stopping a dead broker succeeds, unless
+ * its record cannot be read. */
 bool service_stop(const struct qm *qm, struct error *err);
 
 /* For a frozen broker that may have been replaced: takes its addresses down and halts it, so that it hands

@@ -19,6 +19,7 @@
 #define TAKEOVER_OVER_MS 1000
 #define LOOKUP_WAIT_MS 30000
 #define LOWEST_NICE 19
+#define RECORD_NAME "broker-release.json"
 
 static struct text warning_path(const struct qm *qm)
 {
@@ -51,10 +52,26 @@ static struct text open_record(const struct qm *qm, int *volume)
     *volume = open(path_mount(qm).s, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (*volume < 0 || !volume_layout_check(qm, NULL))
         return (struct text){""};
-    return text_of("/proc/self/fd/%d/broker-release.json", *volume);
+    return text_of("/proc/self/fd/%d/" RECORD_NAME, *volume);
 }
 
-struct text version_guard_compare(const char *record, json_t *started)
+struct writer version_guard_writer(const struct qm *qm, const struct profile *profile)
+{
+    struct writer writer = {0};
+    json_auto_t *record = json_read_file(text_of("%s/" RECORD_NAME, path_mount(qm).s).s, NULL);
+    TEXT_COPY(writer.program, json_text(record, "program"));
+    if (profile->series_file[0] != '\0')
+        installation_read_series(text_of("%s/%s", volume_layout_data(qm).s, profile->series_file).s, &writer);
+    return writer;
+}
+
+bool version_guard_inherit(const struct qm *qm, const char *program, struct error *err)
+{
+    json_auto_t *record = must(json_pack("{ss ss}", "program", program, "version", ""));
+    return json_write_file(text_of("%s/" RECORD_NAME, path_mount(qm).s).s, record, 0644, err);
+}
+
+struct text version_guard_compare(const char *record, json_t *started, bool answered)
 {
     json_auto_t *newest = json_read_file(record, NULL);
     const char *program = json_text(started, "program");
@@ -64,20 +81,21 @@ struct text version_guard_compare(const char *record, json_t *started)
         return text_of("%s %s was started on a store that %s has opened", program, version,
                        text_printable(json_text(newest, "version")).s);
     struct error err;
-    if (version[0] != '\0' && !(same_program && text_is(json_text(newest, "version"), version)) &&
-        !json_write_file(record, started, 0644, &err))
+    bool news = same_program ? version[0] != '\0' && !text_is(json_text(newest, "version"), version)
+                             : answered || newest == NULL;
+    if (news && !json_write_file(record, started, 0644, &err))
         log_error("cannot record the broker's release: %s", err.text);
     return (struct text){""};
 }
 
-void version_guard_note(const struct qm *qm, const struct installation *installation)
+static void note(const struct qm *qm, const struct installation *installation, bool answered)
 {
     json_auto_t *started = installed_release(installation->file.s);
     AUTO_CLOSE int volume = -1;
     struct text record = open_record(qm, &volume);
     if (started == NULL || record.s[0] == '\0')
         return;
-    struct text text = version_guard_compare(record.s, started);
+    struct text text = version_guard_compare(record.s, started, answered);
     if (text.s[0] == '\0') {
         version_guard_forget(qm, NULL);
         return;
@@ -88,13 +106,18 @@ void version_guard_note(const struct qm *qm, const struct installation *installa
     json_write_file(warning_path(qm).s, warning, 0644, NULL);
 }
 
+void version_guard_note(const struct qm *qm, const struct installation *installation)
+{
+    note(qm, installation, false);
+}
+
 void version_guard_note_later(const struct qm *qm, const struct installation *installation)
 {
     if (spawn_detach(-1) != 0)
         return;
     setpriority(PRIO_PROCESS, 0, LOWEST_NICE);
     clock_sleep(TAKEOVER_OVER_MS);
-    version_guard_note(qm, installation);
+    note(qm, installation, true);
     _exit(0);
 }
 

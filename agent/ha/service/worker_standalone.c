@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "ha/replica/volume_repair.h"
 #include "ha/service/config.h"
+#include "ha/service/handoff.h"
 #include "ha/service/service.h"
 #include "programs/mqhad/workers.h"
 #include "state/definitions.h"
@@ -43,7 +44,7 @@ static bool unmount(const struct qm *qm, struct error *err)
     struct error why;
     /* Once it is unmounted, only this mark tells status why the broker ended. */
     if (filesystem_mounted(path_backing(qm).s, path_mount(qm).s))
-        mark_set(qm, MARK_PARKED, filesystem_full(path_mount(qm).s), NULL);
+        mark_set(qm, MARK_PARKED, handoff_lacks_room(qm), NULL);
     AUTO_CLOSE int held = config_hold_volume(qm, 0, &why);
     return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(path_backing(qm).s, err);
 }
@@ -52,7 +53,11 @@ int worker_standalone(const char *action, const char *id)
 {
     struct qm qm;
     runtime_mount();
-    struct error err = {FAULT_USAGE, "Usage: mqha-worker standalone run|unmount ID"};
+    struct error err = {FAULT_USAGE, "Usage: mqha-worker standalone run|stop|unmount ID"};
+    if (text_is(action, "stop") && definition_load(id, &qm, &err)) {
+        service_end_standalone(&qm);
+        return 0;
+    }
     if (text_is(action, "run") && definition_load(id, &qm, &err) && run(&qm, &err))
         return 0;
     if (text_is(action, "unmount") && definition_load(id, &qm, &err) && unmount(&qm, &err))

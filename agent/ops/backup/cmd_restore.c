@@ -8,6 +8,7 @@
 #include "addons/router/activemq_network.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "ha/service/config.h"
 #include "ha/service/profile_sync.h"
 #include "ha/service/volume_layout.h"
 #include "ops/backup/cmd_backup.h"
@@ -18,7 +19,7 @@
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 #include "state/paths.h"
-#include "system/broker/bundle.h"
+#include "system/broker/dial_out.h"
 #include "system/storage/filesystem.h"
 
 #define USABLE_PERCENT 80
@@ -152,7 +153,7 @@ static bool check_renaming(const struct backup *backup, const struct profile *pr
 }
 
 /* The new volume keeps only its own marker. The DNS name and the place in a network of brokers stay with the
- * original, which may be running. */
+ * original, which may be running, and a copy under another name gets to use no bridge. */
 static bool unpack(const struct qm *qm, const struct filling *filling, struct error *err)
 {
     const struct backup *backup = filling->source;
@@ -168,7 +169,9 @@ static bool unpack(const struct qm *qm, const struct filling *filling, struct er
         return FAIL(err, FAULT_REFUSED, "%s changed while it was read; try again", backup->path);
     return again != NULL && volume_layout_password(qm, &password, err) &&
            file_remove(text_of("%s/" CONTENTS_DNS, home.s).s, err) &&
-           activemq_network_withdraw_file(qm, filling->profile, err) && filesystem_sync(home.s, err);
+           activemq_network_withdraw_file(qm, filling->profile, err) &&
+           (text_is(qm->name, backup->qm.name) || config_forbid_dial_out(qm, filling->setup, err)) &&
+           filesystem_sync(home.s, err);
 }
 
 static void advise(const struct qm *qm, const json_t *manifest)
@@ -205,7 +208,7 @@ bool op_restore(const struct options *options, struct error *err)
         (!text_is(qm.name, backup.qm.name) && !GIVEN(options, OPT_FORCE) &&
          !check_renaming(&backup, &profile, err)))
         return false;
-    struct filling filling = {&profile, json_object_get(backup.manifest, "setup"), unpack, &backup};
+    struct filling filling = {&profile, json_object_get(backup.manifest, "setup"), unpack, &backup, {"", ""}};
     bool networked = activemq_network_withdraw_setup(filling.setup, &profile);
     SESSION(session);
     if (!create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE) || !backup.qm.replicated,
@@ -215,6 +218,10 @@ bool op_restore(const struct options *options, struct error *err)
         !create_build(&session, &qm, &filling, err))
         return false;
     advise(&qm, backup.manifest);
+    if (json_object_get(filling.setup, DIAL_OUT_FILE) != NULL)
+        say("Its broker cannot dial out, so no old message reaches live consumers. To allow that, remove "
+            "%s/" DIAL_OUT_FILE " and run 'mqha apply %s'.",
+            config_directory(&qm).s, qm.name);
     if (networked)
         say("It is out of its network of brokers. If it replaces the original, run 'mqha route network' "
             "again.");

@@ -16,12 +16,14 @@
 #include "ha/replica/snapshots.h"
 #include "ha/service/config.h"
 #include "ha/service/pid_files.h"
+#include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "state/definitions.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "state/settings.h"
 #include "state/witness_file.h"
+#include "system/broker/durability.h"
 #include "system/broker/installation.h"
 #include "system/broker/probe.h"
 #include "system/broker/release.h"
@@ -47,6 +49,7 @@ struct node {
     int module;
     json_t *pools;    /* by name, the free megabytes or -1 */
     json_t *releases; /* by file */
+    json_t *too_old;  /* by profile and file, the error or "" */
 };
 
 static bool is_frozen(const struct qm *qm)
@@ -77,6 +80,17 @@ int collect_take_slot(const char *directory, struct error *err)
     return -1;
 }
 
+static void look_at_store(const struct qm *qm, json_t *need)
+{
+    struct profile profile;
+    if (!profile_load(qm->profile, &profile, NULL))
+        return;
+    struct writer writer = version_guard_writer(qm, &profile);
+    json_put_text(need, "program", writer.program);
+    json_put_text(need, "series", writer.series);
+    json_put_text(need, "store_warning", durability_judge_store(&profile, volume_layout_data(qm).s).s);
+}
+
 json_t *collect_needs(void)
 {
     json_t *needs = must(json_object());
@@ -90,6 +104,7 @@ json_t *collect_needs(void)
         AUTO_FREE char *run = setup != NULL ? bundle_text(setup, RUN_SETTINGS_NAME, NULL) : NULL;
         if (run != NULL)
             json_put_text(need, "run", run);
+        look_at_store(qm, need);
         json_object_set_new(needs, qm->name, need);
     }
     return needs;
@@ -240,16 +255,19 @@ static json_t *look_at_places(void)
     return rooms;
 }
 
-static json_t *look_at_broker(const struct node *node, const struct qm *qm, const char *run)
+static json_t *look_at_broker(const struct node *node, const struct qm *qm, const json_t *need)
 {
+    struct writer writer = {0};
+    TEXT_COPY(writer.program, json_text(need, "program"));
+    TEXT_COPY(writer.series, json_text(need, "series"));
     struct profile profile;
     struct run_settings settings;
     struct installation installation = {0};
     struct error why;
     json_t *broker = must(json_object());
     if (profile_load(qm->profile, &profile, &why) &&
-        run_settings_parse(RUN_SETTINGS_NAME, run, &settings, &why) &&
-        installation_find(&profile, &settings, &installation, &why))
+        run_settings_parse(RUN_SETTINGS_NAME, json_text(need, "run"), &settings, &why) &&
+        installation_find_for(&profile, &settings, &writer, &installation, &why))
         json_put_int(broker, "uid", installation.uid);
     else
         json_put_text(broker, "problem", why.text);
@@ -258,6 +276,12 @@ static json_t *look_at_broker(const struct node *node, const struct qm *qm, cons
         return broker;
     if (json_object_get(node->releases, file) == NULL)
         json_object_set_new(node->releases, file, release_of(file));
+    struct text key = text_of("%s %s", qm->profile, file);
+    if (json_object_get(node->too_old, key.s) == NULL)
+        json_put_text(node->too_old, key.s,
+                      installation_check_version(&profile, &installation, &why) ? "" : why.text);
+    json_put_text(broker, "too_old", json_text(node->too_old, key.s));
+    json_put_text(broker, "writer", writer.program);
     json_object_update(broker, json_object_get(node->releases, file));
     json_put_text(broker, "program", strrchr(file, '/') + 1);
     json_put_text(broker, "user", installation.user);
@@ -332,7 +356,9 @@ static json_t *look_at_qm(const struct node *node, const char *name, const json_
                   state.role != ROLE_PRIMARY && service_state(&qm, NULL) == SERVICE_STOPPED &&
                       !probe_port_free(qm.port));
     if (json_object_get(need, "run") != NULL)
-        json_object_set_new(facts, "broker", look_at_broker(node, &qm, json_text(need, "run")));
+        json_object_set_new(facts, "broker", look_at_broker(node, &qm, need));
+    if (state.role == ROLE_PRIMARY)
+        json_put_text(facts, "store_warning", json_text(need, "store_warning"));
     look_at_storage(node, &qm, facts);
     return facts;
 }
@@ -346,7 +372,9 @@ json_t *collect_facts(json_t *needs, struct error *err)
 {
     json_auto_t *pools = must(json_object());
     json_auto_t *releases = must(json_object());
-    struct node node = {.module = kernel_loaded_major(), .pools = pools, .releases = releases};
+    json_auto_t *too_old = must(json_object());
+    struct node node = {
+        .module = kernel_loaded_major(), .pools = pools, .releases = releases, .too_old = too_old};
     uname(&node.host);
     if (!group_load(&node.group, err) || !keys_load(&node.keys, err))
         return NULL;

@@ -172,6 +172,15 @@ static void diagnose_broker(const struct findings *to, const json_t *broker, con
     if (json_text(broker, "problem")[0] != '\0')
         add_error(to, installed ? CHECK_BROKER_USER : CHECK_BROKER, WEIGHT_BARS_NODE,
                   json_text(broker, "problem"), "see 'mqha profiles' there");
+    if (json_text(broker, "too_old")[0] != '\0')
+        add_error(to, CHECK_BROKER_VERSION, WEIGHT_WARNING, json_text(broker, "too_old"), "");
+    const char *writer = json_text(broker, "writer");
+    if (installed && writer[0] != '\0' && !text_is(writer, json_text(broker, "program")))
+        finding_add(to, CHECK_BROKER_VERSION, WEIGHT_WARNING,
+                    text_of("%s wrote the store, and it would run %s, which may be unable to read that",
+                            writer, json_text(broker, "program"))
+                        .s,
+                    text_of("install %s there", writer).s);
     if (!installed || json_text(other, "program")[0] == '\0')
         return;
     diagnose_release(to, broker, other);
@@ -213,6 +222,9 @@ static void diagnose_qm(const struct findings *to, const json_t *facts, const js
     const json_t *qm = json_object_get(json_object_get(facts, "qms"), to->qm);
     diagnose_broker(to, json_object_get(qm, "broker"),
                     json_object_get(json_object_get(json_object_get(other, "qms"), to->qm), "broker"));
+    if (json_text(qm, "store_warning")[0] != '\0')
+        finding_add(to, CHECK_DURABILITY, WEIGHT_WARNING, json_text(qm, "store_warning"),
+                    "a client set that; take it back with the broker's own commands");
     if (json_flag(qm, "port_taken"))
         finding_add(to, CHECK_PORT, WEIGHT_BARS_NODE,
                     text_of("another program listens on port %d", (int)json_int(qm, "port")).s,

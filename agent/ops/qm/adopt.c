@@ -1,6 +1,5 @@
 #include "ops/qm/adopt.h"
 
-#include <fnmatch.h>
 #include <fts.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,7 +11,9 @@
 #include "base/paths.h"
 #include "base/proc.h"
 #include "base/spawn.h"
+#include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
+#include "ops/qm/adopt_rules.h"
 #include "system/storage/filesystem.h"
 
 #define COPY_DEADLINE_MS (12 * 60 * 60 * 1000)
@@ -21,13 +22,12 @@
 struct survey {
     int64_t bytes;
     uint64_t stamp; /* of every name, size and time of change */
-    bool expected;
 };
 
 /* Follows links, as the copy does: a link that was kept would let the new broker change the original. */
-static bool scan_tree(const char *source, const char *expect, struct survey *survey, struct error *err)
+static bool scan_tree(const char *source, struct survey *survey, struct error *err)
 {
-    *survey = (struct survey){.expected = expect[0] == '\0'};
+    *survey = (struct survey){0};
     FTS *walk = fts_open((char *const[]){(char *)source, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     bool done = walk != NULL || FAIL_ERRNO(err, "cannot list %s", source);
     for (FTSENT *entry; done && (entry = fts_read(walk)) != NULL;) {
@@ -41,8 +41,6 @@ static bool scan_tree(const char *source, const char *expect, struct survey *sur
             survey->bytes += (int64_t)info->st_blocks * 512;
             survey->stamp += text_hash(entry->fts_path) * (uint64_t)(info->st_size + 1) +
                              (uint64_t)info->st_mtim.tv_sec * 1000000000 + (uint64_t)info->st_mtim.tv_nsec;
-            survey->expected =
-                survey->expected || (entry->fts_level == 1 && fnmatch(expect, entry->fts_name, 0) == 0);
         }
     }
     if (walk != NULL)
@@ -89,16 +87,8 @@ static int foreign_broker(const char *programs)
 bool adopt_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err)
 {
     struct survey survey;
-    if (strlen(source) > sizeof(struct text) / 2)
-        return FAIL(err, FAULT_USAGE,
-                    "the directory to adopt has a path of over %zu characters; link to it from a shorter one",
-                    sizeof(struct text) / 2);
-    if (!scan_tree(source, profile->adopt_expect, &survey, err))
+    if (!scan_tree(source, &survey, err))
         return false;
-    if (!survey.expected)
-        return FAIL(err, FAULT_USAGE,
-                    "%s has no %s, so the broker would start empty; give the directory that has it", source,
-                    profile->adopt_expect);
     if (survey.bytes > (qm->size_mb << 20) / 100 * USABLE_PERCENT)
         return FAIL(err, FAULT_USAGE, "%s holds %s, which is over %d%% of the volume; give a larger size",
                     source, text_bytes((uint64_t)survey.bytes).s, USABLE_PERCENT);
@@ -130,13 +120,15 @@ bool adopt_copy(const struct qm *qm, const struct profile *profile, const char *
     AUTO_FREE char *beside = NULL;
     if (asprintf(&beside, "%s%s", root, profile->adopt_beside) < 0)
         return FAIL_ERRNO(err, "cannot copy %s", source);
-    if (!scan_tree(root, "", &before, err) || !copy(root, target.s, err) ||
+    if (!scan_tree(root, &before, err) || !copy(root, target.s, err) ||
         (profile->adopt_beside[0] != '\0' &&
          !copy(beside, text_of("%s%s", target.s, profile->adopt_beside).s, err)) ||
-        !scan_tree(root, "", &after, err))
+        !scan_tree(root, &after, err))
         return false;
     if (before.stamp != after.stamp)
         return FAIL(err, FAULT_REFUSED, "%s changed while it was copied; stop its broker and try again",
                     source);
-    return filesystem_sync(data.s, err);
+    struct writer writer = adopt_rules_writer(profile, source);
+    return (writer.program[0] == '\0' || version_guard_inherit(qm, writer.program, err)) &&
+           filesystem_sync(data.s, err);
 }

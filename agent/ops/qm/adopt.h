@@ -3,7 +3,7 @@
 
 #include "system/broker/profile.h"
 
-/* Checks that the directory holds this broker's data, that nothing uses it, and that it fits. */
+/* Checks that nothing uses the directory, and that it fits. adopt_rules.h judges what it holds. */
 bool adopt_check(const struct qm *qm, const struct profile *profile, const char *source, struct error *err);
 
 /* Copies it onto the mounted volume, durably. Fails if the original changed meanwhile. */

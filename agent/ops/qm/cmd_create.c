@@ -8,6 +8,7 @@
 #include "ha/service/handoff.h"
 #include "ha/service/volume_layout.h"
 #include "ops/qm/adopt.h"
+#include "ops/qm/adopt_rules.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/qm/provision.h"
 #include "programs/cli/await.h"
@@ -205,7 +206,7 @@ bool create_define(struct session *session, struct qm *qm, const struct profile 
 bool create_build(struct session *session, const struct qm *qm, const struct filling *filling,
                   struct error *err)
 {
-    if (!broker_setup_check(session, qm, filling->setup, err) ||
+    if (!broker_setup_check_for(session, qm, filling->setup, &filling->writer, err) ||
         !session_do_both(session, REQUEST_CHECK, qm, NULL, err) ||
         !build_and_start(session, qm, filling, err))
         return false;
@@ -217,6 +218,17 @@ static bool adopt(const struct qm *qm, const struct filling *filling, struct err
 {
     say("Copying %s.", (const char *)filling->source);
     return adopt_copy(qm, filling->profile, filling->source, err);
+}
+
+/* This node will make the store, and the peer must be able to open it. */
+static struct writer first_writer(const struct profile *profile, const json_t *setup)
+{
+    struct run_settings settings;
+    struct installation installation;
+    return config_settings(setup, &settings, NULL) &&
+                   installation_find(profile, &settings, &installation, NULL)
+               ? installation.writer
+               : (struct writer){0};
 }
 
 bool create_with_uid(const struct options *options, const char *uid, struct error *err)
@@ -231,9 +243,13 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
         (GIVEN(options, OPT_PORT) && !qm_parse_port(options->value[OPT_PORT], &qm.port, err)))
         return false;
     json_auto_t *setup = broker_setup_new(options, &profile, err);
-    struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted};
+    if (setup == NULL)
+        return false;
+    struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted,
+                              adopted != NULL ? adopt_rules_writer(&profile, adopted)
+                                              : first_writer(&profile, setup)};
     SESSION(session);
-    return setup != NULL && provision_check_limits(!GIVEN(options, OPT_STANDALONE), err) &&
+    return provision_check_limits(!GIVEN(options, OPT_STANDALONE), err) &&
            (adopted == NULL || adopt_check(&qm, &profile, adopted, err)) &&
            create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE), err) &&
            create_build(&session, &qm, &filling, err);

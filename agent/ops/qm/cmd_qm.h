@@ -3,7 +3,7 @@
 
 #include "programs/cli/command.h"
 #include "programs/cli/session.h"
-#include "system/broker/profile.h"
+#include "system/broker/installation.h"
 
 operation_fn op_create, op_delete, op_replicate, op_unreplicate;
 operation_fn op_start, op_stop, op_prefer, op_move, op_clean;
@@ -20,6 +20,7 @@ struct filling {
     /* May be NULL. Puts data on the mounted volume, durably. No broker can start before it has returned. */
     bool (*add)(const struct qm *qm, const struct filling *filling, struct error *err);
     const void *source;
+    struct writer writer; /* of its store, if that is known beforehand */
 };
 
 /* Opens the session and completes the definition, which has a name, a profile, a size, and a port or 0. It

@@ -138,6 +138,7 @@ static json_t *entry_of(const struct qm_health *judged)
     if (promise != NULL) {
         json_object_set(entry, "warnings", warnings);
         json_put_int(entry, "loss_window_seconds", json_int(promise, "loss_window_seconds"));
+        json_put_flag(entry, "no_dial_out", json_flag(promise, "no_dial_out"));
         json_put_flag(entry, "tls", json_flag(promise, "tls"));
     }
     struct text older = version_guard_warning(qm);

@@ -59,6 +59,10 @@ bool await_running(const struct qm *qm, int side, struct error *err)
         }
         if (clock_now() - hope > HOPELESS_MS && report.waiting.s[0] != '\0')
             return FAIL(err, FAULT_REFUSED, "%s cannot start here: %s", qm->name, report.waiting.s);
+        const struct text *failure = &report.on[side == ANY_SIDE ? SELF : side].failure;
+        if (clock_now() - hope > HOPELESS_MS && failure->s[0] != '\0')
+            return FAIL(err, FAULT_FAILED, "the broker failed to start: %s; see 'mqha status %s'", failure->s,
+                        qm->name);
         if (clock_now() - hope > HOPELESS_MS || !clock_retry(deadline, AWAIT_POLL_MS))
             return known && give_up(qm, "the broker to start", &report, err);
     }

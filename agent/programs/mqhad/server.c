@@ -40,7 +40,8 @@ static bool record(const json_t *request, bool root, struct error *err)
     if (!root)
         return FAIL(err, FAULT_DENIED, "only root may record a notice");
     if (kind != NOTICE_CHOSEN && kind != NOTICE_FORCED && kind != NOTICE_KEYS_RENEWED &&
-        kind != NOTICE_VERIFIED && kind != NOTICE_FELL_BACK && kind != NOTICE_REPAIRED)
+        kind != NOTICE_VERIFIED && kind != NOTICE_FELL_BACK && kind != NOTICE_REPAIRED &&
+        kind != NOTICE_BROKER_KILLED)
         return FAIL(err, FAULT_USAGE, "only the daemon gives that notice");
     struct text now = clock_iso(clock_wall());
     struct notice notice =

@@ -1,12 +1,15 @@
 #include "system/broker/installation.h"
 
 #include <fts.h>
+#include <glob.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/paths.h"
+#include "system/broker/release.h"
 
 #define SEPARATORS ", \t"
 
@@ -38,7 +41,11 @@ static bool search_home(const char *home, const char *program, struct text *foun
 
 bool installation_locate(const struct installation *installation, const char *program, struct text *found)
 {
-    return search_home(installation->home.s, program, found) || search(installation->path, program, found);
+    const char *own = installation->program.s;
+    return search_home(installation->home.s, program, found) ||
+           (installation->writer.series[0] != '\0' &&
+            search(text_of("%.*s", (int)(basename(own) - own - 1), own), program, found)) ||
+           search(installation->path, program, found);
 }
 
 static struct text path_in(const char *environment, struct text otherwise)
@@ -56,8 +63,23 @@ static struct text at_home(const struct installation *installation, const char *
     return text_of("%s", text != NULL ? text : "");
 }
 
-/* Also sets the user that goes with it. */
-static bool find_program(const struct profile *profile, struct installation *installation)
+static struct text newest_series(const char *pattern)
+{
+    struct text newest = {""};
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct text series = pattern_starred(pattern, found.gl_pathv[i]);
+        if (strverscmp(series.s, newest.s) > 0)
+            newest = series;
+    }
+    globfree(&found);
+    return newest;
+}
+
+/* Also sets the user that goes with it. only: a program's name, or "" for any. */
+static bool find_program(const struct profile *profile, const char *only, const char *series,
+                         struct installation *installation)
 {
     /* A wrong install directory must not quietly run the distribution's broker. */
     bool only_home = installation->home.s[0] != '\0' && profile->defaults.home[0] == '\0';
@@ -71,8 +93,18 @@ static bool find_program(const struct profile *profile, struct installation *ins
         if (user != NULL)
             TEXT_COPY(installation->user, user);
         struct text program = at_home(installation, each);
-        if (only_home ? search_home(installation->home.s, program.s, &installation->program)
-                      : search(installation->path, program.s, &installation->program))
+        if (only_home && strchr(each, '*') != NULL)
+            continue;
+        struct writer *writer = &installation->writer;
+        TEXT_COPY(writer->program, basename(program.s));
+        TEXT_COPY(writer->series, strchr(each, '*') == NULL ? ""
+                                  : series[0] != '\0'       ? series
+                                                            : newest_series(program.s).s);
+        if (strchr(each, '*') != NULL)
+            program = pattern_unstar(program.s, writer->series);
+        if ((only[0] == '\0' || text_is(only, writer->program)) &&
+            (only_home ? search_home(installation->home.s, program.s, &installation->program)
+                       : search(installation->path, program.s, &installation->program)))
             return true;
     }
     return false;
@@ -80,6 +112,19 @@ static bool find_program(const struct profile *profile, struct installation *ins
 
 bool installation_find(const struct profile *profile, const struct run_settings *settings,
                        struct installation *installation, struct error *err)
+{
+    return installation_find_for(profile, settings, &(struct writer){0}, installation, err);
+}
+
+void installation_read_series(const char *path, struct writer *writer)
+{
+    AUTO_FREE char *text = file_read(path, NULL);
+    if (text != NULL)
+        TEXT_FORMAT(writer->series, "%.*s", (int)strspn(text, "0123456789."), text);
+}
+
+bool installation_find_for(const struct profile *profile, const struct run_settings *settings,
+                           const struct writer *writer, struct installation *installation, struct error *err)
 {
     const struct run_settings *defaults = &profile->defaults;
     *installation = (struct installation){
@@ -93,13 +138,17 @@ bool installation_find(const struct profile *profile, const struct run_settings 
     struct stat info;
     struct text needed = at_home(installation, profile->needs);
     bool missing = needed.s[0] != '\0' && access(needed.s, R_OK) != 0;
-    if (missing || !find_program(profile, installation) ||
+    if (missing ||
+        !(find_program(profile, writer->program, writer->series, installation) ||
+          find_program(profile, "", writer->series, installation)) ||
         stat(needed.s[0] != '\0' ? needed.s : installation->program.s, &info) != 0)
-        return FAIL(
-            err, FAULT_UNAVAILABLE,
-            "the broker is not installed%s%s; install the package that has %s, or give its install directory",
-            settings->home[0] != '\0' ? " in " : "", settings->home,
-            missing ? needed.s : at_home(installation, profile->programs).s);
+        return FAIL(err, FAULT_UNAVAILABLE,
+                    "%s is not installed%s%s; install the package that has %s, or give its install directory",
+                    writer->series[0] != '\0'
+                        ? text_of("version %s of the broker, which wrote the store,", writer->series).s
+                        : "the broker",
+                    settings->home[0] != '\0' ? " in " : "", settings->home,
+                    missing ? needed.s : at_home(installation, profile->programs).s);
     installation->stamp = info.st_ctime;
     installation->file = needed.s[0] != '\0' ? needed : installation->program;
 
@@ -113,6 +162,20 @@ bool installation_find(const struct profile *profile, const struct run_settings 
     installation->uid = account->pw_uid;
     installation->gid = account->pw_gid;
     return true;
+}
+
+bool installation_check_version(const struct profile *profile, const struct installation *installation,
+                                struct error *err)
+{
+    if (profile->min_version[0] == '\0')
+        return true;
+    json_auto_t *release = profile->version_argument[0] == '\0' ? release_of(installation->file.s) : NULL;
+    struct text version = release != NULL ? text_of("%s", json_text(release, "version"))
+                                          : release_said(installation->program.s, profile->version_argument);
+    return !release_older(version.s, profile->min_version) ||
+           FAIL(err, FAULT_UNAVAILABLE,
+                "%s is version %s, and its profile needs %s or later; upgrade the broker",
+                installation->file.s, version.s, profile->min_version);
 }
 
 bool installation_keep_user(struct run_settings *settings, struct error *err)

@@ -14,6 +14,8 @@
 
 #include "base/file.h"
 #include "base/spawn.h"
+#include "system/broker/dial_out.h"
+#include "system/broker/first_store.h"
 
 #define BLANKS " \t\n"
 #define ARGUMENT_MAX 128
@@ -61,7 +63,32 @@ static void export_lines(const char *lines, const struct values *values)
     }
 }
 
-static bool become_user(const struct launch *launch, const char *directory, struct error *err)
+static void set_environment(const struct launch *launch)
+{
+    clearenv();
+    setenv("PATH", launch->installation.path.s, 1);
+    setenv("HOME", launch->values.of[VAR_DATA].s, 1);
+    setenv("USER", launch->installation.user, 1);
+    export_lines(launch->profile.defaults.environment, &launch->values);
+    export_lines(launch->settings.environment, &launch->values);
+}
+
+struct text launch_own_host(const struct launch *launch)
+{
+    struct text host = {"localhost"};
+    struct text start = text_of("%s=", launch->profile.host_in);
+    const char *const lists[] = {launch->profile.defaults.environment, launch->settings.environment};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        for (const char *line = lists[i]; *line != '\0'; line += strcspn(line, "\n") + 1) {
+            const char *at = line + strcspn(line, "@\n");
+            if (text_starts(line, start.s) && *at == '@')
+                host = text_of("%.*s", (int)strcspn(at + 1, "\n"), at + 1);
+        }
+    }
+    return host;
+}
+
+bool launch_become_user(const struct launch *launch, const char *directory, struct error *err)
 {
     const struct installation *installation = &launch->installation;
     struct rlimit files;
@@ -76,12 +103,7 @@ static bool become_user(const struct launch *launch, const char *directory, stru
                       setgid(installation->gid) != 0 || setuid(installation->uid) != 0)) ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || chdir(directory) != 0)
         return FAIL_ERRNO(err, "cannot become %s in %s", installation->user, directory);
-    clearenv();
-    setenv("PATH", installation->path.s, 1);
-    setenv("HOME", launch->values.of[VAR_DATA].s, 1);
-    setenv("USER", installation->user, 1);
-    export_lines(launch->profile.defaults.environment, &launch->values);
-    export_lines(launch->settings.environment, &launch->values);
+    set_environment(launch);
     return true;
 }
 
@@ -131,14 +153,46 @@ static bool run_command(const struct launch *launch, const char *line, struct er
                                            launch->profile.start_timeout_s * 1000, NULL, err);
 }
 
-static bool prepare(const struct launch *launch, struct error *err)
+/* One that is named by a path may be among the broker's files or data, which need not exist yet. */
+static bool check_command(const struct launch *launch, const char *line, struct error *err)
 {
-    AUTO_FREE char *lines = must(strdup(launch->profile.prepare));
+    struct text found;
+    struct text program = text_of("%.*s", (int)strcspn(line, BLANKS), line);
+    return strpbrk(program.s, "/$") != NULL ||
+           installation_locate(&launch->installation, program.s, &found) ||
+           FAIL(err, FAULT_UNAVAILABLE,
+                "%s, which the broker's profile runs, is not installed; install the package that has it",
+                text_printable(program.s).s);
+}
+
+static bool for_each_command(const struct launch *launch, const char *commands,
+                             bool (*step)(const struct launch *launch, const char *line, struct error *err),
+                             struct error *err)
+{
+    AUTO_FREE char *lines = must(strdup(commands));
     char *rest;
     for (char *line = strtok_r(lines, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest))
-        if (!run_command(launch, line, err))
+        if (!step(launch, line, err))
             return false;
     return true;
+}
+
+bool launch_check_commands(const struct launch *launch, struct error *err)
+{
+    return for_each_command(launch, launch->profile.initialize, check_command, err) &&
+           for_each_command(launch, launch->profile.prepare, check_command, err);
+}
+
+static bool initialize(const void *context, const char *draft, struct error *err)
+{
+    const struct launch *launch = context;
+    struct launch first = *launch;
+    first.values.of[VAR_DATA] = text_of("%s", draft);
+    set_environment(&first);
+    bool done = (chdir(draft) == 0 || FAIL_ERRNO(err, "cannot enter %s", draft)) &&
+                for_each_command(&first, launch->profile.initialize, run_command, err);
+    set_environment(launch);
+    return done && (chdir("..") == 0 || FAIL_ERRNO(err, "cannot leave %s", draft));
 }
 
 bool launch_exec(const struct launch *launch, const char *directory, struct error *err)
@@ -146,9 +200,14 @@ bool launch_exec(const struct launch *launch, const char *directory, struct erro
     ARGUMENTS(command);
     command.each[command.count++] = must(strdup(launch->installation.program.s));
     if (!add_words(&command, launch->profile.arguments, &launch->values, err) ||
-        !become_user(launch, directory, err) || !launch_trim_zeros(launch->profile.trim_zeros, err) ||
-        !prepare(launch, err))
+        (launch->no_dial_out && !dial_out_block(&launch->profile, &launch->values, err)) ||
+        !launch_become_user(launch, directory, err) ||
+        (launch->profile.initialize[0] != '\0' && !first_store_ensure(directory, initialize, launch, err)) ||
+        !launch_trim_zeros(launch->profile.trim_zeros, err) ||
+        !for_each_command(launch, launch->profile.prepare, run_command, err))
         return false;
+    /* A shell starts a command in the background with SIGINT and SIGQUIT ignored. */
+    signal(launch->profile.stop_signal, SIG_DFL);
     execv(launch->installation.program.s, command.each);
     return FAIL_ERRNO(err, "cannot run %s", launch->installation.program.s);
 }

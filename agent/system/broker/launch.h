@@ -8,10 +8,20 @@ struct launch {
     struct run_settings settings;
     struct installation installation;
     struct values values;
+    bool no_dial_out;
 };
 
-/* Becomes the broker's user, repairs and prepares its files as the profile says, and replaces this process by
- * the broker. Returns only on failure. */
+/* Becomes the broker's user in that directory, with the broker's environment and no other. */
+bool launch_become_user(const struct launch *launch, const char *directory, struct error *err);
+
+/* For ${own_host}: what follows the '@' in the variable that the profile's host_in names, or "localhost". */
+struct text launch_own_host(const struct launch *launch);
+
+/* That the programs of the profile's initialize and prepare are installed. */
+bool launch_check_commands(const struct launch *launch, struct error *err);
+
+/* Becomes the broker's user, makes, repairs and prepares its files as the profile says, and replaces this
+ * process by the broker. Returns only on failure. */
 bool launch_exec(const struct launch *launch, const char *directory, struct error *err);
 
 /* Cuts the zeros off the end of each file that matches. A power cut can leave them where a write was never

@@ -7,9 +7,10 @@
 #include <strings.h>
 
 static const char *const NAMES[VARIABLES] = {
-    "${volume}",   "${data}",      "${config}",  "${files}",    "${gate}",   "${id}",   "${home}",
-    "${memory}",   "${listen}",    "${listen6}", "${loopback}", "${bind}",   "${port}", "${private_port}",
-    "${password}", "${anonymous}", "${host}",    "${hosts}",    "${libexec}"};
+    "${volume}",  "${data}",         "${config}",   "${files}",     "${gate}",     "${id}",
+    "${home}",    "${memory}",       "${listen}",   "${listen6}",   "${loopback}", "${bind}",
+    "${port}",    "${private_port}", "${password}", "${anonymous}", "${host}",     "${hosts}",
+    "${libexec}", "${max_message}",  "${own_host}", "${program}"};
 
 static int variable_at(const char *text, enum expansion how)
 {
@@ -72,6 +73,23 @@ char *pattern_expand(const char *pattern, const struct values *values, enum expa
     if (size != NULL)
         *size = length;
     return text;
+}
+
+struct text pattern_starred(const char *pattern, const char *path)
+{
+    size_t before = strcspn(pattern, "*");
+    if (pattern[before] == '\0' || strlen(path) < before)
+        return (struct text){""};
+    size_t whole = strcspn(path + before, "/");
+    size_t after = strcspn(pattern + before + 1, "/");
+    return text_of("%.*s", (int)(whole > after ? whole - after : 0), path + before);
+}
+
+struct text pattern_unstar(const char *pattern, const char *text)
+{
+    const char *star = strchr(pattern, '*');
+    return star == NULL ? text_of("%s", pattern)
+                        : text_of("%.*s%s%s", (int)(star - pattern), pattern, text, star + 1);
 }
 
 bool pattern_uses(const char *pattern, enum variable variable)

@@ -25,6 +25,9 @@ enum variable {
     VAR_HOST,
     VAR_HOSTS,
     VAR_LIBEXEC,
+    VAR_MAX_MESSAGE,
+    VAR_OWN_HOST,
+    VAR_PROGRAM,
     VARIABLES
 };
 
@@ -41,6 +44,12 @@ enum expansion {
 /* For the caller to free. size may be NULL. A value is never expanded in its turn. */
 char *pattern_expand(const char *pattern, const struct values *values, enum expansion how, size_t *size,
                      struct error *err);
+
+/* What the first '*' of a pattern of file names stands for in a path that it matches; "" without one. */
+struct text pattern_starred(const char *pattern, const char *path);
+
+/* With its first '*' replaced. */
+struct text pattern_unstar(const char *pattern, const char *text);
 
 bool pattern_uses(const char *pattern, enum variable variable);
 

@@ -109,10 +109,33 @@ bool process_alive(struct process process)
     return !stat.ended && stat.started == process.started;
 }
 
+static void signal_group(pid_t leader, int signal_number)
+{
+    if (kill(-leader, signal_number) != 0)
+        kill(leader, signal_number);
+}
+
+/* PostgreSQL serves each client from a child with a process group of its own. */
+static void signal_children(pid_t parent, int signal_number)
+{
+    AUTO_FREE char *list = file_read(text_of("/proc/%d/task/%d/children", parent, parent).s, NULL);
+    for (char *rest = list, *word; list != NULL && (word = strtok_r(rest, " ", &rest)) != NULL;) {
+        int64_t child;
+        if (text_to_int(word, 2, INT32_MAX, &child))
+            signal_group((pid_t)child, signal_number);
+    }
+}
+
 void process_signal(struct process process, int signal_number)
 {
-    if (process.pid > 1 && process_alive(process) && kill(-process.pid, signal_number) != 0)
-        kill(process.pid, signal_number);
+    if (process.pid <= 1 || !process_alive(process))
+        return;
+    /* While the parent is halted it starts no child, and reaps none whose id could be used again. */
+    if (signal_number == SIGKILL || signal_number == SIGSTOP)
+        signal_group(process.pid, SIGSTOP);
+    if (signal_number == SIGKILL || signal_number == SIGSTOP || signal_number == SIGCONT)
+        signal_children(process.pid, signal_number);
+    signal_group(process.pid, signal_number);
 }
 
 void process_calm(struct process process)

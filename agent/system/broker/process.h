@@ -24,6 +24,8 @@ int64_t process_record_age_ms(const char *path);
 bool process_same(struct process one, struct process other);
 struct process process_parent(struct process process);
 bool process_alive(struct process process);
+
+/* To its process group. SIGKILL, SIGSTOP and SIGCONT also reach children that have left it. */
 void process_signal(struct process process, int signal_number);
 
 /* Undoes spawn_raise_priority for all its threads and children. */

@@ -2,15 +2,20 @@
 
 #include <ctype.h>
 #include <regex.h>
+#include <signal.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "base/ini.h"
 #include "base/paths.h"
 #include "core/group.h"
+#include "system/broker/limits.h"
 
 #define PROFILE_FORMAT 1
 #define FILE_SECTION "file "
+#define AMEND_SECTION "amend "
+#define BLANKS " \t\n"
 
 static bool set_seconds(int *field, const char *value, int least, int most, struct error *err)
 {
@@ -20,6 +25,33 @@ static bool set_seconds(int *field, const char *value, int least, int most, stru
                     text_printable(value).s, least, most);
     *field = (int)seconds;
     return true;
+}
+
+static bool set_signal(int *field, const char *value, struct error *err)
+{
+    static const int choices[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2};
+    const char *name = strncasecmp(value, "SIG", 3) == 0 ? value + 3 : value;
+    for (size_t i = 0; i < COUNT(choices); i++) {
+        if (strcasecmp(name, sigabbrev_np(choices[i])) == 0) {
+            *field = choices[i];
+            return true;
+        }
+    }
+    return FAIL(err, FAULT_USAGE, "stop_signal is '%s'; write TERM, INT, QUIT, HUP, USR1 or USR2",
+                text_printable(value).s);
+}
+
+static bool check_version(const char *value, struct error *err)
+{
+    return (isdigit((unsigned char)value[0]) && value[strspn(value, "0123456789.")] == '\0') ||
+           FAIL(err, FAULT_USAGE, "'%s' is not a version, such as 2.10", text_printable(value).s);
+}
+
+static bool check_rule(const char *value, struct error *err)
+{
+    return strchr(value, ' ') != NULL ||
+           FAIL(err, FAULT_USAGE, "'%s' needs a blank and a text after its pattern of files",
+                text_printable(value).s);
 }
 
 static bool check_file_name(const char *name, struct error *err)
@@ -74,6 +106,28 @@ static bool add_to_file(struct profile *profile, const char *section, const char
     return FAIL(err, FAULT_USAGE, "a profile has at most %d [file NAME] sections", PROFILE_FILES_MAX);
 }
 
+static bool add_to_amendment(struct profile *profile, const char *section, const char *key, const char *value,
+                             struct error *err)
+{
+    struct text words = text_of("%s", section + strlen(AMEND_SECTION));
+    const char *name = text_trim(words.s);
+    struct amendment *each = profile->amendments;
+    while (each->name[0] != '\0' && !text_is(each->name, name))
+        if (++each == profile->amendments + PROFILE_AMENDMENTS_MAX)
+            return FAIL(err, FAULT_USAGE, "a profile has at most %d [amend NAME] sections",
+                        PROFILE_AMENDMENTS_MAX);
+    if (!TEXT_COPY(each->name, name))
+        return FAIL(err, FAULT_USAGE, "the name has over %zu characters", sizeof each->name - 1);
+    const struct field fields[] = {FIELD("unless", each->unless, false, check_expression),
+                                   FIELD("after", each->after, false, check_expression),
+                                   FIELD("text", each->text, false, NULL)};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (text_is(key, fields[i].name))
+            return set_text(fields[i], section, key, value, err);
+    return FAIL(err, FAULT_USAGE, "[amend NAME] has no setting '%s'; there are unless, after and text",
+                text_printable(key).s);
+}
+
 static bool set_other(struct profile *profile, const char *section, const char *key, const char *value,
                       struct error *err)
 {
@@ -92,6 +146,16 @@ static bool set_other(struct profile *profile, const char *section, const char *
         return set_seconds(&profile->start_timeout_s, value, 1, PROFILE_START_MAX_S, err);
     if (text_is(name.s, "run.stop_timeout"))
         return set_seconds(&profile->stop_timeout_s, value, 1, PROFILE_STOP_MAX_S, err);
+    if (text_is(name.s, "run.helper_port"))
+        return qm_parse_port(value, &profile->helper_port, err);
+    if (text_is(name.s, "run.stop_signal"))
+        return set_signal(&profile->stop_signal, value, err);
+    if (text_is(name.s, "limits.min_free"))
+        return (profile->min_free = limits_bytes(value)) >= 0 ||
+               FAIL(err, FAULT_USAGE, "min_free is '%s'; write an amount such as 30M",
+                    text_printable(value).s);
+    if (text_starts(section, AMEND_SECTION))
+        return add_to_amendment(profile, section, key, value, err);
     if (text_is(name.s, "durability.window_extra"))
         return set_seconds(&profile->window_extra_s, value, 0, 3600, err);
     if (text_is(name.s, "run.home") || text_is(name.s, "run.memory") || text_is(name.s, "run.environment"))
@@ -108,10 +172,15 @@ static bool on_entry(void *context, const char *section, const char *key, const 
     struct profile *profile = context;
     const struct field fields[] = {
         FIELD("profile.description", profile->description, false, NULL),
+        FIELD("profile.min_version", profile->min_version, false, check_version),
         FIELD("run.program", profile->programs, false, NULL),
         FIELD("run.user", profile->users, false, NULL),
         FIELD("run.needs", profile->needs, false, NULL),
         FIELD("run.arguments", profile->arguments, true, NULL),
+        FIELD("run.version_argument", profile->version_argument, false, NULL),
+        FIELD("run.series_file", profile->series_file, false, NULL),
+        FIELD("run.host_in", profile->host_in, false, NULL),
+        FIELD("run.initialize", profile->initialize, true, NULL),
         FIELD("run.prepare", profile->prepare, true, NULL),
         FIELD("run.trim_zeros", profile->trim_zeros, false, NULL),
         FIELD("probe.send", profile->probe_send, false, NULL),
@@ -127,6 +196,17 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         FIELD("durability.forbid", profile->forbid, true, check_expression),
         FIELD("durability.require", profile->require, true, check_expression),
         FIELD("durability.window", profile->window, false, check_expression),
+        FIELD("durability.include", profile->include, false, check_expression),
+        FIELD("durability.stored", profile->stored, false, NULL),
+        FIELD("limits.min_free_setting", profile->min_free_setting, false, check_expression),
+        FIELD("adopt.advice", profile->adopt_advice, false, NULL),
+        FIELD("adopt.take", profile->adopt_take, true, NULL),
+        FIELD("adopt.refuse", profile->adopt_refuse, true, check_rule),
+        FIELD("adopt.newer", profile->adopt_newer, true, check_rule),
+        FIELD("adopt.note", profile->adopt_note, true, check_rule),
+        FIELD("adopt.line", profile->adopt_line, true, check_rule),
+        FIELD("adopt.environment", profile->adopt_environment, true, check_rule),
+        FIELD("adopt.program", profile->adopt_program, true, check_rule),
         FIELD("adopt.into", profile->adopt_into, false, check_file_name),
         FIELD("adopt.beside", profile->adopt_beside, false, NULL),
         FIELD("adopt.expect", profile->adopt_expect, false, NULL),
@@ -149,7 +229,8 @@ bool profile_uses(const struct profile *profile, enum variable variable)
     const char *const patterns[] = {profile->programs,     profile->arguments,
                                     profile->prepare,      profile->config,
                                     profile->seed,         profile->defaults.environment,
-                                    profile->login_config, profile->anonymous_config};
+                                    profile->login_config, profile->anonymous_config,
+                                    profile->initialize};
     bool used = false;
     for (size_t i = 0; i < COUNT(patterns); i++)
         used = used || pattern_uses(patterns[i], variable);
@@ -168,7 +249,7 @@ static bool has_file(const struct profile *profile, const char *name)
 
 bool profile_parse(const char *path, const char *text, struct profile *profile, struct error *err)
 {
-    *profile = (struct profile){.start_timeout_s = 120, .stop_timeout_s = 30};
+    *profile = (struct profile){.start_timeout_s = 120, .stop_timeout_s = 30, .stop_signal = SIGTERM};
     if (strlen(text) > PROFILE_BYTES_MAX)
         return FAIL(err, FAULT_USAGE, "%s is larger than the limit of %d KB", path, PROFILE_BYTES_MAX >> 10);
     if (!ini_read(path, text, NULL, on_entry, profile, err))
@@ -185,11 +266,48 @@ bool profile_parse(const char *path, const char *text, struct profile *profile, 
     if (profile->standby_name[0] != '\0' && !has_file(profile, profile->standby_name))
         return FAIL(err, FAULT_USAGE, "%s has no [file %s], which standby_file names", path,
                     profile->standby_name);
+    for (int i = 0; i < PROFILE_AMENDMENTS_MAX; i++) {
+        const struct amendment *each = &profile->amendments[i];
+        if (each->name[0] != '\0' &&
+            (each->unless[0] == '\0' || each->after[0] == '\0' || each->text[0] == '\0'))
+            return FAIL(err, FAULT_USAGE, "%s needs unless, after and text in [amend %s]", path,
+                        text_printable(each->name).s);
+    }
     return !profile_uses(profile, VAR_GATE) ||
-           (profile->prepare[0] == '\0' && profile->trim_zeros[0] == '\0') ||
+           (profile->initialize[0] == '\0' && profile->prepare[0] == '\0' &&
+            profile->trim_zeros[0] == '\0') ||
            FAIL(err, FAULT_USAGE,
-                "%s uses ${gate}, so its broker may start without its volume; remove prepare and trim_zeros",
+                "%s uses ${gate}, so its broker may start without its volume; remove initialize, prepare and "
+                "trim_zeros",
                 path);
+}
+
+/* An empty pair of quotes is how some brokers spell "nothing". */
+static bool is_shell_syntax(const char *word)
+{
+    const char *rest = word + strspn(word, "0123456789");
+    return (*rest != '\0' && strchr("|&;<>`", *rest) != NULL) || text_ends(word, ";") ||
+           text_ends(word, "&") || strstr(word, "||") != NULL || strstr(word, "&&") != NULL ||
+           strstr(word, "$(") != NULL ||
+           (!text_is(word, "\"\"") && !text_is(word, "''") && strpbrk(word, "\"'") != NULL);
+}
+
+bool profile_check_commands(const struct profile *profile, struct error *err)
+{
+    const char *const keys[][2] = {{"arguments", profile->arguments},
+                                   {"initialize", profile->initialize},
+                                   {"prepare", profile->prepare}};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        AUTO_FREE char *words = must(strdup(keys[i][1]));
+        for (char *rest = words, *word; (word = strtok_r(rest, BLANKS, &rest)) != NULL;)
+            if (is_shell_syntax(word))
+                return FAIL(
+                    err, FAULT_USAGE,
+                    "%s in [run] has %s, but no shell reads it, so quotes and operators would reach the "
+                    "program as they are; put such a command in a script",
+                    keys[i][0], text_printable(word).s);
+    }
+    return true;
 }
 
 bool profile_read(const char *path, struct profile *profile, struct error *err)
@@ -228,5 +346,7 @@ bool profile_choose(const char *name, struct qm *qm, struct profile *profile, st
     const char *chosen =
         profile_path(name).s[0] == '\0' && profile_path(lower.s).s[0] != '\0' ? lower.s : name;
     TEXT_COPY(qm->profile, chosen);
-    return profile_load(chosen, profile, err);
+    return profile_load(chosen, profile, err) &&
+           (profile_check_commands(profile, err) ||
+            FAIL(err, err->kind, "%s: %s", profile_path(chosen).s, err->text));
 }

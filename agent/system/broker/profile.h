@@ -11,7 +11,8 @@
 #define DEFAULT_CONFIG_NAME "broker.conf"
 #define PROFILE_BYTES_MAX (256 << 10)
 #define PROFILE_CONFIG_SIZE 8192
-#define PROFILE_FILES_MAX 4
+#define PROFILE_FILES_MAX 8
+#define PROFILE_AMENDMENTS_MAX 8
 
 /* Pacemaker's timeouts for the broker leave room for these. */
 #define PROFILE_START_MAX_S 600
@@ -23,16 +24,23 @@ struct profile {
     bool syncs; /* before it acknowledges */
     int port;
     int64_t min_size_mb;
+    char min_version[32];
 
     char programs[200]; /* alternatives; the first that is installed runs, as the user in the same position */
     char users[200];
     struct run_settings defaults; /* but for the user */
     char needs[200];
+    char version_argument[32];
+    char series_file[200];
+    char host_in[64];
+    int helper_port;
     char arguments[2048];
+    char initialize[1024];
     char prepare[1024];
     char trim_zeros[200];
     int start_timeout_s;
     int stop_timeout_s;
+    int stop_signal;
 
     char probe_send[200];
     char probe_ready[200];
@@ -49,15 +57,35 @@ struct profile {
         char name[64];
         char lines[2048];
     } files[PROFILE_FILES_MAX];
+    struct amendment {
+        char name[64];
+        char unless[200];
+        char after[200];
+        char text[200];
+    } amendments[PROFILE_AMENDMENTS_MAX];
 
     char forbid[2048];
     char require[1024];
     char window[200];
     int window_extra_s;
+    char include[200];
+    char stored[200];
+
+    int64_t min_free; /* bytes */
+    char min_free_setting[200];
 
     char adopt_into[64];
     char adopt_beside[64];
     char adopt_expect[200];
+    char adopt_advice[200];
+    char adopt_take[400];
+    /* Each line of these is a pattern of files, a blank, and a text. */
+    char adopt_refuse[600];
+    char adopt_newer[400];
+    char adopt_note[600];
+    char adopt_line[400];
+    char adopt_environment[400];
+    char adopt_program[400];
 
     char client_uri[200];
     char client_host[200];
@@ -66,6 +94,9 @@ struct profile {
 
 bool profile_read(const char *path, struct profile *profile, struct error *err);
 bool profile_parse(const char *path, const char *text, struct profile *profile, struct error *err);
+
+/* Refuses what only a shell would understand. Reading does not, since a broker may be running with it. */
+bool profile_check_commands(const struct profile *profile, struct error *err);
 
 /* The site's profile of that name, or else ours. "" if there is none. */
 struct text profile_path(const char *name);

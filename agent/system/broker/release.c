@@ -29,10 +29,11 @@ static struct text packaged_version(const char *path)
     return ask(ARGV("rpm", "--query", "--queryformat", "%{VERSION}-%{RELEASE}\n", "--file", path), "\n");
 }
 
-struct text release_in_path(const char *path)
+static struct text dotted_number(const char *text, bool last)
 {
     struct text version = {""};
-    for (const char *rest = path, *start; (start = strpbrk(rest, DIGITS)) != NULL;) {
+    for (const char *rest = text, *start;
+         (last || version.s[0] == '\0') && (start = strpbrk(rest, DIGITS)) != NULL;) {
         size_t length = strspn(start, DIGITS ".");
         rest = start + length;
         while (start[length - 1] == '.')
@@ -41,6 +42,16 @@ struct text release_in_path(const char *path)
             version = text_of("%.*s", (int)length, start);
     }
     return version;
+}
+
+struct text release_in_path(const char *path)
+{
+    return dotted_number(path, true);
+}
+
+struct text release_said(const char *program, const char *argument)
+{
+    return dotted_number(ask(ARGV(program, argument), "\n").s, false);
 }
 
 json_t *release_of(const char *file)

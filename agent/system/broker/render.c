@@ -1,7 +1,13 @@
 #include "system/broker/render.h"
 
+#include <regex.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "system/broker/durability.h"
+
+#define NO_AMENDMENTS "mqha: no amendments"
 
 static void put_lines(FILE *out, const char *lines, const struct values *values)
 {
@@ -26,6 +32,51 @@ static void put_file(json_t *files, const char *name, const char *lines, const c
     bundle_put(files, name, text);
 }
 
+/* The end of the first match, or of its first group if it has one; 0 if there is none. */
+static size_t end_of_match(const char *expression, const char *text, const struct values *values)
+{
+    regex_t compiled;
+    regmatch_t where[2];
+    AUTO_FREE char *expanded = pattern_expand(expression, values, EXPAND_PLAIN, NULL, NULL);
+    if (expanded == NULL || regcomp(&compiled, expanded, REG_EXTENDED) != 0)
+        return 0;
+    bool found = regexec(&compiled, text, COUNT(where), where, 0) == 0;
+    regfree(&compiled);
+    return found ? (size_t)where[where[1].rm_so >= 0].rm_eo : 0;
+}
+
+static char *with_amendment(const char *text, const struct amendment *amendment, const struct values *values)
+{
+    char *amended;
+    size_t size;
+    FILE *out = must(open_memstream(&amended, &size));
+    AUTO_FREE char *addition = must(pattern_expand(amendment->text, values, EXPAND_PLAIN, NULL, NULL));
+    AUTO_FREE char *bare = must(strdup(text));
+    durability_drop_comments(bare);
+    size_t done = 0;
+    for (size_t length; (length = end_of_match(amendment->after, bare + done, values)) > 0; done += length)
+        fprintf(out, "%.*s%s", (int)length, text + done, addition);
+    fputs(text + done, out);
+    fclose(out);
+    return amended;
+}
+
+/* Each "unless" is about the file as the operator wrote it. */
+static void amend(char **text, const struct profile *profile, const struct values *values)
+{
+    if (strstr(*text, NO_AMENDMENTS) != NULL)
+        return;
+    AUTO_FREE char *bare = must(strdup(*text));
+    durability_drop_comments(bare);
+    for (const struct amendment *each = profile->amendments;
+         each < profile->amendments + PROFILE_AMENDMENTS_MAX && each->name[0] != '\0'; each++) {
+        if (end_of_match(each->unless, bare, values) > 0)
+            continue;
+        AUTO_FREE char *before = *text;
+        *text = with_amendment(before, each, values);
+    }
+}
+
 json_t *render_files(const struct profile *profile, const struct values *values, json_t *own,
                      struct error *err)
 {
@@ -42,6 +93,7 @@ json_t *render_files(const struct profile *profile, const struct values *values,
     json_object_del(files, RUN_SETTINGS_NAME);
 
     AUTO_FREE char *ending = must(pattern_expand(pattern, values, EXPAND_LENIENT, NULL, NULL));
+    amend(&ending, profile, values);
     bool anonymous = text_is(values->of[VAR_ANONYMOUS].s, "true");
     put_file(files, profile->config_name, profile->config,
              anonymous ? profile->anonymous_config : profile->login_config, ending, values);

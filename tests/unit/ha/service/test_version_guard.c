@@ -9,7 +9,7 @@ static struct text start(const char *program, const char *version)
 {
     AUTO_CLOSE int volume = open(".", O_PATH | O_DIRECTORY);
     json_auto_t *started = must(json_pack("{ss ss}", "program", program, "version", version));
-    return version_guard_compare(text_of("/proc/self/fd/%d/record.json", volume).s, started);
+    return version_guard_compare(text_of("/proc/self/fd/%d/record.json", volume).s, started, true);
 }
 
 TEST(releases_are_ordered_by_the_brokers_own_number)
