@@ -50,7 +50,6 @@ file = rabbitmq.conf
 line = default_queue_type = quorum
 # From 4.0 a quorum queue drops a message after 20 deliveries. The lowest limit counts, so a user's own still works.
 line = default_policies.operator.mqha-keep.vhost_pattern = .*
-line = default_policies.operator.mqha-keep.apply_to = quorum_queues
 line = default_policies.operator.mqha-keep.delivery_limit = 1000000000
 line = distribution.listener.interface = 127.0.0.1
 line = vm_memory_high_watermark.absolute = ${memory}
@@ -78,11 +77,12 @@ line = listeners.tcp = none
 line = {host, {127,0,0,1}, ["${own_host}"]}.
 line = {lookup, [file, native]}.
 
-# The default above reaches only new virtual hosts. This gives it to the others, below any policy of the operator's.
+# The default above reaches only new virtual hosts. This gives it to the others, and ranks it below any policy of the operator's.
 [file mqha-start.erl]
 line = [rabbit_policy:set_op(Host, <<"mqha-keep">>, <<".*">>, [{<<"delivery-limit">>, 1000000000}], -1,
 line = <<"quorum_queues">>, <<"mqha">>)
-line = || Host <- rabbit_vhost:list_names(), rabbit_policy:lookup_op(Host, <<"mqha-keep">>) =:= not_found].
+line = || Host <- rabbit_vhost:list_names(), Policy <- [rabbit_policy:lookup_op(Host, <<"mqha-keep">>)],
+line = Policy =:= not_found orelse proplists:get_value(priority, Policy) =:= 0].
 
 [seed]
 line = "# These lines follow mqha's own, and outweigh them. Run 'mqha apply' after a change."
