@@ -53,6 +53,8 @@ line = default_policies.operator.mqha-keep.vhost_pattern = .*
 line = default_policies.operator.mqha-keep.delivery_limit = 1000000000
 line = distribution.listener.interface = 127.0.0.1
 line = vm_memory_high_watermark.absolute = ${memory}
+# Before 4.0 the default is 128 MB, which a small volume cannot hold.
+line = max_message_size = 16777216
 # The default of 512 MB would fill a small volume.
 line = raft.wal_max_size_bytes = 64000000
 line = log.console.use_colors = off

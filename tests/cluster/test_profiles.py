@@ -225,7 +225,8 @@ def test_rabbitmq_is_adopted_from_a_host_that_is_gone_and_keeps_what_consumers_d
     with RabbitMq.connect(qm.address, PORT) as client:
         client.known.add("q")  # it is a classic queue, which is not the default
         assert client.numbers("q") == HUNDRED
-    # This database was made without mqha's policy, like one of an earlier mqha.
+    # This database was made without mqha's policy, like one of an earlier mqha, and got it as it started.
+    qm.restart()
     assert crash_consumers(qm, "older", 25) == 1
 
 

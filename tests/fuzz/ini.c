@@ -3,7 +3,8 @@
 
 #include "core/qm.h"
 #include "state/settings.h"
-#include "system/broker/profile.h"
+#include "system/broker/limits.h"
+#include "system/broker/render.h"
 #include "tests/fuzz/property.h"
 
 /* The input as another editor saves it: with a BOM, a heading, CRLF and indentation. */
@@ -95,6 +96,14 @@ void property_profile(const struct input *input)
                                                   i >= 3 ? EXPAND_ESCAPES : EXPAND_PLAIN, NULL, NULL);
         EXPECT(expanded != NULL);
     }
+    EXPECT(profile_check_commands(&profile, &err) || err.kind == FAULT_USAGE);
+    EXPECT(profile.min_free >= 0 && limits_bytes(profile.description) >= -1);
+
+    /* Amendments only add. */
+    json_auto_t *own = json_object();
+    bundle_put(own, profile.config_name, "<a b='c'>");
+    json_auto_t *files = render_files(&profile, &(struct values){0}, own, NULL);
+    EXPECT(strlen(json_text(files, profile.config_name)) > strlen(json_text(own, profile.config_name)));
     if (has_inner_bom(input))
         return;
     EXPECT(profile_read(resaved(input).s, &again, NULL));

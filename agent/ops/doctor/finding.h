@@ -12,7 +12,6 @@
     X(CHECK_BROKER, "broker", TRAIT_FATAL) \
     X(CHECK_BROKER_VERSION, "broker-version", TRAIT_FATAL) \
     X(CHECK_BROKER_USER, "broker-user", TRAIT_FATAL) \
-    X(CHECK_DURABILITY, "durability", 0) \
     X(CHECK_PORT, "port", TRAIT_FATAL) \
     X(CHECK_VOLUME_GROUP, "volume-group", 0) \
     X(CHECK_VOLUME, "volume", TRAIT_FATAL) \

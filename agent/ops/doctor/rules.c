@@ -223,7 +223,7 @@ static void diagnose_qm(const struct findings *to, const json_t *facts, const js
     diagnose_broker(to, json_object_get(qm, "broker"),
                     json_object_get(json_object_get(json_object_get(other, "qms"), to->qm), "broker"));
     if (json_text(qm, "store_warning")[0] != '\0')
-        finding_add(to, CHECK_DURABILITY, WEIGHT_WARNING, json_text(qm, "store_warning"),
+        finding_add(to, CHECK_SETTINGS, WEIGHT_WARNING, json_text(qm, "store_warning"),
                     "a client set that; take it back with the broker's own commands");
     if (json_flag(qm, "port_taken"))
         finding_add(to, CHECK_PORT, WEIGHT_BARS_NODE,

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "ha/service/handoff.h"
 #include "state/control/client.h"
 #include "state/group_file.h"
 #include "state/marks.h"
@@ -92,8 +93,8 @@ static struct broker_health look_at_broker(const struct qm *qm)
     }
     /* The kernel keeps a mounted file system's usage in memory, so this waits for no disk. */
     bool mounted = filesystem_usage(path_mount(qm).s, &(struct usage){0});
-    broker.full = mounted ? filesystem_full(path_mount(qm).s)
-                          : state != SERVICE_SERVING && mark_get(qm, MARK_PARKED) != 0;
+    broker.full =
+        mounted ? handoff_lacks_room(qm) : state != SERVICE_SERVING && mark_get(qm, MARK_PARKED) != 0;
     broker.problem = survey_broker_problem(state);
     return broker;
 }

@@ -44,3 +44,14 @@ TEST(another_program_or_a_damaged_record_begins_afresh)
     CHECK_TEXT(start("redis-server", "6.2.0").s, "");
     CHECK_HAS(start("redis-server", "6.0.0").s, "6.2.0 has opened");
 }
+
+TEST(a_program_takes_the_store_over_only_by_answering)
+{
+    CHECK_TEXT(start("redis-server", "").s, "");
+    json_auto_t *other = must(json_pack("{ss ss}", "program", "valkey-server", "version", "8.1.1"));
+    for (int answered = 0; answered < 2; answered++) {
+        version_guard_compare("./record.json", other, answered);
+        json_auto_t *record = json_read_file("record.json", &problem);
+        CHECK_TEXT(json_text(record, "program"), answered ? "valkey-server" : "redis-server");
+    }
+}

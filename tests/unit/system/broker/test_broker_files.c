@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "system/broker/durability.h"
 #include "system/broker/launch.h"
+#include "system/broker/limits.h"
 #include "system/broker/render.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
@@ -15,6 +16,7 @@ static const struct values VALUES = {{[VAR_DATA] = {"/v/data"},
                                       [VAR_PORT] = {"4000"},
                                       [VAR_PASSWORD] = {"sesame"},
                                       [VAR_ANONYMOUS] = {"false"},
+                                      [VAR_MAX_MESSAGE] = {"999"},
                                       [VAR_FILES] = {"/run/files"}}};
 
 /* The seed, and then these lines. */
@@ -57,6 +59,12 @@ TEST(durability)
         {"activemq", "<!-- persistent=\"false\"\n -->", NULL},
         {"activemq", "<broker persistent='false'/>", "persistent='false'"},
         {"activemq", "<kahaDB\n  directory=\"/tmp\"/>", "the last '<kahaDB"},
+        {"activemq", "<forcePersistencyModeBrokerPlugin persistenceFlag='false'/>",
+         "persistenceFlag='false'"},
+        {"postgresql", "", NULL},
+        {"postgresql", "fsync = on\nsynchronous_commit = 'local'\n", NULL},
+        {"postgresql", "synchronous_commit='off'\n", "synchronous_commit='off"},
+        {"postgresql", "fsync 0\n", "fsync 0"},
         {"mosquitto", "", NULL},
         {"mosquitto", "persistence false\n", "persistence false"},
         {"mosquitto", "autosave_interval 0\n", "autosave_interval 0"},
@@ -68,6 +76,129 @@ TEST(durability)
         CHECK_INT(durability.warning_count, rows[i][2] != NULL);
         CHECK_HAS(durability.warnings[0].s, rows[i][2] != NULL ? rows[i][2] : "");
     }
+}
+
+TEST(files_that_are_included_from_elsewhere_are_judged)
+{
+    static const char *const rows[][3] = {
+        {"valkey", "include \"%s/site/*.conf\"\n", "appendfsync everysec"},
+        {"valkey", "include %s/first.conf\n", "appendfsync everysec"},
+        {"nats", "include %s/site/a.conf;\n", "jetstream { sync_interval: 2m }"},
+        {"rabbitmq", "include %s/site/a.conf\n", "default_queue_type = classic"},
+        {"activemq", "<import resource='file:%s/site/a.conf'/>\n", "<broker persistent='false'/>"},
+        {"postgresql", "include_dir = '%s/site'\n", "fsync = off"},
+    };
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    put_file("first.conf", text_of("include %s/first.conf\ninclude %s/site/a.conf\n", here, here).s);
+    CHECK(mkdir("site", 0700) == 0 && mkfifo("site/pipe.conf", 0600) == 0);
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s: %s", rows[i][0], rows[i][1]);
+        const char *mark = strstr(rows[i][1], "%s");
+        json_auto_t *files =
+            rendered(rows[i][0], text_of("%.*s%s%s", (int)(mark - rows[i][1]), rows[i][1], here, mark + 2).s);
+        put_file("site/a.conf", text_of("# %s\n", rows[i][2]).s);
+        CHECK_INT(durability_judge(&profile, &VALUES, files).warning_count, 0);
+        put_file("site/a.conf", text_of("\xef\xbb\xbf%s\r\n", rows[i][2]).s);
+        CHECK_HAS(durability_judge(&profile, &VALUES, files).warnings[0].s, "/site/a.conf can lose");
+    }
+}
+
+TEST(a_stream_that_opts_out_of_syncing_is_found)
+{
+    json_decref(rendered("nats", ""));
+    CHECK_OK(file_write("jetstream/$G/streams/a/meta.inf", "{\"name\":\"a\"}", 0600, &problem));
+    CHECK_TEXT(durability_judge_store(&profile, ".").s, "");
+    CHECK_OK(file_write("jetstream/$G/streams/b/meta.inf", "{\"name\":\"b\",\"persist_mode\":\"async\"}",
+                        0600, &problem));
+    CHECK_HAS(durability_judge_store(&profile, ".").s, "streams/b/meta.inf can lose");
+}
+
+TEST(amendments_add_what_the_operators_file_lacks)
+{
+#define PLUGIN "<forcePersistencyModeBrokerPlugin persistenceFlag=\"true\"/>"
+    static const char *const rows[][2] = {
+        {"<broker a='b'><plugins><x/></plugins>", "<broker a='b'><plugins>" PLUGIN "<x/></plugins>"},
+        {"<broker\n a='b'><!-- <plugins> -->",
+         "<broker\n a='b'><plugins>" PLUGIN "</plugins><!-- <plugins> -->"},
+        {"<broker a='b'><plugins>" PLUGIN, NULL},
+        {"<!-- mqha: no amendments --><broker a='b'><transportConnector uri='tcp://a:1'/>", NULL},
+        {"<transportConnector uri='tcp://a:1?wireFormat.maxFrameSize=5'/>", NULL},
+        {"<transportConnector uri='vm://a'/><networkConnector uri='tcp://a:1'/>", NULL},
+        {"<transportConnector uri='stomp+ssl://a:1'/><transportConnector n=\"b\"\n uri=\"auto://a:2?x=y\"/>",
+         "<transportConnector uri='stomp+ssl://a:1?wireFormat.maxFrameSize=999'/>"
+         "<transportConnector n=\"b\"\n uri=\"auto://a:2?wireFormat.maxFrameSize=999&amp;x=y\"/>"},
+    };
+    json_decref(rendered("activemq", ""));
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        json_auto_t *own = json_object();
+        bundle_put(own, profile.config_name, rows[i][0]);
+        json_auto_t *files = render_files(&profile, &VALUES, own, &problem);
+        AUTO_FREE char *text = bundle_text(files, profile.config_name, &problem);
+        CHECK_TEXT(text, text_of("%s\n", rows[i][rows[i][1] != NULL]).s);
+    }
+}
+
+TEST(limits)
+{
+    json_auto_t *usual = rendered("rabbitmq", "");
+    CHECK_INT(durability_judge(&profile, &VALUES, usual).min_free, 30 << 20);
+    json_auto_t *raised = rendered("rabbitmq", "disk_free_limit.absolute = 1GiB\n");
+    CHECK_INT(durability_judge(&profile, &VALUES, raised).min_free, 1 << 30);
+    CHECK_INT(limits_bytes("512"), 512);
+    CHECK_INT(limits_bytes("1.5 k"), 1536);
+    static const char *const wrong[] = {"", "M", "-1M", "3X", "3MBs", "1e30", "nan"};
+    for (size_t i = 0; i < COUNT(wrong); i++)
+        CHECK_INT(limits_bytes(wrong[i]), -1);
+    CHECK_INT(limits_max_message(512, 3072), 32 << 20);
+    CHECK_INT(limits_max_message(0, 64), 4 << 20);
+    CHECK_INT(limits_max_message(0, QM_SIZE_MAX_MB), 512 << 20);
+}
+
+TEST(the_program_and_the_series_that_wrote_a_store)
+{
+    struct installation found;
+    struct run_settings settings = {0};
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    CHECK_OK(profile_parse(
+        "f",
+        text_of("[profile]\nport = 4000\nmin_version = 9.10\n[run]\nhome = %s\nuser = root\n"
+                "program = ${home}/pg-*/new, ${home}/old\nversion_argument = -v\n[probe]\nready = ok",
+                here)
+            .s,
+        &profile, &problem));
+    CHECK_OK(file_write("old", "#!/bin/sh\necho old v=9.9.1 malloc=10.3\n", 0755, &problem));
+    CHECK_OK(installation_find_for(&profile, &settings, &(struct writer){"new", ""}, &found, &problem));
+    CHECK_FAILS(installation_check_version(&profile, &found, &problem), FAULT_UNAVAILABLE,
+                "is version 9.9.1, and its profile needs 9.10 or later");
+
+    CHECK_OK(file_write("pg-9.6/new", "", 0755, &problem));
+    CHECK_OK(file_write("pg-17/new", "#!/bin/sh\necho new 17.2\n", 0755, &problem));
+    CHECK_OK(file_write("pg-17/tool", "", 0755, &problem));
+    CHECK_OK(installation_find(&profile, &settings, &found, &problem));
+    CHECK_TEXT(found.writer.series, "17");
+    CHECK_OK(installation_check_version(&profile, &found, &problem));
+    struct text tool;
+    CHECK(installation_locate(&found, "tool", &tool) && text_ends(tool.s, "/pg-17/tool"));
+    CHECK_OK(installation_find_for(&profile, &settings, &(struct writer){"old", ""}, &found, &problem));
+    CHECK(text_ends(found.program.s, "/old"));
+
+    struct writer writer = {0};
+    put_file("VERSION", "9.6\n");
+    installation_read_series("VERSION", &writer);
+    CHECK_OK(installation_find_for(&profile, &settings, &writer, &found, &problem));
+    CHECK(text_ends(found.program.s, "/pg-9.6/new"));
+    CHECK(unlink("old") == 0);
+    CHECK_FAILS(installation_find_for(&profile, &settings, &(struct writer){"", "15"}, &found, &problem),
+                FAULT_UNAVAILABLE, "version 15 of the broker, which wrote the store, is not installed");
+}
+
+TEST(the_host_in_a_brokers_name)
+{
+    static struct launch launch;
+    CHECK_OK(profile_read(source_path("packaging/profiles/rabbitmq.profile").s, &launch.profile, &problem));
+    CHECK_TEXT(launch_own_host(&launch).s, "localhost");
+    TEXT_COPY(launch.settings.environment, "RABBITMQ_NODENAME=rabbit@gone\nMAIL=a@b\n");
+    CHECK_TEXT(launch_own_host(&launch).s, "gone");
 }
 
 TEST(the_last_save_interval_counts)

@@ -1,4 +1,5 @@
 #include <glob.h>
+#include <signal.h>
 #include <string.h>
 
 #include "system/broker/profile.h"
@@ -15,7 +16,8 @@ TEST(the_shipped_profiles_are_valid)
     glob_t files;
     REQUIRE(CHECK(glob(source_path("packaging/profiles/*.profile").s, 0, NULL, &files) == 0));
     for (size_t i = 0; i < files.gl_pathc; i++)
-        CHECK_OK(profile_read(files.gl_pathv[i], &profile, &problem));
+        CHECK_OK(profile_read(files.gl_pathv[i], &profile, &problem) &&
+                 profile_check_commands(&profile, &problem));
     globfree(&files);
 }
 
@@ -49,8 +51,14 @@ TEST(mistakes)
         {SMALLEST "[config]\nfile = ../x", "f, line 9: '../x' cannot be the file's name"},
         {SMALLEST "[file run.conf]\nline = x", "f, line 9: 'run.conf' cannot be the file's name"},
         {SMALLEST "[run]\nenvironment = 1=2", "f, line 9: write the environment variable as NAME=VALUE"},
-        {SMALLEST "[run]\narguments = ${gate}\nprepare = true", "remove prepare and trim_zeros"},
+        {SMALLEST "[run]\narguments = ${gate}\nprepare = true", "remove initialize, prepare and trim_zeros"},
         {SMALLEST "[config]\nstandby_file = early.xml", "f has no [file early.xml]"},
+        {SMALLEST "[amend x]\nafter = a\ntext = b", "f needs unless, after and text in [amend x]"},
+        {SMALLEST "[amend x]\nbefore = a", "f, line 9: [amend NAME] has no setting 'before'"},
+        {"[run]\nstop_signal = KILL", "write TERM, INT"},
+        {"[profile]\nmin_version = v2", "'v2' is not a version"},
+        {"[limits]\nmin_free = lots", "an amount such as 30M"},
+        {"[adopt]\nrefuse = *.tmp", "needs a blank and a text"},
         {"[profile]\nformat = 2", "format 1 only"},
         {"[profile]\nport = 7800", "mqha itself uses ports"},
         {"[run]\nstart_timeout = 601", "seconds from 1 to 600"},
@@ -62,6 +70,41 @@ TEST(mistakes)
     }
     CHECK_FAILS(profile_load("../valkey", &profile, &problem), FAULT_NOT_FOUND,
                 "no broker profile '../valkey'");
+}
+
+TEST(a_stop_signal_in_any_spelling)
+{
+    static const char *const names[] = {"INT", "int", "SIGINT", "SigInt"};
+    CHECK_OK(profile_parse("f", SMALLEST, &profile, &problem));
+    CHECK_INT(profile.stop_signal, SIGTERM);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        CHECK_OK(
+            profile_parse("f", text_of(SMALLEST "[run]\nstop_signal = %s", names[i]).s, &profile, &problem));
+        CHECK_INT(profile.stop_signal, SIGINT);
+    }
+}
+
+/* Such a profile is still read, since a queue manager may be running with it. */
+TEST(commands_that_need_a_shell)
+{
+    static const char *const rows[][2] = {
+        {"prepare = test -d x || mkdir x", "prepare in [run] has ||"},
+        {"prepare = a&&b", "has a&&b"},
+        {"prepare = cd x; make", "has x;"},
+        {"prepare = sh -c 'mkdir x'", "has 'mkdir"},
+        {"initialize = make 2>/dev/null", "initialize in [run] has 2>/dev/null"},
+        {"arguments = --name \"a b\"", "arguments in [run] has \"a"},
+        {"arguments = --id $(hostname)", "has $(hostname)"},
+        {"arguments = --save \"\" --port 7 --dir ${data} tcp://a?b=1&c=2", NULL},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s", rows[i][0]);
+        CHECK_OK(profile_parse("f", text_of(SMALLEST "[run]\n%s", rows[i][0]).s, &profile, &problem));
+        if (rows[i][1] == NULL)
+            CHECK_OK(profile_check_commands(&profile, &problem));
+        else
+            CHECK_FAILS(profile_check_commands(&profile, &problem), FAULT_USAGE, rows[i][1]);
+    }
 }
 
 TEST(expansion_happens_once)
