@@ -212,7 +212,8 @@ def test_rabbitmq_is_adopted_from_a_host_that_is_gone_and_keeps_what_consumers_d
     qm.run("echo '[rabbitmq_shovel].' >/etc/rabbitmq/enabled_plugins")
     with stock(qm, "rabbitmq", f"env HOME={OLD} ERL_INETRC={OLD}/inetrc RABBITMQ_NODENAME=rabbit@gone "
                                f"RABBITMQ_MNESIA_BASE={OLD} RABBITMQ_LOG_BASE={OLD} RUNNING_UNDER_SYSTEMD=1 "
-                               f"RABBITMQ_CONFIG_FILE={OLD}/stock.conf /usr/lib/rabbitmq/bin/rabbitmq-server"):
+                               f"RABBITMQ_CONFIG_FILE={OLD}/stock.conf "
+                               "/usr/lib/rabbitmq/bin/rabbitmq-server"):
         send(qm, "rabbitmq", "q", HUNDRED)
         declare_and_send(qm, "older")
     adopt = f"--adopt {OLD}/rabbit@gone"
@@ -243,7 +244,7 @@ def test_a_new_rabbitmq_outlives_a_cut_first_start_keeps_what_consumers_drop_and
     # What a power cut leaves of a first start: a draft whose files are empty.
     qm.run(f"cd {qm.data} && mkdir .mqha-draft && mv node* .mqha-draft && chown -R rabbitmq . && "
            f"kill -STOP {qm.pid()} && find .mqha-draft -type f -exec truncate -s 0 {{}} + && "
-           f"kill -KILL {qm.pid()}")
+           f"cd / && kill -KILL {qm.pid()}")
     wait_for("a new database", lambda: qm.run(f"ls -A {qm.data}").stdout.split(), SLOW,
              until=lambda names: "node" in names and not any(name[0] == "." for name in names))
     wait_for("the broker", lambda: answers(qm, "rabbitmq"), SLOW)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import wait_for
+from harness.brokers import PACKAGES
 from harness.configuration import add_lines, config_path
 from harness.inventory import SPARE, SPARE_PORT, broker_pid, create, delete, report, store, stored
 from harness.load import connect
@@ -16,7 +17,7 @@ SITE = "/etc/mqha/profiles"
 PSQL = f"psql -h 127.0.0.1 -p {PORT} -U mqha postgres -Atc"
 
 
-@pytest.mark.lab(packages=["postgresql"])
+@pytest.mark.lab(packages=list(dict.fromkeys([*PACKAGES, "postgresql"])))
 def test_postgresql_through_a_move_a_power_cut_and_its_disk_limit(pair):
     a, b = pair.nodes
     a.run(f"mqha create {SPARE} --broker postgresql --size 256M --port {PORT} && mqha prefer {SPARE} --none",
@@ -33,7 +34,8 @@ def test_postgresql_through_a_move_a_power_cut_and_its_disk_limit(pair):
     pair.wait_normal(SPARE, primary=b, timeout=SLOW)
     b.run(f"{PSQL} 'insert into kept values (101)'")
     b.power_off()
-    assert wait_for("A to serve", lambda: a.run(f"{PSQL} 'select count(*) from kept'").stdout, SLOW) == "101\n"
+    count = wait_for("A to serve", lambda: a.run(f"{PSQL} 'select count(*) from kept'").stdout, SLOW)
+    assert count == "101\n"
     b.power_on()
     pair.wait_normal(SPARE, primary=a, timeout=SLOW)
 

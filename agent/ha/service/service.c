@@ -251,32 +251,38 @@ static bool ends_or_freezes(const struct qm *qm, struct process process, int wai
     return true;
 }
 
-/* Gives the seconds that it has for that. */
-static int ask_to_end(const struct qm *qm, struct process process)
+struct stop_request {
+    int signal;
+    int patience_s;
+};
+
+static struct stop_request ask_to_end(const struct qm *qm, struct process process)
 {
     struct profile profile;
-    bool known = process.pid != 0 && profile_load(qm->profile, &profile, NULL);
-    process_signal(process, known ? profile.stop_signal : SIGTERM);
-    return known ? profile.stop_timeout_s : STOP_TIMEOUT_WITHOUT_PROFILE_S;
+    struct stop_request asked = {SIGTERM, STOP_TIMEOUT_WITHOUT_PROFILE_S};
+    if (process.pid != 0 && profile_load(qm->profile, &profile, NULL))
+        asked = (struct stop_request){profile.stop_signal, profile.stop_timeout_s};
+    process_signal(process, asked.signal);
+    return asked;
 }
 
 void service_end_standalone(const struct qm *qm)
 {
     struct process process = {0};
     service_state(qm, &process);
-    process_await_end(process, ask_to_end(qm, process) * 1000);
+    process_await_end(process, ask_to_end(qm, process).patience_s * 1000);
 }
 
-static bool finish_off(const struct qm *qm, struct process process, int patience_s, struct error *err)
+static bool finish_off(const struct qm *qm, struct process process, struct stop_request asked,
+                       struct error *err)
 {
-    bool ended = ends_or_freezes(qm, process, patience_s * 1000);
+    bool ended = ends_or_freezes(qm, process, asked.patience_s * 1000);
+    if (!ended)
+        log_warning("the broker of %s did not end within %d s of SIG%s; sending SIGKILL", qm->name,
+                    asked.patience_s, sigabbrev_np(asked.signal));
     process_signal(process, SIGKILL);
-    if (!ended) {
-        log_warning("the broker of %s did not end within %d s of its stop signal, and was killed", qm->name,
-                    patience_s);
-        if (qm->replicated)
-            daemon_record(NOTICE_BROKER_KILLED, qm->name, NULL);
-    }
+    if (!ended && qm->replicated)
+        daemon_record(NOTICE_BROKER_KILLED, qm->name, NULL);
     return ends_or_freezes(qm, process, PROCESS_KILL_PATIENCE_MS) ||
            FAIL(err, FAULT_FAILED, "the broker of %s (process %d) survives SIGKILL", qm->name, process.pid);
 }
@@ -289,9 +295,9 @@ bool service_stop(const struct qm *qm, struct error *err)
         return false;
     }
     /* A broker that ends promptly serves until then, and its clients hear their connections close. */
-    int patience_s = ask_to_end(qm, process);
+    struct stop_request asked = ask_to_end(qm, process);
     bool ended = process_await_end(process, GOODBYE_MS);
-    return addresses_set(qm, NULL, 0, err) && (ended || finish_off(qm, process, patience_s, err));
+    return addresses_set(qm, NULL, 0, err) && (ended || finish_off(qm, process, asked, err));
 }
 
 static bool ask_supervisor(const struct qm *qm, json_t *setup, struct process *broker,
