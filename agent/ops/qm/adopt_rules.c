@@ -58,7 +58,8 @@ static int64_t store_changed_ns(const struct profile *profile, const char *sourc
 {
     MATCHES(files);
     int64_t last = 0;
-    find(source, text_of("%s/*", dirname(text_of("%s", profile->adopt_expect).s)).s, &files);
+    struct text expected = text_of("%s", profile->adopt_expect);
+    find(source, text_of("%s/*", dirname(expected.s)).s, &files);
     for (size_t i = 0; i < files.gl_pathc; i++)
         if (changed_ns(files.gl_pathv[i]) > last)
             last = changed_ns(files.gl_pathv[i]);
@@ -171,9 +172,9 @@ static bool take_files(const char *paths, json_t *setup, struct adoption *adopti
         AUTO_FREE char *text = file_read_text(rule.files.s, err);
         if (text == NULL)
             return false;
-        tell(adoption, text_of("%s is copied into the configuration: %s", rule.files.s,
-                               text_printable(text_trim(text_of("%s", text).s)).s));
         bundle_put(setup, basename(rule.files.s), text);
+        tell(adoption, text_of("%s is copied into the configuration: %s", rule.files.s,
+                               text_printable(text_trim(text)).s));
     }
     return true;
 }

@@ -132,7 +132,7 @@ void process_signal(struct process process, int signal_number)
         return;
     /* While the parent is halted it starts no child, and reaps none whose id could be used again. */
     if (signal_number == SIGKILL || signal_number == SIGSTOP)
-        signal_group(process.pid, SIGSTOP);
+        kill(process.pid, SIGSTOP);
     if (signal_number == SIGKILL || signal_number == SIGSTOP || signal_number == SIGCONT)
         signal_children(process.pid, signal_number);
     signal_group(process.pid, signal_number);
