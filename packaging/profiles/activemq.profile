@@ -1,4 +1,4 @@
-# ActiveMQ Classic with KahaDB. A send is durable if it is persistent and waits for its reply.
+# ActiveMQ Classic with KahaDB. A send is durable if it waits for its reply.
 
 [profile]
 format = 1
@@ -16,6 +16,7 @@ user = activemq
 memory = 512M
 arguments = -Xmx${memory} -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData -Djava.awt.headless=true
 arguments = -Dactivemq.home=${home} -Dactivemq.base=${files} -Dactivemq.conf=${files} -Dactivemq.data=${data}
+arguments = -Dorg.apache.activemq.broker.jmx.createConnector=false
 arguments = -Djava.security.auth.login.config=${files}/login.config
 arguments = -jar ${home}/bin/activemq.jar start xbean:file:${config}
 start_timeout = 600
@@ -32,6 +33,7 @@ standby_file = mqha-standby.xml
 
 [seed]
 line = "<!-- The whole configuration. Run 'mqha apply' after a change. Keep the name and the directories. -->"
+line = "<!-- Unless this file has its own, mqha adds a forcePersistencyModeBrokerPlugin and each connector's maxFrameSize. -->"
 line = <beans xmlns="http://www.springframework.org/schema/beans"
 line = '       xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
 line = '       xsi:schemaLocation="http://www.springframework.org/schema/beans'
@@ -47,7 +49,7 @@ line = '      <prop key="store.locker.lockAcquireSleepInterval">50</prop>'
 line = '    </props></property>'
 line = '  </bean>'
 line = '  <broker xmlns="http://activemq.apache.org/schema/core" brokerName="${id}" brokerId="${id}"'
-line = '          dataDirectory="${data}" persistenceAdapter="#store" useJmx="false"'
+line = '          dataDirectory="${data}" persistenceAdapter="#store"'
 line = '          schedulePeriodForDiskUsageCheck="60000" diskUsageCheckRegrowThreshold="16777216">'
 line = '    <plugins>'
 line = '      <simpleAuthenticationPlugin anonymousAccessAllowed="${anonymous}">'
@@ -74,6 +76,28 @@ line = '    </transportConnectors>'
 line = '  </broker>'
 line = </beans>
 
+# STOMP's sends are not persistent unless they say so, and get their receipts all the same.
+[amend plugins]
+unless = <plugins[ >]|forcePersistencyMode
+after = <broker\s[^>]*[^/]>
+text = <plugins></plugins>
+
+[amend persistence]
+unless = forcePersistencyMode
+after = <plugins>
+text = <forcePersistencyModeBrokerPlugin persistenceFlag="true"/>
+
+# A message that the heap cannot hold kills the broker, and its sender then kills the next one.
+[amend frames with options]
+unless = maxFrameSize
+after = (<transportConnector\s[^>]*uri=.(auto|tcp|nio|ssl|stomp)[^"'?>]*\?)
+text = wireFormat.maxFrameSize=${max_message}&amp;
+
+[amend frames]
+unless = maxFrameSize
+after = (<transportConnector\s[^>]*uri=.(auto|tcp|nio|ssl|stomp)[^"'?>]*)["']
+text = ?wireFormat.maxFrameSize=${max_message}
+
 # Most of what a waiting JVM has left to do is to load classes. So a warm standby first rehearses, in a context of its
 # own: it starts a scratch broker on loopback, sends it a message in each protocol, and stops it. A rehearsal that fails
 # is only logged.
@@ -92,7 +116,7 @@ line = <beans xmlns="http://www.springframework.org/schema/beans" xmlns:xsi="htt
 line = xmlns:p="http://www.springframework.org/schema/p" xmlns:c="http://www.springframework.org/schema/c"
 line = xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans.xsd">
 line = <bean id="scratch" class="org.apache.activemq.broker.BrokerService" init-method="start" destroy-method="stop"
-line = p:brokerName="mqha-rehearsal" p:useJmx="false" p:useShutdownHook="false" p:dataDirectory="${files}/rehearsal"
+line = p:brokerName="mqha-rehearsal" p:useShutdownHook="false" p:dataDirectory="${files}/rehearsal"
 line = p:transportConnectorURIs="#{{'auto://127.0.0.1:0?auto.protocols=default,stomp'}}"/>
 line = <bean id="port" class="java.lang.String" c:_0="#{'' + scratch.transportConnectors[0].connectUri.port}"/>
 line = <bean id="stomp" class="org.apache.activemq.transport.stomp.StompConnection" destroy-method="close"/>
@@ -128,11 +152,14 @@ forbid = \bdeleteAllMessagesOnStartup\s*=\s*.true.
 forbid = \bjournalDiskSyncStrategy\s*=\s*.(periodic|never).
 forbid = \benableJournalDiskSyncs\s*=\s*.false.
 forbid = <memoryPersistenceAdapter
+forbid = \bpersistenceFlag\s*=\s*.false.
+include = <import\s+resource\s*=\s*.file:(/[^"']*)
 require = <m?kahaDB[^>]*\s*[^>]*\s*[^>]*\s+directory\s*=\s*.(${data}|\$\{activemq.data\})?
 
 [adopt]
 into = kahadb
 expect = db-*.log
+advice = give the kahadb directory itself
 
 # Without the limit on inactivity, a client notices a dead node only after 30 s.
 [client]
@@ -148,6 +175,20 @@ user = mqha
 input = CONNECT\nlogin:mqha\npasscode:${password}\n\n\x00
 expect = CONNECTED
 refused = password is invalid
+
+# A file that was seeded with JMX off.
+[amend jmx]
+unless = <managementContext
+replace = persistenceAdapter="#store"( useJmx="false")
+text = ""
+
+[amend tools]
+unless = mqha-jmx\.xml
+after = [^?]>(\s*)<broker\s
+text = <bean xmlns="http://www.springframework.org/schema/beans" init-method="run"
+text = class="org.springframework.scheduling.support.MethodInvokingRunnable"><property name="targetMethod" value="refresh"/>
+text = <property name="targetObject" value="#{new org.springframework.context.support.FileSystemXmlApplicationContext(
+text = new String[]{'file:${files}/mqha-jmx.xml'}, false)}"/></bean>
 
 # The way in for its tool: JMX on a free port of loopback. The address is the credential, and only the broker's user can
 # read it. A failure here is only logged.

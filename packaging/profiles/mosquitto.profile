@@ -5,6 +5,7 @@ format = 1
 description = Mosquitto (MQTT)
 syncs = yes
 port = 1883
+min_version = 2.0
 
 [run]
 program = mosquitto
@@ -64,6 +65,7 @@ forbid = ^\s*(auth_)?plugin\s+\S+
 # With this, 2.0.21 queues nothing for a session that is away.
 forbid = ^\s*per_listener_settings\s+(true|1)
 require = ^\s*persistence_location\s+(${data})?
+include = ^\s*include_dir\s+(\S+)
 
 [adopt]
 expect = mosquitto.db

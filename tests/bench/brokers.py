@@ -82,7 +82,7 @@ def run(pair, args):
           [[row, each.get("version", ""), max(each["lost"]), spread(each["empty"], 1),
             spread(each["backlog"], 1) if "backlog" in each else ""] for row, each in figures.items()])
     print()
-    lost = sum(sum(each["lost"]) for row, each in figures.items() if row != "mosquitto")
+    lost = sum(sum(each["lost"]) for each in figures.values())
     met = judge("Lost by the brokers that sync", lost, at_most=0)
     if COLD in figures:
         met &= judge("ActiveMQ with a warm standby over without",

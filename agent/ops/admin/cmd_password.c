@@ -139,7 +139,10 @@ bool admin_adopt_login(const struct qm *qm, struct error *err)
 {
     struct plan plan;
     json_auto_t *files = running_plan(qm, &plan, err);
-    return files != NULL && (!plan.launch.profile.admin.password_stored || change(&plan, err));
+    return (files != NULL && (!plan.launch.profile.admin.password_stored || change(&plan, err))) ||
+           FAIL(err, err->kind,
+                "%s runs with its old logins only: %s. 'mqha password %s --rotate' adds mqha's", qm->name,
+                err->text, qm->name);
 }
 
 bool admin_password(const struct options *options, struct text *password, struct error *err)

@@ -7,7 +7,9 @@
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
 #include "ha/service/volume_layout.h"
+#include "ops/admin/cmd_admin.h"
 #include "ops/qm/adopt.h"
+#include "ops/qm/adopt_rules.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/qm/provision.h"
 #include "programs/cli/await.h"
@@ -177,8 +179,10 @@ static void describe_new(const struct qm *qm, const struct profile *profile)
             : "Its broker does not sync before it acknowledges, so a power cut can lose messages.");
     json_auto_t *promise = handoff_promise(qm);
     broker_print_promise(promise);
-    if (settings_read(SETTINGS_FILE, &settings, NULL) && !settings.allow_anonymous &&
-        profile_uses(profile, VAR_PASSWORD))
+    struct error why;
+    if (!profile_need_login(profile, qm->profile, &why))
+        warn("%s", why.text);
+    else if (settings_read(SETTINGS_FILE, &settings, NULL) && !settings.allow_anonymous)
         say("Clients need the password that 'mqha password %s' prints.", qm->name);
     if (text_is(definition_pool(qm).s, TRIAL_POOL))
         warn("it is in a file-backed pool, which is for trials; for real use set volume_group "
@@ -205,7 +209,7 @@ bool create_define(struct session *session, struct qm *qm, const struct profile 
 bool create_build(struct session *session, const struct qm *qm, const struct filling *filling,
                   struct error *err)
 {
-    if (!broker_setup_check(session, qm, filling->setup, err) ||
+    if (!broker_setup_check_for(session, qm, filling->setup, &filling->writer, err) ||
         !session_do_both(session, REQUEST_CHECK, qm, NULL, err) ||
         !build_and_start(session, qm, filling, err))
         return false;
@@ -217,6 +221,17 @@ static bool adopt(const struct qm *qm, const struct filling *filling, struct err
 {
     say("Copying %s.", (const char *)filling->source);
     return adopt_copy(qm, filling->profile, filling->source, err);
+}
+
+/* This node will make the store, and the peer must be able to open it. */
+static struct writer first_writer(const struct profile *profile, const json_t *setup)
+{
+    struct run_settings settings;
+    struct installation installation;
+    return config_settings(setup, &settings, NULL) &&
+                   installation_find(profile, &settings, &installation, NULL)
+               ? installation.writer
+               : (struct writer){0};
 }
 
 bool create_with_uid(const struct options *options, const char *uid, struct error *err)
@@ -232,12 +247,16 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
         (GIVEN(options, OPT_PORT) && !qm_parse_port(options->value[OPT_PORT], &qm.port, err)))
         return false;
     json_auto_t *setup = broker_setup_new(options, &profile, err);
-    struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted};
+    if (setup == NULL)
+        return false;
+    struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted,
+                              adopted != NULL ? adopt_rules_writer(&profile, adopted)
+                                              : first_writer(&profile, setup)};
     SESSION(session);
-    return setup != NULL && provision_check_limits(!GIVEN(options, OPT_STANDALONE), err) &&
+    return provision_check_limits(!GIVEN(options, OPT_STANDALONE), err) &&
            (adopted == NULL || adopt_check(&qm, &profile, adopted, err)) &&
            create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE), err) &&
-           create_build(&session, &qm, &filling, err);
+           create_build(&session, &qm, &filling, err) && (adopted == NULL || admin_adopt_login(&qm, err));
 }
 
 bool op_create(const struct options *options, struct error *err)

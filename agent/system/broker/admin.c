@@ -50,7 +50,7 @@ static bool set_query(struct query *query, const char *section, const char *key,
                       struct error *err)
 {
     const struct field fields[] = {
-        FIELD("command", query->command, false, NULL),
+        FIELD("command", query->command, true, NULL),
         FIELD("input", query->input, true, NULL),
         FIELD("expect", query->expect, false, NULL),
         FIELD("refused", query->refused, false, NULL),

@@ -13,7 +13,8 @@ struct tool {
     char tls_arguments[200];
 };
 
-/* A question to the running broker: a command with its standard input, or else bytes for the clients' port.
+/* A question to the running broker: commands with their standard input, of which the first that succeeds
+ * counts, or else bytes for the clients' port.
  */
 struct query {
     char command[400];
