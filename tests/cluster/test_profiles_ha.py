@@ -17,7 +17,7 @@ SITE = "/etc/mqha/profiles"
 PSQL = f"psql -h 127.0.0.1 -p {PORT} -U mqha postgres -Atc"
 
 
-@pytest.mark.lab(packages=list(dict.fromkeys([*PACKAGES, "postgresql"])))
+@pytest.mark.lab(packages=PACKAGES)
 def test_postgresql_through_a_move_a_power_cut_and_its_disk_limit(pair):
     a, b = pair.nodes
     a.run(f"mqha create {SPARE} --broker postgresql --size 256M --port {PORT} && mqha prefer {SPARE} --none",
