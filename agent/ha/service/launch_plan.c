@@ -150,15 +150,21 @@ bool plan_check(const struct qm *qm, json_t *setup, const struct writer *writer,
             installation_check_version(&launch->profile, &launch->installation, err));
 }
 
-json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
-                        struct error *err)
+json_t *plan_from_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
+                         struct error *err)
 {
     struct text password;
     if (!volume_layout_check(qm, err) || !volume_layout_password(qm, &password, err) ||
         !begin(qm, password.s, isolated, plan, err))
         return NULL;
     struct writer writer = version_guard_writer(qm, &plan->launch.profile);
-    json_auto_t *files = complete(setup, &writer, isolated, plan, err);
+    return complete(setup, &writer, isolated, plan, err);
+}
+
+json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
+                        struct error *err)
+{
+    json_auto_t *files = plan_from_volume(qm, setup, isolated, plan, err);
     /* A broker that saves by renaming a file, and does not sync the directory, would lose a whole save more.
      * NFS has no such flag, and needs none. */
     return files != NULL && installation_own(&plan->launch.installation, volume_layout_data(qm).s, err) &&

@@ -53,7 +53,8 @@ TEST(mistakes)
         {SMALLEST "[run]\nenvironment = 1=2", "f, line 9: write the environment variable as NAME=VALUE"},
         {SMALLEST "[run]\narguments = ${gate}\nprepare = true", "remove initialize, prepare and trim_zeros"},
         {SMALLEST "[config]\nstandby_file = early.xml", "f has no [file early.xml]"},
-        {SMALLEST "[amend x]\nafter = a\ntext = b", "f needs unless, text, and either after or replace in [amend x]"},
+        {SMALLEST "[amend x]\nafter = a\ntext = b",
+         "f needs unless, text, and either after or replace in [amend x]"},
         {SMALLEST "[amend x]\nbefore = a", "f, line 9: [amend x] has no setting 'before'"},
         {"[run]\nstop_signal = KILL", "write TERM, INT"},
         {"[profile]\nmin_version = v2", "'v2' is not a version"},
@@ -168,7 +169,8 @@ TEST(a_repeated_key_is_found_but_does_not_stop_the_broker)
     CHECK(profile_read("f", &profile, NULL) && profile.syncs);
     CHECK_FAILS(profile_check_repeats("f", &problem), FAULT_USAGE,
                 "f, line 10: syncs is set twice, here and on line 9");
-    static const char *const shipped[] = {"activemq", "mosquitto", "nats", "postgresql", "rabbitmq", "valkey"};
+    static const char *const shipped[] = {"activemq",   "mosquitto", "nats",
+                                          "postgresql", "rabbitmq",  "valkey"};
     for (size_t i = 0; i < COUNT(shipped); i++)
         CHECK_OK(profile_check_repeats(source_path(text_of("packaging/profiles/%s.profile", shipped[i]).s).s,
                                        &problem));
