@@ -71,8 +71,7 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
           "Queue manager {qm} has no failed actions on this appliance"),
     ENTRY(NOTICE_BROKER_KILLED, "MQHA1023W", "killed:{qm}",
           "The broker of queue manager {qm} did not end when it was asked to, and was killed at {detail}; "
-          "check "
-          "stop_signal and stop_timeout in its profile"),
+          "check stop_signal and stop_timeout in its profile"),
     ENTRY(NOTICE_VOLUME_FULL, "MQHA1030W", "volume:{qm}",
           "The volume of queue manager {qm} is nearly full; enlarge it with 'mqha grow {qm} SIZE'"),
     ENTRY(NOTICE_VOLUME_ROOM, "MQHA1031I", "volume:{qm}",

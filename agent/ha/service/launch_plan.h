@@ -28,8 +28,11 @@ json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool
 bool plan_check(const struct qm *qm, json_t *setup, const struct writer *writer, struct plan *plan,
                 struct error *err);
 
-/* As plan_make, with the program that wrote the store and the mounted volume's password. It gives the data to
- * the broker's user. */
+/* Enough to run it, with the mounted volume's password and the program that wrote its store. */
+json_t *plan_from_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
+                         struct error *err);
+
+/* Likewise for a start: it also gives the data to the broker's user. */
 json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
                         struct error *err);
 

@@ -9,12 +9,9 @@
 
 json_t *running_plan(const struct qm *qm, struct plan *plan, struct error *err)
 {
-    struct text password;
-    if (!volume_layout_check(qm, err) || !volume_layout_password(qm, &password, err))
-        return NULL;
-    json_auto_t *setup = config_applied(qm, err);
+    json_auto_t *setup = volume_layout_check(qm, err) ? config_applied(qm, err) : NULL;
     bool isolated = service_state(qm, NULL) == SERVICE_ISOLATED;
-    json_t *files = setup != NULL ? plan_make(qm, setup, password.s, isolated, plan, err) : NULL;
+    json_t *files = setup != NULL ? plan_from_volume(qm, setup, isolated, plan, err) : NULL;
     json_auto_t *promise = handoff_promise(qm);
     plan->tls = json_flag(promise, "tls");
     return files;
