@@ -206,11 +206,3 @@ void presence_announce(const struct endpoint *endpoint)
 {
     world.announced = here()->id;
 }
-
-bool volume_layout_password(const struct qm *qm, struct text *password, struct error *err)
-{
-    (void)qm;
-    (void)err;
-    *password = text_of("sesame");
-    return true;
-}

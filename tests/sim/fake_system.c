@@ -102,6 +102,7 @@ bool volume_remove(const char *pool, const struct qm *qm, const char *name, stru
 json_t *volumes_list(const char *pool, const struct qm *qm, struct error *err) { return json_array(); }
 bool volume_extend(const char *pool, const char *name, int64_t size_mb, struct error *err) { return true; }
 bool volume_layout_check(const struct qm *qm, struct error *err) { return true; }
+bool volume_layout_password(const struct qm *qm, struct text *password, struct error *err) { return true; }
 struct text volume_layout_data(const struct qm *qm) { return (struct text){""}; }
 json_t *config_applied(const struct qm *qm, struct error *err) { return json_true(); }
 bool config_offer(const struct qm *qm, json_t *setup, struct error *err) { return true; }
