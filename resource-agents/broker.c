@@ -44,8 +44,9 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
             mark_set(qm, MARK_LACKING, LACK_PORT, NULL);
         if (err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND)
             return OCF_NOT_INSTALLED;
-        return handoff_lacks_room(qm) && service_stop(qm, NULL) && restart_park(qm) ? OCF_SUCCESS
-                                                                                    : OCF_FAILED;
+        return !service_port_taken(qm) && handoff_lacks_room(qm) && service_stop(qm, NULL) && restart_park(qm)
+                   ? OCF_SUCCESS
+                   : OCF_FAILED;
     }
     takeover_times_note(qm, STEP_READY);
     json_auto_t *stranded = connections_load(qm);

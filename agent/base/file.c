@@ -65,6 +65,16 @@ static char *read_path(const char *path, bool text_only, struct error *err)
     return NULL;
 }
 
+char *file_read_foreign(const char *path, struct error *err)
+{
+    struct stat info;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &info) != 0 || !S_ISREG(info.st_mode))
+        return FAIL_NULL(err, FAULT_REFUSED, "%s is not a readable ordinary file; put a copy in its place",
+                         path);
+    return read_all(fd, path, true, err);
+}
+
 char *file_read(const char *path, struct error *err)
 {
     return read_path(path, false, err);

@@ -14,7 +14,9 @@
 char *file_read(const char *path, struct error *err);
 /* Likewise, for a file that a person edits: it must pass encoding_check. */
 char *file_read_text(const char *path, struct error *err);
-/* Likewise, where "-" is standard input. *path then becomes those words, for use in messages. */
+/* As file_read_text, in a directory that another user owns: it must be an ordinary file, and no link. */
+char *file_read_foreign(const char *path, struct error *err);
+/* As file_read_text, where "-" is standard input. *path then becomes those words, for use in messages. */
 char *file_read_input(const char **path, struct error *err);
 char *file_read_fd(int fd, const char *name, struct error *err);
 

@@ -12,3 +12,6 @@ pid_t proc_next(DIR *walk);
 
 /* Its name, of which the kernel keeps 15 bytes; "?" if it has ended. */
 struct text proc_name(pid_t pid);
+
+/* Whether the file that it runs has since been replaced or removed. */
+bool proc_program_replaced(pid_t pid);

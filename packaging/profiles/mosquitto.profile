@@ -69,6 +69,7 @@ include = ^\s*include_dir\s+(\S+)
 
 [adopt]
 expect = mosquitto.db
+saves_at_intervals = yes
 
 [client]
 login = mqha:${password}@

@@ -15,7 +15,11 @@ series_file = cluster/PG_VERSION
 version_argument = --version
 user = postgres
 arguments = -D ${data}/cluster -c config_file=${config}
-initialize = initdb -D ${data}/cluster --username=mqha --pwfile=${files}/mqha.password --auth=scram-sha-256 --encoding=UTF8 --locale=C.UTF-8 --data-checksums --no-sync
+# A superuser can run commands, so clients get an ordinary role. The superuser has no password, and only the socket.
+initialize = initdb -D ${data}/cluster --username=postgres --auth=reject --encoding=UTF8 --locale=C.UTF-8 --data-checksums --no-sync
+initialize = ${program} --single -D ${data}/cluster -F -c exit_on_error=on -c log_min_error_statement=panic postgres
+initialize_input = create role mqha login createdb password '${password}'
+initialize_input = alter database postgres owner to mqha
 # After a takeover this names a process of the other node, or is empty, and either can stop the start.
 prepare = rm -f ${data}/cluster/postmaster.pid
 # On SIGTERM it waits until its last client has left.
@@ -47,9 +51,6 @@ line = hba_file = '${files}/pg_hba.conf'
 [anonymous]
 line = hba_file = '${files}/pg_hba_anonymous.conf'
 
-[file mqha.password]
-line = ${password}
-
 # Only root and the broker's user can enter the socket's directory.
 [file pg_hba.conf]
 line = local all all trust
@@ -57,6 +58,7 @@ line = host all all all scram-sha-256
 
 [file pg_hba_anonymous.conf]
 line = local all all trust
+line = host all postgres all scram-sha-256
 line = host all all all trust
 
 [seed]
@@ -93,7 +95,7 @@ host = ${host}:${port}
 [tools]
 environment = PGHOST=${files}
 environment = PGPORT=${port}
-environment = PGUSER=mqha
+environment = PGUSER=postgres
 environment = PGPASSWORD=${password}
 environment = PGDATABASE=postgres
 
@@ -102,20 +104,19 @@ user = mqha
 stored = yes
 
 [password check]
-command = psql -X -w -h 127.0.0.1
+command = psql -X -w -h 127.0.0.1 -U mqha
 refused = password authentication failed
 
-# An adopted cluster has no such user yet, and its own superuser.
+# An adopted cluster has no such user yet.
 [password change]
 command = psql -X -q -v ON_ERROR_STOP=1
-command = psql -X -q -v ON_ERROR_STOP=1 -U postgres
-input = "set log_statement = none; set log_min_error_statement = panic; set log_min_duration_statement = -1;"
-input = select 'create role mqha superuser login' where not exists (select from pg_roles where rolname = 'mqha') \gexec
+input = "set search_path = pg_catalog; set log_statement = none; set log_min_error_statement = panic; set log_min_duration_statement = -1;"
+input = select 'create role mqha login createdb' where not exists (select from pg_roles where rolname = 'mqha') \gexec
 input = "alter role mqha password '${password}';"
 
 [queues]
 command = psql -X -q -A -t -v ON_ERROR_STOP=1
-input = "set statement_timeout = '20s';"
+input = "set search_path = pg_catalog; set statement_timeout = '20s';"
 input = select format('select %L, count(*) from %s', 'table ' || relid::regclass, relid::regclass) from pg_stat_user_tables \gexec
 name = ^table (.*)\|[0-9]+$
 depth = \|([0-9]+)$

@@ -1,6 +1,8 @@
 """The commands for a running broker, beyond what test_contract.py asks of every profile."""
 
 import json
+import re
+import shlex
 
 import pytest
 
@@ -94,3 +96,9 @@ def test_no_password_is_printed_that_does_not_work(pair):
         a.run(f"mqha stop {SPARE} && mqha delete {SPARE} --yes")
     for node in pair.nodes:
         node.run("rm -f /etc/mqha/profiles/open.profile")
+
+
+def test_a_tool_gets_a_terminal_of_its_own(pair):
+    typed = f"tty; mqha exec {QM} -- sh -c 'tty; read word; echo got $word; exit 3'; echo code $?"
+    said = pair.a.run(f"script -qec {shlex.quote(typed)} /dev/null", stdin="hello\n").stdout
+    assert len(set(re.findall(r"/dev/pts/\d+", said))) == 2 and "got hello" in said and "code 3" in said

@@ -339,6 +339,18 @@ def test_shared_subscriptions_last(broker, how):
     assert b"ended" not in (broker.data / "mqha.shared").read_bytes()
 
 
+def test_a_message_stays_with_a_member_that_leaves_its_group(broker):
+    broker.own += NEVER
+    broker.start()
+    broker.subscribe("leaver", "$share/group/t")
+    broker.save_now()
+    broker.publish("t", *numbered(range(1)))
+    with broker.client("leaver") as leaver:
+        leaver.unsubscribe("$share/group/t")
+    broker.restart(signal.SIGKILL)
+    assert broker.payloads("leaver") == numbered(range(1))
+
+
 @pytest.mark.parametrize("version", [4, 5])
 def test_no_odd_subscription_or_message_stops_the_next_start(broker, version):
     odd = ["$share", "$share/", "$share//", "$share/g", "$share/g/", "$share//t", "$share/g//", "$share/+/#",

@@ -144,6 +144,9 @@ def test_nats_and_mosquitto_are_adopted(qm):
     Mosquitto._taken.pop("adopted", None)
     with stock(qm, "mosquitto", f"mosquitto -c {OLD}/stock.conf"):
         send(qm, "mosquitto", "adopted", HUNDRED)
+        qm.run(f"pkill -USR1 -xf 'mosquitto -c {OLD}/stock.conf'")
+        wait_for("a save", lambda: qm.run(f"test -s {OLD}/mosquitto.db"))
+        refused(qm.node, qm.command("mosquitto", f"--adopt {OLD}"), Exit.REFUSED, "stop that broker")
     qm.create("mosquitto", f"--adopt {OLD}")
     assert kept(qm, "mosquitto", "adopted") == HUNDRED
 

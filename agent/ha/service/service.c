@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/proc.h"
 #include "base/spawn.h"
 #include "ha/service/addresses.h"
 #include "ha/service/config.h"
@@ -313,6 +314,12 @@ static bool ask_supervisor(const struct qm *qm, json_t *setup, struct process *b
         return FAIL(err, FAULT_REFUSED,
                     "the supervisor of the broker of %s has ended; run 'mqha stop %s' first", qm->name,
                     qm->name);
+    /* It would read the new release's profile, and might not understand it. */
+    if (proc_program_replaced(supervisor->pid))
+        return FAIL(
+            err, FAULT_REFUSED,
+            "the broker of %s was started before mqha was upgraded; move it, or stop and start it, first",
+            qm->name);
     /* A new record, because its age is the restart's. */
     return file_remove(restart_outcome_path(qm).s, err) && config_offer(qm, setup, err) &&
            process_save(pid_file_of_applier(qm).s, *supervisor, err) &&

@@ -1,13 +1,25 @@
 /* Running the broker's own tools, and restarting it. */
+#include <unistd.h>
+
 #include "ha/service/cmd_service.h"
-#include "ha/service/config.h"
-#include "ha/service/pid_files.h"
 #include "ops/admin/cmd_admin.h"
+#include "ops/admin/relay.h"
 #include "ops/admin/running.h"
 #include "programs/cli/audit.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
+
+struct invocation {
+    const struct plan *plan;
+    char *const *argv;
+};
+
+static bool become_tool(void *context, struct error *err)
+{
+    const struct invocation *invocation = context;
+    return launch_tool(&invocation->plan->launch, invocation->plan->tls, invocation->argv, err);
+}
 
 bool op_exec(const struct options *options, struct error *err)
 {
@@ -19,8 +31,12 @@ bool op_exec(const struct options *options, struct error *err)
     json_auto_t *files = running_plan(&qm, &plan, err);
     if (files == NULL || !launch_find_tool(&plan.launch, options->rest[0], &program, err))
         return false;
-    audit_end(NULL);
-    return launch_tool(&plan.launch, plan.tls, options->rest, err);
+    int code = relay_run(become_tool, &(struct invocation){&plan, options->rest}, err);
+    if (code <= 0)
+        return code == 0;
+    error_set(err, FAULT_FAILED, "the tool exited with %d", code);
+    audit_end(err);
+    _exit(code);
 }
 
 bool op_restart(const struct options *options, struct error *err)

@@ -58,10 +58,11 @@ static bool reload(const struct plan *plan, struct error *err)
     }
     process_signal(broker, SIGHUP);
     int64_t deadline = clock_now() + RELOAD_WAIT_MS;
-    while (try_login(plan) == LOGIN_REFUSED)
-        if (!clock_retry(deadline, 100))
-            return FAIL(err, FAULT_TIMEOUT, "the broker has not read its files again");
-    return true;
+    enum login login;
+    while ((login = try_login(plan)) == LOGIN_REFUSED && clock_retry(deadline, 100))
+        continue;
+    return login == LOGIN_WORKS ||
+           FAIL(err, FAULT_FAILED, "there is no sign that it has read its files again");
 }
 
 /* Has a broker that runs take the volume's password. */

@@ -93,7 +93,9 @@ bool adopt_check(const struct qm *qm, const struct profile *profile, const char 
         return FAIL(err, FAULT_USAGE, "%s holds %s, which is over %d%% of the volume; give a larger size",
                     source, text_bytes((uint64_t)survey.bytes).s, USABLE_PERCENT);
     /* Such a broker has no file open between its saves. */
-    int pid = profile->window[0] != '\0' ? foreign_broker(profile->programs) : 0;
+    int pid = profile->window[0] != '\0' || profile->adopt_saves_at_intervals
+                  ? foreign_broker(profile->programs)
+                  : 0;
     if (pid != 0)
         return FAIL(err, FAULT_REFUSED,
                     "process %d may hold messages that it has not saved; stop that broker first", pid);

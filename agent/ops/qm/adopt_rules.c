@@ -169,7 +169,7 @@ static bool take_files(const char *paths, json_t *setup, struct adoption *adopti
     for (struct rule rule; next_rule(&paths, &rule);) {
         if (file_missing(rule.files.s))
             continue;
-        AUTO_FREE char *text = file_read_text(rule.files.s, err);
+        AUTO_FREE char *text = file_read_foreign(rule.files.s, err);
         if (text == NULL)
             return false;
         bundle_put(setup, basename(rule.files.s), text);

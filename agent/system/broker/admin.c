@@ -50,7 +50,7 @@ static bool set_query(struct query *query, const char *section, const char *key,
                       struct error *err)
 {
     const struct field fields[] = {
-        FIELD("command", query->command, true, NULL),
+        FIELD("command", query->command, false, NULL),
         FIELD("input", query->input, true, NULL),
         FIELD("expect", query->expect, false, NULL),
         FIELD("refused", query->refused, false, NULL),
@@ -82,8 +82,7 @@ static bool set_password(struct admin *admin, const char *key, const char *value
                                    FIELD("prepare", admin->password_prepare, true, NULL)};
     if (flag == NULL)
         return field_set_among(fields, COUNT(fields), "password", key, value, err);
-    return text_to_bool(value, flag) ||
-           FAIL(err, FAULT_USAGE, "%s is '%s'; write yes or no", key, text_printable(value).s);
+    return field_set_flag(flag, key, value, err);
 }
 
 bool admin_set(struct admin *admin, const char *section, const char *key, const char *value,

@@ -13,9 +13,7 @@ struct tool {
     char tls_arguments[200];
 };
 
-/* A question to the running broker: commands with their standard input, of which the first that succeeds
- * counts, or else bytes for the clients' port.
- */
+/* A question to the running broker: a command with its standard input, or else bytes for its port. */
 struct query {
     char command[400];
     char input[2048];

@@ -25,6 +25,12 @@ bool field_set_among(const struct field *fields, size_t count, const char *secti
                 text_printable(key).s);
 }
 
+bool field_set_flag(bool *flag, const char *key, const char *value, struct error *err)
+{
+    return text_to_bool(value, flag) ||
+           FAIL(err, FAULT_USAGE, "%s is '%s'; write yes or no", key, text_printable(value).s);
+}
+
 bool field_check_file_name(const char *name, struct error *err)
 {
     return (name_is_plain(name) && name[0] != '.' && !text_is(name, RUN_SETTINGS_NAME)) ||

@@ -20,5 +20,7 @@ bool field_set(struct field field, const char *section, const char *key, const c
 bool field_set_among(const struct field *fields, size_t count, const char *section, const char *key,
                      const char *value, struct error *err);
 
+bool field_set_flag(bool *flag, const char *key, const char *value, struct error *err);
+
 bool field_check_file_name(const char *name, struct error *err);
 bool field_check_expression(const char *value, struct error *err);

@@ -118,7 +118,7 @@ bool installation_find(const struct profile *profile, const struct run_settings 
 
 void installation_read_series(const char *path, struct writer *writer)
 {
-    AUTO_FREE char *text = file_read(path, NULL);
+    AUTO_FREE char *text = file_read_foreign(path, NULL);
     if (text != NULL)
         TEXT_FORMAT(writer->series, "%.*s", (int)strspn(text, "0123456789."), text);
 }
@@ -171,7 +171,8 @@ bool installation_check_version(const struct profile *profile, const struct inst
         return true;
     json_auto_t *release = profile->version_argument[0] == '\0' ? release_of(installation->file.s) : NULL;
     struct text version = release != NULL ? text_of("%s", json_text(release, "version"))
-                                          : release_said(installation->program.s, profile->version_argument);
+                                          : release_said(installation->program.s, profile->version_argument,
+                                                         installation->uid, installation->gid);
     return !release_older(version.s, profile->min_version) ||
            FAIL(err, FAULT_UNAVAILABLE,
                 "%s is version %s, and its profile needs %s or later; upgrade the broker",

@@ -139,7 +139,7 @@ bool launch_trim_zeros(const char *files, struct error *err)
     return done;
 }
 
-static bool run_command(const struct launch *launch, const char *line, struct error *err)
+static bool run_fed(const struct launch *launch, const char *line, const char *input, struct error *err)
 {
     ARGUMENTS(command);
     struct text program;
@@ -149,8 +149,20 @@ static bool run_command(const struct launch *launch, const char *line, struct er
         free(command.each[0]);
         command.each[0] = must(strdup(program.s));
     }
-    return command.count == 0 || spawn_run((const char *const *)command.each, NULL,
+    return command.count == 0 || spawn_run((const char *const *)command.each, input,
                                            launch->profile.start_timeout_s * 1000, NULL, err);
+}
+
+static bool run_command(const struct launch *launch, const char *line, struct error *err)
+{
+    return run_fed(launch, line, NULL, err);
+}
+
+static bool run_initializer(const struct launch *launch, const char *line, struct error *err)
+{
+    AUTO_FREE char *input =
+        pattern_expand(launch->profile.initialize_input, &launch->values, EXPAND_PLAIN, NULL, err);
+    return input != NULL && run_fed(launch, line, input, err);
 }
 
 /* One that is named by a path may be among the broker's files or data, which need not exist yet. */
@@ -190,7 +202,7 @@ static bool initialize(const void *context, const char *draft, struct error *err
     first.values.of[VAR_DATA] = text_of("%s", draft);
     set_environment(&first);
     bool done = (chdir(draft) == 0 || FAIL_ERRNO(err, "cannot enter %s", draft)) &&
-                for_each_command(&first, launch->profile.initialize, run_command, err);
+                for_each_command(&first, launch->profile.initialize, run_initializer, err);
     set_environment(launch);
     return done && (chdir("..") == 0 || FAIL_ERRNO(err, "cannot leave %s", draft));
 }

@@ -94,8 +94,9 @@ static bool set_other(struct profile *profile, const char *section, const char *
         return text_int_or(value, 0) == PROFILE_FORMAT ||
                FAIL(err, FAULT_USAGE, "this mqha reads profiles of format %d only", PROFILE_FORMAT);
     if (text_is(name.s, "profile.syncs"))
-        return text_to_bool(value, &profile->syncs) ||
-               FAIL(err, FAULT_USAGE, "syncs is '%s'; write yes or no", text_printable(value).s);
+        return field_set_flag(&profile->syncs, key, value, err);
+    if (text_is(name.s, "adopt.saves_at_intervals"))
+        return field_set_flag(&profile->adopt_saves_at_intervals, key, value, err);
     if (text_is(name.s, "profile.port"))
         return qm_parse_port(value, &profile->port, err);
     if (text_is(name.s, "profile.min_size"))
@@ -139,6 +140,7 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         FIELD("run.series_file", profile->series_file, false, NULL),
         FIELD("run.host_in", profile->host_in, false, NULL),
         FIELD("run.initialize", profile->initialize, true, NULL),
+        FIELD("run.initialize_input", profile->initialize_input, true, NULL),
         FIELD("run.prepare", profile->prepare, true, NULL),
         FIELD("run.trim_zeros", profile->trim_zeros, false, NULL),
         FIELD("probe.send", profile->probe_send, false, NULL),
@@ -191,7 +193,7 @@ bool profile_uses(const struct profile *profile, enum variable variable)
                                     profile->prepare,      profile->config,
                                     profile->seed,         profile->defaults.environment,
                                     profile->login_config, profile->anonymous_config,
-                                    profile->initialize};
+                                    profile->initialize,   profile->initialize_input};
     bool used = false;
     for (size_t i = 0; i < COUNT(patterns); i++)
         used = used || pattern_uses(patterns[i], variable);
@@ -294,8 +296,9 @@ bool profile_read(const char *path, struct profile *profile, struct error *err)
 static struct text subject_of(const char *key, const char *value)
 {
     static const char *const once[] = {
-        "format",      "syncs",    "port",         "min_size", "start_timeout", "stop_timeout", "helper_port",
-        "stop_signal", "min_free", "window_extra", "home",     "memory",        "reloads"};
+        "format",       "syncs",       "port",        "min_size",          "start_timeout",
+        "stop_timeout", "helper_port", "stop_signal", "min_free",          "window_extra",
+        "home",         "memory",      "reloads",     "saves_at_intervals"};
     bool variable = text_is(key, "environment") && strcspn(value, "=") < strcspn(value, " ");
     return run_settings_subject(variable || text_index(key, once, COUNT(once)) >= 0 ? key : "", value);
 }

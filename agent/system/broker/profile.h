@@ -37,6 +37,7 @@ struct profile {
     int helper_port;
     char arguments[2048];
     char initialize[1024];
+    char initialize_input[400];
     char prepare[1024];
     char trim_zeros[200];
     int start_timeout_s;
@@ -76,6 +77,7 @@ struct profile {
     int64_t min_free; /* bytes */
     char min_free_setting[200];
 
+    bool adopt_saves_at_intervals;
     char adopt_into[64];
     char adopt_beside[64];
     char adopt_expect[200];

@@ -32,8 +32,7 @@ static struct text quote(char *said, const struct values *values)
     return text_of("%s", said + (strlen(said) > QUOTED_MAX ? strlen(said) - QUOTED_MAX : 0));
 }
 
-static char *ask_tool(const struct query *query, const char *command, const struct launch *launch, bool tls,
-                      struct error *err)
+static char *ask_tool(const struct query *query, const struct launch *launch, bool tls, struct error *err)
 {
     AUTO_FREE char *input = must(pattern_expand(query->input, &launch->values, EXPAND_PLAIN, NULL, NULL));
     AUTO_CLOSE int in = memfd_create("in", MFD_CLOEXEC);
@@ -47,12 +46,12 @@ static char *ask_tool(const struct query *query, const char *command, const stru
         struct error why = {.text = "cannot start it"};
         if (setsid() >= 0 && lseek(in, 0, SEEK_SET) == 0 && dup2(in, STDIN_FILENO) >= 0 &&
             dup2(out, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0)
-            launch_tool_line(launch, tls, command, &why);
+            launch_tool_line(launch, tls, query->command, &why);
         dprintf(errors, "%s", why.text);
         _exit(1);
     }
     int status = spawn_wait(child, QUERY_WAIT_MS);
-    struct text tool = text_of("%.*s", (int)strcspn(command, " \t"), command);
+    struct text tool = text_of("%.*s", (int)strcspn(query->command, " \t"), query->command);
     if (status < 0) {
         kill(-child, SIGKILL);
         return FAIL_NULL(err, FAULT_TIMEOUT, "%s did not finish within %d s", tool.s, QUERY_WAIT_MS / 1000);
@@ -69,19 +68,10 @@ static char *ask_tool(const struct query *query, const char *command, const stru
                      quote(complaint[0] != '\0' ? complaint : said, &launch->values).s);
 }
 
-static char *ask_tools(const struct query *query, const struct launch *launch, bool tls, struct error *err)
-{
-    AUTO_FREE char *commands = must(strdup(query->command));
-    char *answer = NULL;
-    for (char *rest = commands, *line; answer == NULL && (line = strtok_r(rest, "\n", &rest)) != NULL;)
-        answer = ask_tool(query, line, launch, tls, err);
-    return answer;
-}
-
 char *query_ask(const struct query *query, const struct launch *launch, bool tls, struct error *err)
 {
     if (query->command[0] != '\0')
-        return ask_tools(query, launch, tls, err);
+        return ask_tool(query, launch, tls, err);
     /* Escapes say where the protocol's lines end. */
     AUTO_FREE char *send = must(strdup(query->input));
     char *to = send;

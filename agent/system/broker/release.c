@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/spawn.h"
@@ -49,9 +50,14 @@ struct text release_in_path(const char *path)
     return dotted_number(path, true);
 }
 
-struct text release_said(const char *program, const char *argument)
+struct text release_said(const char *program, const char *argument, uid_t uid, gid_t gid)
 {
-    return dotted_number(ask(ARGV(program, argument), "\n").s, false);
+    struct text said =
+        geteuid() == 0 ? ask(ARGV("setpriv", "--no-new-privs", "--clear-groups", text_of("--reuid=%u", uid).s,
+                                  text_of("--regid=%u", gid).s, "--", program, argument),
+                             "\n")
+                       : ask(ARGV(program, argument), "\n");
+    return dotted_number(said.s, false);
 }
 
 json_t *release_of(const char *file)

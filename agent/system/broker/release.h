@@ -12,7 +12,7 @@ json_t *release_of(const char *file);
 struct text release_in_path(const char *path);
 
 /* The first number with a dot in what the program prints for that argument, or "". */
-struct text release_said(const char *program, const char *argument);
+struct text release_said(const char *program, const char *argument, uid_t uid, gid_t gid);
 
 /* Negative if `one` is of an earlier series, by the first two numbers; 0 if either has none. A package's
  * epoch is left aside. */

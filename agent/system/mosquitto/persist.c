@@ -215,6 +215,20 @@ static bool update_shared(struct persist *store, const struct redo *change, stru
     return true;
 }
 
+/* Only as the log is emptied: until then its messages need the subscriptions as they were. */
+static bool take_shared_from_log(struct persist *store)
+{
+    AUTO_UNMAP struct slice log = {0};
+    bool done = slice_map(store->paths.log.s, &log, &store->cause);
+    struct slice rest = log;
+    struct redo each;
+    for (enum redo_found found;
+         done && ((found = redo_next(&rest, &each)) == REDO_RECORD || found == REDO_DAMAGED);)
+        if (found == REDO_RECORD && each.kind != REDO_PUBLISH && slice_starts(each.topic, SHARED_PREFIX))
+            done = update_shared(store, &each, slice_of(""));
+    return done;
+}
+
 /* The old save still takes its space, so a volume that filled during this one is still full. */
 static bool accept_draft(struct persist *store)
 {
@@ -233,7 +247,7 @@ static bool accept_draft(struct persist *store)
     if (rename(paths->draft.s, paths->save.s) != 0)
         return FAIL_ERRNO(err, "cannot replace %s", paths->save.s);
     store->save_size = draft.size;
-    if (!file_sync_directory(paths->directory.s, err))
+    if (!file_sync_directory(paths->directory.s, err) || !take_shared_from_log(store))
         return false;
     if ((store->log_size > 0 || store->broken) && (ftruncate(store->log, 0) != 0 || fsync(store->log) != 0))
         return FAIL_ERRNO(err, "cannot empty %s", paths->log.s);
@@ -295,7 +309,5 @@ bool persist_append(struct persist *store, const struct redo *record, struct err
     }
     store->log_size += size;
     store->growth += size + MESSAGE_OVERHEAD;
-    if (!message && slice_starts(record->topic, SHARED_PREFIX) && !update_shared(store, record, slice_of("")))
-        return breaks(store, err);
     return true;
 }
