@@ -7,7 +7,8 @@ FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/corpus/*))
 FUZZ_SOURCES = $(wildcard tests/fuzz/*.c)
 PROPERTY_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/libfuzzer.c,$(FUZZ_SOURCES)))
 FUZZED = $(BUILD)/fuzz
-FUZZ_CFLAGS = $(SANITIZE) -fsanitize=fuzzer-no-link
+# Unlike gcc, clang warns of the members that a row of a table leaves at zero.
+FUZZ_CFLAGS = $(SANITIZE) -fsanitize=fuzzer-no-link -Wno-missing-field-initializers
 
 C_SOURCES += $(FUZZ_SOURCES)
 lint-tidy: $(FUZZ_SOURCES:%.c=$(BUILD)/tidy/%.ok)

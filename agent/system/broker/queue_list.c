@@ -58,7 +58,7 @@ json_t *queue_list_read(const struct queue_rules *rules, const char *answer)
     RULE(depth, rules->depth);
     RULE(consumers, rules->consumers);
     RULE(incomplete, rules->incomplete);
-    json_t **queues = (json_t **)must(calloc(QUEUES_MAX, sizeof *queues));
+    json_t **queues = (json_t **)must(calloc(QUEUES_MAX, sizeof(json_t *)));
     size_t count = 0;
     regoff_t size = (regoff_t)strlen(answer);
     regmatch_t next[2];
@@ -73,7 +73,7 @@ json_t *queue_list_read(const struct queue_rules *rules, const char *answer)
         json_object_set_new(queue, "depth", number_in(&depth, answer, whole.rm_so, end));
         json_object_set_new(queue, "consumers", number_in(&consumers, answer, whole.rm_so, end));
     }
-    qsort((void *)queues, count, sizeof *queues, deeper_first);
+    qsort((void *)queues, count, sizeof(json_t *), deeper_first);
     json_t *sorted = must(json_array());
     for (size_t i = 0; i < count; i++)
         json_array_append_new(sorted, queues[i]);
