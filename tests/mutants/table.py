@@ -27,7 +27,7 @@ OF_THE_MODEL: dict[str, list[Edit]] = {
     "no-record": [(WITNESS_RULES, "if (record->epoch == 0)", "if (false)")],
     "highest-epoch": [(WITNESS_RULES, "record.epoch < highest_seen", "false")],
     "record-first": [(OWNERSHIP, "return swap_record(&context, &reading, duty == DUTY_TAKE, err);",
-                      "reading.record = read_record(&context, NULL).record;"
+                      "reading.held_epoch = read_record(&context, NULL).held_epoch;"
                       "return swap_record(&context, &reading, duty == DUTY_TAKE, err);")],
     "release-word": [(OWNERSHIP, "(duty == DUTY_RELEASE && !agreed)", "false")],
     "fresh-read": [(OWNERSHIP, "AUTO_READING struct reading reading = read_record(context, NULL);",
