@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from harness import QM, wait_for
-from harness.configuration import add_lines, logins_required
+from harness.configuration import add_lines, drop_logins, logins_required
 from harness.inventory import SPARE, SPARE_PORT, Exit, await_output, broker_pid, create, refused
 from harness.load import BrokerError, connect
 from harness.web import metrics, web_service
@@ -73,6 +73,7 @@ def test_a_rotation_that_a_takeover_interrupts_is_finished_by_the_next_command(p
         assert not logs_in(b, 32 * "a")
         a.power_on()
         pair.wait_normal(SPARE, primary=a)
+    drop_logins(pair)
 
 
 def test_no_password_is_printed_that_does_not_work(pair):

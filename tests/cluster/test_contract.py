@@ -10,7 +10,7 @@ import pytest
 
 from harness import Load, wait_for
 from harness.brokers import PACKAGES
-from harness.configuration import logins_required
+from harness.configuration import drop_logins, logins_required
 from harness.inventory import SPARE, SPARE_FLOATING, Exit, broker_pid, refused, report
 from harness.load import BrokerError
 from harness.usual import CLIENTS
@@ -162,3 +162,4 @@ def test_nothing_acknowledged_is_lost(pair, broker):
             it.backup_and_restore()
             with it.connect(timeout=60) as client:
                 assert it.acked - client.numbers(it.load.key) == set()
+    drop_logins(pair)

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 from contextlib import contextmanager
 
-from .baseline import FLOATING
+from .baseline import FLOATING, QM
 from .inventory import SPARE, SPARE_FLOATING, broker_pid, report
 from .waiting import wait_for
 
@@ -42,6 +42,12 @@ def logins_required(pair):
     allow("no")
     yield
     allow("yes")
+
+
+def drop_logins(pair):
+    """For the baseline's broker, if it was started while they were required."""
+    pair.wait_normal(primary=pair.a)
+    pair.a.run(f"mqha restart {QM}")
 
 
 def wait_warm(node, qm=SPARE):
