@@ -25,12 +25,12 @@ static int open_loop(struct text *loop, struct error *err)
     return lock;
 }
 
-/* A discard makes a hole in the file, so fstrim would undo the allocation. */
+/* A discard makes a hole in the file, so fstrim would undo the allocation. The kernel refuses a limit that is
+ * no whole number of blocks, as the device's own is. */
 static void allow_discards(const char *loop, bool allowed)
 {
-    struct text queue = text_of("/sys/block/%s/queue", loop + strlen("/dev/"));
-    AUTO_FREE char *most = allowed ? file_read(text_of("%s/discard_max_hw_bytes", queue.s).s, NULL) : NULL;
-    file_tell_kernel(text_of("%s/discard_max_bytes", queue.s).s, most != NULL ? most : "0", NULL);
+    file_tell_kernel(text_of("/sys/block/%s/queue/discard_max_bytes", loop + strlen("/dev/")).s,
+                     allowed ? "1073741824" : "0", NULL);
 }
 
 static bool make_file(struct error *err)
