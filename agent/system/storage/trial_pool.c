@@ -10,6 +10,8 @@
 #include "base/paths.h"
 #include "system/storage/lvm.h"
 
+#define POOL_LOCK RUN_DIR "/pool.lock"
+
 /* Of the disk, for the rest of the node. */
 #define SPARED_MB 256
 
@@ -17,20 +19,12 @@
 static int open_loop(struct text *loop, struct error *err)
 {
     AUTO_FREE char *printed = NULL;
-    int lock = file_lock(RUN_DIR "/pool.lock", SPAWN_DEADLINE_MS, err);
+    int lock = file_lock(POOL_LOCK, SPAWN_DEADLINE_MS, err);
     if (lock >= 0 && RUN_OUTPUT(&printed, err, "losetup", "--nooverlap", "--find", "--show", POOL_FILE))
         *loop = text_of("%s", text_trim(printed));
     else
         file_close(&lock);
     return lock;
-}
-
-/* A discard makes a hole in the file, so fstrim would undo the allocation. The kernel refuses a limit that is
- * no whole number of blocks, as the device's own is. */
-static void allow_discards(const char *loop, bool allowed)
-{
-    file_tell_kernel(text_of("/sys/block/%s/queue/discard_max_bytes", loop + strlen("/dev/")).s,
-                     allowed ? "1073741824" : "0", NULL);
 }
 
 static bool make_file(struct error *err)
@@ -49,7 +43,6 @@ bool trial_pool_attach(struct error *err)
     AUTO_CLOSE int lock = make_file(err) ? open_loop(&loop, err) : -1;
     if (lock < 0)
         return false;
-    allow_discards(loop.s, false);
     if (LVM(NULL, "vgs", TRIAL_POOL))
         return true;
     /* Where LVM keeps a list of its devices, the loop device may have another number than last time. */
@@ -106,7 +99,6 @@ bool trial_pool_allocate(struct error *err)
     AUTO_CLOSE int lock = open_loop(&loop, err);
     if (lock < 0)
         return false;
-    allow_discards(loop.s, false);
     json_auto_t *segments = lvm_report(ARGV("pvs", "--segments", LVM_COLUMNS,
                                             "pvseg_start,pvseg_size,segtype,pe_start,vg_extent_size", loop.s),
                                        "pvseg", err);
@@ -128,12 +120,8 @@ bool trial_pool_tend(int64_t *blocks, struct error *err)
 
 bool trial_pool_remove(const char *volume, struct error *err)
 {
-    struct text loop;
-    AUTO_CLOSE int lock = open_loop(&loop, err);
-    if (lock < 0)
-        return false;
-    allow_discards(loop.s, true);
-    bool removed = lvm_run(ARGV("lvremove", "--yes", volume), (struct lvm_options){.discard = true}, err);
-    allow_discards(loop.s, false);
-    return removed;
+    /* Or an allocation that is under way would fill the hole again. */
+    AUTO_CLOSE int lock = file_lock(POOL_LOCK, SPAWN_DEADLINE_MS, err);
+    return lock >= 0 &&
+           lvm_run(ARGV("lvremove", "--yes", volume), (struct lvm_options){.discard = true}, err);
 }
