@@ -17,7 +17,7 @@ int64_t trial_pool_room_mb(void);
 bool trial_pool_allocate(struct error *err);
 
 /* For a process that looks again and again: allocates if the file has changed since *blocks were counted.
- * The loop device makes a hole wherever it is told to write zeros. */
+ * The loop device makes a hole wherever it is told to discard or to write zeros. */
 bool trial_pool_tend(int64_t *blocks, struct error *err);
 
 /* Removes a volume, and gives its space back. */
