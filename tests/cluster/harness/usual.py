@@ -36,7 +36,7 @@ class Valkey(brokers.Client):
     def crash(self, key):
         if not self.connection.xinfo_groups(key):
             self.connection.xgroup_create(key, "readers", 0)
-        assert self.connection.xreadgroup("readers", "reader", {key: ">"}, count=1)
+        assert self.connection.xreadgroup("readers", "reader", {key: ">"}, count=1, block=10_000)
 
     def close(self):
         self.connection.connection_pool.disconnect()
