@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import threading
 from contextlib import suppress
 from functools import partial
 
@@ -73,9 +74,16 @@ class Contract:
     def send(self, number, size, timeout):
         """One that nothing can compress. True if it is acknowledged."""
         filler = base64.b64encode(random.Random(number).randbytes(size * 3 // 4)).decode()
-        with suppress(BrokerError), self.connect(timeout=timeout) as client:
-            client.declared(self.load.key).send(self.load.key, f"{number} {filler}")
-            self.acked.add(number)
+
+        def attempt():
+            with suppress(BrokerError), self.connect(timeout=timeout) as client:
+                client.declared(self.load.key).send(self.load.key, f"{number} {filler}")
+                self.acked.add(number)
+
+        # pika has no deadline for a confirm.
+        sender = threading.Thread(target=attempt, daemon=True)
+        sender.start()
+        sender.join(timeout)
         return number in self.acked
 
     def administer(self):
