@@ -85,11 +85,12 @@ line = [rabbit_policy:set_op(Host, <<"mqha-keep">>, <<".*">>, [{<<"delivery-limi
 line = <<"quorum_queues">>, <<"mqha">>)
 line = || Host <- rabbit_vhost:list_names(), Policy <- [rabbit_policy:lookup_op(Host, <<"mqha-keep">>)],
 line = Policy =:= not_found orelse proplists:get_value(priority, Policy) =:= 0].
-# After a few failed writes, as on a full volume, it gives up its quorum queues for good and runs on. Ending it has it restarted.
+# After a few failed writes, as on a full volume, it gives up its quorum queues or its database for good and runs on. Ending it has it restarted.
 line = spawn(fun() -> (fun Watch(Misses) -> timer:sleep(500),
-line = case whereis(ra_log_wal) =:= undefined andalso rabbit:is_running() of false -> Watch(0);
+line = case rabbit:is_running() andalso (whereis(ra_log_wal) =:= undefined orelse
+line = whereis(mnesia_tm) =:= undefined andalso not rabbit_khepri:is_enabled()) of false -> Watch(0);
 line = true when Misses < 3 -> Watch(Misses + 1);
-line = true -> io:format(standard_error, "mqha: the log of the quorum queues has ended~n", []), halt(1) end end)(0) end).
+line = true -> io:format(standard_error, "mqha: its store has ended~n", []), halt(1) end end)(0) end).
 
 [seed]
 line = "# These lines follow mqha's own, and outweigh them. Run 'mqha apply' after a change."
