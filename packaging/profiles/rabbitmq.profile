@@ -36,6 +36,12 @@ environment = HOME=${files}
 environment = RUNNING_UNDER_SYSTEMD=true
 # It cannot open a database whose making was cut short. So it first makes one that no client reaches, and ends.
 initialize = env RABBITMQ_CONFIG_FILES=${files}/mqha-first.conf ${program} -s init stop
+# A start moves the log into each queue's files, and in 4.0.5 deletes it even if they did not fit. So first show that they will.
+prepare = rm -rf ${data}/mqha-room
+prepare = mkdir ${data}/mqha-room
+prepare = find ${data}/node -maxdepth 3 -path */quorum/*.wal -exec cp -t ${data}/mqha-room {} +
+prepare = fallocate -l 4M ${data}/mqha-room/margin
+prepare = rm -r ${data}/mqha-room
 arguments = -run file eval ${files}/mqha-start.erl
 start_timeout = 600
 stop_timeout = 120
@@ -55,8 +61,8 @@ line = distribution.listener.interface = 127.0.0.1
 line = vm_memory_high_watermark.absolute = ${memory}
 # Before 4.0 the default is 128 MB, which a small volume cannot hold.
 line = max_message_size = 16777216
-# The default of 512 MB would fill a small volume.
-line = raft.wal_max_size_bytes = 64000000
+# A full log moves likewise, so it must fit in what disk_free_limit keeps free.
+line = raft.wal_max_size_bytes = 16000000
 line = log.console.use_colors = off
 # The probe connects every few seconds.
 line = log.connection.level = error
@@ -85,12 +91,14 @@ line = [rabbit_policy:set_op(Host, <<"mqha-keep">>, <<".*">>, [{<<"delivery-limi
 line = <<"quorum_queues">>, <<"mqha">>)
 line = || Host <- rabbit_vhost:list_names(), Policy <- [rabbit_policy:lookup_op(Host, <<"mqha-keep">>)],
 line = Policy =:= not_found orelse proplists:get_value(priority, Policy) =:= 0].
-# After a few failed writes, as on a full volume, it gives up its quorum queues or its database for good and runs on. Ending it has it restarted.
-line = spawn(fun() -> (fun Watch(Misses) -> timer:sleep(500),
-line = case rabbit:is_running() andalso (whereis(ra_log_wal) =:= undefined orelse
-line = whereis(mnesia_tm) =:= undefined andalso not rabbit_khepri:is_enabled()) of false -> Watch(0);
-line = true when Misses < 3 -> Watch(Misses + 1);
-line = true -> io:format(standard_error, "mqha: its store has ended~n", []), halt(1) end end)(0) end).
+# When a write to its log fails, it opens the log again, and on a full volume loses it. When its database fails, it runs on
+# without. So it is ended at once, and mqha starts it again when there is room.
+line = spawn(fun() -> process_flag(priority, max), (fun Watch() -> Log = monitor(process, ra_log_wal),
+line = Failed = receive {'DOWN', _, _, _, Why} when Why =:= shutdown; Why =:= noproc -> timer:sleep(100), false;
+line = {'DOWN', _, _, _, _} -> true
+line = after 1000 -> whereis(mnesia_tm) =:= undefined andalso rabbit:is_running() andalso not rabbit_khepri:is_enabled() end,
+line = Failed andalso begin erlang:display("mqha: its store has failed"), halt(1, [{flush, false}]) end,
+line = demonitor(Log, [flush]), Watch() end)() end).
 
 [seed]
 line = "# These lines follow mqha's own, and outweigh them. Run 'mqha apply' after a change."
