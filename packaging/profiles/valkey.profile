@@ -39,7 +39,7 @@ line = no-appendfsync-on-rewrite no
 line = maxmemory ${memory}
 line = maxmemory-policy noeviction
 # It exits when it cannot write to its log, or has no memory left.
-line = proto-max-bulk-len ${max_message}
+line = client-query-buffer-limit ${max_message}
 # With snapshots on, one that fails makes the broker refuse SIGTERM.
 line = save ""
 
