@@ -38,7 +38,7 @@ def test_a_configuration_is_applied_in_place_and_a_bad_one_is_not(pair, tmp_path
     a, b = pair.nodes
     create(a, floating=SPARE_FLOATING)
     mark = pair.mark()
-    refused(b, f"mqha apply {SPARE}", Exit.REFUSED, "where it is primary")
+    refused(b, f"mqha apply {SPARE}", Exit.REFUSED, f"primary on {a.host_name}")
     add_lines(a, "port 0\ntls-port ${port}\ntls-cert-file ${files}/server.crt\ntls-auth-clients no\n"
                  "tls-key-file ${files}/server.key\nrequirepass unknown-to-mqha\nappendfsync everysec\n")
     fails(a, f"mqha apply {SPARE} --yes", "ended as it started", "last working configuration")
