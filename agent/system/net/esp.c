@@ -4,6 +4,8 @@
 #include <linux/xfrm.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/spawn.h"
 #include "system/net/netlink.h"
 
 #define CIPHER "rfc7539esp(chacha20,poly1305)"
@@ -46,9 +48,18 @@ static const struct in6_addr *destination_of(const struct esp_path *path, enum e
 
 /* Keys */
 
+/* With it the kernel handles ESP's packets in batches. It does not load it unasked, and works without it. */
+static void load_offload(uint16_t family)
+{
+    const char *module = family == AF_INET ? "esp4_offload" : "esp6_offload";
+    if (file_missing(text_of("/sys/module/%s", module).s))
+        RUN(NULL, "modprobe", "--quiet", module);
+}
+
 bool esp_add_key(const struct esp_path *path, enum esp_way way, const struct esp_key *key, struct error *err)
 {
     uint16_t family = (uint16_t)ip_family(&path->self);
+    load_offload(family);
     struct netlink_request request;
     struct nlmsghdr *header = netlink_begin(&request, XFRM_MSG_NEWSA, NLM_F_ACK);
     const struct xfrm_usersa_info state = {
