@@ -68,6 +68,7 @@ def test_a_broker_that_ignores_its_stop_signal_is_reported_and_a_failed_start_is
             node.run(f"rm -rf {SITE} && sync")
 
 
+@pytest.mark.firewall(False)  # which lets no bridge from one node to the other
 def test_a_renamed_copy_cannot_dial_out_until_that_is_allowed(pair):
     """Its bridge is Valkey's replication, which would replace the copy's data with the live broker's."""
     a, b = pair.nodes
