@@ -13,7 +13,8 @@ from harness.inventory import SPARE, Exit, broker_pid, refused
 from harness.load import BrokerError, connect
 from mqlab import network
 
-pytestmark = pytest.mark.lab(packages=PACKAGES)
+# The lab's firewall opens only the ports of mqha's own brokers.
+pytestmark = [pytest.mark.lab(packages=PACKAGES), pytest.mark.firewall(False)]
 
 PORT = 7000
 SLOW = 300
