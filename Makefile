@@ -34,6 +34,7 @@ MAIN_mqha-cibwatch = agent/programs/mqhad/main_cibwatch.c
 MAIN_mqha-peer = agent/programs/peer/main.c
 MAIN_mqha-witness = agent/ha/witness/main.c
 MAIN_mqha-worker = agent/programs/mqhad/main_worker.c
+MAIN_mqha-dr = agent/ops/dr/main.c
 MAIN_mqha-snmp = agent/addons/snmp/main.c
 MAIN_mqha-notify = agent/addons/notify/main.c
 MAIN_mqha-web = agent/addons/web/main.c

@@ -5,18 +5,19 @@
 
 SUBPACKAGES += mqha
 mqha.commands = mqcli
-mqha.helpers = mqhad mqha-cibwatch mqha-worker mqha-peer mqha-hook
+mqha.helpers = mqhad mqha-cibwatch mqha-worker mqha-peer mqha-hook mqha-dr
 mqha.agents = replica broker
 mqha.units = mqhad.service mqha-peer.service mqha-qm@.service mqha-verify.service mqha-verify.timer \
-	mqha-sweep.service mqha-brokers.service mqha-queues.service
+	mqha-sweep.service mqha-brokers.service mqha-queues.service mqha-dr.service
 mqha.dropins = corosync pacemaker
 mqha.pages = mqcli.8
-mqha.firewall = mqha.xml mqha-heartbeat.xml mqha-replication.xml
-mqha.links = $(call links,$(MANDIR)/man8,mqha-worker.8 mqha-peer.8 mqha-hook.8,$(MANDIR)/man8/mqhad.8) \
+mqha.firewall = mqha.xml mqha-heartbeat.xml mqha-replication.xml mqha-dr.xml
+mqha.links = $(call links,$(MANDIR)/man8,mqha-worker.8 mqha-peer.8 mqha-hook.8 mqha-dr.8,$(MANDIR)/man8/mqhad.8) \
 	$(call links,$(COMPLETIONDIR),mqcli,$(COMPLETIONDIR)/mqha) \
 	$(call links,$(LIBEXECDIR)/appliance,$(APPLIANCE_COMMANDS),$(BINDIR)/mqcli)
 APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \
-	sethapreferred clearhapreferred makehaprimary sethaint setmqsize cleanha dsphalink crthakeys dsphakeys
+	sethapreferred clearhapreferred makehaprimary sethaint setmqsize cleanha dsphalink crthakeys dsphakeys \
+	crtdrprimary crtdrsecondary dspdrsecondary makedrprimary makedrsecondary dltdrprimary dltdrsecondary
 
 SUBPACKAGES += mqha-common
 mqha-common.commands = mqha

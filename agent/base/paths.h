@@ -19,6 +19,7 @@
 #define QM_DIR STATE_DIR "/qm"
 #define RESERVE_DIR STATE_DIR "/reserve" /* see base/reserve.h */
 #define VOLUME_DIR STATE_DIR "/volumes"
+#define DR_DIR STATE_DIR "/dr" /* the link to the other site, and the queue managers that use it */
 #define POOL_FILE STATE_DIR "/trial-pool.img"
 
 /* On a witness. */
@@ -38,4 +39,5 @@
 #define HOOK_PROGRAM LIBEXEC_DIR "/mqha-hook"
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
 #define WORKER_PROGRAM LIBEXEC_DIR "/mqha-worker"
+#define DR_PROGRAM LIBEXEC_DIR "/mqha-dr"
 #define ROUTER_PROGRAM LIBEXEC_DIR "/mqha-router"

@@ -180,6 +180,21 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
     ENTRY(NOTICE_RULES_REFUSED, "MQHA1330E", "rules",
           "A router refused the new rules and keeps its old ones: {detail}"),
     ENTRY(NOTICE_RULES_TAKEN, "MQHA1331I", "rules", "A router now uses new rules: {detail}"),
+
+    ENTRY(NOTICE_DR_PRIMARY, "MQHA1340I", "dr-role:{qm}", "DR role for queue manager {qm} is primary"),
+    ENTRY(NOTICE_DR_SECONDARY, "MQHA1341I", "dr-role:{qm}", "DR role for queue manager {qm} is secondary"),
+    ENTRY(NOTICE_DR_NO_ROLE, "MQHA1342I", "dr-role:{qm}", "DR role for queue manager {qm} is none"),
+    ENTRY(NOTICE_DR_NORMAL, "MQHA1350I", "dr-status:{qm}", "DR status for queue manager {qm} is 'Normal'"),
+    ENTRY(NOTICE_DR_SYNCHRONIZING, "MQHA1351W", "dr-status:{qm}", "DR status for queue manager {qm} is 'Synchronization in progress'"),
+    ENTRY(NOTICE_DR_UNAVAILABLE, "MQHA1352E", "dr-status:{qm}", "DR status for queue manager {qm} is 'Remote appliance(s) unavailable'"),
+    ENTRY(NOTICE_DR_INACTIVE, "MQHA1353W", "dr-status:{qm}", "DR status for queue manager {qm} is 'Inactive'"),
+    ENTRY(NOTICE_DR_INCONSISTENT, "MQHA1354E", "dr-status:{qm}", "DR status for queue manager {qm} is 'Inconsistent'"),
+    ENTRY(NOTICE_DR_PARTITIONED, "MQHA1355S", "dr-status:{qm}", "DR status for queue manager {qm} is 'Partitioned'"),
+    ENTRY(NOTICE_DR_NO_STATUS, "MQHA1356I", "dr-status:{qm}", "Queue manager {qm} no longer has disaster recovery"),
+    ENTRY(NOTICE_DR_LATE, "MQHA1360E", "dr-point:{qm}", "The recovery point of queue manager {qm} is beyond its target of {detail} s"),
+    ENTRY(NOTICE_DR_NOT_LATE, "MQHA1361I", "dr-point:{qm}", "The recovery point of queue manager {qm} is no longer beyond its target"),
+    ENTRY(NOTICE_DR_UNCONFIRMED, "MQHA1362S", "dr-asked:{qm}", "Queue manager {qm} serves although the other site could not be asked whether it was promoted"),
+    ENTRY(NOTICE_DR_CONFIRMED, "MQHA1363I", "dr-asked:{qm}", "Queue manager {qm} no longer serves without an answer from the other site"),
 };
 
 const struct catalogue_entry *catalogue_entry(enum notice_kind kind)

@@ -149,6 +149,10 @@ static void judge_qm(struct health *health, struct qm_health *qm, struct broker_
     const struct qm_report *report = qm->def.replicated ? report_find(health->report, qm->def.name) : NULL;
     qm->report = report;
     qm->clients = qm->def.replicated ? replicated_clients(qm, broker) : stand_alone_clients(&qm->def, broker);
+    if (qm->clients.cause == OUTAGE_ENDED && (broker.dr.role == DR_SECONDARY || broker.dr.role == DR_SUPERSEDED)) {
+        qm->clients.reason = text_of("this site is not its DR primary");
+        qm->clients.fix = text_of("%s", "");
+    }
     qm->why_not_serving = text_of("%s", why_not_serving(qm, broker));
     if (report == NULL) {
         troubles_of_unreported(&health->troubles, &qm->def, &qm->clients);
@@ -188,6 +192,8 @@ struct health health_judge(struct pair_report *report, bool paired, const struct
     for (int i = 0; i < count; i++) {
         health.qms[i].def = qms[i];
         judge_qm(&health, &health.qms[i], brokers[i]);
+        health.qms[i].dr = brokers[i].dr;
+        troubles_of_dr(&health.troubles, &qms[i], &brokers[i].dr);
         rate_qm(&health.troubles, &health.qms[i]);
     }
     const struct trouble *worst = health.troubles.all;

@@ -21,6 +21,7 @@ struct qm_health {
     struct qm def;
     const struct qm_report *report; /* NULL if it is stand-alone, or if mqhad says nothing of it */
     struct clients_report clients;
+    struct dr_report dr;
     struct text why_not_serving; /* "" if it serves on this node */
     const char *copies[2];       /* with a report, each side's part in a few words */
     enum rank rank;              /* of its worst trouble */
@@ -45,6 +46,7 @@ struct broker_health {
     bool full; /* its volume is */
     /* The rest are only for a stand-alone one, which mqhad does not check. */
     bool ended, failed, damaged, loopback_only;
+    struct dr_report dr;
 };
 
 /* Judges `count` queue managers, each with its broker. It takes over the report, which may be NULL. */

@@ -39,6 +39,7 @@ static const struct {
     [TROUBLE_BLOCKED] = {"Blocked", SHOWN_IN_NOTES},
     [TROUBLE_BANNED] = {"Blocked", SHOWN_IN_NOTES},
     [TROUBLE_VOLUME] = {"Volume nearly full", SHOWN_IN_NOTES},
+    [TROUBLE_DR] = {"Disaster recovery", SHOWN_IN_NOTES},
     [TROUBLE_ENCRYPTION] = {"Encryption", 0},
     [TROUBLE_FINDING] = {"Doctor's finding", 0},
     [TROUBLE_UNREADY] = {"Cannot fail over", SHOWN_IN_NOTES},
@@ -256,6 +257,21 @@ void troubles_of_unreported(struct troubles *troubles, const struct qm *qm,
     of_clients(troubles, qm->name, qm->phase, clients);
     if (clients->cause == OUTAGE_ENDED)
         add_ended((struct about){troubles, qm->name, ""});
+}
+
+void troubles_of_dr(struct troubles *troubles, const struct qm *qm, const struct dr_report *dr)
+{
+    const struct about about = {troubles, qm->name, ""};
+    /* At a site that may not serve it, 'mqha start' is no fix. */
+    for (int i = 0; i < troubles->count && (dr->role == DR_SECONDARY || dr->role == DR_SUPERSEDED); i++) {
+        struct trouble *each = &troubles->all[i];
+        if (each->kind == TROUBLE_ENDED && text_is(each->qm, qm->name)) {
+            each->text = text_of("this site is not its DR primary");
+            each->fix = text_of("%s", "");
+        }
+    }
+    if (dr->problem.s[0] != '\0')
+        add(about, TROUBLE_DR, dr->status == DR_UNKNOWN ? RANK_UNKNOWN : RANK_SPARE, NULL, dr->problem.s, dr->fix.s);
 }
 
 static void of_copy(struct troubles *troubles, const struct qm_report *qm, enum side side)

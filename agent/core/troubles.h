@@ -2,6 +2,7 @@
  * 'status --watch' all show this list, and none of them judges the report for itself. */
 #pragma once
 
+#include "core/dr_report.h"
 #include "core/report.h"
 
 /* From the best to the worst. */
@@ -45,6 +46,7 @@ enum trouble_kind {
     TROUBLE_BLOCKED,
     TROUBLE_BANNED,
     TROUBLE_VOLUME,
+    TROUBLE_DR,
     TROUBLE_ENCRYPTION,
     TROUBLE_FINDING,
     TROUBLE_UNREADY,
@@ -82,6 +84,8 @@ void troubles_of_qm(struct troubles *troubles, const struct pair_report *report,
 /* Of one that is stand-alone, or of which mqhad says nothing. */
 void troubles_of_unreported(struct troubles *troubles, const struct qm *qm,
                             const struct clients_report *clients);
+/* Of its disaster recovery, if it has that. */
+void troubles_of_dr(struct troubles *troubles, const struct qm *qm, const struct dr_report *dr);
 /* What doctor's last checkup found. Its live findings are made from the troubles above, and are left out. */
 void troubles_of_checkup(struct troubles *troubles, const struct pair_report *report);
 

@@ -72,7 +72,7 @@ struct object_group {
     size_t count;
 };
 
-#define OBJECT_GROUPS 5
+#define OBJECT_GROUPS 6
 extern const struct object_group SCHEMA[OBJECT_GROUPS];
 extern const struct convention CONVENTIONS[SYNTAXES];
 

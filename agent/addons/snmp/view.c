@@ -1,5 +1,7 @@
 #include "addons/snmp/view.h"
 
+#include "base/clock.h"
+#include "ha/dr/files.h"
 #include "ops/status/survey.h"
 #include "state/control/client.h"
 #include "state/group_file.h"
@@ -89,6 +91,21 @@ static void add_findings(json_t *view, const struct pair_report *status)
     json_put_text(view, "fix", status->finding_count > 0 ? status->findings[first].fix : "");
 }
 
+static json_t *dr_rows(const struct definitions *all)
+{
+    json_t *rows = must(json_array());
+    for (const struct qm *qm = all->qms; qm < all->qms + all->count; qm++) {
+        struct dr_report report = dr_report_load(qm);
+        if (!report.configured)
+            continue;
+        json_t *row = dr_report_to_json(&report, clock_wall());
+        json_put_text(row, "index", qm->name);
+        json_put_text(row, "name", qm->name);
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
 json_t *view_build(const struct view_sources *sources)
 {
     AUTO_REPORT struct pair_report *nothing = report_new();
@@ -109,6 +126,7 @@ json_t *view_build(const struct view_sources *sources)
             json_array_append_new(qms, qm_row(qm, report_find(status, qm->name)));
     }
     json_object_set_new(view, "qms", qms);
+    json_object_set_new(view, "dr", dr_rows(sources->definitions));
     if (sources->group != NULL) {
         json_object_set_new(view, "nodes", node_rows(sources->group, sources->witness, status));
         json_object_set_new(view, "links", link_rows(sources->group, status));

@@ -8,6 +8,7 @@
 
 #include "addons/web/exposition.h"
 #include "base/file.h"
+#include "ha/dr/rules.h"
 #include "state/queue_sample.h"
 
 static void add_presence(json_t *all, const char *name, const char *help, const char *const *labels,
@@ -138,6 +139,22 @@ static void add_queues(json_t *all, const struct qm *qm)
     }
 }
 
+static void add_dr(json_t *all, const char *qm, const struct dr_report *dr)
+{
+    for (enum dr_status status = DR_UNKNOWN; status <= DR_PARTITIONED; status++)
+        exposition_add(all, "mqha_qm_dr_status", "1 for its DR status.",
+                       LABELS("qm", qm, "status", dr_status_name(status)), dr->status == status);
+    if (dr->role == DR_ROLE_NONE)
+        return;
+    exposition_add(all, "mqha_qm_dr_primary", "Whether this site may serve it.", LABELS("qm", qm),
+                   dr->role == DR_PRIMARY);
+    exposition_add(all, "mqha_qm_dr_target_seconds", "The target for its recovery point.", LABELS("qm", qm),
+                   (double)dr->target_s);
+    if (dr->point_s >= 0)
+        exposition_add(all, "mqha_qm_dr_recovery_point_seconds", "The age of its far copy.", LABELS("qm", qm),
+                       (double)dr->point_s);
+}
+
 static void add_qm(json_t *all, const struct qm_health *qm)
 {
     exposition_add(all, "mqha_qm_info", "A queue manager of this node.",
@@ -148,6 +165,8 @@ static void add_qm(json_t *all, const struct qm_health *qm)
         exposition_add(all, "mqha_qm_serving", "Whether it serves on this node, as its health route says.",
                        LABELS("qm", qm->def.name), health_serves_here(qm));
     add_clients(all, qm->def.name, &qm->clients);
+    if (qm->dr.configured)
+        add_dr(all, qm->def.name, &qm->dr);
     if (health_serves_here(qm))
         add_queues(all, &qm->def);
     if (qm->report != NULL)

@@ -121,3 +121,18 @@ extern const struct request_handler PAIR_REQUESTS[];
 #define REQUEST_CHECKUP "checkup"
 #define REQUEST_EVIDENCE "evidence"
 extern const struct request_handler DOCTOR_REQUESTS[];
+
+/* ops/dr/cmd_requests.c */
+#define REQUEST_DR_LINK "dr-link"
+#define REQUEST_DR_ADDRESS "dr-address"
+#define REQUEST_DR_ENROL "dr-enrol"
+#define REQUEST_DR_WITHDRAW "dr-withdraw"
+#define REQUEST_DR_TAP "dr-tap"
+#define REQUEST_DR_STATE "dr-state"
+#define REQUEST_DR_BEGIN "dr-begin"
+#define REQUEST_DR_LEAVE "dr-leave"
+#define REQUEST_DR_PROMOTE "dr-promote"
+#define REQUEST_DR_DEMOTE "dr-demote"
+#define REQUEST_DR_SWITCH "dr-switch"
+#define REQUEST_DR_TEST "dr-test"
+extern const struct request_handler DR_REQUESTS[];

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "ha/dr/tap.h"
 #include "ha/encryption/seal.h"
 #include "ha/peer/client.h"
 #include "ha/replica/ownership.h"
@@ -41,7 +42,7 @@ static bool configure(const struct qm *qm, bool apply, struct error *err)
     if (module == 0 || !group_load(&group, err) || !keys_load(&keys, err) ||
         !volume_activate(definition_pool(qm).s, qm, err))
         return false;
-    struct text backing = path_backing(qm);
+    struct text backing = path_disk(qm);
     struct text secret = replica_secret(qm, keys.current.hex);
     struct drbd_setup setup = {module, qm, &group, backing.s, secret.s};
     return drbd_write_config(&setup, err) && (!apply || drbd_apply_net_options(&setup, err));
@@ -135,6 +136,7 @@ bool replica_start(const struct qm *qm, struct error *err)
     struct context context;
     if (lock < 0)
         return false;
+    tap_install(qm);
     bool configured = context_load(qm, &context, err) && replica_configure(qm, err);
     if (!configured || mark_get(qm, MARK_LACKING) == LACK_STORAGE)
         mark_set(qm, MARK_LACKING, configured ? 0 : LACK_STORAGE, NULL);
@@ -289,6 +291,7 @@ bool replica_stop(const struct qm *qm, struct error *err)
     while (state.role != ROLE_NONE && !drbd_down(drbd_of(qm), err))
         if (!clock_retry(deadline, 200))
             return false;
+    tap_remove(qm, NULL); /* one that stays does no harm */
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "core/fallback_size.h"
+#include "ha/dr/tap.h"
 #include "ha/replica/replica.h"
 #include "ha/replica/snapshots.h"
 #include "state/definitions.h"
@@ -193,11 +194,13 @@ bool resync_snapshot_restore(const struct qm *qm, struct error *err)
         drbd_state(drbd_of(qm), &state, err) &&
         (state.disk <= DISK_INCONSISTENT ||
          FAIL(err, FAULT_REFUSED, "%s has just been synchronized, so nothing was changed", qm->name)) &&
-        drbd_detach(drbd_of(qm), err) &&
+        drbd_detach(drbd_of(qm), err) && tap_remove(qm, err) &&
         mark_change(qm, MARK_RESTORED, 1, "an operator fell back to it", err) &&
         volume_merge(definition_pool(qm).s, qm, snapshot_fallback_name(qm).s, err) &&
         mark_set(qm, MARK_FALLBACK, 0, err);
     struct context context = context_of(qm);
+    tap_install(qm);
+    done = replica_configure(qm, done ? err : NULL) && done;
     return replica_attach(&context, done ? err : NULL) && done;
 }
 

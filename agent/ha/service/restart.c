@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "base/tenancy.h"
+#include "ha/dr/files.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
 #include "ha/service/patience.h"
@@ -60,6 +61,12 @@ bool restart_await_ready(struct plan *plan, struct error *err)
 
 bool restart_allowed(const struct qm *qm)
 {
+    /* This comes first, because it may wait. */
+    struct error err;
+    if (!dr_may_serve(qm, &err)) {
+        log_error("%s", err.text);
+        return false;
+    }
     return lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && mark_get(qm, MARK_THAWED) == 0 &&
            mark_get(qm, MARK_RESIGNED) == 0;
 }
@@ -76,7 +83,7 @@ static void become_broker(void *context)
 {
     struct run *run = context;
     struct launch *launch = &run->plan.launch;
-    struct error err = {.text = "the volume has been lost to the other appliance"};
+    struct error err = {.text = "the volume has been lost to the other appliance or site"};
     if (run->early) {
         setpriority(PRIO_PROCESS, 0, STANDBY_NICE);
         launch_exec_early(launch, &err);

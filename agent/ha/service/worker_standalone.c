@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "ha/dr/files.h"
+#include "ha/dr/tap.h"
 #include "ha/replica/volume_repair.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
@@ -35,18 +37,20 @@ static bool run(const struct qm *qm, struct error *err)
 {
     if (qm->replicated || qm->phase != PHASE_READY)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
-    return await_volume(qm, err) && filesystem_mount(path_backing(qm).s, path_mount(qm).s, false, err) &&
-           volume_repair(qm, err) && service_exec(qm, err);
+    return await_volume(qm, err) && tap_mount_standalone(qm, err) && filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err) &&
+           volume_repair(qm, err) && dr_may_serve(qm, err) && service_exec(qm, err);
 }
 
 static bool unmount(const struct qm *qm, struct error *err)
 {
     struct error why;
     /* Once it is unmounted, only this mark tells status why the broker ended. */
-    if (filesystem_mounted(path_backing(qm).s, path_mount(qm).s))
+    if (filesystem_mounted(path_device(qm).s, path_mount(qm).s))
         mark_set(qm, MARK_PARKED, handoff_lacks_room(qm), NULL);
+    if (dr_enrolled(qm) && tap_exists(qm))
+        return true;
     AUTO_CLOSE int held = config_hold_volume(qm, 0, &why);
-    return (held < 0 && why.kind == FAULT_TIMEOUT) || filesystem_unmount(path_backing(qm).s, err);
+    return (held < 0 && why.kind == FAULT_TIMEOUT) || (filesystem_unmount(path_device(qm).s, err) && tap_remove(qm, err));
 }
 
 int worker_standalone(const char *action, const char *id)

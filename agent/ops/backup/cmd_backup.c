@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "ha/dr/files.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
 #include "ha/service/volume_layout.h"
@@ -97,6 +98,9 @@ static bool find(struct session *session, const char *name, struct qm *qm, json_
 static bool describe(const struct qm *qm, int root, json_t *manifest, struct error *err)
 {
     struct text volume = text_of("/proc/self/fd/%d", root);
+    json_auto_t *dr = json_read_file(text_of("%s/" DR_STATE_FILE, volume.s).s, NULL);
+    if (dr_state_from_json(dr).role == DR_SECONDARY || json_flag(dr, "moving"))
+        return FAIL(err, FAULT_REFUSED, "this site is the DR secondary of %s; back it up at the other", qm->name);
     json_t *setup = volume_layout_check_at(qm, volume.s, err) ? config_applied_at(qm, volume.s, err) : NULL;
     if (setup == NULL)
         return false;
@@ -147,7 +151,7 @@ static bool pack(const struct backup_snapshot *snapshot, const struct target *ta
         .manifest = manifest,
         .root = snapshot->root,
         .home = home.s,
-        .skipped = ARGV("lost+found", CONTENTS_MARKER, CONTENTS_DNS, CONTENTS_CHECK),
+        .skipped = ARGV("lost+found", CONTENTS_MARKER, CONTENTS_DNS, CONTENTS_CHECK, DR_STATE_FILE),
         .left_out = warn_left_out,
         .sound = still_sound,
         .context = snapshot};

@@ -50,7 +50,7 @@ bool backup_snapshot_sweep(const struct qm *qm, struct error *err)
 }
 
 /* DRBD's view of a connection can be seconds old, or far older after a pause, so the peer is asked. */
-static const char *why_not_current(const struct qm *qm, const struct group *group,
+const char *backup_why_not_current(const struct qm *qm, const struct group *group,
                                    const struct replica *state)
 {
     bool primary = state->role == ROLE_PRIMARY;
@@ -82,7 +82,7 @@ static bool check_current(const struct qm *qm, struct error *err)
     struct replica state;
     int64_t deadline = clock_now() + CONFIRM_WAIT_MS;
     while (group_load(&group, err) && drbd_state(drbd_of(qm), &state, err)) {
-        const char *why = why_not_current(qm, &group, &state);
+        const char *why = backup_why_not_current(qm, &group, &state);
         if (why == NULL)
             return true;
         bool passing = state.frozen || replica_in_sync(&state);

@@ -8,6 +8,8 @@
 
 #include <sys/types.h>
 
+#include "core/drbd_state.h"
+#include "core/group.h"
 #include "core/qm.h"
 
 struct backup_snapshot {
@@ -34,3 +36,7 @@ void backup_snapshot_release(struct backup_snapshot *snapshot);
 
 /* Drops one that was left behind, and is quick if there is none. FAULT_REFUSED while a backup runs. */
 bool backup_snapshot_sweep(const struct qm *qm, struct error *err);
+
+/* Why a snapshot of this copy, taken now, might lack a write that has been completed; or NULL. */
+const char *backup_why_not_current(const struct qm *qm, const struct group *group,
+                                   const struct replica *state);

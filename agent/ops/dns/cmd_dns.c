@@ -1,6 +1,7 @@
 /* The DNS name that follows a queue manager. */
 #include "ops/dns/cmd_dns.h"
 
+#include "ha/dr/files.h"
 #include "ops/dns/publish.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
@@ -41,8 +42,8 @@ bool op_dns(const struct options *options, struct error *err)
     json_put_flag(shown, "published", json_flag(status, "published"));
     json_put_text(shown, "addresses", json_text(status, "addresses"));
     json_put_text(shown, "problem",
-                  qm.replicated ? json_text(status, "problem")
-                                : "only a queue manager under HA updates its name");
+                  qm.replicated || dr_enrolled(&qm) ? json_text(status, "problem")
+                                : "only a queue manager under HA or DR updates its name");
     if (GIVEN(options, OPT_JSON))
         return say_json(shown);
     print_name(shown);
@@ -69,18 +70,22 @@ bool op_set_dns(const struct options *options, struct error *err)
         return false;
 
     SESSION(session);
-    const struct cib_qm *cib = recovery_open_for(&session, value[OPT_QM], err);
+    struct qm qm;
+    const struct cib_qm *cib;
+    if (!recovery_open(&session, err) || !session_find(&session, value[OPT_QM], &qm, &cib, err) ||
+        ((cib != NULL || !dr_enrolled(&qm)) && session_find_replicated(&session, qm.name, err) == NULL))
+        return false;
     struct host_addresses published;
     struct error leftover;
-    if (cib == NULL || !check_nodes(&session, &cib->def, &dns, err) ||
-        !dns_publish_set(&cib->def, &dns, &published, &leftover, err))
+    if ((cib != NULL && !check_nodes(&session, &qm, &dns, err)) ||
+        !dns_publish_set(&qm, &dns, &published, &leftover, err))
         return false;
-    if (session.peer == NULL)
+    if (cib != NULL && session.peer == NULL)
         warn("%s is unreachable; the interface %s was not checked there", session.group.peer.name,
              dns.interfaces);
     if (leftover.text[0] != '\0')
         warn("%s", leftover.text);
-    say("%s follows %s now, and points at %s.", dns.name, cib->def.name, host_addresses_text(&published).s);
+    say("%s follows %s now, and points at %s.", dns.name, qm.name, host_addresses_text(&published).s);
     return true;
 }
 

@@ -2,8 +2,11 @@
 #include "ops/doctor/cmd_doctor.h"
 
 #include "core/health.h"
+#include "ha/dr/files.h"
+#include "ops/doctor/finding.h"
 #include "ops/doctor/live_rules.h"
 #include "ops/doctor/run.h"
+#include "ops/status/survey.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"
 #include "state/definitions.h"
@@ -50,6 +53,22 @@ static void print_json(const struct pair_report *report, const char *only)
     say_json(part);
 }
 
+/* It does not stand in the way of a takeover, so it is only ever a warning. */
+static void add_dr_findings(struct pair_report *report, const char *only)
+{
+    json_auto_t *list = must(json_array());
+    struct text host = survey_host();
+    FOR_EACH_DEFINITION (qm) {
+        struct dr_report dr = dr_report_load(qm);
+        if (dr.problem.s[0] != '\0' && (only == NULL || text_is(only, qm->name)))
+            finding_add(&(struct findings){list, host.s, qm->name}, CHECK_DR, WEIGHT_WARNING,
+                        text_of("disaster recovery: %s", dr.problem.s).s,
+                        dr.fix.s[0] != '\0' ? dr.fix.s : "see 'mqha status' and 'journalctl -u mqha-dr'");
+    }
+    FOR_EACH_ITEM (list, index, finding)
+        report_add_finding(report, finding, LEVEL_WARNING);
+}
+
 bool op_doctor(const struct options *options, struct error *err)
 {
     const char *only = options->value[OPT_QM];
@@ -68,6 +87,7 @@ bool op_doctor(const struct options *options, struct error *err)
     if (report == NULL)
         report = report_new();
     live_rules_judge(report, checkup, only);
+    add_dr_findings(report, only);
     if (GIVEN(options, OPT_JSON))
         print_json(report, only);
     else

@@ -12,6 +12,7 @@
 #include "ops/dns/publish.h"
 #include "ops/doctor/cmd_doctor.h"
 #include "ops/doctor/firewall.h"
+#include "ops/dr/site.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 #include "state/settings.h"
@@ -129,6 +130,19 @@ static void add_contenders(json_t *flows, bool expected)
     globfree(&enabled);
 }
 
+/* Without root the other site's addresses cannot be read, and are left open. */
+static void add_other_site(json_t *flows)
+{
+    struct other_site site = {0};
+    if (!file_exists(SITE_FILE))
+        return;
+    site_load(&site, NULL);
+    for (int i = 0; i == 0 || i < site.count; i++)
+        firewall_add(flows, (struct flow){"disaster recovery", FLOW_IN | FLOW_OUT, "tcp", PORT_DR,
+                                          .other = "the other site",
+                                          .other_address = i < site.count ? site.addresses[i] : NULL});
+}
+
 static struct text either(const json_t *flow, const char *key, const char *otherwise)
 {
     return text_of("%s", json_text(flow, key)[0] != '\0' ? json_text(flow, key) : otherwise);
@@ -186,6 +200,7 @@ bool op_ports(const struct options *options, struct error *err)
     if (witness)
         firewall_of_witness(flows);
     add_services(flows);
+    add_other_site(flows);
     if (group_exists() && file_exists(ROUTER_PROGRAM))
         add_routers(flows);
     add_contenders(flows, !node && !witness);

@@ -320,7 +320,7 @@ static void look_at_storage(const struct node *node, const struct qm *qm, json_t
 /* It is written afresh when the replica starts, so it matters only while that runs. */
 static const char *drbd_config_state(const struct node *node, const struct qm *qm)
 {
-    struct text backing = path_backing(qm);
+    struct text backing = path_disk(qm);
     struct text secret = replica_secret(qm, node->keys.current.hex);
     AUTO_FREE char *wanted =
         drbd_config_text(&(struct drbd_setup){node->module, qm, &node->group, backing.s, secret.s});

@@ -41,6 +41,7 @@
     X(CHECK_CABLE, "cable", TRAIT_NOTICED) \
     X(CHECK_COPY, "copy", TRAIT_NOTICED) \
     X(CHECK_VOLUME_USAGE, "volume-usage", TRAIT_NOTICED) \
+    X(CHECK_DR, "dr", TRAIT_NOTICED) \
     X(CHECK_FAILURES, "failures", TRAIT_NOTICED) \
     X(CHECK_MAINTENANCE, "maintenance", TRAIT_NOTICED) \
     X(CHECK_ENDED, "ended", TRAIT_NOTICED)

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "ha/dr/files.h"
 #include "ha/replica/promotion.h"
 #include "ha/service/cmd_service.h"
 #include "ha/service/config.h"
@@ -81,6 +82,12 @@ static bool fill(const struct qm *qm, const struct filling *filling, struct erro
     return edited != NULL;
 }
 
+static void put_ended(xmlNode *cib, const struct qm *qm)
+{
+    cib_put_definition(cib, qm);
+    cib_end_broker(cib, qm);
+}
+
 /* Ends with the one change to the CIB that makes it a whole queue manager. */
 static bool build_replicated(struct session *session, const struct qm *qm, const struct filling *filling,
                              struct error *err)
@@ -113,7 +120,7 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
     ready.phase = PHASE_READY;
     return await_qm(qm, eligible_here, AWAIT_SHORT_MS, "a promotion score", err) &&
            session_do_both(session, REQUEST_DEFINE, &ready, NULL, err) &&
-           session_add_resources(session, &ready, cib_put_definition, err);
+           session_add_resources(session, &ready, filling != NULL && filling->ended ? put_ended : cib_put_definition, err);
 }
 
 static bool build_standalone(struct session *session, const struct qm *qm, const struct filling *filling,
@@ -141,6 +148,8 @@ static bool build_and_start(struct session *session, const struct qm *qm, const 
             warn("the next command will finish undoing it: %s", why.text);
         return false;
     }
+    if (filling != NULL && filling->ended)
+        return !qm->replicated || await_in_sync(qm, err);
     say("Starting the broker.");
     if (!qm->replicated)
         return standalone_start(qm, err);
@@ -213,7 +222,8 @@ bool create_build(struct session *session, const struct qm *qm, const struct fil
         !session_do_both(session, REQUEST_CHECK, qm, NULL, err) ||
         !build_and_start(session, qm, filling, err))
         return false;
-    describe_new(qm, filling->profile);
+    if (!filling->ended)
+        describe_new(qm, filling->profile);
     return true;
 }
 
@@ -251,7 +261,7 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
         return false;
     struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted,
                               adopted != NULL ? adopt_rules_writer(&profile, adopted)
-                                              : first_writer(&profile, setup)};
+                                              : first_writer(&profile, setup), false};
     SESSION(session);
     return provision_check_limits(!GIVEN(options, OPT_STANDALONE), err) &&
            (adopted == NULL || adopt_check(&qm, &profile, adopted, err)) &&
@@ -284,7 +294,7 @@ bool op_replicate(const struct options *options, struct error *err)
         return false;
     if (cib != NULL)
         return FAIL(err, FAULT_REFUSED, "%s is already under HA", qm.name);
-    if (!check_both_online(&session, err) || !session_need_ended(&session, &qm, NULL, err) ||
+    if (!dr_check_unenrolled(&qm, "put it under HA", err) || !check_both_online(&session, err) || !session_need_ended(&session, &qm, NULL, err) ||
         !claim_slot(&session, &qm, err))
         return false;
     qm.phase = PHASE_JOINING;

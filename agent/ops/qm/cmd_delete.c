@@ -1,4 +1,5 @@
 /* Deleting a queue manager, and taking it out of HA. */
+#include "ha/dr/files.h"
 #include "ops/qm/cmd_qm.h"
 #include "programs/cli/await.h"
 #include "programs/cli/recovery.h"
@@ -13,7 +14,7 @@ static bool begin_phase(struct session *session, struct qm *qm, enum phase phase
     return qm->replicated ? session_edit(qm, cib_put_definition, err) : definition_save(qm, err);
 }
 
-bool op_delete(const struct options *options, struct error *err)
+bool delete_ended(const struct options *options, struct error *err)
 {
     const char *name = options->value[OPT_QM];
     struct qm qm;
@@ -35,6 +36,14 @@ bool op_delete(const struct options *options, struct error *err)
     }
     say("%s is deleted.", name);
     return true;
+}
+
+bool op_delete(const struct options *options, struct error *err)
+{
+    struct qm qm;
+    return (!definition_find(options->value[OPT_QM], &qm, NULL) || qm.phase != PHASE_READY ||
+            dr_check_unenrolled(&qm, "delete it", err)) &&
+           delete_ended(options, err);
 }
 
 static bool check_copy_current(struct session *session, const struct qm *qm, struct error *err)
@@ -80,7 +89,7 @@ bool op_unreplicate(const struct options *options, struct error *err)
         struct text loss = text_of("This removes the copy and the snapshots of %s on %s, and its floating "
                                    "addresses. The data stays on this appliance.",
                                    name, session.group.peer.name);
-        if (!session_need_peer(&session, err) || !session_need_ended(&session, &qm, cib, err) ||
+        if (!dr_check_unenrolled(&qm, "take it out of HA", err) || !session_need_peer(&session, err) || !session_need_ended(&session, &qm, cib, err) ||
             !check_copy_current(&session, &qm, err) || !confirm(options, loss.s, err) ||
             !begin_phase(&session, &qm, PHASE_LEAVING, err) || !recovery_conclude(&session, &qm, err))
             return false;

@@ -21,6 +21,7 @@ struct filling {
     bool (*add)(const struct qm *qm, const struct filling *filling, struct error *err);
     const void *source;
     struct writer writer; /* of its store, if that is known beforehand */
+    bool ended;           /* its broker is not started */
 };
 
 /* Opens the session and completes the definition, which has a name, a profile, a size, and a port or 0. It
@@ -34,6 +35,9 @@ bool create_build(struct session *session, const struct qm *qm, const struct fil
 
 /* As op_create, for a caller that must know this queue manager from any other of its name. */
 bool create_with_uid(const struct options *options, const char *uid, struct error *err);
+
+/* As op_delete, and also for one that has disaster recovery. */
+operation_fn delete_ended;
 
 /* The systemd unit of a stand-alone queue manager. A restart leaves it enabled, even if it fails. */
 bool standalone_start(const struct qm *qm, struct error *err);

@@ -1,5 +1,6 @@
 /* Whether and where a queue manager runs. */
 #include "base/clock.h"
+#include "ha/dr/files.h"
 #include "ha/service/service.h"
 #include "ha/service/version_guard.h"
 #include "ops/qm/cmd_qm.h"
@@ -35,7 +36,7 @@ bool op_start(const struct options *options, struct error *err)
     struct qm qm;
     const struct cib_qm *cib;
     SESSION(session);
-    if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err))
+    if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) || !dr_check_start(&qm, err))
         return false;
     if (cib == NULL && !GIVEN(options, OPT_ISOLATED))
         return standalone_start(&qm, err);

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "ha/dr/files.h"
+#include "ha/dr/tap.h"
 #include "ha/replica/replica.h"
 #include "ha/replica/resync_snapshot.h"
 #include "ha/replica/snapshots.h"
@@ -129,7 +131,7 @@ bool provision_create(const struct qm *qm, struct error *err)
         return false;
     if (!qm->replicated || mark_get(qm, MARK_PROVISIONED) != 0)
         return true;
-    return replica_configure(qm, err) && drbd_create_metadata(drbd_of(qm), path_backing(qm).s, err) &&
+    return replica_configure(qm, err) && drbd_create_metadata(drbd_of(qm), path_disk(qm).s, err) &&
            mark_set(qm, MARK_PROVISIONED, 1, err);
 }
 
@@ -148,7 +150,7 @@ static bool take_down(const struct qm *local, struct error *err)
 {
     return handoff_forget(local, err) && version_guard_forget(local, err) && config_offer(local, NULL, err) &&
            warm_standby_stop(local, err) &&
-           (local->replicated ? replica_stop(local, err) : filesystem_unmount(path_backing(local).s, err)) &&
+           (local->replicated ? replica_stop(local, err) : filesystem_unmount(path_device(local).s, err)) && tap_remove(local, err) &&
            plan_unstage(local, err);
 }
 
@@ -160,7 +162,7 @@ bool provision_remove(const struct qm *qm, struct error *err)
     if (!load_same(qm, &local, &failed, err))
         return !failed && (definition_load(qm->id, &local, NULL) || marks_clear_all(qm, err));
     struct text pool = definition_pool(&local);
-    if (!take_down(&local, err))
+    if (!take_down(&local, err) || !tap_remove_scratch(&local, err) || !dr_unenrol(&local, err))
         return false;
     if (pool.s[0] != '\0' && (!pool_open(pool.s, err) || !snapshots_unmount_all(&local, err) ||
                               !volume_remove_all(pool.s, &local, err)))
@@ -215,14 +217,15 @@ bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *
         return FAIL(err, FAULT_USAGE,
                     "so small a step would not survive a power cut; add at least %lldM to that size",
                     (long long)(least_mb - growth_mb + 1));
-    return pool_check_room(pool.s, growth_mb, err);
+    /* DR's scratch volume grows with it. */
+    return pool_check_room(pool.s, dr_enrolled(qm) ? 2 * growth_mb : growth_mb, err);
 }
 
 bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *err)
 {
     return snapshots_make_copies(qm, err) &&
-           (!qm->replicated || drbd_prepare_growth(drbd_of(qm), path_backing(qm).s, err)) &&
-           volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err);
+           (!qm->replicated || drbd_prepare_growth(drbd_of(qm), path_disk(qm).s, err)) &&
+           volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err) && tap_grow(qm, err);
 }
 
 bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err)

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "ha/dr/rules.h"
 #include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
 #include "ha/service/version_guard.h"
@@ -128,6 +129,8 @@ static json_t *entry_of(const struct qm_health *judged)
     if (report != NULL)
         json_object_update_new(entry, report_qm_to_json(report));
     json_object_set_new(entry, "clients", report_clients_to_json(&judged->clients));
+    if (judged->dr.configured)
+        json_object_set_new(entry, "dr", dr_report_to_json(&judged->dr, clock_wall()));
     json_object_del(entry, "sync_percent"); /* these two are measured afresh, where they apply */
     json_object_del(entry, "out_of_sync_bytes");
     struct profile profile;

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/paths.h"
+#include "ha/dr/rules.h"
 #include "ha/service/cmd_service.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
@@ -111,6 +112,24 @@ static void print_ha(const struct qm_report *qm, const json_t *measured)
               qm->encryption == ENCRYPTION_PENDING ? "; 'mqha doctor' says what it waits for" : "");
 }
 
+static void print_dr(const struct dr_report *dr, const json_t *shown)
+{
+    say_field("DR role:", "%s", dr_role_name(dr->role));
+    say_field("DR status:", "%s", dr_status_name(dr->status));
+    if (dr->point_s >= 0) {
+        say_field("DR recovery point:", "%lld s", (long long)dr->point_s);
+        say_field("DR last in sync:", "%s", json_text(shown, "last_in_sync"));
+    } else {
+        say_field("DR recovery point:", "Unknown");
+    }
+    if (dr->percent >= 0) {
+        say_field("DR synchronization progress:", "%d%%", (int)dr->percent);
+        say_field("DR out of sync data:", "%s", text_bytes((uint64_t)dr->left_bytes).s);
+    }
+    if (dr->problem.s[0] != '\0')
+        say_field("DR problem:", "%s%s%s", dr->problem.s, dr->fix.s[0] != '\0' ? "; " : "", dr->fix.s);
+}
+
 static void print_name(const json_t *dns)
 {
     const char *problem = json_text(dns, "problem");
@@ -129,6 +148,8 @@ static void print_qm(const json_t *qm, const struct troubles *troubles, const st
     print_usage(qm);
     if (json_flag(qm, "replicated"))
         print_ha(report, qm);
+    if (judged->dr.configured)
+        print_dr(&judged->dr, json_object_get(qm, "dr"));
     print_troubles(troubles, judged);
     say_field("Broker:", "%s, port %d%s", json_text(qm, "broker"), (int)json_int(qm, "port"),
               json_object_get(qm, "syncs") == NULL                   ? ", whose profile cannot be read"
@@ -171,8 +192,9 @@ bool op_status(const struct options *options, struct error *err)
 bool op_list(const struct options *options, struct error *err)
 {
     const char *output = options->value[OPT_OUTPUT];
-    if (output != NULL && strcasecmp(output, "ha") != 0 && strcasecmp(output, "all") != 0)
-        return FAIL(err, FAULT_USAGE, "-o takes 'ha' or 'all'");
+    bool only_dr = output != NULL && strcasecmp(output, "dr") == 0;
+    if (output != NULL && !only_dr && strcasecmp(output, "ha") != 0 && strcasecmp(output, "all") != 0)
+        return FAIL(err, FAULT_USAGE, "-o takes 'ha', 'dr' or 'all'");
     AUTO_HEALTH struct health health = {0};
     json_auto_t *qms = join_status(options->value[OPT_QM], false, &health, err);
     if (qms == NULL)
@@ -182,11 +204,16 @@ bool op_list(const struct options *options, struct error *err)
     FOR_EACH_ITEM (qms, index, qm) {
         const struct qm_health *judged = &health.qms[index];
         struct text line = text_of("STATUS(%s)", json_text(qm, "state"));
-        if (output != NULL && json_flag(qm, "replicated"))
+        if (output != NULL && !only_dr && json_flag(qm, "replicated"))
             TEXT_APPEND(line.s, " HA(Replicated) HAROLE(%s) HASTATUS(%s)",
                         report_role_name(report_on(judged)), report_status_name(report_on(judged)));
-        else if (output != NULL)
+        else if (output != NULL && !only_dr)
             TEXT_APPEND(line.s, " HA()");
+        if (output != NULL && judged->dr.configured && strcasecmp(output, "ha") != 0)
+            TEXT_APPEND(line.s, " DRROLE(%s) DRSTATUS(%s)", dr_role_name(judged->dr.role),
+                        dr_status_name(judged->dr.status));
+        else if (only_dr)
+            TEXT_APPEND(line.s, " DRROLE()");
         struct text name = text_of("QMNAME(%s)", json_text(qm, "name"));
         if (output != NULL && strcasecmp(output, "all") == 0)
             say_field(name.s, "%s SERVED(%s)", line.s, health_served(&judged->clients).s);

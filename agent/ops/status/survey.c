@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "ha/dr/files.h"
 #include "ha/service/handoff.h"
 #include "state/control/client.h"
 #include "state/group_file.h"
@@ -56,12 +57,13 @@ static struct text mapped(const char *name)
 static bool volume_damaged(const struct qm *qm)
 {
     struct text wanted = text_of("%s-%s\n", mapped(definition_pool(qm).s).s, mapped(volume_name(qm).s).s);
+    struct text tap = text_of("%s\n", basename(path_tap(qm).s));
     bool damaged = false;
     glob_t devices = {0};
     glob("/sys/block/dm-*", 0, NULL, &devices);
     for (size_t i = 0; i < devices.gl_pathc; i++) {
         AUTO_FREE char *name = file_read(text_of("%s/dm/name", devices.gl_pathv[i]).s, NULL);
-        damaged = damaged || (text_is(name, wanted.s) && filesystem_damaged(devices.gl_pathv[i]));
+        damaged = damaged || ((text_is(name, wanted.s) || text_is(name, tap.s)) && filesystem_damaged(devices.gl_pathv[i]));
     }
     globfree(&devices);
     return damaged;
@@ -80,7 +82,7 @@ const char *survey_broker_problem(enum service_state state)
 static struct broker_health look_at_broker(const struct qm *qm)
 {
     enum service_state state = service_state(qm, NULL);
-    struct broker_health broker = {.muted = mark_get(qm, MARK_MUTED) != 0};
+    struct broker_health broker = {.muted = mark_get(qm, MARK_MUTED) != 0, .dr = dr_report_load(qm)};
     if (!qm->replicated) {
         int listening = listening_in("/proc/net/tcp", qm->port) | listening_in("/proc/net/tcp6", qm->port);
         /* A stand-alone broker is on record as serving from its first moment. */
@@ -150,7 +152,7 @@ static json_t *troubles_to_json(const struct troubles *troubles)
     return list;
 }
 
-static json_t *qm_to_json(const struct troubles *troubles, const struct qm_health *qm)
+static json_t *qm_to_json(const struct troubles *troubles, const struct qm_health *qm, int64_t wall)
 {
     json_t *notes = must(json_array());
     for (int i = 0; i < troubles->count; i++) {
@@ -170,6 +172,8 @@ static json_t *qm_to_json(const struct troubles *troubles, const struct qm_healt
         json_put_text(json_object_get(entry, "remote"), "summary", qm->copies[PEER]);
     }
     json_object_set_new(entry, "clients", report_clients_to_json(&qm->clients));
+    if (qm->dr.configured)
+        json_object_set_new(entry, "dr", dr_report_to_json(&qm->dr, wall));
     json_put_flag(entry, "serving", health_serves_here(qm));
     json_object_set_new(entry, "why_not_serving",
                         json_pack("s?", health_serves_here(qm) ? NULL : qm->why_not_serving.s));
@@ -187,7 +191,7 @@ json_t *survey_to_json(const struct health *health, int64_t wall)
     json_object_set_new(json, "troubles", troubles_to_json(&health->troubles));
     json_t *qms = must(json_object());
     for (int i = 0; i < health->qm_count; i++)
-        json_object_set_new(qms, health->qms[i].def.name, qm_to_json(&health->troubles, &health->qms[i]));
+        json_object_set_new(qms, health->qms[i].def.name, qm_to_json(&health->troubles, &health->qms[i], wall));
     json_object_set_new(json, "qms", qms);
     json_put_text(json, "host", survey_host().s);
     json_put_text(json, "time", clock_iso(wall).s);

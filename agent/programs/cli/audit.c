@@ -20,7 +20,7 @@
 
 /* Commands that need root and change nothing. `password` is not among them: it gives out a secret. */
 static const char *const REPORTS[] = {
-    "audit",  "compare", "config", "dns",         "doctor",       "dsphakeys",     "history",      "logs",
+    "audit",  "compare", "config", "dns", "dr", "dspdrsecondary", "doctor",       "dsphakeys",     "history",      "logs",
     "queues", "keys",    "ports",  "route rules", "route status", "snapshot list", "witness pairs"};
 
 /* Commands that need no root and are no reports. */

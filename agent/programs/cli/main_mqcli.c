@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "ha/replica/cmd_replica.h"
+#include "ops/dr/cmd_dr.h"
 #include "ops/pair/cmd_pair.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
@@ -64,6 +65,9 @@ static bool cleanha(const struct options *options, struct error *err)
 #define P_PEER {OPT_SECRET, "-s", "SECRET", true, "at least 12 varied characters, the same on both appliances"}, \
     {OPT_ADDRESS, "-a", "PEER_IP", true, HELP_PEER}
 
+#define P_SITE(flag) {OPT_NODE, flag, "NAME[,NAME]", true, "the other site's machines"}, \
+    {OPT_ADDRESS, "-i", "IP[,IP]", true, "their addresses, as linked by 'mqha dr link'"}, \
+    {OPT_PORT, "-p", "PORT", true, "7792, which all queue managers share"}, {OPT_TYPE, "-t", "TYPE", false, "a, for asynchronous"}
 static const struct command COMMANDS[] = {
     {"prepareha", op_prepare, false, "Wait for the other appliance to form the HA group",
      "prepareha -s \"$SECRET\" -a 10.0.1.1", {P_PEER, {OPT_TIMEOUT, "-t", "SECONDS", false, "how long to wait (600)"}, P_LINKS}},
@@ -84,7 +88,7 @@ static const struct command COMMANDS[] = {
      {{OPT_ISOLATED, "-ns", NULL, false, HELP_ISOLATED}, P_QM}},
     {"dltmqm", op_delete, false, "Delete an ended queue manager and its data", "dltmqm QM_HA", {P_QM}},
     {"dspmq", op_list, true, "Show queue managers, a line each", "dspmq -o ha",
-     {{OPT_QM, "-m", "QM", false, "only this queue manager"}, {OPT_OUTPUT, "-o", "ha", false, "with the HA role and status; 'all' also says whether clients are served"}}},
+     {{OPT_QM, "-m", "QM", false, "only this queue manager"}, {OPT_OUTPUT, "-o", "ha", false, "with the HA role and status; 'dr' has those of DR; 'all' also says whether clients are served"}}},
     {"status", op_status, true, "Show queue managers in full", "status QM_HA", {P_ANY_QM}},
     {"sethapreferred", op_prefer, false, "Prefer this appliance, and move here once Normal", "sethapreferred QM_HA", {P_QM}},
     {"clearhapreferred", clearhapreferred, false, "Prefer neither appliance", "clearhapreferred QM_HA", {P_QM}},
@@ -101,6 +105,20 @@ static const struct command COMMANDS[] = {
     {"dsphalink", op_links, true, "Show the replication and heartbeat links", "dsphalink", {{0}}},
     {"crthakeys", op_renew_keys, false, "Replace the group's keys while it runs", "crthakeys", {{0}}},
     {"dsphakeys", op_keys, false, "Show the age of the group's keys", "dsphakeys", {{0}}},
+    {"crtdrprimary", op_crtdrprimary, false, "Prepare a queue manager for disaster recovery, and print the other site's command",
+     "crtdrprimary -m QM_HA -r recovery -i 198.51.100.4 -p 7792",
+     {P_M, P_SITE("-r"), {OPT_NAME, "-f", "FLOATING_IP", false, "accepted, and not needed"}}},
+    {"crtdrsecondary", op_crtdrsecondary, false, "Make the far copy of a queue manager",
+     "crtdrsecondary -m QM_HA -s 3072 -l node1,node2 -i 192.0.2.1,192.0.2.2 -p 7792",
+     {P_M, {OPT_SIZE, "-s", "MB", true, "its size, which is taken from the primary"}, P_SITE("-l"),
+      {OPT_NAME, "-v", "IP", false, "accepted, and not needed"}}},
+    {"dspdrsecondary", op_dspdrsecondary, false, "Print the command that makes the far copy", "dspdrsecondary -m QM_HA", {P_M}},
+    {"makedrprimary", op_makedrprimary, false, "Make this site the DR primary; strmqm then starts it", "makedrprimary -m QM_HA",
+     {P_M}},
+    {"makedrsecondary", op_dr_demote, false, "Make this site the DR secondary", "makedrsecondary -m QM_HA",
+     {P_M, P_NO_SNAPSHOT}},
+    {"dltdrprimary", op_dltdrprimary, false, "Take a queue manager out of disaster recovery", "dltdrprimary -m QM_HA", {P_M}},
+    {"dltdrsecondary", op_dltdrsecondary, false, "Delete the far copy at this site", "dltdrsecondary -m QM_HA", {P_M}},
 };
 /* clang-format on */
 

@@ -10,6 +10,7 @@
 #include "ops/backup/cmd_backup.h"
 #include "ops/dns/cmd_dns.h"
 #include "ops/doctor/cmd_doctor.h"
+#include "ops/dr/cmd_dr.h"
 #include "ops/drill/cmd_drill.h"
 #include "ops/pair/cmd_pair.h"
 #include "ops/qm/cmd_qm.h"
@@ -157,6 +158,26 @@ static const struct command COMMANDS[] = {
       {OPT_STANDALONE, "--standalone", NULL, false, "on this appliance only, without HA"},
       {OPT_FORCE, "--force", NULL, false, "rename it although its broker may depend on the name"}}},
 
+    {"dr", op_dr, false, "Show the link to the other site, and the queue managers that use it", "dr", {P_JSON}},
+    {"dr prepare", op_dr_prepare, false, "Make a secret and wait for another site to link", "dr prepare", {P_OFFER}},
+    {"dr link", op_dr_link, false, "Link this site to one that is waiting", "dr link 198.51.100.4",
+     {{OPT_ADDRESS, NULL, "IP[,IP]", true, "the other site's machines"}, P_SECRET_FILE}},
+    {"dr unlink", op_dr_unlink, false, "Forget the other site, once no queue manager uses it", "dr unlink", {{0}}},
+    {"dr add", op_dr_add, false, "Keep a copy of a queue manager at the other site", "dr add ORDERS --rate 2M",
+     {P_QM, {OPT_TARGET, "--target", "SECONDS", false, "the recovery point beyond which there is an alarm (60)"},
+      {OPT_RATE, "--rate", "SIZE", false, "the most that the first copy sends in a second (none)"}}},
+    {"dr remove", op_dr_remove, false, "End a queue manager's disaster recovery, and delete its far copy", "dr remove ORDERS",
+     {P_QM, {OPT_FORCE, "--force", NULL, false, "even without the other site; at the secondary, delete its copy"}}},
+    {"dr switch", op_dr_switch, false, "Hand a queue manager to the site that does not serve it, with no loss",
+     "dr switch ORDERS", {P_QM}},
+    {"dr promote", op_dr_promote, false, "In a disaster: serve a queue manager from this site's copy", "dr promote ORDERS",
+     {P_QM, P_YES}},
+    {"dr demote", op_dr_demote, false, "Make this site the secondary of a queue manager", "dr demote ORDERS",
+     {P_QM, P_NO_SNAPSHOT, P_YES}},
+    {"dr test", op_dr_test, false, "Start a scratch broker on the far copy, while replication goes on", "dr test ORDERS",
+     {P_QM, P_JSON}},
+    {"dr events", op_dr_events, true, "Print this appliance's notices of disaster recovery", "dr events --follow",
+     {P_EVENTS}},
     {"contend", op_contend, true, "Compete to run a queue manager from a shared directory, with no cluster",
      "contend --dir /mnt/orders ORDERS", {P_CONTEND}},
     {"contend enable", op_contend_enable, false, "Contend under systemd, now and after each boot",

@@ -26,7 +26,7 @@ json_t *requests_serve(const json_t *request, struct error *err)
                                                            PAIR_REQUESTS,
                                                            DOCTOR_REQUESTS,
                                                            ENCRYPTION_REQUESTS,
-                                                           ADMIN_REQUESTS,
+                                                           ADMIN_REQUESTS, DR_REQUESTS,
                                                            NULL};
     return requests_dispatch(tables, request, err);
 }

@@ -1,6 +1,7 @@
 #include "system/tls/link.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gnutls/gnutls.h>
 #include <poll.h>
@@ -13,6 +14,8 @@
 
 #define PRIORITY "NORMAL:-VERS-ALL:+VERS-TLS1.3:-KX-ALL:+ECDHE-PSK"
 #define SEND_DEADLINE_MS 30000
+#define RELAY_BYTES 16380 /* with its length, one TLS record */
+#define RELAY_LOOK_MS 200
 
 struct link {
     int fd;
@@ -215,4 +218,94 @@ bool link_send_error(struct link *link, const struct error *problem)
     json_auto_t *reply = must(json_pack("{si}", "fault", (int)problem->kind));
     json_put_text(reply, "error", problem->text);
     return link_send(link, reply, NULL);
+}
+
+bool link_readable(struct link *link, int wait_ms)
+{
+    return TLS(gnutls_record_check_pending)(link->session) > 0 ||
+           poll(&(struct pollfd){.fd = link->fd, .events = POLLIN}, 1, wait_ms) > 0;
+}
+
+/* One direction of a relay. A frame is a length and that many bytes, and an empty one is the last. */
+struct frame {
+    struct {
+        uint32_t length;
+        char bytes[RELAY_BYTES];
+    } wire;
+    size_t filled, passed; /* of the wire */
+    bool ended;
+};
+
+static size_t frame_size(const struct frame *frame)
+{
+    return sizeof frame->wire.length + (frame->filled >= sizeof frame->wire.length ? ntohl(frame->wire.length) : 0);
+}
+
+static void frame_finish(struct frame *frame)
+{
+    frame->ended = frame->wire.length == 0;
+    frame->filled = frame->passed = 0;
+}
+
+/* Each of the next two moves what it can without waiting. It gives the number of bytes, or else an error of
+ * GnuTLS and, in *wait, what it waits for. */
+static ssize_t relay_out(struct link *link, int fd, struct frame *frame, struct pollfd *wait)
+{
+    if (frame->filled == 0) {
+        *wait = (struct pollfd){fd, POLLIN, 0};
+        ssize_t got = recv(fd, frame->wire.bytes, RELAY_BYTES, MSG_DONTWAIT);
+        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+            return GNUTLS_E_AGAIN;
+        frame->wire.length = htonl(got > 0 ? (uint32_t)got : 0);
+        frame->filled = sizeof frame->wire.length + ntohl(frame->wire.length);
+    }
+    *wait = (struct pollfd){link->fd, POLLOUT, 0};
+    ssize_t done = TLS(gnutls_record_send)(link->session, (char *)&frame->wire + frame->passed,
+                                           frame->filled - frame->passed);
+    if (done > 0 && (frame->passed += (size_t)done) == frame->filled)
+        frame_finish(frame);
+    return done;
+}
+
+static ssize_t relay_in(struct link *link, int fd, struct frame *frame, struct pollfd *wait)
+{
+    size_t size = frame_size(frame);
+    if (size > sizeof frame->wire)
+        return GNUTLS_E_UNEXPECTED_PACKET_LENGTH;
+    if (frame->filled < size) {
+        *wait = (struct pollfd){link->fd, POLLIN, 0};
+        ssize_t got =
+            TLS(gnutls_record_recv)(link->session, (char *)&frame->wire + frame->filled, size - frame->filled);
+        frame->filled += got > 0 ? (size_t)got : 0;
+        return got;
+    }
+    *wait = (struct pollfd){fd, POLLOUT, 0};
+    size_t left = ntohl(frame->wire.length) - frame->passed;
+    ssize_t done = left > 0 ? send(fd, frame->wire.bytes + frame->passed, left, MSG_DONTWAIT | MSG_NOSIGNAL)
+                            : shutdown(fd, SHUT_WR);
+    if (done < 0 && (errno == EAGAIN || errno == EINTR))
+        return GNUTLS_E_AGAIN;
+    /* What comes for a socket that has closed is dropped. */
+    if (done <= 0 || (frame->passed += (size_t)done) == ntohl(frame->wire.length))
+        frame_finish(frame);
+    return 1;
+}
+
+bool link_relay(struct link *link, int fd, link_watch_fn *watch, void *context, struct error *err)
+{
+    struct frame out = {0}, in = {0};
+    for (int64_t sent = 0; !out.ended || !in.ended;) {
+        struct pollfd waits[2] = {{.fd = -1}, {.fd = -1}};
+        const ssize_t results[2] = {out.ended ? GNUTLS_E_AGAIN : relay_out(link, fd, &out, &waits[0]),
+                                    in.ended ? GNUTLS_E_AGAIN : relay_in(link, fd, &in, &waits[1])};
+        for (size_t i = 0; i < COUNT(results); i++)
+            if (results[i] <= 0 && results[i] != GNUTLS_E_AGAIN && results[i] != GNUTLS_E_INTERRUPTED)
+                return broken(results[i], err);
+        sent += results[0] > 0 ? results[0] : 0;
+        if (results[0] < 0 && results[1] < 0)
+            poll(waits, COUNT(waits), RELAY_LOOK_MS);
+        if (!watch(context, sent, err))
+            return false;
+    }
+    return true;
 }

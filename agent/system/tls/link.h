@@ -41,3 +41,11 @@ json_t *link_receive(struct link *link, int wait_ms, struct error *err);
 /* A request and its reply. A reply made by link_send_error comes back as that error. */
 json_t *link_call(struct link *link, json_t *request, int wait_ms, struct error *err);
 bool link_send_error(struct link *link, const struct error *problem);
+
+/* Whether link_receive would find something, or the end, within that wait. */
+bool link_readable(struct link *link, int wait_ms);
+
+/* Joins a socket to the one that the other end gives to the same call, until both have ended. Messages may
+ * follow unless it fails. `watch` is called at least five times a second, and may end it with an error. */
+typedef bool link_watch_fn(void *context, int64_t sent_bytes, struct error *err);
+bool link_relay(struct link *link, int fd, link_watch_fn *watch, void *context, struct error *err);

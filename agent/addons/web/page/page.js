@@ -130,8 +130,12 @@ function drawFacts(qm, planned) {
   const behind = qm.out_of_sync_bytes > 0 && bytes(qm.out_of_sync_bytes);
   const served = fact("served", "Clients served", !known(qm.clients.served) ? state("unknown", "Not known")
     : qm.clients.served ? state("ok", "Yes") : state(qm.rank === "outage" ? "error" : "planned", "No"));
-  if (!qm.local) return el("dl.facts", served);
-  return el("dl.facts", served, fact("status", "HA status", qm.status),
+  const dr = qm.dr && [fact("dr", "Disaster recovery", `${qm.dr.role}, ${qm.dr.status}`),
+    known(qm.dr.sync_percent) ? fact("point", "First copy", gauge("First copy", qm.dr.sync_percent, `${qm.dr.sync_percent}%`))
+      : fact("point", "Recovery point", known(qm.dr.recovery_point_seconds)
+        ? state(qm.dr.late ? "warning" : "ok", `${qm.dr.recovery_point_seconds} s`) : state("unknown", "Not known"))];
+  if (!qm.local) return el("dl.facts", served, dr);
+  return el("dl.facts", served, fact("status", "HA status", qm.status), dr,
     known(qm.sync_percent)
       ? fact("sync", "Synchronization", gauge("Synchronization", qm.sync_percent,
         `${(Math.floor(qm.sync_percent * 10) / 10).toFixed(1)}%${behind ? `, ${behind} to go` : ""}`))
