@@ -64,10 +64,15 @@ soak:
 	tests/install-deps lab
 	$(PYTHON) tests/soak/soak.py $(if $(SEED),--seed $(SEED)) $(if $(MINUTES),--minutes $(MINUTES)) $(SOAK_OPTIONS)
 
+.PHONY: soak-dr
+soak-dr:
+	tests/install-deps lab
+	$(PYTHON) tests/soak/dr.py $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS))
+
 # Benchmarks
 
 BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress bench-brokers
-BENCHMARKS += bench-check bench-contend bench-routing bench-encryption
+BENCHMARKS += bench-check bench-contend bench-routing bench-encryption bench-dr
 .PHONY: bench $(BENCHMARKS)
 
 bench $(BENCHMARKS):

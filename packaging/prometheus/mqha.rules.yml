@@ -53,7 +53,9 @@ groups:
           summary: "{{ $labels.qm }} runs on neither node"
           action: "Run 'mqha status {{ $labels.qm }}', which says why."
       - alert: MqhaStandaloneNotServing
-        expr: mqha_qm_serving == 0 and on (instance, qm) mqha_qm_info{replicated="false"}
+        expr: >-
+          mqha_qm_serving == 0 and on (instance, qm) mqha_qm_info{replicated="false"}
+          unless on (instance, qm) mqha_qm_dr_primary == 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -127,6 +129,13 @@ groups:
         annotations:
           summary: "The volume of {{ $labels.qm }} is {{ $value | humanizePercentage }} full"
           action: "Run 'mqha grow {{ $labels.qm }} SIZE'."
+      - alert: MqhaDrNotNormal
+        expr: mqha_qm_dr_status{status="Normal"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The far copy of {{ $labels.qm }} is not up to date"
+          action: "Run 'mqha status {{ $labels.qm }}', which says why."
       - alert: MqhaDoctorFoundFault
         expr: mqha_doctor_findings{severity="error"} > 0
         for: 10m

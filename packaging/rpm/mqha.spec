@@ -54,6 +54,7 @@ Requires:       e2fsprogs
 Requires:       gzip
 Requires:       kmod
 Requires:       lvm2
+Requires:       rsync
 Requires:       tar
 Requires:       util-linux
 Requires:       firewalld-filesystem
@@ -187,7 +188,7 @@ build/bin/replica meta-data | grep -q '<resource-agent name="replica"'
 # No scriptlet reloads firewalld: that would drop the runtime rules of a node that is serving.
 
 %post
-%systemd_post mqhad.service mqha-peer.service mqha-verify.timer
+%systemd_post mqhad.service mqha-peer.service mqha-dr.service mqha-verify.timer
 
 %preun
 # Only with the agents still here can Pacemaker hand the queue managers to the other node.
@@ -198,11 +199,11 @@ if [ $1 -eq 0 ] && [ -d /run/systemd/system ]; then
     systemctl stop 'mqha-qm@*.service' mqha-verify.service mqha-sweep.service mqha-queues.service mqha-brokers.service || :
     systemctl --no-reload disable mqha-qm@.service || :
 fi
-%systemd_preun mqhad.service mqha-peer.service mqha-verify.timer
+%systemd_preun mqhad.service mqha-peer.service mqha-dr.service mqha-verify.timer
 
 %postun
-# Restarting these two moves nothing. Brokers, Corosync and Pacemaker are left running.
-%systemd_postun_with_restart mqhad.service mqha-peer.service
+# Restarting these moves nothing. Brokers, Corosync and Pacemaker are left running.
+%systemd_postun_with_restart mqhad.service mqha-peer.service mqha-dr.service
 
 %post common
 %systemd_post mqha-notify.service

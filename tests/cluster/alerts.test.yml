@@ -66,6 +66,7 @@ tests:
       - {series: 'mqha_qm_volume_used_ratio{instance="a",qm="Q"}', values: 0.85x40}
       - {series: 'mqha_doctor_findings{instance="a",severity="error"}', values: 1x40}
       - {series: 'mqha_metrics_file_up{instance="a",file="orders.prom"}', values: 0x40}
+      - {series: 'mqha_qm_dr_status{instance="a",qm="Q",status="Normal"}', values: 0x40}
     promql_expr_test:
       - <<: *firing
         exp_samples:
@@ -83,6 +84,7 @@ tests:
           - {labels: '{alertname="MqhaCopyDamaged",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaSynchronizationStalled",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaVolumeNearlyFull",instance="a"}', value: 1}
+          - {labels: '{alertname="MqhaDrNotNormal",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaDoctorFoundFault",instance="a"}', value: 1}
           - {labels: '{alertname="MqhaMetricsFileStale",instance="a"}', value: 1}
     alert_rule_test:

@@ -13,7 +13,7 @@ from harness.inventory import SPARE, SPARE_PORT, Exit, await_output, refused
 
 ROOT = Path(__file__).resolve().parents[2]
 # Reports that docs/commands.md lists beside the commands that they belong with.
-OTHER_REPORTS = {"compare", "dns", "snapshot list", "witness pairs",
+OTHER_REPORTS = {"compare", "dns", "dr", "dr events", "dspdrsecondary", "snapshot list", "witness pairs",
                  *(f"route {each}" for each in ("explain", "check", "rules", "status", "events")),
                  *(f"contend {each}" for each in ("status", "check", "events", "uri", "config"))}
 SECRET_WORDS = "secret|passw|key|token"

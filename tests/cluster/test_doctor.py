@@ -194,7 +194,7 @@ def test_every_check_has_a_fault_and_a_line_in_the_manual():
     source = (root / "agent/ops/doctor/finding.h").read_text()
     checks = set(re.findall(r'X\(CHECK_\w+, "([a-z-]+)"', source))
     assert len(checks) == source.count("X(CHECK_")
-    assert {check for fault in FAULTS.values() for check in fault.checks} == checks
+    assert {check for fault in FAULTS.values() for check in fault.checks} == checks - {"dr"}  # test_dr.py
     assert set(re.findall(r"^\| `([a-z-]+)` \|", (root / "docs/doctor.md").read_text(), re.M)) == checks
 
 

@@ -1,13 +1,60 @@
 """Disaster recovery as an operator sees it, on a node of the lab or on a box."""
 
 import json
+import os
 import time
 
-from .baseline import QM
-from .node import Notice
+from mqlab.state import RECOVERY_NUMBER
+
+from .baseline import PORT, QM
+from .load import BrokerError, connect
+from .node import Node, Notice
 from .waiting import wait_for
 
 SLOW = 600
+WAN = 50, 20  # the round trip in ms, and Mbit/s
+
+
+def far_of(pair):
+    return Node(pair.lab.state, RECOVERY_NUMBER)
+
+
+def protect(pair, qm=QM):
+    """Over the usual WAN. Gives the far site's machine."""
+    pair.lab.shape_wan(*WAN)
+    if not state(pair.a, qm):
+        pair.a.run(f"mqha dr add {qm}", timeout=SLOW)
+    wait_state(pair.a, "Primary", "Normal", qm)
+    pair.wait_normal(qm, primary=pair.a)
+    return far_of(pair)
+
+
+def serves(node):
+    try:
+        with connect(node.address(), PORT) as client:
+            return client.call("PING") == "PONG"
+    except BrokerError:
+        return False
+
+
+def received(node):
+    """Bytes, on the WAN."""
+    return int(node.run("cat /sys/class/net/wan/statistics/rx_bytes").stdout)
+
+
+def fill(address, megabytes, port=PORT):
+    """With messages that cannot be compressed, in a file that the broker then leaves alone."""
+    with connect(address, port, timeout=SLOW) as client:
+        for _ in range(megabytes):
+            client.call("XADD", "ballast", "*", "n", os.urandom(1 << 20))
+        wait_for("a rewrite to begin", lambda: rewrite(client), SLOW)
+        wait_for("the rewrite to end", lambda: client.call("INFO", "persistence"), SLOW,
+                 until=lambda info: "aof_rewrite_in_progress:0" in info and "aof_rewrite_scheduled:0" in info)
+
+
+def rewrite(client):
+    """False if one is running already."""
+    return "aof_rewrite_in_progress:0" in client.call("INFO", "persistence") and client.call("BGREWRITEAOF")
 
 
 def state(machine, qm=QM):

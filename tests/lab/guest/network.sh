@@ -10,6 +10,7 @@ for device in /sys/class/net/*; do
     02:77:00:00:02:*) name=eth17 network=2 ;;
     02:77:00:00:03:*) name=eth21 network=3 ;;
     02:77:00:00:04:*) name=uplink network=4 ;;
+    02:77:00:00:05:*) name=wan network=5 ;;
     02:77:00:00:09:*) name=mgmt network=9 ;;
     *) continue ;;
     esac
@@ -26,3 +27,4 @@ for device in /sys/class/net/*; do
     echo "link set dev $name up"
     [ -z "$ipv6" ] || echo "address add $ipv6 dev $name nodad"
 done | ip -force -batch -
+[ ! -e /etc/mqlab-wan ] || sh /etc/mqlab-wan

@@ -28,7 +28,7 @@ def _node(args: Args) -> Machine:
 def _up(args: Args) -> None:
     Lab.up(Options(release=args.release, hypervisor=args.hypervisor, witness=args.witness, bare=args.bare,
                    unpaired=args.unpaired, packages=args.packages, node_names=args.node_names,
-                   drbd_module=args.drbd_module, commit=args.commit))
+                   drbd_module=args.drbd_module, commit=args.commit, dr=args.dr))
     say("up")
 
 
@@ -116,11 +116,12 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         command.set_defaults(action=action)
         if node:
-            command.add_argument("node", metavar="NODE", help="Appliance1, Appliance2 or Witness")
+            command.add_argument("node", metavar="NODE", help="Appliance1, Appliance2, Witness or Recovery")
         return command
 
     up = add("up", "boot fresh nodes with the working tree's build and form the group", _up)
     up.add_argument("--witness", action="store_true", help="boot the third node too, as the witness")
+    up.add_argument("--dr", action="store_true", help="boot Recovery too, at a far site, and link the sites")
     up.add_argument("--unpaired", action="store_true", help="form no group")
     up.add_argument("--bare", action="store_true", help="neither build nor install mqha")
     up.add_argument("--commit", help="install this commit's build, not the working tree's")
@@ -143,7 +144,12 @@ def _parser() -> argparse.ArgumentParser:
     cut.add_argument("--one-way", action="store_true", help="drop only what the node sends")
     heal = add("heal", "restore these cables", lambda args: _node(args).heal(*args.interfaces), node=True)
     for command in (cut, heal):
-        command.add_argument("interfaces", nargs="+", metavar="IFACE", help=", ".join(network.INTERFACES))
+        command.add_argument("interfaces", nargs="+", metavar="IFACE",
+                             help=", ".join((*network.INTERFACES, network.WAN)))
+    wan = add("wan", "set the round trip and the rate between the sites; with no option, lift both",
+              lambda args: Lab.find().shape_wan(args.delay, args.rate))
+    wan.add_argument("--delay", type=float, default=0, metavar="MS")
+    wan.add_argument("--rate", type=float, default=0, metavar="MBIT")
     add("power-off", "kill a node's kernel", lambda args: _node(args).power_off(), node=True)
     add("power-on", "boot a node from its disks", lambda args: _node(args).power_on(), node=True)
     add("pause", "freeze a node", lambda args: _node(args).pause(), node=True)

@@ -33,7 +33,9 @@ _ASK_TIMEOUT = 20
 # The commands after which `mqha ports` may print something else.
 _CHANGES = re.compile(r"\b(crtmqm|dltmqm|crthagrp|prepareha|dlthagrp|sethagrp -[ie]|mqha\.conf|mqha "
                       r"(create|restore|delete|(un)?replicate|prepare|(un)?pair|witness (add|remove)|"
-                      r"dns (set|remove)|route (create|apply|delete)|contend (enable|disable)))\b")
+                      r"dr (add|remove|prepare|(un)?link)|"
+                      r"dns (set|remove)|route (create|apply|delete)|contend (enable|disable))|"
+                      r"(crt|dlt)drsecondary)\b")
 
 # In the SNMP scenarios a node also plays the site's manager, which is no part of mqha.
 _TRAP_RECEIVER: Flow = {"direction": "in", "interface": "eth0", "protocol": "udp", "ports": "162"}

@@ -47,3 +47,14 @@ def join_witness(witness: Machine, node: Machine, addresses: Sequence[str] = ())
             node.run(f"mqha witness add {','.join(addresses or witness_addresses(witness))} --secret-file -",
                      stdin=secret, timeout=_TIMEOUT)
         waiting.wait(_TIMEOUT)
+
+
+def link_sites(far: Machine, node: Machine) -> None:
+    """Link the node's site to the far one, over the WAN."""
+    secret = f"{secrets.token_hex(16)}\n"
+    with far.start("mqha dr prepare --secret-file -", stdin=secret) as waiting:
+        wait_until(f"{far.name} to wait for the other site",
+                   lambda: "Waiting up to" in waiting.stdout or not waiting.running, _TIMEOUT)
+        if waiting.running:
+            node.run(f"mqha dr link {far.address('wan')} --secret-file -", stdin=secret, timeout=_TIMEOUT)
+        waiting.wait(_TIMEOUT)

@@ -15,7 +15,7 @@ from .cache import locked, remove
 from .debian import RELEASES
 from .hypervisor import HYPERVISORS
 from .machine import Machine, process_of
-from .state import CONTENDER_NODES, NODES, Options, State
+from .state import CONTENDER_NODES, NODES, RECOVERY, Options, State
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def claimed() -> Iterator[None]:
 def down() -> None:
     """Remove the lab, whatever state it is in."""
     state = State.load()
-    for name in {*NODES, *CONTENDER_NODES}:
+    for name in {*NODES, *CONTENDER_NODES, RECOVERY}:
         process_of(name).kill()
     firewall.turn_off()
     nameserver.forget()
@@ -87,7 +87,7 @@ def clean() -> None:
 
 
 def is_running() -> bool:
-    return any(process_of(name).leader for name in {*NODES, *CONTENDER_NODES})
+    return any(process_of(name).leader for name in {*NODES, *CONTENDER_NODES, RECOVERY})
 
 
 class Lab:
@@ -95,7 +95,7 @@ class Lab:
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self.nodes = [Machine(state, index + 1) for index in range(len(state.options.host_names))]
+        self.nodes = [Machine(state, number) for number in state.options.machines]
 
     @staticmethod
     def find() -> "Lab":
@@ -125,6 +125,9 @@ class Lab:
                 if options.witness:
                     say("adding the witness")
                     group.join_witness(lab.nodes[2], lab.nodes[0])
+                if options.dr:
+                    say("linking the sites")
+                    group.link_sites(lab.node(RECOVERY), lab.nodes[0])
             return lab
 
     @staticmethod
@@ -179,6 +182,28 @@ class Lab:
         options = self.state.options
         node.make_fresh(None if options.bare else product.build(options.release))
         firewall.refresh()
+
+    def shape_wan(self, delay_ms: float = 0, rate_mbit: float = 0) -> None:
+        """Set the round trip and the rate between the sites; 0 lifts either. It lasts through a power cycle.
+
+        The nodes do it, each to what it sends, since a host's kernel need not have netem.
+        """
+        if not self.state.options.dr:
+            raise LabError("this lab has no far site; boot it with --dr")
+        if not (0 <= delay_ms <= 60000 and 0 <= rate_mbit <= 100000):
+            raise LabError("give a delay of 0 to 60000 ms, and a rate of 0 to 100000 Mbit/s")
+        # It holds what is on its way, and a tenth of a second more, as a router would.
+        packets = max(20, round((delay_ms / 2 + 100) * (rate_mbit or 1000) / 12))
+        rate = f" rate {round(rate_mbit * 1000)}kbit" if rate_mbit else ""
+        script = "tc qdisc delete dev wan root 2>/dev/null || true\n"
+        if delay_ms or rate_mbit:
+            script += ("ip link set wan gso_max_segs 1\n"
+                       f"tc qdisc add dev wan root netem limit {packets} delay {delay_ms / 2:g}ms{rate}\n")
+        for node in (node for node in self.nodes if network.WAN in node.interfaces):
+            if node.powered and not node.paused:
+                node.run("cat >/etc/mqlab-wan && sync /etc/mqlab-wan /etc && sh -e /etc/mqlab-wan", stdin=script)
+            else:
+                say(f"{node.name} is not running, and keeps its old setting")
 
     def collect_logs(self, directory: Path) -> None:
         self.each(lambda node: logs.collect(node, directory / node.name))

@@ -17,7 +17,7 @@ from .hypervisor import HYPERVISORS
 from .network import Cable
 from .process import ProcessGroup
 from .remote import Job, Result, Sink, Unreachable
-from .state import State
+from .state import RECOVERY, State
 
 DATA_DISK_BYTES = 24 << 30
 _CONNECT_TIMEOUT = 10
@@ -32,9 +32,10 @@ class Machine:
 
     def __init__(self, state: State, number: int) -> None:
         self.number = number
-        self.name = state.options.names[number - 1]
-        self.host_name = state.options.host_names[number - 1]
-        self.interfaces = ("eth13", "eth17") if self.name == "Witness" else network.INTERFACES
+        self.name, self.host_name = state.options.machines[number]
+        wan = (network.WAN,) if state.options.dr else ()
+        self.interfaces: tuple[str, ...] = {"Witness": ("eth13", "eth17"), RECOVERY: ("eth0", *wan)}.get(
+            self.name, (*network.INTERFACES, *wan))
         routed = [network.UPLINK] if self.name == "Witness" else []
         self.cables = [Cable(number, name) for name in (*self.interfaces, *routed, network.MANAGEMENT)]
         self.console = Path(state.disks, f"{self.name}.console")
@@ -106,8 +107,8 @@ class Machine:
 
     def _cables(self, interfaces: tuple[str, ...]) -> list[Cable]:
         for name in interfaces:
-            if name not in network.INTERFACES:
-                raise LabError(f"no interface '{name}': choose from {', '.join(network.INTERFACES)}")
+            if name not in (*network.INTERFACES, *self.interfaces):
+                raise LabError(f"no interface '{name}': choose from {', '.join(self.interfaces)}")
         return [Cable(self.number, name) for name in interfaces or self.interfaces]
 
     def cut(self, *interfaces: str, one_way: bool = False) -> None:
@@ -218,8 +219,8 @@ class Machine:
             disk.truncate(DATA_DISK_BYTES)
         self.power_on()
         hosts = "127.0.0.1 localhost\n::1 localhost\n" + "".join(
-            f"{Cable(number, 'eth13').address} {name}\n"
-            for number, name in enumerate(self._state.options.host_names, 1))
+            f"{Cable(number, 'eth0' if name == RECOVERY else 'eth13').address} {host}\n"
+            for number, (name, host) in self._state.options.machines.items())
         self.run(f"echo {shlex.quote(self.host_name)} >/etc/hostname && cat >/etc/hosts && "
                  f"vgcreate -q mqha {self._hypervisor.data_device} && sync", stdin=hosts)
         if files is not None:

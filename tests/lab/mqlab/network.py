@@ -16,7 +16,8 @@ INTERFACES = ("eth0", "eth13", "eth17", "eth21")
 MANAGEMENT = "mgmt"
 UPLINK = "uplink"  # the witness's own network, which only `route` joins to another
 
-_NETWORKS = {"eth0": 0, "eth13": 1, "eth17": 2, "eth21": 3, UPLINK: 4, MANAGEMENT: 9}
+WAN = "wan"  # between the sites
+_NETWORKS = {"eth0": 0, "eth13": 1, "eth17": 2, "eth21": 3, UPLINK: 4, WAN: 5, MANAGEMENT: 9}
 _HOST_NUMBER = 254
 _HANDLE = Path("/run/netns", NAMESPACE)
 _CLONE_NEWNET = 0x40000000

@@ -9,6 +9,7 @@ from .base import RUNTIME, LabError
 
 NODES = ("Appliance1", "Appliance2", "Witness")
 CONTENDER_NODES = ("Appliance1", "Appliance2", "Appliance3", "Storage")
+RECOVERY, RECOVERY_NUMBER = "Recovery", 4
 _FILE = RUNTIME / "state.json"
 
 
@@ -32,6 +33,7 @@ class Options:
     contenders: bool = False
     commit: str | None = None
     transient: bool = False
+    dr: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -42,6 +44,12 @@ class Options:
     def host_names(self) -> list[str]:
         return [*self.node_names, *self.names[len(self.node_names):]][:len(self.names)]
 
+    @property
+    def machines(self) -> dict[int, tuple[str, str]]:
+        """The lab's name and the host name of each, by its number."""
+        far = {RECOVERY_NUMBER: (RECOVERY, RECOVERY)} if self.dr else {}
+        return dict(enumerate(zip(self.names, self.host_names), 1)) | far
+
     def check(self) -> None:
         if self.drbd_module and self.hypervisor == "uml":
             raise LabError("only QEMU nodes can load a DRBD module of your own; leave the hypervisor out")
@@ -49,9 +57,11 @@ class Options:
             raise LabError("bare nodes have no mqha; leave the commit out")
         if self.contenders and self.witness:
             raise LabError("a lab of contenders has no witness")
+        if self.contenders and self.dr:
+            raise LabError("a lab of contenders has no far site")
         if self.node_names and not 2 <= len(self.node_names) <= len(self.host_names):
             raise LabError("give two node names, or three with a witness")
-        if len({name.lower() for name in self.host_names}) < len(self.host_names):
+        if len({host.lower() for _, host in self.machines.values()}) < len(self.machines):
             raise LabError("the nodes need different names")
         for name in self.node_names:
             if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9.-]{0,62}[A-Za-z0-9])?", name):
