@@ -149,7 +149,8 @@ static void judge_qm(struct health *health, struct qm_health *qm, struct broker_
     const struct qm_report *report = qm->def.replicated ? report_find(health->report, qm->def.name) : NULL;
     qm->report = report;
     qm->clients = qm->def.replicated ? replicated_clients(qm, broker) : stand_alone_clients(&qm->def, broker);
-    if (qm->clients.cause == OUTAGE_ENDED && (broker.dr.role == DR_SECONDARY || broker.dr.role == DR_SUPERSEDED)) {
+    if (qm->clients.cause == OUTAGE_ENDED &&
+        (broker.dr.role == DR_SECONDARY || broker.dr.role == DR_SUPERSEDED)) {
         qm->clients.reason = text_of("this site is not its DR primary");
         qm->clients.fix = text_of("%s", "");
     }

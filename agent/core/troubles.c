@@ -271,7 +271,8 @@ void troubles_of_dr(struct troubles *troubles, const struct qm *qm, const struct
         }
     }
     if (dr->problem.s[0] != '\0')
-        add(about, TROUBLE_DR, dr->status == DR_UNKNOWN ? RANK_UNKNOWN : RANK_SPARE, NULL, dr->problem.s, dr->fix.s);
+        add(about, TROUBLE_DR, dr->status == DR_UNKNOWN ? RANK_UNKNOWN : RANK_SPARE, NULL, dr->problem.s,
+            dr->fix.s);
 }
 
 static void of_copy(struct troubles *troubles, const struct qm_report *qm, enum side side)

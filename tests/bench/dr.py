@@ -56,20 +56,27 @@ def worst_point(far, qm, seconds):
 
 
 def store_points(pair, far):
-    """The store is a file that the broker's rewrites would make, since a node has too little memory for 1 GB."""
-    a, port, points = pair.a, PORT + 1, {}
+    """A plain file stands for the store, since a node has too little memory for a Valkey of 1 GB.
+
+    It is first left alone, like a full segment of a log, and then appended to, like a log of one file.
+    """
+    a, port, points = pair.a, PORT + 1, {"in segments": {}, "in one file": {}}
+    store = f"/var/lib/mqha/volumes/{STORE}/data/store"
     a.run(f"mqha create {STORE} --size 3G --port {port} && mqha dr add {STORE}", timeout=SLOW)
     with Load(a.address(), port, rate=200, timeout=5, limit=7200):
         for megabytes, more in ((100, 100), (1000, 900)):
             progress(f"a store of {megabytes} MB")
             pair.lab.shape_wan()
-            a.run(f"cd /var/lib/mqha/volumes/{STORE}/data && head -c {more}M /dev/urandom >base-{megabytes} && "
-                  "sync -f .", timeout=SLOW)
+            a.run(f"head -c {more}M /dev/urandom >>{store} && sync {store}", timeout=SLOW)
             time.sleep(COOLING_S)
             for _ in range(3):
                 wait_copied(a, STORE, 3600)
             pair.lab.shape_wan(*WAN)
-            points[megabytes] = worst_point(far, STORE, 60)
+            points["in segments"][megabytes] = worst_point(far, STORE, 60)
+            with a.start(f"while sleep 1; do date >>{store}; done"):
+                for _ in range(2):
+                    wait_copied(a, STORE, 3600)
+                points["in one file"][megabytes] = worst_point(far, STORE, 30 + megabytes // 5)
     return points
 
 
@@ -119,5 +126,6 @@ def run(pair, args):
     return all([*(judge(f"Rate, {name}, against no DR", value / rates["no DR"], at_least=0.9)
                   for name, value in rates.items() if name != "no DR"),
                 judge("Recovery point at 200 messages a second", steady, at_most=10),
-                judge("Recovery point, 1 GB against 100 MB", points[1000] / points[100], at_most=2),
+                *(judge(f"Recovery point, 1 GB against 100 MB, {kept}", each[1000] / each[100], at_most=2)
+                  for kept, each in points.items()),
                 judge("Takeover, with DR against without", outage_with / outage_without, at_most=1.1)])

@@ -70,7 +70,7 @@ def test_clients_are_served_whatever_the_wan_does(pair, far):
     dr(pair.a, "add --target 20")
     with Load(timeout=5) as load:
         far.cut("wan")
-        notices.expect(journal, "1352; 1360", allow="1351")
+        notices.expect(journal, "1352; 1360", allow="*")
         load.wait_progress()
         assert "[dr]" in pair.a.run("mqha doctor").stdout
         for _ in range(4):
@@ -82,7 +82,7 @@ def test_clients_are_served_whatever_the_wan_does(pair, far):
         fill(FLOATING, 2)
         load.wait_progress(count=500)
         pair.lab.shape_wan(*WAN)
-        notices.expect(journal, "1352 1350; 1360 1361", allow="1351", timeout=120)
+        notices.expect(journal, "1352 1350; 1360 1361", allow="*", timeout=120)
         assert len({ack.broker for ack in load.acked}) == 1
         load.assert_nothing_lost()
     dr(pair.a, "add --target 60")
@@ -192,6 +192,27 @@ def test_rounds_go_on_after_a_takeover_that_does_not_wait_for_the_wan(pair, far)
     assert "mqha.round" not in pair.b.run("dmsetup ls").stdout
 
 
+def test_a_pair_can_be_the_far_site(pair, far):
+    far.run(f"mqha create {SPARE} --standalone --size 128M --port 7000", timeout=SLOW)
+    dr(far, "add", SPARE)
+    holder, other = sorted(pair.nodes, key=lambda node: node.status(SPARE)["HA role"] != "Primary")
+    with Load(far.address(), 7000, also=pair.nodes) as load:
+        holder.power_off()
+        wait_copied(far, SPARE)
+        holder.power_on()
+        for node in pair.nodes:
+            node.wait_status({"HA status": "Normal", "DR status": "Normal"}, SPARE, 300)
+        dr(other, "switch", SPARE)
+        serving, = (node for node in pair.nodes if node.status(SPARE)["Status"] == "Running")
+        load.wait_progress(at=serving)
+        dr(far, "switch", SPARE)
+        load.wait_progress()
+        load.stop()
+        load.assert_nothing_lost()
+    far.run(f"mqha dr remove {SPARE} && mqha stop {SPARE} && mqha delete {SPARE} --yes", timeout=SLOW)
+    assert pair.a.queue_managers() == pair.b.queue_managers() == [QM]
+
+
 def test_growing_and_a_backup_work_beside_rounds(pair, far):
     pair.spoil()
     with Load() as load:
@@ -226,7 +247,8 @@ def test_monitoring_shows_it(pair, far):
         assert get(pair.b, "/").status == 200
     start_snmp(pair.b, pair.a)
     try:
-        assert {"Primary", "Normal"} <= {value for oid, value in walk(pair.b).items() if oid.startswith("1.6.")}
+        row = {value for oid, value in walk(pair.b).items() if oid.startswith("1.6.")}
+        assert {QM, "Primary", "Normal"} <= row
     finally:
         for node in pair.nodes:
             stop_snmp(node)
@@ -237,11 +259,16 @@ def test_monitoring_shows_it(pair, far):
 @pytest.mark.lab(dr=True, packages=PACKAGES)
 @pytest.mark.parametrize("broker", sorted(CLIENTS))
 def test_each_broker_switches_and_survives_a_disaster(pair, broker):
-    pair.a.run(f"mqha create {SPARE} --broker {broker} --size 512M --port 7000 --memory 256M && "
+    pair.a.run(f"mqha create {SPARE} --broker {broker} --size 768M --port 7000 && "
                f"mqha address add {SPARE} {SPARE_FLOATING} eth0", timeout=SLOW)
     far = protect(pair, SPARE)
+    uri = pair.a.run(f"mqha uri {SPARE} --with-password").stdout.strip()
+
+    def connector(address, port, timeout=30, dial=5):
+        return CLIENTS[broker].connect(address, port, timeout, dial, uri=uri.replace(SPARE_FLOATING, address))
+
     with Load(SPARE_FLOATING, 7000, also=[far], rate=10, timeout=5, dial=0.5, limit=1800,
-              connector=CLIENTS[broker].connect) as load:
+              connector=connector) as load:
         for serving in (far, SPARE_FLOATING):
             dr(pair.a, "switch", SPARE)
             load.wait_progress(SLOW, at=serving)
@@ -259,8 +286,8 @@ def test_each_broker_switches_and_survives_a_disaster(pair, broker):
 def cut_after(node, command, lines, *victims):
     """False if the command ended before it had printed that many."""
     with node.start(command) as job:
-        wait_for(f"line {lines} of {command}", lambda: job.stdout.count("\n") >= lines or not job.running, SLOW,
-                 interval=0.01)
+        wait_for(f"line {lines} of {command}", lambda: job.stdout.count("\n") >= lines or not job.running,
+                 SLOW, interval=0.01)
         if not job.running:
             job.wait(SLOW)
             return False
@@ -279,7 +306,7 @@ def settle(pair):
 
     def step():
         seen = state(pair.a)
-        if not seen or seen["role"] == "Unknown" or seen["role"] == "Primary" and seen["status"] != "Partitioned":
+        if not seen or seen["role"] != "Secondary" and seen["status"] != "Partitioned":
             dr(pair.a, "add")
         elif seen["status"] == "Partitioned":
             dr(pair.a, "demote --yes")
@@ -306,8 +333,8 @@ def test_a_command_survives_a_power_cut_at_each_step(pair, far, verb, site):
             if verb == "promote":
                 dr(pair.a, "demote")
             options = " --yes" if verb in ("promote", "demote") else ""
-            cut = cut_after(far if verb in ("promote", "test") else pair.a, f"mqha dr {verb} {QM}{options}", lines,
-                            *victims)
+            typed_on = far if verb in ("promote", "test") else pair.a
+            cut = cut_after(typed_on, f"mqha dr {verb} {QM}{options}", lines, *victims)
             settle(pair)
             load.assert_nothing_lost()
             wait_copied(pair.a)

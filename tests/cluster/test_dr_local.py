@@ -3,11 +3,11 @@
 The programs, rsync, ext4 and the broker are real. LVM, device-mapper and systemd are `harness.box_tools`.
 """
 
+import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -28,7 +28,7 @@ EQUIP = f"""set -e
     mount --bind /var/lib/box/dev /dev
     mount -t tmpfs tmpfs /sys/block
     mount -t tmpfs -o mode=755 tmpfs /usr/local/sbin
-    for tool in {' '.join(box_tools.TOOLS)}; do ln -s {Path(box_tools.__file__)} /usr/local/sbin/$tool; done"""
+    for tool in {' '.join(box_tools.TOOLS)}; do ln -s {box_tools.__file__} /usr/local/sbin/$tool; done"""
 
 
 class Sites:
@@ -167,6 +167,33 @@ def test_a_site_out_of_touch_serves_with_an_alarm_and_stops_when_it_learns(sites
     assert sites.serves(main)
     sites.part(False)
     notices.expect(journal, "1360 1361", allow="*")
+
+
+@pytest.mark.parametrize("typed_at", ["main", "far"])
+def test_a_switch_survives_a_crash_of_both_sites_at_each_step(sites, typed_at):
+    main, far = sites.main, sites.far
+
+    def settle():
+        seen = state(main)
+        if seen["status"] == "Inactive" or (seen["role"], seen["status"]) == ("Secondary", "Normal"):
+            main.run(f"mqha dr switch {QM}")
+        return seen["role"] == "Primary" and sites.serves(main)
+
+    with sites.load(main, also=[far.address()], rate=10, limit=1800) as load:
+        for lines in itertools.count(1):
+            said = getattr(sites, typed_at).run(
+                f"exec 3< <(exec mqha dr switch {QM} 2>&1); for n in $(seq {lines}); do read -r line <&3; "
+                'echo "$line"; done; kill -KILL $!', check=False).stdout
+            for box in (main, far):
+                crash(box)
+            for box in (far, main):
+                box.run("systemctl boot")
+            wait_for(f"the main site to serve again after:\n{said}", settle, 120)
+            load.wait_progress()
+            assert not load.lost(), said
+            if "Nothing was lost" in said:
+                break
+        load.assert_one_writer()
 
 
 def test_ibms_commands(linked):

@@ -15,7 +15,8 @@ void property_dr_facts(const struct input *input)
 
     struct dr_report report = dr_judge(&facts, "Q", facts.at + 1500);
     const struct dr_state *holder = facts.own.role == DR_SECONDARY ? &facts.own : &facts.other;
-    EXPECT(report.point_s < 0 || report.point_s * 1000 >= holder->age_ms || facts.own.role == facts.other.role);
+    EXPECT(report.point_s < 0 || report.point_s * 1000 >= holder->age_ms ||
+           facts.own.role == facts.other.role);
     EXPECT(report.status != DR_NORMAL || (report.point_s >= 0 && report.point_s <= report.target_s));
     EXPECT(report.percent < 100 && strchr(report.problem.s, '\n') == NULL);
     json_auto_t *shown = dr_report_to_json(&report, INT64_C(1800000000000));
@@ -23,8 +24,8 @@ void property_dr_facts(const struct input *input)
 
     int64_t rival = facts.other.role == DR_PRIMARY ? facts.other.epoch : 0;
     EXPECT(dr_next_epoch(&facts.own, rival) > rival && dr_next_epoch(&facts.own, rival) > facts.own.epoch);
-    EXPECT(facts.own.role != DR_PRIMARY || facts.other.role != DR_PRIMARY || dr_bar(&facts.own, rival) != NULL ||
-           dr_bar(&facts.other, facts.own.epoch) != NULL);
+    EXPECT(facts.own.role != DR_PRIMARY || facts.other.role != DR_PRIMARY ||
+           dr_bar(&facts.own, rival) != NULL || dr_bar(&facts.other, facts.own.epoch) != NULL);
 }
 
 void property_dr_link(const struct input *input)

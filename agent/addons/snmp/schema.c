@@ -106,7 +106,8 @@ static const struct object DR[] = {
     {2, "mqhaDrName", SYNTAX_TEXT, "name", "The queue manager's name."},
     {3, "mqhaDrRole", SYNTAX_TEXT, "role", "This site's DR role: Primary, Secondary or Unknown."},
     {4, "mqhaDrStatus", SYNTAX_TEXT, "status", "Its DR status as 'mqha status' shows it."},
-    {5, "mqhaDrRecoveryPoint", SYNTAX_NUMBER, "recovery_point_seconds", "The age of its far copy, in seconds."},
+    {5, "mqhaDrRecoveryPoint", SYNTAX_NUMBER, "recovery_point_seconds",
+     "The age of its far copy, in seconds."},
     {6, "mqhaDrTarget", SYNTAX_NUMBER, "target_seconds", "The target for that age, in seconds."},
     {7, "mqhaDrSyncPercent", SYNTAX_NUMBER, "sync_percent", "The progress of its first copy."},
     {8, "mqhaDrProblem", SYNTAX_TEXT, "problem", "What is wrong with its disaster recovery, if anything."},
@@ -139,7 +140,8 @@ const struct object_group SCHEMA[OBJECT_GROUPS] = {
     {4, "Link", SHAPE_TABLE_BY_NUMBER, "links", "The links between the nodes.",
      "1 and 2 for the heartbeat links, 3 for replication.", LINK, COUNT(LINK)},
     {5, "Notice", SHAPE_TRAP_FIELDS, NULL, "The fields of every trap.", NULL, NOTICE, COUNT(NOTICE)},
-    {6, "Dr", SHAPE_TABLE_BY_NAME, "dr", "The queue managers that have disaster recovery.", "The queue manager's name.", DR, COUNT(DR)},
+    {6, "Dr", SHAPE_TABLE_BY_NAME, "dr", "The queue managers that have disaster recovery.",
+     "The queue manager's name.", DR, COUNT(DR)},
 };
 
 uint32_t schema_notice_number(const char *id)

@@ -41,8 +41,8 @@ bool dr_unenrol(const struct qm *qm, struct error *err)
 bool dr_check_unenrolled(const struct qm *qm, const char *what, struct error *err)
 {
     return !dr_enrolled(qm) ||
-           FAIL(err, FAULT_REFUSED, "%s has disaster recovery; run 'mqha dr remove %s' before you %s", qm->name,
-                qm->name, what);
+           FAIL(err, FAULT_REFUSED, "%s has disaster recovery; run 'mqha dr remove %s' before you %s",
+                qm->name, qm->name, what);
 }
 
 /* In a directory of their own, since each change in RUN_DIR wakes mqhad. */
@@ -188,12 +188,17 @@ bool dr_check_start(const struct qm *qm, struct error *err)
     return bar == NULL || FAIL(err, FAULT_REFUSED, "%s may not serve here: %s", qm->name, bar);
 }
 
+struct dr_facts dr_facts_load(const struct qm *qm)
+{
+    json_auto_t *json = json_read_file(dr_runtime(qm, "facts").s, NULL);
+    return dr_facts_from_json(json);
+}
+
 struct dr_report dr_report_load(const struct qm *qm)
 {
     if (!dr_enrolled(qm))
         return (struct dr_report){0};
-    json_auto_t *json = json_read_file(dr_runtime(qm, "facts").s, NULL);
-    struct dr_facts facts = dr_facts_from_json(json);
+    struct dr_facts facts = dr_facts_load(qm);
     return dr_judge(&facts, qm->name, clock_now());
 }
 
@@ -215,8 +220,8 @@ struct dr_moment dr_now(void)
 
 json_t *dr_moment_to_json(const struct dr_moment *moment)
 {
-    return must(json_pack("{sI sI ss}", "wall", (json_int_t)moment->wall, "uptime", (json_int_t)moment->uptime,
-                          "boot", moment->boot));
+    return must(json_pack("{sI sI ss}", "wall", (json_int_t)moment->wall, "uptime",
+                          (json_int_t)moment->uptime, "boot", moment->boot));
 }
 
 struct dr_moment dr_moment_from_json(const json_t *json)

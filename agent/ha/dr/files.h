@@ -19,9 +19,10 @@ bool dr_check_unenrolled(const struct qm *qm, const char *what, struct error *er
 struct text dr_runtime(const struct qm *qm, const char *suffix);
 
 /* Take them in this order. Only DR_LOCK_TAP is ever taken under a lock of state/locks.h. */
-#define DR_LOCK_ROLE "role-lock"   /* a command changes the role */
-#define DR_LOCK_ROUND "round-lock" /* a round is being sent, or a test has the scratch volume */
-#define DR_LOCK_COPY "copy-lock"   /* the copies change */
+#define DR_LOCK_ROLE "role-lock"     /* a command changes the role */
+#define DR_LOCK_ROUND "round-lock"   /* a round is being sent, or a test has the scratch volume */
+#define DR_LOCK_COPY "copy-lock"     /* the copies change */
+#define DR_LOCK_ENDING "ending-lock" /* a broker that may not serve is being ended */
 #define DR_LOCK_STATE "state-lock"
 #define DR_LOCK_TAP "tap-lock"
 int dr_lock(const struct qm *qm, const char *lock, int wait_ms, struct error *err);
@@ -50,6 +51,7 @@ bool dr_check_start(const struct qm *qm, struct error *err);
 
 /* Anyone may call this. */
 struct dr_report dr_report_load(const struct qm *qm);
+struct dr_facts dr_facts_load(const struct qm *qm);
 bool dr_facts_save(const struct qm *qm, const struct dr_facts *facts, struct error *err);
 
 struct dr_moment dr_now(void);

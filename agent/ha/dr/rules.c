@@ -43,8 +43,9 @@ const char *dr_status_name(enum dr_status status)
 
 json_t *dr_state_to_json(const struct dr_state *state, bool stored)
 {
-    json_t *json = must(json_pack("{ss ss sb sb}", "role", ROLES[state->role], "errand",
-                                  ERRANDS[state->errand], "moving", state->moving, "resigned", state->resigned));
+    json_t *json =
+        must(json_pack("{ss ss sb sb}", "role", ROLES[state->role], "errand", ERRANDS[state->errand],
+                       "moving", state->moving, "resigned", state->resigned));
     json_put_int(json, "epoch", state->epoch);
     json_put_int(json, "target_seconds", state->target_s);
     json_put_int(json, "rate_kb", state->rate_kb);
@@ -122,7 +123,8 @@ const char *dr_bar(const struct dr_state *own, int64_t rival)
     if (own->role == DR_SECONDARY)
         return "this site is its DR secondary; 'mqha dr switch' or 'mqha dr promote' changes that";
     if (dr_superseded(own, rival))
-        return "the other site was promoted; run 'mqha dr demote' here, or 'mqha dr promote' to keep this copy";
+        return "the other site was promoted; run 'mqha dr demote' here, or 'mqha dr promote' to keep this "
+               "copy";
     if (own->moving || own->errand == DR_RESIGNING || own->errand == DR_RESIGNING_RUNNING)
         return "its DR role is changing; try again in a moment";
     return NULL;
@@ -161,8 +163,9 @@ enum dr_switch dr_judge_switch(const struct dr_state *own, const struct dr_state
 bool dr_must_compare(const struct dr_sent *sent, const char *far_round, const struct dr_moment *now)
 {
     int64_t step = (now->wall - sent->began.wall) - (now->uptime - sent->began.uptime);
-    return far_round[0] == '\0' || !text_is(sent->round, far_round) || !text_is(sent->began.boot, now->boot) ||
-           llabs(step) > CLOCK_STEP_MS || now->uptime - sent->compared > COMPARE_EVERY_MS;
+    return far_round[0] == '\0' || !text_is(sent->round, far_round) ||
+           !text_is(sent->began.boot, now->boot) || llabs(step) > CLOCK_STEP_MS ||
+           now->uptime - sent->compared > COMPARE_EVERY_MS;
 }
 
 bool dr_hot(const struct dr_sent *sent, int64_t changed_wall)
@@ -304,7 +307,9 @@ void dr_notices(const struct dr_report *report, enum notice_kind kinds[DR_SUBJEC
                : report->role == DR_SECONDARY ? NOTICE_DR_SECONDARY
                                               : NOTICE_DR_PRIMARY;
     kinds[1] = gone ? NOTICE_DR_NO_STATUS : STATUSES[report->status].notice;
-    kinds[2] = report->late ? NOTICE_DR_LATE : gone || report->point_s >= 0 ? NOTICE_DR_NOT_LATE : NOTICE_NONE;
+    kinds[2] = report->late                   ? NOTICE_DR_LATE
+               : gone || report->point_s >= 0 ? NOTICE_DR_NOT_LATE
+                                              : NOTICE_NONE;
     kinds[3] = report->unconfirmed ? NOTICE_DR_UNCONFIRMED
                : gone || known     ? NOTICE_DR_CONFIRMED
                                    : NOTICE_NONE;
@@ -325,11 +330,12 @@ json_t *dr_report_to_json(const struct dr_report *report, int64_t wall)
 {
     if (!report->configured)
         return json_null();
-    return must(json_pack("{ss ss so so so so so sb sb so so}", "role", dr_role_name(report->role), "status",
-                          dr_status_name(report->status), "recovery_point_seconds", measure(report->point_s),
-                          "target_seconds", measure(report->target_s), "last_in_sync",
-                          text_or_null(report->point_s >= 0 ? clock_iso(wall - report->point_s * 1000).s : ""),
-                          "sync_percent", measure(report->percent), "out_of_sync_bytes",
-                          measure(report->left_bytes), "late", report->late, "unconfirmed", report->unconfirmed,
-                          "problem", text_or_null(report->problem.s), "fix", text_or_null(report->fix.s)));
+    return must(
+        json_pack("{ss ss so so so so so sb sb so so}", "role", dr_role_name(report->role), "status",
+                  dr_status_name(report->status), "recovery_point_seconds", measure(report->point_s),
+                  "target_seconds", measure(report->target_s), "last_in_sync",
+                  text_or_null(report->point_s >= 0 ? clock_iso(wall - report->point_s * 1000).s : ""),
+                  "sync_percent", measure(report->percent), "out_of_sync_bytes", measure(report->left_bytes),
+                  "late", report->late, "unconfirmed", report->unconfirmed, "problem",
+                  text_or_null(report->problem.s), "fix", text_or_null(report->fix.s)));
 }

@@ -33,7 +33,8 @@ bool tap_exists(const struct qm *qm)
 static int64_t sectors_of(const char *path)
 {
     dev_t device = device_number(path);
-    AUTO_FREE char *text = file_read(text_of("/sys/dev/block/%u:%u/size", major(device), minor(device)).s, NULL);
+    AUTO_FREE char *text =
+        file_read(text_of("/sys/dev/block/%u:%u/size", major(device), minor(device)).s, NULL);
     return text != NULL ? text_int_or(text_trim(text), 0) : 0;
 }
 
@@ -49,9 +50,10 @@ void tap_install(const struct qm *qm)
         return;
     struct error err;
     AUTO_CLOSE int lock = dr_lock(qm, DR_LOCK_TAP, TAP_WAIT_MS, &err);
-    if (lock < 0 || !(tap_exists(qm) || (volume_activate(definition_pool(qm).s, qm, &err) &&
-                                         file_remove(dr_runtime(qm, "primed").s, &err) &&
-                                         RUN(&err, "dmsetup", "create", tap_name(qm).s, "--table", tap_table(qm).s))))
+    if (lock < 0 ||
+        !(tap_exists(qm) || (volume_activate(definition_pool(qm).s, qm, &err) &&
+                             file_remove(dr_runtime(qm, "primed").s, &err) &&
+                             RUN(&err, "dmsetup", "create", tap_name(qm).s, "--table", tap_table(qm).s))))
         log_warning("%s: this appliance can send no DR round: %s", qm->name, err.text);
 }
 
@@ -83,8 +85,9 @@ struct text tap_snapshot_directory(const struct qm *qm)
 static bool drop(const struct qm *qm, struct error *err)
 {
     struct text device = snapshot_device(qm);
-    return device.s[0] == '\0' || (filesystem_unmount(device.s, err) &&
-                                   RUN(err, "dmsetup", "remove", "--retry", WITHOUT_UDEV, snapshot_name(qm).s));
+    return device.s[0] == '\0' ||
+           (filesystem_unmount(device.s, err) &&
+            RUN(err, "dmsetup", "remove", "--retry", WITHOUT_UDEV, snapshot_name(qm).s));
 }
 
 bool tap_drop_snapshot(const struct qm *qm, struct error *err)
@@ -164,14 +167,14 @@ bool tap_remove_scratch(const struct qm *qm, struct error *err)
     struct text pool = definition_pool(qm);
     struct qm owner = scratch_owner(qm);
     return !dr_enrolled(qm) || pool.s[0] == '\0' ||
-           (tap_drop_snapshot(qm, err) && filesystem_unmount(tap_scratch(qm).s, err) && pool_open(pool.s, err) &&
-            volume_remove_all(pool.s, &owner, err));
+           (tap_drop_snapshot(qm, err) && filesystem_unmount(tap_scratch(qm).s, err) &&
+            pool_open(pool.s, err) && volume_remove_all(pool.s, &owner, err));
 }
 
 static bool create_snapshot(const struct qm *qm, struct error *err)
 {
-    struct text table = text_of("0 %lld snapshot %s %s N " CHUNK_SECTORS, (long long)sectors_of(path_tap(qm).s),
-                                path_backing(qm).s, tap_scratch(qm).s);
+    struct text table = text_of("0 %lld snapshot %s %s N " CHUNK_SECTORS,
+                                (long long)sectors_of(path_tap(qm).s), path_backing(qm).s, tap_scratch(qm).s);
     return RUN(err, "dmsetup", "create", snapshot_name(qm).s, WITHOUT_UDEV, "--table", table.s);
 }
 
@@ -181,15 +184,15 @@ static bool create_snapshot(const struct qm *qm, struct error *err)
 static bool prime(const struct qm *qm, struct error *err)
 {
     struct text primed = dr_runtime(qm, "primed");
-    return file_exists(primed.s) ||
-           (create_snapshot(qm, err) && reload(qm, err) && drop(qm, err) && file_write(primed.s, "", 0644, err));
+    return file_exists(primed.s) || (create_snapshot(qm, err) && reload(qm, err) && drop(qm, err) &&
+                                     file_write(primed.s, "", 0644, err));
 }
 
 bool tap_snapshot(const struct qm *qm, struct error *err)
 {
     if (!tap_exists(qm))
-        return FAIL(err, FAULT_UNAVAILABLE, "this appliance cannot take its snapshots yet; run 'mqha dr add %s'",
-                    qm->name);
+        return FAIL(err, FAULT_UNAVAILABLE,
+                    "this appliance cannot take its snapshots yet; run 'mqha dr add %s'", qm->name);
     /* A test that was killed may have left the scratch volume mounted. */
     if (!tap_make_scratch(qm, err) || !filesystem_unmount(tap_scratch(qm).s, err))
         return false;

@@ -37,8 +37,9 @@ static bool run(const struct qm *qm, struct error *err)
 {
     if (qm->replicated || qm->phase != PHASE_READY)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
-    return await_volume(qm, err) && tap_mount_standalone(qm, err) && filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err) &&
-           volume_repair(qm, err) && dr_may_serve(qm, err) && service_exec(qm, err);
+    return await_volume(qm, err) && tap_mount_standalone(qm, err) &&
+           filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err) && volume_repair(qm, err) &&
+           dr_may_serve(qm, err) && service_exec(qm, err);
 }
 
 static bool unmount(const struct qm *qm, struct error *err)
@@ -50,7 +51,8 @@ static bool unmount(const struct qm *qm, struct error *err)
     if (dr_enrolled(qm) && tap_exists(qm))
         return true;
     AUTO_CLOSE int held = config_hold_volume(qm, 0, &why);
-    return (held < 0 && why.kind == FAULT_TIMEOUT) || (filesystem_unmount(path_device(qm).s, err) && tap_remove(qm, err));
+    return (held < 0 && why.kind == FAULT_TIMEOUT) ||
+           (filesystem_unmount(path_device(qm).s, err) && (dr_enrolled(qm) || tap_remove(qm, err)));
 }
 
 int worker_standalone(const char *action, const char *id)

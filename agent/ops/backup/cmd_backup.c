@@ -100,7 +100,8 @@ static bool describe(const struct qm *qm, int root, json_t *manifest, struct err
     struct text volume = text_of("/proc/self/fd/%d", root);
     json_auto_t *dr = json_read_file(text_of("%s/" DR_STATE_FILE, volume.s).s, NULL);
     if (dr_state_from_json(dr).role == DR_SECONDARY || json_flag(dr, "moving"))
-        return FAIL(err, FAULT_REFUSED, "this site is the DR secondary of %s; back it up at the other", qm->name);
+        return FAIL(err, FAULT_REFUSED, "this site is the DR secondary of %s; back it up at the other",
+                    qm->name);
     json_t *setup = volume_layout_check_at(qm, volume.s, err) ? config_applied_at(qm, volume.s, err) : NULL;
     if (setup == NULL)
         return false;

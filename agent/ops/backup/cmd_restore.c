@@ -208,7 +208,8 @@ bool op_restore(const struct options *options, struct error *err)
         (!text_is(qm.name, backup.qm.name) && !GIVEN(options, OPT_FORCE) &&
          !check_renaming(&backup, &profile, err)))
         return false;
-    struct filling filling = {&profile, json_object_get(backup.manifest, "setup"), unpack, &backup, {"", ""}, false};
+    struct filling filling = {&profile, json_object_get(backup.manifest, "setup"), unpack, &backup, {"", ""},
+                              false};
     bool networked = activemq_network_withdraw_setup(filling.setup, &profile);
     SESSION(session);
     if (!create_define(&session, &qm, &profile, GIVEN(options, OPT_STANDALONE) || !backup.qm.replicated,

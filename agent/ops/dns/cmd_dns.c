@@ -43,7 +43,7 @@ bool op_dns(const struct options *options, struct error *err)
     json_put_text(shown, "addresses", json_text(status, "addresses"));
     json_put_text(shown, "problem",
                   qm.replicated || dr_enrolled(&qm) ? json_text(status, "problem")
-                                : "only a queue manager under HA or DR updates its name");
+                                                    : "only a queue manager under HA or DR updates its name");
     if (GIVEN(options, OPT_JSON))
         return say_json(shown);
     print_name(shown);

@@ -34,9 +34,10 @@
 #define TAG(name) "--identifier=" name
 
 const char *const DOCTOR_BUNDLE_OWN_LOG[] = {
-    JOURNAL(5000),      TAG("mqha"),      TAG("mqcli"),        TAG("mqhad"),        TAG("mqha-agent"),
-    TAG("mqha-dr"), TAG("mqha-hook"),   TAG("mqha-peer"), TAG("mqha-worker"),  TAG("mqha-witness"), TAG("mqha-snmp"),
-    TAG("mqha-notify"), TAG("mqha-web"),  TAG("mqha-contend"), TAG("mqha-router"),  NULL};
+    JOURNAL(5000),      TAG("mqha"),         TAG("mqcli"),       TAG("mqhad"),
+    TAG("mqha-agent"),  TAG("mqha-dr"),      TAG("mqha-hook"),   TAG("mqha-peer"),
+    TAG("mqha-worker"), TAG("mqha-witness"), TAG("mqha-snmp"),   TAG("mqha-notify"),
+    TAG("mqha-web"),    TAG("mqha-contend"), TAG("mqha-router"), NULL};
 
 static const struct {
     const char *name;

@@ -26,8 +26,9 @@ static bool find_protected(const struct options *options, struct qm *qm, struct 
 {
     runtime_mount();
     return definition_find(options->value[OPT_QM], qm, err) &&
-           (dr_enrolled(qm) || FAIL(err, FAULT_REFUSED, "%s has no disaster recovery; 'mqha dr add %s' gives it that",
-                                    qm->name, qm->name));
+           (dr_enrolled(qm) ||
+            FAIL(err, FAULT_REFUSED, "%s has no disaster recovery; 'mqha dr add %s' gives it that", qm->name,
+                 qm->name));
 }
 
 /* It releases `extra`, which may be NULL. */
@@ -70,9 +71,11 @@ static bool tap_standalone(const struct qm *qm, struct error *err)
     if (tap_exists(qm))
         return true;
     say("Restarting %s once, to prepare its volume.", qm->name);
-    return (standalone_enabled(qm) ? standalone_restart(qm, err)
-                                   : filesystem_unmount(path_device(qm).s, err) && tap_mount_standalone(qm, err)) &&
-           (tap_exists(qm) || FAIL(err, FAULT_FAILED, "device-mapper failed; 'journalctl -t mqha-worker' says why"));
+    return (standalone_enabled(qm)
+                ? standalone_restart(qm, err)
+                : filesystem_unmount(path_device(qm).s, err) && tap_mount_standalone(qm, err)) &&
+           (tap_exists(qm) ||
+            FAIL(err, FAULT_FAILED, "device-mapper failed; 'journalctl -t mqha-worker' says why"));
 }
 
 static bool move_to(const struct qm *qm, const char *node, struct error *err)
@@ -97,9 +100,9 @@ static bool tap_step(const struct qm *qm, const struct group *group, bool *done,
     if (json_flag(secondary == SELF ? here : there, "tapped"))
         return move_to(qm, names[secondary], err);
     say("Restarting the replica on %s, to prepare its volume.", names[secondary]);
-    json_auto_t *reply = await_in_sync(qm, err)
-                             ? ask_node(secondary, REQUEST_DR_TAP, qm, json_pack("{sb}", "install", true), err)
-                             : NULL;
+    json_auto_t *reply = await_in_sync(qm, err) ? ask_node(secondary, REQUEST_DR_TAP, qm,
+                                                           json_pack("{sb}", "install", true), err)
+                                                : NULL;
     return reply != NULL;
 }
 
@@ -124,7 +127,8 @@ static bool tap_pair(const struct qm *qm, struct error *err)
         !op_clean(OPTIONS_FOR(qm), err))
         return false;
     for (int side = SELF; side <= PEER; side++)
-        if (before.on[side].running && !after.on[side].running && text_is(before.preferred, before.on[side].node))
+        if (before.on[side].running && !after.on[side].running &&
+            text_is(before.preferred, before.on[side].node))
             return move_to(qm, before.preferred, err);
     return true;
 }
@@ -135,7 +139,8 @@ static bool enrol(const char *name, struct qm *qm, bool *fresh, struct error *er
     SESSION(session);
     json_auto_t *enrolment = dr_enrolment(err);
     if (enrolment == NULL || !recovery_open(&session, err) || !session_find(&session, name, qm, &cib, err) ||
-        (cib != NULL && (!session_need_peer(&session, err) || session_find_replicated(&session, name, err) == NULL)))
+        (cib != NULL &&
+         (!session_need_peer(&session, err) || session_find_replicated(&session, name, err) == NULL)))
         return false;
     if (cib != NULL && cib->ended && !tap_exists(qm))
         return FAIL(err, FAULT_REFUSED, "%s is ended; start it first with 'mqha start %s'", name, name);
@@ -181,8 +186,8 @@ static bool await_copy(const struct qm *qm, struct error *err)
         if (report.status == DR_SYNCHRONIZING && !report.failing && !report.late)
             hope = clock_now();
         else if (hopeless)
-            return FAIL(err, FAULT_TIMEOUT, "%s. mqha-dr keeps trying; see 'mqha status %s'", report.problem.s,
-                        qm->name);
+            return FAIL(err, FAULT_TIMEOUT, "%s. mqha-dr keeps trying; see 'mqha status %s'",
+                        report.problem.s, qm->name);
         if (report.percent >= 0 && clock_now() - shown >= PROGRESS_EVERY_MS) {
             say("Copying %s: %d%%, %s to go.", qm->name, (int)report.percent,
                 text_bytes((uint64_t)report.left_bytes).s);
@@ -252,11 +257,13 @@ bool op_dltdrsecondary(const struct options *options, struct error *err)
 bool op_dr_switch(const struct options *options, struct error *err)
 {
     struct qm qm;
-    json_auto_t *reply = find_protected(options, &qm, err) ? ask_holder(REQUEST_DR_SWITCH, &qm, NULL, err) : NULL;
+    json_auto_t *reply =
+        find_protected(options, &qm, err) ? ask_holder(REQUEST_DR_SWITCH, &qm, NULL, err) : NULL;
     if (reply == NULL)
         return false;
     dr_await_shown(&qm, json_flag(reply, "here") ? DR_PRIMARY : DR_SECONDARY);
-    say("%s serves at %s site now. Nothing was lost.", qm.name, json_flag(reply, "here") ? "this" : "the other");
+    say("%s serves at %s site now. Nothing was lost.", qm.name,
+        json_flag(reply, "here") ? "this" : "the other");
     return true;
 }
 
@@ -290,15 +297,17 @@ bool op_makedrprimary(const struct options *options, struct error *err)
 bool op_dr_demote(const struct options *options, struct error *err)
 {
     struct qm qm;
-    json_auto_t *reply = find_protected(options, &qm, err)
-                             ? ask_with_consent(options, REQUEST_DR_DEMOTE, &qm,
-                                                json_pack("{sb}", "no_snapshot", GIVEN(options, OPT_NO_SNAPSHOT)), err)
-                             : NULL;
+    json_auto_t *reply =
+        find_protected(options, &qm, err)
+            ? ask_with_consent(options, REQUEST_DR_DEMOTE, &qm,
+                               json_pack("{sb}", "no_snapshot", GIVEN(options, OPT_NO_SNAPSHOT)), err)
+            : NULL;
     if (reply == NULL)
         return false;
     dr_await_shown(&qm, DR_SECONDARY);
     if (json_text(reply, "snapshot")[0] != '\0')
-        say("The snapshot %s keeps its data as it was; see 'mqha snapshot list'.", json_text(reply, "snapshot"));
+        say("The snapshot %s keeps its data as it was; see 'mqha snapshot list'.",
+            json_text(reply, "snapshot"));
     say("This site is the secondary of %s.", qm.name);
     return true;
 }
@@ -356,7 +365,8 @@ static bool say_secondary_command(const struct qm *qm, struct error *err)
     struct group group;
     if (far == NULL)
         return false;
-    struct text names = group_load(&group, NULL) ? text_of("%s,%s", group.self.name, group.peer.name) : survey_host();
+    struct text names =
+        group_load(&group, NULL) ? text_of("%s,%s", group.self.name, group.peer.name) : survey_host();
     say("crtdrsecondary -m %s -s %lld -l %s -i %s -p %d", qm->name, (long long)qm->size_mb, names.s,
         text_printable(json_text(far, "addresses")).s, PORT_DR);
     return true;

@@ -70,8 +70,9 @@ static bool tell_peers_address(json_t *message, const char *towards, struct erro
 static bool keep_on_both(const struct other_site *site, struct error *err)
 {
     json_auto_t *link = site_to_json(site);
-    json_auto_t *kept =
-        group_exists() ? dr_ask_peer(REQUEST_DR_LINK, NULL, json_pack("{sO}", "link", link), err) : json_object();
+    json_auto_t *kept = group_exists()
+                            ? dr_ask_peer(REQUEST_DR_LINK, NULL, json_pack("{sO}", "link", link), err)
+                            : json_object();
     return kept != NULL && dr_keep_link(link, err);
 }
 
@@ -109,7 +110,8 @@ bool dr_accept_link(const json_t *request, const char *from, json_t *reply, stru
     json_put_text(reply, "key", site.key);
     return check_other_site(from, err) && site_add_addresses(&site, from, err) &&
            site_add_addresses(&site, json_text(request, "addresses"), err) &&
-           tell_peers_address(reply, from, err) && keep_on_both(&site, err) && file_remove(INVITATION_FILE, err);
+           tell_peers_address(reply, from, err) && keep_on_both(&site, err) &&
+           file_remove(INVITATION_FILE, err);
 }
 
 static bool say_linked(struct error *err)
@@ -132,7 +134,8 @@ bool op_dr_prepare(const struct options *options, struct error *err)
     AUTO_CLOSE int only = file_lock(INVITATION_LOCK, AWAIT_POLL_MS, NULL);
     if (only < 0)
         return FAIL(err, FAULT_REFUSED, "another 'mqha dr prepare' is waiting here; let it end first");
-    if (!file_write(INVITATION_FILE, witness_key_of_secret(secret).hex, 0600, err) || !switch_service(true, err))
+    if (!file_write(INVITATION_FILE, witness_key_of_secret(secret).hex, 0600, err) ||
+        !switch_service(true, err))
         return false;
     if (!GIVEN(options, OPT_SECRET_FILE))
         say("At the other site, run 'mqha dr link' with an address of this machine, and give it this "
@@ -160,7 +163,8 @@ static struct link *find_inviter(const struct other_site *site, const struct lin
     }
     if (denied)
         return FAIL_NULL(err, FAULT_DENIED, "the secret is wrong, or 'mqha dr prepare' is not waiting there");
-    return FAIL_NULL(err, err->kind, "%s; run 'mqha dr prepare' there, and open TCP port %d", err->text, PORT_DR);
+    return FAIL_NULL(err, err->kind, "%s; run 'mqha dr prepare' there, and open TCP port %d", err->text,
+                     PORT_DR);
 }
 
 bool op_dr_link(const struct options *options, struct error *err)
@@ -204,11 +208,13 @@ bool op_dr(const struct options *options, struct error *err)
         say("Disaster recovery is not set up: %s.", err->text);
         return true;
     }
-    json_auto_t *shown = must(json_pack("{ss si s{}}", "addresses", site_addresses_text(&site).s, "port", PORT_DR, "qms"));
+    json_auto_t *shown =
+        must(json_pack("{ss si s{}}", "addresses", site_addresses_text(&site).s, "port", PORT_DR, "qms"));
     FOR_EACH_DEFINITION (qm) {
         struct dr_report report = dr_report_load(qm);
         if (report.configured)
-            json_object_set_new(json_object_get(shown, "qms"), qm->name, dr_report_to_json(&report, clock_wall()));
+            json_object_set_new(json_object_get(shown, "qms"), qm->name,
+                                dr_report_to_json(&report, clock_wall()));
     }
     if (GIVEN(options, OPT_JSON))
         return say_json(shown);

@@ -58,12 +58,14 @@ bool dr_serve_tap(const struct call *call)
         return false;
     if (json_flag(call->request, "install") && !tap_exists(qm)) {
         if (state.role != ROLE_SECONDARY || !replica_in_sync(&state))
-            return FAIL(call->err, FAULT_UNAVAILABLE, "its copy of %s is not an up-to-date secondary", qm->name);
+            return FAIL(call->err, FAULT_UNAVAILABLE, "its copy of %s is not an up-to-date secondary",
+                        qm->name);
         bool stopped = replica_stop(qm, call->err);
         if (!replica_start(qm, call->err) || !stopped)
             return false;
         if (!tap_exists(qm))
-            return FAIL(call->err, FAULT_FAILED, "device-mapper failed; 'journalctl -t mqha -t mqha-peer' says why");
+            return FAIL(call->err, FAULT_FAILED,
+                        "device-mapper failed; 'journalctl -t mqha -t mqha-peer' says why");
     }
     json_put_flag(call->reply, "enrolled", dr_enrolled(qm));
     json_put_flag(call->reply, "tapped", tap_exists(qm));
@@ -94,7 +96,8 @@ bool dr_serve_blueprint(const struct call *call)
     struct qm qm;
     struct dr_state own;
     if (!definition_find(json_text(call->request, "name"), &qm, NULL) || !dr_enrolled(&qm))
-        return FAIL(call->err, FAULT_NOT_FOUND, "no queue manager of that name has DR; run crtdrprimary there");
+        return FAIL(call->err, FAULT_NOT_FOUND,
+                    "no queue manager of that name has DR; run crtdrprimary there");
     return copy_describe(&qm, &own, call->err) &&
            (own.role == DR_PRIMARY || FAIL(call->err, FAULT_REFUSED, "%s is not primary", qm.name)) &&
            draw_blueprint(&qm, call->reply, call->err);
@@ -136,7 +139,8 @@ bool dr_serve_begin(const struct call *call)
     if (!json_flag(call->request, "alone")) {
         json_auto_t *request = site_request(SITE_CREATE, NULL);
         say("Making room for %s at the other site.", qm->name);
-        if (!draw_blueprint(qm, request, call->err) || (made = site_ask(json_incref(request), call->err)) == NULL)
+        if (!draw_blueprint(qm, request, call->err) ||
+            (made = site_ask(json_incref(request), call->err)) == NULL)
             return false;
     }
     struct dr_state other = dr_state_from_json(json_object_get(made, "state"));
@@ -159,11 +163,14 @@ static bool fill_as_secondary(const struct qm *qm, const struct filling *filling
 }
 
 /* A profile that is here already may serve other queue managers, so it is never replaced. */
-static bool choose_profile(const struct qm *qm, const char *carried, struct profile *profile, struct error *err)
+static bool choose_profile(const struct qm *qm, const char *carried, struct profile *profile,
+                           struct error *err)
 {
     if (profile_path(qm->profile).s[0] == '\0' && carried[0] != '\0') {
-        json_auto_t *offered = must(json_pack("{ss ss si}", "name", qm->profile, "text", carried, "generation", 1));
-        if (!profile_parse("the other site's profile", carried, profile, err) || !profile_sync_take(offered, err))
+        json_auto_t *offered =
+            must(json_pack("{ss ss si}", "name", qm->profile, "text", carried, "generation", 1));
+        if (!profile_parse("the other site's profile", carried, profile, err) ||
+            !profile_sync_take(offered, err))
             return false;
     }
     return profile_load(qm->profile, profile, err);
@@ -182,7 +189,8 @@ static bool make_far_copy(const struct qm *sent, const json_t *blueprint, struct
     struct profile profile;
     TEXT_COPY(qm.uid, sent->uid);
     TEXT_COPY(qm.profile, sent->profile);
-    struct filling filling = {&profile, json_object_get(blueprint, "setup"), fill_as_secondary, .ended = true};
+    struct filling filling = {&profile, json_object_get(blueprint, "setup"), fill_as_secondary,
+                              .ended = true};
     SESSION(session);
     if (!json_is_object(filling.setup))
         return FAIL(err, FAULT_FAILED, "the other site sent no configuration");
@@ -212,8 +220,8 @@ bool dr_serve_create(const struct call *call)
     if (!tap_mount_standalone(&qm, err) || !copy_describe(&qm, &own, err))
         return false;
     if (own.role != DR_SECONDARY)
-        return FAIL(err, FAULT_REFUSED, "%s is not the DR secondary; run 'mqha dr demote %s' at one site", qm.name,
-                    qm.name);
+        return FAIL(err, FAULT_REFUSED, "%s is not the DR secondary; run 'mqha dr demote %s' at one site",
+                    qm.name, qm.name);
     json_object_set_new(call->reply, "state", dr_state_to_json(&own, false));
     SESSION(session);
     return session_open(&session, err) && enrol_both(&session, &qm, err);
@@ -265,10 +273,12 @@ bool dr_serve_leave(const struct call *call)
     if (own.role == DR_SECONDARY) {
         json_put_flag(call->reply, "deleted", true);
         return force ? delete_far_copy(qm, err)
-                     : FAIL(err, FAULT_REFUSED, "run this at the primary site, or add --force to delete the copy here");
+                     : FAIL(err, FAULT_REFUSED,
+                            "run this at the primary site, or add --force to delete the copy here");
     }
     if (own.role == DR_SUPERSEDED)
-        return FAIL(err, FAULT_REFUSED, "%s is Partitioned; run 'mqha dr demote %s' first", qm->name, qm->name);
+        return FAIL(err, FAULT_REFUSED, "%s is Partitioned; run 'mqha dr demote %s' first", qm->name,
+                    qm->name);
     struct error why;
     json_auto_t *forgotten = as[0] == '\0' ? site_ask(site_request(SITE_FORGET, qm), &why) : NULL;
     if (as[0] == '\0' && forgotten == NULL && !force)

@@ -1,4 +1,5 @@
 /* What a command or this site's other node may ask about disaster recovery. */
+#include "base/clock.h"
 #include "ha/peer/client.h"
 #include "ops/dr/cmd_dr.h"
 
@@ -14,12 +15,15 @@ json_t *dr_ask_peer(const char *operation, const struct qm *qm, json_t *extra, s
     return peer != NULL ? link_call(peer, request, SITE_WORK_MS, err) : NULL;
 }
 
+/* From what mqha-dr last saw, since mqha-peer must never wait for a volume. */
 static bool tell_state(const struct call *call)
 {
-    struct dr_state own;
-    /* An error would make the caller hang up. */
-    copy_describe(call->qm, &own, NULL);
-    return json_object_set_new(call->reply, "state", dr_state_to_json(&own, false)) == 0;
+    struct dr_facts facts = dr_facts_load(call->qm);
+    int64_t since = clock_now() - facts.own_at;
+    if (facts.own.age_ms >= 0)
+        facts.own.age_ms += since;
+    return since > DR_SILENCE_MS || !dr_mounted(call->qm) ||
+           json_object_set_new(call->reply, "state", dr_state_to_json(&facts.own, false)) == 0;
 }
 
 const struct request_handler DR_REQUESTS[] = {

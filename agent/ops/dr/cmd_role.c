@@ -31,8 +31,10 @@ int dr_begin_work(const struct qm *qm, struct dr_state *own, struct error *err)
         return -1;
     int lock = dr_lock(qm, DR_LOCK_ROLE, ROLE_WAIT_MS, err);
     if (lock < 0 && err->kind == FAULT_TIMEOUT)
-        error_set(err, FAULT_REFUSED, "another DR command is at work on %s; try again when it has ended", qm->name);
-    if (lock >= 0 && !(copy_describe(qm, own, err) && copy_finish_move(qm, err) && copy_describe(qm, own, err)))
+        error_set(err, FAULT_REFUSED, "another DR command is at work on %s; try again when it has ended",
+                  qm->name);
+    if (lock >= 0 &&
+        !(copy_describe(qm, own, err) && copy_finish_move(qm, err) && copy_describe(qm, own, err)))
         file_close(&lock);
     return lock;
 }
@@ -41,7 +43,8 @@ static int begin_change(const struct qm *qm, struct dr_state *own, struct error 
 {
     int lock = dr_begin_work(qm, own, err);
     if (lock >= 0 && own->role == DR_ROLE_NONE) {
-        error_set(err, FAULT_REFUSED, "%s has no DR role yet; run 'mqha dr add %s' again", qm->name, qm->name);
+        error_set(err, FAULT_REFUSED, "%s has no DR role yet; run 'mqha dr add %s' again", qm->name,
+                  qm->name);
         file_close(&lock);
     }
     return lock;
@@ -65,6 +68,9 @@ static bool is_wanted(const struct qm *qm)
 /* It takes no command lock, for which another command might make it wait. */
 bool dr_enforce(const struct qm *qm, struct error *err)
 {
+    AUTO_CLOSE int only = dr_lock(qm, DR_LOCK_ENDING, 0, err);
+    if (only < 0 && err->kind == FAULT_TIMEOUT)
+        return true; /* another process is at it */
     /* These come before the state, so that a broker which a promotion has just started is left alone. */
     bool running = service_state(qm, NULL) != SERVICE_STOPPED;
     bool wanted = is_wanted(qm);
@@ -152,14 +158,16 @@ static bool consented(const struct call *call, struct text loss)
     return json_flag(call->request, "yes");
 }
 
-static struct text describe_loss(const struct qm *qm, const struct dr_state *own, const struct dr_state *other)
+static struct text describe_loss(const struct qm *qm, const struct dr_state *own,
+                                 const struct dr_state *other)
 {
     struct text age = own->age_ms >= 0 ? text_of("is %lld s old", (long long)(own->age_ms + 999) / 1000)
                                        : text_of("is of unknown age");
-    return text_of("The copy of %s here %s, and lacks what the other site has taken since. %s", qm->name, age.s,
-                   other->role != DR_ROLE_NONE
-                       ? "That site does not serve it now."
-                       : "That site does not answer; if it still runs, both serve until they reach each other.");
+    return text_of(
+        "The copy of %s here %s, and lacks what the other site has taken since. %s", qm->name, age.s,
+        other->role != DR_ROLE_NONE
+            ? "That site does not serve it now."
+            : "That site does not answer; if it still runs, both serve until they reach each other.");
 }
 
 bool dr_serve_promote(const struct call *call)
@@ -179,20 +187,22 @@ bool dr_serve_promote(const struct call *call)
     case DR_PROMOTED_ALREADY:
         return (!start || give_errand(qm, DR_STARTING, call->err)) && dr_finish(qm, call->err);
     case DR_NO_COPY:
-        return FAIL(call->err, FAULT_REFUSED, "the first copy of %s has not arrived, so there is nothing to start from",
-                    qm->name);
-    case DR_OTHER_IS_PRIMARY:
         return FAIL(call->err, FAULT_REFUSED,
-                    "the other site answers as the primary of %s; 'mqha dr switch %s' hands over with no loss", qm->name,
-                    qm->name);
+                    "the first copy of %s has not arrived, so there is nothing to start from", qm->name);
+    case DR_OTHER_IS_PRIMARY:
+        return FAIL(
+            call->err, FAULT_REFUSED,
+            "the other site answers as the primary of %s; 'mqha dr switch %s' hands over with no loss",
+            qm->name, qm->name);
     case DR_LOSES_NOTHING:
         return promote(qm, own.round, start, call->err);
     case DR_LOSES_RECENT:
         return !consented(call, describe_loss(qm, &own, &other)) || promote(qm, NULL, start, call->err);
     case DR_WINS_PARTITION:
-        return !consented(call, text_of("This ends %s at the other site. What that site has taken since it was "
-                                        "promoted is not in the copy here.",
-                                        qm->name)) ||
+        return !consented(call,
+                          text_of("This ends %s at the other site. What that site has taken since it was "
+                                  "promoted is not in the copy here.",
+                                  qm->name)) ||
                promote(qm, NULL, start, call->err);
     }
     return false;
@@ -296,7 +306,8 @@ static bool check_ready(const struct qm *qm, struct error *err)
     return setup != NULL && session_open(&session, err) &&
            broker_setup_check_for(&session, qm, setup, &(struct writer){0}, err) &&
            (probe_port_free(qm->port) ||
-            FAIL(err, FAULT_REFUSED, "port %d is in use, so %s could not start; free it", qm->port, qm->name));
+            FAIL(err, FAULT_REFUSED, "port %d is in use, so %s could not start; free it", qm->port,
+                 qm->name));
 }
 
 bool dr_serve_ready(const struct call *call)
@@ -338,8 +349,8 @@ static bool hand_over(const struct qm *qm, struct error *err)
 {
     say("Starting %s at the other site.", qm->name);
     return have_done(SITE_TAKE_OVER, qm, err) ||
-           FAIL(err, err->kind, "%s. Nothing is lost; if 'mqha status %s' says Inactive, run this again", err->text,
-                qm->name);
+           FAIL(err, err->kind, "%s. Nothing is lost; if 'mqha status %s' says Inactive, run this again",
+                err->text, qm->name);
 }
 
 bool dr_serve_switch(const struct call *call)
@@ -351,8 +362,8 @@ bool dr_serve_switch(const struct call *call)
     if (lock < 0)
         return false;
     if (!ask_other(qm, &other, err))
-        return FAIL(err, err->kind, "%s; in a disaster, run 'mqha dr promote %s' at the site that is left", err->text,
-                    qm->name);
+        return FAIL(err, err->kind, "%s; in a disaster, run 'mqha dr promote %s' at the site that is left",
+                    err->text, qm->name);
     if (!copy_describe(qm, &own, err))
         return false;
     enum dr_switch way = dr_judge_switch(&own, &other);

@@ -90,7 +90,8 @@ static bool fill_scratch(const struct qm *qm, const char *directory, struct erro
     struct text device = tap_scratch(qm), marker = text_of("%s/" CONTENTS_MARKER, path_mount(qm).s);
     if (!filesystem_make(device.s, qm->size_mb, err) || !pool_allocate(definition_pool(qm).s, err) ||
         !filesystem_mount(device.s, directory, false, err) ||
-        !spawn_run(ARGV("cp", "-a", "--", copy_path(qm, "pinned/.").s, directory), NULL, STEP_DEADLINE_MS, NULL, err))
+        !spawn_run(ARGV("cp", "-a", "--", copy_path(qm, "pinned/.").s, directory), NULL, STEP_DEADLINE_MS,
+                   NULL, err))
         return false;
     AUTO_DIRECTORY DIR *entries = opendir(directory);
     struct stat info;
@@ -113,10 +114,12 @@ bool dr_serve_test(const struct call *call)
         return far != NULL && json_object_update(call->reply, far) == 0;
     }
     if (own.role != DR_SECONDARY)
-        return FAIL(err, FAULT_REFUSED, "neither site has a far copy of %s; see 'mqha status %s'", qm->name, qm->name);
+        return FAIL(err, FAULT_REFUSED, "neither site has a far copy of %s; see 'mqha status %s'", qm->name,
+                    qm->name);
     AUTO_CLOSE int lock = dr_lock(qm, DR_LOCK_ROUND, TURN_WAIT_MS, NULL);
     if (lock < 0)
-        return FAIL(err, FAULT_REFUSED, "%s is being tested already; try again when that has ended", qm->name);
+        return FAIL(err, FAULT_REFUSED, "%s is being tested already; try again when that has ended",
+                    qm->name);
     struct text directory = dr_runtime(qm, "test"), runtime = dr_runtime(qm, "test-records");
     struct ticket ticket;
     bool filled = tap_drop_snapshot(qm, err) && tap_make_scratch(qm, err) &&

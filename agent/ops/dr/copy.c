@@ -119,7 +119,8 @@ bool copy_open_incoming(const struct qm *qm, struct error *err)
 {
     struct text kept = copy_path(qm, KEPT);
     return make_copies(qm, err) &&
-           (file_exists(kept.s) ? file_remove(kept.s, err) : file_remove_tree(copy_path(qm, "incoming").s, err)) &&
+           (file_exists(kept.s) ? file_remove(kept.s, err)
+                                : file_remove_tree(copy_path(qm, "incoming").s, err)) &&
            make_copy_directory(qm, "incoming", err);
 }
 
@@ -152,12 +153,13 @@ bool copy_pin(const struct qm *qm, struct ticket *ticket, struct error *err)
         if (ticket->id[0] == '\0')
             return FAIL(err, FAULT_REFUSED, "this site has no copy of %s yet; wait for the first", qm->name);
         bool linked = file_remove_tree(pinned.s, err) &&
-                      spawn_run(ARGV("cp", "-al", copy_path(qm, "current").s, pinned.s), NULL, PIN_DEADLINE_MS,
-                                NULL, err);
+                      spawn_run(ARGV("cp", "-al", copy_path(qm, "current").s, pinned.s), NULL,
+                                PIN_DEADLINE_MS, NULL, err);
         if (text_is(copy_ticket(qm).id, ticket->id))
             return linked;
     }
-    return FAIL(err, FAULT_TIMEOUT, "the copy of %s changes faster than it can be pinned; try again", qm->name);
+    return FAIL(err, FAULT_TIMEOUT, "the copy of %s changes faster than it can be pinned; try again",
+                qm->name);
 }
 
 static bool is_own(const char *name)
@@ -183,7 +185,8 @@ static bool move_entries(int from, int to, struct error *err)
 /* A site keeps its own settings for the same DNS name, since its interfaces and its server may differ. */
 static bool choose_dns(const struct qm *qm, struct error *err)
 {
-    struct text own = text_of("%s/" CONTENTS_DNS, path_mount(qm).s), theirs = copy_path(qm, "current/" CONTENTS_DNS);
+    struct text own = text_of("%s/" CONTENTS_DNS, path_mount(qm).s),
+                theirs = copy_path(qm, "current/" CONTENTS_DNS);
     json_auto_t *ours = json_read_file(own.s, NULL);
     AUTO_FREE char *text = file_read_foreign(theirs.s, NULL);
     json_auto_t *copied = text != NULL ? json_loads(text, 0, NULL) : NULL;
@@ -262,6 +265,8 @@ bool copy_demote(const struct qm *qm, const struct ticket *ticket, struct error 
     AUTO_CLOSE int lock = copy_claim(qm, NULL, err);
     if (lock < 0 || !finish_locked(qm, err) || !dr_state_load(qm, &state, err))
         return false;
+    if (state.role == DR_ROLE_NONE)
+        return FAIL(err, FAULT_UNAVAILABLE, "the volume of %s has left this appliance; try again", qm->name);
     return state.role == DR_SECONDARY ||
            (file_remove_tree(copy_path(qm, "").s, err) && make_copies(qm, err) &&
             stamp(qm, "current", ticket, err) && filesystem_sync(path_mount(qm).s, err) &&

@@ -32,7 +32,8 @@ bool copy_describe(const struct qm *qm, struct dr_state *state, struct error *er
 int copy_claim(const struct qm *qm, const struct ticket *ticket, struct error *err);
 bool copy_claimed(const struct qm *qm, const struct ticket *ticket);
 
-/* These three are under copy_claim. An unfinished round is used again only if copy_keep_incoming synced it. */
+/* These three are under copy_claim. An unfinished round is used again only if copy_keep_incoming synced it.
+ */
 bool copy_open_incoming(const struct qm *qm, struct error *err);
 void copy_keep_incoming(const struct qm *qm);
 bool copy_commit(const struct qm *qm, const struct ticket *ticket, struct error *err);
@@ -43,8 +44,8 @@ bool copy_pin(const struct qm *qm, struct ticket *ticket, struct error *err);
 /* For a volume whose broker has ended. Its data becomes its copy, as of that ticket. */
 bool copy_demote(const struct qm *qm, const struct ticket *ticket, struct error *err);
 
-/* Makes a secondary or a superseded primary the primary, in a new epoch. A secondary must hold `round`, unless
- * that is NULL. */
+/* Makes a secondary or a superseded primary the primary, in a new epoch. A secondary must hold `round`,
+ * unless that is NULL. */
 bool copy_promote(const struct qm *qm, const char *round, enum dr_errand errand, struct error *err);
 
 /* Finishes either of those two, if one was cut short after it had recorded the new role. */

@@ -1,6 +1,6 @@
 /* mqha-dr: disaster recovery on one node. It keeps a listener running, and a watcher and a sender for each
- * queue manager, and gives the notices. It is apart from mqhad: a single machine has none, and no takeover may
- * wait for it. */
+ * queue manager, and gives the notices. It is apart from mqhad: a single machine has none, and no takeover
+ * may wait for it. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>

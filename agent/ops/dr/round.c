@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -41,7 +42,8 @@ void round_note_problem(const struct qm *qm, const char *problem)
 
 void round_forget(const struct qm *qm)
 {
-    file_remove(dr_runtime(qm, "sent").s, NULL);
+    unlink(dr_runtime(qm, "sent").s);
+    unlink(dr_runtime(qm, "sending").s);
 }
 
 static struct dr_sent load_sent(const struct qm *qm)
@@ -82,7 +84,8 @@ static bool touch_hot(const struct qm *qm, const char *snapshot, const struct dr
     if (stat(snapshot, &top) != 0 || stat(path_mount(qm).s, &live_top) != 0)
         return FAIL_ERRNO(err, "cannot find the volume of %s", qm->name);
     bool same_numbers = top.st_ino == live_top.st_ino;
-    FTS *walk = fts_open((char *const[]){(char *)snapshot, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+    FTS *walk =
+        fts_open((char *const[]){(char *)snapshot, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
     bool done = walk != NULL || FAIL_ERRNO(err, "cannot list %s", snapshot);
     for (FTSENT *entry; done && (entry = fts_read(walk)) != NULL;) {
         if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
@@ -92,7 +95,8 @@ static bool touch_hot(const struct qm *qm, const char *snapshot, const struct dr
             continue;
         *bytes += entry->fts_statp->st_size;
         if (sent != NULL &&
-            is_hot(qm, sent, entry->fts_path + strlen(snapshot), same_numbers ? entry->fts_statp->st_ino : 0) &&
+            is_hot(qm, sent, entry->fts_path + strlen(snapshot),
+                   same_numbers ? entry->fts_statp->st_ino : 0) &&
             utimensat(AT_FDCWD, entry->fts_path, times, AT_SYMLINK_NOFOLLOW) != 0)
             done = FAIL_ERRNO(err, "cannot mark %s", text_printable(entry->fts_path).s);
     }
@@ -245,6 +249,8 @@ bool round_receive(struct link *link, const struct qm *qm, const json_t *request
 {
     struct dr_state own, sender = dr_state_from_json(json_object_get(request, "state"));
     dr_hear(qm, &sender);
+    /* An unmount must end this process, or the round would go on in the bare mount point. */
+    AUTO_CLOSE int volume = open(path_mount(qm).s, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (!copy_describe(qm, &own, err) || !follow(&own, &sender, err))
         return false;
     struct receiving receiving = {qm, ticket_issue(), 0};

@@ -7,8 +7,8 @@
 
 /* Where a round's files come from. */
 struct round_source {
-    /* Gives a directory that holds the volume as it is now, and that the round may change. *lag_ms is how much
-     * older than that the newest message in it may be. */
+    /* Gives a directory that holds the volume as it is now, and that the round may change. *lag_ms is how
+     * much older than that the newest message in it may be. */
     bool (*take)(const struct qm *qm, struct text *directory, int64_t *lag_ms, struct error *err);
     bool (*sound)(const struct qm *qm, struct error *err);
     bool (*drop)(const struct qm *qm, struct error *err);

@@ -42,8 +42,8 @@ static bool run(struct link *link, const char *const *argv, int ours, int *their
     AUTO_FREE char *said = file_read_fd(errors, "rsync", NULL);
     struct text reason = text_of("%.250s", said != NULL ? said : "");
     text_blank_controls(reason.s);
-    return FAIL(err, FAULT_FAILED, "rsync failed with status %d: %s", WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-                text_trim(reason.s));
+    return FAIL(err, FAULT_FAILED, "rsync failed with status %d: %s",
+                WIFEXITED(status) ? WEXITSTATUS(status) : -1, text_trim(reason.s));
 }
 
 bool rsync_send(struct link *link, const struct rsync_order *order, link_watch_fn *watch, void *context,
@@ -60,8 +60,16 @@ bool rsync_send(struct link *link, const struct rsync_order *order, link_watch_f
     struct text rate = text_of("--bwlimit=%lld", (long long)order->rate_kb);
     struct text source = text_of("%s/", order->source), excluded[COUNT(own)];
     /* Never --inplace or --append: the files that arrive are linked to those of the committed round. */
-    const char *argv[32] = {GENTLY, "rsync", "-rlptgoS", "--numeric-ids", "--delete", "--modify-window=-1",
-                            ("--timeout=" IDLE_S), "--link-dest=/current", shell.s, rate.s};
+    const char *argv[32] = {GENTLY,
+                            "rsync",
+                            "-rlptgoS",
+                            "--numeric-ids",
+                            "--delete",
+                            "--modify-window=-1",
+                            ("--timeout=" IDLE_S),
+                            "--link-dest=/current",
+                            shell.s,
+                            rate.s};
     size_t count = 0;
     while (argv[count] != NULL)
         count++;
@@ -84,11 +92,12 @@ bool rsync_receive(struct link *link, const struct qm *qm, link_watch_fn *watch,
 {
     char text[1024];
     struct text config = dr_runtime(qm, "rsyncd.conf");
-    TEXT_FORMAT(text,
-                "log file = /dev/null\nreverse lookup = no\n[dr]\npath = %s\nuse chroot = yes\nnumeric ids = yes\n"
-                "munge symlinks = no\nread only = no\nwrite only = yes\nuid = 0\ngid = 0\ntimeout = " IDLE_S "\n"
-                "refuse options = inplace append devices specials\n",
-                copy_path(qm, "").s);
+    TEXT_FORMAT(
+        text,
+        "log file = /dev/null\nreverse lookup = no\n[dr]\npath = %s\nuse chroot = yes\nnumeric ids = yes\n"
+        "munge symlinks = no\nread only = no\nwrite only = yes\nuid = 0\ngid = 0\ntimeout = " IDLE_S "\n"
+        "refuse options = inplace append devices specials\n",
+        copy_path(qm, "").s);
     int ends[2];
     *intact = false;
     if (!file_write(config.s, text, 0600, err))
@@ -96,8 +105,8 @@ bool rsync_receive(struct link *link, const struct qm *qm, link_watch_fn *watch,
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL_ERRNO(err, "cannot make a socket");
     AUTO_CLOSE int ours = ends[0];
-    return run(link, ARGV(GENTLY, "rsync", "--server", "--daemon", text_of("--config=%s", config.s).s, "."), ours,
-               &ends[1], true, watch, context, intact, err);
+    return run(link, ARGV(GENTLY, "rsync", "--server", "--daemon", text_of("--config=%s", config.s).s, "."),
+               ours, &ends[1], true, watch, context, intact, err);
 }
 
 static void pass(int from, int to)
@@ -105,7 +114,8 @@ static void pass(int from, int to)
     static char buffer[1 << 16];
     fcntl(from, F_SETFL, 0);
     fcntl(to, F_SETFL, 0);
-    for (ssize_t got; (got = read(from, buffer, sizeof buffer)) > 0 && file_write_all(to, buffer, (size_t)got);)
+    for (ssize_t got;
+         (got = read(from, buffer, sizeof buffer)) > 0 && file_write_all(to, buffer, (size_t)got);)
         continue;
 }
 

@@ -1,5 +1,5 @@
-/* Both ends of one run of rsync, through a link. The receiver takes no argument from the sender but those that
- * rsync's own daemon allows, and that daemon is confined to one queue manager's copies. */
+/* Both ends of one run of rsync, through a link. The receiver takes no argument from the sender but those
+ * that rsync's own daemon allows, and that daemon is confined to one queue manager's copies. */
 #pragma once
 
 #include "core/qm.h"

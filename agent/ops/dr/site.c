@@ -48,7 +48,8 @@ bool site_from_json(const json_t *json, struct other_site *site, struct error *e
     const char *key = json_text(json, "key");
     int64_t side = json_int(json, "side");
     *site = (struct other_site){0};
-    if ((side != 1 && side != 2) || strlen(key) != KEY_HEX_SIZE - 1 || key[strspn(key, "0123456789abcdef")] != '\0' ||
+    if ((side != 1 && side != 2) || strlen(key) != KEY_HEX_SIZE - 1 ||
+        key[strspn(key, "0123456789abcdef")] != '\0' ||
         !site_add_addresses(site, json_text(json, "addresses"), NULL))
         return FAIL(err, FAULT_FAILED, "the link between the sites is damaged; run 'mqha dr link' again");
     site->side = (int)side;
@@ -60,8 +61,9 @@ bool site_load(struct other_site *site, struct error *err)
     struct error why;
     json_auto_t *json = json_read_file(SITE_FILE, &why);
     if (json == NULL && why.kind == FAULT_NOT_FOUND)
-        return FAIL(err, FAULT_NOT_FOUND,
-                    "this site is linked to no other; run 'mqha dr prepare' there, and 'mqha dr link IP' here");
+        return FAIL(
+            err, FAULT_NOT_FOUND,
+            "this site is linked to no other; run 'mqha dr prepare' there, and 'mqha dr link IP' here");
     return json != NULL ? site_from_json(json, site, err) : FAIL(err, why.kind, "%s", why.text);
 }
 
@@ -82,8 +84,10 @@ struct link *site_dial(const char *address, const struct link_key *key, struct e
     struct error why;
     struct link *link = link_connect(fd, key, ANSWER_MS, &why);
     if (link == NULL && why.kind == FAULT_DENIED)
-        return FAIL_NULL(err, FAULT_DENIED, "%s does not hold this site's key; link the sites again", address);
-    return link != NULL ? link : FAIL_NULL(err, FAULT_UNAVAILABLE, "the other site does not answer at %s", address);
+        return FAIL_NULL(err, FAULT_DENIED, "%s does not hold this site's key; link the sites again",
+                         address);
+    return link != NULL ? link
+                        : FAIL_NULL(err, FAULT_UNAVAILABLE, "the other site does not answer at %s", address);
 }
 
 json_t *site_request(const char *operation, const struct qm *qm)
@@ -140,10 +144,7 @@ bool site_announce(const struct qm *qm)
         struct dr_state other;
         struct link_key key = site_key(&site, site.side);
         AUTO_LINK struct link *link = site_dial(site.addresses[i], &key, NULL);
-        /* A node that is ending its broker may be too busy to answer. */
-        struct error why;
-        if (link != NULL)
-            serves = (site_hello(link, qm, &other, &why) ? other.serving : why.kind == FAULT_TIMEOUT) || serves;
+        serves = (link != NULL && site_hello(link, qm, &other, NULL) && other.serving) || serves;
     }
     return serves;
 }

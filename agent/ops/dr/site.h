@@ -1,5 +1,5 @@
-/* The link to the other site: TLS on one port, with a key that the sites agreed once. Each direction has a key
- * of its own, so a node never takes its own site for the other. */
+/* The link to the other site: TLS on one port, with a key that the sites agreed once. Each direction has a
+ * key of its own, so a node never takes its own site for the other. */
 #pragma once
 
 #include "base/paths.h"
@@ -55,7 +55,8 @@ json_t *site_request(const char *operation, const struct qm *qm);
 bool site_hello(struct link *link, const struct qm *qm, struct dr_state *other, struct error *err);
 
 /* A link to the other site's node that has the volume, after a hello. Otherwise *other has no role, and the
- * error is FAULT_NOT_FOUND if that site has no such queue manager, or FAULT_REFUSED if it has it outside DR. */
+ * error is FAULT_NOT_FOUND if that site has no such queue manager, or FAULT_REFUSED if it has it outside DR.
+ */
 struct link *site_open(const struct qm *qm, struct dr_state *other, struct error *err);
 
 /* Says hello to every node there. True if one of them still serves. */

@@ -1,7 +1,6 @@
 /* mqha-dr's port: answers the other site, in a process for each connection. That site can make a far copy,
  * and can touch no queue manager but one that is enrolled here under the uid that it gives. */
 #include "base/log.h"
-#include "ha/dr/tap.h"
 #include "ops/dr/cmd_dr.h"
 #include "ops/dr/round.h"
 #include "ops/qm/cmd_qm.h"
@@ -17,12 +16,7 @@
 static bool greet(const struct call *call)
 {
     struct dr_state own, other = dr_state_from_json(json_object_get(call->request, "state"));
-    struct error why;
     dr_hear(call->qm, &other);
-    if (!copy_describe(call->qm, &own, call->err))
-        return false;
-    if (own.serving && dr_superseded(&own, dr_rival(call->qm)) && !dr_enforce(call->qm, &why))
-        log_error("%s: %s", call->qm->name, why.text);
     return copy_describe(call->qm, &own, call->err) &&
            json_object_set_new(call->reply, "state", dr_state_to_json(&own, false)) == 0;
 }
@@ -102,8 +96,15 @@ static bool answer(struct link *link, const json_t *request)
     }
     if (!text_is(operation, SITE_HELLO))
         log_info("the other site asks for '%s'", text_printable(operation).s);
-    json_auto_t *reply = requests_dispatch((const struct request_handler *const[]){table, NULL}, request, &err);
-    return reply != NULL ? link_send(link, reply, NULL) : link_send_error(link, &err);
+    json_auto_t *reply =
+        requests_dispatch((const struct request_handler *const[]){table, NULL}, request, &err);
+    bool sent = reply != NULL ? link_send(link, reply, NULL) : link_send_error(link, &err);
+    /* After the answer, so that the other site knows to wait. */
+    struct dr_state told = dr_state_from_json(json_object_get(reply, "state"));
+    if (table == ABOUT_ENROLLED && told.serving && dr_superseded(&told, dr_rival(&qm)) &&
+        !dr_enforce(&qm, &err))
+        log_error("%s: %s", qm.name, err.text);
+    return sent;
 }
 
 static void converse(int fd, const char *from)

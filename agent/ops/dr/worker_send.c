@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "ha/dr/tap.h"
+#include "ha/service/pid_files.h"
 #include "ops/dr/cmd_dr.h"
 #include "ops/dr/source.h"
 
@@ -23,8 +24,8 @@ struct sender {
 static void note(struct sender *sender, const char *problem)
 {
     if (!text_is(text_of("%s", problem).s, sender->problem.s))
-        log_info("%s: %s%s", sender->qm.name, problem[0] != '\0' ? "no round is sent: " : "rounds are sent again",
-                 problem);
+        log_info("%s: %s%s", sender->qm.name,
+                 problem[0] != '\0' ? "no round is sent: " : "rounds are sent again", problem);
     sender->problem = text_of("%s", problem);
     round_note_problem(&sender->qm, problem);
 }
@@ -72,16 +73,19 @@ void dr_sweep(const struct qm *qm)
 void dr_send(const struct qm *qm)
 {
     struct sender sender = {.qm = *qm};
-    for (int64_t tidy_at = 0; dr_refresh(&sender.qm);) {
+    for (int64_t tidy_at = 0, absent_at = 0; dr_refresh(&sender.qm);) {
         struct dr_state own = {0};
         bool here = dr_mounted(&sender.qm) && dr_state_load(&sender.qm, &own, NULL);
         if (clock_left(tidy_at) == 0) {
             dr_sweep(&sender.qm);
             tidy_at = clock_now() + REST_MAX_MS;
         }
+        /* A takeover comes first: its broker starts before a round competes with it. */
+        absent_at = here ? absent_at : clock_now();
+        int grace_ms = service_state(&sender.qm, NULL) == SERVICE_STARTING ? REST_MAX_MS : REST_MIN_MS;
         if (here && (own.moving || own.errand != DR_NO_ERRAND)) {
             clock_sleep(finish(&sender.qm));
-        } else if (here && own.role == DR_PRIMARY) {
+        } else if (here && own.role == DR_PRIMARY && clock_now() - absent_at >= grace_ms) {
             clock_sleep(send_round(&sender));
         } else {
             link_close(&sender.far);

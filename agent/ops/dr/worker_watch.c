@@ -1,5 +1,5 @@
-/* Keeps one queue manager in touch with the other site. It runs on both nodes of a pair, so that the secondary
- * knows whether it may serve before it has to. */
+/* Keeps one queue manager in touch with the other site. It runs on both nodes of a pair, so that the
+ * secondary knows whether it may serve before it has to. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -45,9 +45,11 @@ static bool look_at_own_site(struct watch *watch)
     struct dr_state own;
     int64_t asked = clock_now();
     tap_mount_standalone(&watch->qm, &(struct error){0});
+    dr_hear(&watch->qm, &(struct dr_state){0}); /* for what it heard before the volume came */
     bool here = copy_describe(&watch->qm, &own, NULL);
     if (!here) {
         round_forget(&watch->qm);
+        watch->facts.concern = (struct text){""};
         json_auto_t *reply = poll_peer(watch, REQUEST_DR_STATE);
         own = dr_state_from_json(json_object_get(reply, "state"));
     }
@@ -135,7 +137,8 @@ void dr_watch(const struct qm *qm)
         if (!look_at_own_site(&watch))
             continue;
         const struct dr_state *own = &watch.facts.own;
-        bool chores = clock_left(watch.chores_at) == 0 || own->role != before || watch.facts.concern.s[0] != '\0';
+        bool chores =
+            clock_left(watch.chores_at) == 0 || own->role != before || watch.facts.concern.s[0] != '\0';
         bool barred = own->role == DR_SECONDARY || dr_superseded(own, dr_rival(qm));
         struct error err;
         if (barred && (chores || own->serving || own->role != DR_SECONDARY) && !dr_enforce(&watch.qm, &err))

@@ -120,7 +120,8 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
     ready.phase = PHASE_READY;
     return await_qm(qm, eligible_here, AWAIT_SHORT_MS, "a promotion score", err) &&
            session_do_both(session, REQUEST_DEFINE, &ready, NULL, err) &&
-           session_add_resources(session, &ready, filling != NULL && filling->ended ? put_ended : cib_put_definition, err);
+           session_add_resources(session, &ready,
+                                 filling != NULL && filling->ended ? put_ended : cib_put_definition, err);
 }
 
 static bool build_standalone(struct session *session, const struct qm *qm, const struct filling *filling,
@@ -259,9 +260,13 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
     json_auto_t *setup = broker_setup_new(options, &profile, err);
     if (setup == NULL)
         return false;
-    struct filling filling = {&profile, setup, adopted != NULL ? adopt : NULL, adopted,
+    struct filling filling = {&profile,
+                              setup,
+                              adopted != NULL ? adopt : NULL,
+                              adopted,
                               adopted != NULL ? adopt_rules_writer(&profile, adopted)
-                                              : first_writer(&profile, setup), false};
+                                              : first_writer(&profile, setup),
+                              false};
     SESSION(session);
     return provision_check_limits(!GIVEN(options, OPT_STANDALONE), err) &&
            (adopted == NULL || adopt_check(&qm, &profile, adopted, err)) &&
@@ -294,8 +299,8 @@ bool op_replicate(const struct options *options, struct error *err)
         return false;
     if (cib != NULL)
         return FAIL(err, FAULT_REFUSED, "%s is already under HA", qm.name);
-    if (!dr_check_unenrolled(&qm, "put it under HA", err) || !check_both_online(&session, err) || !session_need_ended(&session, &qm, NULL, err) ||
-        !claim_slot(&session, &qm, err))
+    if (!dr_check_unenrolled(&qm, "put it under HA", err) || !check_both_online(&session, err) ||
+        !session_need_ended(&session, &qm, NULL, err) || !claim_slot(&session, &qm, err))
         return false;
     qm.phase = PHASE_JOINING;
     json_auto_t *setup = read_setup(&qm, err);

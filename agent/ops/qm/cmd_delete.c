@@ -89,9 +89,10 @@ bool op_unreplicate(const struct options *options, struct error *err)
         struct text loss = text_of("This removes the copy and the snapshots of %s on %s, and its floating "
                                    "addresses. The data stays on this appliance.",
                                    name, session.group.peer.name);
-        if (!dr_check_unenrolled(&qm, "take it out of HA", err) || !session_need_peer(&session, err) || !session_need_ended(&session, &qm, cib, err) ||
-            !check_copy_current(&session, &qm, err) || !confirm(options, loss.s, err) ||
-            !begin_phase(&session, &qm, PHASE_LEAVING, err) || !recovery_conclude(&session, &qm, err))
+        if (!dr_check_unenrolled(&qm, "take it out of HA", err) || !session_need_peer(&session, err) ||
+            !session_need_ended(&session, &qm, cib, err) || !check_copy_current(&session, &qm, err) ||
+            !confirm(options, loss.s, err) || !begin_phase(&session, &qm, PHASE_LEAVING, err) ||
+            !recovery_conclude(&session, &qm, err))
             return false;
     }
     say("%s is a stand-alone queue manager now, and is ended.", name);

@@ -36,7 +36,8 @@ bool op_start(const struct options *options, struct error *err)
     struct qm qm;
     const struct cib_qm *cib;
     SESSION(session);
-    if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) || !dr_check_start(&qm, err))
+    if (!recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err) ||
+        !dr_check_start(&qm, err))
         return false;
     if (cib == NULL && !GIVEN(options, OPT_ISOLATED))
         return standalone_start(&qm, err);

@@ -150,8 +150,8 @@ static bool take_down(const struct qm *local, struct error *err)
 {
     return handoff_forget(local, err) && version_guard_forget(local, err) && config_offer(local, NULL, err) &&
            warm_standby_stop(local, err) &&
-           (local->replicated ? replica_stop(local, err) : filesystem_unmount(path_device(local).s, err)) && tap_remove(local, err) &&
-           plan_unstage(local, err);
+           (local->replicated ? replica_stop(local, err) : filesystem_unmount(path_device(local).s, err)) &&
+           tap_remove(local, err) && plan_unstage(local, err);
 }
 
 bool provision_remove(const struct qm *qm, struct error *err)

@@ -63,7 +63,8 @@ static bool volume_damaged(const struct qm *qm)
     glob("/sys/block/dm-*", 0, NULL, &devices);
     for (size_t i = 0; i < devices.gl_pathc; i++) {
         AUTO_FREE char *name = file_read(text_of("%s/dm/name", devices.gl_pathv[i]).s, NULL);
-        damaged = damaged || ((text_is(name, wanted.s) || text_is(name, tap.s)) && filesystem_damaged(devices.gl_pathv[i]));
+        damaged = damaged || ((text_is(name, wanted.s) || text_is(name, tap.s)) &&
+                              filesystem_damaged(devices.gl_pathv[i]));
     }
     globfree(&devices);
     return damaged;
@@ -191,7 +192,8 @@ json_t *survey_to_json(const struct health *health, int64_t wall)
     json_object_set_new(json, "troubles", troubles_to_json(&health->troubles));
     json_t *qms = must(json_object());
     for (int i = 0; i < health->qm_count; i++)
-        json_object_set_new(qms, health->qms[i].def.name, qm_to_json(&health->troubles, &health->qms[i], wall));
+        json_object_set_new(qms, health->qms[i].def.name,
+                            qm_to_json(&health->troubles, &health->qms[i], wall));
     json_object_set_new(json, "qms", qms);
     json_put_text(json, "host", survey_host().s);
     json_put_text(json, "time", clock_iso(wall).s);

@@ -20,8 +20,9 @@
 
 /* Commands that need root and change nothing. `password` is not among them: it gives out a secret. */
 static const char *const REPORTS[] = {
-    "audit",  "compare", "config", "dns", "dr", "dspdrsecondary", "doctor",       "dsphakeys",     "history",      "logs",
-    "queues", "keys",    "ports",  "route rules", "route status", "snapshot list", "witness pairs"};
+    "audit",  "compare",     "config",       "dns",           "dr",           "dspdrsecondary",
+    "doctor", "dsphakeys",   "history",      "logs",          "queues",       "keys",
+    "ports",  "route rules", "route status", "snapshot list", "witness pairs"};
 
 /* Commands that need no root and are no reports. */
 static const char *const UNPRIVILEGED[] = {"contend",     "contend address",  "contend apply",

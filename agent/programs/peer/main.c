@@ -11,7 +11,7 @@
 #include "state/runtime.h"
 #include "system/tls/tcp_server.h"
 
-#define CONNECTION_MAX (2 * QM_MAX + 16)
+#define CONNECTION_MAX (3 * QM_MAX + 16)
 #define HANDSHAKE_DEADLINE_MS 5000
 #define IDLE_DEADLINE_MS (60 * 60 * 1000)
 

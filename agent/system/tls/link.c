@@ -238,7 +238,8 @@ struct frame {
 
 static size_t frame_size(const struct frame *frame)
 {
-    return sizeof frame->wire.length + (frame->filled >= sizeof frame->wire.length ? ntohl(frame->wire.length) : 0);
+    return sizeof frame->wire.length +
+           (frame->filled >= sizeof frame->wire.length ? ntohl(frame->wire.length) : 0);
 }
 
 static void frame_finish(struct frame *frame)
@@ -274,8 +275,8 @@ static ssize_t relay_in(struct link *link, int fd, struct frame *frame, struct p
         return GNUTLS_E_UNEXPECTED_PACKET_LENGTH;
     if (frame->filled < size) {
         *wait = (struct pollfd){link->fd, POLLIN, 0};
-        ssize_t got =
-            TLS(gnutls_record_recv)(link->session, (char *)&frame->wire + frame->filled, size - frame->filled);
+        ssize_t got = TLS(gnutls_record_recv)(link->session, (char *)&frame->wire + frame->filled,
+                                              size - frame->filled);
         frame->filled += got > 0 ? (size_t)got : 0;
         return got;
     }

@@ -82,7 +82,7 @@ def wait_copied(machine, qm=QM, timeout=SLOW):
 
 
 def stated_safe(machine, qm=QM):
-    """The `time.monotonic()` before which, says that machine, every acknowledged message is in the far copy."""
+    """The `time.monotonic()` before which, by that machine, each acknowledged message is in the far copy."""
     asked = time.monotonic()
     return asked - state(machine, qm)["recovery_point_seconds"]
 

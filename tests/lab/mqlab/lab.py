@@ -201,7 +201,7 @@ class Lab:
                        f"tc qdisc add dev wan root netem limit {packets} delay {delay_ms / 2:g}ms{rate}\n")
         for node in (node for node in self.nodes if network.WAN in node.interfaces):
             if node.powered and not node.paused:
-                node.run("cat >/etc/mqlab-wan && sync /etc/mqlab-wan /etc && sh -e /etc/mqlab-wan", stdin=script)
+                node.run("cd /etc && cat >mqlab-wan && sync mqlab-wan . && sh -e mqlab-wan", stdin=script)
             else:
                 say(f"{node.name} is not running, and keeps its old setting")
 

@@ -2,17 +2,32 @@
 #include "tests/fuzz/property.h"
 #include "tests/unit/check.h"
 
-#define SILENT {.role = DR_ROLE_NONE}
-#define PRIMARY {DR_PRIMARY, 1, 60, .age_ms = -1}
-#define SUPERSEDED {DR_SUPERSEDED, 2, 60, .age_ms = -1}
-#define EMPTY {DR_SECONDARY, 1, 60, .age_ms = -1}
-#define HOLDING(id, age) {DR_SECONDARY, 1, 60, .round = id, .age_ms = (age)}
+#define SILENT                                                                                               \
+    {                                                                                                        \
+        .role = DR_ROLE_NONE                                                                                 \
+    }
+#define PRIMARY                                                                                              \
+    {                                                                                                        \
+        DR_PRIMARY, 1, 60, .age_ms = -1                                                                      \
+    }
+#define SUPERSEDED                                                                                           \
+    {                                                                                                        \
+        DR_SUPERSEDED, 2, 60, .age_ms = -1                                                                   \
+    }
+#define EMPTY                                                                                                \
+    {                                                                                                        \
+        DR_SECONDARY, 1, 60, .age_ms = -1                                                                    \
+    }
+#define HOLDING(id, age)                                                                                     \
+    {                                                                                                        \
+        DR_SECONDARY, 1, 60, .round = id, .age_ms = (age)                                                    \
+    }
 #define NOW 100000
 
 static struct dr_facts facts_of(struct dr_state own, struct dr_state other)
 {
-    return (struct dr_facts){NOW, own, other, NOW, other.role != DR_ROLE_NONE ? NOW : 0, 1,
-                             .silence = text_of("silence")};
+    return (struct dr_facts){
+        NOW, own, other, NOW, other.role != DR_ROLE_NONE ? NOW : 0, 1, .silence = text_of("silence")};
 }
 
 TEST(each_status_and_its_recovery_point)

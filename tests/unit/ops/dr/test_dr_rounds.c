@@ -71,7 +71,8 @@ static void make_sites(void)
     put("far/password", "its own");
 }
 
-/* In a process of its own, which keeps its tenancy and its mounts to itself. On a tmpfs, a sync costs nothing. */
+/* In a process of its own, which keeps its tenancy and its mounts to itself. On a tmpfs, a sync costs
+ * nothing. */
 static void in_a_world(bool (*body)(void))
 {
     if (geteuid() != 0) {
@@ -202,7 +203,8 @@ static ino_t inode_of(const char *path)
 static bool copies_follow(void)
 {
     struct dr_state far;
-    NEED(RUN(&problem, "dd", "if=/dev/urandom", text_of("of=%s", at("main/data/large").s).s, "bs=1M", "count=8"));
+    NEED(RUN(&problem, "dd", "if=/dev/urandom", text_of("of=%s", at("main/data/large").s).s, "bs=1M",
+             "count=8"));
     NEED(symlink("../password", at("main/data/link").s) == 0 && one_round());
     NEED(RUN(&problem, "diff", "-r", "--no-dereference", at("main/data").s, at("far/dr/current/data").s));
     HOLDS("far/dr/current/" DR_STATE_FILE, "missing");
@@ -213,7 +215,8 @@ static bool copies_follow(void)
     struct stat before;
     NEED(stat(at("main/data/log").s, &before) == 0);
     put("main/data/log", "two");
-    NEED(utimensat(AT_FDCWD, at("main/data/log").s, (struct timespec[]){before.st_atim, before.st_mtim}, 0) == 0);
+    NEED(utimensat(AT_FDCWD, at("main/data/log").s, (struct timespec[]){before.st_atim, before.st_mtim}, 0) ==
+         0);
     NEED(file_remove(at("main/data/base").s, &problem) && one_round());
     HOLDS("far/dr/current/data/log", "two");
     HOLDS("far/dr/current/data/base", "missing");
@@ -224,7 +227,8 @@ static bool copies_follow(void)
     NEED(one_round());
     ino_t large = inode_of("far/dr/current/data/large");
     put("main/data/log", "3rd");
-    NEED(utimensat(AT_FDCWD, at("main/data/log").s, (struct timespec[]){before.st_atim, before.st_mtim}, 0) == 0);
+    NEED(utimensat(AT_FDCWD, at("main/data/log").s, (struct timespec[]){before.st_atim, before.st_mtim}, 0) ==
+         0);
     round_forget(&QM);
     NEED(one_round() && inode_of("far/dr/current/data/large") == large);
     HOLDS("far/dr/current/data/log", "3rd");
@@ -356,7 +360,8 @@ static bool role_change_killed(bool promote)
         }
         NEED((step % 2 == 0 || copy_finish_move(&QM, &problem)) && change_role(promote));
         NEED(copy_describe(&QM, &state, &problem) && !state.moving && state.epoch == 1 + promote);
-        NEED(state.role == (promote ? DR_PRIMARY : DR_SECONDARY) && text_is(state.round, promote ? "" : "last"));
+        NEED(state.role == (promote ? DR_PRIMARY : DR_SECONDARY) &&
+             text_is(state.round, promote ? "" : "last"));
         HOLDS(text_of("%s/data/log", whole).s, "one");
         HOLDS(text_of("%s/password", whole).s, "secret");
         HOLDS(text_of("%s/data/stale", whole).s, "missing");
