@@ -94,8 +94,10 @@ def test_the_firewall_and_selinux_know_the_ports() -> None:
     assert '<protocol value="esp"/>' in read("packaging/firewalld/mqha-replication.xml")
     assert ports("mqha") == ports("mqha-heartbeat") | ports("mqha-replication")
     assert ports("mqha-witness") == {f"{witness}/tcp"}
+    assert ports("mqha-dr") == {f"{number('PORT_DR')}/tcp"}
     labelled = re.findall(r"portcon tcp \(?([\d ]+?)\)? \(", read("packaging/selinux/mqha_ports.cil"))
-    assert labelled == [f"{pairing} {peer}", f"{witness}", f"{first} {last}", f"{drill}"]
+    assert labelled == [f"{pairing} {peer}", f"{witness}", f"{number('PORT_DR')}", f"{first} {last}",
+                        f"{drill}"]
 
 
 @pytest.mark.core

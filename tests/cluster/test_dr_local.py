@@ -184,6 +184,7 @@ def test_a_switch_survives_a_crash_of_both_sites_at_each_step(sites, typed_at):
             said = getattr(sites, typed_at).run(
                 f"exec 3< <(exec mqha dr switch {QM} 2>&1); for n in $(seq {lines}); do read -r line <&3; "
                 'echo "$line"; done; kill -KILL $!', check=False).stdout
+            assert "mqha dr switch:" not in said, said
             for box in (main, far):
                 crash(box)
             for box in (far, main):

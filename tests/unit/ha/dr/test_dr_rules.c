@@ -2,26 +2,13 @@
 #include "tests/fuzz/property.h"
 #include "tests/unit/check.h"
 
-#define SILENT                                                                                               \
-    {                                                                                                        \
-        .role = DR_ROLE_NONE                                                                                 \
-    }
-#define PRIMARY                                                                                              \
-    {                                                                                                        \
-        DR_PRIMARY, 1, 60, .age_ms = -1                                                                      \
-    }
-#define SUPERSEDED                                                                                           \
-    {                                                                                                        \
-        DR_SUPERSEDED, 2, 60, .age_ms = -1                                                                   \
-    }
-#define EMPTY                                                                                                \
-    {                                                                                                        \
-        DR_SECONDARY, 1, 60, .age_ms = -1                                                                    \
-    }
-#define HOLDING(id, age)                                                                                     \
-    {                                                                                                        \
-        DR_SECONDARY, 1, 60, .round = id, .age_ms = (age)                                                    \
-    }
+/* clang-format off */
+#define SILENT {.role = DR_ROLE_NONE}
+#define PRIMARY {DR_PRIMARY, 1, 60, .age_ms = -1}
+#define SUPERSEDED {DR_SUPERSEDED, 2, 60, .age_ms = -1}
+#define EMPTY {DR_SECONDARY, 1, 60, .age_ms = -1}
+#define HOLDING(id, age) {DR_SECONDARY, 1, 60, .round = {(id)}, .age_ms = (age)}
+/* clang-format on */
 #define NOW 100000
 
 static struct dr_facts facts_of(struct dr_state own, struct dr_state other)
@@ -37,17 +24,17 @@ TEST(each_status_and_its_recovery_point)
         enum dr_status status;
         int64_t point_s;
     } rows[] = {
-        {PRIMARY, HOLDING("a", 4001), DR_NORMAL, 5},
-        {HOLDING("a", 60000), PRIMARY, DR_NORMAL, 60},
-        {HOLDING("a", 60001), PRIMARY, DR_SYNCHRONIZING, 61},
+        {PRIMARY, HOLDING('a', 4001), DR_NORMAL, 5},
+        {HOLDING('a', 60000), PRIMARY, DR_NORMAL, 60},
+        {HOLDING('a', 60001), PRIMARY, DR_SYNCHRONIZING, 61},
         {PRIMARY, EMPTY, DR_SYNCHRONIZING, -1},
         {EMPTY, PRIMARY, DR_SYNCHRONIZING, -1},
-        {HOLDING("a", -1), PRIMARY, DR_SYNCHRONIZING, -1},
+        {HOLDING('a', -1), PRIMARY, DR_SYNCHRONIZING, -1},
         {EMPTY, SILENT, DR_INCONSISTENT, -1},
         {PRIMARY, SILENT, DR_UNAVAILABLE, -1},
-        {HOLDING("a", 9000), SILENT, DR_UNAVAILABLE, 9},
-        {HOLDING("a", 900000), HOLDING("a", 1), DR_INACTIVE, 0},
-        {HOLDING("a", 9000), HOLDING("b", 1), DR_INACTIVE, 9},
+        {HOLDING('a', 9000), SILENT, DR_UNAVAILABLE, 9},
+        {HOLDING('a', 900000), HOLDING('a', 1), DR_INACTIVE, 0},
+        {HOLDING('a', 9000), HOLDING('b', 1), DR_INACTIVE, 9},
         {SUPERSEDED, SILENT, DR_PARTITIONED, -1},
         {PRIMARY, SUPERSEDED, DR_PARTITIONED, -1},
         {PRIMARY, PRIMARY, DR_PARTITIONED, -1},
@@ -65,7 +52,7 @@ TEST(each_status_and_its_recovery_point)
 
 TEST(an_answer_ages_and_old_facts_are_not_shown)
 {
-    struct dr_facts facts = facts_of((struct dr_state)PRIMARY, (struct dr_state)HOLDING("a", 55000));
+    struct dr_facts facts = facts_of((struct dr_state)PRIMARY, (struct dr_state)HOLDING('a', 55000));
     struct dr_report report = dr_judge(&facts, "Q", NOW + DR_SILENCE_MS);
     CHECK(report.status == DR_UNAVAILABLE && report.point_s == 65 && report.late);
     report = dr_judge(&facts, "Q", NOW + 31000);
@@ -90,14 +77,14 @@ TEST(only_the_same_round_is_promoted_without_asking)
         enum dr_promotion verdict;
         enum dr_switch way;
     } rows[] = {
-        {PRIMARY, HOLDING("a", 1), DR_PROMOTED_ALREADY, DR_GIVE},
-        {{DR_PRIMARY, 2, .errand = DR_STARTING}, HOLDING("a", 1), DR_PROMOTED_ALREADY, DR_TAKE_ENDED},
-        {HOLDING("a", 1), PRIMARY, DR_OTHER_IS_PRIMARY, DR_TAKE},
-        {HOLDING("a", 1), {DR_PRIMARY, 2, .errand = DR_STARTING}, DR_OTHER_IS_PRIMARY, DR_GIVE_ENDED},
-        {HOLDING("a", 1), HOLDING("a", 1), DR_LOSES_NOTHING, DR_TAKE_ENDED},
-        {{DR_SECONDARY, .resigned = true, .round = "a"}, HOLDING("a", 1), DR_LOSES_NOTHING, DR_GIVE_ENDED},
-        {HOLDING("a", 1), HOLDING("b", 1), DR_LOSES_RECENT, DR_SWITCH_REFUSED},
-        {HOLDING("a", 1), SILENT, DR_LOSES_RECENT, DR_SWITCH_REFUSED},
+        {PRIMARY, HOLDING('a', 1), DR_PROMOTED_ALREADY, DR_GIVE},
+        {{DR_PRIMARY, 2, .errand = DR_STARTING}, HOLDING('a', 1), DR_PROMOTED_ALREADY, DR_TAKE_ENDED},
+        {HOLDING('a', 1), PRIMARY, DR_OTHER_IS_PRIMARY, DR_TAKE},
+        {HOLDING('a', 1), {DR_PRIMARY, 2, .errand = DR_STARTING}, DR_OTHER_IS_PRIMARY, DR_GIVE_ENDED},
+        {HOLDING('a', 1), HOLDING('a', 1), DR_LOSES_NOTHING, DR_TAKE_ENDED},
+        {{DR_SECONDARY, .resigned = true, .round = "a"}, HOLDING('a', 1), DR_LOSES_NOTHING, DR_GIVE_ENDED},
+        {HOLDING('a', 1), HOLDING('b', 1), DR_LOSES_RECENT, DR_SWITCH_REFUSED},
+        {HOLDING('a', 1), SILENT, DR_LOSES_RECENT, DR_SWITCH_REFUSED},
         {EMPTY, EMPTY, DR_NO_COPY, DR_SWITCH_REFUSED},
         {SUPERSEDED, PRIMARY, DR_WINS_PARTITION, DR_SWITCH_REFUSED},
     };
