@@ -24,6 +24,7 @@ EQUIP = f"""set -e
     mkdir -p /etc/mqha {box_tools.WANTED}
     printf '[storage]\\nvolume_group = box\\n[brokers]\\nallow_anonymous = yes\\n' >/etc/mqha/mqha.conf
     cp -a /dev/{{null,zero,random,urandom,loop-control}} /var/lib/box/dev
+    ln -s /proc/self/fd /var/lib/box/dev/fd
     for n in $(seq 0 255); do mknod /var/lib/box/dev/loop$n b 7 $n; done
     mount --bind /var/lib/box/dev /dev
     mount -t tmpfs tmpfs /sys/block
@@ -184,7 +185,7 @@ def test_a_switch_survives_a_crash_of_both_sites_at_each_step(sites, typed_at):
             said = getattr(sites, typed_at).run(
                 f"exec 3< <(exec mqha dr switch {QM} 2>&1); for n in $(seq {lines}); do read -r line <&3; "
                 'echo "$line"; done; kill -KILL $!', check=False).stdout
-            assert "mqha dr switch:" not in said, said
+            assert said.splitlines()[-1] and "mqha dr switch:" not in said, said
             for box in (main, far):
                 crash(box)
             for box in (far, main):
