@@ -57,8 +57,8 @@ bool rsync_send(struct link *link, const struct rsync_order *order, link_watch_f
         return FAIL_ERRNO(err, "cannot make a socket");
     AUTO_CLOSE int ours = ends[0];
     fcntl(ends[1], F_SETFD, 0);
-    /* The far site sends the checksums of later files while rsync is busy with a large one. Unread, they would
-     * shut TCP's window, which after a while counts as a dead link. */
+    /* The far site sends the checksums of later files while rsync is busy with a large one. Unread, they
+     * would shut TCP's window, which after a while counts as a dead link. */
     setsockopt(ours, SOL_SOCKET, SO_SNDBUFFORCE, &(int){CHECKSUM_ROOM}, sizeof(int));
     struct text shell = text_of("--rsh='%s' pipe %d", order->pipe_program, ends[1]);
     struct text rate = text_of("--bwlimit=%lld", (long long)order->rate_kb);
