@@ -1,11 +1,9 @@
 /* ocf:mqha:broker */
 #include "ha/replica/resignation.h"
-#include "ha/replica/volume_repair.h"
-#include "ha/service/addresses.h"
-#include "ha/service/connections.h"
-#include "ha/service/handoff.h"
-#include "ha/service/restart.h"
 #include "ha/service/service.h"
+#include "ha/service/starter.h"
+#include "ha/takeover/ahead.h"
+#include "ha/takeover/start.h"
 #include "resource-agents/ocf.h"
 #include "state/group_file.h"
 #include "state/marks.h"
@@ -20,54 +18,39 @@ static bool validate(struct error *err)
 
 static enum ocf_result set_addresses(const struct qm *qm, struct error *err)
 {
-    struct endpoint addresses[QM_ADDRESS_MAX];
-    int count;
-    return endpoints_parse(ocf_parameter("addresses"), addresses, QM_ADDRESS_MAX, &count, err) &&
-                   addresses_set(qm, addresses, count, err)
+    return start_want_addresses(qm, ocf_parameter("addresses"), err) && start_set_addresses(qm, err)
                ? OCF_SUCCESS
                : OCF_FAILED;
 }
 
-/* The addresses come last, so that no client meets a broker that is still loading. */
 static enum ocf_result start(const struct qm *qm, struct error *err)
 {
     struct group group;
     const char *node = ocf_parameter("CRM_meta_on_node");
     if (node == NULL && !group_load(&group, err))
         return OCF_NOT_INSTALLED;
-    takeover_times_note(qm, STEP_START_BEGAN);
-    if (!volume_repair(qm, err))
+    if (!mark_set(qm, MARK_BROKER_AHEAD, 0, err) || !ahead_take_back(qm, err) ||
+        !start_want_addresses(qm, ocf_parameter("addresses"), err))
         return OCF_FAILED;
-    mark_set(qm, MARK_LACKING, 0, NULL);
-    if (!service_start(qm, node != NULL ? node : group.self.name, err)) {
-        if (service_port_taken(qm))
-            mark_set(qm, MARK_LACKING, LACK_PORT, NULL);
-        if (err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND)
-            return OCF_NOT_INSTALLED;
-        return !service_port_taken(qm) && handoff_lacks_room(qm) && service_stop(qm, NULL) && restart_park(qm)
-                   ? OCF_SUCCESS
-                   : OCF_FAILED;
-    }
-    takeover_times_note(qm, STEP_READY);
-    json_auto_t *stranded = connections_load(qm);
-    if (set_addresses(qm, err) != OCF_SUCCESS)
-        return OCF_FAILED;
-    takeover_times_note(qm, STEP_SERVING);
-    connections_reset(stranded);
-    return OCF_SUCCESS;
+    if (start_await(qm, node != NULL ? node : group.self.name, err))
+        return OCF_SUCCESS;
+    return err->kind == FAULT_UNAVAILABLE || err->kind == FAULT_NOT_FOUND ? OCF_NOT_INSTALLED : OCF_FAILED;
 }
 
 static enum ocf_result stop(const struct qm *qm, struct error *err)
 {
     takeover_times_note(qm, STEP_STOP_BEGAN);
-    if (!service_stop(qm, err))
+    if (!service_stop(qm, err) || !mark_set(qm, MARK_BROKER_AHEAD, 0, err))
         return OCF_FAILED;
     takeover_times_note(qm, STEP_STOPPED);
+    ahead_hand_over(qm);
     return OCF_SUCCESS;
 }
 
-static enum ocf_result monitor(const struct qm *qm, struct error *err)
+static enum ocf_result observe(const struct qm *qm, struct error *err)
 {
+    if (starter_runs(qm))
+        return OCF_SUCCESS;
     enum service_state state = service_state(qm, NULL);
     if (state == SERVICE_STOPPED && mark_get(qm, MARK_PARKED) != 0)
         return OCF_SUCCESS;
@@ -76,12 +59,21 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     if (state == SERVICE_RESTARTING && !service_restart_overdue(qm))
         return OCF_SUCCESS;
     /* Whether it answers is for mqhad to check, which can tell a hung broker from one that waits. */
-    if (state == SERVICE_SERVING) {
+    if (state == SERVICE_SERVING && !starter_died(qm)) {
         service_tend(qm);
         return service_restore_addresses(qm, err) ? OCF_SUCCESS : OCF_FAILED;
     }
     error_set(err, FAULT_FAILED, "the broker of %s was left half started or half stopped", qm->name);
     return OCF_FAILED;
+}
+
+/* The mark comes before the starter, and goes after the broker. */
+static enum ocf_result monitor(const struct qm *qm, struct error *err)
+{
+    if (mark_get(qm, MARK_BROKER_AHEAD) != 0)
+        return OCF_NOT_RUNNING;
+    enum ocf_result seen = observe(qm, err);
+    return mark_get(qm, MARK_BROKER_AHEAD) != 0 ? OCF_NOT_RUNNING : seen;
 }
 
 int main(int argc, char **argv)

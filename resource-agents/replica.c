@@ -2,11 +2,10 @@
 #include "ha/replica/replica.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "ha/replica/dead_peer.h"
 #include "ha/replica/fencing.h"
-#include "ha/replica/promotion.h"
 #include "ha/replica/resignation.h"
 #include "ha/service/warm_standby.h"
+#include "ha/takeover/ahead.h"
 #include "resource-agents/ocf.h"
 #include "state/locks.h"
 #include "state/marks.h"
@@ -32,20 +31,12 @@ static enum ocf_result stop(const struct qm *qm, struct error *err)
 
 static enum ocf_result promote(const struct qm *qm, struct error *err)
 {
-    takeover_times_note(qm, STEP_PROMOTE_BEGAN);
-    dead_peer_await(qm);
-    if (!promotion_perform(qm, err))
-        return OCF_FAILED;
-    takeover_times_note(qm, STEP_MOUNTED);
-    return OCF_SUCCESS;
+    return ahead_promote(qm, err) ? OCF_SUCCESS : OCF_FAILED;
 }
 
 static enum ocf_result demote(const struct qm *qm, struct error *err)
 {
-    if (!replica_demote(qm, err))
-        return OCF_FAILED;
-    takeover_times_note(qm, STEP_DEMOTED);
-    return OCF_SUCCESS;
+    return ahead_demote(qm, err) ? OCF_SUCCESS : OCF_FAILED;
 }
 
 static bool mounted(const struct qm *qm)
@@ -61,7 +52,15 @@ static bool mounted_once_unlocked(const struct qm *qm)
     return lock < 0 ? why.kind == FAULT_TIMEOUT : mounted(qm);
 }
 
-static enum ocf_result monitor(const struct qm *qm, struct error *err)
+/* A takeover sets its mark and then takes this lock, before it releases the warm standby. */
+static void tend_standby(const struct qm *qm, bool secondary)
+{
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_SERVICE, 0, NULL);
+    if (lock >= 0 && mark_get(qm, MARK_BROKER_AHEAD) == 0)
+        warm_standby_tend(qm, ocf_parameter("CRM_meta_on_node"), secondary);
+}
+
+static enum ocf_result observe(const struct qm *qm, struct error *err)
 {
     struct replica state;
     if (!drbd_state(drbd_of(qm), &state, err))
@@ -74,7 +73,7 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
         struct context context = context_of(qm);
         replica_tend(&context, &state);
         fencing_follow_up(&context, &state);
-        warm_standby_tend(qm, ocf_parameter("CRM_meta_on_node"), state.role == ROLE_SECONDARY);
+        tend_standby(qm, state.role == ROLE_SECONDARY);
     }
     if (state.role == ROLE_SECONDARY || resignation_given(qm))
         return OCF_SUCCESS;
@@ -84,6 +83,25 @@ static enum ocf_result monitor(const struct qm *qm, struct error *err)
     error_set(err, FAULT_FAILED, "%s is primary, but %s", qm->name,
               thawed ? "has given up its volume" : "its volume is not mounted");
     return OCF_FAILED_PROMOTED;
+}
+
+/* What Pacemaker last ordered, if this node has gone on from there. */
+static bool last_ordered(const struct qm *qm, enum ocf_result *result)
+{
+    bool ahead = mark_get(qm, MARK_REPLICA_AHEAD) != 0;
+    if (!ahead && mark_get(qm, MARK_HANDED_OVER) == 0)
+        return false;
+    *result = ahead ? OCF_SUCCESS : OCF_PROMOTED;
+    return true;
+}
+
+/* A mark may come or go while DRBD is asked. */
+static enum ocf_result monitor(const struct qm *qm, struct error *err)
+{
+    enum ocf_result ordered;
+    bool marked = last_ordered(qm, &ordered);
+    enum ocf_result seen = observe(qm, err);
+    return seen != OCF_NOT_RUNNING && (marked || last_ordered(qm, &ordered)) ? ordered : seen;
 }
 
 int main(int argc, char **argv)

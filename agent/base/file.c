@@ -17,6 +17,7 @@
 #include "base/reserve.h"
 
 #define TREE_DEPTH_MAX 32
+#define LOCK_PAUSE_MAX_MS 20
 
 _Static_assert(FILE_PATH_MAX + sizeof ".draft-4194304" <= TEXT_MAX, "a draft's path must fit");
 
@@ -222,10 +223,12 @@ int file_lock(const char *path, int wait_ms, struct error *err)
         return -1;
     }
     int64_t deadline = clock_now() + wait_ms;
+    int pause_ms = 0;
     do {
         if (flock(fd, LOCK_EX | LOCK_NB) == 0)
             return fd;
-    } while (clock_retry(deadline, 20));
+        pause_ms += pause_ms < LOCK_PAUSE_MAX_MS;
+    } while (clock_retry(deadline, pause_ms));
     close(fd);
     error_set(err, FAULT_TIMEOUT, "another operation has held %s for %d s; try again when it has ended", path,
               wait_ms / 1000);

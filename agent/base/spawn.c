@@ -39,6 +39,11 @@ void spawn_raise_priority(void)
     setpriority(PRIO_PROCESS, 0, RAISED_NICE);
 }
 
+void spawn_lower_priority(void)
+{
+    setpriority(PRIO_PROCESS, 0, 0);
+}
+
 void spawn_shield_from_oom(bool shielded)
 {
     file_tell_kernel("/proc/self/oom_score_adj", shielded ? "-500" : "0", NULL);
@@ -95,7 +100,7 @@ pid_t spawn_detach(int keep)
     if (child != 0)
         return child;
     closelog();
-    setpriority(PRIO_PROCESS, 0, 0);
+    spawn_lower_priority();
     setsid();
     if (keep >= 0 && (dup2(keep, SPAWN_KEPT_FD) < 0 || fcntl(SPAWN_KEPT_FD, F_SETFD, FD_CLOEXEC) != 0))
         _exit(1);

@@ -14,6 +14,7 @@ void spawn_prepare_process(void);
 
 /* For a process on which a takeover waits: it and its children go before other work. */
 void spawn_raise_priority(void);
+void spawn_lower_priority(void);
 
 /* Whether the kernel, when memory runs out, should kill others before this process and its children. The
  * units of the daemons say the same with OOMScoreAdjust. */

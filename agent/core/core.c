@@ -2,14 +2,13 @@
 
 #include <string.h>
 
+#include "core/ahead.h"
 #include "core/jobs.h"
 #include "core/notices.h"
 #include "core/score.h"
 #include "core/served.h"
 #include "core/stall.h"
 #include "core/status.h"
-
-#define REPEAT_EFFECT_MS 3000
 
 void core_init(struct core *core, const struct group *group, effect_fn *emit, void *context)
 {
@@ -366,6 +365,7 @@ void core_step(struct core *core, const struct event *event)
             continue;
         derive(core, qm);
         struct qm_facts facts = core_facts(core, qm);
+        ahead_steer(core, qm, &facts);
         notices_of_qm(core, qm, &facts);
         remember_sync(core, qm);
         jobs_of_qm(core, qm, &facts);

@@ -72,10 +72,14 @@ enum job {
     JOB_RETRY_START,  /* clear a failed start once what it lacked is there */
     JOB_END_MOVE,     /* whose command has died */
     JOB_RENEW_RECORD, /* see witness_renewable */
+    JOB_UNDO,         /* these two are core/ahead.h's */
+    JOB_UNDO_IF_IDLE,
     JOB_KINDS
 };
 
-/* SCORE and CLEAR_FAILURES come again every few seconds until the CIB shows their result. */
+/* SCORE, LOADING and CLEAR_FAILURES come again until the CIB shows their result. */
+#define REPEAT_EFFECT_MS 3000
+
 enum effect_kind {
     EFFECT_NOTICE,              /* notice */
     EFFECT_SCORE,               /* qm, value */
@@ -87,6 +91,10 @@ enum effect_kind {
     EFFECT_MARK_IN_SYNC,        /* qm, value: marks.last_in_sync */
     EFFECT_STORE_PREFERRED,     /* qm, value: for the hook, which reads no CIB */
     EFFECT_MARK_MAY_RESTART,    /* qm, value */
+    EFFECT_MARK_MAY_HAND_OVER, /* qm, value */
+    EFFECT_MARK_MAY_GIVE_WAY, /* qm, value */
+    EFFECT_LOADING, /* qm, value: placement.loading */
+    EFFECT_GO_AHEAD, /* qm: take it over now */
     EFFECT_MARK_DISK_STALLED,   /* qm, value */
     EFFECT_MARK_VOLUME_STALLED, /* qm, value */
     EFFECT_RESET,               /* value: an enum reset. This machine, at once and without touching a disk */
@@ -178,6 +186,9 @@ struct core_qm {
     bool peer_was_idle, peer_was_secondary; /* by the CIB, and by DRBD */
     enum cause takeover;                    /* of one that is under way */
     int64_t takeover_lost_at;
+    int64_t succeeds_until, went_ahead_at, loading_after;
+    bool ahead; /* it is primary here, and the CIB does not show its broker yet */
+    struct condition unconfirmed, dispensable, start_awaited;
     int64_t job_after[JOB_KINDS];
     int score_sent;
     int64_t score_sent_at;

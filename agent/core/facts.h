@@ -46,7 +46,10 @@ enum score {
 struct placement {
     bool replica_active;
     bool promoted;
-    bool broker_running;
+    bool broker_running; /* and not loading */
+    bool start_pending;
+    bool loading; /* its start has given way; see core/ahead.h */
+    bool called;  /* by 'mqha move' */
     int score;
     int broker_failures;
     int replica_failures;
@@ -65,6 +68,7 @@ struct cib_qm {
     bool ended;     /* its target role is stopped */
     bool unmanaged; /* maintenance mode */
     bool moving;    /* by 'mqha move' */
+    bool steered;   /* an operator's constraint, group or setting bears on where or when it runs */
     struct placement on[2];
     int address_count;
     struct endpoint addresses[QM_ADDRESS_MAX];
@@ -114,6 +118,9 @@ struct marks {
     bool out_of_memory;   /* the kernel killed the last broker that failed */
     bool lacking;         /* a start failed for want of something that may still come */
     bool may_restart;     /* its supervisor may restart a broker that ends, as Pacemaker would */
+    bool may_hand_over, may_give_way;              /* see core/ahead.h */
+    bool replica_ahead, broker_ahead, handed_over; /* see ha/takeover/ahead.h */
+    bool starting;                                 /* see ha/service/starter.h */
     int64_t epoch;        /* see witness_believe */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
     int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */

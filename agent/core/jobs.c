@@ -1,5 +1,6 @@
 #include "core/jobs.h"
 
+#include "core/ahead.h"
 #include "core/stall.h"
 
 #define WITNESS_AGAIN_MS 500
@@ -15,11 +16,11 @@ const char *job_name(enum job job)
     static const char *const names[JOB_KINDS] = {
         "tend-witness", "reconnect",   "take-fallback", "drop-fallback", "announce", "republish",
         "drop-peer",    "rejoin-peer", "resign",        "kill-broker",   "settle",   "unpark",
-        "rerun-hook",   "retry-start", "end-move",      "renew-record"};
+        "rerun-hook",   "retry-start", "end-move",      "renew-record", "undo", "undo-if-idle"};
     return names[job];
 }
 
-static void order(struct core *core, struct core_qm *qm, enum job job, bool due, int again_ms)
+void jobs_order(struct core *core, struct core_qm *qm, enum job job, bool due, int again_ms)
 {
     if (!due) {
         qm->job_after[job] = 0;
@@ -64,9 +65,9 @@ static void follow_takeover(struct core *core, struct core_qm *qm, const struct 
     if (qm->peer_served) {
         qm->peer_served = false;
         qm->takeover = takeover_cause(facts);
-        qm->takeover_lost_at = qm->peer_lost.holds ? qm->peer_lost.since : 0;
+        qm->takeover_lost_at = qm->peer_lost.holds ? qm->peer_lost.since : qm->ahead ? qm->went_ahead_at : 0;
     }
-    if (qm->takeover == CAUSE_NONE || cib == NULL || !(cib->ended || cib->on[SELF].broker_running))
+    if (qm->takeover == CAUSE_NONE || cib == NULL || !(cib->ended || ahead_placement(qm, facts).broker_running))
         return;
     if (!cib->ended)
         core->emit(core->context, &(struct effect){.kind = EFFECT_TAKEOVER,
@@ -84,7 +85,7 @@ static void reclaim_name(struct core *core, struct core_qm *qm, const struct qm_
                 !facts->cib->on[PEER].promoted && !facts->cib->on[PEER].broker_running;
     bool secondary = qm->replica.peer_role == ROLE_SECONDARY;
     bool changed = (idle && !qm->peer_was_idle) || (secondary && !qm->peer_was_secondary);
-    order(core, qm, JOB_REPUBLISH, changed && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
+    jobs_order(core, qm, JOB_REPUBLISH, changed && qm->has_dns_name && qm->replica.role == ROLE_PRIMARY, 0);
     qm->peer_was_idle = idle;
     qm->peer_was_secondary = secondary;
 }
@@ -92,10 +93,10 @@ static void reclaim_name(struct core *core, struct core_qm *qm, const struct qm_
 static void remedy_stalls(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct marks *marks = &qm->marks;
-    order(core, qm, JOB_DROP_PEER, stall_remedy_due(core, qm, facts, REMEDY_DROP_PEER), REMEDY_AGAIN_MS);
-    order(core, qm, JOB_REJOIN_PEER, stall_rejoin_due(core, qm), REMEDY_AGAIN_MS);
-    order(core, qm, JOB_RESIGN, stall_remedy_due(core, qm, facts, REMEDY_RESIGN), REMEDY_AGAIN_MS);
-    order(core, qm, JOB_KILL_BROKER,
+    jobs_order(core, qm, JOB_DROP_PEER, stall_remedy_due(core, qm, facts, REMEDY_DROP_PEER), REMEDY_AGAIN_MS);
+    jobs_order(core, qm, JOB_REJOIN_PEER, stall_rejoin_due(core, qm), REMEDY_AGAIN_MS);
+    jobs_order(core, qm, JOB_RESIGN, stall_remedy_due(core, qm, facts, REMEDY_RESIGN), REMEDY_AGAIN_MS);
+    jobs_order(core, qm, JOB_KILL_BROKER,
           stall_remedy_due(core, qm, facts, REMEDY_RESTART_BROKER) ||
               (stall_remedy_due(core, qm, facts, REMEDY_END_BROKER) && qm->stall.own.broker != BROKER_ABSENT),
           REMEDY_AGAIN_MS);
@@ -103,21 +104,21 @@ static void remedy_stalls(struct core *core, struct core_qm *qm, const struct qm
     bool disk_answers = qm->stall.own.known && !marks->disk_stalled;
     bool promise_open =
         marks->must_outdate && qm->drbd.role == ROLE_SECONDARY && qm->drbd.disk >= DISK_INCONSISTENT;
-    order(core, qm, JOB_SETTLE,
+    jobs_order(core, qm, JOB_SETTLE,
           disk_answers && (promise_open || (marks->resigning && !marks->volume_stalled)), WITNESS_AGAIN_MS);
-    order(core, qm, JOB_UNPARK, marks->parked && qm->stall.own.known && qm->stall.own.volume != VOLUME_FULL,
+    jobs_order(core, qm, JOB_UNPARK, marks->parked && qm->stall.own.known && qm->stall.own.volume != VOLUME_FULL,
           REMEDY_AGAIN_MS);
-    order(core, qm, JOB_RERUN_HOOK, disk_answers && core_lasted(core, &qm->frozen, HOOK_STARTED_MS),
+    jobs_order(core, qm, JOB_RERUN_HOOK, disk_answers && core_lasted(core, &qm->frozen, HOOK_STARTED_MS),
           REMEDY_AGAIN_MS);
 }
 
 static void clear_leftovers(struct core *core, struct core_qm *qm, const struct cib_qm *cib)
 {
     bool managed = cib != NULL && !cib->unmanaged;
-    order(core, qm, JOB_RETRY_START, managed && qm->marks.lacking && cib->on[SELF].barred_by_failures,
+    jobs_order(core, qm, JOB_RETRY_START, managed && qm->marks.lacking && cib->on[SELF].barred_by_failures,
           LACK_AGAIN_MS);
     core_track(core, &qm->moving, cib != NULL && cib->moving);
-    order(core, qm, JOB_END_MOVE, core_lasted(core, &qm->moving, MOVE_LIFETIME_MS), LACK_AGAIN_MS);
+    jobs_order(core, qm, JOB_END_MOVE, core_lasted(core, &qm->moving, MOVE_LIFETIME_MS), LACK_AGAIN_MS);
 }
 
 void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
@@ -126,20 +127,20 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
     follow_takeover(core, qm, facts);
     remedy_stalls(core, qm, facts);
     clear_leftovers(core, qm, facts->cib);
-    order(core, qm, JOB_TEND_WITNESS, witness_needs_update(facts), WITNESS_AGAIN_MS);
-    order(core, qm, JOB_RENEW_RECORD,
+    jobs_order(core, qm, JOB_TEND_WITNESS, witness_needs_update(facts), WITNESS_AGAIN_MS);
+    jobs_order(core, qm, JOB_RENEW_RECORD,
           facts->record != NULL && replica->role == ROLE_PRIMARY &&
               witness_renewable(replica, facts->record) && core->now - qm->record_since >= WITNESS_RENEW_MS,
           WITNESS_RENEW_MS);
-    order(core, qm, JOB_TAKE_FALLBACK,
+    jobs_order(core, qm, JOB_TAKE_FALLBACK,
           qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
           SNAPSHOT_AGAIN_MS);
-    order(core, qm, JOB_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
+    jobs_order(core, qm, JOB_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
           SNAPSHOT_AGAIN_MS);
 
     /* The source does it, because the target's disk may be what hangs, and only after both have raised
      * their alarms. */
-    order(core, qm, JOB_RECONNECT,
+    jobs_order(core, qm, JOB_RECONNECT,
           replica->replication == REPLICATION_SOURCE &&
               core_lasted(core, &qm->no_progress, RESYNC_STALL_MS + ALARM_AFTER_MS) && facts->cib != NULL &&
               !facts->cib->unmanaged,
@@ -149,7 +150,7 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
     bool reachable =
         core->membership.peer == PRESENCE_UP && replica->peer_role == ROLE_SECONDARY && !qm->no_carrier.holds;
     bool has_addresses = facts->cib != NULL && facts->cib->address_count > 0;
-    order(core, qm, JOB_ANNOUNCE,
+    jobs_order(core, qm, JOB_ANNOUNCE,
           reachable && !qm->was_reachable && replica->role == ROLE_PRIMARY && has_addresses, 0);
     qm->was_reachable = reachable;
     reclaim_name(core, qm, facts);

@@ -106,6 +106,11 @@ static void of_alarms(struct core *core, const struct core_qm *qm, const struct 
 
     say_either(core, qm->marks.yielded, NOTICE_YIELDED, NOTICE_REJOINED, fields);
 
+    if (core_lasted(core, &qm->unconfirmed, ALARM_AFTER_MS) && facts->cib != NULL && facts->cib->unmanaged)
+        say(core, NOTICE_UNCONFIRMED, fields);
+    else if (!qm->unconfirmed.holds)
+        say_if_ended(core, NOTICE_CONFIRMED, fields);
+
     say_either(core, qm->stalled, NOTICE_STALLED, NOTICE_NOT_STALLED, fields);
     say_either(core, qm->marks.fallback == FALLBACK_NONE, NOTICE_NO_FALLBACK, NOTICE_FALLBACK_NEEDLESS,
                fields);
@@ -236,7 +241,7 @@ void notices_of_removal(struct core *core, const struct core_qm *qm)
         NOTICE_THAWED,           NOTICE_NOT_WAITING,  NOTICE_REJOINED,        NOTICE_FAILURES_CLEARED,
         NOTICE_VOLUME_ROOM,      NOTICE_CLIENTS_BACK, NOTICE_NOT_STALLED,     NOTICE_FALLBACK_NEEDLESS,
         NOTICE_DNS_NOT_FAILING,  NOTICE_READY,        NOTICE_NO_OLDER_BROKER, NOTICE_SERVED,
-        NOTICE_NOT_DROPPED,      NOTICE_DISK_ANSWERS, NOTICE_TAKES_CLIENTS,   NOTICE_REMOVED,
+        NOTICE_NOT_DROPPED,      NOTICE_DISK_ANSWERS, NOTICE_TAKES_CLIENTS, NOTICE_CONFIRMED, NOTICE_REMOVED,
     };
     for (size_t i = 0; i < COUNT(closing); i++)
         say_if_ended(core, closing[i], fields_of(core, qm));

@@ -139,6 +139,7 @@ static const struct field QM[] = {
     FIELD(qm_report, control, CONTROL),
     FIELD(qm_report, ended, FLAG),
     FIELD(qm_report, maintenance, FLAG),
+    FIELD(qm_report, ahead, FLAG),
     FIELD(qm_report, preferred, TEXT_OR_NULL),
     {"witness", OBJECT_OR_NULL, AT(qm_report, witness), RECORD, OTHER(qm_report, witness.configured)},
     FIELD(qm_report, encryption, ENCRYPTION),

@@ -70,7 +70,8 @@ struct encryption_report {
     bool blocks; /* replication may not work for that problem */
 };
 
-/* One queue manager on one node. The role and the disk come from DRBD, and the rest from Pacemaker. */
+/* One queue manager on one node. The role and the disk come from DRBD, and the rest from Pacemaker,
+ * with what this node has done ahead of it. */
 struct copy_report {
     char node[NODE_NAME_SIZE];
     enum role role;
@@ -115,6 +116,7 @@ struct qm_report {
     bool unjudged_rule;
     enum control control; /* while it is unknown, what comes from Pacemaker is zero */
     bool ended, maintenance, fail_back_held;
+    bool ahead; /* this node has taken it over or handed it over, and Pacemaker does not show that yet */
     char preferred[NODE_NAME_SIZE];
     struct witness_report witness;
     enum encryption encryption;

@@ -68,7 +68,8 @@ struct served served_judge(const struct core *core, const struct core_qm *qm, co
     enum outage there = qm->stall.peer.outage;
     if (there == OUTAGE_UNKNOWN && runs_there)
         there = OUTAGE_NONE;
-    else if (there == OUTAGE_NONE && in_cib && !cib->on[PEER].promoted && !cib->unmanaged)
+    else if (there == OUTAGE_NONE && in_cib && !cib->on[PEER].promoted && !cib->unmanaged &&
+             qm->replica.peer_role != ROLE_PRIMARY)
         there = OUTAGE_UNKNOWN;
     if (here == OUTAGE_NONE || there == OUTAGE_NONE)
         return on(here == OUTAGE_NONE ? SELF : PEER, OUTAGE_NONE);

@@ -41,7 +41,8 @@ enum cause takeover_cause(const struct qm_facts *facts)
 {
     if (facts->peer_leaving)
         return CAUSE_SHUTDOWN;
-    if (facts->membership->peer == PRESENCE_DOWN)
+    if (facts->membership->peer == PRESENCE_DOWN ||
+        (facts->marks->replica_ahead && !replica_replicating(facts->replica)))
         return CAUSE_PEER_LOST;
     if (facts->marks->partition.exists)
         return CAUSE_CHOSEN;

@@ -27,9 +27,10 @@ struct timing timing_of(enum timing_profile profile)
     int detection = ping_interval + quiet;
     int silence = within(quiet / 2, 0, 2000);
     int stall_limit = within(10 * quiet, 8000, 60000);
-    return (struct timing){.token_ms = quiet,
+    bool eager = profile == TIMING_FAST;
+    return (struct timing){.eager = eager, .token_ms = quiet,
                            .consensus_ms = quiet / 5,
-                           .token_overdue_ms = 2 * quiet / 5,
+                           .token_overdue_ms = (eager ? 3 : 4) * quiet / 10,
                            .link_timeout_ms = within(quiet / 2, 2 * LINK_PING_INTERVAL_MS, INT_MAX),
                            .ping_timeout_ms = quiet,
                            .reply_timeout_ms = 5000 + quiet,
@@ -37,12 +38,15 @@ struct timing timing_of(enum timing_profile profile)
                            .detection_ms = detection,
                            .hang_up_ms = within(quiet, ping_interval, INT_MAX) + 100,
                            .silence_ms = silence,
-                           .silence_holds_ms = 2 * detection,
+                           .witnessed_silence_ms = eager ? silence / 2 : silence,
+.silence_holds_ms = 2 * detection,
                            .silence_again_ms = within(silence / 10, 50, INT_MAX),
                            .peer_still_primary_ms = detection + 500,
                            .promote_patience_ms = detection + 1500,
                            .witness_wait_ms = within(2 * silence, 1000, INT_MAX),
-                           .precedence_ms = detection + silence + 6000,
+                           .witness_poll_ms = eager ? 100 : 250,
+.witness_hears_ms = eager ? 250 : 750,
+.precedence_ms = detection + silence + 6000,
                            .promote_fence_ms = detection + 13000,
                            .stall_limit_ms = stall_limit,
                            .slow_ms = stall_limit / 20,

@@ -12,9 +12,10 @@ enum timing_profile {
 
 /* All that depends on how long a node may be quiet before it counts as lost. */
 struct timing {
+    bool eager;                /* with a witness, it acts before Corosync has given up the peer */
     int token_ms;              /* Corosync */
     int consensus_ms;          /* shorter than the token, which is allowed for two nodes only */
-    int token_overdue_ms;      /* twice as long as an idle node holds it */
+    int token_overdue_ms;      /* well beyond the fifth of that for which an idle node holds it */
     int link_timeout_ms;       /* for one heartbeat link */
     int ping_timeout_ms;       /* DRBD */
     int reply_timeout_ms;      /* DRBD, for each answer to a write */
@@ -22,11 +23,14 @@ struct timing {
     int detection_ms;          /* DRBD notices an idle dead link within this */
     int hang_up_ms;            /* a silent peer's replication is given up once it has been quiet this long */
     int silence_ms;            /* a machine that answers no connection attempt for this long is silent */
+    int witnessed_silence_ms;  /* the same with a witness, where nothing rests on it */
     int silence_holds_ms;      /* for this long after such a silence, */
     int silence_again_ms;      /* a new attempt need wait only this long */
     int peer_still_primary_ms; /* without heartbeats, a peer that DRBD sees as primary this long is there */
     int promote_patience_ms;   /* a little longer, so that the score is gone when a promotion gives up */
     int witness_wait_ms;       /* for each step of a talk with the witness */
+    int witness_poll_ms;       /* each node reads the witness's records this often */
+    int witness_hears_ms;      /* so the witness no longer hears one that has been quiet this long */
     int precedence_ms;         /* how long a promotion leaves the witness to a peer that may be serving */
     int promote_fence_ms;      /* how long a promotion waits for a peer or a witness that gives no answer */
     int stall_limit_ms;        /* a part that stalls is dropped or gives way within this */
@@ -52,9 +56,8 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 /* The shortest that DRBD has. An idle connection carries a ping or its answer this often. */
 #define DRBD_PING_INTERVAL_S 1
 
-/* Each node reads the witness's records this often, so it is unreachable after three missed reads. */
-#define WITNESS_POLL_MS 250
-#define WITNESS_HEARS_MS (3 * WITNESS_POLL_MS)
+/* An eager node looks at Corosync's token this often. */
+#define EAGER_LOOK_MS 40
 
 /* Each node asks for the peer's vitals this often, and forgets them when no answer has come for a while. */
 #define VITALS_POLL_MS 500
@@ -77,7 +80,8 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 /* A resync that has not advanced for this long is stalled. It then gets a new connection. */
 #define RESYNC_STALL_MS 30000
 
-/* Scores are held steady for at most this long while the last of many queue managers are taken over. */
+/* Pacemaker has confirmed the takeover of the last of many queue managers by then. Scores are held steady for
+ * at most this long. */
 #define TAKEOVER_OF_ALL_MS 120000
 
 /* After Corosync starts, a peer that has not joined yet is unknown, not unavailable. */

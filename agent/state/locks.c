@@ -16,6 +16,7 @@ static const struct {
     [LOCK_DNS] = {"dns-lock", true, 0},
     [LOCK_WITNESS_FILE] = {"witness.lock", false, 20000},
     [LOCK_DEAD_PEER] = {"hang-up.lock", false, 0},
+    [LOCK_AHEAD] = {"ahead-lock", true, 60000},
     [LOCK_HOOK] = {"hook-lock", true, 0},
     [LOCK_RELEASE] = {"release", true, 1000},
     [LOCK_REPLICA] = {"lock", true, 60000},

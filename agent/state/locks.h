@@ -14,6 +14,7 @@ enum lock {
     LOCK_DNS,          /* the DNS name is being updated */
     LOCK_WITNESS_FILE, /* the description of the witness changes */
     LOCK_DEAD_PEER,    /* a dead peer is being disconnected */
+    LOCK_AHEAD,        /* a role is taken or given up ahead of Pacemaker, or that is confirmed or undone */
     LOCK_HOOK,         /* a call of fence-peer is still trying */
     LOCK_RELEASE,      /* a frozen primary is letting go of its volume; others hold it only for a moment */
     LOCK_REPLICA,  /* the replica's state changes, so the peer is never told of a state that is just ending */

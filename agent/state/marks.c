@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/tenancy.h"
+#include "state/paths.h"
 
 enum life {
     UNTIL_REBOOT,
@@ -47,6 +48,11 @@ static const struct {
     [MARK_GAVE_UP] = {"gave-up", UNTIL_REBOOT, 0, NULL, "when the hook last gave up on a promotion"},
     [MARK_MAY_RESTART] = {"may-restart", UNTIL_REBOOT, 0, NULL,
                           "the supervisor may restart a broker that ends"},
+    [MARK_MAY_HAND_OVER] = {"may-hand-over", UNTIL_REBOOT, 0, NULL, "the broker's stop may also demote"},
+    [MARK_MAY_GIVE_WAY] = {"may-give-way", UNTIL_REBOOT, 0, NULL, "Pacemaker need not wait for this start"},
+    [MARK_REPLICA_AHEAD] = {"replica-ahead", UNTIL_REBOOT, 0, NULL, "Pacemaker has not ordered this promotion"},
+    [MARK_BROKER_AHEAD] = {"broker-ahead", UNTIL_REBOOT, 0, NULL, "Pacemaker has not ordered this start"},
+    [MARK_HANDED_OVER] = {"handed-over", UNTIL_REBOOT, 0, NULL, "Pacemaker has not ordered this demotion"},
     [MARK_FALLBACK] = {"fallback", DURABLE, 0, NULL, "when the snapshot before a resync was taken"},
     [MARK_FALLBACK_WANTED] = {"fallback-wanted", UNTIL_REBOOT, 0, NULL,
                               "since when a resync waits for that snapshot"},
@@ -167,6 +173,12 @@ struct marks marks_load(const struct qm *qm)
                           .out_of_memory = mark_get(qm, MARK_OUT_OF_MEMORY) != 0,
                           .lacking = mark_get(qm, MARK_LACKING) != 0,
                           .may_restart = mark_get(qm, MARK_MAY_RESTART) != 0,
+                          .may_hand_over = mark_get(qm, MARK_MAY_HAND_OVER) != 0,
+                          .may_give_way = mark_get(qm, MARK_MAY_GIVE_WAY) != 0,
+                          .replica_ahead = mark_get(qm, MARK_REPLICA_AHEAD) != 0,
+                          .broker_ahead = mark_get(qm, MARK_BROKER_AHEAD) != 0,
+                          .handed_over = mark_get(qm, MARK_HANDED_OVER) != 0,
+                          .starting = file_exists(path_starter(qm).s),
                           .epoch = mark_get(qm, MARK_EPOCH),
                           .settled = mark_get(qm, MARK_SETTLED),
                           .last_in_sync = mark_get(qm, MARK_LAST_IN_SYNC)};

@@ -25,3 +25,8 @@ struct text path_runtime(const struct qm *qm, const char *suffix)
 {
     return text_of("%s/%s.%s", tenancy_runtime(), qm->id, suffix);
 }
+
+struct text path_starter(const struct qm *qm)
+{
+    return path_runtime(qm, "starter");
+}

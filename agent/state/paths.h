@@ -7,3 +7,4 @@ struct text path_backing(const struct qm *qm); /* the logical volume */
 struct text path_device(const struct qm *qm);  /* what is mounted: DRBD's device, or the volume itself */
 struct text path_mount(const struct qm *qm);
 struct text path_runtime(const struct qm *qm, const char *suffix);
+struct text path_starter(const struct qm *qm); /* the record of ha/service/starter.h */

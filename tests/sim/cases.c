@@ -16,6 +16,7 @@ void case_run(const struct test_case *test, bool tracing)
     rest();
     oracle_at_end();
     world.unmanaged = world.rough = true;
+    world_step();
     test->run(&world.nodes[0], &world.nodes[1]);
 }
 

@@ -118,6 +118,7 @@ static void action_ended(const struct task *task, int status)
     bool promotes = text_is(task->argument, "promote");
     trace("pacemaker: %s %s %s", task->name, task->argument, failed ? "failed" : "done");
     world.changed_at = world.now;
+    entry->start_pending = false;
     if (task->number == BROKER)
         entry->broker_running = starts || failed;
     else if (starts || text_is(task->argument, "stop"))
@@ -167,7 +168,7 @@ static int weight_of(const struct node *node)
 {
     const struct entry *entry = &node->ram.entry;
     bool stays = entry->promoted && node->ram.recovery < RECOVER_BY_DEMOTION;
-    return entry->active && !entry->standby && entry->score > 0 &&
+    return entry->active && !entry->standby && entry->score > 0 && node != world.banned && node != world.shunned &&
                    entry->failures[REPLICA] + entry->failures[BROKER] < FAILURES_MAX
                ? entry->score + stays
                : 0;
@@ -184,7 +185,7 @@ static struct action next_action(const struct node *node, const struct node *riv
     enum recovery recovery = node->ram.recovery;
     int lead = weight_of(node) - (rival != NULL ? weight_of(rival) : 0);
     bool chosen = lead > 0 || (lead == 0 && weight_of(node) > 0 && node->id == 1);
-    if (entry->broker_running && (!chosen || recovery != RECOVER_NOTHING))
+    if (entry->broker_running && (!chosen || world.ended || recovery != RECOVER_NOTHING))
         return (struct action){BROKER, "stop"};
     if (entry->promoted && (!chosen || recovery >= RECOVER_BY_DEMOTION))
         return (struct action){REPLICA, "demote"};
@@ -195,7 +196,19 @@ static struct action next_action(const struct node *node, const struct node *riv
     if (!chosen || (rival != NULL && rival->ram.entry.promoted))
         return (struct action){0};
     return !entry->promoted ? (struct action){REPLICA, "promote"}
-                            : (struct action){BROKER, entry->broker_running ? NULL : "start"};
+                            : (struct action){BROKER, entry->broker_running || world.ended ? NULL : "start"};
+}
+
+bool pacemaker_idle(const char *name)
+{
+    (void)name;
+    const struct node *self = here();
+    bool idle = !world.unmanaged && !world.held_up;
+    FOR_EACH_NODE (node)
+        if (node == self || world.joined)
+            idle = idle && awake(node) && !process_alive(node->ram.action) &&
+                   next_action(node, world.joined ? node->peer : NULL).name == NULL;
+    return idle;
 }
 
 static void schedule(struct node *node)
@@ -205,7 +218,7 @@ static void schedule(struct node *node)
     if (process_alive(ram->action) && world.now - ram->action_since > ACTION_TIMEOUT_MS)
         task_kill(ram->action);
     /* A member that has died holds everything up until Corosync drops it, as does one whose log hangs. */
-    if (!ram->entry.online || process_alive(ram->action) || node->root_hung ||
+    if (!ram->entry.online || world.held_up || process_alive(ram->action) || node->root_hung ||
         (rival != NULL && (!awake(rival) || rival->root_hung || process_alive(rival->ram.action))))
         return;
     struct action action = next_action(node, rival);
@@ -216,6 +229,7 @@ static void schedule(struct node *node)
         return;
     ram->acting_on = action.resource;
     ram->action_since = world.now;
+    ram->entry.start_pending = action.resource == BROKER && text_is(action.name, "start");
     ram->monitor_at[action.resource] = world.now + 2000;
     ram->action = agent_start(node, action.resource, action.name, action_ended);
 }
@@ -224,7 +238,7 @@ void pacemaker_step(void)
 {
     struct node *node = random_node();
     for (int left = 2; left > 0; left--, node = node->peer) {
-        if (world.unmanaged || !awake(node))
+        if (world.unmanaged || world.maintenance || !awake(node))
             continue;
         /* Suspending moves the queue manager away first, and then stops the replica. */
         struct entry *entry = &node->ram.entry;

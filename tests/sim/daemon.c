@@ -5,6 +5,7 @@
 #include "core/jobs.h"
 #include "ha/peer/neighbours.h"
 #include "ha/replica/dead_peer.h"
+#include "ha/takeover/ahead.h"
 #include "programs/mqhad/work.h"
 #include "tests/sim/world.h"
 
@@ -39,7 +40,7 @@ static void carry_out(void *context, const struct effect *effect)
     oracle_effect(node, effect);
     /* These are ordered again and again while a fault lasts. */
     bool repeated =
-        effect->kind == EFFECT_JOB && (effect->value == JOB_RERUN_HOOK || effect->value == JOB_REJOIN_PEER);
+        effect->kind == EFFECT_JOB && (effect->value == JOB_RERUN_HOOK || effect->value == JOB_REJOIN_PEER || effect->value == JOB_UNDO_IF_IDLE);
     if (!repeated)
         world.changed_at = world.now;
     switch (effect->kind) {
@@ -67,6 +68,19 @@ static void carry_out(void *context, const struct effect *effect)
         break;
     case EFFECT_MARK_MAY_RESTART:
         mark_set(effect->qm, MARK_MAY_RESTART, effect->value, NULL);
+        break;
+    case EFFECT_MARK_MAY_HAND_OVER:
+        mark_set(effect->qm, MARK_MAY_HAND_OVER, effect->value, NULL);
+        break;
+    case EFFECT_MARK_MAY_GIVE_WAY:
+        world.saw[SAW_GIVE_WAY] = true;
+        mark_set(effect->qm, MARK_MAY_GIVE_WAY, effect->value, NULL);
+        break;
+    case EFFECT_LOADING:
+        node->ram.entry.loading = effect->value != 0;
+        break;
+    case EFFECT_GO_AHEAD:
+        world.saw[SAW_AHEAD] = node->ram.daemon.goes_ahead = true;
         break;
     case EFFECT_MARK_DISK_STALLED:
         mark_set(effect->qm, MARK_DISK_STALLED, effect->value, NULL);
@@ -128,19 +142,30 @@ static void tell_membership(struct node *node)
     tell(node, (struct event){.kind = EVENT_MEMBERSHIP, .membership = &node->ram.membership});
 }
 
+static int settings(void)
+{
+    return world.ended | world.maintenance << 1 | world.unmanaged << 2 | world.fence_device << 3 | (world.banned != NULL ? world.banned->id << 4 : 0);
+}
+
 static void tell_cib(struct node *node)
 {
     static struct cib_facts cib;
     cib.known = node->ram.entry.online;
+    cib.stonith = world.fence_device;
     cib.qm_count = 1;
-    cib.qms[0] = (struct cib_qm){.def = world.qm, .has_resources = true, .address_count = 1};
+    cib.qms[0] = (struct cib_qm){.def = world.qm, .has_resources = true, .address_count = 1,
+ .ended = world.ended, .unmanaged = world.maintenance, .steered = world.unmanaged || world.banned != NULL};
+    node->ram.daemon.told_settings = settings();
     for (enum side side = SELF; side <= PEER; side++) {
         struct entry entry = node->ram.daemon.told_entries[side] = pacemaker_view(node, side);
         cib.nodes[side] = (struct cib_node){
             .online = entry.online, .standby = entry.standby, .suspending = entry.suspending};
         cib.qms[0].on[side] = (struct placement){.replica_active = entry.active,
                                                  .promoted = entry.promoted,
-                                                 .broker_running = entry.broker_running,
+                                                 .broker_running = entry.broker_running && !entry.loading,
+.start_pending = entry.start_pending,
+.loading = entry.loading,
+.barred_by_constraint = world.banned == (side == SELF ? node : node->peer),
                                                  .score = entry.score,
                                                  .replica_failures = entry.failures[REPLICA],
                                                  .broker_failures = entry.failures[BROKER],
@@ -154,6 +179,7 @@ static bool cib_changed(const struct node *node, enum side side)
     struct entry now = pacemaker_view(node, side);
     const struct entry *told = &node->ram.daemon.told_entries[side];
     return now.online != told->online || now.standby != told->standby || now.suspending != told->suspending ||
+           now.start_pending != told->start_pending || now.loading != told->loading ||
            now.active != told->active || now.promoted != told->promoted ||
            now.broker_running != told->broker_running || now.score != told->score ||
            now.failures[REPLICA] != told->failures[REPLICA] || now.failures[BROKER] != told->failures[BROKER];
@@ -183,7 +209,7 @@ static void watch_witness(struct node *node)
     bool answers = witness_reachable(node);
     if (answers) {
         world.witness.heard_at[node->id - 1] = daemon->witness_heard_at = world.now;
-        daemon->reads_at = world.now + WITNESS_POLL_MS;
+        daemon->reads_at = world.now + world.timing.witness_poll_ms;
     } else if (world.now - daemon->witness_heard_at < world.timing.witness_wait_ms) {
         return;
     }
@@ -256,9 +282,22 @@ static int run_job(struct task *task)
     return 1;
 }
 
+static int take_over(struct task *task)
+{
+    struct error err;
+    if (ahead_take_over(&world.qm, task->node->name, FLOATING, &err))
+        return 0;
+    trace("%s", err.text);
+    return 1;
+}
+
 static void run_jobs(struct node *node)
 {
     struct daemon *daemon = &node->ram.daemon;
+    if (daemon->goes_ahead && !process_alive(node->ram.takeover))
+        node->ram.takeover = task_start((struct task){node, "take-over", take_over, .data = NULL});
+    daemon->goes_ahead = false;
+    world.saw[SAW_HAND_OVER] |= node->marks.handed_over;
     for (int job = 0; job <= HANG_UP; job++) {
         if (!daemon->ordered[job] || process_alive(daemon->jobs[job]))
             continue;
@@ -307,7 +346,7 @@ void daemon_step(struct node *node)
     watch_files(node);
     if (memcmp(&node->ram.membership, &node->ram.daemon.told_membership, sizeof node->ram.membership) != 0)
         tell_membership(node);
-    if (cib_changed(node, SELF) || cib_changed(node, PEER))
+    if (cib_changed(node, SELF) || cib_changed(node, PEER) || settings() != node->ram.daemon.told_settings)
         tell_cib(node);
     watch_witness(node);
     watch_carrier(node);

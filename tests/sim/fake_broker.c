@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "ha/service/restart.h"
+#include "ha/service/starter.h"
+#include "ha/takeover/start.h"
 #include "system/broker/supervisor.h"
 #include "system/net/address.h"
 #include "system/net/interfaces.h"
@@ -75,6 +77,7 @@ bool launch_exec(const struct launch *launch, const char *directory, struct erro
         return FAIL(err, FAULT_FAILED, "the volume is not mounted, or the port is taken");
     trace("runs");
     ram->broker = task_current()->process;
+    ram->loaded_at = world.now + world.load_ms;
     fake_end(NULL);
     for (;;)
         clock_sleep(FOREVER_MS);
@@ -94,6 +97,25 @@ void process_signal(struct process process, int signal_number)
         task_stop(process, signal_number == SIGSTOP);
     else if (signal_number == SIGKILL || (!task_stopped(process) && drbd_writable(here())))
         task_kill(process);
+}
+
+void process_abort(struct process process)
+{
+    if (process_alive(process))
+        trace("kills the starter");
+    task_kill(process);
+}
+
+static int run_starter(struct task *task)
+{
+    if (starter_begin(&world.qm, NULL))
+        start_perform(&world.qm, task->node->name);
+    return 0;
+}
+
+struct process start_detach(const struct qm *qm, const char *node)
+{
+    return task_start((struct task){here(), "starter", run_starter, .data = NULL});
 }
 
 bool process_same(struct process one, struct process other)
@@ -129,7 +151,7 @@ bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error 
 bool plan_answers(struct plan *plan, bool hastily)
 {
     struct process broker = here()->ram.broker;
-    return process_alive(broker) && !task_stopped(broker) && drbd_writable(here());
+    return process_alive(broker) && !task_stopped(broker) && drbd_writable(here()) && world.now >= here()->ram.loaded_at;
 }
 
 int holders_signal(dev_t device, int signal_number)

@@ -22,7 +22,6 @@
 #include "system/broker/deadman.h"
 #include "system/drbd/control.h"
 #include "system/net/interfaces.h"
-#include "system/pacemaker/nudge.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/holders.h"
 #include "system/storage/volume.h"
@@ -45,7 +44,7 @@ const char *fake_getenv(const char *name)
 {
     static const char *const variables[][2] = {{"DRBD_RESOURCE", "mqha-QM1"},
                                                {"OCF_RESKEY_qm", "QM1"},
-                                               {"OCF_RESKEY_addresses", "192.0.2.100@eth10"},
+                                               {"OCF_RESKEY_addresses", FLOATING},
                                                {"OCF_RESKEY_CRM_meta_interval", "10000"}};
     for (size_t i = 0; i < COUNT(variables); i++)
         if (text_is(name, variables[i][0]))
@@ -88,7 +87,7 @@ bool file_make_directories(const char *path, struct error *err) { return true; }
 bool probe_port_free(int port) { return true; }
 bool interface_exists(const char *name) { return true; }
 void process_calm(struct process process) {}
-void nudge_controller(int for_ms) {}
+void spawn_lower_priority(void) {}
 void takeover_times_note(const struct qm *qm, enum step step) {}
 void takeover_times_note_at(const struct qm *qm, enum step step, int64_t when) {}
 struct steps takeover_times_load(const struct qm *qm) { return (struct steps){0}; }

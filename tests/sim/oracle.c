@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/ahead.h"
 #include "tests/sim/world.h"
 
 /* Diverged copies are reported this soon after the nodes can reach each other on any link. */
@@ -243,6 +244,8 @@ void oracle_at_rest(void)
         else if (heartbeats && !node->suspended)
             expect(node, "waiting:QM1", "MQHA1012S", false);
         served_at_rest(node, heartbeats);
+        if (ahead_unconfirmed(&node->marks) && !node->frozen && !node->peer->frozen)
+            oracle_fail("at rest, Pacemaker has not confirmed what %s did ahead of it", node->name);
         if (lost_partition(node) && (role == ROLE_PRIMARY || node->ram.entry.score > 0))
             oracle_fail("at rest, the demoted copy on %s is primary or has a score", node->name);
     }
@@ -274,6 +277,8 @@ void oracle_at_end(void)
             continue;
         if (serves(node) && world.announced != node->id)
             oracle_fail("with all mended, the clients do not know that %s serves", node->name);
+        if (ahead_unconfirmed(&node->marks) || node->marks.starting || node->ram.entry.loading)
+            oracle_fail("with all mended, Pacemaker does not show %s as it is", node->name);
         if (node->marks.fallback != 0)
             oracle_fail("with all mended, a snapshot is left on %s", node->name);
         if (node->ram.entry.failures[REPLICA] > 0 || node->ram.entry.failures[BROKER] > 0 ||

@@ -285,7 +285,7 @@ static void stall(struct node *server)
     world.must_stay = link || node != server ? server : NULL;
     set_choked(link);
     set_disk_hung(node, !link);
-    pass_time(world.timing.stall_limit_ms + TAKEOVER_MS);
+    pass_time(world.timing.stall_limit_ms + TAKEOVER_MS + world.load_ms);
     expect_service(link ? server : node->peer, "after the stall limit and a takeover");
     pass_time(random_between(0, 3 * MONITOR_MS));
     if (node->ram.commands_blocked || text_is(journal_last_id(node, "failures:QM1"), "MQHA1020E"))
@@ -347,7 +347,8 @@ void schedule_run(uint64_t seed, bool tracing)
     world.apart = random_between(0, 2) == 0;
     if (!world.witness.exists && random_between(0, 3) > 0)
         know_neighbour();
-    pass_time(5000);
+    world.load_ms = random_between(0, 3) == 0 ? random_between(0, 4000) : 0;
+    pass_time(5000 + world.load_ms);
     if (!rough && random_between(0, 1) == 0)
         fail_once();
     for (int left = random_between(1, FAULTS_MAX); left > 0 && judging(); left--) {

@@ -15,6 +15,7 @@
 #define MONITOR_MS 10000
 #define SUBJECTS_MAX 32
 #define FILES_MAX 64
+#define FLOATING "192.0.2.100@eth10"
 #define WITNESS_ADDRESS "192.0.2.3"
 
 enum cable {
@@ -41,6 +42,7 @@ enum recovery {
 struct entry {
     bool online, standby, suspending;
     bool active, promoted, broker_running;
+    bool start_pending, loading;
     int score;
     int failures[2]; /* by resource */
 };
@@ -62,9 +64,10 @@ struct daemon {
     int64_t told_epoch;
     int64_t neighbours_at;
     bool told_cable_out, witness_hears_peer;
-    bool resets;
+    bool resets, goes_ahead;
     struct membership told_membership;
     struct entry told_entries[2];
+    int told_settings;
     struct check check;
 };
 
@@ -84,6 +87,8 @@ struct memory {
     bool mounted;
     bool released; /* it was thawed without the right to write */
     struct process broker;
+    int64_t loaded_at; /* when it answers */
+    struct process takeover;
     int64_t used_at; /* by a client */
     bool address_up;
 
@@ -136,6 +141,9 @@ struct node {
 /* What a run has been through, to show that the schedules reach the cases that matter. */
 #define MILESTONES(X)                                                                                        \
     X(TAKEOVER, "a takeover from a dead peer")                                                               \
+    X(AHEAD, "a takeover ahead of Pacemaker") \
+    X(HAND_OVER, "a hand-over ahead of Pacemaker") \
+    X(GIVE_WAY, "a slow start that gave way") \
     X(OUTDATE, "a copy outdated on request")                                                                 \
     X(REFUSAL, "a refused promotion")                                                                        \
     X(LET_GO, "a frozen primary that let go")                                                                \
@@ -198,7 +206,12 @@ struct world {
     bool choked;           /* the replication link drops large frames */
     bool joined;           /* in one Corosync membership */
     int64_t membership_changes_at;
-    bool unmanaged; /* Pacemaker does nothing */
+    bool unmanaged; /* Pacemaker does nothing, and gives no permit */
+    bool held_up;   /* Pacemaker is busy with something else */
+    bool maintenance, ended, fence_device;   /* as the CIB has them */
+    const struct node *banned; /* by an operator's constraint */
+    const struct node *shunned; /* by a rule that mqhad cannot see */
+    int load_ms;    /* a broker's start takes this long */
 
     bool isolated;  /* since the copies were last equal, a node found its living peer silent */
     bool forced;    /* an operator has overridden the promises */

@@ -70,6 +70,12 @@ static int dial(const struct group *group, const struct neighbours *known, int w
     return fd;
 }
 
+static int silence_ms(const struct group *group)
+{
+    struct timing timing = timing_of(group->timing);
+    return file_exists(WITNESS_FILE) ? timing.witnessed_silence_ms : timing.silence_ms;
+}
+
 /* Every question is fresh. But one that follows a whole silence, with no word from the peer since, need not
  * wait as long again. */
 static int patience_ms(const struct group *group)
@@ -79,7 +85,7 @@ static int patience_ms(const struct group *group)
     int64_t ended;
     AUTO_FREE char *text = file_read(SILENCE_FILE, NULL);
     bool recent = text != NULL && text_to_int(text, now - timing.silence_holds_ms, now, &ended);
-    return recent ? timing.silence_again_ms : timing.silence_ms;
+    return recent ? timing.silence_again_ms : silence_ms(group);
 }
 
 /* A silence counts only between two answers from a neighbour. An old silence and a fresh answer, as when a
@@ -94,8 +100,7 @@ static int dial_for_proof(const struct group *group, enum reach *reach, struct e
     int fd = dial(group, &known, wait_ms, reach, err);
     if (*reach != REACH_SILENT)
         return fd;
-    int silence_ms = timing_of(group->timing).silence_ms;
-    bool whole = wait_ms >= silence_ms && clock_now() - began >= silence_ms;
+    bool whole = wait_ms >= silence_ms(group) && clock_now() - began >= wait_ms;
     if (!neighbours_answer(&known, group) || !heard)
         *reach = REACH_CUT_OFF;
     else if (whole)

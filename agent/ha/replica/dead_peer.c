@@ -1,24 +1,23 @@
 #include "ha/replica/dead_peer.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
 #include "ha/peer/client.h"
 #include "ha/replica/replica.h"
+#include "ha/service/starter.h"
+#include "ha/witness/client.h"
 #include "state/definitions.h"
 #include "state/locks.h"
 #include "state/marks.h"
 #include "state/takeover_times.h"
 #include "system/drbd/control.h"
 #include "system/net/sockets.h"
-#include "system/pacemaker/nudge.h"
 
 #define NO_CONNECTION (-1)
 #define PAUSE_MS 5
-#define ELECTION_MS 1500
+#define STARTERS_BEGUN_MS 300
 #define DEMOTION_NEWS_MS 300
 #define LOCK_WAIT_MS 1000
 
@@ -66,9 +65,7 @@ static void hang_up(const struct qm *qm, int64_t quiet_ms)
         return;
     log_warning("%s: the peer is silent on every link, and has replicated nothing for %d ms; hanging up",
                 qm->name, (int)quiet_ms);
-    /* The hook may have begun to let go by now, and then connects again itself, to discard. */
-    if (!drbd_disconnect(drbd_of(qm), &err) ||
-        (lock_probe(qm, LOCK_RELEASE, NULL) == LOCK_IS_FREE && !replica_reconnect(qm, &err)))
+    if (!drbd_disconnect(drbd_of(qm), &err))
         log_error("%s: %s", qm->name, err.text);
 }
 
@@ -85,45 +82,80 @@ static void note_last_heard(const struct definitions *all, const struct quiet *q
             takeover_times_note_at(&all->qms[i], STEP_PEER_HEARD, heard);
 }
 
+/* An idle connection is quiet for up to a ping's interval, so that alone proves little sooner. The witness
+ * has its own way to the peer, and is needed for the claim that follows. */
+static int quiet_needed_ms(const struct group *group, struct link *witness)
+{
+    struct timing timing = timing_of(group->timing);
+    json_auto_t *reply = witness != NULL ? witness_read(witness, group, NULL) : NULL;
+    return json_int(reply, "peer_quiet_ms") >= timing.witness_hears_ms && !json_flag(reply, "starting")
+               ? timing.witness_hears_ms
+               : timing.hang_up_ms;
+}
+
+static bool hang_up_all(const struct group *group, const struct definitions *all, bool tried[QM_MAX],
+                        struct error *err)
+{
+    struct quiet quiet;
+    struct timing timing = timing_of(group->timing);
+    int64_t deadline = clock_now() + timing.detection_ms;
+    AUTO_CLOSE int under_way = lock_take_within(NULL, LOCK_DEAD_PEER, LOCK_WAIT_MS, err);
+    if (under_way < 0 || !measure(group, &quiet, err))
+        return false;
+    note_last_heard(all, &quiet);
+    if (!peer_silent(group))
+        return true;
+    AUTO_LINK struct link *witness = timing.eager ? witness_open_own(group, NULL) : NULL;
+    for (bool waiting;;) {
+        int needed_ms = quiet_needed_ms(group, witness);
+        if (!measure(group, &quiet, err))
+            return false;
+        waiting = false;
+        for (const struct qm *qm = all->qms; qm < all->qms + all->count; qm++) {
+            if (!qm->replicated || tried[qm->slot] || quiet.ms[qm->slot] == NO_CONNECTION)
+                continue;
+            tried[qm->slot] = quiet.ms[qm->slot] >= needed_ms;
+            waiting = waiting || !tried[qm->slot];
+            if (tried[qm->slot])
+                hang_up(qm, quiet.ms[qm->slot]);
+        }
+        if (!waiting || !clock_retry(deadline, PAUSE_MS) || !peer_silent(group))
+            return true;
+    }
+}
+
+/* Listening for the peer's return takes processor time and the replica's lock, so the takeovers go first. */
+static void listen_again(const struct definitions *all, const bool tried[QM_MAX])
+{
+    bool waited = false;
+    for (const struct qm *qm = all->qms; qm < all->qms + all->count; qm++) {
+        if (!qm->replicated || !tried[qm->slot])
+            continue;
+        if (!waited) {
+            clock_sleep(STARTERS_BEGUN_MS);
+            starter_await_all();
+            spawn_lower_priority();
+        }
+        waited = true;
+        struct replica state;
+        struct context context = context_of(qm);
+        if (drbd_state(context.drbd, &state, NULL))
+            replica_tend(&context, &state);
+    }
+}
+
 bool dead_peer_disconnect(struct error *err)
 {
     struct group group;
     struct definitions all;
-    struct quiet quiet;
+    bool tried[QM_MAX] = {false};
     spawn_raise_priority();
-    AUTO_CLOSE int under_way = lock_take_within(NULL, LOCK_DEAD_PEER, LOCK_WAIT_MS, err);
-    if (under_way < 0 || !group_load(&group, err) || !measure(&group, &quiet, err))
+    if (!group_load(&group, err))
         return false;
     definitions_load(&all);
-    note_last_heard(&all, &quiet);
-
-    struct timing timing = timing_of(group.timing);
-    int64_t deadline = clock_now() + timing.detection_ms;
-    if (!peer_silent(&group))
-        return true;
-    if (spawn_detach(-1) == 0) {
-        spawn_raise_priority();
-        nudge_controller(timing.token_ms + timing.consensus_ms + ELECTION_MS);
-        _exit(0);
-    }
-    bool tried[QM_MAX] = {false};
-    for (bool waiting = true; waiting && clock_retry(deadline, PAUSE_MS) && peer_silent(&group);) {
-        if (!measure(&group, &quiet, err))
-            return false;
-        waiting = false;
-        for (int i = 0; i < all.count; i++) {
-            const struct qm *qm = &all.qms[i];
-            if (!qm->replicated || tried[qm->slot] || quiet.ms[qm->slot] == NO_CONNECTION)
-                continue;
-            waiting = true;
-            if (quiet.ms[qm->slot] >= timing.hang_up_ms) {
-                tried[qm->slot] = true;
-                hang_up(qm, quiet.ms[qm->slot]);
-                break; /* that took time, so ask and measure again */
-            }
-        }
-    }
-    return true;
+    bool done = hang_up_all(&group, &all, tried, err);
+    listen_again(&all, tried);
+    return done;
 }
 
 void dead_peer_await(const struct qm *qm)

@@ -109,7 +109,7 @@ static struct reading read_record(const struct context *context, struct error *e
     reading.record = witness_believe(held, reading.highest_seen);
     reading.held_epoch = held.epoch;
     reading.starting = json_flag(reply, "starting");
-    reading.peer_heard = quiet >= 0 && quiet < (int64_t)WITNESS_HEARS_MS;
+    reading.peer_heard = quiet >= 0 && quiet < timing_of(context->group.timing).witness_hears_ms;
     return reading;
 }
 

@@ -220,6 +220,8 @@ static bool unmount_and_step_down(const struct qm *qm, struct error *err)
                         holders_describe(device_number(device.s)).s, why.text);
     }
     replica_note_secondary(qm, NULL);
+    mark_set(qm, MARK_BROKER_AHEAD, 0, NULL);
+    mark_set(qm, MARK_REPLICA_AHEAD, 0, NULL);
     return true;
 }
 
@@ -289,7 +291,7 @@ bool replica_stop(const struct qm *qm, struct error *err)
     while (state.role != ROLE_NONE && !drbd_down(drbd_of(qm), err))
         if (!clock_retry(deadline, 200))
             return false;
-    return true;
+    return mark_set(qm, MARK_HANDED_OVER, 0, err);
 }
 
 /* mqhad connects it once the snapshot is taken. Should that never come, the hook has another try. */

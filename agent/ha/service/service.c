@@ -14,6 +14,7 @@
 #include "ha/service/handoff.h"
 #include "ha/service/patience.h"
 #include "ha/service/restart.h"
+#include "ha/service/starter.h"
 #include "ha/service/version_guard.h"
 #include "ha/service/volume_layout.h"
 #include "ha/service/warm_standby.h"
@@ -39,6 +40,13 @@ bool service_await_ready(const struct qm *qm, struct error *err)
     return plan_load(qm, &plan, err) && restart_await_ready(&plan, err) && handoff_note_tls(&plan, err);
 }
 
+/* A stop ends the starter under this lock, and so finds every broker that it has begun. */
+static bool start_cold(struct run *run, struct error *err)
+{
+    AUTO_CLOSE int lock = lock_take(run->plan.qm, LOCK_SERVICE, err);
+    return lock >= 0 && restart_start(run, pid_file_path(run->plan.qm, SERVICE_STARTING).s, err);
+}
+
 static bool start_warm_or_cold(struct run *run, json_t *files, struct error *err)
 {
     const struct qm *qm = run->plan.qm;
@@ -49,7 +57,7 @@ static bool start_warm_or_cold(struct run *run, json_t *files, struct error *err
         log_warning("the warm standby of %s ended; starting afresh", qm->name);
     }
     return warm_standby_stop(qm, err) && plan_stage(&run->plan, files, true, err) &&
-           restart_start(run, pid_file_path(qm, SERVICE_STARTING).s, err) &&
+           start_cold(run, err) &&
            restart_await_ready(&run->plan, err);
 }
 
@@ -224,7 +232,8 @@ static bool withdraw(const struct qm *qm, struct process *process, struct error 
     *process = (struct process){0};
     AUTO_CLOSE int lock = lock_take(qm, LOCK_SERVICE, NULL);
     enum service_state state;
-    return service_find(qm, &state, process, err) &&
+    bool cancelled = starter_cancel(qm, err);
+    return service_find(qm, &state, process, err) && cancelled &&
            (process->pid == 0 || pid_file_move(qm, state, SERVICE_STOPPING, err)) &&
            file_remove(pid_file_of_applier(qm).s, err) && config_offer(qm, NULL, err) &&
            handoff_withdraw(qm, err) && file_remove(pid_file_path(qm, SERVICE_SERVING).s, err) &&

@@ -50,7 +50,7 @@ bool await_running(const struct qm *qm, int side, struct error *err)
         for (int each = SELF; each <= PEER; each++) {
             if (side != ANY_SIDE && side != each)
                 continue;
-            if (report.on[each].running && (each == PEER || health_primary(&report, SELF))) {
+            if (report.on[each].running && !report.ahead && (each == PEER || health_primary(&report, SELF))) {
                 say("%s is running on %s.", qm->name, report.on[each].node);
                 return true;
             }

@@ -28,6 +28,7 @@ struct queue {
 
 enum {
     QUEUE_SCORES,
+    QUEUE_LOADING,
     QUEUE_REWRITES,
     QUEUE_CLEANUPS,
     QUEUE_HANG_UP,
@@ -53,6 +54,7 @@ struct daemon {
     struct journal *journal;
     struct writer *writer;
     struct membership_watch *membership;
+    bool eager; /* a timer of its own reads the membership */
     struct child_pipe drbd;
     struct child_pipe cib;
     int64_t cib_known_at;  /* when it last was, or when mqhad started */
@@ -68,6 +70,8 @@ struct daemon {
     int64_t usage_at;
     struct checkups checkups;
     struct queue queues[QUEUES];
+    pid_t takeovers[QM_MAX]; /* by slot; each is left to run, also when mqhad ends */
+    int64_t raised_until;    /* mqhad's own priority, or 0 */
     int exit_status;
 };
 
@@ -86,6 +90,10 @@ void effects_tend_fencing(struct daemon *daemon);
 
 /* Reaps children, starts the next jobs and wakes the writer. */
 void effects_advance(struct daemon *daemon);
+
+/* A takeover ahead of Pacemaker gets a worker of its own at once. The tick reaps those that have ended. */
+void takeovers_begin(struct daemon *daemon, const struct qm *qm);
+void takeovers_tick(struct daemon *daemon);
 
 /* The sources of events. Each one's tick connects it if necessary, and polls what has no event. */
 bool sources_open(struct daemon *daemon, struct error *err);

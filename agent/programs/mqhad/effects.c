@@ -127,6 +127,18 @@ void effects_perform(void *context, const struct effect *effect)
     case EFFECT_MARK_MAY_RESTART:
         effects_store_mark(effect->qm, MARK_MAY_RESTART, effect->value);
         break;
+    case EFFECT_MARK_MAY_HAND_OVER:
+        effects_store_mark(effect->qm, MARK_MAY_HAND_OVER, effect->value);
+        break;
+    case EFFECT_MARK_MAY_GIVE_WAY:
+        effects_store_mark(effect->qm, MARK_MAY_GIVE_WAY, effect->value);
+        break;
+    case EFFECT_LOADING:
+        enqueue(&queues[QUEUE_LOADING], job, true);
+        break;
+    case EFFECT_GO_AHEAD:
+        takeovers_begin(daemon, effect->qm);
+        break;
     case EFFECT_MARK_DISK_STALLED:
         effects_store_mark(effect->qm, MARK_DISK_STALLED, effect->value);
         break;
@@ -154,6 +166,8 @@ static pid_t begin(const struct daemon *daemon, int queue, const struct queued_j
     switch (queue) {
     case QUEUE_SCORES:
         return pacemaker_begin_set_score(&job->qm, job->value, err);
+    case QUEUE_LOADING:
+        return pacemaker_begin_set_loading(&job->qm, job->value, err);
     case QUEUE_REWRITES:
         return pacemaker_begin_rewrite_attributes(err);
     case QUEUE_CLEANUPS:

@@ -17,6 +17,7 @@
 static void tick(void *context)
 {
     struct daemon *daemon = context;
+    takeovers_tick(daemon);
     sources_tick(daemon);
     daemon_step(daemon, (struct event){.kind = EVENT_TICK});
     qb_loop_timer_add(daemon->loop, QB_LOOP_MED, (uint64_t)TICK_MS * 1000000, daemon, tick, NULL);

@@ -21,6 +21,8 @@ int main(int argc, char **argv)
         return worker_queues();
     if (argc == 2 && text_is(argv[1], "before-corosync"))
         return worker_before_corosync();
+    if (argc == 5 && text_is(argv[1], "take-over"))
+        return worker_take_over(argv[2], argv[3], argv[4]);
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* see KillMode in mqhad.service */
     if (argc >= 3 && text_is(argv[1], "job"))
         return worker_job(argc - 2, argv + 2);

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "core/ahead.h"
 #include "core/served.h"
 #include "core/stall.h"
 #include "core/status.h"
@@ -40,23 +41,22 @@ static struct copy_report report_copy(const struct core *core, const struct core
 {
     /* Pacemaker takes a moment longer than Corosync to write off a node. */
     bool present = facts->cib != NULL && (side == SELF || core->membership.peer != PRESENCE_DOWN);
-    const struct placement none = {0};
-    const struct placement *on = present ? &facts->cib->on[side] : &none;
+    struct placement on = !present ? (struct placement){0} : side == SELF ? ahead_placement(qm, facts) : facts->cib->on[PEER];
     bool banned = facts->cib != NULL && facts->cib->on[side].barred_by_constraint;
     struct copy_report copy = {
         .role = side == SELF ? facts->replica->role : facts->replica->peer_role,
         .disk = side == SELF ? facts->replica->disk : facts->replica->peer_disk,
-        .replica_active = on->replica_active,
-        .promoted = on->promoted,
-        .running = on->broker_running,
-        .eligible = on->score > 0,
-        .blocked = on->barred_by_failures || banned,
-        .blocked_by_failures = on->barred_by_failures,
+        .replica_active = on.replica_active,
+        .promoted = on.promoted,
+        .running = on.broker_running,
+        .eligible = on.score > 0,
+        .blocked = on.barred_by_failures || banned,
+        .blocked_by_failures = on.barred_by_failures,
         .banned = banned,
-        .clients_cut_off = on->score == SCORE_LAST_RESORT || (side == SELF && facts->clients_cut_off),
+        .clients_cut_off = on.score == SCORE_LAST_RESORT || (side == SELF && facts->clients_cut_off),
         .disk_stalled = side == SELF ? qm->marks.disk_stalled : qm->stall.peer.disk_stalled,
         .parked = side == SELF ? qm->marks.parked : qm->stall.peer.parked,
-        .failure = text_of("%s", on->failure),
+        .failure = text_of("%s", on.failure),
     };
     TEXT_COPY(copy.node, member_on(core, side)->name);
     return copy;
@@ -148,6 +148,7 @@ static struct qm_report report_qm(const struct core *core, const struct core_qm 
         .stalled = qm->stalled,
         .phase = qm->def.phase,
         .on = {report_copy(core, qm, &facts, SELF), report_copy(core, qm, &facts, PEER)},
+        .ahead = qm->ahead || qm->marks.handed_over,
         .fail_back_held = status_fail_back_held(&facts),
         .witness = report_witness(core, facts.record),
         .older_broker = qm->older_broker,

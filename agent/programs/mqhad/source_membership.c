@@ -35,8 +35,21 @@ void source_membership_drain(struct daemon *daemon)
         read_membership(daemon);
 }
 
+static void look_eagerly(void *context)
+{
+    struct daemon *daemon = context;
+    daemon->eager = daemon->membership != NULL && daemon->core.witness.configured &&
+                    timing_of(daemon->core.group.timing).eager;
+    if (!daemon->eager)
+        return;
+    qb_loop_timer_add(daemon->loop, QB_LOOP_HIGH, (uint64_t)EAGER_LOOK_MS * 1000000, daemon, look_eagerly, NULL);
+    read_membership(daemon);
+}
+
 void source_membership_tick(struct daemon *daemon)
 {
+    if (!daemon->eager)
+        look_eagerly(daemon);
     if (daemon->membership == NULL && (daemon->membership = membership_open(&daemon->core.group)) != NULL)
         qb_loop_poll_add(daemon->loop, QB_LOOP_HIGH, membership_fd(daemon->membership), POLLIN, daemon,
                          on_membership);

@@ -8,6 +8,7 @@
 #include "ha/replica/slow_peer.h"
 #include "ha/service/addresses.h"
 #include "ha/service/service.h"
+#include "ha/takeover/ahead.h"
 #include "ops/dns/status.h"
 #include "ops/qm/leftovers.h"
 
@@ -30,6 +31,8 @@ bool work_perform(enum job job, const struct qm *qm, struct error *err)
         [JOB_RERUN_HOOK] = hook_rerun,
         [JOB_RETRY_START] = leftovers_retry_start,
         [JOB_END_MOVE] = leftovers_end_move,
+        [JOB_UNDO] = ahead_undo,
+        [JOB_UNDO_IF_IDLE] = ahead_undo_if_idle,
     };
     return work[job](qm, err);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/spawn.h"
 #include "programs/mqhad/workers.h"
 #include "system/drbd/control.h"
 
@@ -11,6 +12,7 @@ int worker_drbd_events(void)
 {
     struct error err;
     if (drbd_module(&err) != 0) {
+        spawn_raise_priority(); /* its news starts each takeover */
         signal(SIGPIPE, SIG_DFL);
         execlp("drbdsetup", "drbdsetup", "events2", "all", (char *)NULL);
         error_set_errno(&err, "install DRBD's tools; cannot run drbdsetup");

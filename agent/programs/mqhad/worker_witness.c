@@ -50,7 +50,7 @@ int worker_witness(void)
     char pair[PAIR_ID_SIZE] = "";
     int64_t heard_since = clock_now(); /* a witness that has just started has heard nobody */
     while (witness_exists()) {
-        struct group group;
+        struct group group = {0};
         struct witness witness = {0};
         struct error err = {0};
         bool loaded = witness_load(&witness, &err) && group_load(&group, &err);
@@ -79,7 +79,8 @@ int worker_witness(void)
             told = json_incref(news);
         }
         bool refused = reply == NULL && err.kind == FAULT_DENIED;
-        if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, refused ? REFUSED_PAUSE_MS : WITNESS_POLL_MS) > 0)
+        int pause_ms = refused ? REFUSED_PAUSE_MS : timing_of(group.timing).witness_poll_ms;
+        if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, pause_ms) > 0)
             break; /* mqhad has gone */
     }
     return 0;

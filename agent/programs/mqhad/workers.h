@@ -7,6 +7,9 @@
 /* argv[0] is the name of the job. */
 int worker_job(int argc, char **argv);
 
+/* It outlives mqhad. */
+int worker_take_over(const char *id, const char *node, const char *addresses);
+
 /* These end with mqhad, or when it closes their standard output. */
 int worker_drbd_events(void);
 int worker_witness(void);

@@ -28,6 +28,9 @@ bool process_alive(struct process process);
 /* To its process group. SIGKILL, SIGSTOP and SIGCONT also reach children that have left it. */
 void process_signal(struct process process, int signal_number);
 
+/* SIGKILL to this process alone, without waiting. */
+void process_abort(struct process process);
+
 /* Undoes spawn_raise_priority for all its threads and children. */
 void process_calm(struct process process);
 

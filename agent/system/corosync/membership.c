@@ -16,7 +16,8 @@ struct membership_watch {
     unsigned peer;
     int heartbeats;
     int token_overdue_ms;
-    int64_t opened;
+    uint64_t tokens;
+    int64_t opened, token_seen;
     bool peer_is_member;
     uint32_t down_counts[HEARTBEAT_MAX];
     struct membership last;
@@ -42,7 +43,7 @@ struct membership_watch *membership_open(const struct group *group)
     watch->peer = (unsigned)group->peer.id;
     watch->heartbeats = group->heartbeats;
     watch->token_overdue_ms = timing_of(group->timing).token_overdue_ms;
-    watch->opened = clock_now();
+    watch->opened = watch->token_seen = clock_now();
     quorum_callbacks_t callbacks = {.quorum_notify_fn = on_members};
     uint32_t type;
     if (quorum_initialize(&watch->quorum, &callbacks, &type) == CS_OK &&
@@ -84,12 +85,17 @@ static bool flapped(struct membership_watch *watch, int link)
     return more && watch->last.links[link] == PRESENCE_UP;
 }
 
-static enum presence token_presence(const struct membership_watch *watch)
+/* Corosync's own time since the last token is brought up to date only every 1.5 s. */
+static enum presence token_presence(struct membership_watch *watch)
 {
-    uint64_t ms;
-    if (cmap_get_uint64(watch->statistics, "stats.srp.time_since_token_last_received", &ms) != CS_OK)
+    uint64_t tokens;
+    int64_t asked = clock_now();
+    if (cmap_get_uint64(watch->statistics, "stats.srp.orf_token_rx", &tokens) != CS_OK)
         return PRESENCE_UNKNOWN;
-    return ms > (uint64_t)watch->token_overdue_ms ? PRESENCE_DOWN : PRESENCE_UP;
+    if (tokens != watch->tokens)
+        watch->token_seen = clock_now();
+    watch->tokens = tokens;
+    return asked - watch->token_seen >= watch->token_overdue_ms ? PRESENCE_DOWN : PRESENCE_UP;
 }
 
 /* What has not been seen up yet gets some time to join before it counts as down. */

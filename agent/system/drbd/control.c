@@ -1,5 +1,6 @@
 #include "system/drbd/control.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -184,7 +185,7 @@ static bool send_net_section(struct drbd_resource res, enum net_change change, s
         return false;
     if (request.left_out.s[0] != '\0')
         log_warning("%s was edited, and its %s is ignored", drbd_config_file(res).s, request.left_out.s);
-    return net_request_send(&request, err);
+    return drbd_request_send(&request.request, "configure its connection", err);
 }
 
 /* On 9 the peer is an object that outlives a disconnect. If it exists these fail, and change nothing. */
@@ -223,10 +224,23 @@ bool drbd_connect(struct drbd_resource res, bool discard, struct error *err)
     return discard ? ADM(res, err, "connect", "--discard-my-data") : ADM(res, err, "connect");
 }
 
+static bool disconnect(struct drbd_resource res, struct error *err)
+{
+    if (drbd_module(NULL) == 9)
+        return ADM(res, err, "disconnect", "--force");
+    /* This host's address comes first. */
+    char ends[2][32] = {""};
+    AUTO_FREE char *text = file_read(drbd_config_file(res).s, err);
+    const char *next = text;
+    for (int i = 0; i < 2 && next != NULL && (next = strstr(next + 1, "  address ")) != NULL; i++)
+        sscanf(next, " address %31[0-9.:]", ends[i]);
+    return text != NULL && drbd_request_disconnect(ends[0], ends[1], err);
+}
+
 bool drbd_disconnect(struct drbd_resource res, struct error *err)
 {
     struct replica replica;
-    return ADM(res, err, "disconnect", "--force") ||
+    return disconnect(res, err) ||
            (drbd_state(res, &replica, NULL) && replica.connection == CONNECTION_STANDALONE);
 }
 
@@ -235,21 +249,17 @@ bool drbd_down(struct drbd_resource res, struct error *err)
     return RUN(err, "drbdsetup", "down", res.name);
 }
 
-/* These two are on the takeover path, so they skip drbdadm. */
-static struct text role_target(struct drbd_resource res)
-{
-    return drbd_module(NULL) == 9 ? text_of("%s", res.name) : minor_of(res);
-}
-
 bool drbd_primary(struct drbd_resource res, bool force, struct error *err)
 {
-    return force ? RUN(err, "drbdsetup", "primary", role_target(res).s, "--force")
-                 : RUN(err, "drbdsetup", "primary", role_target(res).s);
+    if (drbd_module(NULL) != 9)
+        return drbd_request_role(res.minor, COMMAND_PRIMARY, force, err);
+    return force ? RUN(err, "drbdsetup", "primary", res.name, "--force") : RUN(err, "drbdsetup", "primary", res.name);
 }
 
 bool drbd_secondary(struct drbd_resource res, struct error *err)
 {
-    return RUN(err, "drbdsetup", "secondary", role_target(res).s);
+    return drbd_module(NULL) == 9 ? RUN(err, "drbdsetup", "secondary", res.name)
+                                  : drbd_request_role(res.minor, COMMAND_SECONDARY, false, err);
 }
 
 bool drbd_outdate(struct drbd_resource res, struct error *err)

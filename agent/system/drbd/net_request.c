@@ -1,38 +1,12 @@
 #include "system/drbd/net_request.h"
 
-#include <libmnl/libmnl.h>
-#include <linux/genetlink.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "base/ip.h"
-#include "base/spawn.h"
 
 #define LINE_MAX_BYTES 1000 /* no attribute is longer than twice its option, so the message has room */
 
-/* The numbers of DRBD's generic netlink family. */
 enum {
-    COMMAND_CONNECT = 10,
-    COMMAND_NET_OPTIONS = 29,
-    COMMAND_NEW_PEER = 44,
-
-    NEST_CONTEXT = 2,
-    CONTEXT_RESOURCE = 2,
-    CONTEXT_OWN_ADDRESS = 3,
-    CONTEXT_PEER_ADDRESS = 4,
-    CONTEXT_PEER_NODE = 6,
-
     NEST_NET = 5,
     NET_DISCARD_MY_DATA = 25,
-
-    CODE_NO_ERROR = 101, /* errors are above it; below are a change of state's results, good if positive */
-};
-
-struct drbd_header {
-    struct genlmsghdr generic;
-    uint32_t minor;
-    int32_t code;
 };
 
 /* Those that config.c writes. */
@@ -82,16 +56,7 @@ static bool put_option(struct nlmsghdr *header, int module, const char *name, co
 
 static bool put_address(struct nlmsghdr *header, uint16_t attribute, const char *word)
 {
-    struct in6_addr ip;
-    int port;
-    if (!text_starts(word, "ipv4:") || !ip_parse_with_port(word + strlen("ipv4:"), 0, &ip, &port) ||
-        ip_family(&ip) != AF_INET)
-        return false;
-    /* DRBD finds a connection by these bytes, with their padding. */
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
-    memcpy(&address.sin_addr, ip_bytes(&ip), sizeof address.sin_addr);
-    mnl_attr_put(header, attribute, sizeof address, &address);
-    return true;
+    return text_starts(word, "ipv4:") && drbd_request_put_address(header, attribute, word + strlen("ipv4:"));
 }
 
 /* The shell's quotes and backslashes are dropped. No word of ours has one of its own, or a blank. */
@@ -129,15 +94,11 @@ static bool put_context(struct nlmsghdr *header, int module, enum net_change cha
 bool net_request_parse(const char *line, int module, enum net_change change, struct net_request *request,
                        struct error *err)
 {
-    *request = (struct net_request){0};
-    struct nlmsghdr *header = mnl_nlmsg_put_header(request->message);
-    header->nlmsg_flags = NLM_F_REQUEST;
-    struct drbd_header *fixed = mnl_nlmsg_put_extra_header(header, sizeof *fixed);
-    fixed->generic.cmd = change == NET_UPDATE ? COMMAND_NET_OPTIONS
-                         : module == 9        ? COMMAND_NEW_PEER
-                                              : COMMAND_CONNECT;
-    fixed->generic.version = module == 9 ? 2 : 1;
-    fixed->minor = UINT32_MAX;
+    enum drbd_command command = change == NET_UPDATE ? COMMAND_NET_OPTIONS
+                                : module == 9        ? COMMAND_NEW_PEER
+                                                     : COMMAND_CONNECT;
+    struct nlmsghdr *header = drbd_request_begin(&request->request, module, command, -1);
+    request->left_out = (struct text){""};
 
     char words[LINE_MAX_BYTES];
     char *rest;
@@ -154,68 +115,4 @@ bool net_request_parse(const char *line, int module, enum net_change change, str
         mnl_attr_put_u8(header, NET_DISCARD_MY_DATA, 1);
     mnl_attr_nest_end(header, nest);
     return true;
-}
-
-static int on_family(const struct nlattr *attribute, void *context)
-{
-    if (mnl_attr_get_type(attribute) == CTRL_ATTR_FAMILY_ID)
-        *(uint16_t *)context = mnl_attr_get_u16(attribute);
-    return MNL_CB_OK;
-}
-
-/* Its one reply, or NULL. */
-static const struct nlmsghdr *exchange(struct mnl_socket *kernel, const struct nlmsghdr *header)
-{
-    static alignas(struct nlmsghdr) char buffer[8192];
-    const struct nlmsghdr *reply = (const struct nlmsghdr *)buffer;
-    return mnl_socket_sendto(kernel, header, header->nlmsg_len) > 0 &&
-                   mnl_socket_recvfrom(kernel, buffer, sizeof buffer) > 0 && reply->nlmsg_type != NLMSG_ERROR
-               ? reply
-               : NULL;
-}
-
-#define EXIT_NOT_TAKEN 1
-#define EXIT_WRONG_STATE 2
-
-/* 0, one of those two, or DRBD's error code. */
-static int deliver(struct nlmsghdr *header)
-{
-    alignas(struct nlmsghdr) char buffer[64] = {0};
-    struct nlmsghdr *lookup = mnl_nlmsg_put_header(buffer);
-    lookup->nlmsg_type = GENL_ID_CTRL;
-    lookup->nlmsg_flags = NLM_F_REQUEST;
-    *(struct genlmsghdr *)mnl_nlmsg_put_extra_header(lookup, GENL_HDRLEN) =
-        (struct genlmsghdr){.cmd = CTRL_CMD_GETFAMILY, .version = 1};
-    mnl_attr_put_strz(lookup, CTRL_ATTR_FAMILY_NAME, "drbd");
-
-    struct mnl_socket *kernel = mnl_socket_open(NETLINK_GENERIC);
-    const struct nlmsghdr *reply = kernel != NULL ? exchange(kernel, lookup) : NULL;
-    if (reply == NULL)
-        return EXIT_NOT_TAKEN;
-    mnl_attr_parse(reply, GENL_HDRLEN, on_family, &header->nlmsg_type);
-    if ((reply = exchange(kernel, header)) == NULL)
-        return EXIT_NOT_TAKEN;
-    int code = ((const struct drbd_header *)mnl_nlmsg_get_payload(reply))->code;
-    return code <= 0 ? EXIT_WRONG_STATE : code <= CODE_NO_ERROR ? 0 : code;
-}
-
-/* DRBD may keep a request waiting where no signal ends it, so a child that holds no lock makes it. */
-bool net_request_send(struct net_request *request, struct error *err)
-{
-    pid_t child = fork();
-    if (child < 0)
-        return FAIL_ERRNO(err, "cannot start a process to configure DRBD's connection");
-    if (child == 0) {
-        close_range(0, ~0U, 0);
-        _exit(deliver((struct nlmsghdr *)request->message));
-    }
-    int status = spawn_wait(child, SPAWN_DEADLINE_MS);
-    if (status < 0 || !WIFEXITED(status))
-        return FAIL(err, FAULT_TIMEOUT, "DRBD did not answer a request about its connection");
-    if (WEXITSTATUS(status) > CODE_NO_ERROR)
-        return FAIL(err, FAULT_FAILED, "DRBD refused the connection's settings with its error %d",
-                    WEXITSTATUS(status));
-    return status == 0 || FAIL(err, FAULT_FAILED, "DRBD %s; 'journalctl -k' may say why",
-                               WEXITSTATUS(status) == EXIT_WRONG_STATE ? "cannot connect in its present state"
-                                                                       : "did not take a request by netlink");
 }

@@ -74,6 +74,7 @@ static const xmlNode *history_of(const struct node_xml *node, const char *resour
 
 enum run_state {
     STOPPED,
+    STARTING,
     STARTED,
     PROMOTED,
     FAILED
@@ -89,7 +90,7 @@ static enum run_state run_state_of(const xmlNode *history)
         if (text_is(xml_get(op, "op-status"), "-1") && text_int_or(xml_get(op, "interval"), 0) == 0) {
             const char *action = xml_get(op, "operation");
             if (text_is(action, "start"))
-                return FAILED; /* active, and not known to serve */
+                return STARTING;
             if (text_is(action, "promote") || text_is(action, "stop"))
                 return STARTED;
             if (text_is(action, "demote"))
@@ -150,7 +151,10 @@ static struct placement read_placement(const struct node_xml *node, bool online,
     enum run_state replica = run_state_of(history_of(node, REPLICA_ID(qm)));
     placement.replica_active = replica != STOPPED;
     placement.promoted = replica == PROMOTED;
-    placement.broker_running = run_state_of(history_of(node, BROKER_ID(qm))) == STARTED;
+    enum run_state broker = run_state_of(history_of(node, BROKER_ID(qm)));
+    placement.start_pending = broker == STARTING;
+    placement.loading = xml_means(xml_nvpair(node->transient, "instance_attributes", LOADING_ATTRIBUTE(qm)), "true");
+    placement.broker_running = broker == STARTED && !placement.loading;
     placement.score = score_of(xml_nvpair(node->transient, "instance_attributes", SCORE_ATTRIBUTE(qm)));
     placement.replica_failures = read_failures(node, REPLICA_ID(qm), &placement);
     placement.broker_failures = read_failures(node, BROKER_ID(qm), &placement);
@@ -162,18 +166,22 @@ static struct placement read_placement(const struct node_xml *node, bool online,
 static void read_constraint(const xmlNode *location, const struct cib_node nodes[2], struct cib_qm *qm)
 {
     const char *id = xml_get(location, "id");
-    bool own = text_is(id, MOVE_ID(&qm->def));
-    qm->moving = qm->moving || own;
-    if (id == NULL || own || !is_resource_of(xml_get(location, "rsc"), &qm->def))
+    const xmlNode *rule = xml_child(location, "rule");
+    const xmlNode *only = xml_child(rule, NULL);
+    if (id == NULL || !is_resource_of(xml_get(location, "rsc"), &qm->def))
         return;
+    if (text_is(id, MOVE_ID(&qm->def))) {
+        qm->moving = true;
+        for (int side = SELF; side <= PEER; side++)
+            qm->on[side].called = text_is(xml_get(only, "value"), nodes[side].name);
+        return;
+    }
     if (qm->constraint_count < CONSTRAINTS_SHOWN) {
         TEXT_COPY(qm->constraints[qm->constraint_count], id);
         qm->constraint_count++;
     }
 
     /* A rule with more conditions than the node's name, such as a lifetime, is listed but not judged. */
-    const xmlNode *rule = xml_child(location, "rule");
-    const xmlNode *only = xml_child(rule, NULL);
     bool by_name = only != NULL && xml_next(only->next, NULL) == NULL &&
                    text_is(xml_get(only, "attribute"), "#uname") && text_is(xml_get(only, "operation"), "eq");
     qm->unjudged_rule = qm->unjudged_rule || (rule != NULL && !by_name);
@@ -196,12 +204,55 @@ static bool kept_stopped(const xmlNode *resource)
     return xml_means(role, "Stopped") || xml_means(role, "Unpromoted") || xml_means(role, "Slave");
 }
 
+static bool names(const xmlNode *element, const struct qm *qm)
+{
+    static const char *const references[] = {"rsc", "with-rsc", "first", "then", "id"};
+    for (size_t i = 0; i < COUNT(references); i++)
+        if (xml_get(element, references[i]) != NULL && is_resource_of(xml_get(element, references[i]), qm))
+            return true;
+    return xml_get(element, "rsc-pattern") != NULL;
+}
+
+static bool made_by_mqha(const xmlNode *constraint)
+{
+    const char *id = xml_get(constraint, "id");
+    return text_starts(id, "mqha-") && (text_ends(id, "-on-primary") || text_ends(id, "-after-primary") || text_ends(id, "-move"));
+}
+
+static bool named_by_operator(const xmlNode *section, const struct qm *qm)
+{
+    FOR_EACH_ELEMENT (each, section, NULL) {
+        if (made_by_mqha(each))
+            continue;
+        if (names(each, qm))
+            return true;
+        FOR_EACH_WITHIN (part, each)
+            if (names(part, qm))
+                return true;
+    }
+    return false;
+}
+
+static bool has_setting(const xmlNode *cib, const char *name, const char *usual)
+{
+    return xml_property(cib, name) != NULL && !xml_means(xml_property(cib, name), usual);
+}
+
+static bool all_steered(const xmlNode *cib)
+{
+    const xmlNode *defaults = xml_section(cib, "rsc_defaults");
+    return unmanaged(defaults) || kept_stopped(defaults) || has_setting(cib, "stop-all-resources", "false") ||
+           has_setting(cib, "symmetric-cluster", "true") || has_setting(cib, "node-health-strategy", "none") ||
+           has_setting(cib, "placement-strategy", "default");
+}
+
 static void read_resources(xmlNode *resources, struct cib_qm *qm)
 {
     const xmlNode *broker = xml_descendant(resources, "primitive", BROKER_ID(&qm->def));
     const xmlNode *clone = xml_child_with(resources, "clone", "id", CLONE_ID(&qm->def));
     const xmlNode *replica = xml_child(clone, "primitive");
     qm->has_resources = broker != NULL && clone != NULL;
+    qm->steered = qm->steered || (broker != NULL && broker->parent != resources);
     qm->ended = kept_stopped(broker) || kept_stopped(clone) || kept_stopped(replica);
     qm->unmanaged = qm->unmanaged || unmanaged(broker) || unmanaged(clone) || unmanaged(replica);
     endpoints_parse(xml_nvpair(broker, "instance_attributes", "addresses"), qm->addresses, QM_ADDRESS_MAX,
@@ -225,6 +276,7 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
         facts->nodes[side] = read_node(&nodes[side]);
         maintenance = maintenance || node_flag(&nodes[side], "maintenance");
     }
+    bool steered = all_steered(cib);
     facts->stonith = cib_fencing_enabled(cib);
     /* Until this node has joined, its CIB is whatever it had on disk. */
     facts->known = facts->nodes[SELF].online;
@@ -235,6 +287,8 @@ void cib_read(const xmlNode *cib, int self, struct cib_facts *facts)
         struct cib_qm qm = {.unmanaged = maintenance};
         if (!qm_import(&qm.def, definition_value, set, NULL))
             continue;
+        qm.steered = steered || named_by_operator(xml_section(cib, "constraints"), &qm.def) ||
+                     named_by_operator(xml_section(cib, "tags"), &qm.def);
         read_resources(xml_section(cib, "resources"), &qm);
         for (int side = SELF; side <= PEER; side++)
             qm.on[side] = read_placement(&nodes[side], facts->nodes[side].online, &qm.def);

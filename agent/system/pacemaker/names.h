@@ -11,6 +11,7 @@
 #define BROKER_ID(qm) text_of("mqha-%s-broker", (qm)->id).s
 #define MOVE_ID(qm) text_of("mqha-%s-move", (qm)->id).s
 #define SCORE_ATTRIBUTE(qm) text_of("master-%s", REPLICA_ID(qm)).s
+#define LOADING_ATTRIBUTE(qm) text_of("mqha-%s-loading", (qm)->id).s
 
 static inline bool is_resource_of(const char *id, const struct qm *qm)
 {

@@ -1,12 +1,14 @@
 #include "system/pacemaker/tools.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/spawn.h"
 #include "core/facts.h"
 #include "system/pacemaker/names.h"
 
+#define STATUS_DEADLINE_MS 5000
 #define FENCE_DEADLINE_MS (5 * 60 * 1000)
 
 bool pacemaker_report_broker_failure(const struct qm *qm, const char *node, struct error *err)
@@ -49,6 +51,13 @@ bool pacemaker_forget_node(const char *node, struct error *err)
     return RUN(err, "crm_node", "--force", "--remove", node);
 }
 
+bool pacemaker_idle(const char *node)
+{
+    AUTO_FREE char *state = NULL;
+    return spawn_run(ARGV("crmadmin", "--status", node), NULL, STATUS_DEADLINE_MS, &state, NULL) &&
+           strstr(state, "S_IDLE") != NULL;
+}
+
 bool pacemaker_stonith(const char *node, int64_t recent_ms, struct error *err)
 {
     return spawn_run(
@@ -60,6 +69,11 @@ pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *er
 {
     struct text value = score == SCORE_NEVER ? text_of("--update=-INFINITY") : text_of("--update=%d", score);
     return spawn_start(ARGV("attrd_updater", "--name", SCORE_ATTRIBUTE(qm), value.s), -1, -1, -1, err);
+}
+
+pid_t pacemaker_begin_set_loading(const struct qm *qm, bool loading, struct error *err)
+{
+    return spawn_start(ARGV("attrd_updater", "--name", LOADING_ATTRIBUTE(qm), loading ? "--update=true" : "--delete"), -1, -1, -1, err);
 }
 
 pid_t pacemaker_begin_rewrite_attributes(struct error *err)

@@ -16,11 +16,15 @@ void pacemaker_forget_transient_standby(void);
 bool pacemaker_set_halting(bool halting, struct error *err);
 bool pacemaker_forget_node(const char *node, struct error *err);
 
+/* That node is the elected one, and has nothing to do. */
+bool pacemaker_idle(const char *node);
+
 /* Has the operator's fence device reset that node, unless it did so within the last `recent_ms`. */
 bool pacemaker_stonith(const char *node, int64_t recent_ms, struct error *err);
 
 /* For the daemon, which does not wait. */
 pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *err);
+pid_t pacemaker_begin_set_loading(const struct qm *qm, bool loading, struct error *err);
 /* When its controller restarts, a node's attributes leave the CIB, and setting the same value brings none
  * back. */
 pid_t pacemaker_begin_rewrite_attributes(struct error *err);

@@ -124,7 +124,7 @@ static struct text request_for(int module, enum net_change change)
     if (!CHECK_OK(line) || !CHECK_OK(net_request_parse(line, module, change, &request, &problem)))
         return (struct text){""};
     CHECK_TEXT(request.left_out.s, "");
-    const struct nlmsghdr *header = (const struct nlmsghdr *)request.message;
+    const struct nlmsghdr *header = (const struct nlmsghdr *)request.request.message;
     struct text text = text_of("%d", *(const uint8_t *)mnl_nlmsg_get_payload(header));
     mnl_attr_parse(header, 12, describe_attribute, &text);
     return text;
