@@ -67,13 +67,15 @@ soak:
 # Benchmarks
 
 BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress bench-brokers
-BENCHMARKS += bench-check bench-contend bench-routing bench-encryption
+BENCHMARKS += bench-check bench-contend bench-routing bench-encryption bench-create
 .PHONY: bench $(BENCHMARKS)
 
+bench-scale: export MQHA_LAB_MEMORY ?= 3G
 bench $(BENCHMARKS):
 	tests/install-deps lab $(if $(filter bench-brokers bench-contend bench-routing bench-encryption,$@),clients)
 	$(PYTHON) tests/bench/bench.py $(or $(word 2,$(subst -, ,$@)),takeover) $(if $(RUNS),--runs $(RUNS)) \
-		$(if $(MINUTES),--minutes $(MINUTES)) $(if $(BROKERS),--brokers $(BROKERS))
+		$(if $(MINUTES),--minutes $(MINUTES)) $(if $(BROKERS),--brokers $(BROKERS)) \
+		$(if $(TIMING),--timing $(TIMING)) $(if $(NO_STOCK),--no-stock)
 
 # Linters
 

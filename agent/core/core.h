@@ -74,6 +74,7 @@ enum job {
     JOB_RENEW_RECORD, /* see witness_renewable */
     JOB_UNDO,         /* these two are core/ahead.h's */
     JOB_UNDO_IF_IDLE,
+    JOB_ZERO, /* more of a new volume */
     JOB_KINDS
 };
 

@@ -16,7 +16,7 @@ const char *job_name(enum job job)
     static const char *const names[JOB_KINDS] = {
         "tend-witness", "reconnect",   "take-fallback", "drop-fallback", "announce", "republish",
         "drop-peer",    "rejoin-peer", "resign",        "kill-broker",   "settle",   "unpark",
-        "rerun-hook",   "retry-start", "end-move",      "renew-record", "undo", "undo-if-idle"};
+        "rerun-hook",   "retry-start", "end-move",      "renew-record", "undo", "undo-if-idle", "zero"};
     return names[job];
 }
 
@@ -137,6 +137,11 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
           SNAPSHOT_AGAIN_MS);
     jobs_order(core, qm, JOB_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
           SNAPSHOT_AGAIN_MS);
+
+    jobs_order(core, qm, JOB_ZERO,
+               qm->marks.zeroing && qm->def.phase == PHASE_READY && replica->role == ROLE_PRIMARY && !replica->frozen &&
+                   !qm->marks.starting && !qm->marks.may_hand_over && !qm->marks.volume_stalled && !qm->marks.disk_stalled,
+               REMEDY_AGAIN_MS);
 
     /* The source does it, because the target's disk may be what hangs, and only after both have raised
      * their alarms. */

@@ -26,6 +26,8 @@ enum notice_kind status_derive(const struct qm_facts *facts)
         {STATUS_PEER_DISK_FAILED, disk_lost(replica->peer_disk)},
         {STATUS_SYNCHRONIZING, replica_synchronizing(replica)},
         {STATUS_DIFFERENT, facts->marks->differs},
+        /* Both new copies are being zeroed and filled. */
+        {STATUS_SYNCHRONIZING, facts->cib != NULL && facts->cib->def.phase == PHASE_CREATING},
         {STATUS_INACTIVE, replica->role == ROLE_SECONDARY && replica->peer_role == ROLE_SECONDARY},
         {STATUS_SYNCHRONIZING, still_owned},
         {STATUS_NORMAL, facts_in_sync(facts) && !facts->marks->must_outdate},

@@ -13,6 +13,7 @@ static const struct {
     [LOCK_COMMAND] = {"command.lock", false, 0},
     [LOCK_APPLY] = {"apply-lock", true, 0},
     [LOCK_BACKUP] = {"backup-lock", true, 0},
+    [LOCK_ZEROING] = {"zeroing-lock", true, 0},
     [LOCK_DNS] = {"dns-lock", true, 0},
     [LOCK_WITNESS_FILE] = {"witness.lock", false, 20000},
     [LOCK_DEAD_PEER] = {"hang-up.lock", false, 0},

@@ -11,6 +11,7 @@ enum lock {
     LOCK_COMMAND,      /* one command at a time. On a pair, node 1's is taken before node 2's */
     LOCK_APPLY,        /* a stand-alone broker restarts, and its volume stays mounted */
     LOCK_BACKUP,       /* a backup uses its snapshot */
+    LOCK_ZEROING,      /* a new volume is being zeroed beyond its file system */
     LOCK_DNS,          /* the DNS name is being updated */
     LOCK_WITNESS_FILE, /* the description of the witness changes */
     LOCK_DEAD_PEER,    /* a dead peer is being disconnected */

@@ -53,6 +53,7 @@ static const struct {
     [MARK_REPLICA_AHEAD] = {"replica-ahead", UNTIL_REBOOT, 0, NULL, "Pacemaker has not ordered this promotion"},
     [MARK_BROKER_AHEAD] = {"broker-ahead", UNTIL_REBOOT, 0, NULL, "Pacemaker has not ordered this start"},
     [MARK_HANDED_OVER] = {"handed-over", UNTIL_REBOOT, 0, NULL, "Pacemaker has not ordered this demotion"},
+    [MARK_ZEROING] = {"zeroing", UNTIL_REBOOT, 0, NULL, "the volume as last mounted was not all zeroed yet"},
     [MARK_FALLBACK] = {"fallback", DURABLE, 0, NULL, "when the snapshot before a resync was taken"},
     [MARK_FALLBACK_WANTED] = {"fallback-wanted", UNTIL_REBOOT, 0, NULL,
                               "since when a resync waits for that snapshot"},
@@ -179,6 +180,7 @@ struct marks marks_load(const struct qm *qm)
                           .broker_ahead = mark_get(qm, MARK_BROKER_AHEAD) != 0,
                           .handed_over = mark_get(qm, MARK_HANDED_OVER) != 0,
                           .starting = file_exists(path_starter(qm).s),
+                          .zeroing = mark_get(qm, MARK_ZEROING) != 0,
                           .epoch = mark_get(qm, MARK_EPOCH),
                           .settled = mark_get(qm, MARK_SETTLED),
                           .last_in_sync = mark_get(qm, MARK_LAST_IN_SYNC)};

@@ -16,7 +16,7 @@ from mqlab.base import REPOSITORY  # noqa: E402
 from mqlab.state import Options  # noqa: E402
 
 BENCHMARKS = ("takeover", "clients", "writes", "check", "resync", "scale", "stress", "brokers", "contend",
-              "routing", "encryption")
+              "routing", "encryption", "create")
 
 
 def run(name: str, args: argparse.Namespace) -> bool:
@@ -24,7 +24,8 @@ def run(name: str, args: argparse.Namespace) -> bool:
     benchmark = importlib.import_module(name)
     lab.down_if_demo()
     choices = getattr(benchmark, "LAB", {"packages": getattr(benchmark, "PACKAGES", [])})
-    pair = Pair(lab.Lab.up(Options(witness=name in ("takeover", "clients"), unpaired=True, **choices)))
+    witness = name in ("takeover", "clients") or args.timing == "fast"
+    pair = Pair(lab.Lab.up(Options(witness=witness, unpaired=True, **choices)))
     try:
         if name in ("writes", "resync"):  # as is the DRBD that they are compared with
             set_encryption("off", *pair.nodes)
@@ -43,6 +44,9 @@ def main() -> int:
     parser.add_argument("benchmark", choices=BENCHMARKS)
     parser.add_argument("--runs", type=int, default=6, help="of each measurement (6)")
     parser.add_argument("--minutes", type=float, default=30, help="of stress (30)")
+    parser.add_argument("--most", type=int, default=64, help="queue managers in scale (64)")
+    parser.add_argument("--no-stock", action="store_true", help="leave the slow stock stacks out of takeover")
+    parser.add_argument("--timing", default="default", help="the profile for stress; fast has a witness")
     parser.add_argument("--brokers", nargs="+", help="the only ones to measure",
                         choices=sorted(path.stem for path in REPOSITORY.glob("packaging/profiles/*.profile")))
     args = parser.parse_args()

@@ -4,15 +4,36 @@ import re
 from string import Template
 from dataclasses import dataclass
 
-from harness import PORT, QM, wait_for
+from harness import FLOATING, PORT, QM, wait_for
 from harness.faults import RESOURCE
 from mqlab.base import REPOSITORY
 
-NAME = "hand"
-MINOR = 0
-DEVICE = f"/dev/drbd{MINOR}"
-MOUNT = "/srv/hand"
-BROKER_CONFIG = "/etc/hand-broker.conf"
+
+@dataclass(frozen=True)
+class Volume:
+    """Its port for DRBD is one of mqha's, so it is encrypted whenever they are."""
+
+    name: str = "hand"
+    disk: str = "/dev/mqha/hand"
+    minor: int = 0
+    drbd_port: int = 7863
+    address: str = FLOATING
+
+    @property
+    def device(self):
+        return f"/dev/drbd{self.minor}"
+
+    @property
+    def mount(self):
+        return f"/srv/{self.name}"
+
+    @property
+    def config(self):
+        return f"/etc/{self.name}-broker.conf"
+
+
+HAND = Volume()
+NAME, DEVICE, MOUNT, BROKER_CONFIG = HAND.name, HAND.device, HAND.mount, HAND.config
 COROSYNC_CONFIG = "/etc/corosync/corosync.conf"
 
 
@@ -24,11 +45,11 @@ class Timers:
     drbd: str
 
     @staticmethod
-    def of(node):
-        resource = node.run(f"cat /etc/drbd.d/{RESOURCE}.res").stdout
+    def of(node, resource=RESOURCE):
+        text = node.run(f"cat /etc/drbd.d/{resource}.res").stdout
         return Timers(node.run(f"cat {COROSYNC_CONFIG}").stdout,
                       " ".join(re.findall(r"^ +((?:ping-int|ping-timeout|connect-int|timeout) \d+;)",
-                                          resource, re.M)))
+                                          text, re.M)))
 
     def milliseconds(self, name):
         return int(re.search(rf"\b{name}: (\d+)", self.corosync)[1])
@@ -42,13 +63,6 @@ class Timers:
         return Timers(re.sub(r"(?m)^ *(token|consensus|link_mode|knet_ping\w+):.*\n", "", self.corosync), "")
 
 
-def retire_mqha(pair):
-    """Corosync and Pacemaker stay."""
-    pair.a.run(f"mqha stop {QM} && mqha delete {QM} --yes")
-    for node in pair.nodes:
-        node.run("systemctl disable --now mqhad mqha-peer && sync")
-
-
 def on_both(pair, command):
     for job in [node.start(command) for node in pair.nodes]:
         job.wait(300)
@@ -58,21 +72,28 @@ def broker_program(node):
     return node.run("command -v valkey-server redis-server", check=False).stdout.split()[0]
 
 
-def broker_config(port=PORT):
+def broker_config(port=PORT, data=MOUNT):
     """That of mqha's own profile."""
     profile = (REPOSITORY / "packaging/profiles/valkey.profile").read_text()
     lines = re.findall(r"^line = (.*)$", profile.partition("[login]")[0], re.M)
     text = "".join(f"{line}\n" for line in lines if "${memory}" not in line)
-    return Template(text).substitute(listen="0.0.0.0", listen6="::", port=port, data=MOUNT)
+    return Template(text).substitute(listen="0.0.0.0", listen6="::", port=port, data=data)
 
 
-def configure(pair, net="", disk=""):
-    hosts = "".join(f'on "{node.host_name}" {{ address {node.address("eth21")}:7788; }}\n'
-                    for node in pair.nodes)
-    text = (f"resource {NAME} {{\ndevice minor {MINOR}; disk /dev/mqha/{NAME}; meta-disk internal;\n"
-            f"net {{ protocol C; {net} }}\ndisk {{ {disk} }}\n{hosts}}}\n")
+def configure(pair, net="", disk="", volumes=(HAND,)):
+    def resource(volume):
+        hosts = "".join(f'on "{node.host_name}" {{ address {node.address("eth21")}:{volume.drbd_port}; }}\n'
+                        for node in pair.nodes)
+        return (f"resource {volume.name} {{\ndevice minor {volume.minor}; disk {volume.disk}; "
+                f"meta-disk internal;\nnet {{ protocol C; {net} }}\ndisk {{ {disk} }}\n{hosts}}}\n")
+
     for node in pair.nodes:
-        node.run(f"cat >/etc/drbd.d/{NAME}.res && sync", stdin=text)
+        node.run(f"cat >/etc/drbd.d/{NAME}.res && sync", stdin="".join(map(resource, volumes)))
+
+
+def down(pair):
+    for node in pair.nodes:  # in turn, since DRBD refuses one of two such requests that cross
+        node.run(f"drbdadm down {NAME}")
 
 
 def state(node):

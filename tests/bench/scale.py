@@ -1,18 +1,18 @@
-"""Takeover and status with 1, 10 and 32 queue managers, and what mqhad then costs."""
+"""Takeover with many queue managers and the way back, each against its floor; status; what mqhad costs."""
 
 import json
 import time
-from collections import Counter
 from contextlib import ExitStack
 from statistics import median
 
+import byhand
+from floor import Floor
 from harness import PORT, Load, wait_for
 from measure import judge, progress, save, spread, table, wait_new_broker
 
-COUNTS = (1, 10, 32)
+COUNTS = (10, 32, 64)
+WAY_BACK = 32
 IDLE_SECONDS = 30
-DAEMONS = "corosync pacemaker-based pacemaker-controld pacemaker-execd pacemaker-schedulerd " \
-          "pacemaker-fenced mqhad mqha-cibwatch mqha-worker"
 
 
 def address(number):
@@ -20,40 +20,36 @@ def address(number):
 
 
 def settle(pair, primary):
+    """Returns the seconds until every queue manager was Normal."""
+    def normal():
+        return all(qm["status"] == "Normal" for qm in json.loads(primary.run("mqha list --json").stdout))
+
     def ready():
         listed = {node: json.loads(node.run("mqha list --json").stdout) for node in pair.nodes}
         return all(qm["status"] == "Normal" and not qm["fallback"] and qm["local"]["eligible"]
                    and qm["local"]["running"] == (node is primary) for node in listed for qm in listed[node])
 
+    began = time.monotonic()
     pair.lab.each(lambda node: node.power_on())
-    wait_for("every queue manager to be Normal", ready, 900, interval=2)
+    wait_for("every queue manager to be Normal", normal, 1800, interval=1)
+    seconds = time.monotonic() - began
+    wait_for("the snapshots to go", ready, 1800, interval=2)
     primary.run("crm_resource --wait", timeout=600)
-
-
-def processor_seconds(node):
-    """So far, of each daemon itself. The processes of mqha-worker are added up."""
-    stats = [line.split() for line in node.run(f"cat $(printf '/proc/%s/stat ' $(pidof {DAEMONS}))").stdout
-             .splitlines()]
-    seconds = Counter()
-    for stat in stats:
-        seconds[stat[1].strip("()")] += (int(stat[13]) + int(stat[14])) / 100
     return seconds
 
 
-def power_cut(primary, standby, count):
-    """The outage of the queue manager that is served last, and what the daemons spent on each."""
+def last_outage(count, cut):
+    """That of the queue manager that is served last."""
     with ExitStack() as stack:
-        loads = [stack.enter_context(Load(address(number), PORT + number, rate=5, dial=0.1))
+        loads = [stack.enter_context(Load(address(number), PORT + number, rate=2, dial=0.25))
                  for number in range(count)]
-        before = processor_seconds(standby)
-        primary.power_off()
+        cut()
         for load in loads:
             wait_new_broker(load, 300)
-        spent = processor_seconds(standby) - before
         for load in loads:
             load.stop()
             load.assert_nothing_lost()
-    return max(load.outage() for load in loads), {name: spent[name] / count for name in spent}
+    return max(load.outage() for load in loads)
 
 
 def status_seconds(node):
@@ -73,37 +69,74 @@ def daemon_costs(node):
     return int(node.run("grep VmHWM /proc/$(pidof mqhad)/status").stdout.split()[1]) / 1024, started
 
 
+def create(node, numbers):
+    for number in numbers:
+        node.run(f"mqha create QM{number} --size 64M --port {PORT + number} && mqha prefer QM{number} --none "
+                 f"&& mqha address add QM{number} {address(number)} eth0", timeout=600)
+
+
+def measure_mqha(pair, counts, runs, figures):
+    primary, standby = pair.nodes
+    for made, count in zip((0, *counts), counts):
+        create(primary, range(made, count))
+        settle(pair, primary)
+        figures["status"][count] = [status_seconds(primary) for _ in range(5)]
+        if count == WAY_BACK:
+            figures["megabytes"], figures["started"] = daemon_costs(primary)
+        for _ in range(runs):
+            figures["takeover"].setdefault(count, []).append(last_outage(count, primary.power_off))
+            primary, standby = standby, primary
+            figures["way_back"].setdefault(count, []).append(settle(pair, primary))
+            progress(f"{count} queue managers: {figures['takeover'][count][-1]:.1f} s, "
+                     f"and {figures['way_back'][count][-1]:.0f} s back")
+
+
+def take_volumes_from_mqha(pair, count):
+    """They keep their data, minors and ports."""
+    volumes = [byhand.Volume(f"hand{number}", f"/dev/mqha/mqha-QM{number}", 100 + number, 7800 + number,
+                             address(number)) for number in range(count)]
+    pair.a.run("mqha shutdown --yes", timeout=1800)
+    for node in pair.nodes:
+        node.run("systemctl stop mqhad && rm -r /var/lib/mqha/qm/* /etc/drbd.d/mqha-*.res && "
+                 "systemctl start mqhad", timeout=600)
+        for number, volume in enumerate(volumes):
+            node.run(f"mkdir -p {volume.mount} && cat >{volume.config}",
+                     stdin=byhand.broker_config(PORT + number, volume.mount))
+    return volumes
+
+
+def measure_floor(pair, counts, runs, figures):
+    """The fewest first, since each count only adds volumes."""
+    timers = byhand.Timers.of(pair.a, "mqha-QM0")
+    volumes = take_volumes_from_mqha(pair, counts[-1])
+    floor = Floor(pair, timers, volumes[:counts[0]])
+    for count in counts:
+        floor.extend(volumes[len(floor.volumes):count])
+        for _ in range(runs):
+            figures["floor"].setdefault(count, []).append(last_outage(count, floor.cut))
+            back = floor.bring_back(snapshots=count == WAY_BACK)
+            if count == WAY_BACK:
+                figures["floor_way_back"].append(back)
+                floor.standby.run("lvremove -qqy /dev/mqha/*.before", timeout=900)
+            progress(f"floor, {count}: {figures['floor'][count][-1]:.1f} s, and {back:.0f} s back")
+
+
 def run(pair, args):
     runs = max(1, args.runs // 3)
-    primary, standby = pair.nodes
-    takeover, status, spent = {}, {}, {}
-    for made, count in zip((0, *COUNTS), COUNTS):
-        settle(pair, primary)
-        for number in range(made, count):
-            primary.run(f"mqha create QM{number} --size 64M --port {PORT + number} && mqha prefer QM{number} "
-                        f"--none && mqha address add QM{number} {address(number)} eth0", timeout=600)
-        takeover[count] = []
-        for _ in range(runs):
-            settle(pair, primary)
-            outage, spent[count] = power_cut(primary, standby, count)
-            takeover[count].append(outage)
-            primary, standby = standby, primary
-            progress(f"{count} queue managers: {takeover[count][-1]:.1f} s")
-        settle(pair, primary)
-        status[count] = [status_seconds(primary) for _ in range(5)]
-    megabytes, started = daemon_costs(primary)
-
-    save("bench-scale", {"takeover": takeover, "status": status, "processor_seconds_each": spent,
-                         "megabytes": megabytes, "started": started})
-    table(["Processor ms for each queue manager, last cut", *map(str, COUNTS)],
-          [[name, *(f"{1000 * spent[count].get(name, 0):.0f}" for count in COUNTS)]
-           for name in sorted(spent[COUNTS[-1]])])
-    table(["Queue managers", f"Power cut, of {runs}", "mqha status, of 5"],
-          [[count, spread(takeover[count]), spread(status[count])] for count in COUNTS])
-    print()
-    return all([*(judge(f"{title}, from {fewer} to {more}, over linear",
-                        median(times[more]) / median(times[fewer]) / (more / fewer), at_most=1)
-                  for title, times in (("Takeover", takeover), ("Status", status))
-                  for fewer, more in zip(COUNTS, COUNTS[1:])),
-                judge("mqhad's peak megabytes", megabytes, at_most=16),
-                judge(f"Signs of a new process in {IDLE_SECONDS} idle seconds", started, at_most=0)])
+    counts = [count for count in COUNTS if count <= max(args.most, WAY_BACK)]
+    figures = {"takeover": {}, "floor": {}, "way_back": {}, "floor_way_back": [], "status": {}}
+    measure_mqha(pair, counts, runs, figures)
+    measure_floor(pair, counts, runs, figures)
+    save("bench-scale", figures)
+    columns = {"takeover": f"Power cut, of {runs}", "floor": "Its floor", "way_back": "The way back",
+               "status": "mqha status, of 5"}
+    table(["Queue managers", *columns.values()],
+          [[count, *(spread(figures[name][count]) for name in columns)] for count in counts])
+    print(f"\nThe floor's way back with {WAY_BACK}: {spread(figures['floor_way_back'])}")
+    return all([*(judge(f"Power cut with {count} over its floor",
+                        median(figures["takeover"][count]) / median(figures["floor"][count]), at_most=1.5)
+                  for count in counts),
+                judge(f"The way back with {WAY_BACK} over its floor",
+                      median(figures["way_back"][WAY_BACK]) / median(figures["floor_way_back"]), at_most=2),
+                judge("mqhad's peak megabytes", figures["megabytes"], at_most=16),
+                judge(f"Signs of a new process in {IDLE_SECONDS} idle seconds", figures["started"], at_most=0)])

@@ -1,10 +1,9 @@
-"""Four ways to keep one broker at the floating address, and the same three faults for each.
+"""Ways to keep one broker at the floating address, and the same three faults for each.
 
 The primary stays where a fault has put it.
 """
 
 import json
-import time
 
 import byhand
 from harness import FLOATING, QM, baseline, wait_for
@@ -121,8 +120,7 @@ class Stock(Stack):
     @staticmethod
     def install(pair):
         """Also takes back what mqha did to speed Pacemaker up, other than its timers."""
-        for node in pair.nodes:  # in turn, since DRBD refuses one of two such requests that cross
-            node.run(f"drbdadm down {byhand.NAME}")
+        byhand.down(pair)
         pair.a.run("crm_attribute -D -n load-threshold && crm_attribute -D -n node-action-limit")
         pair.a.run("cibadmin --modify --allow-create --scope configuration --xml-pipe",
                    stdin=_stock_configuration(byhand.broker_program(pair.a)))
@@ -153,63 +151,3 @@ class Stock(Stack):
 
     def order_move(self):
         self.primary.run(f"crm_resource --move --resource service --node {self.standby.host_name}")
-
-
-class Floor(Stack):
-    """The bare steps with no cluster and no check, from shells that are already waiting."""
-
-    def __init__(self, pair, timers):
-        super().__init__(pair)
-        self._detection = timers.detection
-        byhand.on_both(pair, "systemctl disable --now pacemaker corosync; sync")
-        byhand.configure(pair, net=timers.drbd)
-        self._program = byhand.broker_program(pair.a)
-        self._announcer = pair.a.run("ls /usr/lib*/heartbeat/send_arp").stdout.split()[0]
-        for node in pair.nodes:
-            node.run(f"drbdadm up {byhand.NAME}")
-        byhand.wait_in_sync(self.primary)
-        self._serving = self._prepare(self.primary)
-        self._serving.write(b"\n")
-
-    def _prepare(self, node, first=":"):
-        """A shell that goes up at one line of input, and down when the broker ends cleanly."""
-        job = node.open(f"""echo ready; read -r; {first}
-            drbdsetup primary {byhand.MINOR} && mount -t ext4 -o noatime {byhand.DEVICE} {byhand.MOUNT}
-            {{ ip address add {FLOATING}/32 dev eth0
-               exec {self._announcer} -i 10 -r 1 -p /run/arp.pid eth0 {FLOATING} auto - -; }} &
-            until {self._program} {byhand.BROKER_CONFIG} >/dev/null; do :; done 2>/dev/null
-            ip address del {FLOATING}/32 dev eth0 &
-            umount {byhand.MOUNT} && drbdsetup secondary {byhand.MINOR}; wait $!""")
-        wait_for(f"a shell on {node}", lambda: job.stdout, interval=0.01)
-        return job
-
-    def settle(self):
-        if not self.standby.powered:
-            self.standby.power_on()
-            wait_for("the standby's volume", lambda: self.standby.run(f"test -e /dev/mqha/{byhand.NAME}"))
-            self.standby.run(f"drbdadm up {byhand.NAME}")
-            self.primary.run(f"drbdadm connect {byhand.NAME}")
-        byhand.wait_in_sync(self.primary)
-
-    def primary_is_elected(self):
-        return None
-
-    def _take_over(self, successor, load):
-        successor.write(b"\n")
-        self._serving = successor
-        wait_new_broker(load)
-        self.swap()
-
-    def power_cut(self, load):
-        ends = " ".join(f"ipv4:{node.address('eth21')}:7788" for node in (self.standby, self.primary))
-        successor = self._prepare(self.standby, f"drbdsetup disconnect {ends} --force")
-        cut = time.monotonic()
-        self.primary.power_off()
-        time.sleep(max(0, cut + self._detection - time.monotonic()))
-        self._take_over(successor, load)
-
-    def move(self, load):
-        successor = self._prepare(self.standby)
-        self.primary.run(f"kill -TERM {self.broker_pid()}")
-        self._serving.wait()
-        self._take_over(successor, load)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from harness import Load
 from harness.stalls import DROPPED
 from measure import judge, progress, save
+from mqlab import group
 from stacks import Mqha
 
 SPINNERS = 4
@@ -31,7 +32,11 @@ def remedies(node):
 
 
 def run(pair, args):
-    Mqha(pair).settle()
+    mqha = Mqha(pair)
+    if pair.witness:
+        group.join_witness(pair.witness, pair.a)
+    pair.a.run(f"mqha timing {args.timing}")
+    mqha.settle()
     mark = pair.mark()
     end = time.monotonic() + 60 * args.minutes
     with Load(rate=20, timeout=60, dial=5, limit=60 * args.minutes + 600) as load:
@@ -61,5 +66,5 @@ def run(pair, args):
     met = [judge("Brokers that served", brokers, at_most=1),
            judge("Losses of the peer or of replication", losses, at_most=0),
            judge("Signs of a dropped peer or a resignation", len(remedied), at_most=0)]
-    assert all(met), "\n".join(["load was taken for a fault", *remedied])
-    return True
+    assert all(met) or args.timing == "fast", "\n".join(["load was taken for a fault", *remedied])
+    return all(met)

@@ -8,6 +8,7 @@
 #include "ha/encryption/probe.h"
 #include "ha/encryption/seal.h"
 #include "ha/replica/snapshots.h"
+#include "ha/replica/zeroing.h"
 #include "ha/service/config.h"
 #include "ha/service/connections.h"
 #include "ha/service/handoff.h"
@@ -116,11 +117,13 @@ bool warm_standby_stop(const struct qm *qm, struct error *err) { return true; }
 json_t *connections_load(const struct qm *qm) { return NULL; }
 void connections_reset(const json_t *connections) {}
 bool filesystem_damaged(const char *device) { return false; }
+bool zeroing_unfinished(const struct qm *qm) { return false; }
 bool filesystem_full(const char *directory) { return false; }
 bool handoff_lacks_room(const struct qm *qm) { return false; }
 bool daemon_record(enum notice_kind kind, const char *qm, struct error *err) { return true; }
 
 /* The linked code can call these, but no schedule or case makes it. */
+bool zeroing_continue(const struct qm *qm, struct error *err) { abort(); }
 bool filesystem_sync(const char *directory, struct error *err) { abort(); }
 bool filesystem_repair(const char *device, bool boldly, struct error *err) { abort(); }
 json_t *daemon_vitals(struct error *err) { abort(); }

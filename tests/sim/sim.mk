@@ -10,7 +10,7 @@ lint-tidy: $(SIM_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 
 # The product's files that run in it. Where a fake has the name of one of their functions, the fake is taken.
 SIM_SUBJECTS = $(wildcard agent/core/*.c) \
-	$(filter-out agent/ha/replica/cmd_%,$(wildcard agent/ha/replica/*.c agent/ha/peer/*.c)) \
+	$(filter-out agent/ha/replica/cmd_% %/zeroing.c,$(wildcard agent/ha/replica/*.c agent/ha/peer/*.c)) \
 	$(addprefix agent/ha/takeover/,ahead.c start.c) \
 	$(addprefix agent/ha/service/,service.c restart.c addresses.c pid_files.c patience.c starter.c) \
 	$(addprefix agent/ha/witness/,client.c keys.c records.c) \

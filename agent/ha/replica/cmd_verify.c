@@ -8,6 +8,7 @@
 #include "state/control/client.h"
 #include "state/definitions.h"
 #include "state/group_file.h"
+#include "state/marks.h"
 #include "state/settings.h"
 #include "system/drbd/control.h"
 
@@ -81,7 +82,7 @@ static bool repair(const struct qm *qm, const struct options *options, struct er
 static bool verify(const struct qm *qm, const struct options *options, struct error *err)
 {
     int64_t differing_kb;
-    if (!compare_blocks(qm, &differing_kb, err))
+    if (!await_zeroed(qm, err) || !compare_blocks(qm, &differing_kb, err))
         return false;
     if (differing_kb > 0) {
         struct text amount = text_bytes((uint64_t)differing_kb << 10);
@@ -107,7 +108,8 @@ static bool verify(const struct qm *qm, const struct options *options, struct er
 static bool due_here(const struct qm *qm)
 {
     struct replica state;
-    return drbd_state(drbd_of(qm), &state, NULL) && state.role == ROLE_PRIMARY && replica_in_sync(&state);
+    return drbd_state(drbd_of(qm), &state, NULL) && state.role == ROLE_PRIMARY && replica_in_sync(&state) &&
+ mark_get(qm, MARK_ZEROING) == 0;
 }
 
 bool op_verify(const struct options *options, struct error *err)

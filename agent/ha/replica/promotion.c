@@ -8,6 +8,7 @@
 #include "ha/replica/replica.h"
 #include "ha/replica/resignation.h"
 #include "ha/replica/resync_snapshot.h"
+#include "ha/replica/zeroing.h"
 #include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
@@ -68,6 +69,14 @@ static struct fence_decision may_promote(const struct context *context, const st
     return (struct fence_decision){VERDICT_PROCEED, NULL};
 }
 
+static bool raise_role(const struct context *context, struct error *err)
+{
+    if (!drbd_primary(context->drbd, false, err))
+        return false;
+    takeover_times_note(context->qm, STEP_PRIMARY);
+    return true;
+}
+
 /* Corosync may notice a dead peer before DRBD does, so a peer that seems primary gets a little time. */
 static bool become_primary(const struct context *context, struct error *err)
 {
@@ -86,7 +95,7 @@ static bool become_primary(const struct context *context, struct error *err)
         struct error why;
         if (decision.verdict == VERDICT_RETRY)
             error_set(&why, FAULT_REFUSED, "%s", decision.reason);
-        else if (state.role == ROLE_PRIMARY || drbd_primary(context->drbd, false, &why))
+        else if (state.role == ROLE_PRIMARY || raise_role(context, &why))
             return true;
         file_close(&steady);
         if (!clock_retry(deadline, 100))
@@ -132,14 +141,14 @@ bool promotion_perform(const struct qm *qm, struct error *err)
     if (lock < 0 || !context_load(qm, &context, err))
         return false;
     resignation_accept(&context);
-    if (!become_primary(&context, err))
+    if (!become_primary(&context, err) || !recheck_after_promote(&context, err) || !accept_writes(qm, err) ||
+        !filesystem_mount(drbd_device(qm).s, path_mount(qm).s, false, err))
         return false;
-    takeover_times_note(qm, STEP_PRIMARY);
-    return recheck_after_promote(&context, err) && accept_writes(qm, err) &&
-           filesystem_mount(drbd_device(qm).s, path_mount(qm).s, false, err);
+    mark_set(qm, MARK_ZEROING, zeroing_unfinished(qm), NULL);
+    return true;
 }
 
-bool promotion_initial(const struct qm *qm, struct error *err)
+bool promotion_initial(const struct qm *qm, bool empty, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
@@ -148,7 +157,7 @@ bool promotion_initial(const struct qm *qm, struct error *err)
     if (state.disk != DISK_INCONSISTENT || state.peer_disk != DISK_INCONSISTENT)
         return FAIL(err, FAULT_REFUSED, "the copies of %s are %s and %s, where two new ones were expected",
                     qm->name, disk_name(state.disk), disk_name(state.peer_disk));
-    return drbd_primary(drbd_of(qm), true, err) &&
+    return (!empty || drbd_skip_first_copy(drbd_of(qm), err)) && drbd_primary(drbd_of(qm), !empty, err) &&
            ownership_declare_current(qm, "this is the first copy", err);
 }
 

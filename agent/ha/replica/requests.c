@@ -64,6 +64,7 @@ static bool describe(const struct call *call)
     json_put_flag(call->reply, "unchanged",
                   state.role == ROLE_SECONDARY && state.disk == DISK_OUTDATED &&
                       drbd_read_metadata(drbd_of(call->qm), &metadata, NULL) && !metadata.has_own_changes);
+    json_put_flag(call->reply, "zeroing", state.role == ROLE_PRIMARY && marks.zeroing);
     json_put_int(call->reply, "out_of_sync_kb", state.out_of_sync_kb);
     json_put_int(call->reply, "last_in_sync", marks.last_in_sync);
     json_object_set_new(call->reply, "partition", partition_to_json(&marks.partition));

@@ -10,7 +10,7 @@
 #define CONTENTS_CHECK ".mqha-check" /* ha/check overwrites it every second */
 
 /* Makes the file system, mounts it and fills it. */
-bool volume_layout_create(const struct qm *qm, struct error *err);
+bool volume_layout_create(const struct qm *qm, int64_t zeroed_mb, struct error *err);
 bool volume_layout_fill(const struct qm *qm, struct error *err);
 
 /* A broker started on a bare mount point would make an empty store and look healthy. */

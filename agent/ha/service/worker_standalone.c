@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "ha/replica/volume_repair.h"
+#include "ha/replica/zeroing.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
 #include "ha/service/service.h"
@@ -36,7 +37,7 @@ static bool run(const struct qm *qm, struct error *err)
     if (qm->replicated || qm->phase != PHASE_READY)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
     return await_volume(qm, err) && filesystem_mount(path_backing(qm).s, path_mount(qm).s, false, err) &&
-           volume_repair(qm, err) && service_exec(qm, err);
+           volume_repair(qm, err) && zeroing_abandon(qm, err) && service_exec(qm, err);
 }
 
 static bool unmount(const struct qm *qm, struct error *err)

@@ -141,7 +141,9 @@ bool op_grow(const struct options *options, struct error *err)
     const struct cib_qm *cib;
     enum side primary = SELF;
     SESSION(session);
-    if (!qm_parse_size(options->value[OPT_SIZE], &size_mb, err) || !recovery_open(&session, err) ||
+    if (!qm_parse_size(options->value[OPT_SIZE], &size_mb, err) ||
+        (definition_find(options->value[OPT_QM], &qm, NULL) && size_mb > qm.size_mb && !await_zeroed(&qm, err)) ||
+        !recovery_open(&session, err) ||
         !session_find(&session, options->value[OPT_QM], &qm, &cib, err))
         return false;
     if (size_mb <= qm.size_mb)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "ha/replica/promotion.h"
+#include "ha/replica/zeroing.h"
 #include "ha/service/cmd_service.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
@@ -69,9 +70,27 @@ static bool eligible_here(const struct qm_report *report)
     return report->on[SELF].eligible;
 }
 
+/* Data that exists is copied in full, as is a volume that has it already. */
+static bool starts_empty(const struct qm *qm, const struct filling *filling)
+{
+    return qm->replicated && filling != NULL && filling->add == NULL;
+}
+
+static bool make_filesystem(const struct qm *qm, const struct filling *filling, struct error *err)
+{
+    int64_t zeroed_mb = 0;
+    if ((starts_empty(qm, filling) && !zeroing_begin(qm, filling->profile->min_size_mb, &zeroed_mb, err)) ||
+        !volume_layout_create(qm, zeroed_mb, err))
+        return false;
+    if (zeroed_mb == 0 || zeroed_mb == qm->size_mb)
+        return true;
+    say("It starts with %s, and grows to its whole size as the rest is zeroed.", text_bytes((uint64_t)zeroed_mb << 20).s);
+    return zeroing_note_unfinished(qm, err);
+}
+
 static bool fill(const struct qm *qm, const struct filling *filling, struct error *err)
 {
-    if (!volume_layout_create(qm, err) || (filling->add != NULL && !filling->add(qm, filling, err)) ||
+    if (!make_filesystem(qm, filling, err) || (filling->add != NULL && !filling->add(qm, filling, err)) ||
         !config_commit(qm, filling->setup, err))
         return false;
     /* A restored directory may hold an unfinished edit, which is no reason to fail. */
@@ -103,7 +122,7 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
                     "may say more",
                     session->group.self.replication.interface, PORT_REPLICATION_BASE + qm->slot);
     say("%s the file system.", qm->phase == PHASE_CREATING ? "Making" : "Mounting");
-    if (!promotion_initial(qm, err) || (filling != NULL && !fill(qm, filling, err)) ||
+    if (!promotion_initial(qm, starts_empty(qm, filling), err) || (filling != NULL && !fill(qm, filling, err)) ||
         !session_regain_peer(session, err) || !promotion_perform(qm, err))
         return false;
 

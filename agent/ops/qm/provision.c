@@ -7,10 +7,12 @@
 #include "ha/replica/replica.h"
 #include "ha/replica/resync_snapshot.h"
 #include "ha/replica/snapshots.h"
+#include "ha/replica/zeroing.h"
 #include "ha/service/config.h"
 #include "ha/service/connections.h"
 #include "ha/service/handoff.h"
 #include "ha/service/version_guard.h"
+#include "ha/service/volume_layout.h"
 #include "ha/service/warm_standby.h"
 #include "ha/witness/client.h"
 #include "ops/backup/snapshot.h"
@@ -198,6 +200,12 @@ bool provision_unreplicate(const struct qm *qm, struct error *err)
     return true;
 }
 
+static bool check_zeroed(const struct qm *qm, struct error *err)
+{
+    return !zeroing_unfinished(qm) ||
+           FAIL(err, FAULT_REFUSED, "%s has not reached its first size yet; try again later", qm->name);
+}
+
 bool provision_check_growth(const struct qm *qm, int64_t size_mb, struct error *err)
 {
     if (!backup_snapshot_sweep(qm, err) || (qm->replicated && !resync_snapshot_drop(qm, err)))
@@ -230,10 +238,11 @@ bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct erro
     struct text device = path_device(qm);
     struct text directory = path_mount(qm);
     if (qm->replicated)
-        return drbd_resize(drbd_of(qm), err) && filesystem_grow(device.s, size_mb, err);
+        return volume_layout_check(qm, err) && check_zeroed(qm, err) && drbd_resize(drbd_of(qm), err) &&
+               filesystem_grow(directory.s, size_mb, err);
     /* Growing a mounted file system needs no check beforehand. */
     bool mounted = filesystem_mounted(device.s, directory.s);
     return volume_activate(definition_pool(qm).s, qm, err) &&
-           filesystem_mount(device.s, directory.s, false, err) && filesystem_grow(device.s, size_mb, err) &&
+           filesystem_mount(device.s, directory.s, false, err) && zeroing_abandon(qm, err) && filesystem_grow(directory.s, size_mb, err) &&
            (mounted || filesystem_unmount(device.s, err));
 }

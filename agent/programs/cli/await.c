@@ -1,14 +1,17 @@
 #include "programs/cli/await.h"
 
 #include "base/clock.h"
+#include "ha/peer/client.h"
 #include "programs/cli/terminal.h"
 #include "state/control/client.h"
+#include "state/marks.h"
 #include "system/drbd/control.h"
 
 #define HOPELESS_MS 8000
 #define STALL_MS 60000
 #define NO_LINK_MS 20000
 #define PROGRESS_EVERY_MS 2000
+#define ZEROING_MS_PER_MB 1000
 #define GROUP_WAIT_MS 180000
 
 bool await_report(const struct qm *qm, struct qm_report *report, struct error *err)
@@ -93,6 +96,28 @@ bool await_in_sync(const struct qm *qm, struct error *err)
         if (clock_now() - advanced > STALL_MS)
             return give_up(qm, "the copies to be synchronized", &report, err);
     }
+}
+
+static bool being_zeroed(const struct qm *qm)
+{
+    struct group group;
+    struct replica state;
+    if (!drbd_state(drbd_of(qm), &state, NULL) || state.role == ROLE_PRIMARY)
+        return mark_get(qm, MARK_ZEROING) != 0;
+    json_auto_t *request = peer_request(REQUEST_DESCRIBE, qm);
+    json_auto_t *reply = group_load(&group, NULL) ? peer_ask(&group, request, NULL, NULL) : NULL;
+    return json_flag(reply, "zeroing");
+}
+
+bool await_zeroed(const struct qm *qm, struct error *err)
+{
+    if (!qm->replicated || !being_zeroed(qm))
+        return true;
+    say("Waiting until the rest of the new volume of %s is zeroed; 'mqha status %s' shows its size so far.", qm->name, qm->name);
+    for (int64_t deadline = clock_now() + AWAIT_SHORT_MS + qm->size_mb * ZEROING_MS_PER_MB; being_zeroed(qm);)
+        if (!clock_retry(deadline, 10 * AWAIT_POLL_MS))
+            return FAIL(err, FAULT_TIMEOUT, "the zeroing of %s has stalled; check both disks", qm->name);
+    return true;
 }
 
 bool await_preferred(const struct qm *qm, const struct group *group, struct error *err)

@@ -21,6 +21,9 @@ bool await_running(const struct qm *qm, int side, struct error *err);
 /* Until both copies are current, showing progress. It waits for as long as the copy advances. */
 bool await_in_sync(const struct qm *qm, struct error *err);
 
+/* Until a new volume has its whole size; see ha/replica/zeroing.h. */
+bool await_zeroed(const struct qm *qm, struct error *err);
+
 /* Until it runs on its preferred node, if there is one and nothing prevents that. */
 bool await_preferred(const struct qm *qm, const struct group *group, struct error *err);
 

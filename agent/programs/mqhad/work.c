@@ -6,6 +6,7 @@
 #include "ha/replica/resync.h"
 #include "ha/replica/resync_snapshot.h"
 #include "ha/replica/slow_peer.h"
+#include "ha/replica/zeroing.h"
 #include "ha/service/addresses.h"
 #include "ha/service/service.h"
 #include "ha/takeover/ahead.h"
@@ -31,6 +32,7 @@ bool work_perform(enum job job, const struct qm *qm, struct error *err)
         [JOB_RERUN_HOOK] = hook_rerun,
         [JOB_RETRY_START] = leftovers_retry_start,
         [JOB_END_MOVE] = leftovers_end_move,
+        [JOB_ZERO] = zeroing_continue,
         [JOB_UNDO] = ahead_undo,
         [JOB_UNDO_IF_IDLE] = ahead_undo_if_idle,
     };

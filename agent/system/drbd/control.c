@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/paths.h"
@@ -202,6 +203,20 @@ bool drbd_invalidate(struct drbd_resource res, struct error *err)
         return ADM(res, err, "invalidate");
     define_peer(res);
     return ADM(res, err, "invalidate", "--force");
+}
+
+bool drbd_skip_first_copy(struct drbd_resource res, struct error *err)
+{
+    struct replica replica;
+    if (!RUN(err, "drbdsetup", "new-current-uuid", minor_of(res).s, "--clear-bitmap"))
+        return false;
+    for (int64_t deadline = clock_now() + STATE_DEADLINE_MS; drbd_state(res, &replica, err);) {
+        if (replica_in_sync(&replica))
+            return true;
+        if (!clock_retry(deadline, 20))
+            return FAIL(err, FAULT_FAILED, "DRBD did not take the new copies of %s for current", res.name);
+    }
+    return false;
 }
 
 bool drbd_verify(struct drbd_resource res, struct error *err)

@@ -37,6 +37,9 @@ bool drbd_detach(struct drbd_resource res, struct error *err);
 /* For a disconnected secondary: makes it Inconsistent, with every block marked as different. */
 bool drbd_invalidate(struct drbd_resource res, struct error *err);
 
+/* For two new copies that are connected: makes both current as they are. */
+bool drbd_skip_first_copy(struct drbd_resource res, struct error *err);
+
 /* Starts to compare the copies from their first block, and marks those that differ. */
 bool drbd_verify(struct drbd_resource res, struct error *err);
 

@@ -1,11 +1,13 @@
 #include "system/storage/filesystem.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
 #include <libmount.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,8 @@
 #include "system/storage/holders.h"
 #include "system/storage/trial_pool.h"
 
+#define EXT4_IOC_RESIZE_FS _IOW('f', 16, uint64_t)
+#define LARGE_MB 2048
 #define LONG_WORK_MS (30 * 60 * 1000)
 #define TERM_PATIENCE_MS 2000
 #define UNMOUNT_PATIENCE_MS 30000
@@ -34,20 +38,42 @@ dev_t device_number(const char *path)
     return stat(path, &info) == 0 && S_ISBLK(info.st_mode) ? info.st_rdev : 0;
 }
 
-bool filesystem_make(const char *device, int64_t size_mb, struct error *err)
+bool filesystem_make(const char *device, int64_t size_mb, int64_t zeroed_mb, struct error *err)
 {
     /* Inode tables that were zeroed later would become holes in the trial pool. */
-    const char *options = size_mb <= TRIAL_POOL_MB ? "nodiscard,lazy_itable_init=0" : "nodiscard";
+    struct text options = text_of("nodiscard%s%s", size_mb <= TRIAL_POOL_MB ? ",lazy_itable_init=0" : "",
+                                  zeroed_mb > 0 ? ",lazy_journal_init=1" : "");
+    struct text size = text_of("%" PRId64 "M", zeroed_mb > 0 ? zeroed_mb : size_mb);
     /* The block size of a large file system, since a small one may grow. No blocks are kept back for root. */
-    return spawn_run(ARGV("mkfs.ext4", "-q", "-F", "-T", "default", "-b", "4096", "-m", "0", "-e",
-                          "remount-ro", "-E", options, device, text_of("%" PRId64 "M", size_mb).s),
-                     NULL, LONG_WORK_MS, NULL, err);
+    const char *argv[] = {"mkfs.ext4", "-q", "-F", "-T", "default", "-b", "4096", "-m", "0", "-e", "remount-ro",
+                          "-E", options.s, device, size.s, NULL, NULL};
+    /* The journal does not grow with the rest. */
+    if (zeroed_mb > 0 && zeroed_mb < size_mb && size_mb >= LARGE_MB)
+        argv[COUNT(argv) - 2] = "-Jsize=64";
+    return spawn_run(argv, NULL, LONG_WORK_MS, NULL, err);
 }
 
-bool filesystem_grow(const char *device, int64_t size_mb, struct error *err)
+/* The call that resize2fs makes. Made here, it cannot outlive the caller and its locks. */
+bool filesystem_grow(const char *directory, int64_t size_mb, struct error *err)
 {
-    return spawn_run(ARGV("resize2fs", device, text_of("%" PRId64 "M", size_mb).s), NULL, LONG_WORK_MS, NULL,
-                     err);
+    struct statvfs info;
+    AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && fstatvfs(fd, &info) == 0 &&
+            ioctl(fd, EXT4_IOC_RESIZE_FS, &(uint64_t){((uint64_t)size_mb << 20) / info.f_frsize}) == 0 &&
+            syncfs(fd) == 0) ||
+           FAIL_ERRNO(err, "cannot enlarge the file system on %s", directory);
+}
+
+/* The mounted file system keeps its superblock in the device's own cache, so this sees its latest size. */
+bool filesystem_end(int device, int64_t *end, struct error *err)
+{
+    enum { OFFSET = 1024, BLOCKS_LOW = 1, BLOCK_SHIFT = 6, MAGIC = 14, BLOCKS_HIGH = 84, WORDS };
+    uint32_t words[WORDS];
+    if (pread(device, words, sizeof words, OFFSET) != sizeof words ||
+        (le32toh(words[MAGIC]) & 0xffff) != EXT4_SUPER_MAGIC || le32toh(words[BLOCK_SHIFT]) != 2)
+        return FAIL(err, FAULT_FAILED, "cannot read the size of the file system; check the disk");
+    *end = (int64_t)(((uint64_t)le32toh(words[BLOCKS_HIGH]) << 32 | le32toh(words[BLOCKS_LOW])) * 4096);
+    return true;
 }
 
 /* The newest mount of the device, at `directory` or, if that is NULL, anywhere. "" if there is none. */

@@ -101,6 +101,15 @@ def delete(node: Node, name: str = SPARE) -> None:
     node.run(f"mqcli endmqm {shlex.quote(name)} && mqcli dltmqm {shlex.quote(name)}")
 
 
+def soil(pair: Any, megabytes: int) -> None:
+    """Leave other random bytes on each node, where its next volume of up to that size will be."""
+    fill = ("import os; block = os.urandom(1 << 20); disk = os.open('/dev/mqha/soil', os.O_WRONLY); "
+            f"[os.write(disk, block) for _ in range({megabytes})]; os.fsync(disk)")
+    for job in [node.start(f'lvcreate -qy -n soil -L {megabytes}M mqha && python3 -c "{fill}" && '
+                           "udevadm settle && lvremove -qy mqha/soil") for node in pair.nodes]:
+        job.wait(900)
+
+
 def _call(node: Node, port: int, *words: str) -> Any:
     def attempt() -> Any:
         with connect(node.address(), port) as client:
