@@ -76,7 +76,7 @@ def broker_config(port=PORT, data=MOUNT):
     """That of mqha's own profile."""
     profile = (REPOSITORY / "packaging/profiles/valkey.profile").read_text()
     lines = re.findall(r"^line = (.*)$", profile.partition("[login]")[0], re.M)
-    text = "".join(f"{line}\n" for line in lines if "${memory}" not in line)
+    text = "".join(f"{line}\n" for line in lines if not re.search(r"\$\{(memory|max_message)", line))
     return Template(text).substitute(listen="0.0.0.0", listen6="::", port=port, data=data)
 
 
