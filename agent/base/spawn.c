@@ -132,7 +132,23 @@ int spawn_wait(pid_t child, int deadline_ms)
     return -1;
 }
 
-static char *read_back(int fd, const char *name, struct error *err)
+bool spawn_streams_open(struct spawn_streams *streams, const char *input)
+{
+    return (streams->in = memfd_create("in", MFD_CLOEXEC)) >= 0 &&
+           (streams->out = memfd_create("out", MFD_CLOEXEC)) >= 0 &&
+           (streams->errors = memfd_create("errors", MFD_CLOEXEC)) >= 0 &&
+           (input == NULL || file_write_all(streams->in, input, strlen(input))) &&
+           lseek(streams->in, 0, SEEK_SET) == 0;
+}
+
+void spawn_streams_close(struct spawn_streams *streams)
+{
+    file_close(&streams->in);
+    file_close(&streams->out);
+    file_close(&streams->errors);
+}
+
+char *spawn_read_back(int fd, const char *name, struct error *err)
 {
     lseek(fd, 0, SEEK_SET);
     return file_read_fd(fd, name, err);
@@ -140,7 +156,7 @@ static char *read_back(int fd, const char *name, struct error *err)
 
 static void describe_failure(const char *const *argv, int status, int errors, struct error *err)
 {
-    AUTO_FREE char *said = read_back(errors, argv[0], NULL);
+    AUTO_FREE char *said = spawn_read_back(errors, argv[0], NULL);
     char *reason = said != NULL ? text_trim(said) : "";
     size_t length = 0;
     for (const char *c = reason; *c != '\0'; c++) {
@@ -156,25 +172,20 @@ static void describe_failure(const char *const *argv, int status, int errors, st
 
 bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char **output, struct error *err)
 {
-    /* Memory files instead of pipes: nothing can block, not even a daemon that the program leaves behind. */
-    AUTO_CLOSE int in = memfd_create("in", MFD_CLOEXEC);
-    AUTO_CLOSE int out = memfd_create("out", MFD_CLOEXEC);
-    AUTO_CLOSE int errors = memfd_create("errors", MFD_CLOEXEC);
-    if (in < 0 || out < 0 || errors < 0 || (input != NULL && !file_write_all(in, input, strlen(input))))
+    SPAWN_STREAMS(streams);
+    if (!spawn_streams_open(&streams, input))
         return FAIL_ERRNO(err, "cannot run %s", argv[0]);
-    lseek(in, 0, SEEK_SET);
-
-    pid_t child = spawn_start(argv, in, out, errors, err);
+    pid_t child = spawn_start(argv, streams.in, streams.out, streams.errors, err);
     if (child < 0)
         return false;
     int status = spawn_wait(child, deadline_ms);
     if (status < 0)
         return FAIL(err, FAULT_TIMEOUT, "%s did not finish within %d s", argv[0], deadline_ms / 1000);
     if (status != 0) {
-        describe_failure(argv, status, errors, err);
+        describe_failure(argv, status, streams.errors, err);
         return false;
     }
     if (output != NULL)
-        *output = read_back(out, argv[0], err);
+        *output = spawn_read_back(streams.out, argv[0], err);
     return output == NULL || *output != NULL;
 }

@@ -26,6 +26,21 @@ bool spawn_run(const char *const *argv, const char *input, int deadline_ms, char
 #define RUN(err, ...) spawn_run(ARGV(__VA_ARGS__), NULL, SPAWN_DEADLINE_MS, NULL, err)
 #define RUN_OUTPUT(output, err, ...) spawn_run(ARGV(__VA_ARGS__), NULL, SPAWN_DEADLINE_MS, output, err)
 
+/* A child's standard streams as memory files. Unlike pipes they never block, not even through a daemon that
+ * the child leaves behind. */
+struct spawn_streams {
+    int in, out, errors;
+};
+void spawn_streams_close(struct spawn_streams *streams);
+#define SPAWN_STREAMS(name)                                                                                  \
+    __attribute__((cleanup(spawn_streams_close))) struct spawn_streams name = {-1, -1, -1}
+
+/* input may be NULL. A failure leaves its cause in errno. */
+bool spawn_streams_open(struct spawn_streams *streams, const char *input);
+
+/* All that was written to one of them, for the caller to free. */
+char *spawn_read_back(int fd, const char *name, struct error *err);
+
 /* Starts a program without waiting. A descriptor of -1 stands for /dev/null. Returns -1 on failure. */
 pid_t spawn_start(const char *const *argv, int in, int out, int errors, struct error *err);
 /* Likewise, as the leader of a process group of its own. */

@@ -21,7 +21,7 @@ initialize = ${program} --single -D ${data}/cluster -F -c exit_on_error=on -c lo
 initialize_input = create role mqha login createdb password '${password}'
 initialize_input = alter database postgres owner to mqha
 # After a takeover this names a process of the other node, or is empty, and either can stop the start.
-prepare = rm -f ${data}/cluster/postmaster.pid
+discard = cluster/postmaster.pid
 # On SIGTERM it waits until its last client has left.
 stop_signal = INT
 start_timeout = 600

@@ -34,15 +34,14 @@ environment = LANG=C.UTF-8
 environment = HOME=${files}
 # Its script then becomes the broker, and leaves no shell in between.
 environment = RUNNING_UNDER_SYSTEMD=true
+# mqha-boot.erl starts the broker in this node, once the gate is open. Nothing before that may touch the volume.
+environment = RABBITMQ_NODE_ONLY=true
+environment = RABBITMQ_PID_FILE=${files}/mqha.pid
 # It cannot open a database whose making was cut short. So it first makes one that no client reaches, and ends.
-initialize = env RABBITMQ_CONFIG_FILES=${files}/mqha-first.conf ${program} -s init stop
-# A start moves the log into each queue's files, and in 4.0.5 deletes it even if they did not fit. So first show that they will.
-prepare = rm -rf ${data}/mqha-room
-prepare = mkdir ${data}/mqha-room
-prepare = find ${data}/node -maxdepth 3 -path */quorum/*.wal -exec cp -t ${data}/mqha-room {} +
-prepare = fallocate -l 4M ${data}/mqha-room/margin
-prepare = rm -r ${data}/mqha-room
-arguments = -run file eval ${files}/mqha-start.erl
+initialize = env RABBITMQ_CONFIG_FILES=${files}/mqha-first.conf ${program} -s rabbit boot -s init stop
+# A start moves the log into each queue's files, and in 4.0.5 deletes it even if they did not fit.
+room_for = node/quorum/*/*.wal
+arguments = -mqha_gate ${gate}/lock -run file eval ${files}/mqha-boot.erl -run file eval ${files}/mqha-start.erl
 start_timeout = 600
 stop_timeout = 120
 
@@ -84,6 +83,30 @@ line = listeners.tcp = none
 [file mqha.inetrc]
 line = {host, {127,0,0,1}, ["${own_host}"]}.
 line = {lookup, [file, native]}.
+
+# A warm standby reads its configuration, loads the code, and waits without its node's name and port. It ends if Erlang, a
+# plugin or a file of conf.d has changed meanwhile. The seventh element of a file's information is its ctime.
+[file mqha-boot.erl]
+line = try {ok, [[Gate]]} = init:get_argument(mqha_gate),
+line = Open = fun() -> case file:open(Gate, [append, raw]) of {ok, Lock} -> ok =:= file:close(Lock); _ -> false end end,
+line = Open() orelse begin
+line = Code = [code:lib_dir(), os:getenv("BINDIR", "") | [Path || "/" ++ _ = Path <- code:get_path()]],
+line = #{additional_config_files := More, plugins_path := Plugins, enabled_plugins_file := Enabled} = rabbit_env:get_context(),
+line = Stamp = fun() -> [{Path, case file:read_file_info(Path, [raw, {time, posix}]) of {ok, Info} -> element(7, Info); _ -> none end}
+line = || Path <- Code ++ string:lexemes(Plugins, ":") ++ filelib:wildcard(More) ++ filelib:wildcard(More ++ "/*.conf")] end,
+line = Began = Stamp(), Check = fun() -> Stamp() =:= Began orelse error(standby_out_of_date) end,
+line = {ok, _} = application:ensure_all_started(rabbitmq_prelaunch, transient), ok = net_kernel:stop(),
+line = Load = fun Load(App) -> application:load(App) =:= ok andalso
+line = lists:foreach(Load, element(2, application:get_key(App, applications))) end, Load(rabbit), Load(mnesia),
+line = Extra = try rabbit_plugins:dependencies(false, rabbit_plugins:read_enabled(Enabled),
+line = rabbit_plugins:list(Plugins)) catch _:_ -> [] end,
+line = [code:ensure_modules_loaded([list_to_atom(filename:rootname(File)) || File <- filelib:wildcard("*.beam", Dir ++ "/ebin")])
+line = || App <- Extra ++ [Each || {Each, _, _} <- application:loaded_applications()], [_ | _] = Dir <- [code:lib_dir(App)]],
+line = lists:foreach(fun erlang:garbage_collect/1, processes()), io:format("mqha: ~ts is locked; waiting~n", [Gate]),
+line = (fun Wait(N) -> Open() orelse begin N rem 200 =:= 0 andalso Check(), timer:sleep(50), Wait(N + 1) end end)(1),
+line = Check(), ok = file:set_cwd(os:getenv("RABBITMQ_MNESIA_BASE")), ok = rabbit_prelaunch_dist:setup(rabbit_prelaunch:get_context()) end,
+line = rabbit:boot()
+line = catch _:Why -> io:format("mqha: RabbitMQ cannot start: ~tP~n", [Why, 30]), halt(1) end.
 
 # The default above reaches only new virtual hosts. This gives it to the others, and ranks it below any policy of the operator's.
 [file mqha-start.erl]

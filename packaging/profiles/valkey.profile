@@ -17,6 +17,8 @@ start_timeout = 600
 stop_timeout = 20
 # It cuts a short end off its log by itself, but exits on one of zeros.
 trim_zeros = appendonlydir/*.incr.aof
+# A rewrite of the log that was cut short leaves its draft, which is as large as the data.
+discard = temp-rewriteaof-*.aof
 
 [probe]
 # Where no password is set, AUTH is refused and PING is still answered. A store that is loading gives no PONG.
@@ -36,6 +38,8 @@ line = protected-mode no
 line = appendonly yes
 line = appendfsync always
 line = no-appendfsync-on-rewrite no
+# A start replays the log's commands one by one, but loads a rewritten log as a snapshot. Its own default is 64mb.
+line = auto-aof-rewrite-min-size 2mb
 line = maxmemory ${memory}
 line = maxmemory-policy noeviction
 # It exits when it cannot write to its log, or has no memory left.

@@ -126,6 +126,10 @@ bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error 
     return !process_alive(here()->ram.broker) || FAIL(err, FAULT_FAILED, "the port is taken");
 }
 
+void plan_discard_leftovers(const struct qm *qm)
+{
+}
+
 bool plan_answers(struct plan *plan, bool hastily)
 {
     struct process broker = here()->ram.broker;

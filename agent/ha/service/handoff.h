@@ -12,6 +12,9 @@ void handoff_give(const struct plan *plan, json_t *setup, bool on_trial);
 /* Records whether the broker uses TLS, for a handoff that was given before the broker had answered. */
 bool handoff_note_tls(const struct plan *plan, struct error *err);
 
+/* Has the warm standby replaced by one with the plan's password. A failure is only logged. */
+void handoff_renew_password(const struct plan *plan);
+
 /* From now on this node has nothing to pass on. */
 bool handoff_withdraw(const struct qm *qm, struct error *err);
 
@@ -21,7 +24,7 @@ bool handoff_take(const struct qm *qm, json_t *handoff, struct error *err);
  * started, or NULL. */
 json_t *handoff_promise(const struct qm *qm);
 
-/* The mounted volume is full, or has less free than the broker needs to serve its clients. */
+/* The mounted volume is full, or has less free than the broker needs to start or to serve its clients. */
 bool handoff_lacks_room(const struct qm *qm);
 
 /* {setup, password}, or NULL if no warm standby is wanted. */

@@ -18,6 +18,7 @@
 #include "system/broker/dial_out.h"
 #include "system/broker/limits.h"
 #include "system/broker/render.h"
+#include "system/broker/store.h"
 #include "system/storage/filesystem.h"
 
 #define REPLY_GAP_MS 50
@@ -69,12 +70,14 @@ bool plan_load(const struct qm *qm, struct plan *plan, struct error *err)
     return true;
 }
 
-static uint64_t fingerprint_of(const struct launch *launch, json_t *files)
+static uint64_t fingerprint_of(const struct plan *plan, json_t *files)
 {
+    const struct launch *launch = &plan->launch;
     const struct installation *installation = &launch->installation;
     json_auto_t *all =
         must(json_pack("{sO sI sI sI}", "files", files, "uid", (json_int_t)installation->uid, "stamp",
                        (json_int_t)installation->stamp, "memory", (json_int_t)installation->memory_mb));
+    json_put_int(all, "included", (int64_t)plan->durability.hash);
     json_put_text(all, "program", installation->program.s);
     json_put_text(all, "home", installation->home.s);
     json_put_text(all, "password", launch->values.of[VAR_PASSWORD].s);
@@ -128,7 +131,7 @@ static json_t *complete(json_t *setup, const struct writer *writer, bool isolate
     plan->durability = durability_judge(&launch->profile, &launch->values, files);
     plan->gated =
         qm->replicated && !isolated && plan->durability.warning_count == 0 && waits_at_gate(launch, files);
-    plan->fingerprint = fingerprint_of(launch, files);
+    plan->fingerprint = fingerprint_of(plan, files);
     return files;
 }
 
@@ -154,8 +157,7 @@ json_t *plan_from_volume(const struct qm *qm, json_t *setup, bool isolated, stru
                          struct error *err)
 {
     struct text password;
-    if (!volume_layout_check(qm, err) || !volume_layout_password(qm, &password, err) ||
-        !begin(qm, password.s, isolated, plan, err))
+    if (!volume_layout_password(qm, &password, err) || !begin(qm, password.s, isolated, plan, err))
         return NULL;
     struct writer writer = version_guard_writer(qm, &plan->launch.profile);
     return complete(setup, &writer, isolated, plan, err);
@@ -164,7 +166,8 @@ json_t *plan_from_volume(const struct qm *qm, json_t *setup, bool isolated, stru
 json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
                         struct error *err)
 {
-    json_auto_t *files = plan_from_volume(qm, setup, isolated, plan, err);
+    json_auto_t *files =
+        volume_layout_check(qm, err) ? plan_from_volume(qm, setup, isolated, plan, err) : NULL;
     /* A broker that saves by renaming a file, and does not sync the directory, would lose a whole save more.
      * NFS has no such flag, and needs none. */
     return files != NULL && installation_own(&plan->launch.installation, volume_layout_data(qm).s, err) &&
@@ -172,6 +175,15 @@ json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struc
                     filesystem_sync_renames(volume_layout_data(qm).s, err) || tenancy() != NULL)
                ? json_incref(files)
                : NULL;
+}
+
+void plan_discard_leftovers(const struct qm *qm)
+{
+    struct profile profile;
+    struct error err;
+    if (!profile_load(qm->profile, &profile, &err) ||
+        !store_discard(&profile, volume_layout_data(qm).s, &err))
+        log_warning("%s: %s", qm->name, err.text);
 }
 
 static struct text lock_of(const struct qm *qm)

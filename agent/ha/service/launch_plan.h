@@ -28,13 +28,17 @@ json_t *plan_make(const struct qm *qm, json_t *setup, const char *password, bool
 bool plan_check(const struct qm *qm, json_t *setup, const struct writer *writer, struct plan *plan,
                 struct error *err);
 
-/* Enough to run it, with the mounted volume's password and the program that wrote its store. */
+/* Enough to run it, with the volume's password and the program that wrote its store. The caller has checked
+ * the volume. */
 json_t *plan_from_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
                          struct error *err);
 
-/* Likewise for a start: it also gives the data to the broker's user. */
+/* Likewise for a start: it checks the volume, and gives the data to the broker's user. */
 json_t *plan_for_volume(const struct qm *qm, json_t *setup, bool isolated, struct plan *plan,
                         struct error *err);
+
+/* Frees the room that a broker which has ended left taken. A failure is only logged. */
+void plan_discard_leftovers(const struct qm *qm);
 
 /* Checks the port and puts the files where the broker reads them, with its gate open or shut. */
 bool plan_stage(const struct plan *plan, json_t *files, bool open, struct error *err);

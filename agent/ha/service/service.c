@@ -211,7 +211,11 @@ bool service_kill(const struct qm *qm, struct error *err)
 bool service_unpark(const struct qm *qm, struct error *err)
 {
     struct group group;
-    if (mark_get(qm, MARK_PARKED) == 0 || handoff_lacks_room(qm))
+    if (mark_get(qm, MARK_PARKED) == 0)
+        return true;
+    if (service_state(qm, NULL) == SERVICE_STOPPED)
+        plan_discard_leftovers(qm);
+    if (handoff_lacks_room(qm))
         return true;
     log_info("%s: the volume has room again", qm->name);
     return mark_set(qm, MARK_REFUSED, 1, err) && group_load(&group, err) &&

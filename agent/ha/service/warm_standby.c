@@ -84,6 +84,7 @@ bool warm_standby_release(const struct plan *plan)
     int64_t when;
     struct process process = process_load(pid_file_of_standby(qm).s);
     if (!plan->gated || !process_alive(process) || !attempted(plan, &when) ||
+        !launch_store_ready(&plan->launch) ||
         rename(pid_file_of_standby(qm).s, pid_file_path(qm, SERVICE_STARTING).s) != 0)
         return false;
     file_remove(attempt_path(qm).s, NULL);

@@ -8,7 +8,8 @@
  * failure is only logged. */
 void warm_standby_tend(const struct qm *qm, const char *node, bool secondary);
 
-/* If one waits that was started just as this plan says, makes it the starting broker and opens its gate. */
+/* If one waits that was started just as this plan says, and the store is ready for it, makes it the
+ * starting broker and opens its gate. */
 bool warm_standby_release(const struct plan *plan);
 
 bool warm_standby_waiting(const struct qm *qm);

@@ -1,7 +1,8 @@
 #include "ops/admin/broker_log.h"
 
 #include <string.h>
-#include <systemd/sd-journal.h>
+
+#include "state/journal/journald_field.h"
 
 #define LINE_BYTES_MAX 2048
 
@@ -21,11 +22,7 @@ static int select_broker(sd_journal *journal, const struct qm *qm)
 /* A client's text may be in it, so nothing is left that steers a terminal. */
 static json_t *read_line(sd_journal *journal)
 {
-    const void *data = "";
-    size_t size = 0;
-    size_t skip = sd_journal_get_data(journal, "MESSAGE", &data, &size) >= 0 ? strlen("MESSAGE=") : 0;
-    AUTO_FREE char *text =
-        must(strndup((const char *)data + skip, size - skip < LINE_BYTES_MAX ? size - skip : LINE_BYTES_MAX));
+    AUTO_FREE char *text = journald_field(journal, "MESSAGE", LINE_BYTES_MAX);
     text_blank_controls(text);
     uint64_t microseconds = 0;
     sd_journal_get_realtime_usec(journal, &microseconds);

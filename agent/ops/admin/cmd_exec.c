@@ -9,29 +9,30 @@
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
+#include "system/broker/tool.h"
 
 struct invocation {
-    const struct plan *plan;
-    char *const *argv;
+    const struct launch *launch;
+    const struct command_line *command;
 };
 
 static bool become_tool(void *context, struct error *err)
 {
     const struct invocation *invocation = context;
-    return launch_tool(&invocation->plan->launch, invocation->plan->tls, invocation->argv, err);
+    return tool_exec(invocation->launch, invocation->command, err);
 }
 
 bool op_exec(const struct options *options, struct error *err)
 {
     struct qm qm;
     struct plan plan;
-    struct text program;
+    COMMAND_LINE(command);
     if (!definition_find(options->value[OPT_QM], &qm, err) || !broker_need_volume(&qm, err))
         return false;
     json_auto_t *files = running_plan(&qm, &plan, err);
-    if (files == NULL || !launch_find_tool(&plan.launch, options->rest[0], &program, err))
+    if (files == NULL || !tool_command(&plan.launch, plan.tls, options->rest, &command, err))
         return false;
-    int code = relay_run(become_tool, &(struct invocation){&plan, options->rest}, err);
+    int code = relay_run(become_tool, &(struct invocation){&plan.launch, &command}, err);
     if (code <= 0)
         return code == 0;
     error_set(err, FAULT_FAILED, "the tool exited with %d", code);

@@ -4,10 +4,10 @@
  * takes the new. Whoever finds it there finishes the rotation. So no password is printed before it works. */
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "ha/service/cmd_service.h"
+#include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
 #include "ha/service/volume_layout.h"
 #include "ops/admin/cmd_admin.h"
@@ -15,6 +15,7 @@
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
+#include "system/broker/command_line.h"
 #include "system/broker/query.h"
 #include "system/tls/crypto.h"
 
@@ -43,19 +44,20 @@ static bool change(const struct plan *plan, struct error *err)
     return answer != NULL;
 }
 
+static bool run_tool(const void *launch, const char *line, struct error *err)
+{
+    struct query step = {0};
+    TEXT_COPY(step.command, line);
+    AUTO_FREE char *output = query_ask(&step, launch, false, err);
+    return output != NULL;
+}
+
 static bool reload(const struct plan *plan, struct error *err)
 {
     struct process broker = {0};
     service_state(plan->qm, &broker);
-    AUTO_FREE char *commands = must(strdup(plan->launch.profile.admin.password_prepare));
-    char *rest;
-    for (char *line = strtok_r(commands, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest)) {
-        struct query step = {0};
-        TEXT_COPY(step.command, line);
-        AUTO_FREE char *output = query_ask(&step, &plan->launch, false, err);
-        if (output == NULL)
-            return false;
-    }
+    if (!command_line_each(plan->launch.profile.admin.password_prepare, run_tool, &plan->launch, err))
+        return false;
     process_signal(broker, SIGHUP);
     int64_t deadline = clock_now() + RELOAD_WAIT_MS;
     enum login login;
@@ -72,6 +74,7 @@ static bool tell_broker(const struct cib_qm *cib, const struct qm *qm, const cha
     json_auto_t *files = running_plan(qm, &plan, err);
     if (files == NULL || !plan_restage(&plan, files, err))
         return false;
+    handoff_renew_password(&plan);
     plan.launch.values.of[VAR_OLD_PASSWORD] = text_of("%s", old);
     const struct admin *admin = &plan.launch.profile.admin;
     if (admin->password_stored)

@@ -9,7 +9,7 @@
 
 json_t *running_plan(const struct qm *qm, struct plan *plan, struct error *err)
 {
-    json_auto_t *setup = volume_layout_check(qm, err) ? config_applied(qm, err) : NULL;
+    json_auto_t *setup = config_applied(qm, err);
     bool isolated = service_state(qm, NULL) == SERVICE_ISOLATED;
     json_t *files = setup != NULL ? plan_from_volume(qm, setup, isolated, plan, err) : NULL;
     json_auto_t *promise = handoff_promise(qm);
@@ -29,7 +29,7 @@ json_t *running_queues(const struct qm *qm, struct error *err)
         return FAIL_NULL(err, FAULT_REFUSED, "%s is not running; 'mqha status %s' says why", qm->name,
                          qm->name);
     struct plan plan;
-    json_auto_t *files = running_plan(qm, &plan, err);
+    json_auto_t *files = volume_layout_check(qm, err) ? running_plan(qm, &plan, err) : NULL;
     if (files == NULL)
         return NULL;
     const struct admin *admin = &plan.launch.profile.admin;

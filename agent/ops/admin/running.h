@@ -3,7 +3,7 @@
 
 #include "ha/service/launch_plan.h"
 
-/* Gives its files as they would be staged now, or NULL. The volume must be mounted here. */
+/* Gives its files as they would be staged now, or NULL. The caller has checked that the volume is mounted. */
 json_t *running_plan(const struct qm *qm, struct plan *plan, struct error *err);
 
 /* Whether it has started, and has not been asked to end. */

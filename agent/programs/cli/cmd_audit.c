@@ -1,12 +1,12 @@
 /* The audit trail, read back from the system's journal: a line for each command. */
 
 #include <string.h>
-#include <systemd/sd-journal.h>
 
 #include "base/clock.h"
 #include "core/qm.h"
 #include "programs/cli/audit.h"
 #include "programs/cli/terminal.h"
+#include "state/journal/journald_field.h"
 #include "system/broker/process.h"
 
 #define LAST_DEFAULT 100
@@ -32,12 +32,7 @@ static const char *const FIELDS[][2] = {
 /* For the caller to free; "" if the entry has none. */
 static char *field(sd_journal *journal, const char *name)
 {
-    const void *data;
-    size_t size;
-    size_t skip = strlen(name) + 1;
-    if (sd_journal_get_data(journal, name, &data, &size) < 0 || size < skip)
-        return must(strdup(""));
-    char *text = must(strndup((const char *)data + skip, size - skip < FIELD_MAX ? size - skip : FIELD_MAX));
+    char *text = journald_field(journal, name, FIELD_MAX);
     for (char *c = text; *c != '\0'; c++)
         *c = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
     return text;

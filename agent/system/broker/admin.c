@@ -75,14 +75,9 @@ static bool set_queues(struct admin *admin, const char *key, const char *value, 
 
 static bool set_password(struct admin *admin, const char *key, const char *value, struct error *err)
 {
-    bool *flag = text_is(key, "reloads")  ? &admin->password_reloads
-                 : text_is(key, "stored") ? &admin->password_stored
-                                          : NULL;
     const struct field fields[] = {FIELD("user", admin->user, false, NULL),
                                    FIELD("prepare", admin->password_prepare, true, NULL)};
-    if (flag == NULL)
-        return field_set_among(fields, COUNT(fields), "password", key, value, err);
-    return field_set_flag(flag, key, value, err);
+    return field_set_among(fields, COUNT(fields), "password", key, value, err);
 }
 
 bool admin_set(struct admin *admin, const char *section, const char *key, const char *value,

@@ -146,7 +146,8 @@ struct durability durability_judge(const struct profile *profile, const struct v
             add_text(texts, files, name);
     add_included(texts, profile, values);
 
-    struct durability durability = {.min_free = profile->min_free};
+    AUTO_FREE char *all = must(json_dumps(texts, JSON_SORT_KEYS));
+    struct durability durability = {.min_free = profile->min_free, .hash = text_hash(all)};
     warn_of_forbidden(&durability, profile, values, texts);
     AUTO_FREE char *required = must(strdup(profile->require));
     char *rest;

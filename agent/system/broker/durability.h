@@ -11,6 +11,7 @@ struct durability {
     struct text warnings[DURABILITY_WARNINGS_MAX];
     int64_t window_s; /* of messages that a power cut can lose; 0 if the profile gives none */
     int64_t min_free; /* bytes; with less on its volume the broker stops its clients */
+    uint64_t hash;    /* of all that was judged, which includes the files that they include */
 };
 
 /* Blanks out whole-line comments and XML's. */

@@ -10,6 +10,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define DRAFT ".mqha-draft"
+#define MADE ".mqha-made"
+
 static bool make_draft(const char *draft, first_store_fn *make, const void *context, struct error *err)
 {
     AUTO_CLOSE int fd = mkdir(draft, 0750) == 0 ? open(draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -32,8 +35,8 @@ static bool move_out(const char *made, const char *data, struct error *err)
 
 bool first_store_ensure(const char *data, first_store_fn *make, const void *context, struct error *err)
 {
-    struct text draft = text_of("%s/.mqha-draft", data);
-    struct text made = text_of("%s/.mqha-made", data);
+    struct text draft = text_of("%s/" DRAFT, data);
+    struct text made = text_of("%s/" MADE, data);
     if (!file_remove_tree(draft.s, err))
         return false;
     if (file_directory_empty(data) &&
@@ -42,4 +45,10 @@ bool first_store_ensure(const char *data, first_store_fn *make, const void *cont
           file_sync_directory(data, err)))
         return false;
     return move_out(made.s, data, err);
+}
+
+bool first_store_made(const char *data)
+{
+    return !file_directory_empty(data) && file_missing(text_of("%s/" DRAFT, data).s) &&
+           file_missing(text_of("%s/" MADE, data).s);
 }

@@ -8,3 +8,6 @@ typedef bool first_store_fn(const void *context, const char *draft, struct error
 
 /* Calls `make` only if there is nothing else in the data directory, and never removes what is in place. */
 bool first_store_ensure(const char *data, first_store_fn *make, const void *context, struct error *err);
+
+/* Whether first_store_ensure has nothing left to do. */
+bool first_store_made(const char *data);

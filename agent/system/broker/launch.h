@@ -24,19 +24,11 @@ bool launch_check_commands(const struct launch *launch, struct error *err);
  * process by the broker. Returns only on failure. */
 bool launch_exec(const struct launch *launch, const char *directory, struct error *err);
 
-/* Cuts the zeros off the end of each file that matches. A power cut can leave them where a write was never
- * synced, and so never acknowledged. */
-bool launch_trim_zeros(const char *files, struct error *err);
-
 /* As launch_exec, for a warm standby, which has no data directory yet. */
 bool launch_exec_early(const struct launch *launch, struct error *err);
 
-/* A program that the broker's user is to run: one of the profile's tools, or any other. */
-bool launch_find_tool(const struct launch *launch, const char *name, struct text *program, struct error *err);
+/* Whether a warm standby may open the store as it is: launch_exec would neither make it nor lack room. */
+bool launch_store_ready(const struct launch *launch);
 
-/* Replaces this process by such a program, as the broker's user, with the broker's environment and what the
- * profile adds for its tools. tls: the broker wants it. Returns only on failure. */
-bool launch_tool(const struct launch *launch, bool tls, char *const *argv, struct error *err);
-
-/* Likewise, for a command in the profile. */
-bool launch_tool_line(const struct launch *launch, bool tls, const char *line, struct error *err);
+/* Sets a variable of this process for each line of NAME=PATTERN. */
+void launch_export(const char *lines, const struct values *values);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <signal.h>
+#include <stddef.h>
 #include <string.h>
 #include <strings.h>
 
@@ -53,6 +54,14 @@ static bool check_rule(const char *value, struct error *err)
                 text_printable(value).s);
 }
 
+static bool check_within_data(const char *value, struct error *err)
+{
+    return (value[0] != '/' && strstr(value, "..") == NULL && strstr(value, "${") == NULL) ||
+           FAIL(err, FAULT_USAGE,
+                "'%s' must be a pattern of files within the data directory, such as logs/*.tmp",
+                text_printable(value).s);
+}
+
 static bool add_to_file(struct profile *profile, const char *section, const char *value, struct error *err)
 {
     struct text words = text_of("%s", section + strlen(FILE_SECTION));
@@ -86,38 +95,78 @@ static bool add_to_amendment(struct profile *profile, const char *section, const
     return field_set_among(fields, COUNT(fields), section, key, value, err);
 }
 
+#define AT(member) offsetof(struct profile, member)
+
+/* The keys that have one value, and are not kept as text. */
+static const struct scalar {
+    const char *section, *key;
+    enum {
+        FORMAT,
+        FLAG,
+        PORT,
+        SIZE,
+        BYTES,
+        SECONDS,
+        SIGNAL,
+        RUN_SETTING
+    } kind;
+    size_t offset;
+    int least, most;
+} SCALARS[] = {
+    {"profile", "format", .kind = FORMAT},
+    {"profile", "syncs", FLAG, .offset = AT(syncs)},
+    {"profile", "port", PORT, .offset = AT(port)},
+    {"profile", "min_size", SIZE, .offset = AT(min_size_mb)},
+    {"run", "start_timeout", SECONDS, AT(start_timeout_s), 1, PROFILE_START_MAX_S},
+    {"run", "stop_timeout", SECONDS, AT(stop_timeout_s), 1, PROFILE_STOP_MAX_S},
+    {"run", "helper_port", PORT, .offset = AT(helper_port)},
+    {"run", "stop_signal", SIGNAL, .offset = AT(stop_signal)},
+    {"run", "home", RUN_SETTING, .offset = AT(defaults)},
+    {"run", "memory", RUN_SETTING, .offset = AT(defaults)},
+    {"limits", "min_free", BYTES, .offset = AT(min_free)},
+    {"durability", "window_extra", SECONDS, AT(window_extra_s), 0, 3600},
+    {"adopt", "saves_at_intervals", FLAG, .offset = AT(adopt_saves_at_intervals)},
+    {"password", "reloads", FLAG, .offset = AT(admin.password_reloads)},
+    {"password", "stored", FLAG, .offset = AT(admin.password_stored)},
+};
+
+static bool set_scalar(const struct scalar *scalar, void *member, const char *value, struct error *err)
+{
+    switch (scalar->kind) {
+    case FLAG:
+        return field_set_flag(member, scalar->key, value, err);
+    case PORT:
+        return qm_parse_port(value, member, err);
+    case SIZE:
+        return qm_parse_size(value, member, err);
+    case BYTES:
+        return (*(int64_t *)member = limits_bytes(value)) >= 0 ||
+               FAIL(err, FAULT_USAGE, "%s is '%s'; write an amount such as 30M", scalar->key,
+                    text_printable(value).s);
+    case SECONDS:
+        return set_seconds(member, value, scalar->least, scalar->most, err);
+    case SIGNAL:
+        return set_signal(member, value, err);
+    case RUN_SETTING:
+        return run_settings_set(member, scalar->key, value, err);
+    case FORMAT:
+        break;
+    }
+    return text_int_or(value, 0) == PROFILE_FORMAT ||
+           FAIL(err, FAULT_USAGE, "this mqha reads profiles of format %d only", PROFILE_FORMAT);
+}
+
 static bool set_other(struct profile *profile, const char *section, const char *key, const char *value,
                       struct error *err)
 {
-    struct text name = text_of("%s.%s", section, key);
-    if (text_is(name.s, "profile.format"))
-        return text_int_or(value, 0) == PROFILE_FORMAT ||
-               FAIL(err, FAULT_USAGE, "this mqha reads profiles of format %d only", PROFILE_FORMAT);
-    if (text_is(name.s, "profile.syncs"))
-        return field_set_flag(&profile->syncs, key, value, err);
-    if (text_is(name.s, "adopt.saves_at_intervals"))
-        return field_set_flag(&profile->adopt_saves_at_intervals, key, value, err);
-    if (text_is(name.s, "profile.port"))
-        return qm_parse_port(value, &profile->port, err);
-    if (text_is(name.s, "profile.min_size"))
-        return qm_parse_size(value, &profile->min_size_mb, err);
-    if (text_is(name.s, "run.start_timeout"))
-        return set_seconds(&profile->start_timeout_s, value, 1, PROFILE_START_MAX_S, err);
-    if (text_is(name.s, "run.stop_timeout"))
-        return set_seconds(&profile->stop_timeout_s, value, 1, PROFILE_STOP_MAX_S, err);
-    if (text_is(name.s, "run.helper_port"))
-        return qm_parse_port(value, &profile->helper_port, err);
-    if (text_is(name.s, "run.stop_signal"))
-        return set_signal(&profile->stop_signal, value, err);
-    if (text_is(name.s, "limits.min_free"))
-        return (profile->min_free = limits_bytes(value)) >= 0 ||
-               FAIL(err, FAULT_USAGE, "min_free is '%s'; write an amount such as 30M",
-                    text_printable(value).s);
+    for (const struct scalar *each = SCALARS; each < SCALARS + COUNT(SCALARS); each++)
+        if (text_is(section, each->section) && text_is(key, each->key))
+            return set_scalar(each, (char *)profile + each->offset, value, err);
+    if (admin_has_section(section))
+        return admin_set(&profile->admin, section, key, value, err);
     if (text_starts(section, AMEND_SECTION))
         return add_to_amendment(profile, section, key, value, err);
-    if (text_is(name.s, "durability.window_extra"))
-        return set_seconds(&profile->window_extra_s, value, 0, 3600, err);
-    if (text_is(name.s, "run.home") || text_is(name.s, "run.memory") || text_is(name.s, "run.environment"))
+    if (text_is(section, "run") && text_is(key, "environment"))
         return run_settings_set(&profile->defaults, key, value, err);
     if (text_starts(section, FILE_SECTION) && text_is(key, "line"))
         return add_to_file(profile, section, value, err);
@@ -143,6 +192,8 @@ static bool on_entry(void *context, const char *section, const char *key, const 
         FIELD("run.initialize_input", profile->initialize_input, true, NULL),
         FIELD("run.prepare", profile->prepare, true, NULL),
         FIELD("run.trim_zeros", profile->trim_zeros, false, NULL),
+        FIELD("run.discard", profile->discard, false, check_within_data),
+        FIELD("run.room_for", profile->room_for, false, check_within_data),
         FIELD("probe.send", profile->probe_send, false, NULL),
         FIELD("probe.ready", profile->probe_ready, false, NULL),
         FIELD("probe.refused", profile->probe_refused, true, NULL),
@@ -180,11 +231,11 @@ static bool on_entry(void *context, const char *section, const char *key, const 
     AUTO_FREE char *trial = pattern_expand(value, &(struct values){0}, EXPAND_PLAIN, NULL, err);
     if (trial == NULL)
         return false;
+    struct text name = text_of("%s.%s", section, key);
     for (size_t i = 0; i < COUNT(fields); i++)
-        if (text_is(text_of("%s.%s", section, key).s, fields[i].name))
+        if (text_is(name.s, fields[i].name))
             return field_set(fields[i], section, key, value, err);
-    return admin_has_section(section) ? admin_set(&profile->admin, section, key, value, err)
-                                      : set_other(profile, section, key, value, err);
+    return set_other(profile, section, key, value, err);
 }
 
 bool profile_uses(const struct profile *profile, enum variable variable)
@@ -250,10 +301,9 @@ bool profile_parse(const char *path, const char *text, struct profile *profile, 
                         path, text_printable(each->name).s);
     }
     return !profile_uses(profile, VAR_GATE) ||
-           (profile->initialize[0] == '\0' && profile->prepare[0] == '\0' &&
-            profile->trim_zeros[0] == '\0') ||
+           (profile->discard[0] == '\0' && profile->prepare[0] == '\0' && profile->trim_zeros[0] == '\0') ||
            FAIL(err, FAULT_USAGE,
-                "%s uses ${gate}, so its broker may start without its volume; remove initialize, prepare and "
+                "%s uses ${gate}, so its broker may start without its volume; remove discard, prepare and "
                 "trim_zeros",
                 path);
 }
@@ -295,12 +345,10 @@ bool profile_read(const char *path, struct profile *profile, struct error *err)
 /* A key that is kept as text may repeat, or is refused as it is read. */
 static struct text subject_of(const char *key, const char *value)
 {
-    static const char *const once[] = {
-        "format",       "syncs",       "port",        "min_size",          "start_timeout",
-        "stop_timeout", "helper_port", "stop_signal", "min_free",          "window_extra",
-        "home",         "memory",      "reloads",     "saves_at_intervals"};
-    bool variable = text_is(key, "environment") && strcspn(value, "=") < strcspn(value, " ");
-    return run_settings_subject(variable || text_index(key, once, COUNT(once)) >= 0 ? key : "", value);
+    bool once = text_is(key, "environment") && strcspn(value, "=") < strcspn(value, " ");
+    for (size_t i = 0; i < COUNT(SCALARS); i++)
+        once = once || text_is(key, SCALARS[i].key);
+    return run_settings_subject(once ? key : "", value);
 }
 
 bool profile_check_repeats(const char *path, struct error *err)

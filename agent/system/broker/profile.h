@@ -40,6 +40,8 @@ struct profile {
     char initialize_input[400];
     char prepare[1024];
     char trim_zeros[200];
+    char discard[200];
+    char room_for[200];
     int start_timeout_s;
     int stop_timeout_s;
     int stop_signal;

@@ -3,20 +3,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/spawn.h"
 #include "system/broker/probe.h"
+#include "system/broker/tool.h"
 
 #define QUOTED_MAX 200
-
-static char *read_back(int fd, struct error *err)
-{
-    lseek(fd, 0, SEEK_SET);
-    return file_read_fd(fd, "the broker's answer", err);
-}
 
 /* Its end, on one line. A tool may repeat its input. */
 static struct text quote(char *said, const struct values *values)
@@ -35,19 +28,16 @@ static struct text quote(char *said, const struct values *values)
 static char *ask_tool(const struct query *query, const struct launch *launch, bool tls, struct error *err)
 {
     AUTO_FREE char *input = must(pattern_expand(query->input, &launch->values, EXPAND_PLAIN, NULL, NULL));
-    AUTO_CLOSE int in = memfd_create("in", MFD_CLOEXEC);
-    AUTO_CLOSE int out = memfd_create("out", MFD_CLOEXEC);
-    AUTO_CLOSE int errors = memfd_create("errors", MFD_CLOEXEC);
-    pid_t child =
-        in >= 0 && out >= 0 && errors >= 0 && file_write_all(in, input, strlen(input)) ? fork() : -1;
+    SPAWN_STREAMS(streams);
+    pid_t child = spawn_streams_open(&streams, input) ? fork() : -1;
     if (child < 0)
         return FAIL_ERRNO_NULL(err, "cannot ask the broker");
     if (child == 0) {
         struct error why = {.text = "cannot start it"};
-        if (setsid() >= 0 && lseek(in, 0, SEEK_SET) == 0 && dup2(in, STDIN_FILENO) >= 0 &&
-            dup2(out, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0)
-            launch_tool_line(launch, tls, query->command, &why);
-        dprintf(errors, "%s", why.text);
+        if (setsid() >= 0 && dup2(streams.in, STDIN_FILENO) >= 0 && dup2(streams.out, STDOUT_FILENO) >= 0 &&
+            dup2(streams.errors, STDERR_FILENO) >= 0)
+            tool_exec_line(launch, tls, query->command, &why);
+        dprintf(streams.errors, "%s", why.text);
         _exit(1);
     }
     int status = spawn_wait(child, QUERY_WAIT_MS);
@@ -56,8 +46,8 @@ static char *ask_tool(const struct query *query, const struct launch *launch, bo
         kill(-child, SIGKILL);
         return FAIL_NULL(err, FAULT_TIMEOUT, "%s did not finish within %d s", tool.s, QUERY_WAIT_MS / 1000);
     }
-    AUTO_FREE char *said = read_back(out, err);
-    AUTO_FREE char *complaint = said != NULL ? read_back(errors, err) : NULL;
+    AUTO_FREE char *said = spawn_read_back(streams.out, tool.s, err);
+    AUTO_FREE char *complaint = said != NULL ? spawn_read_back(streams.errors, tool.s, err) : NULL;
     if (complaint == NULL)
         return NULL;
     if (status == 0 && strstr(said, query->expect) != NULL)

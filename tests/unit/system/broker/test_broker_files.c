@@ -1,6 +1,8 @@
 /* From an operator's directory to the files that a broker starts with, and what they promise. */
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -8,6 +10,7 @@
 #include "system/broker/launch.h"
 #include "system/broker/limits.h"
 #include "system/broker/render.h"
+#include "system/broker/store.h"
 #include "tests/unit/check.h"
 #include "tests/unit/fixtures.h"
 
@@ -296,7 +299,51 @@ TEST(only_trailing_zeros_are_trimmed)
     CHECK_OK(file_write_bytes("a.aof", "x\0y\r\n", 5, 0600, &problem));
     CHECK_OK(file_write_bytes("b.rdb", "x\0", 2, 0600, &problem));
     CHECK(truncate("a.aof", 10000) == 0);
-    CHECK_OK(launch_trim_zeros("*.aof", &problem));
+    CHECK_OK(store_trim_zeros("*.aof", &problem));
     CHECK(stat("a.aof", &info) == 0 && info.st_size == 5);
     CHECK(stat("b.rdb", &info) == 0 && info.st_size == 2);
+}
+
+TEST(only_what_the_profile_names_is_discarded)
+{
+    CHECK_OK(profile_read(source_path("packaging/profiles/valkey.profile").s, &profile, &problem));
+    static const char *const kept[] = {"[a]/appendonlydir/a.incr.aof", "[a]/dump.rdb",
+                                       "a/temp-rewriteaof-7.aof"};
+    for (size_t i = 0; i < COUNT(kept); i++)
+        CHECK_OK(file_write(kept[i], "x", 0600, &problem));
+    CHECK_OK(file_write("[a]/temp-rewriteaof-7.aof", "x", 0600, &problem));
+    CHECK_OK(store_discard(&profile, "[a]", &problem));
+    CHECK(file_missing("[a]/temp-rewriteaof-7.aof"));
+    CHECK_OK(store_discard(&profile, "[a]", &problem));
+    for (size_t i = 0; i < COUNT(kept); i++)
+        CHECK(file_exists(kept[i]));
+}
+
+TEST(a_standby_gets_only_a_whole_store_with_room_for_its_log)
+{
+    static struct launch launch = {.values.of[VAR_DATA] = {"data"}};
+    CHECK_OK(profile_read(source_path("packaging/profiles/rabbitmq.profile").s, &launch.profile, &problem));
+    CHECK(mkdir("data", 0700) == 0 && !launch_store_ready(&launch));
+    const char *log = "data/node/quorum/a@b/1.wal";
+    CHECK_OK(file_write(log, "x", 0600, &problem));
+    CHECK(launch_store_ready(&launch));
+    CHECK(mkdir("data/.mqha-made", 0700) == 0 && !launch_store_ready(&launch));
+    CHECK(rename("data/.mqha-made", "data/.mqha-draft") == 0 && !launch_store_ready(&launch));
+    CHECK(rmdir("data/.mqha-draft") == 0 && launch_store_ready(&launch));
+
+    struct statvfs volume;
+    CHECK(statvfs("data", &volume) == 0 && truncate(log, (off_t)(volume.f_blocks * volume.f_frsize)) == 0);
+    CHECK(!launch_store_ready(&launch));
+    CHECK_FAILS(store_check_room(&launch.profile, "data", &problem), FAULT_REFUSED, "MB free to start");
+}
+
+TEST(a_change_to_an_included_file_is_seen)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    json_auto_t *files = rendered("rabbitmq", text_of("include %s/more.conf\n", here).s);
+    put_file("more.conf", "heartbeat = 10\n");
+    uint64_t before = durability_judge(&profile, &VALUES, files).hash;
+    CHECK(durability_judge(&profile, &VALUES, files).hash == before);
+    put_file("more.conf", "heartbeat = 20\n");
+    CHECK(durability_judge(&profile, &VALUES, files).hash != before);
 }
