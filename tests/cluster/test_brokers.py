@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from harness import Load, wait_for
-from harness.brokers import CLIENTS, PACKAGES, ActiveMq
+from harness.brokers import CLIENTS, PACKAGES, ActiveMq, RabbitMq
 from harness.configuration import add_lines, logins_required, wait_warm
 from harness.inventory import SPARE, SPARE_FLOATING, broker_pid, nothing_left, report
-from harness.load import BrokerError
+from harness.load import BrokerError, connect
 from mqlab import network
 from mqlab.base import REPOSITORY
 
@@ -21,6 +21,7 @@ pytestmark = pytest.mark.lab(packages=PACKAGES)
 
 PORT = 7000
 SLOW = 300
+VOLUME = f"/var/lib/mqha/volumes/{SPARE}"
 ADOPTED = {"activemq": "kahadb", "rabbitmq": "node"}
 LOGS = {"activemq": "kahadb/db-1.log", "rabbitmq": "node/quorum/*/*.wal",
         "nats": "jetstream/*/streams/*/msgs/*.blk"}
@@ -138,14 +139,10 @@ def test_activemq_under_opt_with_a_warm_standby_and_its_own_client(pair, tmp_pat
         before = len(numbers("acked"))
         wait_for("the JMS client to go on", lambda: len(numbers("acked")) > before + 5, SLOW)
 
-    def standby_pid(node):
-        wait_warm(node)
-        return broker_pid(node, SPARE, "standby")
-
     output = tmp_path / "output"
     with jms_client(pair.a.run(f"mqha uri {SPARE} --interface eth0").stdout.strip(), output) as client:
         wait_progress()
-        waiting = standby_pid(pair.b)
+        waiting = waiting_on(pair.b)
         with pytest.raises(BrokerError), ActiveMq.connect(pair.b.address(), PORT):
             pass
         move(pair, pair.b)
@@ -154,7 +151,7 @@ def test_activemq_under_opt_with_a_warm_standby_and_its_own_client(pair, tmp_pat
         assert "(mqha-rehearsal" in log and "Exception" not in log.partition(".gate/lock is locked")[0]
         wait_progress()
 
-        waiting = standby_pid(pair.a)
+        waiting = waiting_on(pair.a)
         pair.wait_normal(SPARE, primary=pair.b)
         pair.b.power_off()
         wait_progress()
@@ -167,6 +164,91 @@ def test_activemq_under_opt_with_a_warm_standby_and_its_own_client(pair, tmp_pat
     wait_for("a warm standby after a reboot", lambda: report(pair.b, SPARE).get("warm_standby_here"))
     pair.a.run(f"mqha stop {SPARE}", timeout=SLOW)
     assert pair.b.run("pgrep -u amq", check=False).stdout == ""
+
+
+def waiting_on(node):
+    wait_warm(node)
+    return broker_pid(node, SPARE, "standby")
+
+
+def test_rabbitmq_takes_over_warm_and_loses_nothing(pair):
+    a, b = pair.nodes
+    create(pair, "rabbitmq")
+    with traffic(RabbitMq) as load:
+        waiting = waiting_on(b)
+        assert f"pid={waiting}," not in b.run("ss -ltnp").stdout
+        assert b.run(f"ls -A {VOLUME}", check=False).stdout == ""
+        move(pair, b)
+        load.wait_progress(SLOW)
+        assert broker_pid(b, SPARE) == waiting
+
+        waiting = waiting_on(a)
+        pair.wait_normal(SPARE, primary=b)
+        b.power_off()
+        load.wait_progress(SLOW)
+        assert broker_pid(a, SPARE) == waiting
+        assert load.key in a.run(f"mqha queues {SPARE}", timeout=SLOW).stdout
+
+        # The supervisor of a standby restarts it as any other broker.
+        b.power_on()
+        pair.wait_normal(SPARE, primary=a, timeout=SLOW)
+        a.run(f"kill -KILL {waiting}")
+        wait_for("a new broker", lambda: broker_pid(a, SPARE) != waiting, SLOW)
+        load.wait_progress(SLOW)
+        load.stop()
+        load.assert_nothing_lost()
+
+
+@pytest.mark.parametrize("fault", [
+    pytest.param("kill -KILL {pid}", id="killed"),
+    pytest.param("touch -r /usr/lib/rabbitmq/bin/rabbitmq-server{{,}}", id="new-broker"),
+    pytest.param("touch -r /usr/lib/erlang/lib{{,}}", id="new-erlang")])
+def test_a_rabbitmq_standby_that_is_dead_or_out_of_date_gives_way_to_a_cold_start(pair, fault):
+    create(pair, "rabbitmq")
+    with traffic(RabbitMq) as load:
+        waiting = waiting_on(pair.b)
+        pair.wait_normal(SPARE, primary=pair.a)
+        pair.b.run(fault.format(pid=waiting))
+        pair.a.power_off()
+        load.wait_progress(SLOW)
+        assert broker_pid(pair.b, SPARE) != waiting
+        assert pair.b.run(f"kill -0 {waiting}", check=False).status != 0
+        load.stop()
+        load.assert_nothing_lost()
+
+
+def test_a_rabbitmq_standby_never_serves_with_an_old_password_or_configuration(pair):
+    a, b = pair.nodes
+    with logins_required(pair):
+        create(pair, "rabbitmq")
+        old, stale = login(a), waiting_on(b)
+        a.run(f"mqha password {SPARE} --rotate", timeout=SLOW)
+        new = login(a)
+        wait_for("a standby with the new password", lambda: broker_pid(b, SPARE, "standby") != stale, SLOW)
+
+        stale = waiting_on(b)
+        add_lines(a, "max_message_size = 1000\n")
+        a.run(f"mqha apply {SPARE}", timeout=SLOW)
+        move(pair, b)
+        assert broker_pid(b, SPARE) != stale
+        assert_refused(RabbitMq, login=old)
+        with pytest.raises(BrokerError, match="larger than"), \
+                RabbitMq.connect(SPARE_FLOATING, PORT, login=new) as client:
+            client.declared("q").send("q", "x" * 2000)
+
+
+def test_valkey_rewrites_a_backlog_and_drops_the_draft_of_a_rewrite_that_filled_its_volume(pair):
+    a, data = pair.a, f"{VOLUME}/data"
+    create(pair, "valkey")
+    with connect(SPARE_FLOATING, PORT, 120) as client:
+        client.fill("backlog", 100_000, "x" * 200)
+    wait_for("a short log", lambda: a.run(f"cat {data}/appendonlydir/*.incr.aof | wc -c").stdout == "0\n")
+    pid, draft = broker_pid(a, SPARE), f"{data}/temp-rewriteaof-1.aof"
+    a.run(f"fallocate -l $(($(stat -f -c '%a * %S' {data}))) {draft} && kill -KILL {pid}")
+    wait_for("a new broker", lambda: broker_pid(a, SPARE) != pid, SLOW)
+    a.run(f"test ! -e {draft}")
+    with connect(SPARE_FLOATING, PORT) as client:
+        assert client.call("XLEN", "backlog") == 100_000
 
 
 @pytest.mark.parametrize("broker", CLIENTS)

@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 
 import paho.mqtt.client as mqtt
 import pika
+import psycopg2
 import stomp
 
 from mqlab import network
@@ -300,6 +301,41 @@ class Mosquitto(Client):
         for client in self.sessions:
             if connection := client.socket():
                 connection.close()
+
+
+class PostgreSql(Client):
+    """A key is a table, and a commit the acknowledgement."""
+
+    errors = (psycopg2.Error,)
+
+    def open(self, address, port):
+        """Only keepalives end the wait for the reply to a statement that a dead node has received."""
+        self.open_uri(f"postgresql://mqha@{address}:{port}/postgres?connect_timeout={int(self.timeout)}"
+                      "&keepalives_idle=1&keepalives_interval=1")
+
+    def open_uri(self, uri):
+        self.connection = psycopg2.connect(uri, tcp_user_timeout=int(1000 * self.timeout))
+
+    def execute(self, statement, *values):
+        with self.connection, self.connection.cursor() as cursor:
+            cursor.execute(statement, values)
+            return cursor.description and cursor.fetchall()
+
+    def declare(self, key):
+        self.execute(f"create table if not exists {key} (id bigserial primary key, body text)")
+
+    def send(self, key, body):
+        self.execute(f"insert into {key} (body) values (%s)", body)
+
+    def receive(self, key):
+        return (body for body, in self.execute(f"select body from {key} order by id"))
+
+    def fill(self, key, count, body):
+        self.declared(key)
+        self.execute(f"insert into {key} (body) select %s from generate_series(1, %s)", body, count)
+
+    def close(self):
+        self.connection.close()
 
 
 CLIENTS = {"activemq": ActiveMq, "rabbitmq": RabbitMq, "nats": Nats, "mosquitto": Mosquitto}

@@ -11,7 +11,6 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 import pika
-import psycopg2
 import redis
 
 from . import brokers
@@ -107,35 +106,14 @@ class Mosquitto(brokers.Mosquitto):
             pass
 
 
-class PostgreSql(brokers.Client):
-    """A key is a table, and a commit the acknowledgement."""
-
-    errors = (psycopg2.Error,)
-
+class PostgreSql(brokers.PostgreSql):
     def open(self, _address, _port, uri):
-        self.connection = psycopg2.connect(uri, tcp_user_timeout=int(1000 * self.timeout))
-
-    def execute(self, statement, *values):
-        with self.connection, self.connection.cursor() as cursor:
-            cursor.execute(statement, values)
-            return cursor.description and cursor.fetchall()
-
-    def declare(self, key):
-        self.execute(f"create table if not exists {key} (id bigserial primary key, body text)")
-
-    def send(self, key, body):
-        self.execute(f"insert into {key} (body) values (%s)", body)
-
-    def receive(self, key):
-        return (body for body, in self.execute(f"select body from {key} order by id"))
+        self.open_uri(uri)
 
     def crash(self, key):
         cursor = self.connection.cursor()
         cursor.execute(f"delete from {key} where id = (select min(id) from {key})")
         assert cursor.rowcount == 1
-
-    def close(self):
-        self.connection.close()
 
 
 CLIENTS = {"valkey": Valkey, "activemq": ActiveMq, "rabbitmq": RabbitMq, "nats": Nats, "mosquitto": Mosquitto,
