@@ -91,7 +91,7 @@ line = try {ok, [[Gate]]} = init:get_argument(mqha_gate),
 line = Open = fun() -> case file:open(Gate, [append, raw]) of {ok, Lock} -> ok =:= file:close(Lock); _ -> false end end,
 line = Open() orelse begin
 line = Code = [code:lib_dir(), os:getenv("BINDIR", "") | [Path || "/" ++ _ = Path <- code:get_path()]],
-line = #{additional_config_files := More, plugins_path := Plugins, enabled_plugins_file := Enabled} = rabbit_env:get_context(),
+line = (#{additional_config_files := More, plugins_path := Plugins, enabled_plugins_file := Enabled}) = rabbit_env:get_context(),
 line = Stamp = fun() -> [{Path, case file:read_file_info(Path, [raw, {time, posix}]) of {ok, Info} -> element(7, Info); _ -> none end}
 line = || Path <- Code ++ string:lexemes(Plugins, ":") ++ filelib:wildcard(More) ++ filelib:wildcard(More ++ "/*.conf")] end,
 line = Began = Stamp(), Check = fun() -> Stamp() =:= Began orelse error(standby_out_of_date) end,

@@ -347,3 +347,15 @@ TEST(a_change_to_an_included_file_is_seen)
     put_file("more.conf", "heartbeat = 20\n");
     CHECK(durability_judge(&profile, &VALUES, files).hash != before);
 }
+
+/* Erlang's '#' and ';' begin a comment of the profile if they follow a blank. */
+TEST(no_line_of_an_erlang_script_is_cut_short)
+{
+    json_auto_t *files = rendered("rabbitmq", "");
+    AUTO_FREE char *boot = bundle_text(files, "mqha-boot.erl", &problem);
+    AUTO_FREE char *source = file_read(source_path("packaging/profiles/rabbitmq.profile").s, &problem);
+    char *rest = strstr(source, "[file mqha-boot.erl]\n");
+    strsep(&rest, "\n");
+    for (char *line; *(line = strsep(&rest, "\n")) != '\0';)
+        CHECK_HAS(boot, line + strlen("line = "));
+}
