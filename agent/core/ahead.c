@@ -5,6 +5,8 @@
 
 /* A peer's role that is older than this was not ended by what has just happened. */
 #define SUCCESSION_MS 10000
+#define TURNS_PER_PROCESSOR 3
+#define TURN_MS 1500
 #define SLOW_START_MS 1000
 #define UNDO_AGAIN_MS 2000
 
@@ -63,20 +65,43 @@ static bool peer_gone(const struct core *core)
 }
 
 /* There is one try for each time that the peer has served. If it fails, Pacemaker leads. */
-static void take_over(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
+static bool takeover_due(const struct core *core, const struct core_qm *qm)
 {
-    const struct replica *replica = facts->replica;
-    if (replica->role != ROLE_SECONDARY) {
-        qm->succeeds_until = 0;
-    } else if (replica->peer_role == ROLE_PRIMARY) {
-        qm->succeeds_until = core->now + SUCCESSION_MS;
-    } else if (core->now < qm->succeeds_until && replica->disk == DISK_UP_TO_DATE &&
-               !facts->marks->disk_stalled && permitted(core, facts, SELF) && score_derive(facts) > 0 &&
-               (replica_replicating(replica) ? moving_to(core, facts, SELF) : peer_gone(core))) {
-        qm->succeeds_until = 0;
+    if (core->now >= qm->succeeds_until || qm->replica.peer_role == ROLE_PRIMARY)
+        return false;
+    struct qm_facts facts = core_facts(core, qm);
+    return qm->replica.disk == DISK_UP_TO_DATE && !qm->marks.disk_stalled && permitted(core, &facts, SELF) &&
+           score_derive(&facts) > 0 &&
+           (replica_replicating(&qm->replica) ? moving_to(core, &facts, SELF) : peer_gone(core));
+}
+
+/* More at once than the processors can run would all end last, and starve the brokers that serve. One that is
+ * slow gives up its turn. */
+void ahead_take_over_due(struct core *core)
+{
+    int turns = TURNS_PER_PROCESSOR * core->processors;
+    for (struct core_qm *qm = core->qms; qm < core->qms + core->qm_count; qm++)
+        turns -= core->now < qm->turn_ends;
+    for (struct core_qm *qm = core->qms; qm < core->qms + core->qm_count; qm++) {
+        if (!takeover_due(core, qm))
+            continue;
+        qm->succeeds_until = turns > 0 ? 0 : core->now + SUCCESSION_MS;
+        if (turns-- <= 0)
+            continue;
         qm->went_ahead_at = core->now;
+        qm->turn_ends = core->now + TURN_MS;
         order(core, EFFECT_GO_AHEAD, qm, 0);
     }
+}
+
+static void follow_roles(const struct core *core, struct core_qm *qm)
+{
+    if (qm->replica.role != ROLE_SECONDARY)
+        qm->succeeds_until = 0;
+    else if (qm->replica.peer_role == ROLE_PRIMARY)
+        qm->succeeds_until = core->now + SUCCESSION_MS;
+    if (qm->replica.role == ROLE_PRIMARY && !qm->marks.starting)
+        qm->turn_ends = 0;
 }
 
 /* An operator's word ends it at once. If Pacemaker only fails to confirm it, this node may hold the one
@@ -119,7 +144,7 @@ static void give_way(struct core *core, struct core_qm *qm, const struct qm_fact
 void ahead_steer(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     bool primary = facts->replica->role == ROLE_PRIMARY;
-    take_over(core, qm, facts);
+    follow_roles(core, qm);
     keep_mark(core, qm, EFFECT_MARK_MAY_HAND_OVER, &qm->marks.may_hand_over,
               primary && moving_to(core, facts, PEER));
     undo(core, qm, facts);

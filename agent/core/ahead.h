@@ -7,8 +7,11 @@
 
 #include "core/core.h"
 
-/* Orders a takeover, gives and withdraws the permits, and orders an undoing. */
+/* Gives and withdraws the permits, and orders an undoing. */
 void ahead_steer(struct core *core, struct core_qm *qm, const struct qm_facts *facts);
+
+/* After that: orders the takeovers. */
+void ahead_take_over_due(struct core *core);
 
 /* Pacemaker has yet to confirm something that this node has done. */
 bool ahead_unconfirmed(const struct marks *marks);

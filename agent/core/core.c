@@ -10,10 +10,14 @@
 #include "core/stall.h"
 #include "core/status.h"
 
+/* For each further queue manager, a score may take this much longer to reach the CIB. */
+#define SCORE_LAG_MS 2000
+
 void core_init(struct core *core, const struct group *group, effect_fn *emit, void *context)
 {
     memset(core, 0, sizeof *core);
     core->group = *group;
+    core->processors = 1;
     core->emit = emit;
     core->context = context;
 }
@@ -282,6 +286,14 @@ static bool others_await_takeover(const struct core *core, const struct core_qm 
     return false;
 }
 
+/* A node that returns has no score, which keeps it from promotion unless a constraint adds to that. */
+static bool needs_no_score(const struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct cib_qm *cib = facts->cib;
+    return qm->score_sent == SCORE_UNSET && cib->on[SELF].score == SCORE_UNSET && cib->on[PEER].broker_running &&
+           !cib->steered && !cib->moving && !qm->marks.refused;
+}
+
 /* Scores vanish when a node leaves the cluster, so they are compared with the CIB and not with a cache. */
 static void update_score(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
@@ -299,13 +311,19 @@ static void update_score(struct core *core, struct core_qm *qm, const struct qm_
     if (score == SCORE_SERVING && facts->cib->on[SELF].score == SCORE_READY &&
         qm->score_sent != SCORE_SERVING && others_await_takeover(core, qm))
         score = SCORE_READY;
+    if (score == SCORE_NEVER && needs_no_score(qm, facts))
+        return;
     bool superseded = qm->score_sent != SCORE_UNSET && qm->score_sent != score;
+    /* Pacemaker may be far behind with many queue managers, and each repetition would add to that. */
+    qm->score_shown = !superseded && (qm->score_shown || facts->cib->on[SELF].score == score);
+    int patience_ms = REPEAT_EFFECT_MS + (qm->score_shown ? 0 : (core->qm_count - 1) * SCORE_LAG_MS);
     bool missing = facts->cib->on[SELF].score != score &&
-                   (qm->score_sent == SCORE_UNSET || core->now - qm->score_sent_at >= REPEAT_EFFECT_MS);
+                   (qm->score_sent == SCORE_UNSET || core->now - qm->score_sent_at >= patience_ms);
     if (missing && qm->score_sent == score)
         order(core, EFFECT_REWRITE_SCORES, qm, 0);
     if (superseded || missing) {
         qm->score_sent = score;
+        qm->score_shown = false;
         qm->score_sent_at = core->now;
         order(core, EFFECT_SCORE, qm, score);
     }
@@ -375,6 +393,8 @@ void core_step(struct core *core, const struct event *event)
             clear_failures(core, qm, &facts);
         }
     }
+    if (core->drbd_known)
+        ahead_take_over_due(core);
     enum reset reset = core->drbd_known ? stall_reset_due(core) : RESET_NONE;
     if (reset != RESET_NONE)
         core->emit(core->context, &(struct effect){.kind = EFFECT_RESET, .value = reset});

@@ -187,17 +187,19 @@ struct core_qm {
     bool peer_was_idle, peer_was_secondary; /* by the CIB, and by DRBD */
     enum cause takeover;                    /* of one that is under way */
     int64_t takeover_lost_at;
-    int64_t succeeds_until, went_ahead_at, loading_after;
+    int64_t succeeds_until, went_ahead_at, turn_ends, loading_after;
     bool ahead; /* it is primary here, and the CIB does not show its broker yet */
     struct condition unconfirmed, dispensable, start_awaited;
     int64_t job_after[JOB_KINDS];
     int score_sent;
+    bool score_shown; /* by the CIB, since then */
     int64_t score_sent_at;
     int64_t cleared_at;
 };
 
 struct core {
     struct group group;
+    int processors; /* of this node; 1 unless it is set after core_init */
     effect_fn *emit;
     void *context;
     int64_t now;
@@ -211,6 +213,7 @@ struct core {
     bool heartbeats_lost;
     bool cut_off; /* from every neighbour */
     bool peer_leaving;
+    int64_t snapshot_awaited_at; /* by a resync of any queue manager */
     int qm_count;
     struct core_qm qms[QM_MAX];
     struct last_notices last_notices;

@@ -135,7 +135,11 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
     jobs_order(core, qm, JOB_TAKE_FALLBACK,
           qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
           SNAPSHOT_AGAIN_MS);
-    jobs_order(core, qm, JOB_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica),
+    /* LVM does one thing at a time, and those that wait for it have only one copy. */
+    if (qm->marks.fallback_wanted || replica->replication == REPLICATION_BEFORE_TARGET)
+        core->snapshot_awaited_at = core->now;
+    bool lvm_needed = core->qm_count > 2 && core->now - core->snapshot_awaited_at < SNAPSHOT_AGAIN_MS;
+    jobs_order(core, qm, JOB_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica) && !lvm_needed,
           SNAPSHOT_AGAIN_MS);
 
     jobs_order(core, qm, JOB_ZERO,

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -39,20 +40,25 @@ bool restart_await_ready(struct plan *plan, struct error *err)
     int patience_s = plan->launch.profile.start_timeout_s;
     int64_t began = clock_now();
     struct patience patience = patience_of(qm, patience_s * 1000);
-    for (;;) {
-        struct process process = {0};
-        service_state(qm, &process);
+    bool raised = qm->replicated || tenancy() != NULL;
+    for (struct process process = {0};;) {
+        if (!process_alive(process)) {
+            process = (struct process){0};
+            service_state(qm, &process);
+        }
         if (process.pid == 0)
             return FAIL(err, FAULT_FAILED,
                         "the broker of %s ended as it started; 'journalctl -t mqha-%s' has its output",
                         qm->name, qm->id);
-        bool early = clock_now() - began < RAISED_PRIORITY_MS;
+        int64_t waited_ms = clock_now() - began;
+        bool early = waited_ms < RAISED_PRIORITY_MS;
         bool ready = plan_answers(plan, early);
-        if ((qm->replicated || tenancy() != NULL) && (ready || !early))
+        if (raised && (ready || !early))
             process_calm(process);
         if (ready)
             return true;
-        if (!patience_retry(&patience, early ? 5 : 50))
+        /* Each look takes time from the broker, and from any others that start. */
+        if (!patience_retry(&patience, (int)MIN(5 + waited_ms / 32, 50)))
             return FAIL(err, FAULT_TIMEOUT, "the broker of %s was not ready within %d s", qm->name,
                         patience_s);
     }

@@ -2,6 +2,7 @@
  * Ending or restarting it moves nothing. */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/sysinfo.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -42,6 +43,7 @@ static bool start(struct daemon *daemon, struct error *err)
     if (daemon->journal == NULL)
         return false;
     core_init(&daemon->core, &group, effects_perform, daemon);
+    daemon->core.processors = get_nprocs();
     FOR_EACH_MEMBER (journal_latest(daemon->journal), subject, record)
         last_notice_record(&daemon->core.last_notices, catalogue_find(json_text(record, "id")), subject,
                            json_text(record, "text"));

@@ -17,8 +17,10 @@
 /* Pacemaker 2.1 sends a query to the elected node unless this option is given; 3.0 no longer has it. */
 #define QUERY_LOCALLY (1 << 8)
 
-/* A query takes Pacemaker's time just when it is busy, so the wait before one grows with the CIB. */
-#define GATHER_MS_PER_QM 20
+/* A query takes Pacemaker's time just when it is busy, so the rest after one grows with what it took. */
+#define GATHER_MS 20
+#define REST_FACTOR 8
+#define REST_MAX_MS_PER_QM 80
 
 #define SIGN_ON_PAUSE_MS 250
 
@@ -28,6 +30,7 @@ static struct {
     int self;
     bool due;
     bool sent;
+    int64_t rests_until;
     struct cib_facts facts;
     struct cib_facts last;
 } watcher;
@@ -37,10 +40,13 @@ static gboolean refresh(gpointer unused)
     (void)unused;
     watcher.due = false;
     xmlNode *xml = NULL;
+    int64_t began = clock_now();
     if (watcher.cib->cmds->query(watcher.cib, NULL, &xml, cib_sync_call | QUERY_LOCALLY) != 0 || xml == NULL)
         exit(1);
     cib_read(xml, watcher.self, &watcher.facts);
     free_xml(xml); /* libxml2 alone would leave what Pacemaker has attached to each node */
+    int64_t rest_ms = REST_FACTOR * (clock_now() - began);
+    watcher.rests_until = clock_now() + MIN(rest_ms, (int64_t)REST_MAX_MS_PER_QM * (watcher.facts.qm_count - 1));
 
     struct cib_frame frame = {CIB_FRAME_BUILD, CIB_FACTS_SIZE(watcher.facts.qm_count)};
     if (watcher.sent && memcmp((const char *)&watcher.facts, (const char *)&watcher.last, frame.size) == 0)
@@ -58,7 +64,7 @@ static void on_change(const char *event, xmlNode *message)
     (void)event;
     (void)message;
     if (!watcher.due)
-        g_timeout_add(GATHER_MS_PER_QM * MAX(watcher.facts.qm_count, 1), refresh, NULL);
+        g_timeout_add(MAX(clock_left(watcher.rests_until), GATHER_MS), refresh, NULL);
     watcher.due = true;
 }
 

@@ -1,5 +1,6 @@
 /* mqha-worker job NAME [ID [DETAIL...]]: does one job for mqhad, and ends. */
 #include "base/log.h"
+#include "base/spawn.h"
 #include "core/jobs.h"
 #include "ha/replica/dead_peer.h"
 #include "ops/doctor/run.h"
@@ -57,6 +58,8 @@ static bool perform(int argc, char **argv, struct error *err)
 int worker_job(int argc, char **argv)
 {
     struct error err;
+    if (!text_is(argv[0], "hang-up"))
+        spawn_lower_priority(); /* mqhad's is raised during takeovers */
     if (perform(argc, argv, &err))
         return 0;
     log_warning("%s%s%s: %s", argv[0], argc > 1 ? " of " : "", argc > 1 ? argv[1] : "", err.text);

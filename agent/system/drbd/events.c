@@ -173,23 +173,25 @@ bool drbd_parse_steady(const char *text, int minor, struct replica *replica)
     char connection[32];
     char role[32];
     char peer_role[32];
+    char disk[32];
     char peer_disk[32];
     char flags[8];
     char out_of_sync[24];
     const char *line = strstr(text, text_of("\n%2d: cs:", minor).s);
     const char *counter = line != NULL ? strstr(line, " oos:") : NULL;
     if (counter == NULL ||
-        sscanf(line, "%*s cs:" WORD "%*[ ]ro:" WORD "/" WORD "%*[ ]ds:UpToDate/" WORD "%*[ C]%7s",
-               connection, role, peer_role, peer_disk, flags) != 5 ||
+        sscanf(line, "%*s cs:" WORD "%*[ ]ro:" WORD "/" WORD "%*[ ]ds:" WORD "/" WORD "%*[ C]%7s",
+               connection, role, peer_role, disk, peer_disk, flags) != 6 ||
         sscanf(counter, " oos:%23[0-9]", out_of_sync) != 1 || (flags[0] != 'r' && flags[0] != 's'))
         return false;
-    bool connected = text_is(connection, "Connected") && text_is(peer_disk, "UpToDate");
+    bool connected = text_is(connection, "Connected") && text_is(disk, "UpToDate") && text_is(peer_disk, "UpToDate");
     bool trying = text_is(connection, "WFConnection");
-    if ((!connected && !trying && !text_is(connection, "StandAlone")) || word_of(role, ROLES) == ROLE_NONE)
+    if ((!connected && !trying && !text_is(connection, "StandAlone")) || word_of(role, ROLES) == ROLE_NONE ||
+ word_of(disk, DISKS) < DISK_INCONSISTENT)
         return false;
     *replica = (struct replica){.role = word_of(role, ROLES),
                                 .peer_role = word_of(peer_role, ROLES),
-                                .disk = DISK_UP_TO_DATE,
+                                .disk = word_of(disk, DISKS),
                                 .peer_disk = word_of(peer_disk, DISKS),
                                 .connection = connected ? CONNECTION_CONNECTED : trying ? CONNECTION_TRYING : CONNECTION_STANDALONE,
                                 .replication = connected ? REPLICATION_ESTABLISHED : REPLICATION_OFF,
