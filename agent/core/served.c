@@ -62,14 +62,14 @@ struct served served_judge(const struct core *core, const struct core_qm *qm, co
 {
     const struct cib_qm *cib = facts->cib;
     enum outage here = outage_here(core, qm, facts);
-    /* The peer's own word is a moment old, so the CIB counts where it has one on the peer. */
+    /* The peer's own word is a moment old, so the CIB counts where it has one on the peer and DRBD agrees. */
     bool in_cib = cib != NULL && facts->nodes[PEER].online && core->membership.peer != PRESENCE_DOWN;
     bool runs_there = in_cib && cib->on[PEER].broker_running;
     enum outage there = qm->stall.peer.outage;
     if (there == OUTAGE_UNKNOWN && runs_there)
         there = OUTAGE_NONE;
     else if (there == OUTAGE_NONE && in_cib && !cib->on[PEER].promoted && !cib->unmanaged &&
-             qm->replica.peer_role != ROLE_PRIMARY)
+             qm->replica.peer_role == ROLE_SECONDARY)
         there = OUTAGE_UNKNOWN;
     if (here == OUTAGE_NONE || there == OUTAGE_NONE)
         return on(here == OUTAGE_NONE ? SELF : PEER, OUTAGE_NONE);

@@ -6,6 +6,8 @@ A safeguard that the product checks in several places has an edit for each.
 
 Edit = tuple[str, str, str]
 
+AHEAD = "ha/takeover/ahead.c"
+AHEAD_RULES = "core/ahead.c"
 FENCE_RULES = "core/fence_rules.c"
 WITNESS_RULES = "core/witness_rules.c"
 FENCING = "ha/replica/fencing.c"
@@ -120,6 +122,25 @@ OTHERS: dict[str, list[Edit]] = {
     "resigned-lets-go": [(HOOK, "call->was_primary && resignation_given(qm)", "false")],
     "reset-needs-peer": [("core/stall.c", "&& !stall->peer.disk_stalled && cib", "&& cib"),
                          ("core/stall.c", "stalled && own_disk && peers_disk", "peers_disk && false")],
+    "permit-managed": [(AHEAD_RULES, "!cib_qm_controlled(facts->cib) ||", "")],
+    "permit-constraint": [(AHEAD_RULES, "|| facts->cib->steered", "")],
+    "permit-fencing": [(AHEAD_RULES, "|| core->cib.stonith", "|| core == NULL")],
+    "eager-needs-witness": [(AHEAD_RULES, "core->witness.presence == PRESENCE_UP", "true")],
+    "hang-up-needs-witness": [("ha/replica/dead_peer.c", ": timing.hang_up_ms;", ": 0;")],
+    "maintenance-stands": [(AHEAD_RULES, "facts->cib != NULL && !facts->cib->unmanaged", "facts->cib != NULL")],
+    "overruled": [(AHEAD_RULES, "bool due = overruled ||", "bool due =")],
+    "undo-at-last": [(AHEAD_RULES, "|| core_lasted(core, &qm->dispensable, TAKEOVER_OF_ALL_MS)", "")],
+    "undo-if-idle": [(AHEAD_RULES, "!due && core_lasted", "false && core_lasted")],
+    "undo-waits": [(AHEAD, "!(pacemaker_idle(group.self.name) || pacemaker_idle(group.peer.name)) ||", "")],
+    "only-owner-serves": [(AHEAD_RULES, "(facts->replica->role != ROLE_PRIMARY || facts_in_sync(facts))", "true")],
+    "tells-promotion": [(AHEAD, "mark_set(qm, MARK_REPLICA_AHEAD, 1, err) &&", "")],
+    "tells-start": [(AHEAD, "mark_set(qm, MARK_BROKER_AHEAD, 1, err) &&", "")],
+    "tells-demotion": [(AHEAD, "!mark_set(qm, MARK_HANDED_OVER, 1, &err) ||", "")],
+    "no-late-mark": [(AHEAD, "role_of(qm) != ROLE_SECONDARY ||", "")],
+    "take-back": [(AHEAD, "bool done = promotion_perform(qm, err); return", "bool done = true; return")],
+    "stop-ends-starter": [("ha/service/starter.c", "process_abort(starter);", "")],
+    "half-started": [("ha/takeover/start.c", "if (!starter_died(qm) && service_state", "if (service_state")],
+    "late-failure": [("ha/takeover/start.c", "if (!no_failure(qm, err)) return false;", "")],
     "lock-error": [(HOOK, "if (release != LOCK_IS_FREE)",
                     "while (release != LOCK_IS_FREE && clock_retry(call->began + 60000, 0))"
                     "    release = lock_probe(qm, LOCK_RELEASE, NULL);"

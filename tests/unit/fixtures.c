@@ -155,7 +155,10 @@ static void record(void *context, const struct effect *effect)
                                         [EFFECT_REWRITE_SCORES] = "rewrite",
                                         [EFFECT_MARK_DISK_STALLED] = "disk-stalled",
                                         [EFFECT_MARK_VOLUME_STALLED] = "volume-stalled",
-                                        [EFFECT_RESET] = "reset"};
+                                        [EFFECT_MARK_MAY_HAND_OVER] = "hand over",
+[EFFECT_MARK_MAY_GIVE_WAY] = "give way",
+[EFFECT_LOADING] = "loading",
+[EFFECT_RESET] = "reset"};
     struct probe *probe = context;
     if (effect->kind == EFFECT_NOTICE && text_starts(effect->notice->subject, "served:"))
         TEXT_APPEND(probe->outages, "%s; ", effect->notice->text);
@@ -164,6 +167,10 @@ static void record(void *context, const struct effect *effect)
                     notice_in_short(effect->notice).s);
     else if (effect->kind == EFFECT_MARK_EPOCH)
         probe->epoch = effect->value;
+    else if (effect->kind == EFFECT_GO_AHEAD)
+        TEXT_APPEND(probe->ahead, "go; ");
+    else if (effect->kind >= EFFECT_MARK_MAY_HAND_OVER && effect->kind <= EFFECT_LOADING)
+        TEXT_APPEND(probe->ahead, "%s %d; ", names[effect->kind], (int)effect->value);
     else if (effect->kind == EFFECT_HANG_UP)
         TEXT_APPEND(probe->haste, "hang up; ");
     else if (effect->kind == EFFECT_MARK_MAY_RESTART)

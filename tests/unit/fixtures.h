@@ -75,6 +75,7 @@ struct probe {
     char orders[512];
     char jobs[512];
     char haste[512]; /* hang-ups, permits to restart, and takeovers */
+    char ahead[512]; /* the effects of core/ahead.h */
 };
 
 /* The result lasts until the next call. */

@@ -33,6 +33,6 @@ void drbd_apply_line(const struct drbd_line *line, struct replica *replica);
 /* The disks and the replication of one minor in 8.4's /proc/drbd. False if it is not there. */
 bool drbd_parse_proc(const char *text, int minor, struct replica *replica);
 
-/* All but the size, likewise, of a minor with an UpToDate disk that is either in sync or waits for its peer.
+/* All but the size, likewise, of a minor with a disk that is either in sync or without its peer.
  * False, with the replica unchanged, for any other state. */
 bool drbd_parse_steady(const char *text, int minor, struct replica *replica);

@@ -173,6 +173,10 @@ TEST(only_a_steady_state_is_taken_from_the_proc_file)
     CHECK(drbd_parse_steady(text, 101, &replica) && replica.frozen && replica.role == ROLE_PRIMARY &&
           replica.peer_role == ROLE_NONE && replica.peer_disk == DISK_UNKNOWN &&
           replica.connection == CONNECTION_TRYING && !replica_replicating(&replica));
-    for (int minor = 102; minor <= 107; minor++)
-        CHECK(!drbd_parse_steady(text, minor, &replica));
+    CHECK(drbd_parse_steady(text, 103, &replica) && replica_ahead(&replica) && !replica.frozen &&
+          replica.connection == CONNECTION_STANDALONE);
+    CHECK(drbd_parse_steady(text, 105, &replica) && replica.disk == DISK_CONSISTENT);
+    static const int unsteady[] = {102, 104, 106, 107};
+    for (size_t i = 0; i < COUNT(unsteady); i++)
+        CHECK(!drbd_parse_steady(text, unsteady[i], &replica));
 }
