@@ -246,10 +246,11 @@ def test_a_new_rabbitmq_outlives_a_cut_first_start_keeps_what_consumers_drop_and
         client.channel.basic_publish("", "kept", b"x" * (17 << 20), pika.BasicProperties(delivery_mode=2))
 
     # What a power cut leaves of a first start: a draft whose files are empty.
-    qm.run(f"cd {qm.data} && mkdir .mqha-draft && mv node* .mqha-draft && chown -R rabbitmq . && "
-           f"kill -STOP {qm.pid()} && find .mqha-draft -type f -exec truncate -s 0 {{}} + && "
+    qm.run(f"cd {qm.data} && kill -STOP {qm.pid()} && old=$(ls -A) && mkdir .mqha-draft && "
+           "mv $old .mqha-draft && chown -R rabbitmq . && "
+           "find .mqha-draft -type f -exec truncate -s 0 {} + && "
            f"cd / && kill -KILL {qm.pid()}")
-    wait_for("a new database", lambda: qm.run(f"ls -A {qm.data}").stdout.split(), SLOW,
+    wait_for("a new database", lambda: qm.run(f"ls -A {qm.data}").stdout.split(), 120,
              until=lambda names: "node" in names and not any(name[0] == "." for name in names))
     wait_for("the broker", lambda: answers(qm, "rabbitmq"), SLOW)
     qm.run(f"touch {qm.volume}/config/no-dial-out")

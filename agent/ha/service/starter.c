@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "state/definitions.h"
 #include "state/paths.h"
@@ -52,9 +53,16 @@ void starter_await_all(void)
     struct definitions all;
     definitions_load(&all);
     int64_t allowed_ms = USUAL_START_MS + (int64_t)(all.count - 1) * FURTHER_START_MS;
-    for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
-        int64_t left_ms = allowed_ms - process_record_age_ms(path_starter(qm).s);
-        if (left_ms > 0)
-            process_await_end(starter_of(qm), (int)left_ms);
+    int64_t deadline = clock_now() + 2 * allowed_ms;
+    /* Others begin as these end. */
+    for (bool waited = true; waited;) {
+        waited = false;
+        for (const struct qm *qm = all.qms; qm < all.qms + all.count; qm++) {
+            int64_t left_ms = allowed_ms - process_record_age_ms(path_starter(qm).s);
+            if (left_ms > 0 && clock_left(deadline) > 0 && starter_runs(qm)) {
+                process_await_end(starter_of(qm), (int)left_ms);
+                waited = true;
+            }
+        }
     }
 }
