@@ -5,8 +5,8 @@
 
 /* A peer's role that is older than this was not ended by what has just happened. */
 #define SUCCESSION_MS 10000
-#define TURNS_PER_PROCESSOR 3
-#define TURN_MS 1500
+#define TURNS_PER_PROCESSOR 6
+#define TURN_MS 3000
 #define SLOW_START_MS 1000
 #define UNDO_AGAIN_MS 2000
 

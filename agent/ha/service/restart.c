@@ -27,7 +27,7 @@
 #include "system/storage/filesystem.h"
 
 /* A broker starts ahead of other work, but a slow one must not starve those that serve. */
-#define RAISED_PRIORITY_MS 1000
+#define RAISED_PRIORITY_MS 2000
 #define STANDBY_NICE 10
 
 /* Each supervisor is forked from the one before and inherits its stack, so Pacemaker starts afresh at last.

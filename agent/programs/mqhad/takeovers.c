@@ -8,7 +8,7 @@
 #include "programs/mqhad/daemon.h"
 
 /* Behind the first workers, mqhad would be slow to start the others. */
-#define RAISED_MS 2000
+#define RAISED_MS 3000
 
 void takeovers_begin(struct daemon *daemon, const struct qm *qm)
 {

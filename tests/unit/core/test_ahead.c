@@ -74,22 +74,22 @@ TEST(both_nodes_see_a_planned_move_in_the_cib)
 TEST(many_take_turns_and_a_slow_one_gives_up_its_turn)
 {
     struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
-    for (int i = 1; i < 7; i++) {
+    for (int i = 1; i < 13; i++) {
         probe->core.qms[i] = probe->core.qms[0];
         TEXT_FORMAT(probe->core.qms[i].def.id, "MORE%d", i);
         probe->core.qms[i].replica = replica_of(SECONDARY_ALONE);
         probe->cib.qms[i] = probe->cib.qms[0];
         probe->cib.qms[i].def = probe->core.qms[i].def;
     }
-    probe->core.qm_count = probe->cib.qm_count = 7;
+    probe->core.qm_count = probe->cib.qm_count = 13;
     see_cib(probe);
     probe_replica(probe, SECONDARY_ALONE);
     see_members(probe, PRESENCE_DOWN, PRESENCE_DOWN, PRESENCE_DOWN);
-    CHECK_NEW(probe->ahead, "go; go; go; ");
+    CHECK_NEW(probe->ahead, "go; go; go; go; go; go; ");
     probe_replica(probe, PRIMARY_ALONE);
     CHECK_NEW(probe->ahead, "go; ");
-    probe_wait(probe, 1500);
-    CHECK_NEW(probe->ahead, "go; go; go; ");
+    probe_wait(probe, 3000);
+    CHECK_NEW(probe->ahead, "go; go; go; go; go; go; ");
 }
 
 TEST(a_slow_start_gives_way_once_the_cib_shows_that_it_loads)
