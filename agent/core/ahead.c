@@ -8,6 +8,7 @@
 #define TURNS_PER_PROCESSOR 6
 #define TURN_MS 3000
 #define SLOW_START_MS 1000
+#define REFUSALS_MAX 2
 #define UNDO_AGAIN_MS 2000
 
 static void order(struct core *core, enum effect_kind kind, const struct core_qm *qm, int64_t value)
@@ -104,6 +105,14 @@ static void follow_roles(const struct core *core, struct core_qm *qm)
         qm->turn_ends = 0;
 }
 
+static void count_refusals(struct core_qm *qm, const struct qm_facts *facts)
+{
+    const struct placement *there = facts->cib != NULL ? &facts->cib->on[PEER] : &(struct placement){0};
+    bool fresh = there->replica_failures > 0 && there->last_failure != qm->peer_failed_at;
+    qm->refusals = qm->dispensable.holds ? qm->refusals + fresh : 0;
+    qm->peer_failed_at = there->last_failure;
+}
+
 /* An operator's word ends it at once. If Pacemaker only fails to confirm it, this node may hold the one
  * current copy, and serves until the peer could. A Pacemaker that keeps trying the peer is never idle. */
 static void undo(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
@@ -115,7 +124,8 @@ static void undo(struct core *core, struct core_qm *qm, const struct qm_facts *f
                managed && qm->unconfirmed.holds && (facts->replica->role != ROLE_PRIMARY || facts_in_sync(facts)));
     bool overruled = managed && (marks->replica_ahead || marks->broker_ahead) &&
                      (facts->cib->ended || turned_down(facts, SELF));
-    bool due = overruled || core_lasted(core, &qm->dispensable, TAKEOVER_OF_ALL_MS);
+    count_refusals(qm, facts);
+    bool due = overruled || qm->refusals >= REFUSALS_MAX;
     jobs_order(core, qm, JOB_UNDO, due, UNDO_AGAIN_MS);
     jobs_order(core, qm, JOB_UNDO_IF_IDLE, !due && core_lasted(core, &qm->dispensable, ALARM_AFTER_MS), UNDO_AGAIN_MS);
 }

@@ -9,6 +9,9 @@
 #define VOLUME_FULL_PERCENT 85
 #define VOLUME_ROOM_PERCENT 80
 
+/* Zeroing fills snapshots and lengthens a resync, so it waits for those unless the volume is this full. */
+#define ZEROING_HURRY_PERCENT 50
+
 enum event_kind {
     EVENT_TICK,       /* time has passed; at least twice a second */
     EVENT_QM,         /* qm, marks, dns_problem, older_broker: this node has that replicated queue manager */
@@ -188,6 +191,8 @@ struct core_qm {
     enum cause takeover;                    /* of one that is under way */
     int64_t takeover_lost_at;
     int64_t succeeds_until, went_ahead_at, turn_ends, loading_after;
+    int refusals; /* of the peer's promotion, while this node is ahead and the peer's copy is current */
+    int64_t peer_failed_at;
     bool ahead; /* it is primary here, and the CIB does not show its broker yet */
     struct condition unconfirmed, dispensable, start_awaited;
     int64_t job_after[JOB_KINDS];

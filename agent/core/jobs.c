@@ -144,7 +144,8 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
 
     jobs_order(core, qm, JOB_ZERO,
                qm->marks.zeroing && qm->def.phase == PHASE_READY && replica->role == ROLE_PRIMARY && !replica->frozen &&
-                   !qm->marks.starting && !qm->marks.may_hand_over && !qm->marks.volume_stalled && !qm->marks.disk_stalled,
+                   !qm->marks.starting && !qm->marks.may_hand_over && !qm->marks.volume_stalled && !qm->marks.disk_stalled &&
+ (replica_in_sync(replica) || qm->usage_percent >= ZEROING_HURRY_PERCENT),
                REMEDY_AGAIN_MS);
 
     /* The source does it, because the target's disk may be what hangs, and only after both have raised

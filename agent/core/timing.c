@@ -45,7 +45,7 @@ struct timing timing_of(enum timing_profile profile)
                            .promote_patience_ms = detection + 1500,
                            .witness_wait_ms = within(2 * silence, 1000, INT_MAX),
                            .witness_poll_ms = eager ? 100 : 250,
-.witness_hears_ms = eager ? 250 : 750,
+.witness_hears_ms = eager ? 300 : 750,
 .precedence_ms = detection + silence + 6000,
                            .promote_fence_ms = detection + 13000,
                            .stall_limit_ms = stall_limit,

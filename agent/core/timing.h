@@ -80,8 +80,7 @@ bool timing_parse(const char *name, enum timing_profile *profile, struct error *
 /* A resync that has not advanced for this long is stalled. It then gets a new connection. */
 #define RESYNC_STALL_MS 30000
 
-/* Pacemaker has confirmed the takeover of the last of many queue managers by then. Scores are held steady for
- * at most this long. */
+/* Scores are held steady for at most this long while the last of many queue managers are taken over. */
 #define TAKEOVER_OF_ALL_MS 120000
 
 /* After Corosync starts, a peer that has not joined yet is unknown, not unavailable. */

@@ -12,7 +12,7 @@ void property_connection(const struct input *input)
             EXPECT(well_refused(&err, FAULT_FAILED) && strchr(err.text, '=') == NULL);
             continue;
         }
-        EXPECT(mnl_nlmsg_ok((const struct nlmsghdr *)request.request.message, sizeof request.message));
+        EXPECT(mnl_nlmsg_ok((const struct nlmsghdr *)request.request.message, sizeof request.request));
         EXPECT(strchr(request.left_out.s, '=') == NULL);
     }
 }

@@ -133,7 +133,6 @@ CASE(the_only_owner_serves_until_its_peer_could)
     pass_time(A_WHILE_MS);
     EXPECT(serves(beta));
     power_on(alpha);
-    pass_time(TAKEOVER_OF_ALL_MS);
     UNTIL(serves(alpha));
     EXPECT(beta->role == ROLE_SECONDARY);
 }

@@ -73,6 +73,7 @@ struct process agent_start(struct node *node, enum resource resource, const char
 static void note_failure(struct node *node, enum resource resource, enum recovery recovery)
 {
     node->ram.entry.failures[resource]++;
+    node->ram.entry.last_failure = world.now;
     node->ram.recovery = recovery > node->ram.recovery ? recovery : node->ram.recovery;
     world.changed_at = world.now;
 }

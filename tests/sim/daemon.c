@@ -169,7 +169,7 @@ static void tell_cib(struct node *node)
                                                  .score = entry.score,
                                                  .replica_failures = entry.failures[REPLICA],
                                                  .broker_failures = entry.failures[BROKER],
-                                                 .last_failure = world.now};
+                                                 .last_failure = entry.last_failure};
     }
     tell(node, (struct event){.kind = EVENT_CIB, .cib = &cib});
 }

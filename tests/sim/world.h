@@ -45,6 +45,7 @@ struct entry {
     bool start_pending, loading;
     int score;
     int failures[2]; /* by resource */
+    int64_t last_failure;
 };
 
 /* Each time is 0 while nothing waits. */

@@ -87,7 +87,8 @@ struct reading {
     struct link *link;            /* NULL if that failed */
     struct witness_record record; /* as far as it is believed */
     int64_t held_epoch, highest_seen;
-    bool peer_heard, starting;
+    int64_t peer_quiet_ms;
+    bool starting;
 };
 
 static void end_reading(struct reading *reading)
@@ -109,7 +110,7 @@ static struct reading read_record(const struct context *context, struct error *e
     reading.record = witness_believe(held, reading.highest_seen);
     reading.held_epoch = held.epoch;
     reading.starting = json_flag(reply, "starting");
-    reading.peer_heard = quiet >= 0 && quiet < timing_of(context->group.timing).witness_hears_ms;
+    reading.peer_quiet_ms = quiet >= 0 ? quiet : INT64_MAX;
     return reading;
 }
 
@@ -130,7 +131,7 @@ struct fence_decision ownership_claim(const struct context *context, const struc
         return decision;
     if (reading.starting)
         return (struct fence_decision){VERDICT_RETRY, "the witness has only just started"};
-    if (defer && reading.peer_heard && reading.record.owner == 0)
+    if (defer && reading.peer_quiet_ms < timing_of(context->group.timing).witness_hears_ms && reading.record.owner == 0)
         return (struct fence_decision){VERDICT_RETRY, "the witness hears the peer, which may be serving"};
     if (!swap_record(context, &reading, true, NULL))
         return (struct fence_decision){VERDICT_RETRY, "the witness did not confirm the claim"};
@@ -143,7 +144,7 @@ bool ownership_check_peer_gone(const struct qm *qm, struct error *err)
     if (!context_load(qm, &context, err))
         return false;
     AUTO_READING struct reading reading = read_record(&context, NULL);
-    return reading.link == NULL || !reading.peer_heard || reading.record.owner != context.group.peer.id ||
+    return reading.link == NULL || reading.peer_quiet_ms >= timing_of(TIMING_DEFAULT).witness_hears_ms || reading.record.owner != context.group.peer.id ||
            FAIL(err, FAULT_REFUSED,
                 "%s is the sole owner of %s, and the witness hears it; fix the links, or power it off first",
                 context.group.peer.name, qm->name);

@@ -1,10 +1,11 @@
 #include "ha/replica/zeroing.h"
 
-#include <fcntl.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "core/core.h"
 #include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
@@ -19,7 +20,7 @@
 #define FIRST_MB 256
 #define FIRST_PART_MS 1000
 #define TURN_MS 5000
-#define HURRY_PERCENT 50
+#define SLOW_TURN_MS 15000
 
 static struct text note_path(const struct qm *qm)
 {
@@ -43,9 +44,9 @@ bool zeroing_begin(const struct qm *qm, int64_t least_mb, int64_t *zeroed_mb, st
     AUTO_CLOSE int device = block_open(path_device(qm).s, &size, err);
     if (device < 0)
         return false;
-    /* What is left must be worth a step of its own. */
-    while (done < size && (done < MB(least_mb) || done < MB(FIRST_MB) || size - done < GROUP || clock_left(deadline) > 0)) {
-        int64_t length = size - done < GROUP ? size - done : GROUP;
+    /* What is left must be worth a step of its own. The device can be much larger than was asked for. */
+    while (done < size && (done < MB(least_mb) || done < MB(FIRST_MB) || MB(qm->size_mb) - done < GROUP || clock_left(deadline) > 0)) {
+        int64_t length = MIN(size - done, GROUP);
         if (!block_zero(device, done, length, err))
             return false;
         done += length;
@@ -62,12 +63,10 @@ static bool finish(const struct qm *qm, struct error *err)
     return mark_set(qm, MARK_ZEROING, 0, err);
 }
 
-/* It leaves the clients half of the time, unless they are running out of room. */
-static void rest(const struct qm *qm, int64_t began)
+static bool short_of_room(const struct qm *qm)
 {
     struct usage usage;
-    if (filesystem_usage(path_mount(qm).s, &usage) && usage.percent < HURRY_PERCENT)
-        clock_sleep((int)(clock_now() - began));
+    return !filesystem_usage(path_mount(qm).s, &usage) || usage.percent >= ZEROING_HURRY_PERCENT;
 }
 
 /* The end of the file system is read with the device open, so that the peer cannot move it meanwhile, and
@@ -86,18 +85,23 @@ bool zeroing_continue(const struct qm *qm, struct error *err)
         return mark_set(qm, MARK_ZEROING, 0, err);
     if (!filesystem_end(device, &done, err))
         return false;
-    for (int64_t deadline = clock_now() + TURN_MS; done < size;) {
+    for (int64_t turn = clock_now(); done < size;) {
+        bool hurry = short_of_room(qm);
+        if (mark_get(qm, MARK_CAPTURED) != 0 && !hurry)
+            return true;
         int64_t began = clock_now();
-        int64_t length = size - done < CHUNK ? size - done : CHUNK;
+        int64_t length = MIN(size - done, CHUNK - done % CHUNK);
         if (!block_zero(device, done, length, err))
             return false;
         done += length;
         /* A demotion is waiting for the device. */
         if (!filesystem_mounted(path.s, path_mount(qm).s))
             return true;
-        if (done % GROUP == 0 && done < MB(qm->size_mb) && clock_left(deadline) == 0)
+        if (clock_now() - turn >= (done % GROUP == 0 ? TURN_MS : SLOW_TURN_MS) && done < MB(qm->size_mb))
             return filesystem_grow(path_mount(qm).s, done >> 20, err);
-        rest(qm, began);
+        /* The clients get half of the time. */
+        if (!hurry)
+            clock_sleep((int)(clock_now() - began));
     }
     return finish(qm, err);
 }

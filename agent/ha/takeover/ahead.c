@@ -15,6 +15,7 @@
 #include "state/takeover_times.h"
 #include "system/drbd/control.h"
 #include "system/pacemaker/tools.h"
+#include "system/storage/filesystem.h"
 
 static bool promote(const struct qm *qm, struct error *err)
 {
@@ -66,7 +67,11 @@ bool ahead_take_over(const struct qm *qm, const char *node, const char *addresse
         return false;
     log_info("%s: taking over ahead of Pacemaker", qm->name);
     if (start_want_addresses(qm, addresses, err) && promote(qm, err)) {
-        start_perform(qm, node);
+        /* A repair holds the replica's lock, for longer than Pacemaker's promotion could wait. */
+        if (filesystem_damaged(drbd_device(qm).s))
+            starter_end(qm);
+        else
+            start_perform(qm, node);
         return true;
     }
     AUTO_CLOSE int lock = lock_take(qm, LOCK_AHEAD, NULL);
@@ -126,12 +131,10 @@ static bool take_back(const struct qm *qm, struct error *err)
     return mark_set(qm, MARK_HANDED_OVER, 0, done ? err : NULL) && done;
 }
 
-bool ahead_take_back(const struct qm *qm, struct error *err)
+bool ahead_confirm_start(const struct qm *qm, struct error *err)
 {
-    if (mark_get(qm, MARK_HANDED_OVER) == 0)
-        return true;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_AHEAD, err);
-    return lock >= 0 && take_back(qm, err);
+    return lock >= 0 && mark_set(qm, MARK_BROKER_AHEAD, 0, err) && take_back(qm, err);
 }
 
 bool ahead_undo(const struct qm *qm, struct error *err)

@@ -102,7 +102,10 @@ static bool being_zeroed(const struct qm *qm)
 {
     struct group group;
     struct replica state;
-    if (!drbd_state(drbd_of(qm), &state, NULL) || state.role == ROLE_PRIMARY)
+    /* Whatever waits for this needs both copies too, and says so. */
+    if (!drbd_state(drbd_of(qm), &state, NULL) || !replica_replicating(&state))
+        return false;
+    if (state.role == ROLE_PRIMARY)
         return mark_get(qm, MARK_ZEROING) != 0;
     json_auto_t *request = peer_request(REQUEST_DESCRIBE, qm);
     json_auto_t *reply = group_load(&group, NULL) ? peer_ask(&group, request, NULL, NULL) : NULL;

@@ -141,7 +141,7 @@ void process_signal(struct process process, int signal_number)
 void process_abort(struct process process)
 {
     if (process.pid > 1 && process_alive(process))
-        kill(process.pid, SIGKILL);
+        signal_group(process.pid, SIGKILL);
 }
 
 void process_calm(struct process process)

@@ -28,7 +28,7 @@ bool process_alive(struct process process);
 /* To its process group. SIGKILL, SIGSTOP and SIGCONT also reach children that have left it. */
 void process_signal(struct process process, int signal_number);
 
-/* SIGKILL to this process alone, without waiting. */
+/* SIGKILL without waiting, and not to children that have left its process group. */
 void process_abort(struct process process);
 
 /* Undoes spawn_raise_priority for all its threads and children. */
