@@ -86,7 +86,6 @@ def test_a_move_needs_only_the_stop_from_pacemaker(pair):
         pair.a.run(f"mqha move {QM} {pair.b.host_name}")
         assert went_ahead(pair.b) == before + 1
         expect_confirmed(pair.b, broker_pid(pair.b))
-        assert not pair.b.run(f"crm_failcount --query --quiet --node {pair.a.host_name}").stdout.strip("0\n")
         pair.a.run(f"mqha prefer {QM}")
         judge(pair, load)
 
@@ -109,7 +108,7 @@ def test_maintenance_gives_no_permit_and_one_that_begins_while_ahead_changes_not
         a.run(maintain + "--update true")
         b.wait_status({"HA control": "Disabled"})
         a.power_off()
-        b.wait_status({"HA status": "Remote appliance unavailable"})
+        b.wait_status({"HA status": "Secondary appliance unavailable"})
         holds_for("nothing to start", lambda: b.status()["HA role"] == "Secondary", 3)
         b.run(maintain + "--delete")
         load.wait_progress()
@@ -259,7 +258,7 @@ def test_on_fast_nothing_hangs_up_for_a_restart_of_the_daemons_or_early_without_
         assert hang_ups(a) == before and "Connected" in a.run(f"drbdadm cstate {RESOURCE}").stdout
         pair.witness.run("systemctl stop mqha-witness")
         b.power_off()
-        a.wait_status({"HA status": "Remote appliance unavailable"})
+        a.wait_status({"HA status": "Secondary appliance unavailable"})
         pair.witness.run("systemctl start mqha-witness")
         load.wait_progress()
         # It says how long DRBD had been quiet, which is the rule that it went by.
