@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import QM, Load, fence_device, holds_for, wait_for
-from harness.faults import RESOURCE, SERVING, holds_floating, judge, signal_broker, wait_new_broker
+from harness.faults import RESOURCE, SERVING, holds_floating, judge
 from harness.inventory import SPARE, SPARE_PORT, broker_pid, delete, report
 
 witnessed = pytest.mark.lab(witness=True)
@@ -171,8 +171,8 @@ def test_the_agents_finish_when_the_daemon_dies_and_restart_a_broker_that_crashe
             pid = cut_and_go_ahead(pair, load)
             b.run("systemctl stop mqhad")
             load.wait_progress()
-            signal_broker(b)
-        wait_new_broker(b, pid)
+            b.run(f"kill -KILL {pid}")
+        wait_for("another broker", lambda: broker_pid(b) != pid)
         load.wait_progress()
         b.run("systemctl start mqhad")
         finish(pair, load)
