@@ -9,6 +9,9 @@
 #define VOLUME_FULL_PERCENT 85
 #define VOLUME_ROOM_PERCENT 80
 
+/* Zeroing fills snapshots and lengthens a resync, so it waits for those unless the volume is this full. */
+#define ZEROING_HURRY_PERCENT 50
+
 enum event_kind {
     EVENT_TICK,       /* time has passed; at least twice a second */
     EVENT_QM,         /* qm, marks, dns_problem, older_broker: this node has that replicated queue manager */
@@ -72,10 +75,15 @@ enum job {
     JOB_RETRY_START,  /* clear a failed start once what it lacked is there */
     JOB_END_MOVE,     /* whose command has died */
     JOB_RENEW_RECORD, /* see witness_renewable */
+    JOB_UNDO,         /* these two are core/ahead.h's */
+    JOB_UNDO_IF_IDLE,
+    JOB_ZERO, /* more of a new volume */
     JOB_KINDS
 };
 
-/* SCORE and CLEAR_FAILURES come again every few seconds until the CIB shows their result. */
+/* SCORE, LOADING and CLEAR_FAILURES come again until the CIB shows their result. */
+#define REPEAT_EFFECT_MS 3000
+
 enum effect_kind {
     EFFECT_NOTICE,              /* notice */
     EFFECT_SCORE,               /* qm, value */
@@ -87,6 +95,10 @@ enum effect_kind {
     EFFECT_MARK_IN_SYNC,        /* qm, value: marks.last_in_sync */
     EFFECT_STORE_PREFERRED,     /* qm, value: for the hook, which reads no CIB */
     EFFECT_MARK_MAY_RESTART,    /* qm, value */
+    EFFECT_MARK_MAY_HAND_OVER, /* qm, value */
+    EFFECT_MARK_MAY_GIVE_WAY, /* qm, value */
+    EFFECT_LOADING, /* qm, value: placement.loading */
+    EFFECT_GO_AHEAD, /* qm: take it over now */
     EFFECT_MARK_DISK_STALLED,   /* qm, value */
     EFFECT_MARK_VOLUME_STALLED, /* qm, value */
     EFFECT_RESET,               /* value: an enum reset. This machine, at once and without touching a disk */
@@ -178,14 +190,21 @@ struct core_qm {
     bool peer_was_idle, peer_was_secondary; /* by the CIB, and by DRBD */
     enum cause takeover;                    /* of one that is under way */
     int64_t takeover_lost_at;
+    int64_t succeeds_until, went_ahead_at, turn_ends, loading_after;
+    int refusals; /* of the peer's promotion, while this node is ahead and the peer's copy is current */
+    int64_t peer_failed_at;
+    bool ahead; /* it is primary here, and the CIB does not show its broker yet */
+    struct condition unconfirmed, dispensable, start_awaited;
     int64_t job_after[JOB_KINDS];
     int score_sent;
+    bool score_shown; /* by the CIB, since then */
     int64_t score_sent_at;
     int64_t cleared_at;
 };
 
 struct core {
     struct group group;
+    int processors; /* of this node; 1 unless it is set after core_init */
     effect_fn *emit;
     void *context;
     int64_t now;
@@ -199,6 +218,7 @@ struct core {
     bool heartbeats_lost;
     bool cut_off; /* from every neighbour */
     bool peer_leaving;
+    int64_t snapshot_awaited_at; /* by a resync of any queue manager */
     int qm_count;
     struct core_qm qms[QM_MAX];
     struct last_notices last_notices;

@@ -9,3 +9,4 @@ struct text path_disk(const struct qm *qm);    /* the tap if there is one, or el
 struct text path_device(const struct qm *qm);  /* what is mounted: DRBD's device, or the disk itself */
 struct text path_mount(const struct qm *qm);
 struct text path_runtime(const struct qm *qm, const char *suffix);
+struct text path_starter(const struct qm *qm); /* the record of ha/service/starter.h */

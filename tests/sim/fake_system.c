@@ -8,6 +8,7 @@
 #include "ha/encryption/probe.h"
 #include "ha/encryption/seal.h"
 #include "ha/replica/snapshots.h"
+#include "ha/replica/zeroing.h"
 #include "ha/service/config.h"
 #include "ha/service/connections.h"
 #include "ha/service/handoff.h"
@@ -22,7 +23,6 @@
 #include "system/broker/deadman.h"
 #include "system/drbd/control.h"
 #include "system/net/interfaces.h"
-#include "system/pacemaker/nudge.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/holders.h"
 #include "system/storage/volume.h"
@@ -45,7 +45,7 @@ const char *fake_getenv(const char *name)
 {
     static const char *const variables[][2] = {{"DRBD_RESOURCE", "mqha-QM1"},
                                                {"OCF_RESKEY_qm", "QM1"},
-                                               {"OCF_RESKEY_addresses", "192.0.2.100@eth10"},
+                                               {"OCF_RESKEY_addresses", FLOATING},
                                                {"OCF_RESKEY_CRM_meta_interval", "10000"}};
     for (size_t i = 0; i < COUNT(variables); i++)
         if (text_is(name, variables[i][0]))
@@ -88,7 +88,7 @@ bool file_make_directories(const char *path, struct error *err) { return true; }
 bool probe_port_free(int port) { return true; }
 bool interface_exists(const char *name) { return true; }
 void process_calm(struct process process) {}
-void nudge_controller(int for_ms) {}
+void spawn_lower_priority(void) {}
 void takeover_times_note(const struct qm *qm, enum step step) {}
 void takeover_times_note_at(const struct qm *qm, enum step step, int64_t when) {}
 struct steps takeover_times_load(const struct qm *qm) { return (struct steps){0}; }
@@ -117,11 +117,13 @@ bool warm_standby_stop(const struct qm *qm, struct error *err) { return true; }
 json_t *connections_load(const struct qm *qm) { return NULL; }
 void connections_reset(const json_t *connections) {}
 bool filesystem_damaged(const char *device) { return false; }
+bool zeroing_unfinished(const struct qm *qm) { return false; }
 bool filesystem_full(const char *directory) { return false; }
 bool handoff_lacks_room(const struct qm *qm) { return false; }
 bool daemon_record(enum notice_kind kind, const char *qm, struct error *err) { return true; }
 
 /* The linked code can call these, but no schedule or case makes it. */
+bool zeroing_continue(const struct qm *qm, struct error *err) { abort(); }
 bool filesystem_sync(const char *directory, struct error *err) { abort(); }
 bool filesystem_repair(const char *device, bool boldly, struct error *err) { abort(); }
 json_t *daemon_vitals(struct error *err) { abort(); }

@@ -6,6 +6,7 @@
 #include "ha/dr/files.h"
 #include "ha/dr/tap.h"
 #include "ha/replica/volume_repair.h"
+#include "ha/replica/zeroing.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
 #include "ha/service/service.h"
@@ -39,7 +40,7 @@ static bool run(const struct qm *qm, struct error *err)
         return FAIL(err, FAULT_REFUSED, "%s is not a stand-alone queue manager", qm->name);
     return await_volume(qm, err) && tap_mount_standalone(qm, err) &&
            filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err) && volume_repair(qm, err) &&
-           dr_may_serve(qm, err) && service_exec(qm, err);
+           zeroing_abandon(qm, err) && dr_may_serve(qm, err) && service_exec(qm, err);
 }
 
 static bool unmount(const struct qm *qm, struct error *err)

@@ -14,13 +14,15 @@ bool await_report(const struct qm *qm, struct qm_report *report, struct error *e
 typedef bool report_test_fn(const struct qm_report *report);
 bool await_qm(const struct qm *qm, report_test_fn *test, int wait_ms, const char *what, struct error *err);
 
-/* Until the broker runs, on that side or (ANY_SIDE) on either. Gives up early, with the reason, if it cannot.
- */
+/* Until the broker runs, on that side or (ANY_SIDE) on either, and Pacemaker shows it there. Gives up early, with the reason, if it cannot. */
 #define ANY_SIDE (-1)
 bool await_running(const struct qm *qm, int side, struct error *err);
 
 /* Until both copies are current, showing progress. It waits for as long as the copy advances. */
 bool await_in_sync(const struct qm *qm, struct error *err);
+
+/* Until a new volume has its whole size; see ha/replica/zeroing.h. */
+bool await_zeroed(const struct qm *qm, struct error *err);
 
 /* Until it runs on its preferred node, if there is one and nothing prevents that. */
 bool await_preferred(const struct qm *qm, const struct group *group, struct error *err);

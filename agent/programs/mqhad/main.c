@@ -2,6 +2,7 @@
  * Ending or restarting it moves nothing. */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/sysinfo.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -17,6 +18,7 @@
 static void tick(void *context)
 {
     struct daemon *daemon = context;
+    takeovers_tick(daemon);
     sources_tick(daemon);
     daemon_step(daemon, (struct event){.kind = EVENT_TICK});
     qb_loop_timer_add(daemon->loop, QB_LOOP_MED, (uint64_t)TICK_MS * 1000000, daemon, tick, NULL);
@@ -41,6 +43,7 @@ static bool start(struct daemon *daemon, struct error *err)
     if (daemon->journal == NULL)
         return false;
     core_init(&daemon->core, &group, effects_perform, daemon);
+    daemon->core.processors = get_nprocs();
     FOR_EACH_MEMBER (journal_latest(daemon->journal), subject, record)
         last_notice_record(&daemon->core.last_notices, catalogue_find(json_text(record, "id")), subject,
                            json_text(record, "text"));
