@@ -38,7 +38,12 @@ dev_t device_number(const char *path)
     return stat(path, &info) == 0 && S_ISBLK(info.st_mode) ? info.st_rdev : 0;
 }
 
-bool filesystem_make(const char *device, int64_t size_mb, int64_t zeroed_mb, struct error *err)
+bool filesystem_make(const char *device, int64_t size_mb, struct error *err)
+{
+    return filesystem_make_on_zeros(device, size_mb, 0, err);
+}
+
+bool filesystem_make_on_zeros(const char *device, int64_t size_mb, int64_t zeroed_mb, struct error *err)
 {
     /* Inode tables that were zeroed later would become holes in the trial pool. */
     struct text options = text_of("nodiscard%s%s", size_mb <= TRIAL_POOL_MB ? ",lazy_itable_init=0" : "",
