@@ -49,19 +49,24 @@ static bool take_line(struct reading *reading, char *line, char *buffer, size_t 
                             reading->line, &reading->why);
 }
 
+char *ini_next_line(char **rest)
+{
+    char *line = *rest;
+    char *end = line + strcspn(line, "\r\n");
+    *rest = *end == '\0' ? NULL : end + (text_starts(end, "\r\n") ? 2 : 1);
+    *end = '\0';
+    return text_trim(line);
+}
+
 /* Hands inih one line without its indentation, which it would take for a continued value. */
 static char *next_line(char *buffer, int size, void *stream)
 {
     struct reading *reading = stream;
     if (reading->rest == NULL || reading->failed)
         return NULL;
-    char *line = reading->rest;
-    size_t length = strcspn(line, "\r\n");
-    char *end = line + length;
-    reading->rest = *end == '\0' ? NULL : end + (text_starts(end, "\r\n") ? 2 : 1);
-    *end = '\0';
+    char *line = ini_next_line(&reading->rest);
     reading->line++;
-    reading->failed = !take_line(reading, text_trim(line), buffer, (size_t)size);
+    reading->failed = !take_line(reading, line, buffer, (size_t)size);
     return reading->failed ? NULL : buffer;
 }
 
@@ -105,6 +110,14 @@ bool ini_read(const char *path, const char *content, ini_section_fn *section, in
 {
     return read_all(path, content, &(struct reading){.section = section, .entry = entry, .context = context},
                     err);
+}
+
+bool ini_read_line(char *line, ini_section_fn *section, ini_entry_fn *entry, void *context, struct error *err)
+{
+    struct reading reading = {.rest = line, .section = section, .entry = entry, .context = context};
+    bool understood = ini_parse_stream(next_line, &reading, on_entry, &reading) == 0;
+    return reading.failed ? FAIL(err, FAULT_USAGE, "%s", reading.why.text)
+                          : understood || FAIL(err, FAULT_USAGE, "expected [section] or key = value");
 }
 
 struct repeats {

@@ -18,6 +18,12 @@ typedef bool ini_section_fn(void *context, const char *heading, int line, struct
 bool ini_read(const char *path, const char *content, ini_section_fn *section, ini_entry_fn *entry,
               void *context, struct error *err);
 
+/* For a reader that goes on after a fault. The first cuts a line off the text and trims it; *rest is NULL
+ * after the last. The second knows no section and no line number, and changes the line. */
+char *ini_next_line(char **rest);
+bool ini_read_line(char *line, ini_section_fn *section, ini_entry_fn *entry, void *context,
+                   struct error *err);
+
 /* Whether a key may be repeated, and when two lines mean the same: gives the name of what a line sets, or ""
  * if any number of such lines is fine. The name is shown to the user. */
 typedef struct text ini_subject_fn(const char *key, const char *value);

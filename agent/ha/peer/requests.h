@@ -136,3 +136,8 @@ extern const struct request_handler DOCTOR_REQUESTS[];
 #define REQUEST_DR_SWITCH "dr-switch"
 #define REQUEST_DR_TEST "dr-test"
 extern const struct request_handler DR_REQUESTS[];
+
+/* ops/declare/cmd_requests.c */
+#define REQUEST_DECLARED "declared"
+#define REQUEST_TASK "task"
+extern const struct request_handler DECLARE_REQUESTS[];

@@ -74,7 +74,8 @@ static bool is_report(const struct command *command, const struct options *optio
 {
     return (command->for_anyone && !audit_needs_no_root(command->name)) ||
            text_index(command->name, REPORTS, COUNT(REPORTS)) >= 0 ||
-           (text_is(command->name, "uri") && options != NULL && !GIVEN(options, OPT_WITH_PASSWORD)) ||
+           ((text_is(command->name, "uri") || text_is(command->name, "export")) && options != NULL &&
+            !GIVEN(options, OPT_WITH_PASSWORD)) ||
            (text_is(command->name, "timing") && options != NULL && !GIVEN(options, OPT_PROFILE));
 }
 

@@ -103,7 +103,7 @@ bool command_parse(const struct command *command, int argc, char *const *argv, s
             options->value[OPT_HELP] = "";
             return true;
         }
-        if (argv[i][0] == '-') {
+        if (argv[i][0] == '-' && !(argv[i][1] == '\0' && next != NULL && next->option == OPT_STREAM)) {
             used = take_flag(command, argc - i, argv + i, options, err);
             if (used == 0)
                 return false;

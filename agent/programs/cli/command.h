@@ -54,6 +54,7 @@ enum option {
     OPT_ZONE,
     OPT_KEY_FILE,
     OPT_FILE,
+    OPT_STREAM, /* a file, or "-" for standard input or output */
     OPT_CHECK,
     OPT_LAST,
     OPT_TTL,

@@ -8,6 +8,7 @@
 #include "ha/witness/cmd_witness.h"
 #include "ops/admin/cmd_admin.h"
 #include "ops/backup/cmd_backup.h"
+#include "ops/declare/cmd_declare.h"
 #include "ops/dns/cmd_dns.h"
 #include "ops/doctor/cmd_doctor.h"
 #include "ops/dr/cmd_dr.h"
@@ -56,6 +57,13 @@ static const struct command COMMANDS[] = {
      {P_ANY_QM, P_JSON}},
     {"support-bundle", op_support_bundle, false, "Pack both appliances' state and logs, without secrets",
      "support-bundle /tmp/pair.tar.gz", {{OPT_FILE, NULL, "FILE", false, "a new file (mqha-support-TIME.tar.gz)"}}},
+
+    {"export", op_export, false, "Print the whole pair as one file, which names its secrets and has none", "export >pair.conf",
+     {{OPT_WITH_PASSWORD, "--secrets", NULL, false, "also write the secrets that it names, under " SPEC_SECRETS_DIR}}},
+    {"ensure", op_ensure, false, "Make the pair as a file says; this can be repeated", "ensure pair.conf --dry-run",
+     {{OPT_STREAM, NULL, "FILE", true, "as 'mqha export' prints it; - is standard input"},
+      {OPT_CHECK, "--dry-run", NULL, false, "only show the steps, and which of them interrupt clients"},
+      {OPT_DELETE, "--prune", NULL, false, "also delete what the file does not have"}, P_YES, P_JSON}},
 
     {"prepare", op_prepare, false, "Make a secret and wait for the other appliance to pair", "prepare 10.0.1.1",
      {{OPT_ADDRESS, NULL, "PEER_IP", true, HELP_PEER}, P_OFFER, P_LINKS, P_YES}},

@@ -46,7 +46,7 @@ bool session_read_cib(struct session *session, struct error *err)
     return session_need_cluster(session, err);
 }
 
-bool session_open(struct session *session, struct error *err)
+static bool find_peer(struct session *session, struct error *err)
 {
     session->cib = must(calloc(1, sizeof *session->cib));
     session->grouped = group_load(&session->group, &session->cib_problem);
@@ -54,6 +54,22 @@ bool session_open(struct session *session, struct error *err)
         return FAIL(err, session->cib_problem.kind, "%s", session->cib_problem.text);
     if (session->grouped)
         session->peer = peer_open(&session->group, DIAL_WAIT_MS, NULL, &session->peer_problem);
+    return true;
+}
+
+bool session_look(struct session *session, struct error *err)
+{
+    if (!find_peer(session, err))
+        return false;
+    if (session->grouped)
+        session_read_cib(session, NULL);
+    return true;
+}
+
+bool session_open(struct session *session, struct error *err)
+{
+    if (!find_peer(session, err))
+        return false;
     enum side first = session->group.self.id == 2 ? PEER : SELF;
     if (!session_lock(session, first, try_lock, err) ||
         !session_lock(session, first == SELF ? PEER : SELF, try_lock, err))

@@ -25,6 +25,9 @@ struct session {
 bool session_open(struct session *session, struct error *err);
 void session_end(struct session *session);
 
+/* The same for a report: it takes no lock, and so waits for no command. */
+bool session_look(struct session *session, struct error *err);
+
 /* Takes one node's command lock. Node 1's comes first, and a session that holds node 2's never waits for node
  * 1's, so two commands cannot wait for each other. Such a session goes on without it: the command that has it
  * is waiting for node 2's. To let go instead would have that command undo this one's unfinished work. */

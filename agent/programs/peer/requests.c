@@ -17,9 +17,18 @@ int requests_lock(int wait_ms, struct error *err)
 
 json_t *requests_serve(const json_t *request, struct error *err)
 {
-    static const struct request_handler *const tables[] = {
-        REPLICA_REQUESTS,    SERVICE_REQUESTS, NETWORK_REQUESTS, QM_REQUESTS,
-        DNS_REQUESTS,        ROUTER_REQUESTS,  PAIR_REQUESTS,    DOCTOR_REQUESTS,
-        ENCRYPTION_REQUESTS, ADMIN_REQUESTS,   DR_REQUESTS,      NULL};
+    static const struct request_handler *const tables[] = {REPLICA_REQUESTS,
+                                                           SERVICE_REQUESTS,
+                                                           NETWORK_REQUESTS,
+                                                           QM_REQUESTS,
+                                                           DNS_REQUESTS,
+                                                           ROUTER_REQUESTS,
+                                                           PAIR_REQUESTS,
+                                                           DOCTOR_REQUESTS,
+                                                           ENCRYPTION_REQUESTS,
+                                                           ADMIN_REQUESTS,
+                                                           DR_REQUESTS,
+                                                           DECLARE_REQUESTS,
+                                                           NULL};
     return requests_dispatch(tables, request, err);
 }

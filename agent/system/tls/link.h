@@ -7,7 +7,7 @@
 #define LINK_MESSAGE_MAX (16 << 20)
 
 /* Every message carries it. Raise it when a release serves a new request, or an old one in a new way. */
-#define LINK_PROTOCOL 2
+#define LINK_PROTOCOL 3
 
 struct link;
 
