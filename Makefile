@@ -75,7 +75,7 @@ $(BUILD)/libmqha.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/bin/mqha: LIBS += $(BACKUP_LIBS)
+$(BUILD)/bin/mqha $(BUILD)/bin/mqcli: LIBS += $(BACKUP_LIBS)
 $(BUILD)/bin/mqha-cibwatch: LIBS += $(shell $(PKG_CONFIG) --libs $(CIB_PACKAGES))
 $(BUILD)/bin/mqha-snmp: LIBS += $(shell $(PKG_CONFIG) --libs $(SNMP_PACKAGES))
 .SECONDEXPANSION:

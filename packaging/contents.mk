@@ -17,7 +17,8 @@ mqha.links = $(call links,$(MANDIR)/man8,mqha-worker.8 mqha-peer.8 mqha-hook.8 m
 	$(call links,$(LIBEXECDIR)/appliance,$(APPLIANCE_COMMANDS),$(BINDIR)/mqcli)
 APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \
 	sethapreferred clearhapreferred makehaprimary sethaint setmqsize cleanha dsphalink crthakeys dsphakeys \
-	crtdrprimary crtdrsecondary dspdrsecondary makedrprimary makedrsecondary dltdrprimary dltdrsecondary
+	crtdrprimary crtdrsecondary dspdrsecondary makedrprimary makedrsecondary dltdrprimary dltdrsecondary \
+	dspmqver dspmqerr runmqras mqbackup mqrestore
 
 SUBPACKAGES += mqha-common
 mqha-common.commands = mqha

@@ -36,7 +36,7 @@ def catalogue() -> tuple[dict[str, str], dict[str, str]]:
 def commands(program: str) -> list[str]:
     source = read(f"agent/programs/cli/main_{program}.c")
     names = re.findall(r'\{"([a-z -]+)",\s*\w+,\s*(?:true|false),', source)
-    assert names and len(names) == source.count('\n    {"'), "the command table was misread"
+    assert names and len(names) == len(re.findall(r'\n    \{"\w', source)), "the command table was misread"
     return names
 
 

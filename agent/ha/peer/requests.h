@@ -88,6 +88,7 @@ extern const struct request_handler NETWORK_REQUESTS[];
 #define REQUEST_GROW_FILESYSTEM "grow-filesystem"
 #define REQUEST_ADDRESS "address"
 #define REQUEST_BROKER "broker"
+#define REQUEST_HURRY "hurry"
 extern const struct request_handler QM_REQUESTS[];
 
 /* ops/admin/requests.c */

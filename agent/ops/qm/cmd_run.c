@@ -71,8 +71,24 @@ static bool await_no_process(struct session *session, const struct qm *qm, struc
     return true;
 }
 
+/* A node that cannot be told waits as long as the profile says. */
+static bool hurry(struct session *session, const struct qm *qm, int64_t wait_s)
+{
+    struct error why;
+    for (int side = SELF; wait_s >= 0 && side <= (qm->replicated && session->peer != NULL ? PEER : SELF);
+         side++)
+        if (!session_do(session, side, REQUEST_HURRY, qm, json_pack("{si}", "wait_ms", (int)wait_s * 1000),
+                        &why))
+            warn("the wait is not shortened %s", why.text);
+    return true;
+}
+
 bool op_stop(const struct options *options, struct error *err)
 {
+    int64_t wait_s = -1;
+    if (GIVEN(options, OPT_TIMEOUT) &&
+        !text_to_int(options->value[OPT_TIMEOUT], 0, PROFILE_STOP_MAX_S, &wait_s))
+        return FAIL(err, FAULT_USAGE, "--timeout takes 0 to %d seconds", PROFILE_STOP_MAX_S);
     struct qm qm;
     const struct cib_qm *cib;
     SESSION(session);
@@ -80,8 +96,9 @@ bool op_stop(const struct options *options, struct error *err)
         (cib != NULL && session_find_replicated(&session, qm.name, err) == NULL))
         return false;
     say("Ending %s.", qm.name);
-    if (cib == NULL ? !standalone_stop(&qm, err)
-                    : !session_edit(&qm, cib_end_broker, err) || !end_isolated(&session, &qm, err) ||
+    if (cib == NULL ? !hurry(&session, &qm, wait_s) || !standalone_stop(&qm, err)
+                    : !session_edit(&qm, cib_end_broker, err) || !hurry(&session, &qm, wait_s) ||
+                          !end_isolated(&session, &qm, err) ||
                           !await_qm(&qm, ended, AWAIT_BROKER_MS, "the broker to end", err) ||
                           !await_no_process(&session, &qm, err))
         return false;

@@ -1,6 +1,11 @@
 /* The requests about creating, changing and deleting a queue manager. */
 #include <netinet/in.h>
+#include <signal.h>
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/spawn.h"
 #include "ha/peer/requests.h"
 #include "ha/service/pid_files.h"
 #include "ops/backup/snapshot.h"
@@ -8,6 +13,9 @@
 #include "ops/qm/provision.h"
 #include "state/definitions.h"
 #include "system/net/interfaces.h"
+
+#define ASKED_WITHIN_MS 60000
+#define ASKED_POLL_MS 20
 
 static bool tell_own_address(const struct call *call)
 {
@@ -68,6 +76,28 @@ static bool look_at_broker(const struct call *call)
     return !json_flag(call->request, "idle") || backup_snapshot_sweep(call->qm, call->err);
 }
 
+/* Kills the broker that runs now, if it outlasts the request to end by that long. Under HA the request comes
+ * from Pacemaker, and a kill before it would count as a failure. */
+static bool hurry(const struct call *call)
+{
+    struct process broker = {0};
+    if (service_state(call->qm, &broker) == SERVICE_STOPPED)
+        return true;
+    pid_t child = spawn_detach(-1);
+    if (child != 0)
+        return child > 0 || FAIL_ERRNO(call->err, "cannot start a process");
+    int64_t deadline = clock_now() + ASKED_WITHIN_MS;
+    while (call->qm->replicated && service_state(call->qm, NULL) != SERVICE_STOPPING)
+        if (!process_alive(broker) || !clock_retry(deadline, ASKED_POLL_MS))
+            _exit(0);
+    if (!process_await_end(broker, (int)json_int(call->request, "wait_ms"))) {
+        log_warning("the broker of %s has not ended in the time that was given; sending SIGKILL",
+                    call->qm->name);
+        process_signal(broker, SIGKILL);
+    }
+    _exit(0);
+}
+
 const struct request_handler QM_REQUESTS[] = {
     {REQUEST_OWN_ADDRESS, NO_QM, tell_own_address, NULL},
     {REQUEST_STEPS, OWN_QM, tell_steps, NULL},
@@ -82,5 +112,6 @@ const struct request_handler QM_REQUESTS[] = {
     {REQUEST_GROW_FILESYSTEM, OWN_QM, grow_filesystem, NULL},
     {REQUEST_ADDRESS, NO_QM, look_at_address, NULL},
     {REQUEST_BROKER, SENT_QM, look_at_broker, NULL},
+    {REQUEST_HURRY, OWN_QM, hurry, NULL},
     {0},
 };

@@ -2,13 +2,17 @@
 #include "ops/status/cmd_status.h"
 
 #include <ctype.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/paths.h"
 #include "ha/dr/rules.h"
 #include "ha/service/cmd_service.h"
+#include "ha/service/pid_files.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
+#include "state/paths.h"
+#include "system/storage/filesystem.h"
 
 static const char *location(bool here, bool there)
 {
@@ -169,6 +173,19 @@ static void print_qm(const json_t *qm, const struct troubles *troubles, const st
         say_field("Storage:", "File-backed pool, for trials only");
 }
 
+static void print_failures(const struct qm_report *qm)
+{
+    for (int side = SELF; side <= PEER; side++) {
+        const struct copy_report *on = &qm->on[side];
+        say_field(
+            side == SELF ? "HA failures on this appliance:" : "HA failures on the other appliance:", "%s%s",
+            qm->control == CONTROL_UNKNOWN ? "Unknown"
+            : on->failure.s[0] != '\0'     ? on->failure.s
+                                           : "None",
+            on->blocked_by_failures ? "; it cannot run there until they are cleared" : "");
+    }
+}
+
 bool op_status(const struct options *options, struct error *err)
 {
     if (GIVEN(options, OPT_FOLLOW))
@@ -183,42 +200,93 @@ bool op_status(const struct options *options, struct error *err)
         if (i > 0)
             putchar('\n');
         print_qm(json_array_get(qms, i), &health.troubles, &health.qms[i]);
+        if (GIVEN(options, OPT_ALL) && health.qms[i].def.replicated)
+            print_failures(report_on(&health.qms[i]));
     }
     if (json_array_size(qms) == 0)
         say("There are no queue managers; 'mqha create NAME' makes one.");
     return true;
 }
 
+enum {
+    COLUMNS_HA = 1,
+    COLUMNS_DR = 2,
+    COLUMNS_FS = 4,
+    COLUMNS_SERVED = 8,
+};
+
+static bool choose_columns(const char *output, int *columns, struct error *err)
+{
+    static const struct {
+        const char *name;
+        int columns;
+    } forms[] = {{"default", 0},     {"status", 0},      {"ha", COLUMNS_HA},
+                 {"dr", COLUMNS_DR}, {"fs", COLUMNS_FS}, {"all", COLUMNS_HA | COLUMNS_DR | COLUMNS_SERVED}};
+    for (size_t i = 0; i < COUNT(forms); i++) {
+        *columns = forms[i].columns;
+        if (output == NULL || strcasecmp(output, forms[i].name) == 0)
+            return true;
+    }
+    return FAIL(err, FAULT_USAGE, "-o takes default, status, ha, dr, fs or all");
+}
+
+static void print_ha_columns(const json_t *qm, const struct qm_report *report)
+{
+    if (!json_flag(qm, "replicated")) {
+        fputs(" HA()", stdout);
+        return;
+    }
+    printf(" HA(Replicated) HAROLE(%s) HASTATUS(%s)", report_role_name(report), report_status_name(report));
+    for (int i = 0; i < report->address_count; i++)
+        printf("%s%s%s", i == 0 ? " HAFLOATIP(" : ",", report->addresses[i].address,
+               i + 1 == report->address_count ? ")" : "");
+}
+
+/* Only the node that has the volume mounted knows how much of it is used. */
+static void print_fs_columns(const struct qm *qm)
+{
+    struct usage usage;
+    printf(" FSSIZE(%lldMB) FSUSED(", (long long)qm->size_mb);
+    if (filesystem_usage(path_mount(qm).s, &usage))
+        printf("%lldMB", (long long)(usage.used >> 20));
+    putchar(')');
+}
+
+static void print_line(const json_t *qm, const struct qm_health *judged, int columns)
+{
+    printf("%-40s STATUS(%s)", text_of("QMNAME(%s)", json_text(qm, "name")).s, json_text(qm, "state"));
+    if (columns & COLUMNS_HA)
+        print_ha_columns(qm, report_on(judged));
+    if ((columns & COLUMNS_DR) && judged->dr.configured)
+        printf(" DRROLE(%s) DRSTATUS(%s)", dr_role_name(judged->dr.role), dr_status_name(judged->dr.status));
+    else if (columns == COLUMNS_DR)
+        fputs(" DRROLE()", stdout);
+    if (columns & COLUMNS_FS)
+        print_fs_columns(&judged->def);
+    if (columns & COLUMNS_SERVED)
+        printf(" SERVED(%s)", health_served(&judged->clients).s);
+    putchar('\n');
+}
+
 bool op_list(const struct options *options, struct error *err)
 {
-    const char *output = options->value[OPT_OUTPUT];
-    bool only_dr = output != NULL && strcasecmp(output, "dr") == 0;
-    if (output != NULL && !only_dr && strcasecmp(output, "ha") != 0 && strcasecmp(output, "all") != 0)
-        return FAIL(err, FAULT_USAGE, "-o takes 'ha', 'dr' or 'all'");
+    const char *only = options->value[OPT_QM];
+    bool generic = text_ends(only, "*");
+    int columns;
     AUTO_HEALTH struct health health = {0};
-    json_auto_t *qms = join_status(options->value[OPT_QM], false, &health, err);
+    json_auto_t *qms = choose_columns(options->value[OPT_OUTPUT], &columns, err)
+                           ? join_status(generic ? NULL : only, false, &health, err)
+                           : NULL;
     if (qms == NULL)
         return false;
-    if (GIVEN(options, OPT_JSON))
-        return say_json(qms);
+    json_auto_t *shown = must(json_array());
     FOR_EACH_ITEM (qms, index, qm) {
-        const struct qm_health *judged = &health.qms[index];
-        struct text line = text_of("STATUS(%s)", json_text(qm, "state"));
-        if (output != NULL && !only_dr && json_flag(qm, "replicated"))
-            TEXT_APPEND(line.s, " HA(Replicated) HAROLE(%s) HASTATUS(%s)",
-                        report_role_name(report_on(judged)), report_status_name(report_on(judged)));
-        else if (output != NULL && !only_dr)
-            TEXT_APPEND(line.s, " HA()");
-        if (output != NULL && judged->dr.configured && strcasecmp(output, "ha") != 0)
-            TEXT_APPEND(line.s, " DRROLE(%s) DRSTATUS(%s)", dr_role_name(judged->dr.role),
-                        dr_status_name(judged->dr.status));
-        else if (only_dr)
-            TEXT_APPEND(line.s, " DRROLE()");
-        struct text name = text_of("QMNAME(%s)", json_text(qm, "name"));
-        if (output != NULL && strcasecmp(output, "all") == 0)
-            say_field(name.s, "%s SERVED(%s)", line.s, health_served(&judged->clients).s);
-        else
-            say_field(name.s, "%s", line.s);
+        if ((generic && strncmp(json_text(qm, "name"), only, strlen(only) - 1) != 0) ||
+            (GIVEN(options, OPT_ACTIVE) && service_state(&health.qms[index].def, NULL) == SERVICE_STOPPED))
+            continue;
+        json_array_append(shown, qm);
+        if (!GIVEN(options, OPT_JSON))
+            print_line(qm, &health.qms[index], columns);
     }
-    return true;
+    return !GIVEN(options, OPT_JSON) || say_json(shown);
 }

@@ -20,9 +20,9 @@
 
 /* Commands that need root and change nothing. `password` is not among them: it gives out a secret. */
 static const char *const REPORTS[] = {
-    "audit",  "compare",     "config",       "dns",           "dr",           "dspdrsecondary",
-    "doctor", "dsphakeys",   "history",      "logs",          "queues",       "keys",
-    "ports",  "route rules", "route status", "snapshot list", "witness pairs"};
+    "audit",       "compare",      "config",        "dns",          "dr",     "dspdrsecondary", "dspmqerr",
+    "doctor",      "dsphakeys",    "history",       "logs",         "queues", "keys",           "ports",
+    "route rules", "route status", "snapshot list", "witness pairs"};
 
 /* Commands that need no root and are no reports. */
 static const char *const UNPRIVILEGED[] = {"contend",     "contend address",  "contend apply",
@@ -127,8 +127,8 @@ static char *arguments_of(const struct command *command, const struct options *o
     fputs(options == NULL ? " " SCRUBBED : "", out);
     for (const struct parameter *each = command->parameters; options != NULL && each->option != OPT_END;
          each++) {
-        if (each[1].option == each->option)
-            continue; /* two spellings of one option */
+        if (each[1].option == each->option || each->option == OPT_IGNORED)
+            continue; /* two spellings of one option, or one that does nothing */
         const char *value = options->value[each->option];
         if (value != NULL && each->flag != NULL)
             fprintf(out, " %s", each->flag);

@@ -73,7 +73,8 @@ static int take_flag(const struct command *command, int argc, char *const *argv,
         return FAIL(err, FAULT_USAGE, "there is no option %s",
                     text_printable(text_of("%.*s", (int)length, argv[0]).s).s);
     bool repeats = parameter->option == OPT_STATE && options->state_count < (int)COUNT(options->states);
-    if (GIVEN(options, parameter->option) && !repeats)
+    if (GIVEN(options, parameter->option) && !repeats && parameter->option != OPT_IGNORED &&
+        parameter->option != OPT_ORDERLY)
         return FAIL(err, FAULT_USAGE, "%s is given twice", parameter->flag);
     if (parameter->value == NULL && attached != NULL)
         return FAIL(err, FAULT_USAGE, "%s takes no value", parameter->flag);
@@ -159,6 +160,12 @@ static const struct command *find_command(const struct command_table *table, int
 
 static int refuse_unknown(const struct command_table *table, const char *word, bool help)
 {
+    for (const struct absent_command *each = table->absent; each != NULL && each->names != NULL; each++) {
+        if (strchr(word, ' ') == NULL && strstr(each->names, text_of(" %s ", word).s) != NULL) {
+            fprintf(stderr, "%s: %s has no meaning here; %s\n", table->program, word, each->instead);
+            return FAULT_USAGE;
+        }
+    }
     struct text family = text_of("%s ", word);
     for (size_t i = 0; i < table->count; i++) {
         if (text_starts(table->commands[i].name, family.s)) {

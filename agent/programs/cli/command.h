@@ -70,6 +70,12 @@ enum option {
     OPT_STATE,   /* may repeat */
     OPT_COMMAND, /* takes all that follows it */
     OPT_ROTATE,
+    OPT_ACTIVE,
+    OPT_BRIEF,
+    OPT_ORDERLY,
+    OPT_IMMEDIATE,
+    OPT_PREEMPTIVE,
+    OPT_IGNORED, /* accepted for IBM's scripts; may repeat */
     OPT_WITH_PASSWORD,
     OPT_FOLLOW,
     OPT_JSON,
@@ -109,12 +115,20 @@ struct command {
     struct parameter parameters[PARAMETER_MAX];
 };
 
+/* Commands that users may know from elsewhere, and what to use for them. The list ends with a row of zeros.
+ */
+struct absent_command {
+    const char *names; /* each between blanks */
+    const char *instead;
+};
+
 struct command_table {
     const char *program;
     const char *about;
     bool asks; /* before it destroys data */
     const struct command *commands;
     size_t count;
+    const struct absent_command *absent; /* may be NULL */
 };
 
 #define WORDS_MAX 32

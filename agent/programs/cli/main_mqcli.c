@@ -8,11 +8,16 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "ha/replica/cmd_replica.h"
+#include "ops/admin/cmd_admin.h"
+#include "ops/backup/cmd_backup.h"
+#include "ops/doctor/cmd_doctor.h"
 #include "ops/dr/cmd_dr.h"
 #include "ops/pair/cmd_pair.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
 #include "programs/cli/parameters.h"
+#include "programs/cli/terminal.h"
+#include "state/definitions.h"
 
 static bool crtmqm(const struct options *options, struct error *err)
 {
@@ -60,6 +65,53 @@ static bool cleanha(const struct options *options, struct error *err)
     return op_clean(options, err);
 }
 
+static bool endmqm(const struct options *options, struct error *err)
+{
+    if (GIVEN(options, OPT_ORDERLY) + GIVEN(options, OPT_IMMEDIATE) + GIVEN(options, OPT_PREEMPTIVE) > 1)
+        return FAIL(err, FAULT_USAGE, "give only one of -w, -i and -p");
+    struct options native = *options;
+    native.value[OPT_TIMEOUT] = GIVEN(options, OPT_IMMEDIATE)    ? "5"
+                                : GIVEN(options, OPT_PREEMPTIVE) ? "1"
+                                                                 : NULL;
+    return op_stop(&native, err);
+}
+
+static bool dspmq(const struct options *options, struct error *err)
+{
+    struct options native = *options;
+    if (GIVEN(options, OPT_BRIEF) && !GIVEN(options, OPT_OUTPUT))
+        native.value[OPT_OUTPUT] = "status";
+    return op_list(&native, err);
+}
+
+static bool dspmqver(const struct options *options, struct error *err)
+{
+    (void)options, (void)err;
+    say("Name:        mqha");
+    say("Version:     " MQHA_VERSION);
+    return true;
+}
+
+/* IBM's takes no name for the system's own log. Ours has one for each broker. */
+static bool dspmqerr(const struct options *options, struct error *err)
+{
+    struct definitions all;
+    definitions_load(&all);
+    if (!GIVEN(options, OPT_QM) && all.count != 1)
+        return FAIL(err, FAULT_USAGE,
+                    "name the queue manager with -m; 'mqha events' has the appliance's own notices");
+    struct options native = *options;
+    native.value[OPT_QM] = GIVEN(options, OPT_QM) ? options->value[OPT_QM] : all.qms[0].name;
+    return op_logs(&native, err);
+}
+
+static bool mqbackup(const struct options *options, struct error *err)
+{
+    struct options native = *options;
+    native.value[OPT_FILE] = GIVEN(options, OPT_FILE) ? options->value[OPT_FILE] : ".";
+    return op_backup(&native, err);
+}
+
 /* clang-format off */
 #define P_M {OPT_QM, "-m", "QM", true, "the queue manager's name"}
 #define P_PEER {OPT_SECRET, "-s", "SECRET", true, "at least 12 varied characters, the same on both appliances"}, \
@@ -83,13 +135,29 @@ static const struct command COMMANDS[] = {
     {"crtmqm", crtmqm, false, "Create a queue manager and start it", "crtmqm -sx -fs 10 -p 6380 QM_HA",
      {{OPT_REPLICATED, "-sx", NULL, false, "on both appliances, under HA"},
       {OPT_SIZE, "-fs", "SIZE", false, HELP_SIZE " (3)"}, {OPT_PORT, "-p", "PORT", false, HELP_PORT}, P_BROKER, P_QM}},
-    {"endmqm", op_stop, false, "End a queue manager and disable HA control", "endmqm QM_HA", {P_QM}},
+    {"endmqm", endmqm, false, "End a queue manager and disable HA control", "endmqm -w QM_HA",
+     {{OPT_ORDERLY, "-w", NULL, false, "in good order, and wait, as it does anyway"}, {OPT_ORDERLY, "-c", NULL, false, "the same"},
+      {OPT_IMMEDIATE, "-i", NULL, false, "kill a broker that takes over 5 s"},
+      {OPT_PREEMPTIVE, "-p", NULL, false, "kill a broker that takes over 1 s"},
+      {OPT_IGNORED, "-r", NULL, false, "accepted: clients always may reconnect"}, {OPT_IGNORED, "-s", NULL, false, "the same"}, P_QM}},
     {"strmqm", op_start, false, "Start a queue manager and enable HA control", "strmqm QM_HA",
      {{OPT_ISOLATED, "-ns", NULL, false, HELP_ISOLATED}, P_QM}},
     {"dltmqm", op_delete, false, "Delete an ended queue manager and its data", "dltmqm QM_HA", {P_QM}},
-    {"dspmq", op_list, true, "Show queue managers, a line each", "dspmq -o ha",
-     {{OPT_QM, "-m", "QM", false, "only this queue manager"}, {OPT_OUTPUT, "-o", "ha", false, "with the HA role and status; 'dr' has those of DR; 'all' also says whether clients are served"}}},
-    {"status", op_status, true, "Show queue managers in full", "status QM_HA", {P_ANY_QM}},
+    {"dspmq", dspmq, true, "Show queue managers, a line each", "dspmq -o ha",
+     {{OPT_QM, "-m", "QM", false, "only this one, or with a * at the end, those that start so"},
+      {OPT_OUTPUT, "-o", "ha", false, "with HA's role, status and addresses; or default, status, dr, fs or all"},
+      {OPT_BRIEF, "-s", NULL, false, "as -o status"}, {OPT_ACTIVE, "-a", NULL, false, "only those that run here"},
+      {OPT_IGNORED, "-n", NULL, false, "accepted: nothing is translated"}}},
+    {"status", op_status, true, "Show queue managers in full", "status QM_HA",
+     {P_ANY_QM, {OPT_ALL, "-a", NULL, false, "with the details of failures on each appliance"}}},
+    {"dspmqver", dspmqver, true, "Show the version", "dspmqver", {{0}}},
+    {"dspmqerr", dspmqerr, false, "Print what a broker has logged, on both appliances", "dspmqerr -m QM_HA",
+     {{OPT_QM, "-m", "QM", false, "the queue manager, if there is more than one"}}},
+    {"runmqras", op_support_bundle, false, "Pack both appliances' state and logs, without secrets", "runmqras", {{0}}},
+    {"mqbackup", mqbackup, false, "Write a queue manager to an archive while it runs", "mqbackup -m QM_HA -o qm.tar.gz",
+     {P_M, {OPT_FILE, "-o", "FILE", false, "a .tar, .tar.gz or .tar.zst, or a directory for a dated one (this one)"}}},
+    {"mqrestore", op_restore, false, "Create a queue manager from a backup and start it", "mqrestore -f qm.tar.gz",
+     {{OPT_FILE, "-f", "FILE", true, "an archive of mqbackup"}}},
     {"sethapreferred", op_prefer, false, "Prefer this appliance, and move here once Normal", "sethapreferred QM_HA", {P_QM}},
     {"clearhapreferred", clearhapreferred, false, "Prefer neither appliance", "clearhapreferred QM_HA", {P_QM}},
     {"makehaprimary", op_make_primary, false, "Make this appliance's copy win a partition", "makehaprimary QM_HA",
@@ -122,9 +190,29 @@ static const struct command COMMANDS[] = {
 };
 /* clang-format on */
 
+static const struct absent_command ABSENT[] = {
+    {" runmqsc dmpmqcfg dmpmqmsg ",
+     "'mqha queues QM' lists its queues, and 'mqha exec QM -- TOOL' runs the broker's own tools"},
+    {" dspmqini setmqini dspmqvar setmqvar ",
+     "'mqha config QM' shows where the broker's settings are, and 'mqha apply QM' applies them"},
+    {" setmqaut dspmqaut dmpmqaut usercreate userdelete userlist usermodify ",
+     "'mqha password QM' prints the clients' password, and further users belong in the broker's settings; "
+     "see 'mqha config QM'"},
+    {" createcert createcertrequest receivecert addcert deletecert detailcert listcert keybackup keyrestore ",
+     "certificates go beside the broker's settings; see 'mqha config QM'"},
+    {" strmqtrc endmqtrc dspmqtrc ", "'mqha logs QM' prints the broker's log, and runmqras packs all logs"},
+    {" strmqweb endmqweb dspmqweb setmqweb ", "the status page is the service mqha-web"},
+    {" rcdmqimg rcrmqobj dmpmqlog ", "mqbackup and mqrestore save and restore a queue manager"},
+    {0},
+};
+
 static const struct command_table TABLE = {
-    "mqcli", "Runs one appliance command; without one, it is a prompt for them. These commands never ask.",
-    false, COMMANDS, COUNT(COMMANDS)};
+    "mqcli",
+    "Runs one appliance command; without one, it is a prompt for them. These commands never ask.",
+    false,
+    COMMANDS,
+    COUNT(COMMANDS),
+    ABSENT};
 
 /* Each command gets a process, so that all it holds ends with it and an interrupt ends only the command. */
 static int run_apart(int argc, char **argv)

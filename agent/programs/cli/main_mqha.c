@@ -104,7 +104,8 @@ static const struct command COMMANDS[] = {
       P_BROKER, {OPT_STANDALONE, "--standalone", NULL, false, "on this appliance only, without HA"}}},
     {"start", op_start, false, "Start a queue manager and enable HA control", "start ORDERS",
      {P_QM, {OPT_ISOLATED, "--isolated", NULL, false, HELP_ISOLATED}}},
-    {"stop", op_stop, false, "End a queue manager and disable HA control", "stop ORDERS", {P_QM}},
+    {"stop", op_stop, false, "End a queue manager and disable HA control", "stop ORDERS",
+     {P_QM, {OPT_TIMEOUT, "--timeout", "SECONDS", false, "kill a broker that takes longer (as its profile says)"}}},
     {"delete", op_delete, false, "Delete an ended queue manager and its data", "delete ORDERS", {P_QM, P_YES}},
     {"replicate", op_replicate, false, "Put an ended stand-alone queue manager under HA", "replicate ORDERS", {P_QM}},
     {"unreplicate", op_unreplicate, false, "Take an ended queue manager out of HA, keeping its data here",
@@ -272,8 +273,12 @@ static const struct command COMMANDS[] = {
 int main(int argc, char **argv)
 {
     static const struct command_table table = {
-        "mqha", "Runs message brokers on a pair of machines, so that they survive the loss of one.", true,
-        COMMANDS, COUNT(COMMANDS)};
+        "mqha",
+        "Runs message brokers on a pair of machines, so that they survive the loss of one.",
+        true,
+        COMMANDS,
+        COUNT(COMMANDS),
+        NULL};
     spawn_prepare_process();
     log_open("mqha");
     return command_dispatch(&table, argc - 1, argv + 1);

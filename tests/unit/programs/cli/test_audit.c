@@ -65,7 +65,7 @@ static void listen_in(void)
 
 static size_t dispatch(const char *line)
 {
-    static const struct command_table table = {"mqha", "", false, COMMANDS, COUNT(COMMANDS)};
+    static const struct command_table table = {"mqha", "", false, COMMANDS, COUNT(COMMANDS), NULL};
     struct text copy = text_of("%s", line);
     struct words words;
     listen_in();
@@ -210,7 +210,7 @@ TEST(of_another_program_only_the_name_is_audited)
     char words[][8] = {"exec", "Q", "--", "tool", "--help", "hush"};
     char *argv[] = {words[0], words[1], words[2], words[3], words[4], words[5]};
     listen_in();
-    command_dispatch(&(struct command_table){"mqha", "", false, COMMANDS, COUNT(COMMANDS)}, COUNT(argv),
+    command_dispatch(&(struct command_table){"mqha", "", false, COMMANDS, COUNT(COMMANDS), NULL}, COUNT(argv),
                      argv);
     audit_sink = usual_sink;
     CHECK_TEXT(field(0, "MQHA_ARGUMENTS"), "Q tool");
