@@ -27,6 +27,14 @@ bool core_lasted(const struct core *core, const struct condition *condition, int
     return condition->holds && core->now - condition->since >= ms;
 }
 
+/* When both nodes start afresh, neither has served, and the preferred one gets it. */
+static bool fail_back_waits(const struct core *core, const struct core_qm *qm, const struct cib_qm *cib)
+{
+    int wait_s = cib != NULL ? cib->def.fail_back_s : 0;
+    return wait_s != 0 && (qm->peer_served || qm->replica.peer_role == ROLE_PRIMARY) &&
+           (wait_s == FAIL_BACK_NEVER || !core_lasted(core, &qm->well, wait_s * 1000));
+}
+
 struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
 {
     const struct cib_qm *cib = cib_find_qm(&core->cib, qm->def.id);
@@ -44,6 +52,7 @@ struct qm_facts core_facts(const struct core *core, const struct core_qm *qm)
         .record = core->witness.presence == PRESENCE_UP && qm->record_known ? &qm->record : NULL,
         .claims_back = qm->score_sent == SCORE_PREFERRED,
         .disk_slow = qm->stall.own.disk_ms >= timing_of(core->group.timing).slow_ms,
+        .fail_back_waits = fail_back_waits(core, qm, cib),
         .peer_resigned = qm->stall.peer.resigned,
         .peer_leaving = core->peer_leaving,
         .cut_off = core->cut_off && core->membership.peer == PRESENCE_DOWN && !core->witness.configured &&
@@ -249,6 +258,10 @@ static void derive(struct core *core, struct core_qm *qm)
 
     struct qm_facts facts = core_facts(core, qm);
     core_track(core, &qm->waiting, status_waiting(&facts, qm->def.name).s[0] != '\0');
+    core_track(core, &qm->well,
+               facts.cib != NULL && replica_in_sync(replica) && core->membership.peer == PRESENCE_UP &&
+                   !qm->clients_cut_off && !facts.disk_slow && !facts.cib->on[SELF].barred_by_failures &&
+                   !cib_node_suspended(&facts.nodes[SELF]));
     enum notice_kind status = status_derive(&facts);
     if (status != NOTICE_NONE)
         qm->status = status;

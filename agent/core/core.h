@@ -164,6 +164,7 @@ struct core_qm {
     bool failed_for_memory; /* these two are about the latest failure */
     bool failures_excused;  /* it came while held_up */
     struct condition moving;
+    struct condition well; /* it could take over, with nothing amiss */
     enum notice_kind status;
     int usage_percent; /* -1 if not known */
     bool was_in_sync;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -62,6 +63,46 @@ bool qm_parse_port(const char *text, int *port, struct error *err)
     return true;
 }
 
+bool qm_parse_fail_back(const char *text, int *seconds, struct error *err)
+{
+    static const struct {
+        int seconds;
+        const char *names[5];
+    } units[] = {{1, {"s", "sec", "secs", "second", "seconds"}},
+                 {60, {"m", "min", "mins", "minute", "minutes"}},
+                 {3600, {"h", "hr", "hrs", "hour", "hours"}}};
+    bool never = strcasecmp(text, "never") == 0;
+    *seconds = never ? FAIL_BACK_NEVER : 0;
+    if (never || (strncasecmp(text, "at", 2) == 0 && text[2] != '\0' && strchr("-_ ", text[2]) != NULL &&
+                  strcasecmp(text + 3, "once") == 0))
+        return true;
+    size_t digits = strspn(text, DIGITS);
+    const char *word = text + digits + strspn(text + digits, " ");
+    for (size_t unit = 0; unit < COUNT(units); unit++) {
+        for (size_t i = 0; i < COUNT(units[0].names); i++) {
+            int64_t count;
+            if (strcasecmp(word, units[unit].names[i]) != 0 ||
+                !text_to_int(text_of("%.*s", (int)digits, text).s, 0, FAIL_BACK_MAX_S / units[unit].seconds,
+                             &count))
+                continue;
+            *seconds = (int)count * units[unit].seconds;
+            return true;
+        }
+    }
+    return FAIL(
+        err, FAULT_USAGE,
+        "'%s' is not a fail-back policy; give at-once, never, or a time of up to %dh, such as 90s or 10m",
+        text_printable(text).s, FAIL_BACK_MAX_S / 3600);
+}
+
+struct text qm_fail_back_text(int seconds)
+{
+    return seconds <= 0          ? text_of("%s", seconds == 0 ? "at-once" : "never")
+           : seconds % 3600 == 0 ? text_of("%dh", seconds / 3600)
+           : seconds % 60 == 0   ? text_of("%dm", seconds / 60)
+                                 : text_of("%ds", seconds);
+}
+
 bool qm_profile_name_valid(const char *name)
 {
     return made_of(name, CAPITALS LOWER_CASE DIGITS "-_", sizeof((struct qm){0}).profile - 1);
@@ -81,6 +122,7 @@ void qm_export(const struct qm *qm, qm_put_fn *put, void *context)
     put(context, "home", text_of("%d", qm->home).s);
     put(context, "preferred", text_of("%d", qm->preferred).s);
     put(context, "preferred-since", text_of("%" PRId64, qm->preferred_since).s);
+    put(context, "fail-back", qm_fail_back_text(qm->fail_back_s).s);
 }
 
 static bool small_number(const char *text, int max, int *value)
@@ -112,6 +154,9 @@ bool qm_import(struct qm *qm, qm_get_fn *get, void *context, struct error *err)
                  text_to_int(get(context, "preferred-since"), 0, INT64_MAX, &qm->preferred_since);
     if (!whole)
         return FAIL(err, FAULT_FAILED, "the definition of %s is damaged", qm->name);
+    /* An older definition has none, and one that cannot be read must not keep a broker from starting. */
+    if (get(context, "fail-back") != NULL)
+        qm_parse_fail_back(get(context, "fail-back"), &qm->fail_back_s, NULL);
     qm->phase = (enum phase)phase;
     TEXT_COPY(qm->uid, get(context, "uid"));
     TEXT_COPY(qm->profile, get(context, "profile"));

@@ -11,6 +11,8 @@
 #define QM_SIZE_MAX_MB (INT64_C(8) << 20)
 #define QM_SIZE_DEFAULT_MB 3072
 #define QM_ADDRESS_MAX 8
+#define FAIL_BACK_NEVER (-1)
+#define FAIL_BACK_MAX_S (7 * 24 * 60 * 60)
 
 /* Ports that mqha itself uses. A replicated queue manager's slot fixes its DRBD port and minor. */
 #define PORT_HEARTBEAT_BASE 5405 /* Corosync's default, plus the link's number */
@@ -46,6 +48,8 @@ struct qm {
     int home;                /* the node that has the data while joining and keeps it when leaving */
     int preferred;           /* a node id, or 0 */
     int64_t preferred_since; /* changes each time that the preference is set, even to the same node */
+    int fail_back_s;         /* for how long the preferred node must be well before it takes it back, or
+                                FAIL_BACK_NEVER */
 };
 
 /* Checks the name and sets name and id. A name of capitals, digits and '_' is its own id. Any other gets
@@ -55,6 +59,10 @@ bool qm_set_name(struct qm *qm, const char *name, struct error *err);
 /* A size for text_to_bytes(). A number alone is gigabytes. */
 bool qm_parse_size(const char *text, int64_t *size_mb, struct error *err);
 bool qm_parse_port(const char *text, int *port, struct error *err);
+
+/* "at-once", "never", or a time such as "90s", "10m" or "2h". */
+bool qm_parse_fail_back(const char *text, int *seconds, struct error *err);
+struct text qm_fail_back_text(int seconds);
 
 /* A definition as named values, which is how files, messages and the CIB hold it. */
 typedef void qm_put_fn(void *context, const char *key, const char *value);

@@ -149,6 +149,7 @@ static const struct field QM[] = {
     FIELD(qm_report, verifying, FLAG),
     FIELD(qm_report, stalled, FLAG),
     FIELD(qm_report, fail_back_held, FLAG),
+    FIELD(qm_report, fail_back, TEXT_OR_NULL),
     FIELD(qm_report, older_broker, TEXT_OR_NULL),
     FIELD(qm_report, client_link_down, TEXT_OR_NULL),
     FIELD(qm_report, fallback, TEXT_OR_NULL),

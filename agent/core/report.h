@@ -118,6 +118,7 @@ struct qm_report {
     bool ended, maintenance, fail_back_held;
     bool ahead; /* this node has taken it over or handed it over, and Pacemaker does not show that yet */
     char preferred[NODE_NAME_SIZE];
+    struct text fail_back; /* its policy, as qm_fail_back_text gives it */
     struct witness_report witness;
     enum encryption encryption;
     double sync_percent;

@@ -53,6 +53,6 @@ enum score score_derive(const struct qm_facts *facts)
     if (facts->clients_cut_off)
         return SCORE_LAST_RESORT;
     bool fit = pair_healthy(facts) && facts_in_sync(facts) && !facts->marks->differs &&
-               !facts->nodes[SELF].held && !facts->disk_slow;
+               !facts->nodes[SELF].held && !facts->disk_slow && !facts->fail_back_waits;
     return wanted_back && fit && !qm->ended && !placement_barred(here) ? SCORE_PREFERRED : SCORE_READY;
 }

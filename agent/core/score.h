@@ -4,7 +4,7 @@
  * A change of score aborts Pacemaker's transition, so the secondary's score is set before it is needed
  * and none changes between a promotion and the broker's start. The preferred node outscores its peer only
  * until it has the queue manager back, so that an operator's later move stays where it was put. A node that
- * is held does not outscore it at all. */
+ * is held does not outscore it at all, nor does one that waits for the fail-back policy. */
 #pragma once
 
 #include "core/facts.h"

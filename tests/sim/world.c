@@ -110,7 +110,8 @@ void world_init(uint64_t seed, bool witness, bool tracing)
                            .port = 6379,
                            .replicated = true,
                            .preferred = seed != 0 ? random_between(1, 2) : 1,
-                           .preferred_since = 1};
+                           .preferred_since = 1,
+                           .fail_back_s = seed % 4 == 3 ? 3 : 0};
     trace("* timing %s, %s witness, node %d preferred", timing_name(world.profile), witness ? "a" : "no",
           world.qm.preferred);
     for (enum lock lock = 0; lock < LOCKS; lock++)

@@ -44,6 +44,7 @@ const char *action_name(enum action action)
         [ACTION_CREATE] = "create",
         [ACTION_CREATE_ON_ANY_PORT] = "create",
         [ACTION_GROW] = "grow",
+        [ACTION_FAIL_BACK] = "set --fail-back",
         [ACTION_START] = "start",
         [ACTION_PREFER] = "prefer",
         [ACTION_RUN_SETTINGS] = "apply",
@@ -430,6 +431,13 @@ static void plan_addresses(struct planner *planner, const struct section *qm, co
 /* One that is new, or newly under HA, prefers the node that made it so. */
 static void plan_preference(struct planner *planner, const struct section *qm, const struct section *live)
 {
+    const char *policy = qm->value[SPEC_FAIL_BACK];
+    if (policy != NULL &&
+        !text_is(policy, live != NULL && live->value[SPEC_FAIL_BACK] != NULL ? live->value[SPEC_FAIL_BACK]
+                                                                             : "at-once"))
+        add(planner, ACTION_FAIL_BACK, qm,
+            text_is(policy, "never") || live == NULL || !live->away ? 0 : if_running(live),
+            "Set the fail-back of %s to %s", qm->name, policy);
     const char *node = qm->value[SPEC_PREFERRED];
     if (node == NULL)
         return;

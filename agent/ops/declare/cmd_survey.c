@@ -193,6 +193,9 @@ static void add_replicated(struct spec *spec, const struct group *group, const s
     struct section *section = add_qm(spec, qm, cib->ended || !cib->has_resources, stem_of(qm->name).s,
                                      json_object_get(other, "volume") != NULL ? other : own);
     spec_set(section, SPEC_PREFERRED, qm->preferred != 0 ? group_node_name(group, qm->preferred) : "none");
+    spec_set(section, SPEC_FAIL_BACK, qm_fail_back_text(qm->fail_back_s).s);
+    section->away =
+        qm->preferred != 0 && cib->on[qm->preferred == group->self.id ? PEER : SELF].broker_running;
     if (cib->address_count > 0)
         spec_set(section, SPEC_ADDRESS, endpoints_text(cib->addresses, cib->address_count).s);
 }

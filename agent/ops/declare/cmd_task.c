@@ -149,6 +149,12 @@ static bool grow(struct errand *errand, struct error *err)
     return op_grow(&errand->options, err);
 }
 
+static bool fail_back(struct errand *errand, struct error *err)
+{
+    pass(errand, OPT_FAIL_BACK, SPEC_FAIL_BACK);
+    return op_set(&errand->options, err);
+}
+
 static bool prefer(struct errand *errand, struct error *err)
 {
     pass(errand, text_is(errand->section->value[SPEC_PREFERRED], "none") ? OPT_NONE : OPT_NODE,
@@ -264,6 +270,7 @@ static const struct {
     [ACTION_CREATE] = {.run = create},
     [ACTION_CREATE_ON_ANY_PORT] = {.run = create},
     [ACTION_GROW] = {.run = grow},
+    [ACTION_FAIL_BACK] = {.run = fail_back},
     [ACTION_START] = {.command = op_start},
     [ACTION_PREFER] = {.run = prefer},
     [ACTION_RUN_SETTINGS] = {.run = run_settings, .at_primary = true},

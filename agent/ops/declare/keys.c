@@ -99,6 +99,13 @@ static bool port(const char *key, const char *text, char *value, struct error *e
     return qm_parse_port(text, &number, err) && give(value, text_of("%d", number).s);
 }
 
+static bool fail_back(const char *key, const char *text, char *value, struct error *err)
+{
+    (void)key;
+    int seconds;
+    return qm_parse_fail_back(text, &seconds, err) && give(value, qm_fail_back_text(seconds).s);
+}
+
 static bool yes_or_no(const char *key, const char *text, char *value, struct error *err)
 {
     bool yes;
@@ -213,6 +220,7 @@ static const struct {
     [SPEC_PORT] = {"port", IN(QM), port},
     [SPEC_STANDALONE] = {"standalone", IN(QM), node},
     [SPEC_PREFERRED] = {"preferred", IN(QM), node},
+    [SPEC_FAIL_BACK] = {"fail_back", IN(QM), fail_back},
     [SPEC_STATE] = {"state", IN(QM), state},
     [SPEC_ADDRESS] = {"address", IN(QM), endpoints},
     [SPEC_HOME] = {"home", IN(QM), run_setting},

@@ -31,6 +31,7 @@ enum spec_key {
     SPEC_PORT,
     SPEC_STANDALONE,
     SPEC_PREFERRED,
+    SPEC_FAIL_BACK,
     SPEC_STATE,
     SPEC_ADDRESS,
     SPEC_HOME,
@@ -66,6 +67,7 @@ struct section {
     int address_lines[QM_ADDRESS_MAX];
     /* The rest is only for what the pair has. */
     bool unread;                /* its volume is not mounted, so the settings there are not known */
+    bool away;                  /* it runs on the node that it does not prefer */
     bool unfinished[SPEC_KEYS]; /* a command that changed this was cut short */
 };
 

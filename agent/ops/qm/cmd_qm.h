@@ -7,7 +7,7 @@
 
 operation_fn op_create, op_delete, op_replicate, op_unreplicate;
 operation_fn op_start, op_stop, op_prefer, op_move, op_clean;
-operation_fn op_add_address, op_remove_address, op_grow, op_history;
+operation_fn op_add_address, op_remove_address, op_grow, op_history, op_set;
 
 /* Checks that no queue manager, appliance or other machine has the address, and that it suits its interface.
  */

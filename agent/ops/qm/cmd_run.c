@@ -140,9 +140,20 @@ bool op_prefer(const struct options *options, struct error *err)
         say("It will move there after 'mqha resume' on %s, which is held.", name);
         return true;
     }
-    if (report.in_sync && session.cib->nodes[side].online)
+    bool ready = report.in_sync && session.cib->nodes[side].online;
+    if (ready && qm.fail_back_s == 0)
         return await_preferred(&qm, &session.group, err);
-    if (!cib->on[side].broker_running)
+    if (cib->on[side].broker_running)
+        return true;
+    /* The policy is about a node that returns, and not about an operator's word. */
+    if (ready && !cib->ended && !report.on[side].blocked && report.constraint_count == 0 &&
+        !cib_node_suspended(&session.cib->nodes[side])) {
+        session_unlock(&session);
+        return op_move(&(struct options){.value = {[OPT_QM] = qm.name, [OPT_NODE] = name}}, err);
+    }
+    if (qm.fail_back_s == FAIL_BACK_NEVER)
+        say("It never fails back; 'mqha move' takes it there once it can run there.");
+    else
         say("It will move there once its status is Normal.");
     return true;
 }

@@ -105,6 +105,10 @@ static void print_ha(const struct qm_report *qm, const json_t *measured)
     say_field("HA status:", "%s", report_status_name(qm));
     say_field("HA control:", "%s", report_control_name(qm->control));
     say_field("HA preferred location:", "%s", preferred_location(qm));
+    if (text_is(qm->fail_back.s, "never"))
+        say_field("HA fail-back:", "Never");
+    else if (qm->fail_back.s[0] != '\0' && !text_is(qm->fail_back.s, "at-once"))
+        say_field("HA fail-back:", "After the preferred appliance has been well for %s", qm->fail_back.s);
     say_field("HA blocked location:", "%s", location(qm->on[SELF].blocked, qm->on[PEER].blocked));
     print_witness(qm);
     print_synchronization(qm, measured);

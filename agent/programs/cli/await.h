@@ -24,7 +24,7 @@ bool await_in_sync(const struct qm *qm, struct error *err);
 /* Until a new volume has its whole size; see ha/replica/zeroing.h. */
 bool await_zeroed(const struct qm *qm, struct error *err);
 
-/* Until it runs on its preferred node, if there is one and nothing prevents that. */
+/* Until it runs on its preferred node, if there is one and nothing prevents or delays that. */
 bool await_preferred(const struct qm *qm, const struct group *group, struct error *err);
 
 /* Until mqhad's whole status passes the test. False at the deadline, with no error set. */

@@ -70,6 +70,7 @@ enum option {
     OPT_STATE,   /* may repeat */
     OPT_COMMAND, /* takes all that follows it */
     OPT_ROTATE,
+    OPT_FAIL_BACK,
     OPT_ACTIVE,
     OPT_BRIEF,
     OPT_ORDERLY,

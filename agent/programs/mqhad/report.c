@@ -75,6 +75,7 @@ static void report_configuration(const struct core *core, const struct cib_qm *c
     report->control = cib_qm_controlled(cib) ? CONTROL_ENABLED : CONTROL_DISABLED;
     report->ended = cib->ended;
     report->maintenance = cib->unmanaged;
+    report->fail_back = qm_fail_back_text(cib->def.fail_back_s);
     TEXT_COPY(report->preferred, group_node_name(&core->group, cib->def.preferred));
 }
 

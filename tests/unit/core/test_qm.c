@@ -107,7 +107,10 @@ TEST(a_definition_survives_the_round_trip)
     CHECK(qm.size_mb == 3072 && qm.replicated && qm.phase == PHASE_JOINING && qm.home == 1);
     CHECK(qm.preferred == 2 && qm.preferred_since == 1769851800250);
     json_auto_t *again = definition_to_json(&qm);
+    json_put_text(stored, "fail-back", "at-once");
     CHECK(json_equal(again, stored));
+    json_put_text(stored, "fail-back", "never");
+    CHECK(definition_from_json(stored, &qm, NULL) && qm.fail_back_s == FAIL_BACK_NEVER);
 }
 
 TEST(damaged_and_newer_definitions_are_refused)
@@ -132,4 +135,19 @@ TEST(damaged_and_newer_definitions_are_refused)
     CHECK_OK(definition_from_json(stored, &qm, &problem));
     json_put_text(stored, "version", "2");
     CHECK_FAILS(definition_from_json(stored, &qm, &problem), FAULT_FAILED, "a newer mqha defined QM1");
+}
+
+TEST(a_fail_back_policy_has_one_spelling_and_needs_its_unit)
+{
+    static const char *const rows[][2] = {{"At Once", "at-once"}, {"0s", "at-once"}, {"NEVER", "never"},
+                                          {"90 s", "90s"},        {"120sec", "2m"},  {"60 Minutes", "1h"},
+                                          {"168h", "168h"}};
+    static const char *const wrong[] = {
+        "", "10", "m", "-5s", "1.5h", "169h", "at", "soon", "99999999999999999999s"};
+    int seconds;
+    for (size_t i = 0; i < COUNT(rows); i++)
+        if (CHECK_OK(qm_parse_fail_back(rows[i][0], &seconds, &problem)))
+            CHECK_TEXT(qm_fail_back_text(seconds).s, rows[i][1]);
+    for (size_t i = 0; i < COUNT(wrong); i++)
+        CHECK_FAILS(qm_parse_fail_back(wrong[i], &seconds, &problem), FAULT_USAGE, "not a fail-back policy");
 }

@@ -89,10 +89,10 @@ static void be_beta(struct spec *live)
 TEST(from_bare_machines_the_first_node_makes_everything_and_the_second_only_waits)
 {
     AUTO_FREE char *whole = file_read(source_path("tests/fuzz/corpus/spec/whole").s, NULL);
-    CHECK_TEXT(
-        plan("", whole, false, NULL).s,
-        "pair alpha, witness add, create ORDERS, create local/1@, address add ORDERS, address add ORDERS, "
-        "dr link, dr add ORDERS, dns set ORDERS, route create FRONT, stop local/1@");
+    CHECK_TEXT(plan("", whole, false, NULL).s,
+               "pair alpha, witness add, create ORDERS, create local/1@, set --fail-back ORDERS, address add "
+               "ORDERS, address add ORDERS, "
+               "dr link, dr add ORDERS, dns set ORDERS, route create FRONT, stop local/1@");
     CHECK_TEXT(plan("", whole, false, be_beta).s, "prepare beta?");
 }
 
@@ -108,6 +108,9 @@ TEST(each_difference_has_its_step)
         {PAIR A, "[qm A]\npreferred=beta\naddress=192.0.2.1@e", "prefer A!"},
         {PAIR A, "[qm A]\npreferred=none\naddress=192.0.2.1@e", "prefer A"},
         {PAIR A, "[qm A]\naddress=192.0.2.1@f", "address remove A!, address add A"},
+        {PAIR A, A "fail_back=At Once", ""},
+        {PAIR A "fail_back=600s", A "fail_back=10 min", ""},
+        {PAIR A "fail_back=600s", A "fail_back=never", "set --fail-back A"},
         {PAIR A, A "state=ended", "stop A!"},
         {PAIR A "state=ended", A, "start A"},
         {PAIR A, A "memory=1G", "apply A!"},
