@@ -112,6 +112,12 @@ static void learn_record(struct core *core, struct core_qm *qm, const struct wit
     }
 }
 
+static int64_t seconds_left(const struct core *core, const struct core_qm *qm, int64_t left_kb)
+{
+    int64_t done_kb = qm->left_known ? qm->progress.out_of_sync_kb - left_kb : 0;
+    return done_kb > 0 ? (left_kb * (core->now - qm->progress_at) / done_kb + 999) / 1000 : -1;
+}
+
 static void learn_about_qm(struct core *core, struct core_qm *qm, const struct event *event)
 {
     switch (event->kind) {
@@ -138,6 +144,8 @@ static void learn_about_qm(struct core *core, struct core_qm *qm, const struct e
             core_track(core, &qm->no_progress, false);
             qm->stalled = false;
         }
+        qm->seconds_left = seconds_left(core, qm, event->replica->out_of_sync_kb);
+        qm->progress_at = core->now;
         qm->progress = *event->replica;
         qm->left_known = true;
         break;

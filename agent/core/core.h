@@ -177,6 +177,7 @@ struct core_qm {
     bool clients_cut_off;
     struct replica progress; /* the last EVENT_PROGRESS */
     bool left_known;
+    int64_t progress_at, seconds_left; /* by the last two; -1 unless it has advanced between them */
     struct condition no_progress;
     bool stalled;
     bool was_reachable; /* by the peer and by clients */

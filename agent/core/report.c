@@ -145,6 +145,7 @@ static const struct field QM[] = {
     FIELD(qm_report, encryption, ENCRYPTION),
     FIELD(qm_report, sync_percent, REAL),
     FIELD(qm_report, out_of_sync_bytes, INTEGER),
+    FIELD(qm_report, sync_seconds_left, INTEGER),
     FIELD(qm_report, volume_percent, INTEGER),
     FIELD(qm_report, verifying, FLAG),
     FIELD(qm_report, stalled, FLAG),

@@ -122,7 +122,7 @@ struct qm_report {
     struct witness_report witness;
     enum encryption encryption;
     double sync_percent;
-    int64_t out_of_sync_bytes, volume_percent;
+    int64_t out_of_sync_bytes, sync_seconds_left, volume_percent;
     struct text older_broker;
     char client_link_down[16];
     enum answer can_fail_over;

@@ -2,7 +2,7 @@
 #include "addons/router/cmd_route.h"
 #include "addons/router/resource.h"
 #include "base/file.h"
-#include "ha/peer/client.h"
+#include "ha/peer/glance.h"
 #include "ops/status/cmd_status.h"
 #include "programs/cli/terminal.h"
 #include "system/pacemaker/cib.h"
@@ -58,7 +58,7 @@ json_t *router_survey(const struct group *group, const char *name)
     if (group != NULL) {
         json_auto_t *request = peer_request(REQUEST_ROUTER, NULL);
         json_put_text(request, "name", name);
-        AUTO_LINK struct link *peer = peer_open(group, DIAL_WAIT_MS, NULL, NULL);
+        AUTO_LINK struct link *peer = peer_open_for_report(group, DIAL_WAIT_MS, NULL);
         json_auto_t *there = peer != NULL ? link_call(peer, request, ANSWER_DEADLINE_MS, NULL) : NULL;
         take_reply(survey, group->peer.name, there);
         if (there == NULL && !json_flag(survey, "running"))

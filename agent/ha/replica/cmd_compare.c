@@ -127,7 +127,7 @@ bool op_compare(const struct options *options, struct error *err)
 {
     struct qm qm;
     SESSION(session);
-    if (!definition_find(options->value[OPT_QM], &qm, err) || !session_open(&session, err))
+    if (!definition_find(options->value[OPT_QM], &qm, err) || !session_look(&session, err))
         return false;
     if (!qm.replicated)
         return FAIL(err, FAULT_REFUSED, "%s is a stand-alone queue manager, and has only one copy", qm.name);

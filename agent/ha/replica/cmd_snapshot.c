@@ -6,10 +6,11 @@
 #include "state/definitions.h"
 
 /* An array of both nodes' snapshots, each with its "node" and whether it is "local". */
-static json_t *gather(struct session *session, const char *only, struct error *err)
+static json_t *gather(struct session *session, const char *only, bool locks, struct error *err)
 {
     struct qm named;
-    if ((only != NULL && !definition_find(only, &named, err)) || !session_open(session, err))
+    if ((only != NULL && !definition_find(only, &named, err)) ||
+        !(locks ? session_open : session_look)(session, err))
         return NULL;
     json_auto_t *snapshots = must(json_array());
     FOR_EACH_DEFINITION (qm) {
@@ -40,7 +41,7 @@ static void print_snapshot(const json_t *snapshot)
 bool op_list_snapshots(const struct options *options, struct error *err)
 {
     SESSION(session);
-    json_auto_t *snapshots = gather(&session, options->value[OPT_QM], err);
+    json_auto_t *snapshots = gather(&session, options->value[OPT_QM], false, err);
     if (snapshots == NULL)
         return false;
     if (session.grouped && session.peer == NULL)
@@ -50,7 +51,7 @@ bool op_list_snapshots(const struct options *options, struct error *err)
 
 static bool find_local(struct session *session, const char *name, struct qm *qm, struct error *err)
 {
-    json_auto_t *snapshots = gather(session, NULL, err);
+    json_auto_t *snapshots = gather(session, NULL, true, err);
     FOR_EACH_ITEM (snapshots, index, snapshot) {
         if (!text_is(json_text(snapshot, "name"), name))
             continue;

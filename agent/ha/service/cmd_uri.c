@@ -60,7 +60,7 @@ bool op_uri(const struct options *options, struct error *err)
     struct text password;
     bool secret = GIVEN(options, OPT_WITH_PASSWORD);
     SESSION(session);
-    if ((secret && !admin_password(options, &password, err)) || !session_open(&session, err) ||
+    if ((secret && !admin_password(options, &password, err)) || !session_look(&session, err) ||
         !session_find(&session, options->value[OPT_QM], &qm, &cib, err) ||
         !profile_load(qm.profile, &profile, err))
         return false;

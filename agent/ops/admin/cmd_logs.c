@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "core/facts.h"
-#include "ha/peer/client.h"
+#include "ha/peer/glance.h"
 #include "ops/admin/broker_log.h"
 #include "ops/admin/cmd_admin.h"
 #include "programs/cli/terminal.h"
@@ -30,7 +30,7 @@ static json_t *read_peer(const struct qm *qm, const struct group *group, struct 
     json_put_text(request, "cursor", source->cursor.s);
     json_put_int(request, "count", (int64_t)count);
     if (*link == NULL)
-        *link = peer_open(group, DIAL_WAIT_MS, NULL, &why);
+        *link = peer_open_for_report(group, DIAL_WAIT_MS, &why);
     json_t *log = *link != NULL ? link_call(*link, request, ANSWER_DEADLINE_MS, &why) : NULL;
     if (log == NULL && !source->missed)
         warn("the lines from %s are left out: %s", source->name, why.text);

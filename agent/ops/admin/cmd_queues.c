@@ -1,7 +1,7 @@
 /* Each queue's depth and consumers, from whichever node runs the broker. */
 #include <string.h>
 
-#include "ha/peer/client.h"
+#include "ha/peer/glance.h"
 #include "ops/admin/cmd_admin.h"
 #include "ops/admin/running.h"
 #include "programs/cli/terminal.h"
@@ -15,7 +15,7 @@ static json_t *ask_peer(const struct qm *qm, struct error *err)
     struct group group;
     if (!group_load(&group, err))
         return NULL;
-    AUTO_LINK struct link *peer = peer_open(&group, DIAL_WAIT_MS, NULL, err);
+    AUTO_LINK struct link *peer = peer_open_for_report(&group, DIAL_WAIT_MS, err);
     if (peer == NULL)
         return FAIL_NULL(err, err->kind, "%s is not running here, and %s", qm->name, err->text);
     json_auto_t *request = peer_request(REQUEST_QUEUES, qm);

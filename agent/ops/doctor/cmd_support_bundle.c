@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/spawn.h"
-#include "ha/peer/client.h"
+#include "ha/peer/glance.h"
 #include "ops/doctor/bundle.h"
 #include "ops/doctor/cmd_doctor.h"
 #include "ops/doctor/redact.h"
@@ -21,7 +21,7 @@
 static json_t *ask_peer(const struct group *group)
 {
     struct error why;
-    AUTO_LINK struct link *link = peer_open(group, DIAL_WAIT_MS, NULL, &why);
+    AUTO_LINK struct link *link = peer_open_for_report(group, DIAL_WAIT_MS, &why);
     json_auto_t *request = peer_request(REQUEST_EVIDENCE, NULL);
     json_auto_t *reply = link != NULL ? link_call(link, request, ANSWER_DEADLINE_MS, &why) : NULL;
     if (reply != NULL)

@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "ha/peer/client.h"
+#include "ha/peer/glance.h"
 #include "ops/doctor/collect.h"
 #include "ops/doctor/finding.h"
 #include "ops/doctor/rules.h"
@@ -150,7 +150,7 @@ json_t *doctor_run(bool background, struct error *err)
     bool cib_known = look_at_cib(&group, needs, findings, &routes);
 
     struct error why = {.kind = FAULT_FAILED, .text = "its answer has no facts"};
-    AUTO_LINK struct link *peer = peer_open(&group, DIAL_WAIT_MS, NULL, &why);
+    AUTO_LINK struct link *peer = peer_open_for_report(&group, DIAL_WAIT_MS, &why);
     json_auto_t *told = ask(&peer, peer_request(REQUEST_BROKER_NEEDS, NULL), ANSWER_DEADLINE_MS, &why);
     struct error own_why;
     json_auto_t *mounted = look_apart(own_needs, NULL, ANSWER_DEADLINE_MS, &own_why);

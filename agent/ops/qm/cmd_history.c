@@ -1,7 +1,7 @@
 /* The takeovers that both nodes have recorded. */
 #include <string.h>
 
-#include "ha/peer/client.h"
+#include "ha/peer/glance.h"
 #include "ops/qm/cmd_qm.h"
 #include "ops/qm/history.h"
 #include "programs/cli/terminal.h"
@@ -26,7 +26,7 @@ static bool gather(const struct definitions *all, const struct group *group, jso
                    struct error *err)
 {
     struct error why;
-    AUTO_LINK struct link *peer = peer_open(group, DIAL_WAIT_MS, NULL, &why);
+    AUTO_LINK struct link *peer = peer_open_for_report(group, DIAL_WAIT_MS, &why);
     for (int i = 0; i < all->count; i++) {
         if (!all->qms[i].replicated)
             continue;

@@ -16,7 +16,7 @@
 #include "system/storage/volume.h"
 
 #define CPU_SAMPLE_MS 50
-#define RATE_SAMPLE_MS 500
+#define DRBD_PATIENCE_MS 1000
 
 static const char *run_state(const struct qm *qm, const struct qm_report *report)
 {
@@ -46,22 +46,7 @@ struct sample {
     bool running;
     struct process process;
     struct process_usage usage;
-    struct replica replica; /* without a size if there is nothing to measure */
-    int64_t replica_at;
 };
-
-/* While a disk hangs, so may every question to DRBD. None is asked once *drbd_answers is false. */
-static struct sample take_sample(const struct qm *qm, const json_t *entry, bool *drbd_answers)
-{
-    struct sample sample = {.replica_at = clock_now()};
-    sample.running =
-        service_state(qm, &sample.process) != SERVICE_STOPPED && process_usage(sample.process, &sample.usage);
-    if (*drbd_answers && qm->replicated && !json_flag(entry, "in_sync"))
-        *drbd_answers = drbd_state(drbd_of(qm), &sample.replica, NULL);
-    if (!*drbd_answers)
-        sample.replica.size_kb = 0;
-    return sample;
-}
 
 static void measure_broker(const struct qm *qm, const struct sample *before, json_t *entry)
 {
@@ -78,42 +63,53 @@ static void measure_broker(const struct qm *qm, const struct sample *before, jso
                                       (json_int_t)usage.used, "percent", usage.percent));
 }
 
-static void measure_synchronization(const struct qm *qm, const struct sample *sample, json_t *entry)
+static void measure_synchronization(const struct qm *qm, const struct qm_report *report, const char *states,
+                                    json_t *entry)
 {
-    const struct replica *before = &sample->replica;
-    struct replica after;
-    if (before->size_kb == 0)
+    struct replica replica = {0};
+    if (report == NULL || report->in_sync || states == NULL ||
+        !drbd_state_among(states, drbd_of(qm), &replica, NULL) || replica.size_kb == 0)
         return;
-    json_put_int(entry, "out_of_sync_bytes", before->out_of_sync_kb * 1024);
-    if (!replica_synchronizing(before) || !drbd_state(drbd_of(qm), &after, NULL))
+    json_put_int(entry, "out_of_sync_bytes", replica.out_of_sync_kb * 1024);
+    if (!replica_synchronizing(&replica))
         return;
-    json_put_int(entry, "out_of_sync_bytes", after.out_of_sync_kb * 1024);
     json_object_set_new(entry, "sync_percent",
-                        json_real(100 - 100 * (double)after.out_of_sync_kb / (double)before->size_kb));
-    int64_t done_kb = before->out_of_sync_kb - after.out_of_sync_kb;
-    if (done_kb > 0)
-        json_put_int(entry, "sync_seconds_left",
-                     (after.out_of_sync_kb * (clock_now() - sample->replica_at) / done_kb + 999) / 1000);
+                        json_real(100 - 100 * (double)replica.out_of_sync_kb / (double)replica.size_kb));
+    if (report->sync_seconds_left >= 0)
+        json_put_int(entry, "sync_seconds_left", report->sync_seconds_left);
 }
 
-/* All queue managers share one pause between the two samples. */
+/* While a disk hangs, so may every question to DRBD. */
+static bool drbd_worth_asking(const struct pair_report *report)
+{
+    bool apart = false;
+    for (int i = 0; report != NULL && i < report->qm_count; i++) {
+        if (report->qms[i].on[SELF].disk_stalled)
+            return false;
+        apart = apart || !report->qms[i].in_sync;
+    }
+    return apart;
+}
+
+/* All queue managers share one pause between the two samples, and DRBD is asked once, within it. */
 static void measure_all(const struct definitions *all, const struct pair_report *report, json_t *entries)
 {
-    bool drbd_answers = true;
-    for (int i = 0; report != NULL && i < report->qm_count; i++)
-        drbd_answers = drbd_answers && !report->qms[i].on[SELF].disk_stalled;
     struct sample samples[COUNT(all->qms)];
     bool running = false;
-    bool synchronizing = false;
     for (int i = 0; i < all->count; i++) {
-        samples[i] = take_sample(&all->qms[i], json_array_get(entries, (size_t)i), &drbd_answers);
-        running = running || samples[i].running;
-        synchronizing = synchronizing || replica_synchronizing(&samples[i].replica);
+        struct sample *each = &samples[i];
+        each->running = service_state(&all->qms[i], &each->process) != SERVICE_STOPPED &&
+                        process_usage(each->process, &each->usage);
+        running = running || each->running;
     }
-    clock_sleep(synchronizing ? RATE_SAMPLE_MS : running ? CPU_SAMPLE_MS : 0);
+    int64_t again = clock_now() + (running ? CPU_SAMPLE_MS : 0);
+    AUTO_FREE char *states = drbd_worth_asking(report) ? drbd_all_states(DRBD_PATIENCE_MS, NULL) : NULL;
+    clock_sleep(clock_left(again));
     for (int i = 0; i < all->count; i++) {
-        measure_broker(&all->qms[i], &samples[i], json_array_get(entries, (size_t)i));
-        measure_synchronization(&all->qms[i], &samples[i], json_array_get(entries, (size_t)i));
+        const struct qm *qm = &all->qms[i];
+        measure_broker(qm, &samples[i], json_array_get(entries, (size_t)i));
+        measure_synchronization(qm, report_find(report, qm->name), states,
+                                json_array_get(entries, (size_t)i));
     }
 }
 
@@ -131,8 +127,9 @@ static json_t *entry_of(const struct qm_health *judged)
     json_object_set_new(entry, "clients", report_clients_to_json(&judged->clients));
     if (judged->dr.configured)
         json_object_set_new(entry, "dr", dr_report_to_json(&judged->dr, clock_wall()));
-    json_object_del(entry, "sync_percent"); /* these two are measured afresh, where they apply */
+    json_object_del(entry, "sync_percent"); /* these three are measured afresh, where they apply */
     json_object_del(entry, "out_of_sync_bytes");
+    json_object_del(entry, "sync_seconds_left");
     struct profile profile;
     json_auto_t *promise = handoff_promise(qm);
     json_t *warnings = json_object_get(promise, "warnings");

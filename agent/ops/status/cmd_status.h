@@ -10,7 +10,7 @@ bool say_events(const struct options *options, const char *journal, struct error
 
 /* Gives an array with an object for each queue manager, or only for the one named: mqhad's report on it,
  * joined with what only this node can see. *health has them in the same order, for the caller to free.
- * `measure` also samples the broker's use of the machine and the speed of a synchronization, which takes a
+ * `measure` also samples the broker's use of the machine and what is out of sync, which takes a
  * moment. */
 json_t *join_status(const char *only, bool measure, struct health *health, struct error *err);
 

@@ -1,5 +1,6 @@
 #include "programs/cli/audit.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -179,6 +180,18 @@ static void put_actor(json_t *fields)
     json_put_text(fields, "MQHA_USER", actor.name.s);
     json_put_text(fields, "MQHA_USER_SOURCE", actor.source);
     json_put_text(fields, "MQHA_SUDO_USER", sudo_user != NULL ? text_printable(sudo_user).s : "");
+}
+
+struct text audit_describe(void)
+{
+    const json_t *fields = audit.fields;
+    const char *qm = json_text(fields, "MQHA_QM");
+    if (fields == NULL)
+        return text_of("a request to %s", program_invocation_short_name);
+    return text_of("'%s %s%s%s', run by %s on %s at %.19sZ,", json_text(fields, "SYSLOG_IDENTIFIER"),
+                   json_text(fields, "MQHA_COMMAND"), qm[0] != '\0' ? " " : "", qm,
+                   json_text(fields, "MQHA_USER"), json_text(fields, "MQHA_NODE"),
+                   json_text(fields, "MQHA_BEGAN"));
 }
 
 void audit_name_qm(const char *name)

@@ -26,6 +26,10 @@ operation_fn op_audit;
 void audit_begin(const char *program, const struct command *command, const struct options *options, int argc,
                  char **argv);
 
+/* The command that is under way, who runs it, where and since when. It has no argument but the queue
+ * manager's name. */
+struct text audit_describe(void);
+
 /* For a command that only learns which queue manager it is about. */
 void audit_name_qm(const char *name);
 

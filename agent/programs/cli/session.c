@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "ha/peer/client.h"
+#include "ha/peer/glance.h"
 #include "ops/qm/cmd_qm.h"
+#include "programs/cli/audit.h"
 #include "programs/cli/terminal.h"
 #include "programs/peer/requests.h"
 #include "state/definitions.h"
@@ -16,9 +17,12 @@
 
 static bool try_lock(struct session *session, enum side side, int wait_ms, struct error *err)
 {
+    struct text who = audit_describe();
     if (side == SELF)
-        return (session->lock = requests_lock(wait_ms, err)) >= 0;
-    return session_do(session, PEER, REQUEST_LOCK, NULL, json_pack("{si}", "wait_ms", wait_ms), err);
+        return (session->lock = requests_lock(wait_ms, who.s, err)) >= 0;
+    json_t *extra = must(json_pack("{si}", "wait_ms", wait_ms));
+    json_put_text(extra, "who", who.s);
+    return session_do(session, PEER, REQUEST_LOCK, NULL, extra, err);
 }
 
 bool session_lock(struct session *session, enum side side, session_try_lock_fn *attempt, struct error *err)
@@ -29,7 +33,7 @@ bool session_lock(struct session *session, enum side side, session_try_lock_fn *
         return false;
     if (side == PEER && session->group.self.id == 2 && session->lock >= 0)
         return true;
-    say("Waiting for another command to end.");
+    say("Waiting for another command to end (%s).", err->text);
     return attempt(session, side, COMMAND_LOCK_WAIT_MS, err);
 }
 
@@ -46,20 +50,22 @@ bool session_read_cib(struct session *session, struct error *err)
     return session_need_cluster(session, err);
 }
 
-static bool find_peer(struct session *session, struct error *err)
+static bool find_peer(struct session *session, bool for_report, struct error *err)
 {
     session->cib = must(calloc(1, sizeof *session->cib));
     session->grouped = group_load(&session->group, &session->cib_problem);
     if (!session->grouped && session->cib_problem.kind != FAULT_NOT_FOUND)
         return FAIL(err, session->cib_problem.kind, "%s", session->cib_problem.text);
     if (session->grouped)
-        session->peer = peer_open(&session->group, DIAL_WAIT_MS, NULL, &session->peer_problem);
+        session->peer = for_report
+                            ? peer_open_for_report(&session->group, DIAL_WAIT_MS, &session->peer_problem)
+                            : peer_open(&session->group, DIAL_WAIT_MS, NULL, &session->peer_problem);
     return true;
 }
 
 bool session_look(struct session *session, struct error *err)
 {
-    if (!find_peer(session, err))
+    if (!find_peer(session, true, err))
         return false;
     if (session->grouped)
         session_read_cib(session, NULL);
@@ -68,7 +74,7 @@ bool session_look(struct session *session, struct error *err)
 
 bool session_open(struct session *session, struct error *err)
 {
-    if (!find_peer(session, err))
+    if (!find_peer(session, false, err))
         return false;
     enum side first = session->group.self.id == 2 ? PEER : SELF;
     if (!session_lock(session, first, try_lock, err) ||

@@ -99,6 +99,7 @@ static void report_measures(const struct core_qm *qm, struct qm_report *report)
     double left = measured ? (double)qm->progress.out_of_sync_kb / (double)(qm->def.size_mb * 1024) : 0;
     report->sync_percent = !measured ? -1 : left < 1 ? 100 - 100 * left : 0;
     report->out_of_sync_bytes = measured ? qm->progress.out_of_sync_kb * 1024 : equal ? 0 : -1;
+    report->sync_seconds_left = measured ? qm->seconds_left : -1;
     report->volume_percent = qm->usage_percent;
 }
 

@@ -65,7 +65,8 @@ static void converse(int fd, const char *from)
         json_auto_t *reply = NULL;
         if (!text_is(json_text(request, "operation"), REQUEST_LOCK))
             reply = requests_serve(request, &err);
-        else if (lock >= 0 || (lock = requests_lock((int)json_int(request, "wait_ms"), &err)) >= 0)
+        else if (lock >= 0 || (lock = requests_lock((int)json_int(request, "wait_ms"),
+                                                    json_text(request, "who"), &err)) >= 0)
             reply = must(json_object());
         if (reply != NULL ? !link_send(link, reply, NULL) : !link_send_error(link, &err))
             return;

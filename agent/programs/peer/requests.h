@@ -9,5 +9,6 @@
 json_t *requests_serve(const json_t *request, struct error *err);
 
 /* One command at a time. Programs that this process starts keep the lock if it is killed, so the next command
- * never overlaps what is left of it. */
-int requests_lock(int wait_ms, struct error *err);
+ * never overlaps what is left of it. `who` describes the command to those that wait, and may be "". A
+ * FAULT_TIMEOUT has that of the holder. */
+int requests_lock(int wait_ms, const char *who, struct error *err);

@@ -82,15 +82,25 @@ static bool steady_state(struct drbd_resource res, struct replica *replica)
     return true;
 }
 
+char *drbd_all_states(int deadline_ms, struct error *err)
+{
+    char *text = NULL;
+    spawn_run(ARGV("drbdsetup", "events2", "--now", "--statistics", "all"), NULL, deadline_ms, &text, err);
+    return text;
+}
+
 bool drbd_state(struct drbd_resource res, struct replica *replica, struct error *err)
 {
     *replica = (struct replica){0};
     if (file_missing(MODULE_FILE) || steady_state(res, replica))
         return true;
-    AUTO_FREE char *text = NULL;
-    if (!spawn_run(ARGV("drbdsetup", "events2", "--now", "--statistics", "all"), NULL, STATE_DEADLINE_MS,
-                   &text, err))
-        return false;
+    AUTO_FREE char *all = drbd_all_states(STATE_DEADLINE_MS, err);
+    return all != NULL && drbd_state_among(all, res, replica, err);
+}
+
+bool drbd_state_among(const char *all, struct drbd_resource res, struct replica *replica, struct error *err)
+{
+    AUTO_FREE char *text = must(strdup(all));
     char *rest;
     for (char *row = strtok_r(text, "\n", &rest); row != NULL; row = strtok_r(NULL, "\n", &rest)) {
         struct drbd_line line = drbd_parse_line(row);

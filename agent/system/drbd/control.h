@@ -14,6 +14,11 @@ bool drbd_remove_config(struct drbd_resource res, struct error *err);
 /* The kernel's present state; all zero if the resource is down. */
 bool drbd_state(struct drbd_resource res, struct replica *replica, struct error *err);
 
+/* For many resources at the cost of one: the first asks the kernel, for the caller to free, and the second
+ * reads one resource from its answer. */
+char *drbd_all_states(int deadline_ms, struct error *err);
+bool drbd_state_among(const char *all, struct drbd_resource res, struct replica *replica, struct error *err);
+
 /* The disks and the replication only, for a hook that one of DRBD's threads waits for. On 8.4 such a hook
  * must not run drbdsetup: a disconnect holds up every other call until that thread has ended. */
 bool drbd_state_in_hook(struct drbd_resource res, struct replica *replica, struct error *err);

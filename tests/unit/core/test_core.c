@@ -532,3 +532,16 @@ TEST(an_older_broker_is_said_once)
     probe_step(probe, event);
     CHECK_NEW(probe->notices, "MQHA1151I");
 }
+
+TEST(the_time_left_of_a_resync_comes_from_its_last_two_readings)
+{
+    static const int64_t readings[][2] = {{9000, -1}, {7000, 7}, {7000, -1}, {1000, 1}};
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
+    probe_replica(probe, SYNC_SOURCE);
+    for (size_t i = 0; i < COUNT(readings); i++) {
+        probe_wait(probe, 2000);
+        probe_step(probe, (struct event){.kind = EVENT_PROGRESS,
+                                         .replica = &(struct replica){.out_of_sync_kb = readings[i][0]}});
+        CHECK_INT(probe->core.qms[0].seconds_left, readings[i][1]);
+    }
+}
