@@ -8,7 +8,7 @@ mqha.commands = mqcli
 mqha.helpers = mqhad mqha-cibwatch mqha-worker mqha-peer mqha-hook mqha-dr
 mqha.agents = replica broker
 mqha.units = mqhad.service mqha-peer.service mqha-qm@.service mqha-verify.service mqha-verify.timer \
-	mqha-sweep.service mqha-brokers.service mqha-queues.service mqha-dr.service
+	mqha-sweep.service mqha-brokers.service mqha-queues.service mqha-dr.service mqha-reports.socket mqha-reports@.service
 mqha.dropins = corosync pacemaker
 mqha.pages = mqcli.8
 mqha.firewall = mqha.xml mqha-heartbeat.xml mqha-replication.xml mqha-dr.xml

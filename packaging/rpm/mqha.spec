@@ -199,7 +199,7 @@ if [ $1 -eq 0 ] && [ -d /run/systemd/system ]; then
     systemctl stop 'mqha-qm@*.service' mqha-verify.service mqha-sweep.service mqha-queues.service mqha-brokers.service || :
     systemctl --no-reload disable mqha-qm@.service || :
 fi
-%systemd_preun mqhad.service mqha-peer.service mqha-dr.service mqha-verify.timer
+%systemd_preun mqhad.service mqha-peer.service mqha-dr.service mqha-verify.timer mqha-reports.socket
 
 %postun
 # Restarting these moves nothing. Brokers, Corosync and Pacemaker are left running.

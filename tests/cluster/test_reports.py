@@ -1,4 +1,4 @@
-"""Reports wait for no command and no dead peer."""
+"""Reports wait for no command and no dead peer, and members of a group may run them."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import statistics
 import pytest
 
 from harness import QM, wait_for
-from harness.inventory import SPARE, SPARE_PORT, await_output
+from harness.inventory import SPARE, SPARE_PORT, Exit, await_output, refused
 
 REPORTS = ["status", "list", "group", "links", "history", "audit --last 1", f"uri {QM}", f"compare {QM}",
            "snapshot list", f"logs {QM} --last 1", f"queues {QM}", "keys", "timing", "route status", "ports"]
@@ -64,3 +64,20 @@ def test_status_and_list_stay_prompt_with_32_queue_managers(pair):
     alone = medians()
     print(f"status, list: usually {usual}, during a restore {during}, with the peer dead {alone}")
     assert all(now <= 2 * before for times in (during, alone) for now, before in zip(times, usual))
+
+
+def test_a_member_of_the_group_runs_every_report_and_sees_no_secret(pair):
+    a = pair.a
+    member, other = (f"setpriv --reuid=nobody --regid=nogroup {groups}" for groups in ("--groups=mqha", "--clear-groups"))
+    a.run("groupadd --force --system mqha && systemctl start mqha-reports.socket")
+    password = a.run(f"mqha password {QM}").stdout.strip()
+    said = "".join(a.run(f"{member} mqha {report}").stdout
+                   for report in [*REPORTS, "export", "doctor", f"config {QM}", f"dns {QM}", "dr"])
+    assert "is ready to fail over" in said and password not in said
+    assert a.run(f"{member} mqcli dsphakeys").stdout == a.run("mqcli dsphakeys").stdout
+    assert "mqha-support-" in a.run(f"set -o pipefail; {member} mqha support-bundle - | tar -tz").stdout
+    for command in (f"password {QM}", f"uri {QM} --with-password", "export --secrets", "timing vm", f"stop {QM}",
+                    "support-bundle /tmp/member.tar.gz"):
+        refused(a, f"{member} mqha {command}", Exit.DENIED, "only root")
+    refused(a, f"{other} mqha doctor", Exit.DENIED, "group mqha")
+    a.run(f"{other} mqha status && systemctl stop mqha-reports.socket")

@@ -1,11 +1,14 @@
 /* What a queue manager's brokers have printed on both nodes, in the order of their clocks. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "core/facts.h"
 #include "ha/peer/glance.h"
 #include "ops/admin/broker_log.h"
 #include "ops/admin/cmd_admin.h"
+#include "ops/doctor/redact.h"
+#include "programs/cli/proxy.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 
@@ -15,6 +18,7 @@
 #define FOLLOW_EVERY_MS 500
 /* A line has up to 2 KB, and a reply's size is limited. */
 #define FOLLOW_LINES 500
+#define PASSWORD_DIGITS 32
 
 struct source {
     const char *name;
@@ -40,15 +44,30 @@ static json_t *read_peer(const struct qm *qm, const struct group *group, struct 
     return log;
 }
 
+/* A broker may quote its configuration. Only the primary has the password, so all that looks like one goes.
+ */
+static char *without_secrets(const char *text)
+{
+    json_auto_t *secrets = must(json_object());
+    for (const char *at = text; *at != '\0';) {
+        size_t digits = strspn(at, "0123456789abcdef");
+        if (digits >= PASSWORD_DIGITS)
+            json_object_setn_new(secrets, at, digits, json_true());
+        at += digits > 0 ? digits : 1;
+    }
+    return redact_text(text, secrets);
+}
+
 static void print_line(const struct options *options, const char *node, const json_t *line)
 {
+    AUTO_FREE char *clean = proxy_is_serving() ? without_secrets(json_text(line, "text")) : NULL;
+    const char *text = clean != NULL ? clean : json_text(line, "text");
     struct text time = clock_iso(json_int(line, "time_ms"));
-    json_auto_t *shown =
-        must(json_pack("{ss ss ss}", "time", time.s, "node", node, "text", json_text(line, "text")));
+    json_auto_t *shown = must(json_pack("{ss ss ss}", "time", time.s, "node", node, "text", text));
     if (GIVEN(options, OPT_JSON))
         json_print_line(shown);
     else
-        say("%s %s%s%s", time.s, node, node[0] != '\0' ? " " : "", json_text(line, "text"));
+        say("%s %s%s%s", time.s, node, node[0] != '\0' ? " " : "", text);
 }
 
 /* The last `count` of both. */

@@ -48,8 +48,9 @@ static bool pack(const char *directory, const char *top, int out, const char *pa
     pid_t child = spawn_start(
         ARGV("tar", "--create", "--gzip", "--file=-", "--sort=name", "--directory", directory, top), -1, out,
         STDERR_FILENO, err);
-    return child >= 0 && ((spawn_wait(child, SPAWN_DEADLINE_MS) == 0 && fsync(out) == 0) ||
-                          FAIL(err, FAULT_FAILED, "tar could not write %s; is there room for it?", path));
+    return child >= 0 &&
+           ((spawn_wait(child, SPAWN_DEADLINE_MS) == 0 && (out == STDOUT_FILENO || fsync(out) == 0)) ||
+            FAIL(err, FAULT_FAILED, "tar could not write %s; is there room for it?", path));
 }
 
 /* It is staged in memory, since a full disk is one reason to want it. */
@@ -81,7 +82,9 @@ bool op_support_bundle(const struct options *options, struct error *err)
     struct text now = clock_iso(clock_wall());
     struct text top = text_of("mqha-support-%.13s%.2s%.2sZ", now.s, now.s + 14, now.s + 17);
     struct text usual = text_of("%s.tar.gz", top.s);
-    const char *path = GIVEN(options, OPT_FILE) ? options->value[OPT_FILE] : usual.s;
+    const char *path = GIVEN(options, OPT_STREAM) ? options->value[OPT_STREAM] : usual.s;
+    if (text_is(path, "-"))
+        return make(top.s, STDOUT_FILENO, "to standard output", err);
     AUTO_CLOSE int out = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (out < 0)
         return errno == EEXIST ? FAIL(err, FAULT_REFUSED, "%s exists; name a new file", path)

@@ -71,7 +71,7 @@ bool audit_needs_no_root(const char *command)
     return text_index(command, UNPRIVILEGED, COUNT(UNPRIVILEGED)) >= 0;
 }
 
-static bool is_report(const struct command *command, const struct options *options)
+bool audit_is_report(const struct command *command, const struct options *options)
 {
     return (command->for_anyone && !audit_needs_no_root(command->name)) ||
            text_index(command->name, REPORTS, COUNT(REPORTS)) >= 0 ||
@@ -204,7 +204,7 @@ void audit_begin(const char *program, const struct command *command, const struc
                  char **argv)
 {
     audit = (struct audit){.tell_reason = options != NULL};
-    if (is_report(command, options))
+    if (audit_is_report(command, options))
         return;
     struct utsname host;
     uname(&host);

@@ -26,6 +26,9 @@ operation_fn op_audit;
 void audit_begin(const char *program, const struct command *command, const struct options *options, int argc,
                  char **argv);
 
+/* Whether it changes nothing and gives out no secret. options is NULL if they were not understood. */
+bool audit_is_report(const struct command *command, const struct options *options);
+
 /* The command that is under way, who runs it, where and since when. It has no argument but the queue
  * manager's name. */
 struct text audit_describe(void);

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/encoding.h"
+#include "base/file.h"
 #include "programs/cli/audit.h"
+#include "programs/cli/proxy.h"
 
 #define HELP_COLUMN 26
 
@@ -179,6 +181,28 @@ static int refuse_unknown(const struct command_table *table, const char *word, b
     return FAULT_USAGE;
 }
 
+/* A report that anyone may run is none of these: it may read a file that the user names. */
+static bool is_for_members(const struct command *command, const struct options *options)
+{
+    bool streams_bundle =
+        text_is(command->name, "support-bundle") && text_is(options->value[OPT_STREAM], "-");
+    return !command->for_anyone && (streams_bundle || audit_is_report(command, options));
+}
+
+/* The exit code, or -1 if the command is to be refused or run here. */
+static int run_by_proxy(const struct command_table *table, const struct command *command, int argc,
+                        char *const *argv)
+{
+    struct error err;
+    AUTO_CLOSE int service = proxy_connect();
+    if (service < 0)
+        return -1;
+    int code = proxy_ask(service, table->program, command->name, argc, argv, &err);
+    if (code < 0)
+        fprintf(stderr, "%s %s: %s\n", table->program, command->name, err.text);
+    return code < 0 ? (int)err.kind : code;
+}
+
 /* The command gets the copy, because the audit overwrites secrets in argv. */
 static int run(const struct command_table *table, const struct command *command, int argc, char **argv,
                char *const *copy)
@@ -190,12 +214,21 @@ static int run(const struct command_table *table, const struct command *command,
         print_help(table, command);
         return 0;
     }
+    bool for_members = understood && is_for_members(command, &options);
+    if (proxy_is_serving() && !for_members) {
+        fprintf(stderr, "%s %s: the report service runs only reports\n", table->program, command->name);
+        return FAULT_DENIED;
+    }
+    int code = for_members && geteuid() != 0 ? run_by_proxy(table, command, argc, copy) : -1;
+    if (code >= 0)
+        return code;
     audit_begin(table->program, command, understood ? &options : NULL, argc, argv);
     if (!table->asks)
         options.value[OPT_YES] = "";
     bool done = understood &&
                 (command->for_anyone || geteuid() == 0 ||
-                 FAIL(&err, FAULT_DENIED, "only root may run this command; use sudo")) &&
+                 FAIL(&err, FAULT_DENIED, "only root may run this command; use sudo%s",
+                      for_members ? ", or join the group mqha and have mqha-reports.socket enabled" : "")) &&
                 command->run(&options, &err);
     audit_end(done ? NULL : &err);
     if (done)

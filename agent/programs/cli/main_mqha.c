@@ -1,4 +1,8 @@
 /* mqha: the native command. */
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "addons/contend/cmd_contend.h"
 #include "addons/router/cmd_route.h"
 #include "base/log.h"
@@ -18,6 +22,7 @@
 #include "ops/status/cmd_status.h"
 #include "programs/cli/audit.h"
 #include "programs/cli/parameters.h"
+#include "programs/cli/proxy.h"
 
 static bool list_with_ha(const struct options *options, struct error *err)
 {
@@ -56,7 +61,7 @@ static const struct command COMMANDS[] = {
     {"doctor", op_doctor, false, "Check both appliances: could they fail over right now?", "doctor ORDERS",
      {P_ANY_QM, P_JSON}},
     {"support-bundle", op_support_bundle, false, "Pack both appliances' state and logs, without secrets",
-     "support-bundle /tmp/pair.tar.gz", {{OPT_FILE, NULL, "FILE", false, "a new file (mqha-support-TIME.tar.gz)"}}},
+     "support-bundle /tmp/pair.tar.gz", {{OPT_STREAM, NULL, "FILE", false, "a new file (mqha-support-TIME.tar.gz); - is standard output"}}},
 
     {"export", op_export, false, "Print the whole pair as one file, which names its secrets and has none", "export >pair.conf",
      {{OPT_WITH_PASSWORD, "--secrets", NULL, false, "also write the secrets that it names, under " SPEC_SECRETS_DIR}}},
@@ -273,6 +278,17 @@ static const struct command COMMANDS[] = {
 };
 /* clang-format on */
 
+/* For mqha-reports@.service. mqcli lies beside this program. */
+static int serve_report(void)
+{
+    struct error err = {FAULT_FAILED, "cannot find this program"};
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    if (self != NULL && proxy_serve(STDIN_FILENO, dirname(self), &err))
+        return 0;
+    fprintf(stderr, "mqha: %s\n", err.text);
+    return (int)err.kind;
+}
+
 int main(int argc, char **argv)
 {
     static const struct command_table table = {
@@ -284,5 +300,7 @@ int main(int argc, char **argv)
         NULL};
     spawn_prepare_process();
     log_open("mqha");
+    if (argc == 2 && text_is(argv[1], "--serve-report"))
+        return serve_report();
     return command_dispatch(&table, argc - 1, argv + 1);
 }
