@@ -75,10 +75,14 @@ static enum ocf_result run(const struct ocf_agent *agent, const char *name, stru
     }
     if (agent->without_qm)
         return validating ? OCF_SUCCESS : action->handle(NULL, err);
-    if (definition_find(ocf_parameter("qm"), &qm, err)) {
+    /* By its id, since it may have been renamed. */
+    if (definition_load(text_of("%s", qm.id).s, &qm, err)) {
         if (qm.replicated)
             return validating ? OCF_SUCCESS : action->handle(&qm, err);
         error_set(err, FAULT_NOT_FOUND, "%s is a stand-alone queue manager", qm.name);
+    } else if (err->kind == FAULT_NOT_FOUND) {
+        error_set(err, FAULT_NOT_FOUND, "there is no queue manager %s on this appliance",
+                  ocf_parameter("qm"));
     }
     if (err->kind != FAULT_NOT_FOUND)
         return OCF_FAILED;

@@ -8,6 +8,14 @@ const struct cib_qm *cib_find_qm(const struct cib_facts *cib, const char *id)
     return NULL;
 }
 
+const struct cib_qm *cib_find_named(const struct cib_facts *cib, const char *name)
+{
+    for (int i = 0; cib->known && i < cib->qm_count; i++)
+        if (text_is(cib->qms[i].def.name, name))
+            return &cib->qms[i];
+    return NULL;
+}
+
 bool cib_node_suspended(const struct cib_node *node)
 {
     return node->standby || node->suspending;

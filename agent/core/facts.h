@@ -150,6 +150,7 @@ struct qm_facts {
 };
 
 const struct cib_qm *cib_find_qm(const struct cib_facts *cib, const char *id);
+const struct cib_qm *cib_find_named(const struct cib_facts *cib, const char *name);
 bool cib_node_suspended(const struct cib_node *node);
 bool cib_group_halting(const struct cib_node nodes[2]);
 bool cib_qm_controlled(const struct cib_qm *qm);

@@ -8,7 +8,8 @@
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
-#define DEFINITION_FORMAT 1
+/* Only a renamed one is of format 2, since an older mqha would take it for another. */
+#define DEFINITION_FORMAT 2
 
 static const char *const PHASES[] = {"ready", "creating", "deleting", "joining", "leaving"};
 
@@ -25,6 +26,7 @@ bool qm_set_name(struct qm *qm, const char *name, struct error *err)
                     "'%s' is not a queue manager name; use 1 to %d characters of A-Z a-z 0-9 . / _ %%",
                     text_printable(name != NULL ? name : "").s, QM_NAME_MAX);
     TEXT_COPY(qm->name, name);
+    qm->id_name[0] = '\0';
     if (made_of(name, CAPITALS DIGITS "_", QM_NAME_MAX))
         return TEXT_COPY(qm->id, name);
 
@@ -33,6 +35,28 @@ bool qm_set_name(struct qm *qm, const char *name, struct error *err)
     for (char *c = stem; *c != '\0'; c++)
         *c = (char)(isalnum((unsigned char)*c) ? toupper((unsigned char)*c) : '_');
     return TEXT_FORMAT(qm->id, "%s-%016" PRIx64, stem, text_hash(name));
+}
+
+const char *qm_id_name(const struct qm *qm)
+{
+    return qm->id_name[0] != '\0' ? qm->id_name : qm->name;
+}
+
+bool qm_rename(struct qm *qm, const char *name, struct error *err)
+{
+    struct qm named;
+    if (!qm_set_name(&named, name, err))
+        return false;
+    struct text first = text_of("%s", qm_id_name(qm));
+    TEXT_COPY(qm->id_name, text_is(first.s, named.name) ? "" : first.s);
+    return TEXT_COPY(qm->name, named.name);
+}
+
+void qm_copy_name(struct qm *qm, const struct qm *other)
+{
+    TEXT_COPY(qm->name, other->name);
+    TEXT_COPY(qm->id, other->id);
+    TEXT_COPY(qm->id_name, other->id_name);
 }
 
 bool qm_parse_size(const char *text, int64_t *size_mb, struct error *err)
@@ -110,7 +134,7 @@ bool qm_profile_name_valid(const char *name)
 
 void qm_export(const struct qm *qm, qm_put_fn *put, void *context)
 {
-    put(context, "version", text_of("%d", DEFINITION_FORMAT).s);
+    put(context, "version", text_of("%d", qm->id_name[0] != '\0' ? DEFINITION_FORMAT : 1).s);
     put(context, "name", qm->name);
     put(context, "uid", qm->uid);
     put(context, "profile", qm->profile);
@@ -123,6 +147,7 @@ void qm_export(const struct qm *qm, qm_put_fn *put, void *context)
     put(context, "preferred", text_of("%d", qm->preferred).s);
     put(context, "preferred-since", text_of("%" PRId64, qm->preferred_since).s);
     put(context, "fail-back", qm_fail_back_text(qm->fail_back_s).s);
+    put(context, "id-name", qm_id_name(qm));
 }
 
 static bool small_number(const char *text, int max, int *value)
@@ -137,7 +162,9 @@ static bool small_number(const char *text, int max, int *value)
 bool qm_import(struct qm *qm, qm_get_fn *get, void *context, struct error *err)
 {
     *qm = (struct qm){0};
-    if (!qm_set_name(qm, get(context, "name"), err))
+    bool renamed = text_int_or(get(context, "version"), 0) == DEFINITION_FORMAT;
+    if (!qm_set_name(qm, get(context, renamed ? "id-name" : "name"), err) ||
+        !qm_rename(qm, get(context, "name"), err))
         return false;
     if (text_int_or(get(context, "version"), 0) > DEFINITION_FORMAT)
         return FAIL(err, FAULT_FAILED, "a newer mqha defined %s; upgrade this node", qm->name);

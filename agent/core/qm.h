@@ -37,7 +37,7 @@ enum phase {
 
 struct qm {
     char name[QM_NAME_MAX + 1];
-    char id[QM_ID_SIZE]; /* from the name; safe in a path, a volume name and a resource id */
+    char id[QM_ID_SIZE]; /* from its first name; safe in a path, a volume name and a resource id */
     char uid[17];        /* random; tells this queue manager from an earlier one of the same name */
     char profile[33];
     int64_t size_mb;
@@ -48,13 +48,22 @@ struct qm {
     int home;                /* the node that has the data while joining and keeps it when leaving */
     int preferred;           /* a node id, or 0 */
     int64_t preferred_since; /* changes each time that the preference is set, even to the same node */
-    int fail_back_s;         /* for how long the preferred node must be well before it takes it back, or
-                                FAIL_BACK_NEVER */
+    int fail_back_s; /* the preferred node is well this long before it takes it back; or FAIL_BACK_NEVER */
+    char id_name[QM_NAME_MAX + 1]; /* the name that its id comes from, or "" if that is its own */
 };
 
 /* Checks the name and sets name and id. A name of capitals, digits and '_' is its own id. Any other gets
  * '-' and a hash, and no name contains '-', so ids differ even where a tool ignores letter case. */
 bool qm_set_name(struct qm *qm, const char *name, struct error *err);
+
+/* Checks the name and sets it alone. The id stays, and with it the volume, the marks and the resources. */
+bool qm_rename(struct qm *qm, const char *name, struct error *err);
+
+/* Gives it the name and the id of another. */
+void qm_copy_name(struct qm *qm, const struct qm *other);
+
+/* The name that gives its id. Pacemaker's resources have this one, so that renaming restarts nothing. */
+const char *qm_id_name(const struct qm *qm);
 
 /* A size for text_to_bytes(). A number alone is gigabytes. */
 bool qm_parse_size(const char *text, int64_t *size_mb, struct error *err);

@@ -108,10 +108,16 @@ bool definition_find(const char *name, struct qm *qm, struct error *err)
     if (!qm_set_name(&wanted, name, err))
         return false;
     struct error why = {.kind = FAULT_NOT_FOUND};
-    if (definition_load(wanted.id, qm, &why) && text_is(qm->name, name))
+    if (definition_load(wanted.id, qm, &why) && text_is(qm->name, wanted.name))
         return true;
     if (why.kind != FAULT_NOT_FOUND)
         return FAIL(err, why.kind, "%s", why.text);
+    FOR_EACH_DEFINITION (renamed) {
+        if (text_is(renamed->name, wanted.name)) {
+            *qm = *renamed;
+            return true;
+        }
+    }
     return FAIL(err, FAULT_NOT_FOUND,
-                "there is no queue manager %s on this appliance; 'mqha list' shows them", name);
+                "there is no queue manager %s on this appliance; 'mqha list' shows them", wanted.name);
 }

@@ -94,3 +94,23 @@ def test_a_run_that_is_killed_at_any_line_is_finished_by_the_next(box):
     for said in killed_at_each_line(box, FILE, reset=lambda: ensure(box, "[pair]", "--prune --yes")):
         ensure(box, FILE)
         assert box.run("mqha export").stdout == exported, said
+
+
+def test_a_name_and_a_port_change_with_the_data_kept(box):
+    ensure(box, FILE)
+    box.call("SET", "keepsake", "kept")
+    run_id = box.call("INFO", "server").partition("run_id:")[2][:40]
+    renamed = FILE.replace("[qm ORDERS]", "[qm sales]\nwas = ORDERS")
+    assert [step["interrupts_clients"] for step in ensure(box, renamed)["steps"]] == [False]
+    assert run_id in box.call("INFO", "server")
+    assert box.run("mqha status ORDERS", check=False).status == Exit.NOT_FOUND
+    assert box.run("mqha set sales --name spare.1", check=False).status == Exit.REFUSED
+
+    ensure(box, renamed.replace("6390", "6391"))
+    assert box.call("GET", "keepsake", port=6391) == "kept"
+    assert box.run("mqha set spare.1 --port 6391", check=False).status == Exit.REFUSED
+
+    box.run("mqha create ORDERS --standalone --size 64M --port 6390")
+    assert box.call("GET", "keepsake") is None
+    box.run("mqha stop ORDERS && mqha delete ORDERS --yes")
+    assert box.call("GET", "keepsake", port=6391) == "kept"

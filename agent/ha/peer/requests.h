@@ -89,6 +89,8 @@ extern const struct request_handler NETWORK_REQUESTS[];
 #define REQUEST_ADDRESS "address"
 #define REQUEST_BROKER "broker"
 #define REQUEST_HURRY "hurry"
+#define REQUEST_CHECK_AMENDMENT "check-amendment"
+#define REQUEST_AMEND "amend"
 extern const struct request_handler QM_REQUESTS[];
 
 /* ops/admin/requests.c */

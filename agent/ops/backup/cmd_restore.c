@@ -100,8 +100,9 @@ static bool inherit(const struct backup *backup, struct qm *qm, struct error *er
 {
     TEXT_COPY(qm->profile, backup->qm.profile);
     qm->size_mb = qm->size_mb != 0 ? qm->size_mb : backup->qm.size_mb;
-    if ((qm->name[0] == '\0' && !qm_set_name(qm, backup->qm.name, err)) ||
-        (qm->port == 0 && !qm_parse_port(text_of("%d", backup->qm.port).s, &qm->port, err)))
+    if (qm->name[0] == '\0' || text_is(qm->name, backup->qm.name))
+        qm_copy_name(qm, &backup->qm);
+    if (qm->port == 0 && !qm_parse_port(text_of("%d", backup->qm.port).s, &qm->port, err))
         return false;
     return qm->size_mb >= backup->qm.size_mb ||
            backup->totals.bytes <= (qm->size_mb << 20) / 100 * USABLE_PERCENT ||

@@ -40,6 +40,8 @@ const char *action_name(enum action action)
         [ACTION_DELETE] = "delete",
         [ACTION_UNLINK_SITE] = "dr unlink",
         [ACTION_ADD_WITNESS] = "witness add",
+        [ACTION_RENAME] = "set --name",
+        [ACTION_PORT] = "set --port",
         [ACTION_REPLICATE] = "replicate",
         [ACTION_CREATE] = "create",
         [ACTION_CREATE_ON_ANY_PORT] = "create",
@@ -115,7 +117,12 @@ __attribute__((format(printf, 5, 6))) static struct task *add(struct planner *pl
     for (; at > 0 && agenda->tasks[at - 1].action > action; at--)
         agenda->tasks[at] = agenda->tasks[at - 1];
     struct task *task = &agenda->tasks[at];
-    int home = section->kind == SPEC_QM ? home_of(planner, section) : BOTH_NODES;
+    /* Until it is put under HA, it is where the pair has it. */
+    const struct section *now =
+        section->kind == SPEC_QM && action <= ACTION_REPLICATE && is_wanted(planner, section)
+            ? match_of(planner, section)
+            : section;
+    int home = section->kind == SPEC_QM ? home_of(planner, now) : BOTH_NODES;
     *task = (struct task){.action = action,
                           .section = section,
                           .line = section->line,
@@ -298,6 +305,21 @@ static const struct section *wanted_for(const struct planner *planner, const str
 static bool is_far_copy(const struct section *qm)
 {
     return text_is(qm->value[SPEC_DR], "secondary");
+}
+
+static void match_renamed(struct planner *planner)
+{
+    FOR_EACH_SECTION (wanted, planner->wanted, SPEC_QM) {
+        const struct section *old = spec_find(planner->live, SPEC_QM, wanted->value[SPEC_WAS]);
+        bool exists = spec_find(planner->live, SPEC_QM, wanted->name) != NULL;
+        if (old != NULL && !exists && wanted_for(planner, old) == NULL)
+            planner->match[wanted - planner->wanted->sections] = old;
+        else if (old != NULL && (!exists || spec_find(planner->wanted, SPEC_QM, old->name) == NULL))
+            spec_fault(planner->faults, wanted->lines[SPEC_WAS], "%s cannot become %s, %s", old->name,
+                       wanted->name,
+                       exists ? "which exists too; remove this line, or delete one"
+                              : "since it gets another name too");
+    }
 }
 
 /* Each node can have a stand-alone queue manager of one name, so one in the right place is matched first. */
@@ -533,8 +555,7 @@ static bool plan_home(struct planner *planner, const struct section *qm, const s
                    live->name);
     if (runs(live))
         add(planner, ACTION_STOP_FIRST, live, INTERRUPTS, "End %s", live->name);
-    add(planner, ACTION_REPLICATE, qm, 0, "Put %s under HA, and start it", qm->name)->on_peer =
-        from != planner->self;
+    add(planner, ACTION_REPLICATE, qm, 0, "Put %s under HA, and start it", qm->name);
     return true;
 }
 
@@ -544,9 +565,15 @@ static void plan_definition(struct planner *planner, const struct section *qm, c
         spec_fault(planner->faults, qm->lines[SPEC_BROKER],
                    "%s holds the data of %s, and its broker cannot change", live->name,
                    live->value[SPEC_BROKER]);
+    if (!text_is(qm->name, live->name) && live->value[SPEC_DR] != NULL)
+        spec_fault(planner->faults, qm->lines[SPEC_WAS],
+                   "%s has disaster recovery; end that before you rename it", live->name);
+    else if (!text_is(qm->name, live->name))
+        TEXT_COPY(add(planner, ACTION_RENAME, qm, 0, "Rename %s to %s", live->name, qm->name)->detail,
+                  live->name);
     if (differs(qm, live, SPEC_PORT))
-        spec_fault(planner->faults, qm->lines[SPEC_PORT], "%s has port %s, which cannot change", live->name,
-                   live->value[SPEC_PORT]);
+        add(planner, ACTION_PORT, qm, if_running(live), "Change the port of %s to %s", qm->name,
+            qm->value[SPEC_PORT]);
     int64_t wanted_mb = 0, live_mb = 0;
     if (!differs(qm, live, SPEC_SIZE) || !qm_parse_size(qm->value[SPEC_SIZE], &wanted_mb, NULL) ||
         !qm_parse_size(live->value[SPEC_SIZE], &live_mb, NULL))
@@ -620,6 +647,7 @@ static void prune_qm(struct planner *planner, const struct section *live)
 static void plan_qms(struct planner *planner)
 {
     int replicated = 0;
+    match_renamed(planner);
     match_qms(planner, false);
     match_qms(planner, true);
     FOR_EACH_SECTION (live, planner->live, SPEC_QM) {

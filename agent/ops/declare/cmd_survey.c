@@ -194,6 +194,13 @@ static void add_replicated(struct spec *spec, const struct group *group, const s
                                      json_object_get(other, "volume") != NULL ? other : own);
     spec_set(section, SPEC_PREFERRED, qm->preferred != 0 ? group_node_name(group, qm->preferred) : "none");
     spec_set(section, SPEC_FAIL_BACK, qm_fail_back_text(qm->fail_back_s).s);
+    /* A change of port that was cut short may have reached only one node. */
+    for (int side = SELF; side <= PEER; side++) {
+        struct qm local;
+        if (definition_from_json(json_object_get(side == SELF ? own : other, "qm"), &local, NULL) &&
+            local.port != qm->port)
+            section->unfinished[SPEC_PORT] = true;
+    }
     section->away =
         qm->preferred != 0 && cib->on[qm->preferred == group->self.id ? PEER : SELF].broker_running;
     if (cib->address_count > 0)

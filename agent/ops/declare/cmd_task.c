@@ -143,6 +143,19 @@ static bool replicate(struct errand *errand, struct error *err)
     return op_stop(&errand->options, err) && op_replicate(&errand->options, err);
 }
 
+static bool rename_qm(struct errand *errand, struct error *err)
+{
+    errand->options.value[OPT_QM] = errand->detail;
+    errand->options.value[OPT_NAME] = errand->section->name;
+    return op_set(&errand->options, err);
+}
+
+static bool change_port(struct errand *errand, struct error *err)
+{
+    pass(errand, OPT_PORT, SPEC_PORT);
+    return op_set(&errand->options, err);
+}
+
 static bool grow(struct errand *errand, struct error *err)
 {
     pass(errand, OPT_SIZE, SPEC_SIZE);
@@ -266,6 +279,8 @@ static const struct {
     [ACTION_DELETE] = {.run = delete_qm},
     [ACTION_UNLINK_SITE] = {.command = op_dr_unlink},
     [ACTION_ADD_WITNESS] = {.run = add_witness},
+    [ACTION_RENAME] = {.run = rename_qm},
+    [ACTION_PORT] = {.run = change_port},
     [ACTION_REPLICATE] = {.run = replicate},
     [ACTION_CREATE] = {.run = create},
     [ACTION_CREATE_ON_ANY_PORT] = {.run = create},

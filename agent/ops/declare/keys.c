@@ -39,6 +39,13 @@ static bool path(const char *key, const char *text, char *value, struct error *e
     return give_word(value, text, "none") || as_it_is(key, text, value, err);
 }
 
+static bool former_name(const char *key, const char *text, char *value, struct error *err)
+{
+    (void)key;
+    bool is_node = name_is_plain(text) && strlen(text) < NODE_NAME_SIZE;
+    return (is_node || qm_set_name(&(struct qm){0}, text, err)) && give(value, text);
+}
+
 static bool timing(const char *key, const char *text, char *value, struct error *err)
 {
     (void)key;
@@ -210,6 +217,7 @@ static const struct {
     unsigned kinds;
     spell_fn *spell;
 } KEYS[SPEC_KEYS] = {
+    [SPEC_WAS] = {"was", IN(QM), former_name},
     [SPEC_TIMING] = {"timing", IN(PAIR), timing},
     [SPEC_HEARTBEAT] = {"heartbeat", IN(NODE), endpoints},
     [SPEC_REPLICATION] = {"replication", IN(NODE), endpoints},

@@ -21,6 +21,7 @@ enum spec_kind {
 
 /* In the order in which they are written. */
 enum spec_key {
+    SPEC_WAS,
     SPEC_TIMING,
     SPEC_HEARTBEAT,
     SPEC_REPLICATION,

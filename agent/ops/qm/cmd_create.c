@@ -46,7 +46,7 @@ static bool check_both_online(struct session *session, struct error *err)
 /* Gives it a slot and this node as its home and its preferred place. */
 static bool claim_slot(const struct session *session, struct qm *qm, struct error *err)
 {
-    if (cib_find_qm(session->cib, qm->id) != NULL)
+    if (cib_find_qm(session->cib, qm->id) != NULL || cib_find_named(session->cib, qm->name) != NULL)
         return FAIL(err, FAULT_REFUSED, "a queue manager %s already exists; choose another name", qm->name);
     bool taken[QM_MAX] = {false};
     for (int i = 0; i < session->cib->qm_count; i++)
@@ -264,6 +264,16 @@ static struct writer first_writer(const struct profile *profile, const json_t *s
                : (struct writer){0};
 }
 
+/* One that was renamed keeps the id of its first name, so a new one of that name needs another. */
+static void choose_id(struct qm *qm)
+{
+    struct qm holder;
+    struct text name = text_of("%s", qm->name);
+    if (definition_load(qm->id, &holder, NULL) && !text_is(holder.name, name.s) &&
+        qm_set_name(qm, text_of("%.32s.%s", name.s, crypto_random_hex(4).s).s, NULL))
+        qm_rename(qm, name.s, NULL);
+}
+
 bool create_with_uid(const struct options *options, const char *uid, struct error *err)
 {
     const char *broker = GIVEN(options, OPT_BROKER) ? options->value[OPT_BROKER] : DEFAULT_PROFILE;
@@ -276,6 +286,7 @@ bool create_with_uid(const struct options *options, const char *uid, struct erro
         (GIVEN(options, OPT_SIZE) && !qm_parse_size(options->value[OPT_SIZE], &qm.size_mb, err)) ||
         (GIVEN(options, OPT_PORT) && !qm_parse_port(options->value[OPT_PORT], &qm.port, err)))
         return false;
+    choose_id(&qm);
     json_auto_t *setup = broker_setup_new(options, &profile, err);
     if (setup == NULL)
         return false;

@@ -85,7 +85,7 @@ static bool check_neighbours(const struct qm *qm, bool *known, struct error *err
         const struct qm *other = &all.qms[i];
         if (text_is(other->uid, qm->uid) && !other->replicated && is_home(qm))
             *known = true;
-        else if (text_is(other->id, qm->id))
+        else if (text_is(other->id, qm->id) || text_is(other->name, qm->name))
             return FAIL(err, FAULT_REFUSED,
                         "a queue manager %s already exists; choose another name or delete it", other->name);
         else if (other->port == qm->port)
@@ -120,6 +120,21 @@ bool provision_check(const struct qm *qm, struct error *err)
            FAIL(err, FAULT_REFUSED,
                 "the volume %s/%s exists and belongs to no queue manager; rename or remove it", pool.s,
                 volume_name(qm).s);
+}
+
+bool provision_check_amendment(const struct qm *qm, struct error *err)
+{
+    bool has_port = false;
+    FOR_EACH_DEFINITION (other) {
+        if (text_is(other->uid, qm->uid))
+            has_port = other->port == qm->port;
+        else if (text_is(other->name, qm->name))
+            return FAIL(err, FAULT_REFUSED, "a queue manager %s already exists; choose another name", other->name);
+        else if (other->port == qm->port)
+            return FAIL(err, FAULT_REFUSED, "port %d is in use by queue manager %s; choose another", qm->port, other->name);
+    }
+    return has_port || probe_port_free(qm->port) ||
+           FAIL(err, FAULT_REFUSED, "port %d is in use by another program; stop it or choose another port", qm->port);
 }
 
 bool provision_create(const struct qm *qm, struct error *err)

@@ -12,6 +12,9 @@ bool provision_check_limits(bool replicated, struct error *err);
  * nothing. */
 bool provision_check(const struct qm *qm, struct error *err);
 
+/* That an existing one can have this name and port here. */
+bool provision_check_amendment(const struct qm *qm, struct error *err);
+
 /* Makes the definition, the volume and, if it is replicated, DRBD's metadata. An existing volume keeps its
  * data. */
 bool provision_create(const struct qm *qm, struct error *err);

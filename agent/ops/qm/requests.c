@@ -45,6 +45,17 @@ static bool define(const struct call *call)
            !local.replicated || definition_save(call->qm, call->err);
 }
 
+/* Sets this node's name or port of it, if either is given, and tells the port that it had. */
+static bool amend(const struct call *call)
+{
+    struct qm qm = *call->qm;
+    const char *name = json_text(call->request, "name"), *port = json_text(call->request, "port");
+    json_put_int(call->reply, "port", qm.port);
+    return (name[0] == '\0' && port[0] == '\0') ||
+           ((name[0] == '\0' || qm_rename(&qm, name, call->err)) &&
+            (port[0] == '\0' || qm_parse_port(port, &qm.port, call->err)) && definition_save(&qm, call->err));
+}
+
 static bool check_growth(const struct call *call)
 {
     return provision_check_growth(call->qm, json_int(call->request, "size_mb"), call->err);
@@ -113,5 +124,7 @@ const struct request_handler QM_REQUESTS[] = {
     {REQUEST_ADDRESS, NO_QM, look_at_address, NULL},
     {REQUEST_BROKER, SENT_QM, look_at_broker, NULL},
     {REQUEST_HURRY, OWN_QM, hurry, NULL},
+    {REQUEST_CHECK_AMENDMENT, SENT_QM, NULL, provision_check_amendment},
+    {REQUEST_AMEND, OWN_QM, amend, NULL},
     {0},
 };

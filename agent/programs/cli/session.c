@@ -130,11 +130,14 @@ bool session_find(struct session *session, const char *name, struct qm *qm, cons
     struct qm wanted;
     if (!qm_set_name(&wanted, name, err))
         return false;
-    *cib = cib_find_qm(session->cib, wanted.id);
+    *cib = cib_find_named(session->cib, name);
     if (*cib != NULL)
         *qm = (*cib)->def;
     else if (!definition_find(name, qm, err))
         return false;
+    else if (qm->replicated && cib_find_qm(session->cib, qm->id) != NULL)
+        return FAIL(err, FAULT_NOT_FOUND, "%s is called %s now", name,
+                    cib_find_qm(session->cib, qm->id)->def.name);
     else if (qm->replicated)
         return session_need_cluster(session, err) && FAIL(err, FAULT_NOT_FOUND,
                                                           "the cluster has no definition of %s, though its "

@@ -33,6 +33,7 @@ enum {
     QUEUE_CLEANUPS,
     QUEUE_HANG_UP,
     QUEUE_FENCING,
+    QUEUE_FOLLOW,
     QUEUE_TAKEOVERS,
     QUEUE_JOBS, /* the first of JOB_KINDS */
     QUEUES = QUEUE_JOBS + JOB_KINDS
@@ -59,6 +60,7 @@ struct daemon {
     struct child_pipe cib;
     int64_t cib_known_at;  /* when it last was, or when mqhad started */
     int64_t fencing_after; /* no job for it is ordered sooner */
+    int64_t follow_after;
     struct child_pipe progress;
     struct child_pipe workers[SILENT_WORKERS];
     struct child_pipe witness;
@@ -87,6 +89,7 @@ void effects_store_mark(const struct qm *qm, enum mark mark, int64_t value);
 
 /* Orders the job that brings the record of fencing, and the fence delay, into line with the CIB. */
 void effects_tend_fencing(struct daemon *daemon);
+void effects_follow_definitions(struct daemon *daemon);
 
 /* Reaps children, starts the next jobs and wakes the writer. */
 void effects_advance(struct daemon *daemon);

@@ -58,6 +58,12 @@ void effects_tend_fencing(struct daemon *daemon)
     effects_advance(daemon);
 }
 
+void effects_follow_definitions(struct daemon *daemon)
+{
+    enqueue(&daemon->queues[QUEUE_FOLLOW], (struct queued_job){0}, true);
+    effects_advance(daemon);
+}
+
 static void tell_kernel(const char *path, const char *text)
 {
     struct error err;
@@ -176,6 +182,8 @@ static pid_t begin(const struct daemon *daemon, int queue, const struct queued_j
         return spawn_start(ARGV(WORKER_PROGRAM, "job", "hang-up"), -1, -1, -1, err);
     case QUEUE_FENCING:
         return spawn_start(ARGV(WORKER_PROGRAM, "job", "fencing"), -1, -1, -1, err);
+    case QUEUE_FOLLOW:
+        return spawn_start(ARGV(WORKER_PROGRAM, "job", "follow"), -1, -1, -1, err);
     case QUEUE_TAKEOVERS:
         return spawn_start(ARGV(WORKER_PROGRAM, "job", "record-takeover", job->qm.id,
                                 cause_name((enum cause)job->value), text_of("%" PRId64, job->since).s),

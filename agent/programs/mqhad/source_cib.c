@@ -6,10 +6,12 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "ops/qm/follow.h"
 #include "programs/mqhad/daemon.h"
 #include "state/stonith_file.h"
 
 #define FENCING_AGAIN_MS 1000
+#define FOLLOW_AGAIN_MS 5000
 
 static int32_t on_cib(int32_t fd, int32_t revents, void *context)
 {
@@ -52,9 +54,21 @@ static void check_fencing(struct daemon *daemon)
     }
 }
 
+static void check_definitions(struct daemon *daemon)
+{
+    const struct core *core = &daemon->core;
+    for (int i = 0; i < core->qm_count && clock_left(daemon->follow_after) == 0; i++) {
+        if (follow_due(&core->qms[i].def, cib_find_qm(&core->cib, core->qms[i].def.id))) {
+            daemon->follow_after = clock_now() + FOLLOW_AGAIN_MS;
+            effects_follow_definitions(daemon);
+        }
+    }
+}
+
 void source_cib_tick(struct daemon *daemon)
 {
     check_fencing(daemon);
+    check_definitions(daemon);
     if (daemon->core.cib.known || daemon->cib_known_at == 0)
         daemon->cib_known_at = clock_now();
     if (child_pipe_due(&daemon->cib))

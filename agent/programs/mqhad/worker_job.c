@@ -4,6 +4,7 @@
 #include "core/jobs.h"
 #include "ha/replica/dead_peer.h"
 #include "ops/doctor/run.h"
+#include "ops/qm/follow.h"
 #include "ops/qm/history.h"
 #include "programs/mqhad/work.h"
 #include "programs/mqhad/workers.h"
@@ -46,6 +47,8 @@ static bool perform(int argc, char **argv, struct error *err)
         return check_up(err);
     if (argc == 1 && text_is(argv[0], "fencing"))
         return tend_fencing(err);
+    if (argc == 1 && text_is(argv[0], "follow"))
+        return follow_definitions(err);
     if (argc == 4 && text_is(argv[0], "record-takeover"))
         return definition_load(argv[1], &qm, err) &&
                history_record(&qm, cause_find(argv[2]), text_int_or(argv[3], 0), err);

@@ -163,7 +163,7 @@ static xmlNode *add_primitive(xmlNode *parent, const char *id, const char *type,
 {
     xmlNode *primitive =
         xml_add(parent, "primitive", ARGV("id", id, "class", "ocf", "provider", "mqha", "type", type));
-    set_pair(primitive, "instance_attributes", "qm", qm->name);
+    set_pair(primitive, "instance_attributes", "qm", qm_id_name(qm));
     return primitive;
 }
 

@@ -107,6 +107,7 @@ TEST(a_definition_survives_the_round_trip)
     CHECK(qm.size_mb == 3072 && qm.replicated && qm.phase == PHASE_JOINING && qm.home == 1);
     CHECK(qm.preferred == 2 && qm.preferred_since == 1769851800250);
     json_auto_t *again = definition_to_json(&qm);
+    json_put_text(stored, "id-name", "QM1");
     json_put_text(stored, "fail-back", "at-once");
     CHECK(json_equal(again, stored));
     json_put_text(stored, "fail-back", "never");
@@ -133,7 +134,7 @@ TEST(damaged_and_newer_definitions_are_refused)
     json_auto_t *stored = json_loads(STORED, 0, NULL);
     json_put_text(stored, "added-later", "1");
     CHECK_OK(definition_from_json(stored, &qm, &problem));
-    json_put_text(stored, "version", "2");
+    json_put_text(stored, "version", "3");
     CHECK_FAILS(definition_from_json(stored, &qm, &problem), FAULT_FAILED, "a newer mqha defined QM1");
 }
 
@@ -150,4 +151,21 @@ TEST(a_fail_back_policy_has_one_spelling_and_needs_its_unit)
             CHECK_TEXT(qm_fail_back_text(seconds).s, rows[i][1]);
     for (size_t i = 0; i < COUNT(wrong); i++)
         CHECK_FAILS(qm_parse_fail_back(wrong[i], &seconds, &problem), FAULT_USAGE, "not a fail-back policy");
+}
+
+TEST(a_renamed_one_keeps_its_id_and_an_older_release_refuses_it)
+{
+    json_auto_t *stored = json_loads(STORED, 0, NULL);
+    struct qm qm, again;
+    REQUIRE(CHECK_OK(definition_from_json(stored, &qm, &problem)));
+    CHECK_FAILS(qm_rename(&qm, "a-b", &problem), FAULT_USAGE, "not a queue manager name");
+    CHECK(qm_rename(&qm, "second", NULL) && qm_rename(&qm, "third", NULL));
+    json_auto_t *renamed = definition_to_json(&qm);
+    REQUIRE(CHECK_OK(definition_from_json(renamed, &again, &problem)));
+    CHECK_TEXT(
+        text_of("%s %s %s %s", again.name, again.id, qm_id_name(&again), json_text(renamed, "version")).s,
+        "third QM1 QM1 2");
+    CHECK(qm_rename(&again, "QM1", NULL));
+    json_auto_t *back = definition_to_json(&again);
+    CHECK_TEXT(json_text(back, "version"), "1");
 }

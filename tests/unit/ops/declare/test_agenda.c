@@ -207,3 +207,18 @@ TEST(a_step_that_was_cut_short_is_taken_again_and_what_is_not_known_is_left)
                "timing, dr add A!");
     CHECK_TEXT(plan(PAIR A, A DNS "memory=1G\n" LOCAL, true, lose_peer).s, "??");
 }
+
+TEST(a_name_and_a_port_change_in_place)
+{
+    static const struct row rows[] = {
+        {PAIR A, "[qm B]\nwas=A\nport=6379\naddress=192.0.2.1@e", "set --name B"},
+        {PAIR A, "[qm a]\nwas=A\nport=7000\naddress=192.0.2.1@e", "set --name a, set --port a!"},
+        {PAIR A, A "was=GONE", ""},
+        {PAIR A, "[qm B]\nwas=A\naddress=192.0.2.1@e\n[qm A]", "set --name B, create A"},
+        {PAIR A LOCAL, A "[qm M]\nwas=L\nstandalone=no", "stop L!@, set --name M@, replicate M@"},
+        {PAIR A LOCAL, "[qm L]\nwas=A", "2: A cannot become L, which exists too"},
+        {PAIR A, "[qm B]\nwas=A\n[qm C]\nwas=A", "4: A cannot become C"},
+        {PAIR A "dr=yes", "[qm B]\nwas=A", "2: A has disaster recovery"},
+    };
+    check_rows(rows, COUNT(rows), true);
+}

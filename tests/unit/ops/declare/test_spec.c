@@ -60,7 +60,7 @@ TEST(each_fault_is_named_with_its_line)
         {"[pair x]", "1: [pair] takes no name"},
         {"[pair]\n[PAIR]", "2: this section is also on line 1"},
         {"[qm A\nsize = 1", "1: expected [section] or key = value"},
-        {"[qm A]\nsise = 1", "2: [qm] has no setting 'sise'; it has broker, size, port"},
+        {"[qm A]\nsise = 1", "2: [qm] has no setting 'sise'; it has was, broker, size"},
         {"[qm A]\nsize = 1\nSize = 2", "3: size is set twice, here and on line 2"},
         {"[qm A]\nsize = 1,5G", "2: '1,5G' is not a size"},
         {"[qm A]\nsize =", "2: size has no value"},

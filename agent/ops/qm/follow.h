@@ -1,0 +1,10 @@
+/* Brings this node's definitions up to the cluster's, after a command that died or that this node missed. */
+#pragma once
+
+#include "core/facts.h"
+
+/* Whether follow_definitions has something to do for it. */
+bool follow_due(const struct qm *own, const struct cib_qm *cib);
+
+/* It does nothing while a command runs. */
+bool follow_definitions(struct error *err);
