@@ -18,7 +18,7 @@ mqha.links = $(call links,$(MANDIR)/man8,mqha-worker.8 mqha-peer.8 mqha-hook.8 m
 APPLIANCE_COMMANDS = prepareha crthagrp dsphagrp sethagrp dlthagrp crtmqm endmqm strmqm dltmqm dspmq status \
 	sethapreferred clearhapreferred makehaprimary sethaint setmqsize cleanha dsphalink crthakeys dsphakeys \
 	crtdrprimary crtdrsecondary dspdrsecondary makedrprimary makedrsecondary dltdrprimary dltdrsecondary \
-	dspmqver dspmqerr runmqras mqbackup mqrestore
+	dspmqver dspmqerr runmqras mqbackup mqrestore sethalink
 
 SUBPACKAGES += mqha-common
 mqha-common.commands = mqha

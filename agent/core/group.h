@@ -56,6 +56,8 @@ struct group {
     struct member self;
     struct member peer;
     enum timing_profile timing;
+    int first_link; /* Corosync's number of the first heartbeat link. It is 1 only while the links are being
+                       changed */
 };
 
 const char *group_node_name(const struct group *group, int id);

@@ -61,21 +61,33 @@ bool group_load(struct group *group, struct error *err)
             "this appliance is in no HA group; form one with 'mqha prepare' and 'mqha pair' (prepareha "
             "and crthagrp)");
     json_auto_t *object = json_read_file(GROUP_FILE, err);
-    if (object == NULL)
-        return false;
+    return object != NULL && group_from_json(object, group, err);
+}
+
+bool group_from_json(const json_t *object, struct group *group, struct error *err)
+{
     group->timing = TIMING_DEFAULT;
     if (json_object_get(object, "timing") != NULL &&
         !timing_parse(json_text(object, "timing"), &group->timing, err))
         return false;
     group->heartbeats = member_from_json(json_object_get(object, "self"), &group->self, err);
+    group->first_link = group->heartbeats == 1 && json_int(object, "first_link") == 1;
     return group->heartbeats > 0 && member_from_json(json_object_get(object, "peer"), &group->peer, err) > 0;
+}
+
+json_t *group_to_json(const struct group *group)
+{
+    json_t *object = must(json_pack("{so so}", "self", member_to_json(&group->self, group->heartbeats),
+                                    "peer", member_to_json(&group->peer, group->heartbeats)));
+    json_put_text(object, "timing", timing_name(group->timing));
+    if (group->first_link != 0)
+        json_put_int(object, "first_link", group->first_link);
+    return object;
 }
 
 bool group_save(const struct group *group, struct error *err)
 {
-    json_auto_t *object = must(json_pack("{so so}", "self", member_to_json(&group->self, group->heartbeats),
-                                         "peer", member_to_json(&group->peer, group->heartbeats)));
-    json_put_text(object, "timing", timing_name(group->timing));
+    json_auto_t *object = group_to_json(group);
     return json_write_file(GROUP_FILE, object, 0644, err);
 }
 

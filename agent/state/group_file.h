@@ -9,6 +9,9 @@ json_t *member_to_json(const struct member *member, int heartbeats);
 /* Gives the number of heartbeat links, or 0 if the description is not valid. */
 int member_from_json(const json_t *object, struct member *member, struct error *err);
 
+json_t *group_to_json(const struct group *group);
+bool group_from_json(const json_t *object, struct group *group, struct error *err);
+
 bool group_exists(void);
 
 /* FAULT_NOT_FOUND on a node that is in no group. */

@@ -90,7 +90,7 @@ void property_member(const struct input *input)
                strchr(member.heartbeat[link].address, ':') == NULL);
 
     /* No group's configuration passes for the example, which may be overwritten. */
-    struct group group = {links, member, member, TIMING_DEFAULT};
+    struct group group = {links, member, member, TIMING_DEFAULT, 0};
     group.self.id = 1;
     group.peer.id = 2;
     AUTO_FREE char *config = corosync_config_text(&group, true);

@@ -78,7 +78,7 @@ static struct member member_of(const struct node *node)
 
 static void install(struct node *node)
 {
-    node->group = (struct group){2, member_of(node), member_of(node->peer), world.profile};
+    node->group = (struct group){2, member_of(node), member_of(node->peer), world.profile, 0};
     node->stored_disk = DISK_CONSISTENT;
     node->complete = true;
     struct visit before = visit_begin(node);

@@ -116,6 +116,8 @@ extern const struct request_handler ROUTER_REQUESTS[];
 #define REQUEST_SET_TIMING "set-timing"
 #define REQUEST_LEAVE_GROUP "leave-group"
 #define REQUEST_HALT "halt"
+#define REQUEST_RELINK "relink"
+#define REQUEST_MOVE_WITNESS "move-witness"
 extern const struct request_handler PAIR_REQUESTS[];
 
 /* ops/doctor/requests.c */

@@ -103,6 +103,62 @@ bool op_add_witness(const struct options *options, struct error *err)
     return true;
 }
 
+/* -1 if it does not answer there, or has never heard the peer. */
+static int64_t peer_quiet_ms(const struct group *group, const struct witness *witness)
+{
+    AUTO_LINK struct link *link = witness_open(group, witness, &(struct error){0});
+    json_auto_t *reply = link != NULL ? witness_read(link, group, &(struct error){0}) : NULL;
+    return reply != NULL ? json_int(reply, "peer_quiet_ms") : -1;
+}
+
+/* A copy of the witness has its keys too. If the nodes used one each, both could win a claim. */
+static bool check_same_witness(const struct group *group, const struct witness *old,
+                               const struct witness *moved, struct error *err)
+{
+    int64_t quiet = peer_quiet_ms(group, old);
+    bool in_use = quiet >= 0 && quiet < WITNESS_MISSES_MS;
+    for (int i = 0; i < moved->address_count; i++) {
+        struct witness one = *moved;
+        if (!witness_set_addresses(&one, moved->addresses[i], err))
+            return false;
+        AUTO_LINK struct link *link = witness_open(group, &one, err);
+        if (link == NULL)
+            return false;
+        quiet = peer_quiet_ms(group, &one);
+        if (in_use && (quiet < 0 || quiet >= WITNESS_MISSES_MS))
+            return FAIL(err, FAULT_REFUSED,
+                        "%s is a copy of the witness, and the original still serves; stop mqha-witness on "
+                        "one of them",
+                        moved->addresses[i]);
+    }
+    return true;
+}
+
+bool op_move_witness(const struct options *options, struct error *err)
+{
+    struct witness old;
+    SESSION(session);
+    if (!recovery_open(&session, err) || !session_need_peer(&session, err) || !witness_load(&old, err))
+        return false;
+    struct witness moved = old;
+    if (!witness_set_addresses(&moved, options->value[OPT_ADDRESS], err) ||
+        !check_third_machine(&session, &moved, err) ||
+        !check_same_witness(&session.group, &old, &moved, err) ||
+        !session_do(&session, PEER, REQUEST_REACH_WITNESS, NULL,
+                    json_pack("{so}", "witness", witness_to_json(&moved)), err))
+        return false;
+    /* The peer first: one of an older release refuses, and then nothing has changed. */
+    struct text addresses = witness_addresses_text(&moved);
+    for (int side = PEER; side >= SELF; side--)
+        if (!session_do(&session, side, REQUEST_MOVE_WITNESS, NULL,
+                        json_pack("{ss}", "addresses", addresses.s), err))
+            return false;
+    if (!await_witness(witness_answers, err))
+        return false;
+    say("Both appliances reach %s at %s.", moved.name, addresses.s);
+    return true;
+}
+
 bool op_remove_witness(const struct options *options, struct error *err)
 {
     SESSION(session);

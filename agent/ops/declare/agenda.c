@@ -31,6 +31,9 @@ const char *action_name(enum action action)
     static const char *const names[ACTIONS] = {
         [ACTION_PAIR] = "pair",
         [ACTION_PREPARE] = "prepare",
+        [ACTION_RENAME_NODE] = "rename-node",
+        [ACTION_LINKS] = "links set",
+        [ACTION_MOVE_WITNESS] = "witness move",
         [ACTION_TIMING] = "timing",
         [ACTION_REMOVE_WITNESS] = "witness remove",
         [ACTION_DELETE_ROUTER] = "route delete",
@@ -206,24 +209,47 @@ static void plan_pairing(struct planner *planner)
 }
 
 /* A file that is meant for another pair must change nothing. */
-static void match_nodes(struct planner *planner)
+static bool match_nodes(struct planner *planner)
 {
     const struct spec *live = planner->live;
     for (int i = 0; i < 2; i++) {
         const struct section *node = spec_node(planner->wanted, i);
         int position = spec_node_position(live, node->name);
+        if (position < 0 && node->value[SPEC_WAS] != NULL)
+            position = spec_node_position(live, node->value[SPEC_WAS]);
         if (position < 0 || (i == 1 && position == planner->node_of[0])) {
             spec_fault(planner->faults, node->line,
-                       "the nodes of this pair are %s and %s; is the file for another?",
+                       "the nodes of this pair are %s and %s; to rename one, add 'was = ' and its name",
                        spec_node(live, 0)->name, spec_node(live, 1)->name);
-            continue;
+            return false;
         }
         planner->node_of[i] = position;
-        for (enum spec_key key = SPEC_HEARTBEAT; key <= SPEC_REPLICATION; key++)
-            if (differs(node, spec_node(live, position), key))
-                spec_fault(planner->faults, node->lines[key], "%s has %s, and links cannot change",
-                           node->name, spec_node(live, position)->value[key]);
     }
+    return true;
+}
+
+static void plan_nodes(struct planner *planner)
+{
+    bool changed[SPEC_KEYS] = {false};
+    const struct section *own = NULL;
+    for (int i = 0; i < 2; i++) {
+        const struct section *node = spec_node(planner->wanted, i);
+        const struct section *live = spec_node(planner->live, planner->node_of[i]);
+        own = planner->node_of[i] == planner->self ? node : own;
+        if (live->unfinished[SPEC_WAS] || spec_node_position(planner->live, node->name) < 0)
+            add(planner, ACTION_RENAME_NODE, node, INTERRUPTS, "Rename the node %s to %s", live->name,
+                node->name)
+                ->on_peer = own != node;
+        for (enum spec_key key = SPEC_HEARTBEAT; key <= SPEC_REPLICATION; key++)
+            changed[key] = changed[key] || differs(node, live, key);
+    }
+    if (changed[SPEC_HEARTBEAT] || changed[SPEC_REPLICATION])
+        add(planner, ACTION_LINKS, own, 0, "%s%s%s",
+            changed[SPEC_HEARTBEAT] ? "Change the heartbeat links" : "",
+            !changed[SPEC_REPLICATION] ? ""
+            : changed[SPEC_HEARTBEAT]  ? ", and move"
+                                       : "Move",
+            changed[SPEC_REPLICATION] ? " replication, which pauses writes for a moment" : "");
 }
 
 static void plan_timing(struct planner *planner)
@@ -259,8 +285,7 @@ static void plan_witness(struct planner *planner)
         add(planner, ACTION_ADD_WITNESS, wanted, 0, "Add the witness that waits at %s",
             wanted->value[SPEC_HOSTS]);
     } else if (differs(wanted, live, SPEC_HOSTS)) {
-        spec_fault(planner->faults, wanted->lines[SPEC_HOSTS], "the witness is at %s; remove it first",
-                   live->value[SPEC_HOSTS]);
+        add(planner, ACTION_MOVE_WITNESS, wanted, 0, "Reach the witness at %s", wanted->value[SPEC_HOSTS]);
     }
 }
 
@@ -695,9 +720,9 @@ struct agenda agenda_make(const struct spec *wanted, const struct spec *live, bo
                               live->self,
                               .node_of = {0, 1},
                               .agenda.notes = must(json_array())};
-    if (has_nodes && paired)
-        match_nodes(&planner);
-    else if (has_nodes)
+    if (has_nodes && paired && match_nodes(&planner))
+        plan_nodes(&planner);
+    else if (has_nodes && !paired)
         plan_pairing(&planner);
     plan_timing(&planner);
     plan_witness(&planner);

@@ -20,8 +20,8 @@ struct run_settings;
 bool declare_run_settings(const struct section *qm, struct run_settings *settings, struct error *err);
 
 /* Finds the faults that show only on the machines, and changes nothing. */
-void declare_check(struct session *session, const struct agenda *agenda, const struct spec *live,
-                   json_t *faults);
+void declare_check(struct session *session, const struct spec *wanted, const struct agenda *agenda,
+                   const struct spec *live, json_t *faults);
 
 /* cmd_task.c: takes one step, on the node where it belongs. */
 bool declare_perform(const struct task *task, const struct spec *wanted, struct error *err);

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "ops/declare/cmd_declare.h"
+#include "ops/pair/cmd_pair.h"
+#include "ops/pair/relink.h"
 #include "programs/cli/await.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
@@ -58,7 +60,7 @@ static struct spec *look(struct run *run, struct agenda *agenda, struct error *e
     if (live == NULL)
         return NULL;
     *agenda = agenda_make(run->wanted, live, GIVEN(run->options, OPT_DELETE), run->faults);
-    declare_check(&session, agenda, live, run->faults);
+    declare_check(&session, run->wanted, agenda, live, run->faults);
     if (live->peer_unread)
         json_array_append_new(agenda->notes, json_sprintf("The other node was not checked: %s.",
                                                           text_printable(session.peer_problem.text).s));
@@ -120,6 +122,17 @@ static bool await_brokers(const struct run *run, struct error *err)
     return true;
 }
 
+/* This node's cluster may be stopped until that is done, so nothing could be read. */
+static bool finish_renaming(struct run *run, struct error *err)
+{
+    AUTO_FREE char *name = file_read(RENAME_UNFINISHED, NULL);
+    if (name == NULL || GIVEN(run->options, OPT_CHECK) || json_array_size(run->faults) > 0 ||
+        spec_find(run->wanted, SPEC_NODE, name) == NULL)
+        return true;
+    run->changed = true;
+    return op_rename_node(&(struct options){.value = {[OPT_NAME] = name}}, err);
+}
+
 static bool converge(struct run *run, struct error *err)
 {
     for (int round = 1; !run->settled; round++) {
@@ -167,7 +180,7 @@ bool op_ensure(const struct options *options, struct error *err)
     AUTO_CLOSE int output = json ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
     if (json)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    bool done = wanted != NULL && converge(&run, err);
+    bool done = wanted != NULL && finish_renaming(&run, err) && converge(&run, err);
     if (done)
         conclude(&run);
     json_auto_t *result =

@@ -10,6 +10,7 @@
 #include "ops/declare/cmd_declare.h"
 #include "ops/declare/keys.h"
 #include "ops/dns/tsig_key.h"
+#include "system/net/interfaces.h"
 
 #define FILE_BYTES_MAX (2 << 20)
 
@@ -214,12 +215,44 @@ static void check_router(struct session *session, const struct section *router, 
         spec_fault(faults, router->line, "%s", why.text);
 }
 
-void declare_check(struct session *session, const struct agenda *agenda, const struct spec *live,
-                   json_t *faults)
+static void check_links(struct session *session, const struct section *node, enum side side, json_t *faults)
+{
+    for (enum spec_key key = SPEC_HEARTBEAT; key <= SPEC_REPLICATION; key++) {
+        struct endpoint all[QM_ADDRESS_MAX];
+        struct error why;
+        for (int i = spec_endpoints(node, key, all); i-- > 0;)
+            if (!session_do(session, side, REQUEST_RELINK, NULL,
+                            json_pack("{ss ss}", "step", "resolve", "link", endpoints_text(&all[i], 1).s),
+                            &why))
+                fault_at(faults, node, key, &why);
+    }
+}
+
+/* Pairing takes each interface's first address. */
+static void check_first_links(const struct section *node, json_t *faults)
+{
+    for (enum spec_key key = SPEC_HEARTBEAT; key <= SPEC_REPLICATION; key++) {
+        struct endpoint all[QM_ADDRESS_MAX], has;
+        struct error why;
+        for (int i = spec_endpoints(node, key, all); i-- > 0;)
+            if (!interface_endpoint(all[i].interface, &has, &why))
+                fault_at(faults, node, key, &why);
+            else if (!text_is(has.address, all[i].address))
+                spec_fault(faults, node->lines[key], "the address of %s is %s", has.interface, has.address);
+    }
+}
+
+void declare_check(struct session *session, const struct spec *wanted, const struct agenda *agenda,
+                   const struct spec *live, json_t *faults)
 {
     for (const struct task *task = agenda->tasks; task < agenda->tasks + agenda->count; task++) {
+        FOR_EACH_SECTION (node, wanted, SPEC_NODE)
+            if (task->action == ACTION_LINKS && session->peer != NULL)
+                check_links(session, node, node == task->section ? SELF : PEER, faults);
         if (task->action == ACTION_CREATE || task->action == ACTION_CREATE_ON_ANY_PORT)
             check_creation(session, task, faults);
+        else if (task->action == ACTION_PAIR || task->action == ACTION_PREPARE)
+            check_first_links(task->section, faults);
         else if (task->action == ACTION_ADD_ADDRESS)
             check_address(session, task->detail, task->line, faults);
         else if (task->action == ACTION_CREATE_ROUTER || task->action == ACTION_APPLY_RULES)

@@ -13,6 +13,7 @@
 #include "ops/declare/cmd_declare.h"
 #include "ops/dns/publish.h"
 #include "ops/dr/site.h"
+#include "ops/pair/relink.h"
 #include "ops/status/survey.h"
 #include "state/definitions.h"
 #include "state/marks.h"
@@ -61,7 +62,11 @@ bool declare_serve_facts(const struct call *call)
     FOR_EACH_DEFINITION (qm)
         json_object_set_new(qms, qm->id, qm_facts(qm));
     json_object_set_new(call->reply, "qms", qms);
-    json_put_flag(call->reply, "witness", witness_exists());
+    struct witness witness;
+    if (witness_load(&witness, NULL))
+        json_put_text(call->reply, "witness", witness_addresses_text(&witness).s);
+    json_put_flag(call->reply, "relinking", file_exists(RELINK_UNFINISHED));
+    json_put_flag(call->reply, "renaming", file_exists(RENAME_UNFINISHED));
     if (group_load(&group, NULL))
         json_put_text(call->reply, "timing", timing_name(group.timing));
     return true;
@@ -72,9 +77,12 @@ static void name_secret(struct section *section, enum spec_key key, const char *
     spec_set(section, key, text_of(SPEC_SECRETS_DIR "/%s.%s", name, suffix).s);
 }
 
-static void add_node(struct spec *spec, const struct group *group, const struct member *member)
+static void add_node(struct spec *spec, const struct group *group, const struct member *member,
+                     const json_t *facts)
 {
     struct section *node = spec_add(spec, SPEC_NODE, member->name);
+    node->unfinished[SPEC_WAS] = json_flag(facts, "renaming");
+    node->unfinished[SPEC_HEARTBEAT] = node->unfinished[SPEC_REPLICATION] = json_flag(facts, "relinking");
     spec_set(node, SPEC_HEARTBEAT, endpoints_text(member->heartbeat, group->heartbeats).s);
     spec_set(node, SPEC_REPLICATION, endpoints_text(&member->replication, 1).s);
 }
@@ -90,7 +98,8 @@ static bool add_group(struct spec *spec, const struct group *group, json_t *cons
     spec->self = group->self.id - 1;
     spec->peer_unread = facts[PEER] == NULL;
     for (int id = 1; id <= 2; id++)
-        add_node(spec, group, id == group->self.id ? &group->self : &group->peer);
+        add_node(spec, group, id == group->self.id ? &group->self : &group->peer,
+                 facts[id == group->self.id ? SELF : PEER]);
 
     struct witness witness;
     if (!witness_exists())
@@ -100,7 +109,9 @@ static bool add_group(struct spec *spec, const struct group *group, json_t *cons
     struct section *section = spec_add(spec, SPEC_WITNESS, "");
     spec_set(section, SPEC_HOSTS, witness_addresses_text(&witness).s);
     name_secret(section, SPEC_SECRET_FILE, "witness", "secret");
-    section->unfinished[SPEC_SECRET] = facts[PEER] != NULL && !json_flag(facts[PEER], "witness");
+    section->unfinished[SPEC_SECRET] = facts[PEER] != NULL && json_object_get(facts[PEER], "witness") == NULL;
+    section->unfinished[SPEC_HOSTS] =
+        facts[PEER] != NULL && !text_is(json_text(facts[PEER], "witness"), section->value[SPEC_HOSTS]);
     return true;
 }
 

@@ -31,6 +31,7 @@
 /* A step as the node that takes it knows it. */
 struct errand {
     const struct section *section;
+    const struct spec *wanted; /* NULL on the other node */
     const char *detail;
     struct options options; /* with the section's name, and --yes */
 };
@@ -77,7 +78,8 @@ static bool meet_peer(operation_fn *operation, struct errand *errand, struct err
     own.options.value[OPT_ADDRESS] = errand->detail;
     own.options.value[OPT_HEARTBEAT] = heartbeat.s;
     own.options.value[OPT_REPLICATION] = replication.s[0] != '\0' ? replication.s : NULL;
-    return run_with_file(operation, &own, OPT_SECRET_FILE, errand->section->value[SPEC_SECRET], err);
+    return run_with_file(operation, &own, OPT_SECRET_FILE,
+                         spec_find(errand->wanted, SPEC_PAIR, "")->value[SPEC_SECRET], err);
 }
 
 static bool prepare(struct errand *errand, struct error *err)
@@ -97,6 +99,28 @@ static bool pair(struct errand *errand, struct error *err)
             return false;
         say("Waiting for 'mqha ensure' on the other node, at %s.", errand->detail);
     }
+}
+
+static bool rename_node(struct errand *errand, struct error *err)
+{
+    errand->options.value[OPT_NAME] = errand->section->name;
+    return op_rename_node(&errand->options, err);
+}
+
+static bool links(struct errand *errand, struct error *err)
+{
+    const struct section *other = spec_node(errand->wanted, spec_node(errand->wanted, 0) == errand->section);
+    pass(errand, OPT_HEARTBEAT, SPEC_HEARTBEAT);
+    pass(errand, OPT_REPLICATION, SPEC_REPLICATION);
+    errand->options.value[OPT_PEER_HEARTBEAT] = other->value[SPEC_HEARTBEAT];
+    errand->options.value[OPT_PEER_REPLICATION] = other->value[SPEC_REPLICATION];
+    return op_set_links(&errand->options, err);
+}
+
+static bool move_witness(struct errand *errand, struct error *err)
+{
+    pass(errand, OPT_ADDRESS, SPEC_HOSTS);
+    return op_move_witness(&errand->options, err);
 }
 
 static bool timing(struct errand *errand, struct error *err)
@@ -270,6 +294,9 @@ static const struct {
 } STEPS[ACTIONS] = {
     [ACTION_PAIR] = {.run = pair},
     [ACTION_PREPARE] = {.run = prepare},
+    [ACTION_RENAME_NODE] = {.run = rename_node},
+    [ACTION_LINKS] = {.run = links},
+    [ACTION_MOVE_WITNESS] = {.run = move_witness},
     [ACTION_TIMING] = {.run = timing, .leaves_record = true},
     [ACTION_REMOVE_WITNESS] = {.command = op_remove_witness},
     [ACTION_DELETE_ROUTER] = {.command = op_route_delete},
@@ -299,9 +326,10 @@ static const struct {
     [ACTION_STOP] = {.command = op_stop},
 };
 
-static bool take(enum action action, const struct section *section, const char *detail, struct error *err)
+static bool take(enum action action, const struct section *section, const struct spec *wanted,
+                 const char *detail, struct error *err)
 {
-    struct errand errand = {section, detail, {.value = {[OPT_YES] = ""}}};
+    struct errand errand = {section, wanted, detail, {.value = {[OPT_YES] = ""}}};
     errand.options.value[section->kind == SPEC_ROUTER ? OPT_ROUTER : OPT_QM] = section->name;
     return STEPS[action].run != NULL ? STEPS[action].run(&errand, err)
                                      : STEPS[action].command(&errand.options, err);
@@ -326,9 +354,9 @@ bool declare_serve_task(const struct call *call)
             spec_set(
                 section, key,
                 json_string_value(json_object_get(json_object_get(call->request, "values"), wire_name(key))));
-    for (enum action action = 0; action < ACTIONS; action++)
-        if (text_is(action_name(action), json_text(call->request, "action")))
-            return take(action, section, json_text(call->request, "detail"), call->err);
+    for (enum action action = ACTION_RENAME_NODE; action < ACTIONS; action++)
+        if (action != ACTION_LINKS && text_is(action_name(action), json_text(call->request, "action")))
+            return take(action, section, NULL, json_text(call->request, "detail"), call->err);
     return FAIL(call->err, FAULT_FAILED, "its mqha does not know that step; upgrade it");
 }
 
@@ -374,13 +402,11 @@ struct text declare_unfinished_path(enum action action, const char *name)
 
 bool declare_perform(const struct task *task, const struct spec *wanted, struct error *err)
 {
-    struct section section = *task->section;
-    if (task->action == ACTION_PAIR || task->action == ACTION_PREPARE)
-        section.value[SPEC_SECRET] = spec_find(wanted, SPEC_PAIR, "")->value[SPEC_SECRET];
+    const struct section *section = task->section;
     bool on_peer = task->on_peer, recorded = STEPS[task->action].leaves_record;
-    struct text record = declare_unfinished_path(task->action, section.name);
-    return (on_peer || !STEPS[task->action].at_primary || find_primary(section.name, &on_peer, err)) &&
+    struct text record = declare_unfinished_path(task->action, section->name);
+    return (on_peer || !STEPS[task->action].at_primary || find_primary(section->name, &on_peer, err)) &&
            (!recorded || file_write(record.s, task->text.s, 0644, err)) &&
-           (on_peer ? take_on_peer(task, err) : take(task->action, &section, task->detail, err)) &&
+           (on_peer ? take_on_peer(task, err) : take(task->action, section, wanted, task->detail, err)) &&
            (!recorded || file_remove(record.s, err));
 }

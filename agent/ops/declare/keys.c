@@ -217,7 +217,7 @@ static const struct {
     unsigned kinds;
     spell_fn *spell;
 } KEYS[SPEC_KEYS] = {
-    [SPEC_WAS] = {"was", IN(QM), former_name},
+    [SPEC_WAS] = {"was", IN(NODE) | IN(QM), former_name},
     [SPEC_TIMING] = {"timing", IN(PAIR), timing},
     [SPEC_HEARTBEAT] = {"heartbeat", IN(NODE), endpoints},
     [SPEC_REPLICATION] = {"replication", IN(NODE), endpoints},

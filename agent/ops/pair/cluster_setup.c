@@ -63,7 +63,7 @@ static bool write_corosync_key(const struct group_key *key, struct error *err)
     return file_write_bytes(COROSYNC_KEY_FILE, bytes, sizeof bytes, 0400, err);
 }
 
-static bool write_corosync_config(const struct group *group, bool with_peer, struct error *err)
+bool cluster_setup_write_corosync(const struct group *group, bool with_peer, struct error *err)
 {
     AUTO_FREE char *text = corosync_config_text(group, with_peer);
     return file_write(COROSYNC_CONFIG_FILE, text, 0644, err);
@@ -81,14 +81,23 @@ static bool write_initial_cib(struct error *err)
                                                      FAIL_ERRNO(err, "cannot change the owner of " CIB_FILE));
 }
 
+bool cluster_setup_stop(struct error *err)
+{
+    return SYSTEMCTL(err, "stop", "pacemaker", "corosync");
+}
+
+bool cluster_setup_restart_daemon(struct error *err)
+{
+    return SYSTEMCTL(err, "restart", "mqhad");
+}
+
 bool cluster_setup_configure(const struct group *group, const struct group_key *key, bool founding,
                              struct error *err)
 {
     struct text backup = text_of(STATE_DIR "/replaced-%.19s", clock_iso(clock_wall()).s);
-    return SYSTEMCTL(err, "stop", "pacemaker", "corosync") && clear_cluster_files(backup.s, err) &&
-           write_corosync_key(key, err) && write_corosync_config(group, true, err) &&
-           (!founding || write_initial_cib(err)) && keys_save(&(struct keys){.current = *key}, err) &&
-           group_save(group, err);
+    return cluster_setup_stop(err) && clear_cluster_files(backup.s, err) && write_corosync_key(key, err) &&
+           cluster_setup_write_corosync(group, true, err) && (!founding || write_initial_cib(err)) &&
+           keys_save(&(struct keys){.current = *key}, err) && group_save(group, err);
 }
 
 bool cluster_setup_start(struct error *err)
@@ -110,6 +119,7 @@ bool cluster_setup_remove(struct error *err)
            clear_cluster_files(NULL, err) && file_remove(GROUP_FILE, err) && file_remove(KEYS_FILE, err) &&
            file_remove(WITNESS_FILE, err) && (!described || seal_remove(&group, err)) &&
            file_remove(STONITH_FILE, err) && file_remove(NEIGHBOURS_FILE, err) &&
+           file_remove_tree(STATE_DIR "/unfinished", err) &&
            SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
 }
 
@@ -141,8 +151,8 @@ bool cluster_setup_set_timing(enum timing_profile profile, struct error *err)
     if (!group_load(&group, err))
         return false;
     group.timing = profile;
-    return group_save(&group, err) && write_corosync_config(&group, true, err) &&
-           each_replica(replica_reconfigure, err) && SYSTEMCTL(err, "restart", "mqhad");
+    return group_save(&group, err) && cluster_setup_write_corosync(&group, true, err) &&
+           each_replica(replica_reconfigure, err) && cluster_setup_restart_daemon(err);
 }
 
 bool cluster_setup_reload(struct error *err)
@@ -163,12 +173,12 @@ static bool connect_new_peer(const struct qm *qm, const struct replica *state, s
 bool cluster_setup_replace_peer(const struct group *old, const struct group *fresh,
                                 const struct group_key *key, bool encrypted, struct error *err)
 {
-    if (!write_corosync_config(old, false, err) || !cluster_setup_reload(err))
+    if (!cluster_setup_write_corosync(old, false, err) || !cluster_setup_reload(err))
         return false;
     pacemaker_forget_node(old->peer.name, NULL); /* fails if an earlier attempt has done it */
-    return write_corosync_key(key, err) && write_corosync_config(fresh, true, err) &&
+    return write_corosync_key(key, err) && cluster_setup_write_corosync(fresh, true, err) &&
            cluster_setup_reload(err) && each_replica(drop_old_peer, err) &&
            keys_save(&(struct keys){.current = *key}, err) && group_save(fresh, err) &&
            pairing_adopt(fresh, encrypted, err) && each_replica(connect_new_peer, err) &&
-           SYSTEMCTL(err, "restart", "mqhad");
+           cluster_setup_restart_daemon(err);
 }

@@ -14,6 +14,14 @@ bool cluster_setup_configure(const struct group *group, const struct group_key *
 /* Starts it all, now and at every boot. */
 bool cluster_setup_start(struct error *err);
 
+/* Pacemaker and Corosync, until the next start or boot. */
+bool cluster_setup_stop(struct error *err);
+
+/* mqhad reads the group only as it starts. */
+bool cluster_setup_restart_daemon(struct error *err);
+
+bool cluster_setup_write_corosync(const struct group *group, bool with_peer, struct error *err);
+
 bool cluster_setup_remove(struct error *err);
 
 /* Makes it the current key of Corosync and DRBD. The old one is still accepted. */

@@ -48,6 +48,7 @@ int worker_witness(void)
     AUTO_LINK struct link *link = NULL;
     json_auto_t *told = NULL;
     char pair[PAIR_ID_SIZE] = "";
+    struct text addresses = {""};
     int64_t heard_since = clock_now(); /* a witness that has just started has heard nobody */
     while (witness_exists()) {
         struct group group = {0};
@@ -57,6 +58,9 @@ int worker_witness(void)
         if (pair[0] != '\0' && !text_is(pair, witness.pair))
             break;
         TEXT_COPY(pair, witness.pair);
+        if (!text_is(addresses.s, witness_addresses_text(&witness).s))
+            link_close(&link); /* it has moved */
+        addresses = witness_addresses_text(&witness);
         json_auto_t *reply = loaded ? read_records(&link, &group, &witness, &err) : NULL;
         note_key(&witness, json_int(reply, "generation"));
 

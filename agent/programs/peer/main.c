@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "ha/peer/client.h"
+#include "ops/pair/relink.h"
 #include "programs/peer/requests.h"
 #include "state/neighbours_file.h"
 #include "state/runtime.h"
@@ -28,7 +29,7 @@ static bool is_peer(const char *address)
     for (int i = 0; i < known.peer_count; i++)
         if (text_is(address, known.peer[i]))
             return true;
-    return text_is(address, group.peer.replication.address);
+    return text_is(address, group.peer.replication.address) || relink_admits(address);
 }
 
 static bool admits(const char *from, const void *unused)

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static void put_node(FILE *out, const struct member *member, int heartbeats)
+static void put_node(FILE *out, const struct group *group, const struct member *member)
 {
     fprintf(out, "    node {\n        name: %s\n        nodeid: %d\n", member->name, member->id);
-    for (int link = 0; link < heartbeats; link++)
-        fprintf(out, "        ring%d_addr: %s\n", link, member->heartbeat[link].address);
+    for (int link = 0; link < group->heartbeats; link++)
+        fprintf(out, "        ring%d_addr: %s\n", group->first_link + link, member->heartbeat[link].address);
     fputs("    }\n", out);
 }
 
@@ -37,7 +37,7 @@ char *corosync_config_text(const struct group *group, bool with_peer)
                 "        knet_ping_interval: %d\n"
                 "        knet_ping_timeout: %d\n"
                 "    }\n",
-                link, LINK_PING_INTERVAL_MS, timing.link_timeout_ms);
+                group->first_link + link, LINK_PING_INTERVAL_MS, timing.link_timeout_ms);
     fputs("}\n\n"
           "quorum {\n"
           "    provider: corosync_votequorum\n"
@@ -52,9 +52,9 @@ char *corosync_config_text(const struct group *group, bool with_peer)
           out);
     for (int id = 1; id <= 2; id++) {
         if (id == group->self.id)
-            put_node(out, &group->self, group->heartbeats);
+            put_node(out, group, &group->self);
         else if (with_peer)
-            put_node(out, &group->peer, group->heartbeats);
+            put_node(out, group, &group->peer);
     }
     fputs("}\n", out);
     fclose(out);

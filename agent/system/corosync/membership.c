@@ -14,7 +14,7 @@ struct membership_watch {
     corosync_cfg_handle_t cfg;
     cmap_handle_t statistics;
     unsigned peer;
-    int heartbeats;
+    int heartbeats, first_link;
     int token_overdue_ms;
     uint64_t tokens;
     int64_t opened, token_seen;
@@ -42,6 +42,7 @@ struct membership_watch *membership_open(const struct group *group)
     struct membership_watch *watch = must(calloc(1, sizeof *watch));
     watch->peer = (unsigned)group->peer.id;
     watch->heartbeats = group->heartbeats;
+    watch->first_link = group->first_link;
     watch->token_overdue_ms = timing_of(group->timing).token_overdue_ms;
     watch->opened = watch->token_seen = clock_now();
     quorum_callbacks_t callbacks = {.quorum_notify_fn = on_members};
@@ -77,7 +78,7 @@ int membership_fd(const struct membership_watch *watch)
 static bool flapped(struct membership_watch *watch, int link)
 {
     uint32_t count;
-    struct text key = text_of("stats.knet.node%u.link%d.down_count", watch->peer, link);
+    struct text key = text_of("stats.knet.node%u.link%d.down_count", watch->peer, watch->first_link + link);
     if (cmap_get_uint32(watch->statistics, key.s, &count) != CS_OK)
         return false;
     bool more = count > watch->down_counts[link];
@@ -118,7 +119,7 @@ bool membership_read(struct membership_watch *watch, struct membership *membersh
     if (result == CS_ERR_LIBRARY || result == CS_ERR_BAD_HANDLE)
         return false;
     for (int link = 0; result == CS_OK && link < watch->heartbeats; link++) {
-        bool up = !flapped(watch, link) && status.link_status[link].connected;
+        bool up = !flapped(watch, link) && status.link_status[watch->first_link + link].connected;
         watch->last.links[link] = presence_of(watch, up, watch->last.links[link]);
     }
     watch->last.peer = presence_of(watch, watch->peer_is_member, watch->last.peer);

@@ -222,3 +222,19 @@ TEST(a_name_and_a_port_change_in_place)
     };
     check_rows(rows, COUNT(rows), true);
 }
+
+TEST(nodes_links_and_the_witness_change_in_place)
+{
+    static const struct row rows[] = {
+        {PAIR A, "[node gamma]\nwas=beta\n[node alpha]\n[qm A]\npreferred=alpha\naddress=192.0.2.1@e",
+         "rename-node gamma!@"},
+        {PAIR A, "[node gamma]\nwas=alpha\n[node beta]\n[qm A]\npreferred=gamma\naddress=192.0.2.1@e",
+         "rename-node gamma!"},
+        {PAIR, "[node alpha]\nwas=old\n[node beta]", ""},
+        {PAIR, "[node gamma]\nwas=beta\n[node beta]", "3: the nodes of this pair are"},
+        {PAIR, "[node beta]\nreplication=10.0.3.2@f\n[node alpha]\nreplication=10.0.3.1@f",
+         "links set alpha"},
+        {PAIR "[witness]\naddress=10.8.0.1", "[witness]\naddress=10.8.0.1, 10.8.0.2", "witness move"},
+    };
+    check_rows(rows, COUNT(rows), true);
+}

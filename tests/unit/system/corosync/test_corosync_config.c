@@ -6,7 +6,7 @@ TEST(both_nodes_write_the_same_encrypted_configuration)
 {
     AUTO_FREE char *here = corosync_config_text(&GROUP, true);
     AUTO_FREE char *there =
-        corosync_config_text(&(struct group){2, GROUP.peer, GROUP.self, GROUP.timing}, true);
+        corosync_config_text(&(struct group){2, GROUP.peer, GROUP.self, GROUP.timing, 0}, true);
     CHECK_TEXT(there, here);
     CHECK_HAS(here, "crypto_cipher: aes256\n");
     CHECK_HAS(here, "two_node: 1\n");
@@ -19,7 +19,7 @@ TEST(both_nodes_write_the_same_encrypted_configuration)
 TEST(one_link_and_no_peer)
 {
     AUTO_FREE char *text =
-        corosync_config_text(&(struct group){1, GROUP.self, GROUP.peer, GROUP.timing}, false);
+        corosync_config_text(&(struct group){1, GROUP.self, GROUP.peer, GROUP.timing, 0}, false);
     CHECK_HAS(text, "name: alpha\n        nodeid: 1\n        ring0_addr: 192.0.2.1\n    }\n}\n");
     CHECK_LACKS(text, "beta");
     CHECK(!corosync_config_is_example(text));
