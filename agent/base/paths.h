@@ -13,7 +13,8 @@
 #define WITNESS_FILE STATE_DIR "/witness.json"
 #define STONITH_FILE STATE_DIR "/fencing" /* see state/stonith_file.h */
 #define NEIGHBOURS_FILE STATE_DIR "/neighbours.json"
-#define ENCRYPTED_FILE STATE_DIR "/encrypted" /* exists once replication must be encrypted */
+#define PEER_ROOM_FILE STATE_DIR "/peer-room.json" /* see ops/qm/peer_room.h */
+#define ENCRYPTED_FILE STATE_DIR "/encrypted"      /* exists once replication must be encrypted */
 #define JOURNAL_DIR STATE_DIR "/journal"
 #define JOURNALS_DIR STATE_DIR "/journals" /* those of other programs, a directory each */
 #define QM_DIR STATE_DIR "/qm"

@@ -7,7 +7,8 @@ import pytest
 from harness import FLOATING, PORT, QM, Load, wait_for
 from harness.declare import ensure
 from harness.faults import RESOURCE, assert_one_broker, judge
-from harness.inventory import SPARE_PORT, Exit, await_output, create, delete, refused, store, stored
+from harness.inventory import (SPARE, SPARE_FLOATING, SPARE_PORT, Exit, await_output, create, delete, refused,
+                               report, store, stored)
 
 pytestmark = pytest.mark.firewall(False)  # the lab's rules are those of the baseline
 
@@ -138,3 +139,31 @@ def test_a_witness_at_a_new_address_still_decides(pair):
         load.wait_progress()
         a.power_on()
         judge(pair, load)
+
+
+@pytest.mark.parametrize("away", ["off", "suspended"])
+def test_growing_while_the_peer_is_away(pair, away):
+    a, b = pair.nodes
+    create(a, floating=SPARE_FLOATING)
+    pair.wait_normal(SPARE, primary=a)
+    a.run("mqha doctor", check=False)
+    with Load(SPARE_FLOATING, SPARE_PORT) as load:
+        if away == "off":
+            b.power_off()
+        else:
+            b.run("mqha suspend")
+        wait_for("a refusal for lack of room", lambda: a.run(f"mqha grow {SPARE} 4T", check=False).stderr,
+                 until=lambda said: "free" in said)
+        load.wait_progress()
+        a.run(f"mqha grow {SPARE} 128M && mqha grow {SPARE} 192M")
+        assert report(a, SPARE)["file_system"]["total_bytes"] > 128 << 20
+        load.wait_progress()
+        if away == "off":
+            b.power_on()
+        else:
+            b.run("mqha resume")
+        pair.wait_normal(SPARE, primary=a)
+        a.run(f"mqha move {SPARE} {b.host_name} && mqha verify {SPARE}", timeout=600)
+        assert report(b, SPARE)["file_system"]["total_bytes"] > 128 << 20
+        load.wait_progress()
+        load.assert_nothing_lost()

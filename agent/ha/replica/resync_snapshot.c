@@ -151,16 +151,26 @@ bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
     return true;
 }
 
-bool resync_snapshot_drop(const struct qm *qm, struct error *err)
+static bool drop(const struct qm *qm, bool apart, struct error *err)
 {
     struct replica state;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_SNAPSHOT, err);
     if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
         return false;
-    if (!replica_in_sync(&state))
+    if (!replica_in_sync(&state) && (!apart || replica_replicating(&state)))
         return true;
     resync_snapshot_unprepare(qm);
     return remove_snapshot(qm, err) && mark_set(qm, MARK_FALLBACK, 0, err);
+}
+
+bool resync_snapshot_drop(const struct qm *qm, struct error *err)
+{
+    return drop(qm, false, err);
+}
+
+bool resync_snapshot_give_up(const struct qm *qm, struct error *err)
+{
+    return drop(qm, true, err);
 }
 
 bool resync_snapshot_check(const struct qm *qm, struct error *err)

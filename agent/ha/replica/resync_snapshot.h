@@ -25,6 +25,9 @@ bool resync_snapshot_hold(const struct qm *qm, int *lock, int *turn, struct erro
 /* Does nothing unless both copies are current. */
 bool resync_snapshot_drop(const struct qm *qm, struct error *err);
 
+/* Also without a connection. For a copy that must grow before it can connect to a primary. */
+bool resync_snapshot_give_up(const struct qm *qm, struct error *err);
+
 /* That there is one to return to. */
 bool resync_snapshot_check(const struct qm *qm, struct error *err);
 

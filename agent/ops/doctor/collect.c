@@ -47,7 +47,8 @@ struct node {
     struct keys keys;
     struct utsname host;
     int module;
-    json_t *pools;    /* by name, the free megabytes or -1 */
+    json_t *pools; /* by name, the free megabytes or -1 */
+    json_t *extents;
     json_t *releases; /* by file */
     json_t *too_old;  /* by profile and file, the error or "" */
 };
@@ -311,8 +312,13 @@ static void look_at_storage(const struct node *node, const struct qm *qm, json_t
         if (collect_frozen())
             return;
         json_put_int(node->pools, pool.s, pool.s[0] != '\0' ? pool_free_mb(pool.s, NULL) : -1);
+        if (json_int(node->pools, pool.s) >= 0)
+            json_put_int(node->extents, pool.s, pool_extent_kb(pool.s));
     }
     json_put_int(facts, "pool_free_mb", json_int(node->pools, pool.s));
+    json_put_int(facts, "extent_kb", json_int(node->extents, pool.s));
+    json_put_int(facts, "size_mb", qm->size_mb);
+    json_put_text(facts, "uid", qm->uid);
     json_put_flag(facts, "volume_missing", json_int(node->pools, pool.s) >= 0 && !has_volume(pool.s, qm));
     json_put_int(facts, "snapshot_mb", mark_get(qm, MARK_FALLBACK) > 0 ? 0 : snapshot_room_mb(qm));
 }
@@ -371,10 +377,14 @@ void collect_lower_priority(void)
 json_t *collect_facts(json_t *needs, struct error *err)
 {
     json_auto_t *pools = must(json_object());
+    json_auto_t *extents = must(json_object());
     json_auto_t *releases = must(json_object());
     json_auto_t *too_old = must(json_object());
-    struct node node = {
-        .module = kernel_loaded_major(), .pools = pools, .releases = releases, .too_old = too_old};
+    struct node node = {.module = kernel_loaded_major(),
+                        .pools = pools,
+                        .extents = extents,
+                        .releases = releases,
+                        .too_old = too_old};
     uname(&node.host);
     if (!group_load(&node.group, err) || !keys_load(&node.keys, err))
         return NULL;

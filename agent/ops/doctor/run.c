@@ -15,6 +15,7 @@
 #include "ops/doctor/collect.h"
 #include "ops/doctor/finding.h"
 #include "ops/doctor/rules.h"
+#include "ops/qm/peer_room.h"
 #include "state/definitions.h"
 #include "system/pacemaker/cib.h"
 #include "system/pacemaker/cib_audit.h"
@@ -189,6 +190,9 @@ json_t *doctor_run(bool background, struct error *err)
     if (own != NULL && other != NULL)
         json_put_flag(checkup, "replication_reached",
                       json_flag(json_object_get(own, "links"), group.peer.replication.address));
+    json_object_set_new(checkup, "room",
+                        json_pack("{so so}", group.self.name, peer_room_from_facts(own), group.peer.name,
+                                  peer_room_from_facts(other)));
     if (!doctor_run_store(checkup, &why))
         log_warning("%s", why.text);
     json_decref(ask(&peer, json_pack("{ss sO}", "operation", REQUEST_CHECKUP, "checkup", checkup),
@@ -198,7 +202,10 @@ json_t *doctor_run(bool background, struct error *err)
 
 bool doctor_run_store(json_t *checkup, struct error *err)
 {
-    return json_is_array(json_object_get(checkup, "findings"))
-               ? json_write_file(CHECKUP_FILE, checkup, 0644, err)
-               : FAIL(err, FAULT_USAGE, "that is no checkup");
+    struct group group;
+    if (!json_is_array(json_object_get(checkup, "findings")))
+        return FAIL(err, FAULT_USAGE, "that is no checkup");
+    if (group_load(&group, NULL))
+        peer_room_save(json_object_get(json_object_get(checkup, "room"), group.peer.name));
+    return json_write_file(CHECKUP_FILE, checkup, 0644, err);
 }

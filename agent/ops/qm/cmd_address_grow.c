@@ -7,6 +7,12 @@
 #include "state/definitions.h"
 #include "system/net/presence.h"
 #include "system/pacemaker/cib_edit.h"
+#include "base/paths.h"
+#include "ha/dr/files.h"
+#include "ops/qm/follow.h"
+#include "ops/qm/peer_room.h"
+#include "ops/qm/provision.h"
+#include "system/storage/volume.h"
 
 static void edit_addresses(xmlNode *cib, const void *context)
 {
@@ -133,6 +139,33 @@ static bool find_primary(struct session *session, const struct qm *qm, enum side
                 report_status_name(&report));
 }
 
+static bool check_peer_room(struct session *session, const struct qm *qm, struct error *err)
+{
+    struct room_claim claims[QM_MAX + 1] = {{qm, dr_enrolled(qm)}};
+    int count = 1;
+    for (const struct cib_qm *other = session->cib->qms; other < session->cib->qms + session->cib->qm_count; other++)
+        if (!text_is(other->def.uid, qm->uid) && count < (int)COUNT(claims))
+            claims[count++] = (struct room_claim){&other->def, dr_enrolled(&other->def)};
+    json_auto_t *room = json_read_file(PEER_ROOM_FILE, NULL);
+    return peer_room_check(room, claims, count, pool_extent_kb(definition_pool(qm).s), err);
+}
+
+/* Here the cluster's definition changes first, and each node's mqhad finishes what is left. */
+static bool grow_alone(struct session *session, struct qm *own, struct qm wanted, struct error *err)
+{
+    if (!provision_check_growth_alone(&wanted, err) || !check_peer_room(session, &wanted, err))
+        return false;
+    say("Recording the new size.");
+    if (!session_edit(&wanted, cib_put_definition, err))
+        return false;
+    say("Enlarging the volume and the file system on %s.", session->group.self.name);
+    if (!follow_size(own, wanted.size_mb, true, err))
+        return false;
+    say("%s has %s now. The copy on %s grows when that is back.", own->name,
+        text_bytes((uint64_t)own->size_mb << 20).s, session->group.peer.name);
+    return true;
+}
+
 /* The definition changes last, so a run that was killed is finished by the same command. */
 bool op_grow(const struct options *options, struct error *err)
 {
@@ -146,9 +179,17 @@ bool op_grow(const struct options *options, struct error *err)
         !recovery_open(&session, err) ||
         !session_find(&session, options->value[OPT_QM], &qm, &cib, err))
         return false;
-    if (size_mb <= qm.size_mb)
+    struct qm own = qm;
+    bool alone = cib != NULL && cib->on[SELF].promoted && (!session.cib->nodes[PEER].online || !cib->on[PEER].replica_active);
+    if (alone && !definition_load(qm.id, &own, err))
+        return false;
+    if (size_mb < qm.size_mb || size_mb <= own.size_mb)
         return FAIL(err, FAULT_USAGE, "%s already has %s, and a volume can only grow; give a larger size",
                     qm.name, text_bytes((uint64_t)qm.size_mb << 20).s);
+    if (alone) {
+        qm.size_mb = size_mb;
+        return grow_alone(&session, &own, qm, err);
+    }
     json_auto_t *size = must(json_pack("{sI}", "size_mb", (json_int_t)size_mb));
     if ((cib != NULL && !find_primary(&session, &qm, &primary, err)) ||
         !session_do_both(&session, REQUEST_CHECK_GROWTH, &qm, json_incref(size), err))

@@ -30,6 +30,7 @@
 #include "system/pacemaker/tools.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
+#include "state/locks.h"
 
 /* A stand-alone volume also has the room for DRBD, so that it can join the group as it is. */
 static int64_t volume_mb(int64_t size_mb)
@@ -263,4 +264,70 @@ bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct erro
     return volume_activate(definition_pool(qm).s, qm, err) &&
            filesystem_mount(device.s, directory.s, false, err) && zeroing_abandon(qm, err) && filesystem_grow(directory.s, size_mb, err) &&
            (mounted || filesystem_unmount(device.s, err));
+}
+
+static bool check_primary(const struct qm *qm, struct replica *state, struct error *err)
+{
+    return drbd_state(drbd_of(qm), state, err) &&
+           ((state->role == ROLE_PRIMARY && state->disk == DISK_UP_TO_DATE && !state->frozen &&
+             !replica_synchronizing(state)) ||
+            FAIL(err, FAULT_REFUSED, "%s cannot grow in its present state; see 'mqha status %s'", qm->name, qm->name)) &&
+           volume_layout_check(qm, err) && check_zeroed(qm, err);
+}
+
+bool provision_check_growth_alone(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    if (!check_primary(qm, &state, err) || !provision_check_growth(qm, qm->size_mb, err))
+        return false;
+    if (state.peer_disk == DISK_INCONSISTENT || partition_load(qm).exists)
+        return FAIL(err, FAULT_REFUSED, "the other copy of %s is half synchronized or has diverged; settle that first", qm->name);
+    struct text pool = definition_pool(qm);
+    json_auto_t *volumes = volumes_list(pool.s, qm, err);
+    FOR_EACH_ITEM (volumes, index, volume)
+        if (text_is(json_text(volume, "name"), volume_name(qm).s) &&
+            (json_int(volume, "size_mb") - volume_mb(qm->size_mb)) << 10 >= pool_extent_kb(pool.s))
+            return FAIL(err, FAULT_USAGE, "its volume here is already larger; give at least %lldM",
+                        (long long)json_int(volume, "size_mb"));
+    return volumes != NULL;
+}
+
+bool provision_grow_primary(const struct qm *qm, int64_t size_mb, struct error *err)
+{
+    struct replica state;
+    struct drbd_resource drbd = drbd_of(qm);
+    struct text record = metadata_record_file(drbd.minor);
+    struct text disk = path_disk(qm);
+    return check_primary(qm, &state, err) && provision_check_growth(qm, size_mb, err) && snapshots_make_copies(qm, err) &&
+           (metadata_record_end(record.s, disk.s, NULL) ||
+            (drbd_resize_alone(drbd, err) && metadata_record_end(record.s, disk.s, err))) &&
+           volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err) && tap_grow(qm, err) &&
+           drbd_resize_alone(drbd, err) && filesystem_grow(path_mount(qm).s, size_mb, err);
+}
+
+/* Attaching moves the metadata to the new end. *was_up: it must be started again, whatever the result. */
+static bool grow_detached(const struct qm *qm, int64_t size_mb, bool *was_up, struct error *err)
+{
+    struct replica state;
+    struct drbd_resource drbd = drbd_of(qm);
+    struct text record = metadata_record_file(drbd.minor);
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
+    if (lock < 0 || !drbd_state(drbd, &state, err))
+        return false;
+    if (state.role == ROLE_PRIMARY || (replica_replicating(&state) && !(replica_in_sync(&state) && state.peer_role == ROLE_PRIMARY)))
+        return FAIL(err, FAULT_REFUSED, "%s is busy, and grows later", qm->name);
+    *was_up = state.role != ROLE_NONE;
+    return (!*was_up || (drbd_disconnect(drbd, err) && drbd_detach(drbd, err))) &&
+           metadata_move_to_end(record.s, err) && metadata_record_end(record.s, path_disk(qm).s, err) &&
+           volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err) && tap_grow(qm, err);
+}
+
+bool provision_grow_secondary(const struct qm *qm, int64_t size_mb, struct error *err)
+{
+    bool was_up = false;
+    struct text pool = definition_pool(qm);
+    bool done = pool_open(pool.s, err) && volume_activate(pool.s, qm, err) && resync_snapshot_give_up(qm, err) &&
+                provision_check_growth(qm, size_mb, err) && snapshots_make_copies(qm, err) &&
+                grow_detached(qm, size_mb, &was_up, err);
+    return (!was_up || replica_start(qm, done ? err : NULL)) && done;
 }

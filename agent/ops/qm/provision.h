@@ -30,3 +30,10 @@ bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *e
 
 /* On the primary, after both volumes have grown. */
 bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err);
+
+/* On the primary: that it may grow to qm's size with the peer away. */
+bool provision_check_growth_alone(const struct qm *qm, struct error *err);
+
+/* All of the growth of one copy, whatever the peer has done. A secondary is disconnected meanwhile. */
+bool provision_grow_primary(const struct qm *qm, int64_t size_mb, struct error *err);
+bool provision_grow_secondary(const struct qm *qm, int64_t size_mb, struct error *err);

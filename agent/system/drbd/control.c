@@ -316,6 +316,11 @@ bool drbd_resize(struct drbd_resource res, struct error *err)
     return ADM(res, err, "resize");
 }
 
+bool drbd_resize_alone(struct drbd_resource res, struct error *err)
+{
+    return RUN(err, "drbdsetup", "resize", minor_of(res).s, "--assume-peer-has-space");
+}
+
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err)
 {
     return send_net_section(drbd_of(setup->qm), NET_UPDATE, err);

@@ -67,6 +67,11 @@ bool drbd_resume_io(struct drbd_resource res, struct error *err);
 bool drbd_prepare_growth(struct drbd_resource res, const char *backing, struct error *err);
 bool drbd_resize(struct drbd_resource res, struct error *err);
 
+/* Without a connection it takes the whole volume, and then refuses the peer until that is as large. Use only
+ * this on a primary that may be alone: after such a refusal, drbd_resize would shrink it to the peer's size.
+ */
+bool drbd_resize_alone(struct drbd_resource res, struct error *err);
+
 /* Applies the secret and the timers that drbd_write_config has written to a connection in use. */
 bool drbd_apply_net_options(const struct drbd_setup *setup, struct error *err);
 

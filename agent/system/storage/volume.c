@@ -42,6 +42,12 @@ int64_t pool_free_mb(const char *pool, struct error *err)
     return disk_mb < free_mb ? disk_mb : free_mb;
 }
 
+int64_t pool_extent_kb(const char *pool)
+{
+    json_auto_t *rows = lvm_report(ARGV("vgs", LVM_COLUMNS, "vg_free,vg_extent_size", pool), "vg", NULL);
+    return rows != NULL ? lvm_number(json_array_get(rows, 0), "vg_extent_size") >> 10 : -1;
+}
+
 bool pool_check_room(const char *pool, int64_t needed_mb, struct error *err)
 {
     int64_t free_mb = pool_free_mb(pool, err);

@@ -13,6 +13,7 @@ bool pool_allocate(const char *pool, struct error *err);
 
 /* -1 on failure. */
 int64_t pool_free_mb(const char *pool, struct error *err);
+int64_t pool_extent_kb(const char *pool);
 
 /* Fails, naming what is free, unless that much more can be allocated. */
 bool pool_check_room(const char *pool, int64_t needed_mb, struct error *err);
