@@ -25,7 +25,8 @@ mqha-common.commands = mqha
 mqha-common.helpers = mqha-notify mqha-mosquitto mqha-mosquitto.so
 mqha-common.units = mqha-notify.service
 mqha-common.pages = mqha.8 mqhad.8 mqha-notify.8 mqha.conf.5
-mqha-common.data = mqha.conf.example $(patsubst packaging/%,%,$(wildcard packaging/profiles/*.profile))
+mqha-common.data = mqha.conf.example $(patsubst packaging/%,%,$(wildcard packaging/profiles/*.profile)) \
+	ansible/pair.yml ansible/pair.conf ansible/inventory.ini
 mqha-common.completions = mqha
 
 SUBPACKAGES += mqha-witness
