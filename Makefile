@@ -16,6 +16,7 @@ OCFDIR ?= $(patsubst /usr/local,/usr,$(PREFIX))/lib/ocf/resource.d
 PACKAGES = libqb libcfg libcmap libquorum libxml-2.0 jansson inih mount libmnl gnutls ldns libsystemd \
 	libmicrohttpd
 BACKUP_PACKAGES = libarchive
+PROMPT_PACKAGES = libedit
 CIB_PACKAGES = pacemaker-cib glib-2.0
 SNMP_PACKAGES = netsnmp-agent
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
@@ -59,7 +60,7 @@ all: $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/MQHA-MIB.txt
 # Rebuilds everything when the compiler, its flags or the prefix change.
 $(BUILD)/flags: export FLAGS = $(CC) $(COMPILE) $(CFLAGS) $(LDFLAGS)
 $(BUILD)/flags: FORCE
-	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) $(BACKUP_PACKAGES) $(CIB_PACKAGES) $(SNMP_PACKAGES) || \
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) $(BACKUP_PACKAGES) $(PROMPT_PACKAGES) $(CIB_PACKAGES) $(SNMP_PACKAGES) || \
 		{ echo "Development packages are missing. On Debian, run: tests/install-deps build" >&2; exit 1; }
 	@mkdir -p $(@D)
 	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@

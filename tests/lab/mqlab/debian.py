@@ -19,6 +19,7 @@ _BUILD_PACKAGES = """
     gcc libc6-dev make pkgconf libqb-dev libcpg-dev libcfg-dev libcmap-dev libquorum-dev
     libcorosync-common-dev pacemaker-dev libglib2.0-dev libxml2-dev libjansson-dev libinih-dev libmount-dev
     libmnl-dev libgnutls28-dev libldns-dev libsnmp-dev libmicrohttpd-dev libsystemd-dev libarchive-dev
+    libedit-dev
 """.split()
 _BROKER_PACKAGES = {"trixie": ["valkey-server", "valkey-tools"], "bookworm": ["redis-server", "redis-tools"]}
 _DPKG_OPTIONS = ["force-unsafe-io", "path-exclude=/usr/share/locale/*", "path-exclude=/usr/share/info/*"]
