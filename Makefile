@@ -77,6 +77,7 @@ $(BUILD)/libmqha.a: $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
 	@$(AR) qcs $@ $^
 
 $(BUILD)/bin/mqha $(BUILD)/bin/mqcli: LIBS += $(BACKUP_LIBS)
+$(BUILD)/bin/mqcli: LIBS += $(shell $(PKG_CONFIG) --libs $(PROMPT_PACKAGES))
 $(BUILD)/bin/mqha-cibwatch: LIBS += $(shell $(PKG_CONFIG) --libs $(CIB_PACKAGES))
 $(BUILD)/bin/mqha-snmp: LIBS += $(shell $(PKG_CONFIG) --libs $(SNMP_PACKAGES))
 .SECONDEXPANSION:

@@ -34,6 +34,37 @@ def test_dspmq_and_endmqm(box):  # noqa: F811
     assert lines(box, "-a") == [plain[1]]
 
 
+TYPIST = r"""
+import os, pty, signal, time
+signal.alarm(60)
+child, terminal = pty.fork()
+if child == 0:
+    os.execvpe("mqcli", ["mqcli"], {**os.environ, "TERM": "vt100"})
+def until(text):
+    seen = b""
+    while text not in seen:
+        seen += os.read(terminal, 1)
+until(b"(mqcli)# ")
+for keys, answer in ((b"dspmqv\t\n", b"Version:"), (b"dspmq -m OR\t\n", b"QMNAME(ORDERS)"),
+                     (b"\x1b[A\x1b[A\n", b"Version:"), (b"crtmqm --bro\t\n", b"--broker")):
+    time.sleep(0.2)
+    os.write(terminal, b"\x03")
+    time.sleep(0.2)
+    os.write(terminal, keys)
+    until(answer)
+    until(b"(mqcli)# ")
+time.sleep(0.2)
+os.write(terminal, b"\x04")
+assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+def test_the_prompt_completes_recalls_and_outlives_an_interrupt(box):  # noqa: F811
+    box.run("mqcli crtmqm -fs 64M ORDERS")
+    box.run("mkdir -p /dev/pts && mount -t devpts -o newinstance devpts /dev/pts && "
+            "ln -sf pts/ptmx /dev/ptmx && /usr/bin/python3 -", stdin=TYPIST)
+
+
 def test_endmqm_p_kills_a_broker_that_does_not_end_and_backups_come_back(pair):
     a, b = pair.nodes
     assert f"HASTATUS(Normal) HAFLOATIP({FLOATING})" in b.run("mqcli dspmq -o ha").stdout

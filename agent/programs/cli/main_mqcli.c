@@ -1,5 +1,7 @@
 /* mqcli: the commands of the IBM MQ Appliance. It also runs under each of their names. */
+#include <editline/readline.h>
 #include <limits.h>
+#include <locale.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -232,6 +234,72 @@ static int run_apart(int argc, char **argv)
     return status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : FAULT_FAILED;
 }
 
+static const char *offered[COUNT(COMMANDS) + PARAMETER_MAX + 2 * QM_MAX + 2];
+
+static char *next_offer(const char *typed, int again)
+{
+    static int at;
+    for (at = again ? at + 1 : 0; offered[at] != NULL; at++)
+        if (text_starts(offered[at], typed))
+            return strdup(offered[at]);
+    return NULL;
+}
+
+/* A command first; then its flags and the queue managers. Where none of those fits, the library offers files.
+ */
+static char **complete(const char *typed, int start, int end)
+{
+    static struct definitions all;
+    (void)end;
+    const char *first = rl_line_buffer + strspn(rl_line_buffer, " \t");
+    bool naming = first >= rl_line_buffer + start || text_starts(first, "help ");
+    int count = 0;
+    for (const struct command *command = COMMANDS; command < COMMANDS + COUNT(COMMANDS); command++) {
+        if (naming)
+            offered[count++] = command->name;
+        else if (typed[0] == '-' && text_starts(first, text_of("%s ", command->name).s))
+            for (int i = 0; i < PARAMETER_MAX; i++)
+                if (command->parameters[i].flag != NULL)
+                    offered[count++] = command->parameters[i].flag;
+    }
+    if (naming) {
+        offered[count++] = "help";
+        offered[count++] = "exit";
+    } else {
+        definitions_load(&all);
+        for (int i = 0; i < all.count; i++)
+            offered[count++] = all.qms[i].name;
+    }
+    offered[count] = NULL;
+    rl_attempted_completion_over = naming;
+    return rl_completion_matches(typed, next_offer);
+}
+
+/* The history is never saved, since a line may hold a secret. */
+static char *read_line(bool terminal)
+{
+    static const char text[] = "mqa(mqcli)# ";
+    char *line = NULL;
+    if (terminal && isatty(STDOUT_FILENO)) {
+        rl_readline_name = "mqcli";
+        rl_attempted_completion_function = complete;
+        rl_catch_signals = 0;
+        setlocale(LC_CTYPE, "");
+        line = readline(text);
+        if (line != NULL && line[0] != '\0')
+            add_history(line);
+        setlocale(LC_CTYPE, "C");
+        return line;
+    }
+    if (terminal)
+        fputs(text, stderr);
+    size_t room = 0;
+    if (getline(&line, &room, stdin) >= 0)
+        return line;
+    free(line);
+    return NULL;
+}
+
 /* From a script, the exit code is that of the last command that failed. */
 static int prompt(void)
 {
@@ -240,11 +308,8 @@ static int prompt(void)
         signal(SIGINT, SIG_IGN);
     int result = 0;
     for (;;) {
-        if (terminal)
-            fputs("mqa(mqcli)# ", stderr);
-        AUTO_FREE char *line = NULL;
-        size_t room = 0;
-        if (getline(&line, &room, stdin) < 0)
+        AUTO_FREE char *line = read_line(terminal);
+        if (line == NULL)
             break;
         struct words words;
         struct error err;
