@@ -141,7 +141,8 @@ struct qm_facts {
     bool disk_failed;
     bool claims_back; /* the score last sent is the preferred node's; the CIB as read may lag */
     bool disk_slow;   /* this node's, so it asks for nothing back */
-    bool fail_back_waits; /* the peer has served last, and the queue manager's policy leaves it there for now */
+    bool fail_back_waits; /* the peer has served last, and the queue manager's policy leaves it there for now
+                           */
     bool peer_resigned;
     bool peer_leaving;    /* it was shutting down when it was last online */
     bool clients_cut_off; /* an interface of its floating addresses has no carrier, or passes nothing */

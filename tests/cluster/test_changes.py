@@ -95,7 +95,8 @@ def test_links_get_new_addresses_even_if_the_command_is_killed(pair):
         a.run(command, timeout=600)
         b.run(f"mqcli sethalink -r {new[b][1]}", timeout=600)
         for node in pair.nodes:
-            node.run("".join(f"ip address del {node.address(link)}/24 dev {link}; " for link in ("eth13", "eth21")))
+            node.run("".join(f"ip address del {node.address(link)}/24 dev {link}; "
+                             for link in ("eth13", "eth21")))
             assert new[a][1] in node.run(f"drbdsetup show {RESOURCE}").stdout
         wait_links(pair, "eth13", "eth21")
         judge(pair, load)
@@ -108,7 +109,8 @@ def test_links_get_new_addresses_even_if_the_command_is_killed(pair):
 def test_a_renamed_node_takes_its_queue_manager_back(pair):
     a, b = pair.nodes
     pair.spoil()
-    renamed = a.run("mqha export").stdout.replace(f"[node {a.host_name}]", f"[node gamma]\nwas = {a.host_name}")
+    exported = a.run("mqha export").stdout
+    renamed = exported.replace(f"[node {a.host_name}]", f"[node gamma]\nwas = {a.host_name}")
     renamed = renamed.replace(f"preferred = {a.host_name}", "preferred = gamma")
     with Load(also=pair.nodes) as load:
         refused(a, "mqha rename-node gamma", Exit.REFUSED, "hostnamectl")

@@ -13,7 +13,8 @@ REPORTS = ["status", "list", "group", "links", "history", "audit --last 1", f"ur
            "snapshot list", f"logs {QM} --last 1", f"queues {QM}", "keys", "timing", "route status", "ports"]
 COUNT = 32
 TIMER = ("import subprocess, sys, time; began = time.monotonic(); "
-         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); print(time.monotonic() - began)")
+         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+         "print(time.monotonic() - began)")
 
 
 def test_reports_answer_while_a_command_runs_and_the_next_says_for_whom_it_waits(pair):
@@ -39,7 +40,7 @@ def seconds(node, command):
     return float(node.run(f"python3 -c '{TIMER}' mqha {command}").stdout)
 
 
-@pytest.mark.skipif(not os.environ.get("MQHA_LAB_MEMORY"), reason="it times 32 brokers; set MQHA_LAB_MEMORY=3G")
+@pytest.mark.skipif(not os.environ.get("MQHA_LAB_MEMORY"), reason="32 brokers need MQHA_LAB_MEMORY=3G")
 def test_status_and_list_stay_prompt_with_32_queue_managers(pair):
     """It compares medians of the same machine with each other, and asserts no time of its own."""
     a, b = pair.nodes
@@ -68,7 +69,8 @@ def test_status_and_list_stay_prompt_with_32_queue_managers(pair):
 
 def test_a_member_of_the_group_runs_every_report_and_sees_no_secret(pair):
     a = pair.a
-    member, other = (f"setpriv --reuid=nobody --regid=nogroup {groups}" for groups in ("--groups=mqha", "--clear-groups"))
+    member, other = (f"setpriv --reuid=nobody --regid=nogroup {groups}"
+                     for groups in ("--groups=mqha", "--clear-groups"))
     a.run("groupadd --force --system mqha && systemctl start mqha-reports.socket")
     password = a.run(f"mqha password {QM}").stdout.strip()
     said = "".join(a.run(f"{member} mqha {report}").stdout
@@ -76,7 +78,8 @@ def test_a_member_of_the_group_runs_every_report_and_sees_no_secret(pair):
     assert "is ready to fail over" in said and password not in said
     assert a.run(f"{member} mqcli dsphakeys").stdout == a.run("mqcli dsphakeys").stdout
     assert "mqha-support-" in a.run(f"set -o pipefail; {member} mqha support-bundle - | tar -tz").stdout
-    for command in (f"password {QM}", f"uri {QM} --with-password", "export --secrets", "timing vm", f"stop {QM}",
+    for command in (f"password {QM}", f"uri {QM} --with-password", "export --secrets", "timing vm",
+                    f"stop {QM}",
                     "support-bundle /tmp/member.tar.gz"):
         refused(a, f"{member} mqha {command}", Exit.DENIED, "only root")
     refused(a, f"{other} mqha doctor", Exit.DENIED, "group mqha")

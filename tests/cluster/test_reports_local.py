@@ -28,11 +28,13 @@ def test_a_member_gets_reports_and_nothing_else(box):  # noqa: F811
     box.run("cat >/run/listen.py; setsid python3 /run/listen.py &>/run/listen.log &", stdin=LISTEN)
     wait_for("the socket", lambda: box.run(f"test -S {SOCKET}"))
 
-    for report in ("mqha export", "mqha config Q --json", "mqha uri Q", "mqha snapshot list", "mqcli dspmqerr"):
+    for report in ("mqha export", "mqha config Q --json", "mqha uri Q", "mqha snapshot list",
+                   "mqcli dspmqerr"):
         assert box.run(f"{MEMBER} {report}").stdout == box.run(report).stdout
     refused(box, f"{MEMBER} mqha config ABSENT", Exit.NOT_FOUND, "no queue manager ABSENT")
     assert "mqha-support-" in box.run(f"set -o pipefail; {MEMBER} mqha support-bundle - | tar -tz").stdout
-    refused(box, "setpriv --reuid=nobody --regid=nogroup --clear-groups mqha export", Exit.DENIED, "only root")
+    refused(box, "setpriv --reuid=nobody --regid=nogroup --clear-groups mqha export", Exit.DENIED,
+            "only root")
 
     forbidden = ["mqha password Q", "mqha uri Q --with-password", "mqha export --secrets", "mqha stop Q",
                  "mqha support-bundle /run/bundle", "mqha ensure - --dry-run", "mqcli runmqras"]

@@ -154,7 +154,7 @@ static bool may_delete(struct planner *planner, struct text what)
 
 static bool differs(const struct section *wanted, const struct section *live, enum spec_key key)
 {
-    return wanted->value[key] != NULL &&
+    return wanted != NULL && wanted->value[key] != NULL &&
            (live->unfinished[key] || !text_is(wanted->value[key], live->value[key]));
 }
 

@@ -169,7 +169,10 @@ static bool dns(const char *key, const char *text, char *value, struct error *er
         return false;
     ttl = text_of("%d", parsed.ttl);
     server = dns_name_server(&parsed);
-    words = (struct dns_words){parsed.name, parsed.interfaces, server.s, NULL, ttl.s};
+    words.name = parsed.name;
+    words.interfaces = parsed.interfaces;
+    words.server = server.s;
+    words.ttl = ttl.s;
     return give(value, *word);
 }
 

@@ -119,7 +119,7 @@ static void check_nodes(const struct spec *spec, json_t *faults)
     const struct section *first = spec_node(spec, 0), *second = spec_node(spec, 1);
     if (first != NULL && second == NULL)
         spec_fault(faults, first->line, "a pair has two nodes; add a [node NAME] for the other");
-    if (second == NULL)
+    if (first == NULL || second == NULL)
         return;
     for (enum spec_key key = SPEC_HEARTBEAT; key <= SPEC_REPLICATION; key++) {
         struct endpoint one[QM_ADDRESS_MAX], other[QM_ADDRESS_MAX];

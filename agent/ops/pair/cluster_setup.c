@@ -119,8 +119,7 @@ bool cluster_setup_remove(struct error *err)
            clear_cluster_files(NULL, err) && file_remove(GROUP_FILE, err) && file_remove(KEYS_FILE, err) &&
            file_remove(WITNESS_FILE, err) && (!described || seal_remove(&group, err)) &&
            file_remove(STONITH_FILE, err) && file_remove(NEIGHBOURS_FILE, err) &&
-           file_remove(PEER_ROOM_FILE, err) &&
-           file_remove_tree(STATE_DIR "/unfinished", err) &&
+           file_remove(PEER_ROOM_FILE, err) && file_remove_tree(STATE_DIR "/unfinished", err) &&
            SYSTEMCTL(err, "disable", "--now", "--no-block", "mqha-peer");
 }
 

@@ -1,17 +1,17 @@
 /* A queue manager's floating addresses and its size. */
 #include "base/clock.h"
+#include "base/paths.h"
+#include "ha/dr/files.h"
 #include "ops/qm/cmd_qm.h"
+#include "ops/qm/follow.h"
+#include "ops/qm/peer_room.h"
+#include "ops/qm/provision.h"
 #include "programs/cli/await.h"
 #include "programs/cli/recovery.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 #include "system/net/presence.h"
 #include "system/pacemaker/cib_edit.h"
-#include "base/paths.h"
-#include "ha/dr/files.h"
-#include "ops/qm/follow.h"
-#include "ops/qm/peer_room.h"
-#include "ops/qm/provision.h"
 #include "system/storage/volume.h"
 
 static void edit_addresses(xmlNode *cib, const void *context)
@@ -143,7 +143,8 @@ static bool check_peer_room(struct session *session, const struct qm *qm, struct
 {
     struct room_claim claims[QM_MAX + 1] = {{qm, dr_enrolled(qm)}};
     int count = 1;
-    for (const struct cib_qm *other = session->cib->qms; other < session->cib->qms + session->cib->qm_count; other++)
+    for (const struct cib_qm *other = session->cib->qms; other < session->cib->qms + session->cib->qm_count;
+         other++)
         if (!text_is(other->def.uid, qm->uid) && count < (int)COUNT(claims))
             claims[count++] = (struct room_claim){&other->def, dr_enrolled(&other->def)};
     json_auto_t *room = json_read_file(PEER_ROOM_FILE, NULL);
@@ -180,7 +181,8 @@ bool op_grow(const struct options *options, struct error *err)
         !session_find(&session, options->value[OPT_QM], &qm, &cib, err))
         return false;
     struct qm own = qm;
-    bool alone = cib != NULL && cib->on[SELF].promoted && (!session.cib->nodes[PEER].online || !cib->on[PEER].replica_active);
+    bool alone = cib != NULL && cib->on[SELF].promoted &&
+                 (!session.cib->nodes[PEER].online || !cib->on[PEER].replica_active);
     if (alone && !definition_load(qm.id, &own, err))
         return false;
     if (size_mb < qm.size_mb || size_mb <= own.size_mb)

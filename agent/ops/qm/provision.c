@@ -21,6 +21,7 @@
 #include "ops/qm/history.h"
 #include "state/definitions.h"
 #include "state/group_file.h"
+#include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
 #include "state/settings.h"
@@ -30,7 +31,6 @@
 #include "system/pacemaker/tools.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
-#include "state/locks.h"
 
 /* A stand-alone volume also has the room for DRBD, so that it can join the group as it is. */
 static int64_t volume_mb(int64_t size_mb)
@@ -130,12 +130,15 @@ bool provision_check_amendment(const struct qm *qm, struct error *err)
         if (text_is(other->uid, qm->uid))
             has_port = other->port == qm->port;
         else if (text_is(other->name, qm->name))
-            return FAIL(err, FAULT_REFUSED, "a queue manager %s already exists; choose another name", other->name);
+            return FAIL(err, FAULT_REFUSED, "a queue manager %s already exists; choose another name",
+                        other->name);
         else if (other->port == qm->port)
-            return FAIL(err, FAULT_REFUSED, "port %d is in use by queue manager %s; choose another", qm->port, other->name);
+            return FAIL(err, FAULT_REFUSED, "port %d is in use by queue manager %s; choose another", qm->port,
+                        other->name);
     }
     return has_port || probe_port_free(qm->port) ||
-           FAIL(err, FAULT_REFUSED, "port %d is in use by another program; stop it or choose another port", qm->port);
+           FAIL(err, FAULT_REFUSED, "port %d is in use by another program; stop it or choose another port",
+                qm->port);
 }
 
 bool provision_create(const struct qm *qm, struct error *err)
@@ -271,7 +274,8 @@ static bool check_primary(const struct qm *qm, struct replica *state, struct err
     return drbd_state(drbd_of(qm), state, err) &&
            ((state->role == ROLE_PRIMARY && state->disk == DISK_UP_TO_DATE && !state->frozen &&
              !replica_synchronizing(state)) ||
-            FAIL(err, FAULT_REFUSED, "%s cannot grow in its present state; see 'mqha status %s'", qm->name, qm->name)) &&
+            FAIL(err, FAULT_REFUSED, "%s cannot grow in its present state; see 'mqha status %s'", qm->name,
+                 qm->name)) &&
            volume_layout_check(qm, err) && check_zeroed(qm, err);
 }
 
@@ -281,7 +285,8 @@ bool provision_check_growth_alone(const struct qm *qm, struct error *err)
     if (!check_primary(qm, &state, err) || !provision_check_growth(qm, qm->size_mb, err))
         return false;
     if (state.peer_disk == DISK_INCONSISTENT || partition_load(qm).exists)
-        return FAIL(err, FAULT_REFUSED, "the other copy of %s is half synchronized or has diverged; settle that first", qm->name);
+        return FAIL(err, FAULT_REFUSED,
+                    "the other copy of %s is half synchronized or has diverged; settle that first", qm->name);
     struct text pool = definition_pool(qm);
     json_auto_t *volumes = volumes_list(pool.s, qm, err);
     FOR_EACH_ITEM (volumes, index, volume)
@@ -298,7 +303,8 @@ bool provision_grow_primary(const struct qm *qm, int64_t size_mb, struct error *
     struct drbd_resource drbd = drbd_of(qm);
     struct text record = metadata_record_file(drbd.minor);
     struct text disk = path_disk(qm);
-    return check_primary(qm, &state, err) && provision_check_growth(qm, size_mb, err) && snapshots_make_copies(qm, err) &&
+    return check_primary(qm, &state, err) && provision_check_growth(qm, size_mb, err) &&
+           snapshots_make_copies(qm, err) &&
            (metadata_record_end(record.s, disk.s, NULL) ||
             (drbd_resize_alone(drbd, err) && metadata_record_end(record.s, disk.s, err))) &&
            volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err) && tap_grow(qm, err) &&
@@ -314,7 +320,8 @@ static bool grow_detached(const struct qm *qm, int64_t size_mb, bool *was_up, st
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !drbd_state(drbd, &state, err))
         return false;
-    if (state.role == ROLE_PRIMARY || (replica_replicating(&state) && !(replica_in_sync(&state) && state.peer_role == ROLE_PRIMARY)))
+    if (state.role == ROLE_PRIMARY ||
+        (replica_replicating(&state) && !(replica_in_sync(&state) && state.peer_role == ROLE_PRIMARY)))
         return FAIL(err, FAULT_REFUSED, "%s is busy, and grows later", qm->name);
     *was_up = state.role != ROLE_NONE;
     return (!*was_up || (drbd_disconnect(drbd, err) && drbd_detach(drbd, err))) &&
@@ -326,8 +333,8 @@ bool provision_grow_secondary(const struct qm *qm, int64_t size_mb, struct error
 {
     bool was_up = false;
     struct text pool = definition_pool(qm);
-    bool done = pool_open(pool.s, err) && volume_activate(pool.s, qm, err) && resync_snapshot_give_up(qm, err) &&
-                provision_check_growth(qm, size_mb, err) && snapshots_make_copies(qm, err) &&
-                grow_detached(qm, size_mb, &was_up, err);
+    bool done = pool_open(pool.s, err) && volume_activate(pool.s, qm, err) &&
+                resync_snapshot_give_up(qm, err) && provision_check_growth(qm, size_mb, err) &&
+                snapshots_make_copies(qm, err) && grow_detached(qm, size_mb, &was_up, err);
     return (!was_up || replica_start(qm, done ? err : NULL)) && done;
 }

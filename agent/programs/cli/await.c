@@ -131,8 +131,8 @@ bool await_preferred(const struct qm *qm, const struct group *group, struct erro
     enum side side = qm->preferred == group->self.id ? SELF : PEER;
     if (report.control != CONTROL_ENABLED)
         return true;
-    bool free_to_go = qm->preferred != 0 && qm->fail_back_s == 0 && report.in_sync && !report.fail_back_held &&
-                      !report.on[side].blocked && report.constraint_count == 0;
+    bool free_to_go = qm->preferred != 0 && qm->fail_back_s == 0 && report.in_sync &&
+                      !report.fail_back_held && !report.on[side].blocked && report.constraint_count == 0;
     return await_running(qm, free_to_go ? (int)side : ANY_SIDE, err);
 }
 

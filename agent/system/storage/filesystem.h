@@ -11,7 +11,8 @@ dev_t device_number(const char *path);
 /* Sizes are explicit, because DRBD's metadata may later take the end of the volume. */
 bool filesystem_make(const char *device, int64_t size_mb, struct error *err);
 
-/* Unless zeroed_mb is 0, it covers only that much, which must be all zeros, and is meant to grow to size_mb. */
+/* Unless zeroed_mb is 0, it covers only that much, which must be all zeros, and is meant to grow to size_mb.
+ */
 bool filesystem_make_on_zeros(const char *device, int64_t size_mb, int64_t zeroed_mb, struct error *err);
 
 /* These two are for one that is mounted. The second gives the first byte beyond it on the open device. */

@@ -12,7 +12,7 @@ def ensure(node: Any, text: str, options: str = "") -> Any:
 
 
 def killed_at_each_line(node: Any, text: str, reset: Callable[[], Any], options: str = "") -> Iterator[str]:
-    """After `reset`, kill a run at its first line, then at its second, and so on. Gives what each has said."""
+    """After `reset`, kill a run at its first line, then at its second, and so on. Gives what each said."""
     node.run("cat >/run/killed.conf", stdin=text)
     for lines in itertools.count(1):
         reset()

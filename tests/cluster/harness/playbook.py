@@ -34,4 +34,5 @@ def play(directory: Path, machines: list[Any], *options: str) -> dict[str, int]:
         finally:
             server.shutdown()
     assert said.returncode == 0, said.stdout + said.stderr
-    return {host: int(count) for host, count in re.findall(r"(?m)^(\S+) +: ok=\d+ +changed=(\d+)", said.stdout)}
+    recap = re.findall(r"(?m)^(\S+) +: ok=\d+ +changed=(\d+)", said.stdout)
+    return {host: int(count) for host, count in recap}

@@ -112,7 +112,7 @@ TEST(secrets_are_read_beside_the_file_and_never_printed)
                    "dns_key_file = key\n",
                    0600, &problem));
     AUTO_SPEC struct spec *spec = declare_load("d/pair.conf", faults, &problem);
-    REQUIRE(CHECK_OK(spec) && CHECK_INT(json_array_size(faults), 0));
+    REQUIRE(CHECK_OK(spec) && spec != NULL && CHECK_INT(json_array_size(faults), 0));
     struct run_settings settings = {.environment = "OLD=1\n", .memory_mb = 64};
     CHECK_OK(declare_run_settings(&spec->sections[0], &settings, &problem));
     CHECK_TEXT(settings.environment, "A=x\"$y\\z=`\nB=\n");

@@ -76,9 +76,9 @@ TEST(from_any_links_to_any_one_that_works_always_stays)
         for (size_t to = 0; to < COUNT(sets) - 3; to++) {
             check_row("%s to %s", sets[from], sets[to]);
             CHECK_HAS(way(sets[from], sets[to], 0).s, "done");
-            for (char dead = '1'; dead <= '2'; dead++)
-                if (strchr(sets[to], dead) == NULL && !text_is(sets[from], "11"))
-                    CHECK_HAS(way(sets[from], sets[to], dead).s, "done");
+            for (const char *dead = "12"; *dead != '\0'; dead++)
+                if (strchr(sets[to], *dead) == NULL && !text_is(sets[from], "11"))
+                    CHECK_HAS(way(sets[from], sets[to], *dead).s, "done");
         }
     }
 }

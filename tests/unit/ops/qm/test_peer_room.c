@@ -16,10 +16,12 @@ static json_t *room_of_three(void)
     return peer_room_from_facts(facts);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a string that fills an array takes none
 #define CLAIM(id, mb, dr)                                                                                    \
     {                                                                                                        \
         &(struct qm){.name = "Q", .uid = id, .size_mb = (mb)}, dr                                            \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 TEST(growth_fits_up_to_what_the_peer_last_had_free)
 {
