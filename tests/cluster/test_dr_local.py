@@ -1,6 +1,6 @@
 """Disaster recovery between two single machines, with no lab.
 
-The programs, rsync, ext4 and the broker are real. LVM, device-mapper and systemd are `harness.box_tools`.
+The programs, ext4 and the broker are real. LVM, device-mapper and systemd are `harness.box_tools`.
 """
 
 import itertools
@@ -98,6 +98,8 @@ def test_a_test_and_a_switch_there_and_back_lose_nothing(sites):
     refused(far, f"mqha start {QM}", Exit.REFUSED, "DR secondary")
     refused(far, f"mqha dr promote {QM} --yes", Exit.REFUSED, "answers as the primary")
     refused(main, f"mqha delete {QM} --yes", Exit.REFUSED, "mqha dr remove")
+    assert "This site has a copy" in far.run(f"mqha dr add {QM}").stdout
+    refused(far, f"mqha dr add {QM} --target 9", Exit.REFUSED, "not its DR primary")
     refused(main, "mqha dr unlink", Exit.REFUSED, "mqha dr remove")
     with sites.load(main, also=[far.address()]) as load:
         before = len(load.acked)
@@ -207,13 +209,13 @@ def test_ibms_commands(linked):
     refused(main, create.replace(far.address(), "10.77.0.9"), Exit.USAGE, "linked to")
     command = main.run(create).stdout.splitlines()[-1]
     assert main.run(f"mqcli dspdrsecondary -m {QM}").stdout == f"{command}\n"
-    main.run("mount --bind /bin/false /usr/bin/rsync")
+    main.run("ln -sf /bin/false /usr/local/sbin/dmsetup")
     far.run(f"mqcli {command}")
     notices.expect(journal, "1341; 1351", allow="*")
     linked.part()
     notices.expect(journal, "1354", allow="*")
     refused(far, f"mqcli makedrprimary -m {QM}", Exit.REFUSED, "has not arrived")
-    main.run("umount /usr/bin/rsync")
+    main.run(f"ln -sf {box_tools.__file__} /usr/local/sbin/dmsetup")
     linked.part(False)
     notices.expect(journal, "1350", allow="*")
     assert "DRROLE(Secondary) DRSTATUS(Normal)" in far.run("mqcli dspmq -o dr").stdout

@@ -1,6 +1,9 @@
 /* What one site tells the other, and the link between them. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "ha/dr/writes.h"
+#include "ops/dr/record.h"
 #include "ops/dr/site.h"
 #include "tests/fuzz/property.h"
 
@@ -41,4 +44,39 @@ void property_dr_link(const struct input *input)
     EXPECT(site.count >= 1 && site.count <= SITE_ADDRESS_MAX && site_from_json(stored, &again, &err));
     EXPECT(again.side == site.side && text_is(again.key, site.key) &&
            text_is(site_addresses_text(&again).s, site_addresses_text(&site).s));
+}
+
+void property_dr_record(const struct input *input)
+{
+    static struct record record;
+    struct error err;
+    FILE *from = must(fmemopen((char *)input->text, input->size + 1, "r"));
+    bool taken = record_read(from, &record, &err);
+    long size = ftell(from);
+    fclose(from);
+    if (!taken) {
+        EXPECT(well_refused(&err, FAULT_FAILED) || well_refused(&err, FAULT_UNAVAILABLE));
+        return;
+    }
+    char framed[PATH_MAX + 2], again[2 * INPUT_MAX];
+    TEXT_FORMAT(framed, "/%s/", record.path);
+    EXPECT(record.kind <= RECORD_NOTHING ||
+           (strstr(framed, "//") == NULL && strstr(framed, "/../") == NULL && strstr(framed, "/./") == NULL &&
+            !text_starts(framed, "/" RECORD_STAMP "/")));
+    FILE *to = must(fmemopen(again, sizeof again, "w"));
+    bool written = record_write(to, &record, NULL) && ftell(to) == size;
+    fclose(to);
+    EXPECT(written && memcmp(again, input->text, (size_t)size) == 0);
+}
+
+void property_dr_writes(const struct input *input)
+{
+    struct writes writes = {.series = "a"};
+    struct error err;
+    if (!writes_parse(input->text, &writes, &err)) {
+        EXPECT(well_refused(&err, FAULT_FAILED));
+        return;
+    }
+    uint64_t end = writes.count * writes.area_bytes;
+    EXPECT(!writes_between(&writes, &writes, 0, end) && writes_between(&writes, &writes, 0, end + 1));
 }

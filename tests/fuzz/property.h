@@ -25,7 +25,7 @@ typedef void property_fn(const struct input *input);
     X(lkbd) X(member) X(key) X(corosync) X(words) X(command) X(timing) X(request) X(ledger) X(witness) \
     X(addresses) X(proc) X(ends) X(tsig) X(oid) X(cursor) X(scrub) X(release) X(boot) \
     X(site) X(exposition) X(routing) X(stomp) X(tarball) X(environment) X(report) \
-    X(queues) X(redo) X(mosquitto) X(dr_facts) X(dr_link)
+    X(queues) X(redo) X(mosquitto) X(dr_facts) X(dr_link) X(dr_record) X(dr_writes)
 // clang-format on
 
 #define DECLARE_PROPERTY(name) property_fn property_##name;

@@ -25,17 +25,38 @@ bool dr_enrolled(const struct qm *qm)
 
 bool dr_enrol(const struct qm *qm, struct error *err)
 {
-    return file_write(enrolment_path(qm).s, "", 0644, err);
+    return dr_enrolled(qm) || file_write(enrolment_path(qm).s, "", 0644, err);
+}
+
+static struct text epoch_path(const struct qm *qm)
+{
+    return text_of("%s.epoch", enrolment_path(qm).s);
+}
+
+int64_t dr_remembered(const struct qm *qm)
+{
+    AUTO_FREE char *text = file_read(epoch_path(qm).s, NULL);
+    return text != NULL ? text_int_or(text, 0) : 0;
+}
+
+void dr_remember(const struct qm *qm, const struct dr_state *own)
+{
+    struct error err;
+    int64_t epoch = own->role == DR_PRIMARY ? own->epoch : 0;
+    if (epoch != dr_remembered(qm) &&
+        !(epoch != 0 ? file_write(epoch_path(qm).s, text_of("%lld", (long long)epoch).s, 0644, &err)
+                     : file_remove(epoch_path(qm).s, &err)))
+        log_error("%s", err.text);
 }
 
 bool dr_unenrol(const struct qm *qm, struct error *err)
 {
-    static const char *const suffixes[] = {"rival", "asked", "facts", "sent", "sending", "ticket"};
+    static const char *const suffixes[] = {"rival", "asked", "facts", "sending", "ticket"};
     if (!dr_enrolled(qm))
         return true;
     for (size_t i = 0; i < COUNT(suffixes); i++)
         file_remove(dr_runtime(qm, suffixes[i]).s, NULL);
-    return file_remove(enrolment_path(qm).s, err);
+    return file_remove(epoch_path(qm).s, err) && file_remove(enrolment_path(qm).s, err);
 }
 
 bool dr_check_unenrolled(const struct qm *qm, const char *what, struct error *err)
@@ -95,7 +116,7 @@ bool dr_state_change(const struct qm *qm, dr_edit_fn *edit, const void *context,
         return true;
     if (!json_write_file(state_path(qm).s, json, 0644, err))
         return false;
-    if (state.role != before.role)
+    if (state.role != before.role && tenancy() == NULL)
         log_info("%s: its DR role is now %s, in epoch %lld", qm->name, json_text(json, "role"),
                  (long long)state.epoch);
     return true;

@@ -12,6 +12,10 @@
 bool dr_enrolled(const struct qm *qm);
 bool dr_enrol(const struct qm *qm, struct error *err);
 bool dr_unenrol(const struct qm *qm, struct error *err);
+/* The epoch in which this site was primary when this node last saw its state, or 0 if it was not. It outlasts a
+ * reboot, so the other site can be told before the volume is mounted. */
+void dr_remember(const struct qm *qm, const struct dr_state *own);
+int64_t dr_remembered(const struct qm *qm);
 /* Fails for an enrolled one. `what` completes "before you ...". */
 bool dr_check_unenrolled(const struct qm *qm, const char *what, struct error *err);
 
@@ -20,7 +24,7 @@ struct text dr_runtime(const struct qm *qm, const char *suffix);
 
 /* Take them in this order. Only DR_LOCK_TAP is ever taken under a lock of state/locks.h. */
 #define DR_LOCK_ROLE "role-lock"     /* a command changes the role */
-#define DR_LOCK_ROUND "round-lock"   /* a round is being sent, or a test has the scratch volume */
+#define DR_LOCK_ROUND "round-lock"   /* a round is being sent, or a test has the snapshot */
 #define DR_LOCK_COPY "copy-lock"     /* the copies change */
 #define DR_LOCK_ENDING "ending-lock" /* a broker that may not serve is being ended */
 #define DR_LOCK_STATE "state-lock"

@@ -1,17 +1,12 @@
 #include "ha/dr/rules.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 
 #define NUMBER_MAX (INT64_C(1) << 50)
 #define FACTS_LIFE_MS 30000
-#define CLOCK_STEP_MS 2000
-#define COMPARE_EVERY_MS (24 * 60 * 60 * 1000)
-/* A write through a mapping sets the ctime only when it first dirties a page. */
-#define HOT_MARGIN_MS 60000
-/* A round needs room for a second copy of each file that has changed. */
+/* A round needs room for all that has changed, which may be the whole store. */
 #define ROOMY_PERCENT 50
 
 /* These words are stored, and sent between the sites. */
@@ -158,19 +153,6 @@ enum dr_switch dr_judge_switch(const struct dr_state *own, const struct dr_state
     if (!same_round(own, other))
         return DR_SWITCH_REFUSED;
     return own->resigned ? DR_GIVE_ENDED : DR_TAKE_ENDED;
-}
-
-bool dr_must_compare(const struct dr_sent *sent, const char *far_round, const struct dr_moment *now)
-{
-    int64_t step = (now->wall - sent->began.wall) - (now->uptime - sent->began.uptime);
-    return far_round[0] == '\0' || !text_is(sent->round, far_round) ||
-           !text_is(sent->began.boot, now->boot) || llabs(step) > CLOCK_STEP_MS ||
-           now->uptime - sent->compared > COMPARE_EVERY_MS;
-}
-
-bool dr_hot(const struct dr_sent *sent, int64_t changed_wall)
-{
-    return changed_wall >= sent->began.wall - HOT_MARGIN_MS;
 }
 
 json_t *dr_facts_to_json(const struct dr_facts *facts)

@@ -82,18 +82,6 @@ enum dr_switch {
 };
 enum dr_switch dr_judge_switch(const struct dr_state *own, const struct dr_state *other);
 
-/* What a sender remembers of its last committed round. */
-struct dr_sent {
-    char round[DR_ROUND_ID_SIZE];
-    struct dr_moment began;
-    int64_t compared; /* the uptime at which contents were last compared */
-};
-
-/* Whether files' times cannot be trusted to show what has changed since the round that the far site holds. */
-bool dr_must_compare(const struct dr_sent *sent, const char *far_round, const struct dr_moment *now);
-/* Whether a file of the live volume, with that ctime, may differ from its copy in that round. */
-bool dr_hot(const struct dr_sent *sent, int64_t changed_wall);
-
 /* What a node knows. Times are monotonic. */
 struct dr_facts {
     int64_t at;

@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 #include <sys/sysmacros.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
@@ -14,6 +15,7 @@
 #include "state/paths.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
+#include "system/tls/crypto.h"
 
 #define TAP_WAIT_MS 20000
 #define CHUNK_SECTORS "128"
@@ -144,7 +146,7 @@ static struct qm scratch_owner(const struct qm *qm)
     return owner;
 }
 
-struct text tap_scratch(const struct qm *qm)
+static struct text tap_scratch(const struct qm *qm)
 {
     struct qm owner = scratch_owner(qm);
     return volume_path(definition_pool(qm).s, volume_name(&owner).s);
@@ -167,7 +169,7 @@ bool tap_remove_scratch(const struct qm *qm, struct error *err)
     struct text pool = definition_pool(qm);
     struct qm owner = scratch_owner(qm);
     return !dr_enrolled(qm) || pool.s[0] == '\0' ||
-           (tap_drop_snapshot(qm, err) && filesystem_unmount(tap_scratch(qm).s, err) &&
+           (tap_drop_snapshot(qm, err) &&
             pool_open(pool.s, err) && volume_remove_all(pool.s, &owner, err));
 }
 
@@ -178,31 +180,65 @@ static bool create_snapshot(const struct qm *qm, struct error *err)
     return RUN(err, "dmsetup", "create", snapshot_name(qm).s, WITHOUT_UDEV, "--table", table.s);
 }
 
+#define MESSAGE(qm) "dmsetup", "message", tap_name(qm).s, "0"
+
+/* The kernel gives a new region of counters the lowest number that is free. */
+static bool begin_counting(const struct qm *qm, struct error *err)
+{
+    struct text area = text_of("%lld", (long long)writes_area_sectors(sectors_of(path_tap(qm).s)));
+    RUN(NULL, MESSAGE(qm), "@stats_delete", "0");
+    return RUN(err, MESSAGE(qm), "@stats_create", "-", area.s, "mqha");
+}
+
 /* The kernel saves only the first chunk that a write touches, and relies on the origin to split writes at
  * the chunks' boundaries. An origin learns those only when it is resumed while a snapshot exists. Without
- * this step, the rest of a large write would change the snapshot. */
+ * this step, the rest of a large write would change the snapshot. The file names the series of counts. */
 static bool prime(const struct qm *qm, struct error *err)
 {
     struct text primed = dr_runtime(qm, "primed");
-    return file_exists(primed.s) || (create_snapshot(qm, err) && reload(qm, err) && drop(qm, err) &&
-                                     file_write(primed.s, "", 0644, err));
+    return file_exists(primed.s) ||
+           (drop(qm, err) && create_snapshot(qm, err) && reload(qm, err) && drop(qm, err) &&
+            begin_counting(qm, err) && file_write(primed.s, crypto_random_hex(16).s, 0644, err));
+}
+
+/* Gives DR_LOCK_TAP. */
+static int prepare(const struct qm *qm, struct error *err)
+{
+    if (!tap_exists(qm)) {
+        error_set(err, FAULT_UNAVAILABLE, "this appliance cannot take its snapshots yet; run 'mqha dr add %s'",
+                  qm->name);
+        return -1;
+    }
+    int lock = tap_make_scratch(qm, err) ? dr_lock(qm, DR_LOCK_TAP, TAP_WAIT_MS, err) : -1;
+    if (lock >= 0 && !prime(qm, err))
+        file_close(&lock);
+    return lock;
+}
+
+bool tap_count_writes(const struct qm *qm, struct writes *writes, struct error *err)
+{
+    struct text primed = dr_runtime(qm, "primed");
+    AUTO_CLOSE int lock = prepare(qm, err);
+    AUTO_FREE char *series = lock >= 0 ? file_read(primed.s, err) : NULL;
+    AUTO_FREE char *text = NULL;
+    if (series == NULL)
+        return false;
+    TEXT_COPY(writes->series, series);
+    writes->at = clock_now();
+    if (RUN_OUTPUT(&text, err, MESSAGE(qm), "@stats_print", "0") && writes_parse(text, writes, err))
+        return true;
+    file_remove(primed.s, NULL);
+    return false;
 }
 
 bool tap_snapshot(const struct qm *qm, struct error *err)
 {
-    if (!tap_exists(qm))
-        return FAIL(err, FAULT_UNAVAILABLE,
-                    "this appliance cannot take its snapshots yet; run 'mqha dr add %s'", qm->name);
-    /* A test that was killed may have left the scratch volume mounted. */
-    if (!tap_make_scratch(qm, err) || !filesystem_unmount(tap_scratch(qm).s, err))
-        return false;
     struct text directory = tap_snapshot_directory(qm);
-    AUTO_CLOSE int lock = dr_lock(qm, DR_LOCK_TAP, TAP_WAIT_MS, err);
-    if (lock < 0 || !drop(qm, err) || !prime(qm, err) || !create_snapshot(qm, err) ||
-        !file_make_directories(directory.s, err))
+    AUTO_CLOSE int lock = prepare(qm, err);
+    if (lock < 0 || !drop(qm, err) || !create_snapshot(qm, err) || !file_make_directories(directory.s, err))
         return false;
     struct text device = snapshot_device(qm);
-    return mount(device.s, directory.s, "ext4", MS_NOATIME | MS_NODEV | MS_NOSUID | MS_NOEXEC, NULL) == 0 ||
+    return mount(device.s, directory.s, "ext4", MS_NOATIME | MS_NODEV | MS_NOSUID, NULL) == 0 ||
            FAIL_ERRNO(err, "cannot mount the snapshot of %s", qm->name);
 }
 

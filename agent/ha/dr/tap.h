@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "core/qm.h"
+#include "ha/dr/writes.h"
 
 bool tap_exists(const struct qm *qm);
 
@@ -19,9 +20,10 @@ bool tap_grow(const struct qm *qm, struct error *err);
 bool tap_mount_standalone(const struct qm *qm, struct error *err);
 
 /* The volume that holds what a snapshot must keep. It is as large as the queue manager's. */
-struct text tap_scratch(const struct qm *qm);
 bool tap_make_scratch(const struct qm *qm, struct error *err);
 bool tap_remove_scratch(const struct qm *qm, struct error *err);
+
+bool tap_count_writes(const struct qm *qm, struct writes *writes, struct error *err);
 
 /* Takes the snapshot, and mounts it writable, with its journal replayed. Under DR_LOCK_ROUND. */
 bool tap_snapshot(const struct qm *qm, struct error *err);

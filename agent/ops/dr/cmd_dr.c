@@ -142,7 +142,7 @@ static bool enrol(const char *name, struct qm *qm, bool *fresh, struct error *er
         (cib != NULL &&
          (!session_need_peer(&session, err) || session_find_replicated(&session, name, err) == NULL)))
         return false;
-    if (cib != NULL && cib->ended && !tap_exists(qm))
+    if (cib != NULL && cib->ended && !tap_exists(qm) && dr_report_load(qm).role != DR_SECONDARY)
         return FAIL(err, FAULT_REFUSED, "%s is ended; start it first with 'mqha start %s'", name, name);
     *fresh = !dr_enrolled(qm);
     if (session_do_both(&session, REQUEST_DR_ENROL, qm, json_incref(enrolment), err))
@@ -207,6 +207,7 @@ bool op_dr_add(const struct options *options, struct error *err)
         !(text_to_bytes(rate, 0, &bytes) && bytes >= RATE_MIN_BYTES && bytes <= RATE_MAX_BYTES))
         return FAIL(err, FAULT_USAGE, "--rate takes the bytes in each second, such as 500K or 2M, or 'none'");
     json_t *wishes = must(json_object());
+    json_put_flag(wishes, "mending", target == NULL && rate == NULL);
     if (target != NULL)
         json_put_int(wishes, "target_seconds", target_s);
     if (rate != NULL)
@@ -214,8 +215,9 @@ bool op_dr_add(const struct options *options, struct error *err)
     struct qm qm;
     if (!protect(options->value[OPT_QM], wishes, &qm, err) || !await_copy(&qm, err))
         return false;
-    say("The other site has a copy of %s. Its recovery point is %lld s.", qm.name,
-        (long long)dr_report_load(&qm).point_s);
+    struct dr_report report = dr_report_load(&qm);
+    say("%s site has a copy of %s. Its recovery point is %lld s.",
+        report.role == DR_SECONDARY ? "This" : "The other", qm.name, (long long)report.point_s);
     return true;
 }
 

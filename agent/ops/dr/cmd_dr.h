@@ -50,10 +50,6 @@ json_t *dr_enrolment(struct error *err);
 
 /* cmd_test.c */
 dr_handler_fn dr_serve_test;
-/* Starts a broker on the copy in that directory, on loopback and unable to dial out, lists its queues into
- * `reply`, and ends it. */
-bool dr_try_copy(const struct qm *qm, const char *directory, const char *runtime, json_t *reply,
-                 struct error *err);
 
 /* The processes of mqha-dr. The first two have one queue manager each, and return once it has left DR. */
 void dr_watch(const struct qm *qm);

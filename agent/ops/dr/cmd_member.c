@@ -133,6 +133,9 @@ bool dr_serve_begin(const struct call *call)
     const struct qm *qm = call->qm;
     struct dr_state own;
     AUTO_CLOSE int lock = dr_begin_work(qm, &own, call->err);
+    /* At the secondary, the command only gives a new appliance its tap. */
+    if (lock >= 0 && own.role == DR_SECONDARY && json_flag(call->request, "mending"))
+        return true;
     if (lock < 0 || !check_not_secondary(&own, call->err))
         return false;
     json_auto_t *made = NULL;
@@ -194,6 +197,10 @@ static bool make_far_copy(const struct qm *sent, const json_t *blueprint, struct
     SESSION(session);
     if (!json_is_object(filling.setup))
         return FAIL(err, FAULT_FAILED, "the other site sent no configuration");
+    /* Volumes are found by their uid, so deleting this copy would delete the other's. */
+    FOR_EACH_DEFINITION (other)
+        if (text_is(other->uid + 1, sent->uid + 1) && !text_is(other->name, sent->name))
+            return FAIL(err, FAULT_REFUSED, "%s has the same identity as %s", sent->name, other->name);
     if (!qm_set_name(&qm, sent->name, err) ||
         !choose_profile(&qm, json_text(blueprint, "site_profile"), &profile, err) ||
         !create_define(&session, &qm, &profile, !group_exists(), err) ||

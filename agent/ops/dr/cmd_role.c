@@ -215,21 +215,22 @@ static bool end_broker(const struct qm *qm, struct error *err)
            filesystem_sync(path_mount(qm).s, err);
 }
 
-/* The broker serves through a first round, so that the last is short and is known to work. */
+/* The broker serves through a first round, which compares every byte. So the last is short, and is known to
+ * work. */
 static bool send_last_rounds(const struct qm *qm, struct ticket *last, struct error *err)
 {
     struct dr_state other;
-    struct round_outcome outcome;
+    __attribute__((cleanup(round_forget))) struct round_memory memory = {0};
     AUTO_LINK struct link *link = site_open(qm, &other, err);
     if (link == NULL)
         return false;
     say("Bringing the other site's copy up to date.");
-    if (!round_send(link, qm, &TAP_SOURCE, &outcome, err) ||
+    if (!round_send(link, qm, &TAP_SOURCE, &memory, err) ||
         !give_errand(qm, is_wanted(qm) ? DR_RESIGNING_RUNNING : DR_RESIGNING, err) || !end_broker(qm, err))
         return false;
     say("Sending the last round.");
     last->issued = dr_now();
-    return round_send(link, qm, &TAP_SOURCE, &outcome, err) && TEXT_COPY(last->id, outcome.id);
+    return round_send(link, qm, &TAP_SOURCE, &memory, err) && TEXT_COPY(last->id, memory.offered.id);
 }
 
 /* Both sites end as secondaries with the same round. After a failure the broker serves on. */

@@ -1,15 +1,12 @@
-/* 'mqha dr test'. The scratch broker has the queue manager's own name, since some brokers find their data by
- * it, but a directory, a port and records of its own. Its data is on the scratch volume, which a secondary
- * has no other use for. */
+/* 'mqha dr test' promotes a snapshot of the far volume, and starts a scratch broker on that. It has the queue
+ * manager's own name, since some brokers find their data by it, but a port and records of its own. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/directory.h"
 #include "base/file.h"
 #include "base/spawn.h"
 #include "base/tenancy.h"
@@ -18,17 +15,22 @@
 #include "ha/service/service.h"
 #include "ops/admin/running.h"
 #include "ops/dr/cmd_dr.h"
-#include "programs/cli/terminal.h"
-#include "state/definitions.h"
-#include "state/paths.h"
 #include "system/broker/deadman.h"
 #include "system/broker/probe.h"
-#include "system/storage/filesystem.h"
-#include "system/storage/volume.h"
 
 #define STEP_DEADLINE_MS (15 * 60 * 1000)
 #define TURN_WAIT_MS 5000
 #define QUEUES_SHOWN 1000
+
+static bool promote_snapshot(const struct qm *qm, json_t *result, struct error *err)
+{
+    struct dr_state held;
+    if (!copy_describe(qm, &held, err))
+        return false;
+    json_object_set_new(result, "recovery_point_seconds",
+                        held.age_ms >= 0 ? json_integer((held.age_ms + 999) / 1000) : json_null());
+    return copy_promote(qm, NULL, DR_NO_ERRAND, err);
+}
 
 static bool run_broker(const struct qm *qm, json_t *result, struct error *err)
 {
@@ -52,8 +54,8 @@ static bool run_broker(const struct qm *qm, json_t *result, struct error *err)
     return service_stop(qm, listed ? err : NULL) && listed;
 }
 
-bool dr_try_copy(const struct qm *qm, const char *directory, const char *runtime, json_t *reply,
-                 struct error *err)
+/* The broker listens on loopback, and cannot dial out. */
+static bool try_snapshot(const struct qm *qm, const char *runtime, json_t *reply, struct error *err)
 {
     struct qm scratch = *qm;
     scratch.replicated = false;
@@ -66,10 +68,10 @@ bool dr_try_copy(const struct qm *qm, const char *directory, const char *runtime
     pid_t child = told >= 0 ? fork() : -1;
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        tenancy_set(&(struct tenancy){text_of("%s", directory), text_of("%s", runtime),
+        tenancy_set(&(struct tenancy){tap_snapshot_directory(qm), text_of("%s", runtime),
                                       .deadman = text_of("%s/deadman", runtime)});
         json_t *result = must(json_object());
-        if (!run_broker(&scratch, result, err))
+        if (!promote_snapshot(&scratch, result, err) || !run_broker(&scratch, result, err))
             json_put_text(result, "problem", err->text);
         _exit(json_dumpfd(result, told, 0) != 0);
     }
@@ -82,24 +84,6 @@ bool dr_try_copy(const struct qm *qm, const char *directory, const char *runtime
         return FAIL(err, FAULT_FAILED, "the far copy of %s did not open: %s", qm->name,
                     result != NULL ? json_text(result, "problem") : "the test did not end");
     return json_object_update(reply, result) == 0;
-}
-
-/* As at a promotion, links at the top are left out. */
-static bool fill_scratch(const struct qm *qm, const char *directory, struct error *err)
-{
-    struct text device = tap_scratch(qm), marker = text_of("%s/" CONTENTS_MARKER, path_mount(qm).s);
-    if (!filesystem_make(device.s, qm->size_mb, err) || !pool_allocate(definition_pool(qm).s, err) ||
-        !filesystem_mount(device.s, directory, false, err) ||
-        !spawn_run(ARGV("cp", "-a", "--", copy_path(qm, "pinned/.").s, directory), NULL, STEP_DEADLINE_MS,
-                   NULL, err))
-        return false;
-    AUTO_DIRECTORY DIR *entries = opendir(directory);
-    struct stat info;
-    for (const char *name; (name = directory_next(entries)) != NULL;)
-        if (lstat(text_of("%s/%s", directory, name).s, &info) == 0 && S_ISLNK(info.st_mode))
-            unlinkat(dirfd(entries), name, 0);
-    return (chmod(directory, 0755) == 0 || FAIL_ERRNO(err, "cannot open up %s", directory)) &&
-           RUN(err, "cp", "--", marker.s, directory);
 }
 
 bool dr_serve_test(const struct call *call)
@@ -116,23 +100,15 @@ bool dr_serve_test(const struct call *call)
     if (own.role != DR_SECONDARY)
         return FAIL(err, FAULT_REFUSED, "neither site has a far copy of %s; see 'mqha status %s'", qm->name,
                     qm->name);
+    if (own.round[0] == '\0')
+        return FAIL(err, FAULT_REFUSED, "this site has no copy of %s yet; wait for the first", qm->name);
     AUTO_CLOSE int lock = dr_lock(qm, DR_LOCK_ROUND, TURN_WAIT_MS, NULL);
     if (lock < 0)
         return FAIL(err, FAULT_REFUSED, "%s is being tested already; try again when that has ended",
                     qm->name);
-    struct text directory = dr_runtime(qm, "test"), runtime = dr_runtime(qm, "test-records");
-    struct ticket ticket;
-    bool filled = tap_drop_snapshot(qm, err) && tap_make_scratch(qm, err) &&
-                  filesystem_unmount(tap_scratch(qm).s, err) && copy_pin(qm, &ticket, err);
-    if (filled) {
-        struct dr_moment now = dr_now();
-        int64_t age_ms = dr_age_ms(&ticket.issued, &now);
-        json_object_set_new(call->reply, "recovery_point_seconds",
-                            age_ms >= 0 ? json_integer((age_ms + 999) / 1000) : json_null());
-        filled = fill_scratch(qm, directory.s, err);
-    }
-    file_remove_tree(copy_path(qm, "pinned").s, NULL);
-    bool opened = filled && dr_try_copy(qm, directory.s, runtime.s, call->reply, err);
+    struct text runtime = dr_runtime(qm, "test-records");
+    bool opened = tap_snapshot(qm, err) && try_snapshot(qm, runtime.s, call->reply, err) &&
+                  tap_snapshot_sound(qm, err);
     file_remove_tree(runtime.s, NULL);
-    return filesystem_unmount(tap_scratch(qm).s, opened ? err : NULL) && opened;
+    return tap_drop_snapshot(qm, opened ? err : NULL) && opened;
 }

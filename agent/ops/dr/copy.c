@@ -9,15 +9,13 @@
 
 #include "base/directory.h"
 #include "base/file.h"
-#include "base/spawn.h"
 #include "ha/service/pid_files.h"
+#include "ops/dr/patch.h"
 #include "state/paths.h"
 #include "system/storage/filesystem.h"
 #include "system/tls/crypto.h"
 
 #define CLAIM_WAIT_MS 120000
-#define PIN_DEADLINE_MS (10 * 60 * 1000)
-#define KEPT "incoming-synced"
 
 struct ticket ticket_issue(void)
 {
@@ -31,7 +29,6 @@ struct text copy_path(const struct qm *qm, const char *name)
     return text_of("%s/" DR_COPIES "/%s", path_mount(qm).s, name);
 }
 
-/* The other site writes among the copies, so no link there is followed. */
 static int open_copy(const struct qm *qm, const char *name, struct error *err)
 {
     int fd = open(copy_path(qm, name).s, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -40,29 +37,29 @@ static int open_copy(const struct qm *qm, const char *name, struct error *err)
     return fd;
 }
 
+static struct text stamp_path(const struct qm *qm, const char *name)
+{
+    return text_of("%s/" RECORD_STAMP, copy_path(qm, name).s);
+}
+
+/* A stamp moves from the first of these places to the second, so it is found at any moment. */
 struct ticket copy_ticket(const struct qm *qm)
 {
-    AUTO_CLOSE int current = open_copy(qm, "current", NULL);
-    AUTO_CLOSE int fd = openat(current, COPY_STAMP, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    AUTO_FREE char *text = fd >= 0 ? file_read_fd(fd, COPY_STAMP, NULL) : NULL;
+    AUTO_FREE char *text = file_read(stamp_path(qm, "committed").s, NULL);
+    if (text == NULL)
+        text = file_read(stamp_path(qm, "current").s, NULL);
     json_auto_t *json = text != NULL ? json_loads(text, 0, NULL) : NULL;
     struct ticket ticket = {.issued = dr_moment_from_json(json)};
     TEXT_COPY(ticket.id, json_text(json, "id"));
     return ticket;
 }
 
-/* Always a new file, since the old may be shared with another round. The caller syncs it. */
+/* The caller syncs it. */
 static bool stamp(const struct qm *qm, const char *name, const struct ticket *ticket, struct error *err)
 {
-    AUTO_CLOSE int directory = open_copy(qm, name, err);
-    if (directory < 0)
-        return false;
     json_auto_t *json = dr_moment_to_json(&ticket->issued);
     json_put_text(json, "id", ticket->id);
-    unlinkat(directory, COPY_STAMP, 0);
-    AUTO_CLOSE int fd = openat(directory, COPY_STAMP, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    AUTO_FREE char *text = must(json_dumps(json, 0));
-    return (fd >= 0 && file_write_all(fd, text, strlen(text))) ||
+    return json_dump_file(json, stamp_path(qm, name).s, 0) == 0 ||
            FAIL_ERRNO(err, "cannot write in %s", copy_path(qm, name).s);
 }
 
@@ -115,57 +112,30 @@ static bool make_copies(const struct qm *qm, struct error *err)
     return make_copy_directory(qm, "", err) && make_copy_directory(qm, "current", err);
 }
 
-bool copy_open_incoming(const struct qm *qm, struct error *err)
+bool copy_settle(const struct qm *qm, struct error *err)
 {
-    struct text kept = copy_path(qm, KEPT);
-    return make_copies(qm, err) &&
-           (file_exists(kept.s) ? file_remove(kept.s, err)
-                                : file_remove_tree(copy_path(qm, "incoming").s, err)) &&
-           make_copy_directory(qm, "incoming", err);
+    struct text committed = copy_path(qm, "committed");
+    if (!file_remove_tree(copy_path(qm, "incoming").s, err))
+        return false;
+    return file_missing(committed.s) ||
+           (patch_apply(committed.s, copy_path(qm, "current").s, err) &&
+            (rename(stamp_path(qm, "committed").s, stamp_path(qm, "current").s) == 0 || errno == ENOENT ||
+             FAIL_ERRNO(err, "cannot finish %s", committed.s)) &&
+            file_remove_tree(committed.s, err));
 }
 
-void copy_keep_incoming(const struct qm *qm)
+bool copy_open_incoming(const struct qm *qm, struct error *err)
 {
-    struct text volume = path_mount(qm);
-    if (!dr_mounted(qm))
-        return;
-    if (filesystem_full(volume.s))
-        file_remove_tree(copy_path(qm, "incoming").s, NULL);
-    else if (filesystem_sync(volume.s, NULL))
-        file_write(copy_path(qm, KEPT).s, "", 0600, NULL);
+    return make_copies(qm, err) && copy_settle(qm, err) && make_copy_directory(qm, "incoming", err);
 }
 
 bool copy_commit(const struct qm *qm, const struct ticket *ticket, struct error *err)
 {
     struct text incoming = copy_path(qm, "incoming"), copies = copy_path(qm, "");
     return stamp(qm, "incoming", ticket, err) && filesystem_sync(copies.s, err) &&
-           (renameat2(AT_FDCWD, incoming.s, AT_FDCWD, copy_path(qm, "current").s, RENAME_EXCHANGE) == 0 ||
+           (rename(incoming.s, copy_path(qm, "committed").s) == 0 ||
             FAIL_ERRNO(err, "cannot commit %s", incoming.s)) &&
            file_sync_directory(copies.s, err);
-}
-
-/* It takes no lock, which a round holds for all its length. The stamp shows whether a commit came between. */
-bool copy_pin(const struct qm *qm, struct ticket *ticket, struct error *err)
-{
-    struct text pinned = copy_path(qm, "pinned");
-    for (int tries = 0; tries < 10; tries++) {
-        *ticket = copy_ticket(qm);
-        if (ticket->id[0] == '\0')
-            return FAIL(err, FAULT_REFUSED, "this site has no copy of %s yet; wait for the first", qm->name);
-        bool linked = file_remove_tree(pinned.s, err) &&
-                      spawn_run(ARGV("cp", "-al", copy_path(qm, "current").s, pinned.s), NULL,
-                                PIN_DEADLINE_MS, NULL, err);
-        if (text_is(copy_ticket(qm).id, ticket->id))
-            return linked;
-    }
-    return FAIL(err, FAULT_TIMEOUT, "the copy of %s changes faster than it can be pinned; try again",
-                qm->name);
-}
-
-static bool is_own(const char *name)
-{
-    static const char *const names[] = {COPY_OWN_NAMES};
-    return text_index(name, names, COUNT(names)) >= 0;
 }
 
 /* A link at the top of a volume would send root's writes elsewhere. */
@@ -176,7 +146,7 @@ static bool move_entries(int from, int to, struct error *err)
         return FAIL_ERRNO(err, "cannot list the volume");
     struct stat info;
     for (const char *name; (name = directory_next(entries)) != NULL;)
-        if (!is_own(name) && (fstatat(from, name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
+        if (!record_own_name(name) && (fstatat(from, name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
                               (!S_ISLNK(info.st_mode) && renameat(from, name, to, name) != 0)))
             return FAIL_ERRNO(err, "cannot move %s", text_printable(name).s);
     return true;
@@ -202,7 +172,7 @@ static bool clear_root(const struct qm *qm, struct error *err)
     if (entries == NULL)
         return FAIL_ERRNO(err, "cannot list %s", root.s);
     for (const char *name; (name = directory_next(entries)) != NULL;)
-        if (!is_own(name) && !text_is(name, CONTENTS_DNS) &&
+        if (!record_own_name(name) && !text_is(name, CONTENTS_DNS) &&
             !file_remove_tree(text_of("%s/%s", root.s, name).s, err))
             return false;
     return true;
@@ -215,7 +185,6 @@ static bool end_move(struct dr_state *state, const void *context, struct error *
     return true;
 }
 
-/* The copies go before a broker starts, because they may share files with its data. */
 static bool move(const struct qm *qm, enum dr_role role, struct error *err)
 {
     struct text volume = path_mount(qm), own_dns = text_of("%s/" CONTENTS_DNS, volume.s);
@@ -302,11 +271,10 @@ bool copy_promote(const struct qm *qm, const char *round, enum dr_errand errand,
         struct ticket held = copy_ticket(qm);
         if (state.role != DR_SECONDARY || held.id[0] == '\0' || (round != NULL && !text_is(round, held.id)))
             return FAIL(err, FAULT_REFUSED, "the copy of %s has just changed; try again", qm->name);
-        if (!file_remove(copy_path(qm, KEPT).s, err) || !file_remove_tree(copy_path(qm, "incoming").s, err) ||
-            !clear_root(qm, err) || !choose_dns(qm, err))
+        if (!clear_root(qm, err) || !copy_settle(qm, err) || !choose_dns(qm, err))
             return false;
     }
-    return file_remove(dr_runtime(qm, "sent").s, err) && file_remove(dr_runtime(qm, "sending").s, err) &&
+    return file_remove(dr_runtime(qm, "sending").s, err) &&
            dr_state_change(qm, become_primary, &(struct promotion){dr_rival(qm), errand}, err) &&
            finish_locked(qm, err);
 }

@@ -1,17 +1,13 @@
 /* A secondary's copy on the mounted volume, and the moves between the two roles. A kill or a power cut at any
  * step leaves either the old whole copy or the new one.
  *
- *   dr/current          the last committed round, with its stamp in .round
- *   dr/incoming         the round that is arriving. It shares unchanged files with current
- *   dr/pinned           a round that a test is copying */
+ *   dr/current          the copy, with its round's stamp in .round; without one, a first copy is arriving
+ *   dr/incoming         the changes that are arriving
+ *   dr/committed        the changes of a whole round, with its stamp, until all of them are in current */
 #pragma once
 
 #include "ha/dr/files.h"
 #include "ha/service/volume_layout.h"
-
-#define COPY_STAMP ".round"
-/* What belongs to a volume itself, and is in no round. */
-#define COPY_OWN_NAMES DR_COPIES, DR_STATE_FILE, CONTENTS_MARKER, CONTENTS_CHECK, COPY_STAMP, "lost+found"
 
 /* A round holds all that was acknowledged before its ticket was issued. */
 struct ticket {
@@ -22,7 +18,7 @@ struct ticket ticket_issue(void);
 
 struct text copy_path(const struct qm *qm, const char *name);
 
-/* The ticket of dr/current. Its id is "" if there is no copy. */
+/* The ticket of the last committed round. Its id is "" if there is no copy. */
 struct ticket copy_ticket(const struct qm *qm);
 
 /* The stored state, with all that is looked up. FAULT_UNAVAILABLE unless the volume is mounted here. */
@@ -32,14 +28,11 @@ bool copy_describe(const struct qm *qm, struct dr_state *state, struct error *er
 int copy_claim(const struct qm *qm, const struct ticket *ticket, struct error *err);
 bool copy_claimed(const struct qm *qm, const struct ticket *ticket);
 
-/* These three are under copy_claim. An unfinished round is used again only if copy_keep_incoming synced it.
- */
+/* These three are under copy_claim. */
 bool copy_open_incoming(const struct qm *qm, struct error *err);
-void copy_keep_incoming(const struct qm *qm);
 bool copy_commit(const struct qm *qm, const struct ticket *ticket, struct error *err);
-
-/* Makes dr/pinned, which shares its files with the round that it gives the ticket of. */
-bool copy_pin(const struct qm *qm, struct ticket *ticket, struct error *err);
+/* Leaves only dr/current, with the last committed round. */
+bool copy_settle(const struct qm *qm, struct error *err);
 
 /* For a volume whose broker has ended. Its data becomes its copy, as of that ticket. */
 bool copy_demote(const struct qm *qm, const struct ticket *ticket, struct error *err);

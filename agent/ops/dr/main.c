@@ -12,7 +12,6 @@
 #include "base/spawn.h"
 #include "ops/dr/cmd_dr.h"
 #include "ops/dr/notices.h"
-#include "ops/dr/rsync.h"
 #include "state/definitions.h"
 #include "state/runtime.h"
 
@@ -77,8 +76,6 @@ static void give_notices(struct journal *journal, json_t *said)
 
 int main(int argc, char **argv)
 {
-    if (argc >= 3 && text_is(argv[1], "pipe"))
-        return rsync_pipe(argv[2]);
     spawn_prepare_process();
     log_open("mqha-dr");
     setvbuf(stdout, NULL, _IOLBF, 0);

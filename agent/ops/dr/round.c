@@ -1,20 +1,19 @@
 #include "ops/dr/round.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "ops/dr/rsync.h"
+#include "ops/dr/changes.h"
+#include "ops/dr/patch.h"
 #include "ops/dr/site.h"
+#include "ops/dr/transfer.h"
 #include "state/paths.h"
+#include "system/storage/filesystem.h"
 
 #define STEP_WAIT_MS (10 * 60 * 1000)
 #define LOOK_EVERY_MS 500
@@ -40,69 +39,35 @@ void round_note_problem(const struct qm *qm, const char *problem)
     note(qm, 0, 0, problem);
 }
 
-void round_forget(const struct qm *qm)
+static void forget(struct round_sent *sent)
 {
-    unlink(dr_runtime(qm, "sent").s);
-    unlink(dr_runtime(qm, "sending").s);
+    if (sent->id[0] != '\0')
+        close(sent->listing);
+    *sent = (struct round_sent){0};
 }
 
-static struct dr_sent load_sent(const struct qm *qm)
+void round_forget(struct round_memory *memory)
 {
-    json_auto_t *json = json_read_file(dr_runtime(qm, "sent").s, NULL);
-    struct dr_sent sent = {.began = dr_moment_from_json(json), .compared = json_int(json, "compared")};
-    TEXT_COPY(sent.round, json_text(json, "round"));
-    return sent;
+    forget(&memory->held);
+    forget(&memory->offered);
 }
 
-static void save_sent(const struct qm *qm, const struct dr_sent *sent)
+static bool remember(struct round_memory *memory, const json_t *ticket, struct error *err)
 {
-    json_auto_t *json = dr_moment_to_json(&sent->began);
-    json_put_text(json, "round", sent->round);
-    json_put_int(json, "compared", sent->compared);
-    json_write_file(dr_runtime(qm, "sent").s, json, 0644, NULL);
-}
-
-/* The live volume is reached by its path each time, so that nothing here keeps it from being unmounted. */
-static bool is_hot(const struct qm *qm, const struct dr_sent *sent, const char *relative, ino_t inode)
-{
-    struct stat live;
-    AUTO_FREE char *path = NULL;
-    if (asprintf(&path, "%s%s", path_mount(qm).s, relative) < 0)
-        path = NULL;
-    return lstat(must(path), &live) != 0 || (inode != 0 && live.st_ino != inode) ||
-           dr_hot(sent, (int64_t)live.st_ctim.tv_sec * 1000 + live.st_ctim.tv_nsec / 1000000);
-}
-
-/* fdatasync does not commit a file's times, so in a snapshot an overwritten file can look unchanged. This
- * gives a new time to each file that may have changed. With `sent` NULL, it only adds up the sizes. */
-static bool touch_hot(const struct qm *qm, const char *snapshot, const struct dr_sent *sent, int64_t *bytes,
-                      struct error *err)
-{
-    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
-    struct stat top, live_top;
-    clock_gettime(CLOCK_REALTIME, &times[1]);
-    if (stat(snapshot, &top) != 0 || stat(path_mount(qm).s, &live_top) != 0)
-        return FAIL_ERRNO(err, "cannot find the volume of %s", qm->name);
-    bool same_numbers = top.st_ino == live_top.st_ino;
-    FTS *walk =
-        fts_open((char *const[]){(char *)snapshot, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
-    bool done = walk != NULL || FAIL_ERRNO(err, "cannot list %s", snapshot);
-    for (FTSENT *entry; done && (entry = fts_read(walk)) != NULL;) {
-        if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
-            done = FAIL(err, FAULT_FAILED, "cannot read %s: %s", text_printable(entry->fts_path).s,
-                        strerror(entry->fts_errno));
-        if (entry->fts_info != FTS_F)
-            continue;
-        *bytes += entry->fts_statp->st_size;
-        if (sent != NULL &&
-            is_hot(qm, sent, entry->fts_path + strlen(snapshot),
-                   same_numbers ? entry->fts_statp->st_ino : 0) &&
-            utimensat(AT_FDCWD, entry->fts_path, times, AT_SYMLINK_NOFOLLOW) != 0)
-            done = FAIL_ERRNO(err, "cannot mark %s", text_printable(entry->fts_path).s);
+    const char *holds = json_text(ticket, "holds"), *id = json_text(ticket, "id");
+    if (text_is(memory->offered.id, holds)) {
+        forget(&memory->held);
+        memory->held = memory->offered;
+        memory->offered.id[0] = '\0';
+    } else if (!text_is(memory->held.id, holds)) {
+        forget(&memory->held);
     }
-    if (walk != NULL)
-        fts_close(walk);
-    return done;
+    forget(&memory->offered);
+    if (id[0] == '\0' || strlen(id) >= sizeof memory->offered.id)
+        return FAIL(err, FAULT_FAILED, "the far site's ticket makes no sense");
+    memory->offered.listing = memfd_create("listing", MFD_CLOEXEC);
+    return memory->offered.listing >= 0 ? TEXT_COPY(memory->offered.id, id)
+                                        : FAIL_ERRNO(err, "cannot keep a listing");
 }
 
 static bool watch_sending(void *context, int64_t sent_bytes, struct error *err)
@@ -118,34 +83,49 @@ static bool watch_sending(void *context, int64_t sent_bytes, struct error *err)
            FAIL(err, FAULT_UNAVAILABLE, "%s is no longer primary here", sending->qm->name);
 }
 
-static bool send_files(struct link *link, const struct qm *qm, const struct round_source *source,
-                       struct rsync_order order, const struct dr_sent *sent, struct round_outcome *outcome,
-                       struct error *err)
+/* The counts lie on both sides of the snapshot, so a write that is near it is looked at twice, never missed. */
+static bool send_changes(struct link *link, const struct qm *qm, const struct round_source *source,
+                         struct round_memory *memory, const struct dr_state *first, struct error *err)
 {
     struct text snapshot;
-    int64_t lag_ms = 0, bytes = 0, began = clock_now();
-    if (!source->take(qm, &snapshot, &lag_ms, err) || !volume_layout_check_at(qm, snapshot.s, err) ||
-        !touch_hot(qm, snapshot.s, order.compare ? NULL : sent, &bytes, err))
+    struct writes after;
+    struct usage usage = {0};
+    int64_t lag_ms = 0, began = clock_now();
+    if (!source->count(qm, &memory->offered.before, err) || !source->take(qm, &snapshot, &lag_ms, err) ||
+        !source->count(qm, &after, err) || !volume_layout_check_at(qm, snapshot.s, err))
         return false;
-    outcome->work_ms = clock_now() - began;
-    order.source = snapshot.s;
-    struct sending sending = {qm, order.first ? bytes : 0, clock_now() + LOOK_EVERY_MS};
-    bool intact;
+    memory->work_ms = clock_now() - began;
+    if (first != NULL)
+        filesystem_usage(snapshot.s, &usage);
+    struct sending sending = {qm, (int64_t)usage.used, clock_now() + LOOK_EVERY_MS};
+    struct changes_order order = {.snapshot = snapshot.s,
+                                  .held = memory->held.id[0] != '\0' ? memory->held.listing : -1,
+                                  .before = &memory->held.before,
+                                  .after = &after,
+                                  .listing = memory->offered.listing,
+                                  .first = first != NULL,
+.rate_kb = first != NULL ? first->rate_kb : 0};
+    bool intact = false;
     json_auto_t *files = site_request(SITE_FILES, NULL);
-    if (!link_send(link, files, err) || !rsync_send(link, &order, watch_sending, &sending, &intact, err) ||
-        !source->sound(qm, err))
+    if (!link_send(link, files, err) ||
+        !transfer_run(link, changes_send, &order, watch_sending, &sending, &intact, err)) {
+        /* The answer is why the far site stopped. */
+        json_auto_t *abandon = site_request(SITE_ABANDON, NULL);
+        if (intact && err->kind == FAULT_UNAVAILABLE)
+            json_decref(link_call(link, abandon, DR_SILENCE_MS, err));
         return false;
+    }
     json_auto_t *commit = site_request(SITE_COMMIT, NULL);
     json_put_int(commit, "lag_ms", lag_ms);
-    json_auto_t *reply = link_call(link, commit, STEP_WAIT_MS, err);
+    json_auto_t *reply = source->sound(qm, err) ? link_call(link, commit, STEP_WAIT_MS, err) : NULL;
     return reply != NULL;
 }
 
 bool round_send(struct link *link, const struct qm *qm, const struct round_source *source,
-                struct round_outcome *outcome, struct error *err)
+                struct round_memory *memory, struct error *err)
 {
     struct dr_state own;
-    *outcome = (struct round_outcome){0};
+    memory->work_ms = 0;
     if (!copy_describe(qm, &own, err))
         return false;
     if (own.role != DR_PRIMARY || own.moving)
@@ -153,25 +133,13 @@ bool round_send(struct link *link, const struct qm *qm, const struct round_sourc
     json_auto_t *request = site_request(SITE_TICKET, qm);
     json_object_set_new(request, "state", dr_state_to_json(&own, false));
     json_auto_t *ticket = link_call(link, request, STEP_WAIT_MS, err);
-    if (ticket == NULL)
+    if (ticket == NULL || !remember(memory, ticket, err))
         return false;
-
-    const char *held = json_text(ticket, "holds");
-    struct dr_sent last = load_sent(qm), next = {.began = dr_now()};
-    struct rsync_order order = {.pipe_program = source->pipe_program,
-                                .compare = dr_must_compare(&last, held, &next.began),
-                                .first = held[0] == '\0',
-                                .rate_kb = held[0] == '\0' ? own.rate_kb : 0};
-    bool sent = send_files(link, qm, source, order, &last, outcome, err);
+    bool first = json_text(ticket, "holds")[0] == '\0';
+    bool sent = send_changes(link, qm, source, memory, first ? &own : NULL, err);
     int64_t ended = clock_now();
-    if (sent) {
-        TEXT_COPY(next.round, json_text(ticket, "id"));
-        TEXT_COPY(outcome->id, next.round);
-        next.compared = order.compare ? next.began.uptime : last.compared;
-        save_sent(qm, &next);
-    }
     source->drop(qm, NULL); /* or the next round does */
-    outcome->work_ms += clock_now() - ended;
+    memory->work_ms += clock_now() - ended;
     return sent;
 }
 
@@ -222,23 +190,22 @@ static bool follow(struct dr_state *state, const void *context, struct error *er
     return true;
 }
 
-static bool receive_files(struct link *link, struct receiving *receiving, struct error *err)
+static bool receive_changes(struct link *link, struct receiving *receiving, struct error *err)
 {
     const struct qm *qm = receiving->qm;
+    struct text current = copy_path(qm, "current"), incoming = copy_path(qm, "incoming");
+    struct patch_order order = {current.s, file_missing(copy_path(qm, "current/" RECORD_STAMP).s) ? NULL : incoming.s};
     json_auto_t *reply = must(json_object());
     json_put_text(reply, "id", receiving->ticket.id);
     json_put_text(reply, "holds", copy_ticket(qm).id);
     json_auto_t *files = link_send(link, reply, err) ? await_step(link, receiving, SITE_FILES, err) : NULL;
-    if (files == NULL || !copy_open_incoming(qm, err))
+    bool intact = false;
+    bool whole =
+        files != NULL && transfer_run(link, patch_receive, &order, watch_receiving, receiving, &intact, err);
+    /* After a failure too, since the sender reads the reason only as its answer. */
+    json_auto_t *commit = intact ? await_step(link, receiving, SITE_COMMIT, whole ? err : NULL) : NULL;
+    if (!whole || commit == NULL || !check_claimed(receiving, err))
         return false;
-    bool intact;
-    json_auto_t *commit = rsync_receive(link, qm, watch_receiving, receiving, &intact, err)
-                              ? await_step(link, receiving, SITE_COMMIT, err)
-                              : NULL;
-    if (commit == NULL || !check_claimed(receiving, err)) {
-        copy_keep_incoming(qm);
-        return false;
-    }
     int64_t lag_ms = MIN(MAX(json_int(commit, "lag_ms"), 0), LAG_MAX_MS);
     receiving->ticket.issued.wall -= lag_ms;
     receiving->ticket.issued.uptime = MAX(receiving->ticket.issued.uptime - lag_ms, 0);
@@ -255,13 +222,12 @@ bool round_receive(struct link *link, const struct qm *qm, const json_t *request
         return false;
     struct receiving receiving = {qm, ticket_issue(), 0};
     AUTO_CLOSE int lock = copy_claim(qm, &receiving.ticket, err);
-    if (lock < 0 || !check_claimed(&receiving, err) || !dr_state_change(qm, follow, &sender, err))
+    if (lock < 0 || !check_claimed(&receiving, err) || !dr_state_change(qm, follow, &sender, err) ||
+        !copy_open_incoming(qm, err))
         return false;
-    /* rsync inherits the lock, so that no other round begins while one that has lost us still writes. */
-    fcntl(lock, F_SETFD, 0);
     json_auto_t *done = must(json_object());
-    if (!receive_files(link, &receiving, err) || !link_send(link, done, err))
-        return false;
-    file_remove_tree(copy_path(qm, "incoming").s, NULL);
-    return true;
+    bool answered = receive_changes(link, &receiving, err) && link_send(link, done, err);
+    /* After the answer, so that the sender's snapshot need not wait. The next round reports a failure. */
+    copy_settle(qm, NULL);
+    return answered;
 }

@@ -95,19 +95,34 @@ json_t *site_request(const char *operation, const struct qm *qm)
     return peer_request(operation, qm);
 }
 
-bool site_hello(struct link *link, const struct qm *qm, struct dr_state *other, struct error *err)
+bool site_tell(const struct qm *qm, json_t *message, struct error *err)
 {
     struct dr_state own;
+    if (copy_describe(qm, &own, err))
+        return json_object_set_new(message, "state", dr_state_to_json(&own, false)) == 0;
+    json_object_set_new(message, "was",
+                        dr_state_to_json(&(struct dr_state){DR_PRIMARY, .epoch = dr_remembered(qm)}, true));
+    return false;
+}
+
+struct dr_state site_hear(const struct qm *qm, const json_t *message)
+{
+    struct dr_state other = dr_state_from_json(json_object_get(message, "state")),
+                    was = dr_state_from_json(json_object_get(message, "was"));
+    dr_hear(qm, other.role != DR_ROLE_NONE ? &other : &was);
+    return other;
+}
+
+bool site_hello(struct link *link, const struct qm *qm, struct dr_state *other, struct error *err)
+{
     json_auto_t *request = site_request(SITE_HELLO, qm);
-    if (copy_describe(qm, &own, NULL))
-        json_object_set_new(request, "state", dr_state_to_json(&own, false));
+    site_tell(qm, request, NULL);
     json_auto_t *reply = link_call(link, request, ANSWER_MS, err);
-    *other = dr_state_from_json(json_object_get(reply, "state"));
-    if (reply == NULL)
-        return false;
-    dr_hear(qm, other);
-    return other->role != DR_ROLE_NONE ||
-           FAIL(err, FAULT_UNAVAILABLE, "the other site has not finished adding %s", qm->name);
+    *other = site_hear(qm, reply);
+    return reply != NULL &&
+           (other->role != DR_ROLE_NONE ||
+            FAIL(err, FAULT_UNAVAILABLE, "the other site has not mounted %s, or not finished adding it",
+                 qm->name));
 }
 
 struct link *site_open(const struct qm *qm, struct dr_state *other, struct error *err)

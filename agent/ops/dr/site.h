@@ -18,6 +18,7 @@
 #define SITE_TICKET "ticket"
 #define SITE_FILES "files"
 #define SITE_COMMIT "commit"
+#define SITE_ABANDON "abandon"
 #define SITE_BLUEPRINT "blueprint"
 #define SITE_CREATE "create"
 #define SITE_FORGET "forget"
@@ -51,7 +52,11 @@ struct link *site_dial(const char *address, const struct link_key *key, struct e
 /* qm may be NULL. */
 json_t *site_request(const char *operation, const struct qm *qm);
 
-/* Tells the other site this one's state, if the volume is mounted here, and hears that site's. */
+/* The two halves of a hello, in either direction. A node without the volume, for which the first fails, tells
+ * only whether its site was the primary. */
+bool site_tell(const struct qm *qm, json_t *message, struct error *err);
+struct dr_state site_hear(const struct qm *qm, const json_t *message);
+
 bool site_hello(struct link *link, const struct qm *qm, struct dr_state *other, struct error *err);
 
 /* A link to the other site's node that has the volume, after a hello. Otherwise *other has no role, and the

@@ -1,6 +1,5 @@
 #include "ops/dr/source.h"
 
-#include "base/paths.h"
 #include "ha/dr/tap.h"
 #include "ha/service/handoff.h"
 #include "ops/backup/snapshot.h"
@@ -43,4 +42,4 @@ static bool take(const struct qm *qm, struct text *directory, int64_t *lag_ms, s
            check_current(qm, false, err);
 }
 
-const struct round_source TAP_SOURCE = {take, tap_snapshot_sound, tap_drop_snapshot, DR_PROGRAM};
+const struct round_source TAP_SOURCE = {tap_count_writes, take, tap_snapshot_sound, tap_drop_snapshot};

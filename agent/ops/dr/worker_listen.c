@@ -15,10 +15,8 @@
 /* A node that does not have the volume still notes what it hears, for when it gets it. */
 static bool greet(const struct call *call)
 {
-    struct dr_state own, other = dr_state_from_json(json_object_get(call->request, "state"));
-    dr_hear(call->qm, &other);
-    return copy_describe(call->qm, &own, call->err) &&
-           json_object_set_new(call->reply, "state", dr_state_to_json(&own, false)) == 0;
+    site_hear(call->qm, call->request);
+    return site_tell(call->qm, call->reply, call->err) || call->err->kind == FAULT_UNAVAILABLE;
 }
 
 static bool tell_addresses(const struct call *call)

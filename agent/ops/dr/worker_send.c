@@ -19,6 +19,7 @@ struct sender {
     struct qm qm;
     struct link *far;
     struct text problem;
+    struct round_memory memory;
 };
 
 static void note(struct sender *sender, const char *problem)
@@ -35,7 +36,6 @@ static int send_round(struct sender *sender)
 {
     const struct qm *qm = &sender->qm;
     struct dr_state other;
-    struct round_outcome outcome = {0};
     struct error err;
     if (sender->far != NULL && link_hung_up(sender->far))
         link_close(&sender->far);
@@ -46,11 +46,11 @@ static int send_round(struct sender *sender)
     AUTO_CLOSE int lock = dr_lock(qm, DR_LOCK_ROUND, 0, NULL);
     if (lock < 0)
         return LOOK_EVERY_MS;
-    bool sent = round_send(sender->far, qm, &TAP_SOURCE, &outcome, &err);
+    bool sent = round_send(sender->far, qm, &TAP_SOURCE, &sender->memory, &err);
     if (!sent)
         link_close(&sender->far);
     note(sender, sent ? "" : err.text);
-    return (int)MIN(MAX(outcome.work_ms, REST_MIN_MS), REST_MAX_MS);
+    return (int)MIN(MAX(sender->memory.work_ms, REST_MIN_MS), REST_MAX_MS);
 }
 
 static int finish(const struct qm *qm)
@@ -89,6 +89,7 @@ void dr_send(const struct qm *qm)
             clock_sleep(send_round(&sender));
         } else {
             link_close(&sender.far);
+            round_forget(&sender.memory);
             clock_sleep(LOOK_EVERY_MS);
         }
     }

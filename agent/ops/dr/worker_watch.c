@@ -1,5 +1,7 @@
 /* Keeps one queue manager in touch with the other site. It runs on both nodes of a pair, so that the
  * secondary knows whether it may serve before it has to. */
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -8,7 +10,6 @@
 #include "ops/dns/publish.h"
 #include "ops/dns/status.h"
 #include "ops/dr/cmd_dr.h"
-#include "ops/dr/round.h"
 #include "state/definitions.h"
 
 #define LOOK_EVERY_MS 1000
@@ -48,7 +49,7 @@ static bool look_at_own_site(struct watch *watch)
     dr_hear(&watch->qm, &(struct dr_state){0}); /* for what it heard before the volume came */
     bool here = copy_describe(&watch->qm, &own, NULL);
     if (!here) {
-        round_forget(&watch->qm);
+        unlink(dr_runtime(&watch->qm, "sending").s);
         watch->facts.concern = (struct text){""};
         json_auto_t *reply = poll_peer(watch, REQUEST_DR_STATE);
         own = dr_state_from_json(json_object_get(reply, "state"));
@@ -56,6 +57,7 @@ static bool look_at_own_site(struct watch *watch)
     if (here || own.role != DR_ROLE_NONE) {
         watch->facts.own = own;
         watch->facts.own_at = asked;
+        dr_remember(&watch->qm, &own);
     }
     watch->facts.at = clock_now();
     watch->facts.unconfirmed = dr_unanswered(&watch->qm);
@@ -88,7 +90,9 @@ static void ask_other_site(struct watch *watch)
     }
     facts->other = other;
     facts->other_at = asked;
-    dr_note_asked(qm, true);
+    /* A broker that is about to start here waits for one that is being ended there. */
+    if (other.role != DR_SUPERSEDED || !other.serving)
+        dr_note_asked(qm, true);
 }
 
 /* For one under HA, mqha-worker does this. */

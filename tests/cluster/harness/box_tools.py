@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -78,6 +79,24 @@ def tell_brokers(number):
             os.kill(json.loads(record.read_text())["pid"], number)
 
 
+def count_writes(tap, message):
+    """An area's checksum stands for the number of writes to it."""
+    region = HOME / f"{tap}.area"
+    if message[0] == "@stats_create":
+        region.write_text(message[2])
+    elif message[0] == "@stats_print":
+        sectors = int(region.read_text())
+        with image_of((HOME / f"{tap}.volume").read_text()).open("rb") as image:
+            for number, area in enumerate(iter(lambda: image.read(sectors * 512), b"")):
+                print(f"{number * sectors}+{sectors} 0 0 0 0 {zlib.crc32(area)} 0 0 0 0 0 0 0 0")
+
+
+def freeze_far_copy(name, how):
+    volume = Path("/var/lib/mqha/volumes", name.removeprefix("mqha.round."))
+    if (volume / "dr").exists():
+        subprocess.call(["fsfreeze", how, volume])
+
+
 def dmsetup(words):
     verb, name = [word for word in words if not word.startswith("-")][:2]
     node, listed = Path("/dev", f"dm-{name}"), Path("/sys/block", f"dm-{name}")
@@ -86,9 +105,12 @@ def dmsetup(words):
         if kind == "snapshot-origin":
             os.close(os.open(volume, os.O_RDONLY | os.O_EXCL))  # fails while it is mounted
             Path("/dev/mapper", name).symlink_to(Path(volume).resolve())
+            (HOME / f"{name}.volume").write_text(volume)
             return
         tell_brokers(signal.SIGSTOP)
+        freeze_far_copy(name, "--freeze")
         subprocess.call(["cp", "--sparse=always", image_of(volume), image_of(name)])
+        freeze_far_copy(name, "--unfreeze")
         tell_brokers(signal.SIGCONT)
         node.unlink(missing_ok=True)
         attach(image_of(name), node)
@@ -99,6 +121,8 @@ def dmsetup(words):
     elif verb == "remove":
         shutil.rmtree(listed)
         detach(image_of(name), node)
+    elif verb == "message":
+        count_writes(name, words[3:])
     elif verb == "status":
         print("0 1 snapshot 0/1 0")
 

@@ -1,4 +1,5 @@
 #include "ha/dr/rules.h"
+#include "ha/dr/writes.h"
 #include "tests/fuzz/property.h"
 #include "tests/unit/check.h"
 
@@ -124,15 +125,22 @@ TEST(after_a_hello_at_most_one_site_may_serve)
     }
 }
 
-TEST(contents_are_compared_whenever_times_cannot_be_trusted)
+TEST(only_an_area_with_the_same_count_is_unwritten)
 {
-    const struct dr_sent sent = {"a", {1000000, 5000, "one"}, 4000};
-    const struct dr_moment soon = {1003000, 8000, "one"};
-    CHECK(!dr_must_compare(&sent, "a", &soon));
-    CHECK(dr_must_compare(&sent, "b", &soon));
-    CHECK(dr_must_compare(&(struct dr_sent){0}, "", &soon));
-    CHECK(dr_must_compare(&sent, "a", &(struct dr_moment){1003000, 8000, "two"}));
-    CHECK(dr_must_compare(&sent, "a", &(struct dr_moment){900000, 8000, "one"}));
-    CHECK(dr_must_compare(&sent, "a", &(struct dr_moment){1000000 + 86400000, 5000 + 86400000, "one"}));
-    CHECK(dr_hot(&sent, 940000) && !dr_hot(&sent, 939999));
+    struct writes before = {.series = "a"}, after = before;
+    CHECK_OK(writes_parse("0+2048 1 0 8 1 5 0 40 2 0 3 3 1 2\n2048+2048 0 0 0 0 7 0 56 1 0 1 1 0 1\n", &before,
+                          &problem));
+    CHECK_OK(writes_parse("0+2048 9 0 72 4 5 0 40 2 0 6 6 4 2\n2048+2048 0 0 0 0 8 0 64 1 0 1 1 0 1\n", &after,
+                          &problem));
+    CHECK(!writes_between(&before, &after, 0, 1 << 20) && writes_between(&before, &after, (1 << 20) - 1, 2));
+    CHECK(writes_between(&before, &before, 2 << 20, 1));
+    after = before;
+    after.at = INT64_C(13) * 3600 * 1000;
+    CHECK(!writes_between(&before, &after, 0, 1) && writes_between(&before, &after, 1 << 20, 1));
+    after = before;
+    after.series[0] = 'b';
+    CHECK(writes_between(&before, &after, 0, 1));
+    CHECK(!writes_parse("", &after, NULL) && !writes_parse("0+2048 1 0 8 1 5 0 4", &after, NULL));
+    CHECK_INT(writes_area_sectors(131072), 2048);
+    CHECK_INT(writes_area_sectors(INT64_C(2048) * WRITES_AREA_MAX + 1), 4096);
 }

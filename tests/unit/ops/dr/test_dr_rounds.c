@@ -1,9 +1,10 @@
-/* Two sites in two directories, with real TLS and real rsync between them. */
+/* Two sites in two directories, with real TLS between them. */
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
@@ -15,9 +16,12 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "base/tenancy.h"
+#include "ha/replica/zeroing.h"
+#include "ops/dr/patch.h"
 #include "ops/dr/round.h"
-#include "ops/dr/rsync.h"
+#include "ops/dr/site.h"
 #include "state/paths.h"
+#include "tests/fuzz/property.h"
 #include "tests/unit/check.h"
 
 #define PATIENCE_MS 120000
@@ -26,13 +30,12 @@ static const struct qm QM = {"Q", "Q", "0123456789abcdef", "valkey", .size_mb = 
 static const struct link_key KEY = {"site-1", {1, 2, 3}};
 static struct text home;
 static bool snapshot_overflows;
+static struct round_memory memory;
+static int64_t bytes_read, bytes_written; /* by the sender in its last round */
 
-/* rsync runs this program as its pipe. */
-__attribute__((constructor)) static void be_the_pipe(int argc, char **argv)
-{
-    if (argc >= 3 && text_is(argv[1], "pipe"))
-        _exit(rsync_pipe(argv[2]));
-}
+#define MB (1 << 20)
+#define IMAGE_MB 32
+static char *image; /* of the main site's volume, if it has one */
 
 static struct text at(const char *path)
 {
@@ -58,7 +61,8 @@ static struct text got(const char *path)
 static void make_sites(void)
 {
     static const char *const roles[][2] = {{"main", "primary"}, {"far", "secondary"}};
-    CHECK(RUN(NULL, "rm", "-rf", at("main").s, at("main-run").s, at("far").s, at("far-run").s));
+    round_forget(&memory);
+    RUN(NULL, "rm", "-rf", at("main").s, at("main-run").s, at("far").s, at("far-run").s);
     for (size_t i = 0; i < COUNT(roles); i++) {
         put(text_of("%s/" CONTENTS_MARKER, roles[i][0]).s, "{\"format\": 1, \"uid\": \"0123456789abcdef\"}");
         put(text_of("%s/" DR_STATE_FILE, roles[i][0]).s,
@@ -76,7 +80,7 @@ static void make_sites(void)
 static void in_a_world(bool (*body)(void))
 {
     if (geteuid() != 0) {
-        check_skip("rsync's chroot needs root");
+        check_skip("it needs root");
         return;
     }
     fflush(NULL);
@@ -108,29 +112,92 @@ static void in_a_world(bool (*body)(void))
     } while (0)
 #define HOLDS(path, text) NEED(text_is(got(path).s, text))
 
+static void tally(int64_t sign)
+{
+    AUTO_FREE char *text = must(file_read("/proc/self/io", NULL));
+    bytes_read += sign * strtoll(strstr(text, "rchar:") + 6, NULL, 10);
+    bytes_written += sign * strtoll(strstr(text, "wchar:") + 6, NULL, 10);
+}
+
+/* In place of device-mapper, an area counts as written when it has changed. */
+static bool count(const struct qm *qm, struct writes *writes, struct error *err)
+{
+    (void)qm, (void)err;
+    static struct writes counted = {"series", .area_bytes = MB, .count = IMAGE_MB};
+    static char seen[IMAGE_MB][MB];
+    for (size_t i = 0; image != NULL && i < IMAGE_MB; i++)
+        if (memcmp(seen[i], image + i * MB, MB) != 0) {
+            memcpy(seen[i], image + i * MB, MB);
+            counted.in_area[i]++;
+        }
+    *writes = counted;
+    bytes_read = bytes_written = 0;
+    tally(-1);
+    return true;
+}
+
 static bool take(const struct qm *qm, struct text *directory, int64_t *lag_ms, struct error *err)
 {
     *directory = at("snapshot");
     *lag_ms = 7000;
-    return RUN(err, "cp", "-a", path_mount(qm).s, directory->s);
+    umount(directory->s);
+    if (image == NULL)
+        return file_remove_tree(directory->s, err) && RUN(err, "cp", "-a", path_mount(qm).s, directory->s);
+    return file_write_bytes(at("snapshot.image").s, image, (size_t)IMAGE_MB * MB, 0600, err) &&
+           RUN(err, "mount", "--mkdir", "-o", "loop,noatime", at("snapshot.image").s, directory->s);
 }
 
 static bool sound(const struct qm *qm, struct error *err)
 {
     (void)qm;
+    tally(1);
     return !snapshot_overflows || FAIL(err, FAULT_FAILED, "it overflowed");
 }
 
+/* It stays until the next, to be compared with. */
 static bool drop(const struct qm *qm, struct error *err)
 {
-    (void)qm;
-    return file_remove_tree(at("snapshot").s, err);
+    (void)qm, (void)err;
+    return true;
+}
+
+/* Only a sync commits its journal, so nothing changes it while a snapshot is copied. */
+static bool use_ext4(void)
+{
+    struct text path = at("main.image");
+    AUTO_CLOSE int fd = open(path.s, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    NEED(ftruncate(fd, (off_t)IMAGE_MB * MB) == 0);
+    image = mmap(NULL, (size_t)IMAGE_MB * MB, PROT_READ, MAP_SHARED, fd, 0);
+    NEED(RUN(&problem, "mkfs.ext4", "-q", "-b", "4096", "-E", "lazy_itable_init=0", "-d", at("main").s, path.s));
+    return RUN(&problem, "mount", "-o", "loop,noatime,commit=600", path.s, at("main").s);
+}
+
+static bool write_noise(const char *path, size_t offset, size_t size, uint64_t *random)
+{
+    AUTO_FREE char *noise = must(malloc(size + sizeof(size_t)));
+    for (size_t i = 0; i < size; i += sizeof(size_t))
+        memcpy(noise + i, &(size_t){random_below(random, SIZE_MAX)}, sizeof(size_t));
+    AUTO_CLOSE int fd = open(at(path).s, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
+    return pwrite(fd, noise, size, (off_t)offset) == (ssize_t)size && fdatasync(fd) == 0;
+}
+
+static bool same_data(const char *one, const char *other)
+{
+    const char *script = "list() { cd \"$1\"/data && find . -printf '%p %y %m %U %G %l\\n' -type f -printf "
+                         "'%p %T@\\n' | sort; }; diff <(list $1) <(list $2) >&2 && "
+                         "diff -rq --no-dereference $1/data $2/data >&2";
+    return RUN(&problem, "bash", "-c", script, "-", at(one).s, at(other).s);
+}
+
+static bool far_is_like_snapshot(void)
+{
+    return same_data("snapshot", "far/dr/current");
 }
 
 static bool changes_files(long call)
 {
     return call == SYS_renameat2 || call == SYS_renameat || call == SYS_unlinkat || call == SYS_linkat ||
-           call == SYS_mkdirat || call == SYS_write || call == SYS_syncfs || call == SYS_fsync;
+           call == SYS_rename || call == SYS_unlink || call == SYS_ftruncate || call == SYS_symlinkat || call == SYS_mkdirat || call == SYS_write || call == SYS_syncfs || call == SYS_fsync;
 }
 
 static pid_t fork_traced(void)
@@ -173,12 +240,10 @@ static void receive_one(int fd)
 
 static bool send_one(int fd, struct error *err)
 {
-    struct text program = {""};
-    struct round_outcome outcome;
     be("main");
     AUTO_LINK struct link *link = link_connect(fd, &KEY, PATIENCE_MS, err);
-    return link != NULL && readlink("/proc/self/exe", program.s, TEXT_MAX) > 0 &&
-           round_send(link, &QM, &(struct round_source){take, sound, drop, program.s}, &outcome, err);
+    return link != NULL && 
+           round_send(link, &QM, &(struct round_source){count, take, sound, drop}, &memory, err);
 }
 
 static bool one_round(void)
@@ -203,8 +268,7 @@ static ino_t inode_of(const char *path)
 static bool copies_follow(void)
 {
     struct dr_state far;
-    NEED(RUN(&problem, "dd", "if=/dev/urandom", text_of("of=%s", at("main/data/large").s).s, "bs=1M",
-             "count=8"));
+    NEED(write_noise("main/data/large", 0, MB, &(uint64_t){1}));
     NEED(symlink("../password", at("main/data/link").s) == 0 && one_round());
     NEED(RUN(&problem, "diff", "-r", "--no-dereference", at("main/data").s, at("far/dr/current/data").s));
     HOLDS("far/dr/current/" DR_STATE_FILE, "missing");
@@ -223,21 +287,154 @@ static bool copies_follow(void)
     HOLDS("far/dr/incoming/password", "missing");
 
     /* A new sender compares the contents, and sends nothing of what is the same. */
-    round_forget(&QM);
-    NEED(one_round());
-    ino_t large = inode_of("far/dr/current/data/large");
+    round_forget(&memory);
     put("main/data/log", "3rd");
     NEED(utimensat(AT_FDCWD, at("main/data/log").s, (struct timespec[]){before.st_atim, before.st_mtim}, 0) ==
          0);
-    round_forget(&QM);
-    NEED(one_round() && inode_of("far/dr/current/data/large") == large);
-    HOLDS("far/dr/current/data/log", "3rd");
+    NEED(one_round() && far_is_like_snapshot() && bytes_written < MB / 10);
+
+    /* So does the same sender, if something else has changed the copy. */
+    NEED(truncate(at("far/dr/current/data/large").s, 5) == 0 && one_round() && far_is_like_snapshot());
+    NEED(link(at("far/dr/current/data/log").s, at("far/other-name").s) == 0);
+    put("main/data/log", "4th");
+    NEED(one_round() && far_is_like_snapshot());
+    HOLDS("far/other-name", "3rd");
     return true;
 }
 
 TEST(the_far_copy_follows_even_a_write_that_changes_no_time)
 {
     in_a_world(copies_follow);
+}
+
+static bool costs_follow_changes(void)
+{
+    uint64_t random = 1;
+    NEED(use_ext4() && write_noise("main/data/log", 0, 16 * MB, &random) && one_round());
+    NEED(far_is_like_snapshot() && bytes_written > 16 * MB);
+    NEED(write_noise("main/data/log", 16 * MB, 100, &random) && one_round() && far_is_like_snapshot());
+    NEED(bytes_read < 3 * MB && bytes_written < MB / 10);
+    NEED(write_noise("main/data/log", 8 * MB, 100, &random) && one_round() && far_is_like_snapshot());
+    NEED(bytes_read < 4 * MB && bytes_written < MB / 10);
+
+    /* What a failed round found is not lost to the next. */
+    snapshot_overflows = true;
+    NEED(write_noise("main/data/log", 12 * MB, 100, &random) && !one_round());
+    snapshot_overflows = false;
+    NEED(one_round() && far_is_like_snapshot() && bytes_read < 4 * MB);
+
+    /* Saved anew, with more at its start. */
+    NEED(truncate(at("main/data/log").s, 4 * MB) == 0 && write_noise("main/new", 0, 777, &random) && one_round());
+    NEED(RUN(&problem, "sh", "-ec", "cd $0; cat data/log >>new; mv new data/log; sync -f .", at("main").s));
+    NEED(one_round() && far_is_like_snapshot() && bytes_written < MB / 10);
+    return true;
+}
+
+TEST(a_round_reads_and_sends_what_changed_and_not_the_store)
+{
+    in_a_world(costs_follow_changes);
+}
+
+/* Most of these fail now and then, which is part of the variety. */
+static void change_something(uint64_t *random)
+{
+    static const char *const names[] = {"a", "a/b", "a/b/c", "a.b", "a-", "log", "log", "log", "base", "\xff\n"};
+    struct text name = text_of("main/data/%s", names[random_below(random, COUNT(names))]), path = at(name.s);
+    struct text other = at(text_of("main/data/%s", names[random_below(random, COUNT(names))]).s);
+    size_t offset = random_below(random, 400000), size = 1 + random_below(random, 200000);
+    static const int modes[] = {0, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, FALLOC_FL_ZERO_RANGE,
+                                FALLOC_FL_COLLAPSE_RANGE, FALLOC_FL_INSERT_RANGE};
+    AUTO_CLOSE int fd = open(path.s, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    size_t kind = random_below(random, 16);
+    bool done = kind < 5     ? write_noise(name.s, offset, size, random)
+                : kind < 9   ? fallocate(fd, modes[random_below(random, COUNT(modes))], (off_t)offset & ~4095,
+                                         (off_t)(size | 4095) + 1) == 0
+                : kind == 9  ? ftruncate(fd, (off_t)offset) == 0
+                : kind == 10 ? renameat2(AT_FDCWD, path.s, AT_FDCWD, other.s, RENAME_EXCHANGE) == 0
+                : kind == 11 ? file_remove_tree(path.s, NULL)
+                : kind == 12 ? file_remove_tree(path.s, NULL) && mkdir(path.s, 0750) == 0
+                : kind == 13 ? symlink("nowhere", path.s) == 0
+                : kind == 14 ? link(other.s, path.s) == 0
+                             : fchown(fd, (uid_t)size, (gid_t)offset) == 0 && fchmod(fd, size & 07777) == 0;
+    if (done && random_below(random, 2) == 0)
+        fsync(fd);
+}
+
+static bool random_changes(void)
+{
+    uint64_t random = 21;
+    NEED(use_ext4());
+    for (int round = 0; round < 60; round++) {
+        for (size_t left = random_below(&random, 12); left > 0; left--)
+            change_something(&random);
+        snapshot_overflows = random_below(&random, 8) == 0;
+        NEED(one_round() != snapshot_overflows && (snapshot_overflows || far_is_like_snapshot()));
+    }
+    return true;
+}
+
+TEST(after_any_changes_the_far_copy_is_like_the_snapshot)
+{
+    in_a_world(random_changes);
+}
+
+static bool far_volume_fills(void)
+{
+    uint64_t random = 1;
+    NEED(mount("tmpfs", at("far").s, "tmpfs", 0, "size=20m") == 0);
+    make_sites();
+    NEED(write_noise("main/data/log", 0, 12 * MB, &random) && one_round());
+    NEED(RUN(&problem, "cp", "-a", at("snapshot").s, at("before").s));
+    /* The second fits while it waits, but could not be applied. */
+    for (size_t more = 30; more >= 6; more -= 24) {
+        NEED(truncate(at("main/data/log").s, 12 * MB) == 0);
+        NEED(write_noise("main/data/log", 12 * MB, more * MB, &random) && !one_round());
+        NEED(strstr(problem.text, "no room") != NULL && same_data("before", "far/dr/current"));
+    }
+    NEED(truncate(at("main/data/log").s, 15 * MB) == 0 && one_round());
+    return far_is_like_snapshot();
+}
+
+TEST(a_first_copy_needs_only_its_own_room_and_a_round_without_room_is_not_committed)
+{
+    in_a_world(far_volume_fills);
+}
+
+static bool zeroing_stays(void)
+{
+    be("main");
+    NEED(zeroing_note_unfinished(&QM, &problem) && one_round());
+    NEED(copy_demote(&QM, &(struct ticket){"last", dr_now()}, &problem) && zeroing_unfinished(&QM));
+    NEED(copy_promote(&QM, NULL, DR_NO_ERRAND, &problem) && zeroing_unfinished(&QM));
+    be("far");
+    return copy_promote(&QM, NULL, DR_NO_ERRAND, &problem) && !zeroing_unfinished(&QM);
+}
+
+TEST(the_note_of_an_unfinished_zeroing_stays_with_its_volume)
+{
+    in_a_world(zeroing_stays);
+}
+
+static bool told_before_mounting(void)
+{
+    json_auto_t *hello = must(json_object());
+    NEED(mount("tmpfs", "/var/lib", "tmpfs", 0, NULL) == 0 && dr_enrol(&QM, &problem));
+    put("far/" DR_STATE_FILE, "not readable");
+    for (enum dr_role role = DR_SECONDARY;; role = DR_PRIMARY) {
+        be("far");
+        dr_remember(&QM, &(struct dr_state){role, .epoch = 2});
+        NEED(!site_tell(&QM, hello, NULL));
+        be("main");
+        dr_note_asked(&QM, true);
+        NEED(site_hear(&QM, hello).role == DR_ROLE_NONE && dr_may_serve(&QM, NULL) == (role == DR_SECONDARY));
+        if (role == DR_PRIMARY)
+            return dr_unenrol(&QM, &problem) && dr_remembered(&QM) == 0;
+    }
+}
+
+TEST(a_promoted_site_says_so_even_without_its_volume)
+{
+    in_a_world(told_before_mounting);
 }
 
 static bool bad_rounds(void)
@@ -282,10 +479,20 @@ static bool voided_ticket(void)
     NEED(!copy_promote(&QM, NULL, DR_NO_ERRAND, &problem) && !copy_claimed(&QM, &second));
     HOLDS("far/password", "its own");
 
-    /* A link in place of a copy leads nowhere. */
-    NEED(copy_open_incoming(&QM, &problem) && rmdir(at("far/dr/incoming").s) == 0);
-    NEED(symlink(at("main").s, at("far/dr/incoming").s) == 0 && !copy_commit(&QM, &first, &problem));
-    HOLDS("main/" COPY_STAMP, "missing");
+    /* A link in a copy leads nowhere. */
+    NEED(copy_open_incoming(&QM, &problem) && symlink(at("main").s, at("far/dr/current/out").s) == 0);
+    NEED(symlink(at("main/password").s, at("far/dr/current/file").s) == 0);
+    FILE *part = must(fopen(at("far/dr/incoming/0").s, "w"));
+    static const struct record records[] = {{RECORD_REMOVE, .path = "out/password"},
+                                            {RECORD_PUT, S_IFREG, .path = "out/password"},
+                                            {RECORD_PUT, S_IFREG, .path = "file"},
+                                            {RECORD_PUT, S_IFREG, .path = "../../password"}};
+    for (size_t i = 0; i < COUNT(records); i++)
+        record_write(part, &records[i], NULL);
+    NEED(fclose(part) == 0 && !patch_apply(at("far/dr/incoming").s, at("far/dr/current").s, &problem));
+    HOLDS("far/dr/current/out/password", "");
+    HOLDS("main/password", "secret");
+    HOLDS("far/password", "its own");
     NEED(symlink("/etc", at("main/escape").s) == 0 && one_round());
     be("far");
     return copy_promote(&QM, NULL, DR_NO_ERRAND, &problem) && inode_of("far/escape") == 0;
@@ -298,12 +505,15 @@ TEST(only_the_newest_ticket_counts_and_no_link_is_followed)
 
 static bool receiver_killed(void)
 {
+    /* Each step is tried twice: before a promotion, and before another round. */
     for (int step = 0, killed = true; killed; step++) {
         int ends[2];
         make_sites();
         NEED(one_round() && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
         put("main/data/log", "two");
         put("main/password", "two");
+        NEED(file_remove(at("main/data/base").s, &problem));
+        put("main/data/base/inner", "new");
         pid_t sender = fork();
         close(ends[sender == 0]);
         if (sender == 0)
@@ -312,14 +522,20 @@ static bool receiver_killed(void)
         if (far == 0)
             receive_one(ends[1]);
         close(ends[1]);
-        killed = kill_at(far, step);
+        killed = kill_at(far, step / 2);
         bool confirmed = spawn_wait(sender, PATIENCE_MS) == 0;
-        bool newer = text_is(got("far/dr/current/data/log").s, "two");
+        be("far");
+        bool newer = !text_is(copy_ticket(&QM).id, memory.offered.id);
         NEED((newer || !confirmed) && (killed || (confirmed && step > 5)));
-        HOLDS("far/dr/current/data/log", newer ? "two" : "one");
-        HOLDS("far/dr/current/password", newer ? "two" : "secret");
-        put("main/data/log", "3rd");
-        NEED(one_round() && RUN(&problem, "diff", "-r", at("main/data").s, at("far/dr/current/data").s));
+        if (step % 2 == 0) {
+            NEED(copy_promote(&QM, NULL, DR_NO_ERRAND, &problem));
+            HOLDS("far/data/log", newer ? "two" : "one");
+            HOLDS("far/password", newer ? "two" : "secret");
+            HOLDS("far/data/base/inner", newer ? "new" : "missing");
+        } else {
+            put("main/data/log", "3rd");
+            NEED(one_round() && far_is_like_snapshot());
+        }
     }
     return true;
 }
