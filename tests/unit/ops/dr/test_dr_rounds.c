@@ -386,7 +386,7 @@ static bool far_volume_fills(void)
     NEED(write_noise("main/data/log", 0, 12 * MB, &random) && one_round());
     NEED(RUN(&problem, "cp", "-a", at("snapshot").s, at("before").s));
     /* The second fits while it waits, but could not be applied. */
-    for (size_t more = 30; more >= 6; more -= 24) {
+    for (size_t more = 30; more >= 6; more /= 5) {
         NEED(truncate(at("main/data/log").s, 12 * MB) == 0);
         NEED(write_noise("main/data/log", 12 * MB, more * MB, &random) && !one_round());
         NEED(strstr(problem.text, "no room") != NULL && same_data("before", "far/dr/current"));
