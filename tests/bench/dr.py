@@ -13,8 +13,6 @@ from rate import for_seconds, write_rate
 
 LAB = {"dr": True}
 SECONDS = 20
-# A file counts as changed for a minute after its last write.
-COOLING_S = 70
 STORE = "STORE"
 
 
@@ -56,11 +54,8 @@ def worst_point(far, qm, seconds):
 
 
 def store_points(pair, far):
-    """A plain file stands for the store, since a node has too little memory for a Valkey of 1 GB.
-
-    It is first left alone, like a full segment of a log, and then appended to, like a log of one file.
-    """
-    a, port, points = pair.a, PORT + 1, {"in segments": {}, "in one file": {}}
+    """A file that is appended to stands for the store. A node has too little memory for a Valkey of 1 GB."""
+    a, port, points = pair.a, PORT + 1, {}
     store = f"/var/lib/mqha/volumes/{STORE}/data/store"
     a.run(f"mqha create {STORE} --size 3G --port {port} && mqha dr add {STORE}", timeout=SLOW)
     with Load(a.address(), port, rate=200, timeout=5, limit=7200):
@@ -68,15 +63,11 @@ def store_points(pair, far):
             progress(f"a store of {megabytes} MB")
             pair.lab.shape_wan()
             a.run(f"head -c {more}M /dev/urandom >>{store} && sync {store}", timeout=SLOW)
-            time.sleep(COOLING_S)
-            for _ in range(3):
-                wait_copied(a, STORE, 3600)
-            pair.lab.shape_wan(*WAN)
-            points["in segments"][megabytes] = worst_point(far, STORE, 60)
-            with a.start(f"while sleep 1; do date >>{store}; done"):
-                for _ in range(2):
+            with a.start(f"while sleep 1; do date >>{store} && sync {store}; done"):
+                for _ in range(3):
                     wait_copied(a, STORE, 3600)
-                points["in one file"][megabytes] = worst_point(far, STORE, 30 + megabytes // 5)
+                pair.lab.shape_wan(*WAN)
+                points[megabytes] = worst_point(far, STORE, 60)
     return points
 
 
@@ -96,7 +87,7 @@ def run(pair, args):
         rates["first copy"] = rate(args.runs)
         adding.wait(2 * SLOW)
     pair.restore()
-    time.sleep(COOLING_S)
+    wait_copied(a)
     rates["WAN up"] = rate(args.runs)
     far.cut("wan")
     rates["WAN dead"] = rate(args.runs)
@@ -108,7 +99,6 @@ def run(pair, args):
     progress("the recovery point")
     with Load(rate=200, timeout=5, limit=1800), connect(FLOATING, timeout=60) as client:
         wait_for("a rewrite to begin", lambda: rewrite(client))
-        time.sleep(COOLING_S)
         for _ in range(3):
             wait_copied(a)
         steady = worst_point(far, QM, 60)
@@ -126,6 +116,5 @@ def run(pair, args):
     return all([*(judge(f"Rate, {name}, against no DR", value / rates["no DR"], at_least=0.9)
                   for name, value in rates.items() if name != "no DR"),
                 judge("Recovery point at 200 messages a second", steady, at_most=10),
-                *(judge(f"Recovery point, 1 GB against 100 MB, {kept}", each[1000] / each[100], at_most=2)
-                  for kept, each in points.items()),
+                judge("Recovery point, 1 GB against 100 MB", points[1000] / points[100], at_most=2),
                 judge("Takeover, with DR against without", outage_with / outage_without, at_most=1.1)])

@@ -22,6 +22,7 @@ from mqlab import nameserver
 pytestmark = pytest.mark.lab(dr=True)
 
 VOLUME = f"/var/lib/mqha/volumes/{QM}"
+BETWEEN_ROUNDS = "flock $(ls -t /run/mqha/dr/*.copy-lock | head -n 1)"
 
 
 @pytest.fixture
@@ -135,15 +136,27 @@ def test_a_serving_pair_stops_when_it_learns_of_a_promotion(pair, far):
     come_back(pair, far)
 
 
-def test_a_round_sends_what_changed_and_not_the_store(pair, far):
-    pair.a.run(f"head -c 30M /dev/urandom >{VOLUME}/data/ballast && sync -f {VOLUME}")
-    wait_copied(pair.a)
-    with Load(rate=200):
-        before = received(far)
-        for _ in range(3):
-            wait_copied(pair.a)
-        assert received(far) - before < 3 << 20
-    pair.a.run(f"rm {VOLUME}/data/ballast")
+def read_from_disk(node):
+    """Bytes, of the queue manager's logical volume."""
+    volume = f"$(dmsetup table mqha.tap.{QM} | cut -d' ' -f4)"
+    return int(node.run(f"cat /sys/dev/block/{volume}/stat").stdout.split()[2]) * 512
+
+
+def test_a_round_reads_and_sends_what_changed_and_not_the_store(pair, far):
+    """Only device-mapper's counts can tell of these overwrites."""
+    log = f"{VOLUME}/data/ballast"
+    pair.a.run(f"head -c 40M /dev/urandom >{log} && sync -f {VOLUME}")
+    for _ in range(2):
+        wait_copied(pair.a)
+    for megabyte in (3, 17, 31):
+        sent, read = received(far), read_from_disk(pair.a)
+        pair.a.run(f"date >>{log} && dd if=/dev/urandom of={log} bs=300K count=1 seek={megabyte}M "
+                   "oflag=seek_bytes conv=notrunc,fdatasync")
+        wait_copied(pair.a)
+        assert received(far) - sent < 2 << 20 and read_from_disk(pair.a) - read < 30 << 20
+        copied = far.run(f"{BETWEEN_ROUNDS} sha256sum {VOLUME}/dr/current/data/ballast").stdout.split()[0]
+        assert copied == pair.a.run(f"sha256sum {log}").stdout.split()[0]
+    pair.a.run(f"rm {log}")
 
 
 # Each write replaces the whole file, and spans many of the snapshot's chunks. The file's time is not synced.
@@ -168,7 +181,7 @@ def test_a_large_overwrite_does_not_leak_into_a_snapshot(pair, far):
         last = 0
         for _ in range(4):
             wait_copied(pair.a)
-            numbers = [int(word) for word in far.run("python3", stdin=READER).stdout.split()]
+            numbers = list(map(int, far.run(f"{BETWEEN_ROUNDS} python3", stdin=READER).stdout.split()))
             assert last < numbers[0] and numbers[-1] - numbers[0] <= 1, numbers
             last = numbers[0]
         writer.kill()

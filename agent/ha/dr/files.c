@@ -43,7 +43,7 @@ void dr_remember(const struct qm *qm, const struct dr_state *own)
 {
     struct error err;
     int64_t epoch = own->role == DR_PRIMARY ? own->epoch : 0;
-    if (epoch != dr_remembered(qm) &&
+    if (epoch != dr_remembered(qm) && dr_enrolled(qm) &&
         !(epoch != 0 ? file_write(epoch_path(qm).s, text_of("%lld", (long long)epoch).s, 0644, &err)
                      : file_remove(epoch_path(qm).s, &err)))
         log_error("%s", err.text);
