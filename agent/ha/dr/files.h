@@ -12,8 +12,8 @@
 bool dr_enrolled(const struct qm *qm);
 bool dr_enrol(const struct qm *qm, struct error *err);
 bool dr_unenrol(const struct qm *qm, struct error *err);
-/* The epoch in which this site was primary when this node last saw its state, or 0 if it was not. It outlasts a
- * reboot, so the other site can be told before the volume is mounted. */
+/* The epoch in which this site was primary when this node last saw its state, or 0 if it was not. It outlasts
+ * a reboot, so the other site can be told before the volume is mounted. */
 void dr_remember(const struct qm *qm, const struct dr_state *own);
 int64_t dr_remembered(const struct qm *qm);
 /* Fails for an enrolled one. `what` completes "before you ...". */

@@ -169,8 +169,7 @@ bool tap_remove_scratch(const struct qm *qm, struct error *err)
     struct text pool = definition_pool(qm);
     struct qm owner = scratch_owner(qm);
     return !dr_enrolled(qm) || pool.s[0] == '\0' ||
-           (tap_drop_snapshot(qm, err) &&
-            pool_open(pool.s, err) && volume_remove_all(pool.s, &owner, err));
+           (tap_drop_snapshot(qm, err) && pool_open(pool.s, err) && volume_remove_all(pool.s, &owner, err));
 }
 
 static bool create_snapshot(const struct qm *qm, struct error *err)
@@ -205,8 +204,8 @@ static bool prime(const struct qm *qm, struct error *err)
 static int prepare(const struct qm *qm, struct error *err)
 {
     if (!tap_exists(qm)) {
-        error_set(err, FAULT_UNAVAILABLE, "this appliance cannot take its snapshots yet; run 'mqha dr add %s'",
-                  qm->name);
+        error_set(err, FAULT_UNAVAILABLE,
+                  "this appliance cannot take its snapshots yet; run 'mqha dr add %s'", qm->name);
         return -1;
     }
     int lock = tap_make_scratch(qm, err) ? dr_lock(qm, DR_LOCK_TAP, TAP_WAIT_MS, err) : -1;

@@ -18,7 +18,12 @@ int64_t writes_area_sectors(int64_t volume_sectors)
 /* A line is "START+LENGTH", four numbers about reading, the number of writes, and more. */
 bool writes_parse(const char *text, struct writes *writes, struct error *err)
 {
-    enum { START, LENGTH, WRITES = 6, WANTED };
+    enum {
+        START,
+        LENGTH,
+        WRITES = 6,
+        WANTED
+    };
     for (writes->count = 0; *text != '\0'; writes->count++) {
         uint64_t fields[WANTED] = {0};
         bool sound = writes->count < WRITES_AREA_MAX;

@@ -22,6 +22,6 @@ int64_t writes_area_sectors(int64_t volume_sectors);
 /* Reads the answer to @stats_print. It leaves `series` and `at` alone. */
 bool writes_parse(const char *text, struct writes *writes, struct error *err);
 
-/* False only if no byte of that range was written between the two. Each area is also said to be written once a
- * day, each at a time of its own, so that nothing stays unread for longer. */
+/* False only if no byte of that range was written between the two. Each area is also said to be written once
+ * a day, each at a time of its own, so that nothing stays unread for longer. */
 bool writes_between(const struct writes *before, const struct writes *after, uint64_t start, uint64_t length);

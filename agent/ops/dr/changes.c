@@ -16,7 +16,7 @@
 struct comparison {
     const struct changes_order *order;
     FILE *out, *listing, *far;
-    struct record held; /* the next of `far` */
+    struct record held;       /* the next of `far` */
     struct block_mark *marks; /* of `held` */
     int64_t spoke_at, next_at_us;
 };
@@ -51,7 +51,8 @@ static bool next_held(struct comparison *comparison, struct error *err)
     return record_read_bytes(comparison->far, comparison->marks, size, err);
 }
 
-/* Removes what the far copy has before that file or, as another kind of file, in its place. NULL is the end. */
+/* Removes what the far copy has before that file or, as another kind of file, in its place. NULL is the end.
+ */
 static bool remove_up_to(struct comparison *comparison, const struct record *file, struct error *err)
 {
     for (struct record *held = &comparison->held; held->kind != RECORD_END;) {
@@ -98,7 +99,8 @@ static bool send_range(struct comparison *comparison, struct open_file *file, ui
     memcpy(file->record->data, data, fresh);
     file->record->source = block * RECORD_BLOCK;
     return emit_piece(comparison, file, RECORD_PUT, from, fresh, err) &&
-           (from + fresh == to || emit_piece(comparison, file, RECORD_SHIFTED, from + fresh, RECORD_BLOCK, err));
+           (from + fresh == to ||
+            emit_piece(comparison, file, RECORD_SHIFTED, from + fresh, RECORD_BLOCK, err));
 }
 
 static bool compare_block(struct comparison *comparison, struct open_file *file, uint64_t block,
@@ -106,10 +108,12 @@ static bool compare_block(struct comparison *comparison, struct open_file *file,
 {
     const struct changes_order *order = comparison->order;
     /* Beyond its old end, the far copy's file will have zeros. */
-    const struct block_mark zeros = {0}, *old = block < file->held_blocks ? &comparison->marks[block] : &zeros;
+    const struct block_mark zeros = {0},
+                            *old = block < file->held_blocks ? &comparison->marks[block] : &zeros;
     struct block_mark mark = *old;
     uint64_t from = block * RECORD_BLOCK, to = MIN(file->record->size, from + RECORD_BLOCK);
-    bool unwritten = places_unwritten(&file->places, from, to - from, order->before, order->after, &mark.place);
+    bool unwritten =
+        places_unwritten(&file->places, from, to - from, order->before, order->after, &mark.place);
     if ((!unwritten || mark.place != old->place) &&
         !(listing_mark(file->record, file->fd, block, &mark, err) && keep_alive(comparison, err)))
         return false;
@@ -127,8 +131,9 @@ static bool compare_file(void *context, struct record *record, int fd, struct er
     if (!record_write(comparison->listing, record, err) || !remove_up_to(comparison, record, err))
         return false;
     bool is_held = held->kind != RECORD_END && listing_order(held->path, record->path) == 0;
-    bool done = is_held && digest_same(record_digest(held), record_digest(record)) ? keep_alive(comparison, err)
-                                                                                   : emit(comparison, record, err);
+    bool done = is_held && digest_same(record_digest(held), record_digest(record))
+                    ? keep_alive(comparison, err)
+                    : emit(comparison, record, err);
     struct open_file file = {record, fd, .held_blocks = is_held ? listing_blocks(held) : 0};
     if (record->size > 0)
         file.places = places_load(fd);
@@ -148,8 +153,8 @@ static FILE *far_listing(int held, FILE *in, FILE *out, struct error *err)
     FILE *listing = held >= 0 ? must(fdopen(held, "r")) : NULL;
     if (!record_read_bytes(in, &theirs, sizeof theirs, err))
         return NULL;
-    bool ask = listing == NULL || fseek(listing, 0, SEEK_SET) != 0 || !listing_summary(listing, &ours, NULL) ||
-               !digest_same(ours, theirs);
+    bool ask = listing == NULL || fseek(listing, 0, SEEK_SET) != 0 ||
+               !listing_summary(listing, &ours, NULL) || !digest_same(ours, theirs);
     if (ask && (listing = fdopen(memfd_create("far", MFD_CLOEXEC), "w+")) == NULL)
         return FAIL_ERRNO_NULL(err, "cannot keep a listing");
     bool had = record_write_bytes(out, &(uint8_t){ask}, 1, err) && record_flush(out, err) &&
@@ -165,9 +170,10 @@ bool changes_send(const void *context, FILE *in, FILE *out, struct error *err)
                                     .far = far_listing(order->held, in, out, err)};
     comparison.spoke_at = clock_now();
     bool done = comparison.far != NULL && next_held(&comparison, err) &&
-           listing_walk(order->snapshot, false, compare_file, &comparison, err) &&
-           remove_up_to(&comparison, NULL, err) && record_write(comparison.listing, &end, err) &&
-           record_flush(comparison.listing, err) && emit(&comparison, &end, err) && record_flush(out, err);
+                listing_walk(order->snapshot, false, compare_file, &comparison, err) &&
+                remove_up_to(&comparison, NULL, err) && record_write(comparison.listing, &end, err) &&
+                record_flush(comparison.listing, err) && emit(&comparison, &end, err) &&
+                record_flush(out, err);
     free(comparison.marks);
     return done;
 }

@@ -15,8 +15,8 @@ struct changes_order {
     const struct writes *before; /* counted before that round's snapshot */
     const struct writes *after;  /* counted after this one */
     int listing;                 /* an empty file, for this round's */
-    bool first; /* the far copy changes as the records arrive, so nothing can be taken from it */
-    int64_t rate_kb;             /* each second; 0 for no limit */
+    bool first;      /* the far copy changes as the records arrive, so nothing can be taken from it */
+    int64_t rate_kb; /* each second; 0 for no limit */
 };
 
 /* A transfer_job_fn. FAULT_UNAVAILABLE if the far site stopped. */

@@ -107,8 +107,8 @@ bool dr_serve_test(const struct call *call)
         return FAIL(err, FAULT_REFUSED, "%s is being tested already; try again when that has ended",
                     qm->name);
     struct text runtime = dr_runtime(qm, "test-records");
-    bool opened = tap_snapshot(qm, err) && try_snapshot(qm, runtime.s, call->reply, err) &&
-                  tap_snapshot_sound(qm, err);
+    bool opened =
+        tap_snapshot(qm, err) && try_snapshot(qm, runtime.s, call->reply, err) && tap_snapshot_sound(qm, err);
     file_remove_tree(runtime.s, NULL);
     return tap_drop_snapshot(qm, opened ? err : NULL) && opened;
 }

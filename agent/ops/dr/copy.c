@@ -147,7 +147,7 @@ static bool move_entries(int from, int to, struct error *err)
     struct stat info;
     for (const char *name; (name = directory_next(entries)) != NULL;)
         if (!record_own_name(name) && (fstatat(from, name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
-                              (!S_ISLNK(info.st_mode) && renameat(from, name, to, name) != 0)))
+                                       (!S_ISLNK(info.st_mode) && renameat(from, name, to, name) != 0)))
             return FAIL_ERRNO(err, "cannot move %s", text_printable(name).s);
     return true;
 }

@@ -83,14 +83,16 @@ bool listing_walk(const char *top, bool copy, listing_visit_fn *visit, void *con
     return done;
 }
 
-bool listing_read(const struct record *file, int fd, char *data, uint64_t offset, size_t size, struct error *err)
+bool listing_read(const struct record *file, int fd, char *data, uint64_t offset, size_t size,
+                  struct error *err)
 {
     errno = EIO;
     return pread(fd, data, size, (off_t)offset) == (ssize_t)size ||
            FAIL_ERRNO(err, "cannot read %s", text_printable(file->path).s);
 }
 
-bool listing_mark(const struct record *file, int fd, uint64_t block, struct block_mark *mark, struct error *err)
+bool listing_mark(const struct record *file, int fd, uint64_t block, struct block_mark *mark,
+                  struct error *err)
 {
     char data[RECORD_BLOCK];
     size_t size = MIN(file->size - block * RECORD_BLOCK, RECORD_BLOCK);
@@ -107,8 +109,8 @@ static bool write_file(void *context, struct record *file, int fd, struct error 
     bool done = record_write(context, file, err);
     for (uint64_t block = 0; done && block < listing_blocks(file); block++) {
         struct block_mark mark = {0};
-        done = listing_mark(file, fd, block, &mark, err) &&
-               record_write_bytes(context, &mark, sizeof mark, err);
+        done =
+            listing_mark(file, fd, block, &mark, err) && record_write_bytes(context, &mark, sizeof mark, err);
     }
     return done;
 }

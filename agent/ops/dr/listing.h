@@ -1,12 +1,12 @@
-/* A listing has a record for each file of a tree, in listing_order, and then RECORD_END. After the record of an
- * ordinary file comes a mark for each of its blocks. */
+/* A listing has a record for each file of a tree, in listing_order, and then RECORD_END. After the record of
+ * an ordinary file comes a mark for each of its blocks. */
 #pragma once
 
 #include "ops/dr/record.h"
 
 struct block_mark {
     struct digest digest;
-    uint64_t sum; /* see ops/dr/shifts.h; 0 unless the block is whole */
+    uint64_t sum;   /* see ops/dr/shifts.h; 0 unless the block is whole */
     uint64_t place; /* see ops/dr/places.h; 0 in the far site's listing */
 };
 
@@ -20,9 +20,11 @@ typedef bool listing_visit_fn(void *context, struct record *file, int fd, struct
  * other tree, sockets, pipes and devices are left out. */
 bool listing_walk(const char *top, bool copy, listing_visit_fn *visit, void *context, struct error *err);
 
-bool listing_read(const struct record *file, int fd, char *data, uint64_t offset, size_t size, struct error *err);
+bool listing_read(const struct record *file, int fd, char *data, uint64_t offset, size_t size,
+                  struct error *err);
 /* Reads that block, and leaves the mark's place alone. Zeros, however many, have a mark of zeros. */
-bool listing_mark(const struct record *file, int fd, uint64_t block, struct block_mark *mark, struct error *err);
+bool listing_mark(const struct record *file, int fd, uint64_t block, struct block_mark *mark,
+                  struct error *err);
 
 /* Reads every byte of a copy. */
 bool listing_write(const char *copy, FILE *to, struct error *err);

@@ -47,7 +47,8 @@ static bool put_content(int fd, const struct record *record)
     return (lseek(fd, 0, SEEK_END) == (off_t)record->size || ftruncate(fd, (off_t)record->size) == 0) &&
            (record->kind == RECORD_ZEROS
                 ? fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, RECORD_BLOCK) == 0
-                : lseek(fd, offset, SEEK_SET) == offset && file_write_all(fd, record->data, record->length)) &&
+                : lseek(fd, offset, SEEK_SET) == offset &&
+                      file_write_all(fd, record->data, record->length)) &&
            futimens(fd, times) == 0;
 }
 
@@ -154,7 +155,8 @@ static bool keep_all(FILE *from, const char *copy, const char *parts, struct err
     bool done = true;
     for (int number = 0; done && kept.record.kind != RECORD_END; number++)
         done = keep_part(from, text_of("%s/%09d", parts, number).s, &kept, err);
-    uint64_t needed = MIN(kept.bytes, PART_BYTES + RECORD_BLOCK) + kept.bytes / 256 + kept.files * ROOM_FOR_FILE;
+    uint64_t needed =
+        MIN(kept.bytes, PART_BYTES + RECORD_BLOCK) + kept.bytes / 256 + kept.files * ROOM_FOR_FILE;
     if (statvfs(parts, &room) != 0)
         return FAIL_ERRNO(err, "cannot examine %s", parts);
     if (room.f_bavail * room.f_frsize <= needed || room.f_favail <= kept.files)
@@ -170,7 +172,8 @@ bool patch_receive(const void *context, FILE *in, FILE *out, struct error *err)
     return listing_summary_of_copy(order->copy, &summary, err) &&
            record_write_bytes(out, &summary, sizeof summary, err) && record_flush(out, err) &&
            record_read_bytes(in, &asked, 1, err) && (asked == 0 || listing_write(order->copy, out, err)) &&
-           (order->parts != NULL ? keep_all(in, order->copy, order->parts, err) : apply_all(in, order->copy, err));
+           (order->parts != NULL ? keep_all(in, order->copy, order->parts, err)
+                                 : apply_all(in, order->copy, err));
 }
 
 static bool apply_part(const char *path, const char *copy, struct error *err)

@@ -1,5 +1,5 @@
-/* The far site's part of a round's stream, which ops/dr/changes.h describes. A round's records wait in numbered
- * parts until it is committed. No link in a copy is ever followed. */
+/* The far site's part of a round's stream, which ops/dr/changes.h describes. A round's records wait in
+ * numbered parts until it is committed. No link in a copy is ever followed. */
 #pragma once
 
 #include "ops/dr/record.h"

@@ -42,9 +42,9 @@ bool record_flush(FILE *to, struct error *err)
 
 static void pack(const struct record *record, uint64_t numbers[NUMBERS])
 {
-    const uint64_t values[NUMBERS] = {record->kind,   record->mode,        record->owner,       record->group,
-                                      record->size,   record->seconds,     record->nanoseconds, record->offset,
-                                      record->length, record->source, strlen(record->path)};
+    const uint64_t values[NUMBERS] = {record->kind,   record->mode,    record->owner,       record->group,
+                                      record->size,   record->seconds, record->nanoseconds, record->offset,
+                                      record->length, record->source,  strlen(record->path)};
     for (size_t i = 0; i < NUMBERS; i++)
         numbers[i] = htobe64(values[i]);
 }
@@ -94,16 +94,18 @@ static bool makes_sense(const struct record *record)
         record->nanoseconds >= 1000000000 || record->offset > record->size || record->source > SIZE_LIMIT)
         return false;
     if (S_ISLNK(record->mode))
-        return record->kind <= RECORD_PUT && record->length > 0 && record->length < PATH_MAX && strlen(record->data) == record->length;
+        return record->kind <= RECORD_PUT && record->length > 0 && record->length < PATH_MAX &&
+               strlen(record->data) == record->length;
     return record->offset + (record->kind == RECORD_SHIFTED ? RECORD_BLOCK : record->length) <= record->size;
 }
 
 bool record_read(FILE *from, struct record *record, struct error *err)
 {
     uint64_t numbers[NUMBERS], path_length = 0;
-    uint64_t *const places[NUMBERS] = {&record->kind,   &record->mode,    &record->owner,       &record->group,
-                                       &record->size,   &record->seconds, &record->nanoseconds, &record->offset,
-                                       &record->length, &record->source, &path_length};
+    uint64_t *const places[NUMBERS] = {&record->kind,        &record->mode,   &record->owner,
+                                       &record->group,       &record->size,   &record->seconds,
+                                       &record->nanoseconds, &record->offset, &record->length,
+                                       &record->source,      &path_length};
     if (!record_read_bytes(from, numbers, sizeof numbers, err))
         return false;
     for (size_t i = 0; i < NUMBERS; i++)

@@ -83,7 +83,8 @@ static bool watch_sending(void *context, int64_t sent_bytes, struct error *err)
            FAIL(err, FAULT_UNAVAILABLE, "%s is no longer primary here", sending->qm->name);
 }
 
-/* The counts lie on both sides of the snapshot, so a write that is near it is looked at twice, never missed. */
+/* The counts lie on both sides of the snapshot, so a write that is near it is looked at twice, never missed.
+ */
 static bool send_changes(struct link *link, const struct qm *qm, const struct round_source *source,
                          struct round_memory *memory, const struct dr_state *first, struct error *err)
 {
@@ -104,7 +105,7 @@ static bool send_changes(struct link *link, const struct qm *qm, const struct ro
                                   .after = &after,
                                   .listing = memory->offered.listing,
                                   .first = first != NULL,
-.rate_kb = first != NULL ? first->rate_kb : 0};
+                                  .rate_kb = first != NULL ? first->rate_kb : 0};
     bool intact = false;
     json_auto_t *files = site_request(SITE_FILES, NULL);
     if (!link_send(link, files, err) ||
@@ -194,7 +195,8 @@ static bool receive_changes(struct link *link, struct receiving *receiving, stru
 {
     const struct qm *qm = receiving->qm;
     struct text current = copy_path(qm, "current"), incoming = copy_path(qm, "incoming");
-    struct patch_order order = {current.s, file_missing(copy_path(qm, "current/" RECORD_STAMP).s) ? NULL : incoming.s};
+    struct patch_order order = {current.s,
+                                file_missing(copy_path(qm, "current/" RECORD_STAMP).s) ? NULL : incoming.s};
     json_auto_t *reply = must(json_object());
     json_put_text(reply, "id", receiving->ticket.id);
     json_put_text(reply, "holds", copy_ticket(qm).id);

@@ -22,7 +22,8 @@ struct round_sent {
     struct writes before; /* its snapshot */
 };
 
-/* What a sender keeps from one round to the next. It begins as zeros. Without it, both sites read every file. */
+/* What a sender keeps from one round to the next. It begins as zeros. Without it, both sites read every file.
+ */
 struct round_memory {
     struct round_sent held;    /* by the far site, when it last said */
     struct round_sent offered; /* since then; the far site may have committed it even if the round failed */

@@ -1,5 +1,5 @@
-/* Finds the blocks of a file's old version that now lie at another offset. A broker that saves its whole store
- * anew, as Mosquitto does, shifts nearly all of it each time. */
+/* Finds the blocks of a file's old version that now lie at another offset. A broker that saves its whole
+ * store anew, as Mosquitto does, shifts nearly all of it each time. */
 #pragma once
 
 #include "ops/dr/listing.h"

@@ -119,10 +119,9 @@ bool site_hello(struct link *link, const struct qm *qm, struct dr_state *other, 
     site_tell(qm, request, NULL);
     json_auto_t *reply = link_call(link, request, ANSWER_MS, err);
     *other = site_hear(qm, reply);
-    return reply != NULL &&
-           (other->role != DR_ROLE_NONE ||
-            FAIL(err, FAULT_UNAVAILABLE, "the other site has not mounted %s, or not finished adding it",
-                 qm->name));
+    return reply != NULL && (other->role != DR_ROLE_NONE ||
+                             FAIL(err, FAULT_UNAVAILABLE,
+                                  "the other site has not mounted %s, or not finished adding it", qm->name));
 }
 
 struct link *site_open(const struct qm *qm, struct dr_state *other, struct error *err)

@@ -128,10 +128,10 @@ TEST(after_a_hello_at_most_one_site_may_serve)
 TEST(only_an_area_with_the_same_count_is_unwritten)
 {
     struct writes before = {.series = "a"}, after = before;
-    CHECK_OK(writes_parse("0+2048 1 0 8 1 5 0 40 2 0 3 3 1 2\n2048+2048 0 0 0 0 7 0 56 1 0 1 1 0 1\n", &before,
-                          &problem));
-    CHECK_OK(writes_parse("0+2048 9 0 72 4 5 0 40 2 0 6 6 4 2\n2048+2048 0 0 0 0 8 0 64 1 0 1 1 0 1\n", &after,
-                          &problem));
+    CHECK_OK(writes_parse("0+2048 1 0 8 1 5 0 40 2 0 3 3 1 2\n2048+2048 0 0 0 0 7 0 56 1 0 1 1 0 1\n",
+                          &before, &problem));
+    CHECK_OK(writes_parse("0+2048 9 0 72 4 5 0 40 2 0 6 6 4 2\n2048+2048 0 0 0 0 8 0 64 1 0 1 1 0 1\n",
+                          &after, &problem));
     CHECK(!writes_between(&before, &after, 0, 1 << 20) && writes_between(&before, &after, (1 << 20) - 1, 2));
     CHECK(writes_between(&before, &before, 2 << 20, 1));
     after = before;

@@ -168,7 +168,8 @@ static bool use_ext4(void)
     AUTO_CLOSE int fd = open(path.s, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     NEED(ftruncate(fd, (off_t)IMAGE_MB * MB) == 0);
     image = mmap(NULL, (size_t)IMAGE_MB * MB, PROT_READ, MAP_SHARED, fd, 0);
-    NEED(RUN(&problem, "mkfs.ext4", "-q", "-b", "4096", "-E", "lazy_itable_init=0", "-d", at("main").s, path.s));
+    NEED(RUN(&problem, "mkfs.ext4", "-q", "-b", "4096", "-E", "lazy_itable_init=0", "-d", at("main").s,
+             path.s));
     return RUN(&problem, "mount", "-o", "loop,noatime,commit=600", path.s, at("main").s);
 }
 
@@ -197,7 +198,8 @@ static bool far_is_like_snapshot(void)
 static bool changes_files(long call)
 {
     return call == SYS_renameat2 || call == SYS_renameat || call == SYS_unlinkat || call == SYS_linkat ||
-           call == SYS_rename || call == SYS_unlink || call == SYS_ftruncate || call == SYS_symlinkat || call == SYS_mkdirat || call == SYS_write || call == SYS_syncfs || call == SYS_fsync;
+           call == SYS_rename || call == SYS_unlink || call == SYS_ftruncate || call == SYS_symlinkat ||
+           call == SYS_mkdirat || call == SYS_write || call == SYS_syncfs || call == SYS_fsync;
 }
 
 static pid_t fork_traced(void)
@@ -242,7 +244,7 @@ static bool send_one(int fd, struct error *err)
 {
     be("main");
     AUTO_LINK struct link *link = link_connect(fd, &KEY, PATIENCE_MS, err);
-    return link != NULL && 
+    return link != NULL &&
            round_send(link, &QM, &(struct round_source){count, take, sound, drop}, &memory, err);
 }
 
@@ -324,7 +326,8 @@ static bool costs_follow_changes(void)
     NEED(one_round() && far_is_like_snapshot() && bytes_read < 4 * MB);
 
     /* Saved anew, with more at its start. */
-    NEED(truncate(at("main/data/log").s, 4 * MB) == 0 && write_noise("main/new", 0, 777, &random) && one_round());
+    NEED(truncate(at("main/data/log").s, 4 * MB) == 0 && write_noise("main/new", 0, 777, &random) &&
+         one_round());
     NEED(RUN(&problem, "sh", "-ec", "cd $0; cat data/log >>new; mv new data/log; sync -f .", at("main").s));
     NEED(one_round() && far_is_like_snapshot() && bytes_written < MB / 10);
     return true;
@@ -338,7 +341,8 @@ TEST(a_round_reads_and_sends_what_changed_and_not_the_store)
 /* Most of these fail now and then, which is part of the variety. */
 static void change_something(uint64_t *random)
 {
-    static const char *const names[] = {"a", "a/b", "a/b/c", "a.b", "a-", "log", "log", "log", "base", "\xff\n"};
+    static const char *const names[] = {"a",   "a/b", "a/b/c", "a.b",  "a-",
+                                        "log", "log", "log",   "base", "\xff\n"};
     struct text name = text_of("main/data/%s", names[random_below(random, COUNT(names))]), path = at(name.s);
     struct text other = at(text_of("main/data/%s", names[random_below(random, COUNT(names))]).s);
     size_t offset = random_below(random, 400000), size = 1 + random_below(random, 200000);
