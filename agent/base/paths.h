@@ -39,5 +39,4 @@
 #define HOOK_PROGRAM LIBEXEC_DIR "/mqha-hook"
 #define CIB_WATCH_PROGRAM LIBEXEC_DIR "/mqha-cibwatch"
 #define WORKER_PROGRAM LIBEXEC_DIR "/mqha-worker"
-#define DR_PROGRAM LIBEXEC_DIR "/mqha-dr"
 #define ROUTER_PROGRAM LIBEXEC_DIR "/mqha-router"

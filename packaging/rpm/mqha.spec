@@ -54,7 +54,6 @@ Requires:       e2fsprogs
 Requires:       gzip
 Requires:       kmod
 Requires:       lvm2
-Requires:       rsync
 Requires:       tar
 Requires:       util-linux
 Requires:       firewalld-filesystem

@@ -13,7 +13,7 @@ RELEASES = ("trixie", "bookworm")
 _NODE_PACKAGES = """
     systemd systemd-sysv dbus udev mount kmod iproute2 lvm2 e2fsprogs drbd-utils corosync pacemaker
     pacemaker-cli-utils resource-agents pcs crmsh libxml2-utils python3 procps psmisc nftables
-    snmp snmpd snmptrapd rsync
+    snmp snmpd snmptrapd
 """.split()
 _BUILD_PACKAGES = """
     gcc libc6-dev make pkgconf libqb-dev libcpg-dev libcfg-dev libcmap-dev libquorum-dev
