@@ -29,8 +29,7 @@ static enum ocf_result start(const struct qm *qm, struct error *err)
     const char *node = ocf_parameter("CRM_meta_on_node");
     if (node == NULL && !group_load(&group, err))
         return OCF_NOT_INSTALLED;
-    if (!ahead_confirm_start(qm, err) ||
-        !start_want_addresses(qm, ocf_parameter("addresses"), err))
+    if (!ahead_confirm_start(qm, err) || !start_want_addresses(qm, ocf_parameter("addresses"), err))
         return OCF_FAILED;
     if (start_await(qm, node != NULL ? node : group.self.name, err))
         return OCF_SUCCESS;

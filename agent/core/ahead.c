@@ -54,7 +54,8 @@ static bool moving_to(const struct core *core, const struct qm_facts *facts, enu
     if (!permitted(core, facts, to) || !facts_in_sync(facts) || core->membership.peer != PRESENCE_UP)
         return false;
     const struct cib_qm *cib = facts->cib;
-    return turned_down(facts, from) || (cib->moving ? cib->on[to].called : cib->on[to].score > cib->on[from].score);
+    return turned_down(facts, from) ||
+           (cib->moving ? cib->on[to].called : cib->on[to].score > cib->on[from].score);
 }
 
 /* Without a witness, a quicker verdict than Corosync's would make partitions likelier. */
@@ -121,13 +122,15 @@ static void undo(struct core *core, struct core_qm *qm, const struct qm_facts *f
     bool managed = facts->cib != NULL && !facts->cib->unmanaged;
     core_track(core, &qm->unconfirmed, ahead_unconfirmed(marks));
     core_track(core, &qm->dispensable,
-               managed && qm->unconfirmed.holds && (facts->replica->role != ROLE_PRIMARY || facts_in_sync(facts)));
+               managed && qm->unconfirmed.holds &&
+                   (facts->replica->role != ROLE_PRIMARY || facts_in_sync(facts)));
     bool overruled = managed && (marks->replica_ahead || marks->broker_ahead) &&
                      (facts->cib->ended || turned_down(facts, SELF));
     count_refusals(qm, facts);
     bool due = overruled || qm->refusals >= REFUSALS_MAX;
     jobs_order(core, qm, JOB_UNDO, due, UNDO_AGAIN_MS);
-    jobs_order(core, qm, JOB_UNDO_IF_IDLE, !due && core_lasted(core, &qm->dispensable, ALARM_AFTER_MS), UNDO_AGAIN_MS);
+    jobs_order(core, qm, JOB_UNDO_IF_IDLE, !due && core_lasted(core, &qm->dispensable, ALARM_AFTER_MS),
+               UNDO_AGAIN_MS);
 }
 
 /* Pacemaker decides nothing while a start is under way, so a slow one reports success early. First the CIB

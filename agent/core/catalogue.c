@@ -147,9 +147,11 @@ static const struct catalogue_entry CATALOGUE[NOTICE_KINDS] = {
           "DRBD will never complete a write of queue manager {qm}, so this appliance resets itself once it "
           "serves no other; move or stop those"),
     ENTRY(NOTICE_UNCONFIRMED, "MQHA1190W", "ahead:{qm}",
-          "Queue manager {qm} was changing appliances when maintenance began, and Pacemaker shows it where it was; "
+          "Queue manager {qm} was changing appliances when maintenance began, and Pacemaker shows it where "
+          "it was; "
           "end the maintenance"),
-    ENTRY(NOTICE_CONFIRMED, "MQHA1191I", "ahead:{qm}", "Pacemaker shows queue manager {qm} where it is again"),
+    ENTRY(NOTICE_CONFIRMED, "MQHA1191I", "ahead:{qm}",
+          "Pacemaker shows queue manager {qm} where it is again"),
 
     ENTRY(NOTICE_LEASE_TAKEN, "MQHA1200I", "lease:{qm}",
           "This contender holds the lease of queue manager {qm}, in epoch {detail}"),

@@ -290,8 +290,8 @@ static bool others_await_takeover(const struct core *core, const struct core_qm 
 static bool needs_no_score(const struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct cib_qm *cib = facts->cib;
-    return qm->score_sent == SCORE_UNSET && cib->on[SELF].score == SCORE_UNSET && cib->on[PEER].broker_running &&
-           !cib->steered && !cib->moving && !qm->marks.refused;
+    return qm->score_sent == SCORE_UNSET && cib->on[SELF].score == SCORE_UNSET &&
+           cib->on[PEER].broker_running && !cib->steered && !cib->moving && !qm->marks.refused;
 }
 
 /* Scores vanish when a node leaves the cluster, so they are compared with the CIB and not with a cache. */

@@ -95,10 +95,10 @@ enum effect_kind {
     EFFECT_MARK_IN_SYNC,        /* qm, value: marks.last_in_sync */
     EFFECT_STORE_PREFERRED,     /* qm, value: for the hook, which reads no CIB */
     EFFECT_MARK_MAY_RESTART,    /* qm, value */
-    EFFECT_MARK_MAY_HAND_OVER, /* qm, value */
-    EFFECT_MARK_MAY_GIVE_WAY, /* qm, value */
-    EFFECT_LOADING, /* qm, value: placement.loading */
-    EFFECT_GO_AHEAD, /* qm: take it over now */
+    EFFECT_MARK_MAY_HAND_OVER,  /* qm, value */
+    EFFECT_MARK_MAY_GIVE_WAY,   /* qm, value */
+    EFFECT_LOADING,             /* qm, value: placement.loading */
+    EFFECT_GO_AHEAD,            /* qm: take it over now */
     EFFECT_MARK_DISK_STALLED,   /* qm, value */
     EFFECT_MARK_VOLUME_STALLED, /* qm, value */
     EFFECT_RESET,               /* value: an enum reset. This machine, at once and without touching a disk */

@@ -121,8 +121,8 @@ struct marks {
     bool may_hand_over, may_give_way;              /* see core/ahead.h */
     bool replica_ahead, broker_ahead, handed_over; /* see ha/takeover/ahead.h */
     bool starting;                                 /* see ha/service/starter.h */
-    bool zeroing; /* see ha/replica/zeroing.h */
-    int64_t epoch;        /* see witness_believe */
+    bool zeroing;                                  /* see ha/replica/zeroing.h */
+    int64_t epoch;                                 /* see witness_believe */
     int64_t settled;      /* the preferred_since that it has already honoured, or 0 */
     int64_t last_in_sync; /* wall clock, or 0 while in sync or if not known */
 };

@@ -14,9 +14,10 @@
 const char *job_name(enum job job)
 {
     static const char *const names[JOB_KINDS] = {
-        "tend-witness", "reconnect",   "take-fallback", "drop-fallback", "announce", "republish",
-        "drop-peer",    "rejoin-peer", "resign",        "kill-broker",   "settle",   "unpark",
-        "rerun-hook",   "retry-start", "end-move",      "renew-record", "undo", "undo-if-idle", "zero"};
+        "tend-witness", "reconnect", "take-fallback", "drop-fallback", "announce",
+        "republish",    "drop-peer", "rejoin-peer",   "resign",        "kill-broker",
+        "settle",       "unpark",    "rerun-hook",    "retry-start",   "end-move",
+        "renew-record", "undo",      "undo-if-idle",  "zero"};
     return names[job];
 }
 
@@ -67,7 +68,8 @@ static void follow_takeover(struct core *core, struct core_qm *qm, const struct 
         qm->takeover = takeover_cause(facts);
         qm->takeover_lost_at = qm->peer_lost.holds ? qm->peer_lost.since : qm->ahead ? qm->went_ahead_at : 0;
     }
-    if (qm->takeover == CAUSE_NONE || cib == NULL || !(cib->ended || ahead_placement(qm, facts).broker_running))
+    if (qm->takeover == CAUSE_NONE || cib == NULL ||
+        !(cib->ended || ahead_placement(qm, facts).broker_running))
         return;
     if (!cib->ended)
         core->emit(core->context, &(struct effect){.kind = EFFECT_TAKEOVER,
@@ -96,27 +98,29 @@ static void remedy_stalls(struct core *core, struct core_qm *qm, const struct qm
     jobs_order(core, qm, JOB_DROP_PEER, stall_remedy_due(core, qm, facts, REMEDY_DROP_PEER), REMEDY_AGAIN_MS);
     jobs_order(core, qm, JOB_REJOIN_PEER, stall_rejoin_due(core, qm), REMEDY_AGAIN_MS);
     jobs_order(core, qm, JOB_RESIGN, stall_remedy_due(core, qm, facts, REMEDY_RESIGN), REMEDY_AGAIN_MS);
-    jobs_order(core, qm, JOB_KILL_BROKER,
-          stall_remedy_due(core, qm, facts, REMEDY_RESTART_BROKER) ||
-              (stall_remedy_due(core, qm, facts, REMEDY_END_BROKER) && qm->stall.own.broker != BROKER_ABSENT),
-          REMEDY_AGAIN_MS);
+    jobs_order(
+        core, qm, JOB_KILL_BROKER,
+        stall_remedy_due(core, qm, facts, REMEDY_RESTART_BROKER) ||
+            (stall_remedy_due(core, qm, facts, REMEDY_END_BROKER) && qm->stall.own.broker != BROKER_ABSENT),
+        REMEDY_AGAIN_MS);
 
     bool disk_answers = qm->stall.own.known && !marks->disk_stalled;
     bool promise_open =
         marks->must_outdate && qm->drbd.role == ROLE_SECONDARY && qm->drbd.disk >= DISK_INCONSISTENT;
     jobs_order(core, qm, JOB_SETTLE,
-          disk_answers && (promise_open || (marks->resigning && !marks->volume_stalled)), WITNESS_AGAIN_MS);
-    jobs_order(core, qm, JOB_UNPARK, marks->parked && qm->stall.own.known && qm->stall.own.volume != VOLUME_FULL,
-          REMEDY_AGAIN_MS);
+               disk_answers && (promise_open || (marks->resigning && !marks->volume_stalled)),
+               WITNESS_AGAIN_MS);
+    jobs_order(core, qm, JOB_UNPARK,
+               marks->parked && qm->stall.own.known && qm->stall.own.volume != VOLUME_FULL, REMEDY_AGAIN_MS);
     jobs_order(core, qm, JOB_RERUN_HOOK, disk_answers && core_lasted(core, &qm->frozen, HOOK_STARTED_MS),
-          REMEDY_AGAIN_MS);
+               REMEDY_AGAIN_MS);
 }
 
 static void clear_leftovers(struct core *core, struct core_qm *qm, const struct cib_qm *cib)
 {
     bool managed = cib != NULL && !cib->unmanaged;
     jobs_order(core, qm, JOB_RETRY_START, managed && qm->marks.lacking && cib->on[SELF].barred_by_failures,
-          LACK_AGAIN_MS);
+               LACK_AGAIN_MS);
     core_track(core, &qm->moving, cib != NULL && cib->moving);
     jobs_order(core, qm, JOB_END_MOVE, core_lasted(core, &qm->moving, MOVE_LIFETIME_MS), LACK_AGAIN_MS);
 }
@@ -129,39 +133,41 @@ void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *fa
     clear_leftovers(core, qm, facts->cib);
     jobs_order(core, qm, JOB_TEND_WITNESS, witness_needs_update(facts), WITNESS_AGAIN_MS);
     jobs_order(core, qm, JOB_RENEW_RECORD,
-          facts->record != NULL && replica->role == ROLE_PRIMARY &&
-              witness_renewable(replica, facts->record) && core->now - qm->record_since >= WITNESS_RENEW_MS,
-          WITNESS_RENEW_MS);
+               facts->record != NULL && replica->role == ROLE_PRIMARY &&
+                   witness_renewable(replica, facts->record) &&
+                   core->now - qm->record_since >= WITNESS_RENEW_MS,
+               WITNESS_RENEW_MS);
     jobs_order(core, qm, JOB_TAKE_FALLBACK,
-          qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
-          SNAPSHOT_AGAIN_MS);
+               qm->marks.fallback_wanted && replica->role == ROLE_SECONDARY && !replica_replicating(replica),
+               SNAPSHOT_AGAIN_MS);
     /* LVM does one thing at a time, and those that wait for it have only one copy. */
     if (qm->marks.fallback_wanted || replica->replication == REPLICATION_BEFORE_TARGET)
         core->snapshot_awaited_at = core->now;
     bool lvm_needed = core->qm_count > 2 && core->now - core->snapshot_awaited_at < SNAPSHOT_AGAIN_MS;
-    jobs_order(core, qm, JOB_DROP_FALLBACK, qm->marks.fallback != 0 && replica_in_sync(replica) && !lvm_needed,
-          SNAPSHOT_AGAIN_MS);
+    jobs_order(core, qm, JOB_DROP_FALLBACK,
+               qm->marks.fallback != 0 && replica_in_sync(replica) && !lvm_needed, SNAPSHOT_AGAIN_MS);
 
     jobs_order(core, qm, JOB_ZERO,
-               qm->marks.zeroing && qm->def.phase == PHASE_READY && replica->role == ROLE_PRIMARY && !replica->frozen &&
-                   !qm->marks.starting && !qm->marks.may_hand_over && !qm->marks.volume_stalled && !qm->marks.disk_stalled &&
- (replica_in_sync(replica) || qm->usage_percent >= ZEROING_HURRY_PERCENT),
+               qm->marks.zeroing && qm->def.phase == PHASE_READY && replica->role == ROLE_PRIMARY &&
+                   !replica->frozen && !qm->marks.starting && !qm->marks.may_hand_over &&
+                   !qm->marks.volume_stalled && !qm->marks.disk_stalled &&
+                   (replica_in_sync(replica) || qm->usage_percent >= ZEROING_HURRY_PERCENT),
                REMEDY_AGAIN_MS);
 
     /* The source does it, because the target's disk may be what hangs, and only after both have raised
      * their alarms. */
     jobs_order(core, qm, JOB_RECONNECT,
-          replica->replication == REPLICATION_SOURCE &&
-              core_lasted(core, &qm->no_progress, RESYNC_STALL_MS + ALARM_AFTER_MS) && facts->cib != NULL &&
-              !facts->cib->unmanaged,
-          RESYNC_STALL_MS);
+               replica->replication == REPLICATION_SOURCE &&
+                   core_lasted(core, &qm->no_progress, RESYNC_STALL_MS + ALARM_AFTER_MS) &&
+                   facts->cib != NULL && !facts->cib->unmanaged,
+               RESYNC_STALL_MS);
 
     /* While they were apart, the peer may have announced the same addresses. */
     bool reachable =
         core->membership.peer == PRESENCE_UP && replica->peer_role == ROLE_SECONDARY && !qm->no_carrier.holds;
     bool has_addresses = facts->cib != NULL && facts->cib->address_count > 0;
     jobs_order(core, qm, JOB_ANNOUNCE,
-          reachable && !qm->was_reachable && replica->role == ROLE_PRIMARY && has_addresses, 0);
+               reachable && !qm->was_reachable && replica->role == ROLE_PRIMARY && has_addresses, 0);
     qm->was_reachable = reachable;
     reclaim_name(core, qm, facts);
 }

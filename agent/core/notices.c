@@ -241,7 +241,8 @@ void notices_of_removal(struct core *core, const struct core_qm *qm)
         NOTICE_THAWED,           NOTICE_NOT_WAITING,  NOTICE_REJOINED,        NOTICE_FAILURES_CLEARED,
         NOTICE_VOLUME_ROOM,      NOTICE_CLIENTS_BACK, NOTICE_NOT_STALLED,     NOTICE_FALLBACK_NEEDLESS,
         NOTICE_DNS_NOT_FAILING,  NOTICE_READY,        NOTICE_NO_OLDER_BROKER, NOTICE_SERVED,
-        NOTICE_NOT_DROPPED,      NOTICE_DISK_ANSWERS, NOTICE_TAKES_CLIENTS, NOTICE_CONFIRMED, NOTICE_REMOVED,
+        NOTICE_NOT_DROPPED,      NOTICE_DISK_ANSWERS, NOTICE_TAKES_CLIENTS,   NOTICE_CONFIRMED,
+        NOTICE_REMOVED,
     };
     for (size_t i = 0; i < COUNT(closing); i++)
         say_if_ended(core, closing[i], fields_of(core, qm));

@@ -28,7 +28,8 @@ struct timing timing_of(enum timing_profile profile)
     int silence = within(quiet / 2, 0, 2000);
     int stall_limit = within(10 * quiet, 8000, 60000);
     bool eager = profile == TIMING_FAST;
-    return (struct timing){.eager = eager, .token_ms = quiet,
+    return (struct timing){.eager = eager,
+                           .token_ms = quiet,
                            .consensus_ms = quiet / 5,
                            .token_overdue_ms = (eager ? 3 : 4) * quiet / 10,
                            .link_timeout_ms = within(quiet / 2, 2 * LINK_PING_INTERVAL_MS, INT_MAX),
@@ -39,14 +40,14 @@ struct timing timing_of(enum timing_profile profile)
                            .hang_up_ms = within(quiet, ping_interval, INT_MAX) + 100,
                            .silence_ms = silence,
                            .witnessed_silence_ms = eager ? silence / 2 : silence,
-.silence_holds_ms = 2 * detection,
+                           .silence_holds_ms = 2 * detection,
                            .silence_again_ms = within(silence / 10, 50, INT_MAX),
                            .peer_still_primary_ms = detection + 500,
                            .promote_patience_ms = detection + 1500,
                            .witness_wait_ms = within(2 * silence, 1000, INT_MAX),
                            .witness_poll_ms = eager ? 100 : 250,
-.witness_hears_ms = eager ? 300 : 750,
-.precedence_ms = detection + silence + 6000,
+                           .witness_hears_ms = eager ? 300 : 750,
+                           .precedence_ms = detection + silence + 6000,
                            .promote_fence_ms = detection + 13000,
                            .stall_limit_ms = stall_limit,
                            .slow_ms = stall_limit / 20,

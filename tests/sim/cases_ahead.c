@@ -114,8 +114,8 @@ CASE(an_operator_overrules_a_takeover)
 CASE(an_undoing_ends_a_start_that_is_under_way)
 {
     hold_up_pacemaker();
-    const struct trap *last_step = trap_set(
-        (struct trap){beta, CALL_file_read, MISHAP_HOLD, .process = "take-over", .path = ".wanted"});
+    const struct trap *last_step =
+        trap_set((struct trap){beta, CALL_file_read, MISHAP_HOLD, .process = "take-over", .path = ".wanted"});
     power_off(alpha);
     UNTIL(last_step->struck > 0);
     world.ended = true;
@@ -193,7 +193,8 @@ CASE_WITHOUT_WITNESS(without_a_witness_a_takeover_waits_for_corosync)
 CASE(the_agents_finish_what_a_killed_worker_began)
 {
     hold_up_pacemaker();
-    const struct trap *trap = trap_set((struct trap){beta, CALL_address, MISHAP_KILL, .process = "take-over"});
+    const struct trap *trap =
+        trap_set((struct trap){beta, CALL_address, MISHAP_KILL, .process = "take-over"});
     power_off(alpha);
     UNTIL(trap->struck > 0);
     daemon_stop(beta, 4 * PATIENCE_MS);

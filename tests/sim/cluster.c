@@ -169,8 +169,8 @@ static int weight_of(const struct node *node)
 {
     const struct entry *entry = &node->ram.entry;
     bool stays = entry->promoted && node->ram.recovery < RECOVER_BY_DEMOTION;
-    return entry->active && !entry->standby && entry->score > 0 && node != world.banned && node != world.shunned &&
-                   entry->failures[REPLICA] + entry->failures[BROKER] < FAILURES_MAX
+    return entry->active && !entry->standby && entry->score > 0 && node != world.banned &&
+                   node != world.shunned && entry->failures[REPLICA] + entry->failures[BROKER] < FAILURES_MAX
                ? entry->score + stays
                : 0;
 }

@@ -40,7 +40,8 @@ static void carry_out(void *context, const struct effect *effect)
     oracle_effect(node, effect);
     /* These are ordered again and again while a fault lasts. */
     bool repeated =
-        effect->kind == EFFECT_JOB && (effect->value == JOB_RERUN_HOOK || effect->value == JOB_REJOIN_PEER || effect->value == JOB_UNDO_IF_IDLE);
+        effect->kind == EFFECT_JOB && (effect->value == JOB_RERUN_HOOK || effect->value == JOB_REJOIN_PEER ||
+                                       effect->value == JOB_UNDO_IF_IDLE);
     if (!repeated)
         world.changed_at = world.now;
     switch (effect->kind) {
@@ -144,7 +145,8 @@ static void tell_membership(struct node *node)
 
 static int settings(void)
 {
-    return world.ended | world.maintenance << 1 | world.unmanaged << 2 | world.fence_device << 3 | (world.banned != NULL ? world.banned->id << 4 : 0);
+    return world.ended | world.maintenance << 1 | world.unmanaged << 2 | world.fence_device << 3 |
+           (world.banned != NULL ? world.banned->id << 4 : 0);
 }
 
 static void tell_cib(struct node *node)
@@ -153,23 +155,28 @@ static void tell_cib(struct node *node)
     cib.known = node->ram.entry.online;
     cib.stonith = world.fence_device;
     cib.qm_count = 1;
-    cib.qms[0] = (struct cib_qm){.def = world.qm, .has_resources = true, .address_count = 1,
- .ended = world.ended, .unmanaged = world.maintenance, .steered = world.unmanaged || world.banned != NULL};
+    cib.qms[0] = (struct cib_qm){.def = world.qm,
+                                 .has_resources = true,
+                                 .address_count = 1,
+                                 .ended = world.ended,
+                                 .unmanaged = world.maintenance,
+                                 .steered = world.unmanaged || world.banned != NULL};
     node->ram.daemon.told_settings = settings();
     for (enum side side = SELF; side <= PEER; side++) {
         struct entry entry = node->ram.daemon.told_entries[side] = pacemaker_view(node, side);
         cib.nodes[side] = (struct cib_node){
             .online = entry.online, .standby = entry.standby, .suspending = entry.suspending};
-        cib.qms[0].on[side] = (struct placement){.replica_active = entry.active,
-                                                 .promoted = entry.promoted,
-                                                 .broker_running = entry.broker_running && !entry.loading,
-.start_pending = entry.start_pending,
-.loading = entry.loading,
-.barred_by_constraint = world.banned == (side == SELF ? node : node->peer),
-                                                 .score = entry.score,
-                                                 .replica_failures = entry.failures[REPLICA],
-                                                 .broker_failures = entry.failures[BROKER],
-                                                 .last_failure = entry.last_failure};
+        cib.qms[0].on[side] =
+            (struct placement){.replica_active = entry.active,
+                               .promoted = entry.promoted,
+                               .broker_running = entry.broker_running && !entry.loading,
+                               .start_pending = entry.start_pending,
+                               .loading = entry.loading,
+                               .barred_by_constraint = world.banned == (side == SELF ? node : node->peer),
+                               .score = entry.score,
+                               .replica_failures = entry.failures[REPLICA],
+                               .broker_failures = entry.failures[BROKER],
+                               .last_failure = entry.last_failure};
     }
     tell(node, (struct event){.kind = EVENT_CIB, .cib = &cib});
 }

@@ -155,7 +155,8 @@ void plan_discard_leftovers(const struct qm *qm)
 bool plan_answers(struct plan *plan, bool hastily)
 {
     struct process broker = here()->ram.broker;
-    return process_alive(broker) && !task_stopped(broker) && drbd_writable(here()) && world.now >= here()->ram.loaded_at;
+    return process_alive(broker) && !task_stopped(broker) && drbd_writable(here()) &&
+           world.now >= here()->ram.loaded_at;
 }
 
 int holders_signal(dev_t device, int signal_number)

@@ -142,9 +142,9 @@ struct node {
 /* What a run has been through, to show that the schedules reach the cases that matter. */
 #define MILESTONES(X)                                                                                        \
     X(TAKEOVER, "a takeover from a dead peer")                                                               \
-    X(AHEAD, "a takeover ahead of Pacemaker") \
-    X(HAND_OVER, "a hand-over ahead of Pacemaker") \
-    X(GIVE_WAY, "a slow start that gave way") \
+    X(AHEAD, "a takeover ahead of Pacemaker")                                                                \
+    X(HAND_OVER, "a hand-over ahead of Pacemaker")                                                           \
+    X(GIVE_WAY, "a slow start that gave way")                                                                \
     X(OUTDATE, "a copy outdated on request")                                                                 \
     X(REFUSAL, "a refused promotion")                                                                        \
     X(LET_GO, "a frozen primary that let go")                                                                \
@@ -207,12 +207,12 @@ struct world {
     bool choked;           /* the replication link drops large frames */
     bool joined;           /* in one Corosync membership */
     int64_t membership_changes_at;
-    bool unmanaged; /* Pacemaker does nothing, and gives no permit */
-    bool held_up;   /* Pacemaker is busy with something else */
-    bool maintenance, ended, fence_device;   /* as the CIB has them */
-    const struct node *banned; /* by an operator's constraint */
-    const struct node *shunned; /* by a rule that mqhad cannot see */
-    int load_ms;    /* a broker's start takes this long */
+    bool unmanaged;                        /* Pacemaker does nothing, and gives no permit */
+    bool held_up;                          /* Pacemaker is busy with something else */
+    bool maintenance, ended, fence_device; /* as the CIB has them */
+    const struct node *banned;             /* by an operator's constraint */
+    const struct node *shunned;            /* by a rule that mqhad cannot see */
+    int load_ms;                           /* a broker's start takes this long */
 
     bool isolated;  /* since the copies were last equal, a node found its living peer silent */
     bool forced;    /* an operator has overridden the promises */

@@ -156,9 +156,9 @@ static void record(void *context, const struct effect *effect)
                                         [EFFECT_MARK_DISK_STALLED] = "disk-stalled",
                                         [EFFECT_MARK_VOLUME_STALLED] = "volume-stalled",
                                         [EFFECT_MARK_MAY_HAND_OVER] = "hand over",
-[EFFECT_MARK_MAY_GIVE_WAY] = "give way",
-[EFFECT_LOADING] = "loading",
-[EFFECT_RESET] = "reset"};
+                                        [EFFECT_MARK_MAY_GIVE_WAY] = "give way",
+                                        [EFFECT_LOADING] = "loading",
+                                        [EFFECT_RESET] = "reset"};
     struct probe *probe = context;
     if (effect->kind == EFFECT_NOTICE && text_starts(effect->notice->subject, "served:"))
         TEXT_APPEND(probe->outages, "%s; ", effect->notice->text);

@@ -109,7 +109,7 @@ static bool due_here(const struct qm *qm)
 {
     struct replica state;
     return drbd_state(drbd_of(qm), &state, NULL) && state.role == ROLE_PRIMARY && replica_in_sync(&state) &&
- mark_get(qm, MARK_ZEROING) == 0;
+           mark_get(qm, MARK_ZEROING) == 0;
 }
 
 bool op_verify(const struct options *options, struct error *err)

@@ -5,8 +5,8 @@
 
 /* For when the heartbeats cease. Lost heartbeats alone never end a connection: the peer must also
  * be silent to fresh requests on every link, and nothing may have arrived on that very connection for longer
- * than DRBD's ping interval or, with an eager timing, for as long as the witness has not heard it either. What
- * follows is as after any lost link, so the hook still decides. */
+ * than DRBD's ping interval or, with an eager timing, for as long as the witness has not heard it either.
+ * What follows is as after any lost link, so the hook still decides. */
 bool dead_peer_disconnect(struct error *err);
 
 /* Whether the kernel may still have a connection of this replica. It asks DRBD nothing. */

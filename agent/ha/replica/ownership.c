@@ -131,7 +131,8 @@ struct fence_decision ownership_claim(const struct context *context, const struc
         return decision;
     if (reading.starting)
         return (struct fence_decision){VERDICT_RETRY, "the witness has only just started"};
-    if (defer && reading.peer_quiet_ms < timing_of(context->group.timing).witness_hears_ms && reading.record.owner == 0)
+    if (defer && reading.peer_quiet_ms < timing_of(context->group.timing).witness_hears_ms &&
+        reading.record.owner == 0)
         return (struct fence_decision){VERDICT_RETRY, "the witness hears the peer, which may be serving"};
     if (!swap_record(context, &reading, true, NULL))
         return (struct fence_decision){VERDICT_RETRY, "the witness did not confirm the claim"};
@@ -144,7 +145,8 @@ bool ownership_check_peer_gone(const struct qm *qm, struct error *err)
     if (!context_load(qm, &context, err))
         return false;
     AUTO_READING struct reading reading = read_record(&context, NULL);
-    return reading.link == NULL || reading.peer_quiet_ms >= timing_of(TIMING_DEFAULT).witness_hears_ms || reading.record.owner != context.group.peer.id ||
+    return reading.link == NULL || reading.peer_quiet_ms >= timing_of(TIMING_DEFAULT).witness_hears_ms ||
+           reading.record.owner != context.group.peer.id ||
            FAIL(err, FAULT_REFUSED,
                 "%s is the sole owner of %s, and the witness hears it; fix the links, or power it off first",
                 context.group.peer.name, qm->name);

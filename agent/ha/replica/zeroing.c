@@ -45,7 +45,8 @@ bool zeroing_begin(const struct qm *qm, int64_t least_mb, int64_t *zeroed_mb, st
     if (device < 0)
         return false;
     /* What is left must be worth a step of its own. The device can be much larger than was asked for. */
-    while (done < size && (done < MB(least_mb) || done < MB(FIRST_MB) || MB(qm->size_mb) - done < GROUP || clock_left(deadline) > 0)) {
+    while (done < size && (done < MB(least_mb) || done < MB(FIRST_MB) || MB(qm->size_mb) - done < GROUP ||
+                           clock_left(deadline) > 0)) {
         int64_t length = MIN(size - done, GROUP);
         if (!block_zero(device, done, length, err))
             return false;

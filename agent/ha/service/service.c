@@ -56,8 +56,7 @@ static bool start_warm_or_cold(struct run *run, json_t *files, struct error *err
             return ready;
         log_warning("the warm standby of %s ended; starting afresh", qm->name);
     }
-    return warm_standby_stop(qm, err) && plan_stage(&run->plan, files, true, err) &&
-           start_cold(run, err) &&
+    return warm_standby_stop(qm, err) && plan_stage(&run->plan, files, true, err) && start_cold(run, err) &&
            restart_await_ready(&run->plan, err);
 }
 

@@ -33,7 +33,8 @@ bool volume_layout_fill(const struct qm *qm, struct error *err)
 
 bool volume_layout_create(const struct qm *qm, int64_t zeroed_mb, struct error *err)
 {
-    if (!filesystem_make(path_device(qm).s, qm->size_mb, zeroed_mb, err) || !pool_allocate(definition_pool(qm).s, err) ||
+    if (!filesystem_make(path_device(qm).s, qm->size_mb, zeroed_mb, err) ||
+        !pool_allocate(definition_pool(qm).s, err) ||
         !filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err))
         return false;
     /* Under SELinux a new file system has no label. Its files take the one of its root, on both nodes. */

@@ -16,7 +16,8 @@ bool ahead_demote(const struct qm *qm, struct error *err);
 /* After the broker's stop: also demotes, if mqhad expects a move. The peer sees that, and goes ahead. */
 void ahead_hand_over(const struct qm *qm);
 
-/* Before Pacemaker's start. If that follows a hand-over, Pacemaker has changed its mind, and this promotes again. */
+/* Before Pacemaker's start. If that follows a hand-over, Pacemaker has changed its mind, and this promotes
+ * again. */
 bool ahead_confirm_start(const struct qm *qm, struct error *err);
 
 /* Pacemaker never stops what it believes stopped. These bring the node back to what Pacemaker believes; the

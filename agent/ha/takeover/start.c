@@ -135,7 +135,8 @@ static bool no_failure(const struct qm *qm, struct error *err)
            FAIL(err, (enum fault)json_int(failure, "kind"), "%s", json_text(failure, "text"));
 }
 
-/* False if it gives way, which it does only for a broker's own start and not for a repair. The starter's waits have their deadlines. */
+/* False if it gives way, which it does only for a broker's own start and not for a repair. The starter's
+ * waits have their deadlines. */
 static bool see_out(const struct qm *qm, struct process starter)
 {
     while (!process_await_end(starter, LOOK_EVERY_MS))

@@ -142,9 +142,9 @@ bool op_grow(const struct options *options, struct error *err)
     enum side primary = SELF;
     SESSION(session);
     if (!qm_parse_size(options->value[OPT_SIZE], &size_mb, err) ||
-        (definition_find(options->value[OPT_QM], &qm, NULL) && size_mb > qm.size_mb && !await_zeroed(&qm, err)) ||
-        !recovery_open(&session, err) ||
-        !session_find(&session, options->value[OPT_QM], &qm, &cib, err))
+        (definition_find(options->value[OPT_QM], &qm, NULL) && size_mb > qm.size_mb &&
+         !await_zeroed(&qm, err)) ||
+        !recovery_open(&session, err) || !session_find(&session, options->value[OPT_QM], &qm, &cib, err))
         return false;
     if (size_mb <= qm.size_mb)
         return FAIL(err, FAULT_USAGE, "%s already has %s, and a volume can only grow; give a larger size",

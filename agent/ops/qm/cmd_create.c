@@ -84,7 +84,8 @@ static bool make_filesystem(const struct qm *qm, const struct filling *filling, 
         return false;
     if (zeroed_mb == 0 || zeroed_mb == qm->size_mb)
         return true;
-    say("It starts with %s, and grows to its whole size as the rest is zeroed.", text_bytes((uint64_t)zeroed_mb << 20).s);
+    say("It starts with %s, and grows to its whole size as the rest is zeroed.",
+        text_bytes((uint64_t)zeroed_mb << 20).s);
     return zeroing_note_unfinished(qm, err);
 }
 
@@ -122,8 +123,9 @@ static bool build_replicated(struct session *session, const struct qm *qm, const
                     "may say more",
                     session->group.self.replication.interface, PORT_REPLICATION_BASE + qm->slot);
     say("%s the file system.", qm->phase == PHASE_CREATING ? "Making" : "Mounting");
-    if (!promotion_initial(qm, starts_empty(qm, filling), err) || (filling != NULL && !fill(qm, filling, err)) ||
-        !session_regain_peer(session, err) || !promotion_perform(qm, err))
+    if (!promotion_initial(qm, starts_empty(qm, filling), err) ||
+        (filling != NULL && !fill(qm, filling, err)) || !session_regain_peer(session, err) ||
+        !promotion_perform(qm, err))
         return false;
 
     /* Without a score in place, Pacemaker would demote the primary that it finds. */

@@ -243,6 +243,6 @@ bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct erro
     /* Growing a mounted file system needs no check beforehand. */
     bool mounted = filesystem_mounted(device.s, directory.s);
     return volume_activate(definition_pool(qm).s, qm, err) &&
-           filesystem_mount(device.s, directory.s, false, err) && zeroing_abandon(qm, err) && filesystem_grow(directory.s, size_mb, err) &&
-           (mounted || filesystem_unmount(device.s, err));
+           filesystem_mount(device.s, directory.s, false, err) && zeroing_abandon(qm, err) &&
+           filesystem_grow(directory.s, size_mb, err) && (mounted || filesystem_unmount(device.s, err));
 }

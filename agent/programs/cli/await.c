@@ -116,7 +116,8 @@ bool await_zeroed(const struct qm *qm, struct error *err)
 {
     if (!qm->replicated || !being_zeroed(qm))
         return true;
-    say("Waiting until the rest of the new volume of %s is zeroed; 'mqha status %s' shows its size so far.", qm->name, qm->name);
+    say("Waiting until the rest of the new volume of %s is zeroed; 'mqha status %s' shows its size so far.",
+        qm->name, qm->name);
     for (int64_t deadline = clock_now() + AWAIT_SHORT_MS + qm->size_mb * ZEROING_MS_PER_MB; being_zeroed(qm);)
         if (!clock_retry(deadline, 10 * AWAIT_POLL_MS))
             return FAIL(err, FAULT_TIMEOUT, "the zeroing of %s has stalled; check both disks", qm->name);

@@ -14,7 +14,8 @@ bool await_report(const struct qm *qm, struct qm_report *report, struct error *e
 typedef bool report_test_fn(const struct qm_report *report);
 bool await_qm(const struct qm *qm, report_test_fn *test, int wait_ms, const char *what, struct error *err);
 
-/* Until the broker runs, on that side or (ANY_SIDE) on either, and Pacemaker shows it there. Gives up early, with the reason, if it cannot. */
+/* Until the broker runs, on that side or (ANY_SIDE) on either, and Pacemaker shows it there. Gives up early,
+ * with the reason, if it cannot. */
 #define ANY_SIDE (-1)
 bool await_running(const struct qm *qm, int side, struct error *err);
 

@@ -46,7 +46,8 @@ static gboolean refresh(gpointer unused)
     cib_read(xml, watcher.self, &watcher.facts);
     free_xml(xml); /* libxml2 alone would leave what Pacemaker has attached to each node */
     int64_t rest_ms = REST_FACTOR * (clock_now() - began);
-    watcher.rests_until = clock_now() + MIN(rest_ms, (int64_t)REST_MAX_MS_PER_QM * (watcher.facts.qm_count - 1));
+    watcher.rests_until =
+        clock_now() + MIN(rest_ms, (int64_t)REST_MAX_MS_PER_QM * (watcher.facts.qm_count - 1));
 
     struct cib_frame frame = {CIB_FRAME_BUILD, CIB_FACTS_SIZE(watcher.facts.qm_count)};
     if (watcher.sent && memcmp((const char *)&watcher.facts, (const char *)&watcher.last, frame.size) == 0)

@@ -41,7 +41,9 @@ static struct copy_report report_copy(const struct core *core, const struct core
 {
     /* Pacemaker takes a moment longer than Corosync to write off a node. */
     bool present = facts->cib != NULL && (side == SELF || core->membership.peer != PRESENCE_DOWN);
-    struct placement on = !present ? (struct placement){0} : side == SELF ? ahead_placement(qm, facts) : facts->cib->on[PEER];
+    struct placement on = !present       ? (struct placement){0}
+                          : side == SELF ? ahead_placement(qm, facts)
+                                         : facts->cib->on[PEER];
     bool banned = facts->cib != NULL && facts->cib->on[side].barred_by_constraint;
     struct copy_report copy = {
         .role = side == SELF ? facts->replica->role : facts->replica->peer_role,

@@ -42,7 +42,8 @@ static void look_eagerly(void *context)
                     timing_of(daemon->core.group.timing).eager;
     if (!daemon->eager)
         return;
-    qb_loop_timer_add(daemon->loop, QB_LOOP_HIGH, (uint64_t)EAGER_LOOK_MS * 1000000, daemon, look_eagerly, NULL);
+    qb_loop_timer_add(daemon->loop, QB_LOOP_HIGH, (uint64_t)EAGER_LOOK_MS * 1000000, daemon, look_eagerly,
+                      NULL);
     read_membership(daemon);
 }
 

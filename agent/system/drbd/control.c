@@ -268,7 +268,8 @@ bool drbd_primary(struct drbd_resource res, bool force, struct error *err)
 {
     if (drbd_module(NULL) != 9)
         return drbd_request_role(res.minor, COMMAND_PRIMARY, force, err);
-    return force ? RUN(err, "drbdsetup", "primary", res.name, "--force") : RUN(err, "drbdsetup", "primary", res.name);
+    return force ? RUN(err, "drbdsetup", "primary", res.name, "--force")
+                 : RUN(err, "drbdsetup", "primary", res.name);
 }
 
 bool drbd_secondary(struct drbd_resource res, struct error *err)

@@ -180,20 +180,23 @@ bool drbd_parse_steady(const char *text, int minor, struct replica *replica)
     const char *line = strstr(text, text_of("\n%2d: cs:", minor).s);
     const char *counter = line != NULL ? strstr(line, " oos:") : NULL;
     if (counter == NULL ||
-        sscanf(line, "%*s cs:" WORD "%*[ ]ro:" WORD "/" WORD "%*[ ]ds:" WORD "/" WORD "%*[ C]%7s",
-               connection, role, peer_role, disk, peer_disk, flags) != 6 ||
+        sscanf(line, "%*s cs:" WORD "%*[ ]ro:" WORD "/" WORD "%*[ ]ds:" WORD "/" WORD "%*[ C]%7s", connection,
+               role, peer_role, disk, peer_disk, flags) != 6 ||
         sscanf(counter, " oos:%23[0-9]", out_of_sync) != 1 || (flags[0] != 'r' && flags[0] != 's'))
         return false;
-    bool connected = text_is(connection, "Connected") && text_is(disk, "UpToDate") && text_is(peer_disk, "UpToDate");
+    bool connected =
+        text_is(connection, "Connected") && text_is(disk, "UpToDate") && text_is(peer_disk, "UpToDate");
     bool trying = text_is(connection, "WFConnection");
     if ((!connected && !trying && !text_is(connection, "StandAlone")) || word_of(role, ROLES) == ROLE_NONE ||
- word_of(disk, DISKS) < DISK_INCONSISTENT)
+        word_of(disk, DISKS) < DISK_INCONSISTENT)
         return false;
     *replica = (struct replica){.role = word_of(role, ROLES),
                                 .peer_role = word_of(peer_role, ROLES),
                                 .disk = word_of(disk, DISKS),
                                 .peer_disk = word_of(peer_disk, DISKS),
-                                .connection = connected ? CONNECTION_CONNECTED : trying ? CONNECTION_TRYING : CONNECTION_STANDALONE,
+                                .connection = connected ? CONNECTION_CONNECTED
+                                              : trying  ? CONNECTION_TRYING
+                                                        : CONNECTION_STANDALONE,
                                 .replication = connected ? REPLICATION_ESTABLISHED : REPLICATION_OFF,
                                 .frozen = flags[0] == 's',
                                 .out_of_sync_kb = text_int_or(out_of_sync, 0)};

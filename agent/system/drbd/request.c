@@ -136,7 +136,8 @@ bool drbd_request_role(int minor, enum drbd_command command, bool force, struct 
     struct nlmsghdr *header = drbd_request_begin(&request, 8, command, minor);
     if (force)
         put_force(header, NEST_ROLE);
-    return drbd_request_send(&request, command == COMMAND_PRIMARY ? "become primary" : "become secondary", err);
+    return drbd_request_send(&request, command == COMMAND_PRIMARY ? "become primary" : "become secondary",
+                             err);
 }
 
 bool drbd_request_disconnect(const char *own_address, const char *peer_address, struct error *err)
@@ -146,7 +147,8 @@ bool drbd_request_disconnect(const char *own_address, const char *peer_address, 
     struct nlattr *nest = mnl_attr_nest_start(header, NEST_CONTEXT);
     if (!drbd_request_put_address(header, CONTEXT_OWN_ADDRESS, own_address) ||
         !drbd_request_put_address(header, CONTEXT_PEER_ADDRESS, peer_address))
-        return FAIL(err, FAULT_FAILED, "DRBD's configuration lacks the addresses; suspend and resume this node");
+        return FAIL(err, FAULT_FAILED,
+                    "DRBD's configuration lacks the addresses; suspend and resume this node");
     mnl_attr_nest_end(header, nest);
     put_force(header, NEST_DISCONNECT);
     return drbd_request_send(&request, "disconnect", err);

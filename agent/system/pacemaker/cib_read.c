@@ -153,7 +153,8 @@ static struct placement read_placement(const struct node_xml *node, bool online,
     placement.promoted = replica == PROMOTED;
     enum run_state broker = run_state_of(history_of(node, BROKER_ID(qm)));
     placement.start_pending = broker == STARTING;
-    placement.loading = xml_means(xml_nvpair(node->transient, "instance_attributes", LOADING_ATTRIBUTE(qm)), "true");
+    placement.loading =
+        xml_means(xml_nvpair(node->transient, "instance_attributes", LOADING_ATTRIBUTE(qm)), "true");
     placement.broker_running = broker == STARTED && !placement.loading;
     placement.score = score_of(xml_nvpair(node->transient, "instance_attributes", SCORE_ATTRIBUTE(qm)));
     placement.replica_failures = read_failures(node, REPLICA_ID(qm), &placement);
@@ -216,7 +217,8 @@ static bool names(const xmlNode *element, const struct qm *qm)
 static bool made_by_mqha(const xmlNode *constraint)
 {
     const char *id = xml_get(constraint, "id");
-    return text_starts(id, "mqha-") && (text_ends(id, "-on-primary") || text_ends(id, "-after-primary") || text_ends(id, "-move"));
+    return text_starts(id, "mqha-") &&
+           (text_ends(id, "-on-primary") || text_ends(id, "-after-primary") || text_ends(id, "-move"));
 }
 
 static bool named_by_operator(const xmlNode *section, const struct qm *qm)
@@ -242,7 +244,8 @@ static bool all_steered(const xmlNode *cib)
 {
     const xmlNode *defaults = xml_section(cib, "rsc_defaults");
     return unmanaged(defaults) || kept_stopped(defaults) || has_setting(cib, "stop-all-resources", "false") ||
-           has_setting(cib, "symmetric-cluster", "true") || has_setting(cib, "node-health-strategy", "none") ||
+           has_setting(cib, "symmetric-cluster", "true") ||
+           has_setting(cib, "node-health-strategy", "none") ||
            has_setting(cib, "placement-strategy", "default");
 }
 

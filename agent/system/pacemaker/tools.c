@@ -73,7 +73,9 @@ pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *er
 
 pid_t pacemaker_begin_set_loading(const struct qm *qm, bool loading, struct error *err)
 {
-    return spawn_start(ARGV("attrd_updater", "--name", LOADING_ATTRIBUTE(qm), loading ? "--update=true" : "--delete"), -1, -1, -1, err);
+    return spawn_start(
+        ARGV("attrd_updater", "--name", LOADING_ATTRIBUTE(qm), loading ? "--update=true" : "--delete"), -1,
+        -1, -1, err);
 }
 
 pid_t pacemaker_begin_rewrite_attributes(struct error *err)

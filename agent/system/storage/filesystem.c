@@ -45,8 +45,8 @@ bool filesystem_make(const char *device, int64_t size_mb, int64_t zeroed_mb, str
                                   zeroed_mb > 0 ? ",lazy_journal_init=1" : "");
     struct text size = text_of("%" PRId64 "M", zeroed_mb > 0 ? zeroed_mb : size_mb);
     /* The block size of a large file system, since a small one may grow. No blocks are kept back for root. */
-    const char *argv[] = {"mkfs.ext4", "-q", "-F", "-T", "default", "-b", "4096", "-m", "0", "-e", "remount-ro",
-                          "-E", options.s, device, size.s, NULL, NULL};
+    const char *argv[] = {"mkfs.ext4", "-q",         "-F", "-T",      "default", "-b",   "4096", "-m", "0",
+                          "-e",        "remount-ro", "-E", options.s, device,    size.s, NULL,   NULL};
     /* The journal does not grow with the rest. */
     if (zeroed_mb > 0 && zeroed_mb < size_mb && size_mb >= LARGE_MB)
         argv[COUNT(argv) - 2] = "-Jsize=64";
@@ -67,7 +67,14 @@ bool filesystem_grow(const char *directory, int64_t size_mb, struct error *err)
 /* The mounted file system keeps its superblock in the device's own cache, so this sees its latest size. */
 bool filesystem_end(int device, int64_t *end, struct error *err)
 {
-    enum { OFFSET = 1024, BLOCKS_LOW = 1, BLOCK_SHIFT = 6, MAGIC = 14, BLOCKS_HIGH = 84, WORDS };
+    enum {
+        OFFSET = 1024,
+        BLOCKS_LOW = 1,
+        BLOCK_SHIFT = 6,
+        MAGIC = 14,
+        BLOCKS_HIGH = 84,
+        WORDS
+    };
     uint32_t words[WORDS];
     if (pread(device, words, sizeof words, OFFSET) != sizeof words ||
         (le32toh(words[MAGIC]) & 0xffff) != EXT4_SUPER_MAGIC || le32toh(words[BLOCK_SHIFT]) != 2)

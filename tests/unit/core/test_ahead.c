@@ -36,9 +36,17 @@ TEST(whatever_else_steers_pacemaker_takes_the_permit_away)
         struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
         struct cib_qm *qm = &probe->cib.qms[0];
         struct cib_node *self = &probe->cib.nodes[SELF];
-        bool *const bars[] = {&probe->cib.known, &probe->cib.stonith, &qm->unmanaged, &qm->ended, &qm->steered,
-                              &qm->on[SELF].replica_active, &qm->on[SELF].barred_by_failures, &self->standby,
-                              &self->suspending, &self->shutting_down, &probe->cib.nodes[PEER].halting};
+        bool *const bars[] = {&probe->cib.known,
+                              &probe->cib.stonith,
+                              &qm->unmanaged,
+                              &qm->ended,
+                              &qm->steered,
+                              &qm->on[SELF].replica_active,
+                              &qm->on[SELF].barred_by_failures,
+                              &self->standby,
+                              &self->suspending,
+                              &self->shutting_down,
+                              &probe->cib.nodes[PEER].halting};
         if (i == COUNT(bars))
             break;
         check_row("%zu", i);
@@ -105,7 +113,8 @@ TEST(a_slow_start_gives_way_once_the_cib_shows_that_it_loads)
         CHECK_NEW(probe->ahead, steered ? "" : "loading 1; ");
         if (steered)
             continue;
-        probe->cib.qms[0].on[SELF] = (struct placement){.replica_active = true, .loading = true, .score = 100};
+        probe->cib.qms[0].on[SELF] =
+            (struct placement){.replica_active = true, .loading = true, .score = 100};
         see_cib(probe);
         CHECK_NEW(probe->ahead, "give way 1; ");
         see_marks(probe, (struct marks){.may_give_way = true});
@@ -115,7 +124,8 @@ TEST(a_slow_start_gives_way_once_the_cib_shows_that_it_loads)
 
 TEST(status_does_not_fall_back_between_the_confirmation_and_the_cib)
 {
-    struct probe *probe = probe_pair(PRIMARY_ALONE, (struct marks){.replica_ahead = true, .broker_ahead = true});
+    struct probe *probe =
+        probe_pair(PRIMARY_ALONE, (struct marks){.replica_ahead = true, .broker_ahead = true});
     see_vitals(probe, (struct vitals){.broker = BROKER_ANSWERS}, (struct peer_vitals){0});
     see_marks(probe, (struct marks){0});
     struct qm_facts facts = core_facts(&probe->core, &probe->core.qms[0]);

@@ -106,7 +106,8 @@ TEST(a_broker_that_still_loads_does_not_run_yet)
 {
     read_parts((struct parts){.broker = PENDING("start")});
     CHECK(QM->on[SELF].start_pending && !QM->on[SELF].loading);
-    read_parts((struct parts){.broker = OP("start", "2", "0"), .attributes = PAIR("mqha-QM1-loading", "true")});
+    read_parts(
+        (struct parts){.broker = OP("start", "2", "0"), .attributes = PAIR("mqha-QM1-loading", "true")});
     CHECK(QM->on[SELF].loading && !QM->on[SELF].start_pending && !QM->on[SELF].broker_running);
 }
 
@@ -117,7 +118,8 @@ TEST(what_an_operator_adds_steers_a_queue_manager)
         {.constraints = "<rsc_location id='a' rsc-pattern='.*' node='beta' score='5'/>"},
         {.constraints = "<rsc_order id='a' first='mqha-QM1-broker' then='web'/>"},
         {.constraints = "<rsc_colocation id='a' rsc='web' with-rsc='mqha-QM1-replica-clone'/>"},
-        {.constraints = "<rsc_order id='a'><resource_set><resource_ref id='mqha-QM1-broker'/></resource_set></rsc_order>"},
+        {.constraints = "<rsc_order id='a'><resource_set><resource_ref "
+                        "id='mqha-QM1-broker'/></resource_set></rsc_order>"},
         {.options = PAIR("stop-all-resources", "yes")},
         {.options = PAIR("node-health-strategy", "migrate-on-red")},
     };
@@ -126,8 +128,9 @@ TEST(what_an_operator_adds_steers_a_queue_manager)
         read_parts(steering[i]);
         CHECK(QM->steered);
     }
-    AUTO_XML xmlDoc *document = cib_of((struct parts){.constraints = "<rsc_order id='a' first='web' then='mqha-QM10-broker'/>",
-                                                      .options = PAIR("stop-all-resources", "no")});
+    AUTO_XML xmlDoc *document =
+        cib_of((struct parts){.constraints = "<rsc_order id='a' first='web' then='mqha-QM10-broker'/>",
+                              .options = PAIR("stop-all-resources", "no")});
     cib_set_move(xmlDocGetRootElement(document), &QM1, "beta");
     cib_read(xmlDocGetRootElement(document), 1, &facts);
     CHECK(!QM->steered && QM->moving && QM->on[PEER].called && !QM->on[SELF].called);
