@@ -4,7 +4,7 @@ import re
 from string import Template
 from dataclasses import dataclass
 
-from harness import FLOATING, PORT, QM, wait_for
+from harness import FLOATING, PORT, wait_for
 from harness.faults import RESOURCE
 from mqlab.base import REPOSITORY
 

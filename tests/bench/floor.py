@@ -47,7 +47,8 @@ class Floor(Stack):
             until {self._program} {{0.config}} >/dev/null; do :; done 2>/dev/null
             ip address del {{0.address}}/32 dev eth0 &
             umount {{0.mount}} && drbdsetup secondary {{0.minor}}; wait $!"""))
-        wait_for(f"the shells on {node}", lambda: job.stdout.count("ready") == len(self.volumes), interval=0.01)
+        wait_for(f"the shells on {node}", lambda: job.stdout.count("ready") == len(self.volumes),
+                 interval=0.01)
         return job
 
     def bring_back(self, snapshots=False):
@@ -77,7 +78,8 @@ class Floor(Stack):
         return None
 
     def cut(self):
-        ends = " ".join(f"ipv4:{node.address('eth21')}:{{0.drbd_port}}" for node in (self.standby, self.primary))
+        ends = " ".join(f"ipv4:{node.address('eth21')}:{{0.drbd_port}}"
+                        for node in (self.standby, self.primary))
         successor = self._prepare(self.standby, f"drbdsetup disconnect {ends} --force")
         cut = time.monotonic()
         self.primary.power_off()

@@ -139,4 +139,4 @@ def run(pair, args):
                 judge(f"The way back with {WAY_BACK} over its floor",
                       median(figures["way_back"][WAY_BACK]) / median(figures["floor_way_back"]), at_most=2),
                 judge("mqhad's peak megabytes", figures["megabytes"], at_most=16),
-                judge(f"Signs of a new process in {IDLE_SECONDS} idle seconds", figures["started"], at_most=0)])
+                judge(f"New processes in {IDLE_SECONDS} idle seconds", figures["started"], at_most=0)])

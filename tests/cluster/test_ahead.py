@@ -1,6 +1,7 @@
 """Taking over ahead of Pacemaker: that Pacemaker confirms it, and each way in which it may not."""
 
 import json
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -61,19 +62,24 @@ def finish(pair, load):
 
 @pytest.mark.core
 def test_clients_are_served_and_told_the_truth_before_pacemaker_confirms(pair):
+    def history():
+        return [each for each in json.loads(b.run(f"mqha history {QM} --json").stdout)
+                if each["to"] == b.host_name]
+
     b = pair.b
+    earlier = history()
     with Load(also=pair.nodes) as load:
         with pacemaker_held(b):
             pid = cut_and_go_ahead(pair, load)
             b.wait_status(SERVING)
             wait_for("the report", lambda: report(b), until=lambda seen: seen["ahead"] and
                      seen["local"]["running"] and seen["clients"]["served"])
-            wait_for("the history", lambda: json.loads(b.run(f"mqha history {QM} --json").stdout),
-                     until=lambda seen: seen and (seen[-1]["cause"], seen[-1]["to"]) == ("peer-lost", b.host_name))
+            wait_for("the history", history,
+                     until=lambda seen: seen != earlier and seen[-1]["cause"] == "peer-lost")
             assert b.host_name not in pacemaker_runs_it_on(b)
             # Pacemaker now has to probe for both resources.
-            b.run(f"for part in replica broker; do timeout 2 crm_resource --refresh --force --node {b.host_name} "
-                  f"--resource mqha-{QM}-$part; done", check=False)
+            b.run(f"for part in replica broker; do timeout 2 crm_resource --refresh --force "
+                  f"--node {b.host_name} --resource mqha-{QM}-$part; done", check=False)
             holds_for("the score to stay", lambda: b.run(
                 f"attrd_updater --query --name master-mqha-{QM}-replica").stdout.count('value="100"') == 1, 2)
         expect_confirmed(b, pid)
@@ -186,7 +192,7 @@ def slow_spare(pair):
         node.run("mkdir -p /etc/mqha/profiles && install /dev/stdin /usr/local/bin/loading && sync",
                  stdin="#!/bin/sh\nwhile [ -e /run/slow ]; do sleep 0.2; done\n[ ! -e /run/broken ]\n")
     pair.a.run("sed '/^\\[run\\]/a prepare = /usr/local/bin/loading' /usr/share/mqha/profiles/valkey.profile "
-               ">/etc/mqha/profiles/slow.profile")
+               ">/etc/mqha/profiles/slow.profile && sync")
     wait_for("the profile on the peer", lambda: pair.b.run("sync /etc/mqha/profiles/slow.profile"))
     pair.a.run(f"mqha create {SPARE} --size 64M --port {SPARE_PORT} --broker slow")
     yield
@@ -248,7 +254,7 @@ def test_on_fast_nothing_hangs_up_for_a_restart_of_the_daemons_or_early_without_
     a, b = pair.nodes
 
     def hang_ups(node):
-        return node.run("journalctl -b -t mqha-worker -o cat | sed -n 's/.*nothing for \\(.*\\) ms.*/\\1/p'").stdout.split()
+        return re.findall(r"nothing for (\d+) ms", node.run("journalctl -b -t mqha-worker -o cat").stdout)
 
     a.run("mqha timing fast")
     before = hang_ups(a)
