@@ -114,8 +114,9 @@ static void count_refusals(struct core_qm *qm, const struct qm_facts *facts)
     qm->peer_failed_at = there->last_failure;
 }
 
-/* An operator's word ends it at once. If Pacemaker only fails to confirm it, this node may hold the one
- * current copy, and serves until the peer could. A Pacemaker that keeps trying the peer is never idle. */
+/* An operator's word ends it at once, and so does a lost partition. If Pacemaker only fails to confirm it,
+ * this node may hold the one current copy, and serves until the peer could. A Pacemaker that keeps trying the
+ * peer is never idle. */
 static void undo(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
     const struct marks *marks = facts->marks;
@@ -125,7 +126,8 @@ static void undo(struct core *core, struct core_qm *qm, const struct qm_facts *f
                managed && qm->unconfirmed.holds &&
                    (facts->replica->role != ROLE_PRIMARY || facts_in_sync(facts)));
     bool overruled = managed && (marks->replica_ahead || marks->broker_ahead) &&
-                     (facts->cib->ended || turned_down(facts, SELF));
+                     (facts->cib->ended || turned_down(facts, SELF) ||
+                      (facts->replica->role == ROLE_PRIMARY && score_derive(facts) == SCORE_NEVER));
     count_refusals(qm, facts);
     bool due = overruled || qm->refusals >= REFUSALS_MAX;
     jobs_order(core, qm, JOB_UNDO, due, UNDO_AGAIN_MS);

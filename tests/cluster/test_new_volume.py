@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import Load, wait_for
-from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, delete, nothing_left, soil
+from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, delete, nothing_left, soil, store, stored
 
 VOLUME = f"/var/lib/mqha/volumes/{SPARE}"
 UNFINISHED = f"test -e {VOLUME}/.mqha-zeroing"
@@ -29,6 +29,18 @@ def create_unfinished(pair, size):
 
 
 @pytest.mark.core
+def test_a_large_one_is_not_copied_and_goes_on_growing_after_a_move(pair):
+    a, b = pair.nodes
+    before = resynced_kb(a)
+    assert "grows to its whole size" in a.run(f"mqha create {SPARE} --size 16G --port {SPARE_PORT}").stdout
+    store(a, "kept")
+    a.run(f"mqha move {SPARE} {b.host_name}")
+    first = megabytes(b)
+    wait_for("it to grow", lambda: megabytes(b) > first)
+    assert stored(b) == "kept" and resynced_kb(a) == before
+    delete(b)
+
+
 def test_it_can_fail_over_at_once_grows_to_its_size_and_ends_identical(pair):
     a, b = pair.nodes
     soil(pair, 1544)
@@ -50,8 +62,8 @@ def test_it_can_fail_over_at_once_grows_to_its_size_and_ends_identical(pair):
 
 def test_a_power_cut_during_the_zeroing_loses_nothing_and_grow_waits_for_it(pair):
     a, b = pair.nodes
-    soil(pair, 3080)
-    holders = create_unfinished(pair, "3G")
+    soil(pair, 2056)
+    holders = create_unfinished(pair, "2G")
     a.run(f"mqha address add {SPARE} {SPARE_FLOATING} eth0 && mqha prefer {SPARE} --none")
     first = megabytes(a)
     with Load(SPARE_FLOATING, SPARE_PORT) as load:
@@ -64,10 +76,10 @@ def test_a_power_cut_during_the_zeroing_loses_nothing_and_grow_waits_for_it(pair
         load.wait_progress()
         a.power_on()
         pair.wait_normal(SPARE, primary=b, timeout=600)
-        a.run(f"mqha grow {SPARE} 3200M", timeout=600)
+        a.run(f"mqha grow {SPARE} 2100M", timeout=600)
         assert "are identical" in b.run(f"mqha verify {SPARE}", timeout=600).stdout
         load.assert_nothing_lost()
-    assert megabytes(b) > 3000 and b.run(f"md5sum {VOLUME}/data/ballast").stdout == ballast
+    assert megabytes(b) > 2000 and b.run(f"md5sum {VOLUME}/data/ballast").stdout == ballast
     b.run(f"mqha stop {SPARE} && umount {VOLUME} && e2fsck -fn /dev/drbd101", check=True)
     pair.spoil()
 

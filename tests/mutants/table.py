@@ -130,6 +130,7 @@ OTHERS: dict[str, list[Edit]] = {
     "maintenance-stands": [(AHEAD_RULES, "facts->cib != NULL && !facts->cib->unmanaged",
                             "facts->cib != NULL")],
     "overruled": [(AHEAD_RULES, "bool due = overruled ||", "bool due =")],
+    "loser-undoes": [(AHEAD_RULES, "score_derive(facts) == SCORE_NEVER", "false")],
     "undo-at-last": [(AHEAD_RULES, "|| qm->refusals >= REFUSALS_MAX", "")],
     "undo-if-idle": [(AHEAD_RULES, "!due && core_lasted", "false && core_lasted")],
     "undo-waits": [(AHEAD, "!(pacemaker_idle(group.self.name) || pacemaker_idle(group.peer.name)) ||", "")],

@@ -230,3 +230,13 @@ CASE(a_slow_start_gives_way_and_its_failure_still_counts)
     EXPECT(run(beta, BROKER, "stop") && !run(beta, BROKER, "start"));
     EXPECT(!process_alive(beta->ram.broker));
 }
+
+CASE_WITHOUT_WITNESS(the_loser_of_a_partition_steps_down_without_pacemaker)
+{
+    hold_up_pacemaker();
+    set_cables(CABLE_REPLICATION, true);
+    UNTIL(beta->role == ROLE_PRIMARY && writes_alone(alpha));
+    set_cable(CABLE_REPLICATION, false);
+    UNTIL(beta->marks.partition.keeper == alpha->id);
+    UNTIL(beta->role == ROLE_SECONDARY && !beta->ram.address_up);
+}
