@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import QM, Load, fence_device, holds_for, wait_for
-from harness.faults import RESOURCE, SERVING, holds_floating, judge
+from harness.faults import PASSING, RESOURCE, SERVING, holds_floating, judge
 from harness.inventory import SPARE, SPARE_PORT, broker_pid, delete, report
 
 witnessed = pytest.mark.lab(witness=True)
@@ -99,16 +99,17 @@ def test_a_move_needs_only_the_stop_from_pacemaker(pair):
 def test_maintenance_gives_no_permit_and_one_that_begins_while_ahead_changes_nothing(pair):
     a, b = pair.nodes
     maintain = "crm_attribute --name maintenance-mode "
+    meanwhile = f"{PASSING} 3913 MQHA1005I"
     mark = pair.mark()
     with Load(also=pair.nodes) as load:
         with pacemaker_held(b):
             pid = cut_and_go_ahead(pair, load)
             b.run(maintain + "--update true")
-        wait_for("the alarm", lambda: "MQHA1190W" in [notice.id for notice in mark.since(b)])
+        mark.expect(b, "MQHA1190W", allow=meanwhile)
         load.wait_progress()
         b.run(maintain + "--delete")
         expect_confirmed(b, pid)
-        wait_for("its end", lambda: "MQHA1191I" in [notice.id for notice in mark.since(b)])
+        mark.expect(b, "MQHA1190W MQHA1191I", allow=meanwhile)
         finish(pair, load)
 
         a.run(maintain + "--update true")

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "ha/replica/replica.h"
@@ -28,6 +29,8 @@
 #include "system/pacemaker/tools.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
+
+#define RESIZE_WAIT_MS 30000
 
 /* A stand-alone volume also has the room for DRBD, so that it can join the group as it is. */
 static int64_t volume_mb(int64_t size_mb)
@@ -233,13 +236,27 @@ bool provision_grow_volume(const struct qm *qm, int64_t size_mb, struct error *e
            volume_grow(definition_pool(qm).s, qm, volume_mb(size_mb), err);
 }
 
+/* DRBD takes the new size once the peer has answered. */
+static bool await_device_size(const struct qm *qm, int64_t size_mb, struct error *err)
+{
+    struct replica state;
+    for (int64_t deadline = clock_now() + RESIZE_WAIT_MS; drbd_state(drbd_of(qm), &state, err);) {
+        if (state.size_kb >= size_mb << 10)
+            return true;
+        if (!clock_retry(deadline, 50))
+            return FAIL(err, FAULT_TIMEOUT,
+                        "DRBD has not taken the new size of %s; run this again once it is Normal", qm->name);
+    }
+    return false;
+}
+
 bool provision_grow_filesystem(const struct qm *qm, int64_t size_mb, struct error *err)
 {
     struct text device = path_device(qm);
     struct text directory = path_mount(qm);
     if (qm->replicated)
         return volume_layout_check(qm, err) && check_zeroed(qm, err) && drbd_resize(drbd_of(qm), err) &&
-               filesystem_grow(directory.s, size_mb, err);
+               await_device_size(qm, size_mb, err) && filesystem_grow(directory.s, size_mb, err);
     /* Growing a mounted file system needs no check beforehand. */
     bool mounted = filesystem_mounted(device.s, directory.s);
     return volume_activate(definition_pool(qm).s, qm, err) &&
