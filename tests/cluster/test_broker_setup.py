@@ -82,7 +82,7 @@ def test_apply_outside_ha_control(pair, kind):
     a.run(f"mqha create {SPARE} --size 64M --port {SPARE_PORT} "
           + ("--standalone" if kind == "stand-alone" else f"&& mqha stop {SPARE}"))
     add_lines(a, "no-such-setting 1\n")
-    fails(a, f"mqha apply {SPARE}", "journalctl")
+    fails(a, f"mqha apply {SPARE}", "has its output")
     a.run(f"cd $(dirname {config_path(a)}) && printf 'appendonly no\\ndaemonize yes' >valkey.conf && "
           f"mqha apply {SPARE} --yes")
     assert report(a, SPARE)["state"] == ("Running" if kind == "stand-alone" else "Ended normally")
