@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "core/core.h"
+#include "ha/service/volume_layout.h"
 #include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
@@ -24,7 +25,7 @@
 
 static struct text note_path(const struct qm *qm)
 {
-    return text_of("%s/.mqha-zeroing", path_mount(qm).s);
+    return text_of("%s/" CONTENTS_ZEROING, path_mount(qm).s);
 }
 
 bool zeroing_note_unfinished(const struct qm *qm, struct error *err)

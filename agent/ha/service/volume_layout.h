@@ -7,7 +7,8 @@
 #define CONTENTS_PASSWORD "password"
 #define CONTENTS_OLD_PASSWORD "password.old"
 #define CONTENTS_DNS "dns.json"
-#define CONTENTS_CHECK ".mqha-check" /* ha/check overwrites it every second */
+#define CONTENTS_CHECK ".mqha-check"     /* ha/check overwrites it every second */
+#define CONTENTS_ZEROING ".mqha-zeroing" /* see ha/replica/zeroing.h */
 
 /* Makes the file system, mounts it and fills it. */
 bool volume_layout_create(const struct qm *qm, int64_t zeroed_mb, struct error *err);

@@ -147,7 +147,7 @@ static bool pack(const struct backup_snapshot *snapshot, const struct target *ta
         .manifest = manifest,
         .root = snapshot->root,
         .home = home.s,
-        .skipped = ARGV("lost+found", CONTENTS_MARKER, CONTENTS_DNS, CONTENTS_CHECK),
+        .skipped = ARGV("lost+found", CONTENTS_MARKER, CONTENTS_DNS, CONTENTS_CHECK, CONTENTS_ZEROING),
         .left_out = warn_left_out,
         .sound = still_sound,
         .context = snapshot};
