@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "core/core.h"
+#include "ha/service/volume_layout.h"
 #include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
@@ -24,7 +25,7 @@
 
 static struct text note_path(const struct qm *qm)
 {
-    return text_of("%s/.mqha-zeroing", path_mount(qm).s);
+    return text_of("%s/" CONTENTS_ZEROING, path_mount(qm).s);
 }
 
 bool zeroing_note_unfinished(const struct qm *qm, struct error *err)
@@ -45,7 +46,8 @@ bool zeroing_begin(const struct qm *qm, int64_t least_mb, int64_t *zeroed_mb, st
     if (device < 0)
         return false;
     /* What is left must be worth a step of its own. The device can be much larger than was asked for. */
-    while (done < size && (done < MB(least_mb) || done < MB(FIRST_MB) || MB(qm->size_mb) - done < GROUP || clock_left(deadline) > 0)) {
+    while (done < size && (done < MB(least_mb) || done < MB(FIRST_MB) || MB(qm->size_mb) - done < GROUP ||
+                           clock_left(deadline) > 0)) {
         int64_t length = MIN(size - done, GROUP);
         if (!block_zero(device, done, length, err))
             return false;
