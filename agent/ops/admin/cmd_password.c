@@ -2,10 +2,13 @@
  *
  * A rotation first keeps the old password on the volume, beside the new one, and removes it once the broker
  * takes the new. Whoever finds it there finishes the rotation. So no password is printed before it works. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "ha/service/cmd_service.h"
 #include "ha/service/handoff.h"
 #include "ha/service/pid_files.h"
@@ -139,6 +142,18 @@ static bool rotate(const struct options *options, const struct plan *plan, struc
     return finish_rotation(cib, plan, err);
 }
 
+/* Scripts take all of standard output for the password, so whatever is said on the way goes to standard
+ * error. */
+static bool rotate_aside(const struct options *options, const struct plan *plan, struct error *err)
+{
+    AUTO_CLOSE int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (output < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return FAIL_ERRNO(err, "cannot set standard output aside");
+    bool done = rotate(options, plan, err);
+    dup2(output, STDOUT_FILENO);
+    return done;
+}
+
 bool admin_adopt_login(const struct qm *qm, struct error *err)
 {
     struct plan plan;
@@ -160,7 +175,7 @@ bool admin_password(const struct options *options, struct text *password, struct
     if (files == NULL || !profile_need_login(&plan.launch.profile, qm.profile, err))
         return false;
     bool rotating = GIVEN(options, OPT_ROTATE) || volume_layout_old_password(&qm, &old);
-    if ((rotating && !rotate(options, &plan, err)) ||
+    if ((rotating && !rotate_aside(options, &plan, err)) ||
         !volume_layout_password(&qm, &plan.launch.values.of[VAR_PASSWORD], err))
         return false;
     if (text_is(plan.launch.values.of[VAR_ANONYMOUS].s, "true"))
