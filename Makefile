@@ -19,6 +19,10 @@ BACKUP_PACKAGES = libarchive
 PROMPT_PACKAGES = libedit
 CIB_PACKAGES = pacemaker-cib glib-2.0
 SNMP_PACKAGES = netsnmp-agent
+# None is newer than RHEL 9.2's. The spec and debian/control say the same, and `make compile-rhel` compiles against such headers.
+MINIMUMS = glib-2.0>=2.66 gnutls>=3.7.6 inih>=49 jansson>=2.14 ldns>=1.7.1 libarchive>=3.5.2 libcfg>=3.1.2 \
+	libcmap>=3.1.2 libcorosync_common>=3.1.2 libedit>=3.1 libmicrohttpd>=0.9.72 libmnl>=1.0.4 libqb>=2.0.3 \
+	libquorum>=3.1.2 libsystemd>=247 libxml-2.0>=2.9.10 mount>=2.36 netsnmp-agent>=5.9 pacemaker-cib>=2.1.5
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES) $(BACKUP_PACKAGES) \
 	$(CIB_PACKAGES)))
@@ -60,8 +64,9 @@ all: $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/MQHA-MIB.txt
 # Rebuilds everything when the compiler, its flags or the prefix change.
 $(BUILD)/flags: export FLAGS = $(CC) $(COMPILE) $(CFLAGS) $(LDFLAGS)
 $(BUILD)/flags: FORCE
-	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) $(BACKUP_PACKAGES) $(PROMPT_PACKAGES) $(CIB_PACKAGES) $(SNMP_PACKAGES) || \
-		{ echo "Development packages are missing. On Debian, run: tests/install-deps build" >&2; exit 1; }
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) $(BACKUP_PACKAGES) $(PROMPT_PACKAGES) $(CIB_PACKAGES) $(SNMP_PACKAGES) \
+		'$(subst >=, >= ,$(MINIMUMS))' || \
+		{ echo "Development packages are missing or too old. On Debian, run: tests/install-deps build" >&2; exit 1; }
 	@mkdir -p $(@D)
 	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" > $@
 
@@ -107,3 +112,4 @@ include packaging/install.mk packaging/packages.mk
 -include tests/fuzz/fuzz.mk
 -include tests/model/model.mk
 -include tests/sim/sim.mk
+include packaging/rhel.mk

@@ -1,4 +1,4 @@
-# For RHEL 9 and 10 and Fedora. packaging/contents.mk says which files go into which package.
+# For RHEL 9 from 9.2, RHEL 10 and Fedora. packaging/contents.mk says which files go into which package.
 
 %bcond_without selinux
 %global selinuxtype targeted
@@ -22,35 +22,36 @@ License:        Apache-2.0
 # Made by "make dist".
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc
+BuildRequires:  gcc >= 11
+BuildRequires:  glibc-devel >= 2.34
 BuildRequires:  make
-BuildRequires:  pkgconfig(glib-2.0)
-BuildRequires:  pkgconfig(gnutls)
-BuildRequires:  pkgconfig(inih)
-BuildRequires:  pkgconfig(jansson)
-BuildRequires:  pkgconfig(ldns)
-BuildRequires:  pkgconfig(libarchive)
-BuildRequires:  pkgconfig(libcfg)
-BuildRequires:  pkgconfig(libcmap)
-BuildRequires:  pkgconfig(libcorosync_common)
-BuildRequires:  pkgconfig(libedit)
-BuildRequires:  pkgconfig(libmicrohttpd)
-BuildRequires:  pkgconfig(libmnl)
-BuildRequires:  pkgconfig(libqb)
-BuildRequires:  pkgconfig(libquorum)
-BuildRequires:  pkgconfig(libsystemd)
-BuildRequires:  pkgconfig(libxml-2.0)
-BuildRequires:  pkgconfig(mount)
-BuildRequires:  pkgconfig(netsnmp-agent)
-BuildRequires:  pkgconfig(pacemaker-cib)
+BuildRequires:  pkgconfig(glib-2.0) >= 2.66
+BuildRequires:  pkgconfig(gnutls) >= 3.7.6
+BuildRequires:  pkgconfig(inih) >= 49
+BuildRequires:  pkgconfig(jansson) >= 2.14
+BuildRequires:  pkgconfig(ldns) >= 1.7.1
+BuildRequires:  pkgconfig(libarchive) >= 3.5.2
+BuildRequires:  pkgconfig(libcfg) >= 3.1.2
+BuildRequires:  pkgconfig(libcmap) >= 3.1.2
+BuildRequires:  pkgconfig(libcorosync_common) >= 3.1.2
+BuildRequires:  pkgconfig(libedit) >= 3.1
+BuildRequires:  pkgconfig(libmicrohttpd) >= 0.9.72
+BuildRequires:  pkgconfig(libmnl) >= 1.0.4
+BuildRequires:  pkgconfig(libqb) >= 2.0.3
+BuildRequires:  pkgconfig(libquorum) >= 3.1.2
+BuildRequires:  pkgconfig(libsystemd) >= 247
+BuildRequires:  pkgconfig(libxml-2.0) >= 2.9.10
+BuildRequires:  pkgconfig(mount) >= 2.36
+BuildRequires:  pkgconfig(netsnmp-agent) >= 5.9
+BuildRequires:  pkgconfig(pacemaker-cib) >= 2.1.5
 BuildRequires:  systemd-rpm-macros
 
 Requires:       %{name}-common%{?_isa} = %{version}-%{release}
-Requires:       corosync >= 3.1
-Requires:       pacemaker >= 2.1
+Requires:       corosync >= 3.1.2
+Requires:       pacemaker >= 2.1.5
 Requires:       pacemaker-cli
 # The kernel module is the operator's choice: it comes with the kernel, or from one of several packages.
-Requires:       (drbd-utils or drbd9x-utils)
+Requires:       (drbd-utils >= 9.22 or drbd9x-utils >= 9.22 or drbd84-utils >= 9.22)
 Requires:       e2fsprogs
 Requires:       gzip
 Requires:       kmod

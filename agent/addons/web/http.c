@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/crowd.h"
@@ -14,6 +15,7 @@
 
 /* libmicrohttpd keeps a request's head and the reply's here, and itself refuses what does not fit. */
 #define CONNECTION_MEMORY (4 * HTTP_HEAD_MAX)
+#define BODY_BLOCK 32768
 #define CLOSING_MAX 32
 #define SWEEP_MS 250
 
@@ -132,6 +134,14 @@ static struct http_reply reply_to(struct http *http, const struct client *client
                        MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "qm"));
 }
 
+/* A body is shared among its replies, and libmicrohttpd 0.9.72 can release only a buffer that it owns. */
+static ssize_t read_body(void *body, uint64_t offset, char *buffer, size_t size)
+{
+    size = MIN(size, json_string_length(body) - offset);
+    memcpy(buffer, json_string_value(body) + offset, size);
+    return (ssize_t)size;
+}
+
 static void release_body(void *body)
 {
     json_decref(body);
@@ -148,8 +158,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_NO;
     client->answered = true;
     struct http_reply reply = reply_to(context, client, method, path);
-    struct MHD_Response *response = must(MHD_create_response_from_buffer_with_free_callback_cls(
-        json_string_length(reply.body), (void *)json_string_value(reply.body), release_body, reply.body));
+    struct MHD_Response *response = must(MHD_create_response_from_callback(
+        json_string_length(reply.body), BODY_BLOCK, read_body, reply.body, release_body));
     MHD_add_response_header(response, "Content-Type", reply.type);
     for (size_t i = 0; i < COUNT(HEADERS); i++)
         MHD_add_response_header(response, HEADERS[i][0], HEADERS[i][1]);

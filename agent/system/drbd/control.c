@@ -314,7 +314,9 @@ bool drbd_prepare_growth(struct drbd_resource res, const char *backing, struct e
 
 bool drbd_resize(struct drbd_resource res, struct error *err)
 {
-    return ADM(res, err, "resize");
+    /* 9 moves no metadata until both volumes have grown, but drbdadm would record the new end at once. */
+    return drbd_module(NULL) == 9 ? RUN(err, "drbdsetup", "resize", minor_of(res).s)
+                                  : ADM(res, err, "resize");
 }
 
 bool drbd_resize_alone(struct drbd_resource res, struct error *err)
