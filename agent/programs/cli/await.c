@@ -73,7 +73,7 @@ bool await_running(const struct qm *qm, int side, struct error *err)
 
 bool await_in_sync(const struct qm *qm, struct error *err)
 {
-    int64_t advanced = clock_now();
+    int64_t advanced = clock_now(), linked = advanced;
     int64_t shown = advanced - PROGRESS_EVERY_MS / 2;
     struct replica before = {.out_of_sync_kb = INT64_MAX};
     for (struct replica state;; clock_sleep(2 * AWAIT_POLL_MS)) {
@@ -90,7 +90,9 @@ bool await_in_sync(const struct qm *qm, struct error *err)
             say("Synchronizing %s: %s to go.", qm->name, text_bytes((uint64_t)state.out_of_sync_kb << 10).s);
             shown = clock_now();
         }
-        if (!replica_replicating(&state) && clock_now() - advanced > NO_LINK_MS)
+        /* mqhad mends a stalled resync by connecting again, which is no fault of the link. */
+        linked = replica_replicating(&state) ? clock_now() : linked;
+        if (clock_now() - linked > NO_LINK_MS)
             return FAIL(err, FAULT_UNAVAILABLE, "%s is not replicating; check the replication link",
                         qm->name);
         if (clock_now() - advanced > STALL_MS)
