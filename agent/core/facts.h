@@ -139,8 +139,8 @@ struct qm_facts {
     const struct witness_facts *witness;
     const struct witness_record *record; /* NULL unless the witness answers */
     bool disk_failed;
-    bool claims_back; /* the score last sent is the preferred node's; the CIB as read may lag */
-    bool disk_slow;   /* this node's, so it asks for nothing back */
+    bool claims_back;     /* the score last sent is the preferred node's; the CIB as read may lag */
+    bool disk_slow;       /* this node's, so it asks for nothing back */
     bool fail_back_waits; /* the peer has served last, and the queue manager's policy leaves it there for now
                            */
     bool peer_resigned;

@@ -12,6 +12,7 @@ from harness.inventory import SPARE, SPARE_PORT, broker_pid, delete, report
 
 witnessed = pytest.mark.lab(witness=True)
 BROKER = f"mqha-{QM}-broker"
+HELPER = "/sys/module/drbd/parameters/usermode_helper"
 
 
 def signal(node, name, program):
@@ -176,7 +177,10 @@ def test_the_agents_finish_when_the_daemon_dies_and_restart_a_broker_that_crashe
     with Load(also=pair.nodes) as load:
         with pacemaker_held(b):
             pid = cut_and_go_ahead(pair, load)
+            shortened = b.run(f"cat {HELPER}").stdout.endswith("/mqha-hook\n")
+            assert shortened == b.run("cat /proc/drbd").stdout.startswith("version: 8")
             b.run("systemctl stop mqhad")
+            assert b.run(f"cat {HELPER}").stdout == "/sbin/drbdadm\n"
             load.wait_progress()
             b.run(f"kill -KILL {pid}")
         wait_for("another broker", lambda: broker_pid(b) != pid)

@@ -11,6 +11,7 @@
 #include "programs/mqhad/daemon.h"
 #include "state/group_file.h"
 #include "state/runtime.h"
+#include "system/drbd/helper.h"
 
 #define TICK_MS 200
 #define STOP_DEADLINE_MS 60000 /* systemd allows 90 s */
@@ -73,6 +74,7 @@ int main(void)
     tick(&daemon);
     qb_loop_run(daemon.loop);
     sources_close(&daemon);
+    drbd_helper_give_back();
     server_close();
     if (!writer_close(daemon.writer, STOP_DEADLINE_MS))
         log_error("the last notices may be lost, because the disk of " STATE_DIR

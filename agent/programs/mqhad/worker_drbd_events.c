@@ -7,11 +7,15 @@
 #include "base/spawn.h"
 #include "programs/mqhad/workers.h"
 #include "system/drbd/control.h"
+#include "system/drbd/helper.h"
 
 int worker_drbd_events(void)
 {
     struct error err;
-    if (drbd_module(&err) != 0) {
+    int module = drbd_module(&err);
+    if (module == 8)
+        drbd_helper_take();
+    if (module != 0) {
         spawn_raise_priority(); /* its news starts each takeover */
         signal(SIGPIPE, SIG_DFL);
         execlp("drbdsetup", "drbdsetup", "events2", "all", (char *)NULL);
