@@ -94,6 +94,16 @@ CASE_WITHOUT_WITNESS(a_resigned_primary_serves_again_if_the_peer_never_took_over
     EXPECT(run(alpha, REPLICA, "promote") && run(alpha, BROKER, "start"));
 }
 
+CASE_WITHOUT_WITNESS(a_resigned_primary_is_not_forced)
+{
+    set_disk_hung(alpha, true);
+    UNTIL(resigned(alpha));
+    power_off(beta);
+    UNTIL(alpha->frozen);
+    int64_t began = world.now;
+    EXPECT(!succeeded(force(alpha)) && world.now - began < A_WHILE_MS);
+}
+
 CASE(no_broker_starts_after_a_resignation)
 {
     daemon_stop(alpha, PATIENCE_MS);

@@ -225,6 +225,9 @@ static void mend_everything(void)
     }
     if (world.rough) {
         pass_time(world.hangs_end_at - world.now);
+        FOR_EACH_NODE (node)
+            if (!node->powered) /* it has reset itself */
+                boot(node);
         tidy_up();
     } else {
         rest();

@@ -169,6 +169,10 @@ bool promotion_force(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !context_load(qm, &context, err) || !drbd_state(context.drbd, &state, err))
         return false;
+    /* Its hook never thaws, and needs this lock to let go. */
+    if (state.role == ROLE_PRIMARY && mark_get(qm, MARK_RESIGNED) != 0)
+        return FAIL(err, FAULT_REFUSED,
+                    "this appliance has resigned, and steps down once its disk answers; try again then");
     bool whole =
         state.disk >= DISK_OUTDATED || (state.disk == DISK_INCONSISTENT && mark_get(qm, MARK_RESTORED) != 0);
     if (!whole || (replica_replicating(&state) && !disk_lost(state.peer_disk)) ||
