@@ -101,7 +101,9 @@ CASE_WITHOUT_WITNESS(a_resigned_primary_is_not_forced)
     power_off(beta);
     UNTIL(alpha->frozen);
     int64_t began = world.now;
-    EXPECT(!succeeded(force(alpha)) && world.now - began < A_WHILE_MS);
+    struct process forcing = force(alpha);
+    UNTIL(!process_alive(forcing));
+    EXPECT(world.now - began < A_WHILE_MS && alpha->frozen);
 }
 
 CASE(no_broker_starts_after_a_resignation)

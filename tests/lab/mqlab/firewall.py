@@ -33,7 +33,7 @@ _ASK_TIMEOUT = 20
 # The commands after which `mqha ports` may print something else.
 _CHANGES = re.compile(r"\b(crtmqm|dltmqm|crthagrp|prepareha|dlthagrp|sethagrp -[ie]|mqha\.conf|mqha "
                       r"(create|restore|delete|(un)?replicate|prepare|(un)?pair|witness (add|remove)|"
-                      r"dr (add|remove|prepare|(un)?link)|"
+                      r"dr (add|remove|prepare|(un)?link)|ensure|set|"
                       r"dns (set|remove)|route (create|apply|delete)|contend (enable|disable))|"
                       r"(crt|dlt)drsecondary)\b")
 
