@@ -88,6 +88,8 @@ static void define_qm(struct core *core, const struct event *event)
     }
     if (qm != NULL) {
         qm->def = *event->qm;
+        if (qm->marks.refused != event->marks->refused)
+            core_track(core, &qm->refusal_spent, false);
         qm->marks = *event->marks;
         qm->has_dns_name = event->dns_problem != NULL;
         qm->dns_problem = text_of("%s", qm->has_dns_name ? event->dns_problem : "");
@@ -372,7 +374,7 @@ static void clear_failures(struct core *core, struct core_qm *qm, const struct q
     /* The count of a failure reaches the CIB a moment after its result. */
     core_track(core, &qm->refusal_spent, qm->marks.refused && !failed && caught_up);
     if (core_lasted(core, &qm->refusal_spent, ALARM_AFTER_MS)) {
-        qm->marks.refused = false;
+        qm->marks.refused = 0;
         order(core, EFFECT_FORGET_REFUSAL, qm, 0);
     }
 }

@@ -108,7 +108,7 @@ struct marks {
     bool differs;         /* a verification found blocks that differ from the peer's */
     int64_t fallback;     /* when the snapshot before a resync was taken, FALLBACK_NONE, or 0 */
     bool fallback_wanted; /* a resync is put off until that snapshot is taken */
-    bool refused;         /* its failed actions come from a safety rule, not from a fault */
+    int64_t refused;      /* when a safety rule, and not a fault, last failed an action */
     bool resigned;        /* see ha/replica/resignation.h */
     bool resigning;       /* a resignation has begun, and may have been cut short */
     bool dropped;         /* this node has hung up on a peer that held up its writes */

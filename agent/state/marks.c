@@ -165,7 +165,7 @@ struct marks marks_load(const struct qm *qm)
                           .differs = mark_get(qm, MARK_DIFFERS) != 0,
                           .fallback = mark_get(qm, MARK_FALLBACK),
                           .fallback_wanted = mark_get(qm, MARK_FALLBACK_WANTED) != 0,
-                          .refused = mark_get(qm, MARK_REFUSED) != 0,
+                          .refused = mark_get(qm, MARK_REFUSED),
                           .resigned = resigned == RESIGNATION_GIVEN,
                           .resigning = resigned != 0,
                           .dropped = mark_get(qm, MARK_DROPPED) != 0,

@@ -37,7 +37,8 @@ static bool force_if_needed(const struct qm *qm, struct error *err)
     if (state.role == ROLE_PRIMARY ? !state.frozen : replica_ahead(&state) && !witness_exists())
         return true;
     /* Pacemaker may find it primary before it has promoted it, which is no failure to keep. */
-    return mark_set(qm, MARK_REFUSED, 1, err) && promotion_force(qm, err) && promotion_perform(qm, err);
+    return mark_set(qm, MARK_REFUSED, clock_now(), err) && promotion_force(qm, err) &&
+           promotion_perform(qm, err);
 }
 
 static bool primary_here(const struct qm_report *report)

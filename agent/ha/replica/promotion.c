@@ -21,7 +21,7 @@
 
 static bool refuse(const struct qm *qm, const char *reason, struct error *err)
 {
-    mark_set(qm, MARK_REFUSED, 1, NULL);
+    mark_set(qm, MARK_REFUSED, clock_now(), NULL);
     return FAIL(err, FAULT_REFUSED, "%s is not promoted here: %s", qm->name, reason);
 }
 

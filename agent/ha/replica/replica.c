@@ -332,7 +332,7 @@ bool replica_let_go(const struct context *context, struct error *err)
     if (!state.frozen)
         return true;
     bool resigned = resignation_given(qm);
-    mark_set(qm, MARK_REFUSED, 1, NULL);
+    mark_set(qm, MARK_REFUSED, clock_now(), NULL);
     if (!thaw_unacknowledged(qm, err))
         return false;
 

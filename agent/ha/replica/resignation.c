@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
@@ -38,7 +39,7 @@ static bool primary_in_sync(const struct qm *qm, struct error *err)
 
 static bool end_writers(const struct qm *qm, struct error *err)
 {
-    mark_set(qm, MARK_REFUSED, 1, NULL);
+    mark_set(qm, MARK_REFUSED, clock_now(), NULL);
     bool ended = service_abort(qm, err);
     holders_signal(device_number(drbd_device(qm).s), SIGKILL);
     return ended;

@@ -231,7 +231,7 @@ static void broker_ended(void *context, struct process process, bool for_memory)
     /* Neither is the broker's fault. Pacemaker's next start checks a file system that has errors. */
     bool damaged = !applying && tenancy() == NULL && filesystem_damaged(path_device(qm).s);
     if (damaged)
-        mark_set(qm, MARK_REFUSED, 1, NULL);
+        mark_set(qm, MARK_REFUSED, clock_now(), NULL);
     else if (!applying && filesystem_full(path_mount(qm).s) && restart_park(qm))
         return;
     bool restarting = !applying && !damaged && lock >= 0 && begin_restart(run);

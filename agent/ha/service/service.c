@@ -225,7 +225,7 @@ bool service_unpark(const struct qm *qm, struct error *err)
     if (handoff_lacks_room(qm))
         return true;
     log_info("%s: the volume has room again", qm->name);
-    return mark_set(qm, MARK_REFUSED, 1, err) && group_load(&group, err) &&
+    return mark_set(qm, MARK_REFUSED, clock_now(), err) && group_load(&group, err) &&
            pacemaker_report_broker_failure(qm, group.self.name, err) && mark_set(qm, MARK_PARKED, 0, err);
 }
 
