@@ -35,7 +35,7 @@ _CHANGES = re.compile(r"\b(crtmqm|dltmqm|crthagrp|prepareha|dlthagrp|sethagrp -[
                       r"(create|restore|delete|(un)?replicate|prepare|(un)?pair|witness (add|remove)|"
                       r"dr (add|remove|prepare|(un)?link)|ensure|set|"
                       r"dns (set|remove)|route (create|apply|delete)|contend (enable|disable))|"
-                      r"(crt|dlt)drsecondary)\b")
+                      r"(crt|dlt)drsecondary|mqrestore)\b")
 
 # In the SNMP scenarios a node also plays the site's manager, which is no part of mqha.
 _TRAP_RECEIVER: Flow = {"direction": "in", "interface": "eth0", "protocol": "udp", "ports": "162"}
