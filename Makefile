@@ -102,7 +102,7 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(SOURCES:%.c=$(BUILD)/obj/%.d)
-include packaging/install.mk packaging/packages.mk
+include packaging/reference.mk packaging/install.mk packaging/packages.mk
 -include tests/checks.mk
 -include tests/fuzz/fuzz.mk
 -include tests/model/model.mk

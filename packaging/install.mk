@@ -28,7 +28,7 @@ put.helpers = $(put.commands)
 put.agents = $(put.commands)
 put.units = $(call fill,packaging/systemd/$(1),$(2))
 put.dropins = $(call fill,packaging/dropins/$(1).conf,$(2))
-put.pages = $(call fill,packaging/man/$(1),$(2))
+put.pages = $(call fill,$(call page_source,$(1)),$(2))
 put.data = $(call copy,packaging/$(1),$(2))
 put.mibs = $(call copy,$(1),$(2))
 put.firewall = $(call copy,packaging/firewalld/$(1),$(2))
@@ -53,7 +53,8 @@ endef
 .PHONY: install uninstall subpackages $(SUBPACKAGES:%=install-%) $(SUBPACKAGES:%=files-%)
 install: $(SUBPACKAGES:%=install-%)
 
-$(SUBPACKAGES:%=install-%): install-%: $$(addprefix $(BUILD)/bin/,$$(call programs,$$*)) $$($$*.mibs)
+$(SUBPACKAGES:%=install-%): install-%: $$(addprefix $(BUILD)/bin/,$$(call programs,$$*)) $$($$*.mibs) \
+		$$(foreach page,$$($$*.pages),$$(call page_source,$$(page)))
 	@echo "INSTALL $*"
 	$(foreach kind,$(KINDS),$(foreach name,$($*.$(kind)), \
 		@$(call put.$(kind),$(name),$(call staged,$(call path.$(kind),$(name))))$(newline)))

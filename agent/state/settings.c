@@ -6,6 +6,7 @@
 #include "base/ini.h"
 #include "base/log.h"
 #include "base/oid.h"
+#include "base/page.h"
 
 static bool set_name(char *field, size_t size, const char *name, const char *what, struct error *err)
 {
@@ -92,43 +93,122 @@ static bool add_heartbeat(struct reading *reading, const char *names, struct err
     return !reading->heartbeats_clash || settings_set_heartbeat(settings, names, err);
 }
 
+enum setting {
+    VOLUME_GROUP,
+    AUTO_REPAIR,
+    HEARTBEAT,
+    REPLICATION,
+    ENCRYPTION,
+    SCRIPT,
+    SCRIPT_TIMEOUT,
+    ROOT_OID,
+    AGENTX_SOCKET,
+    ALLOW_ANONYMOUS,
+    LISTEN,
+    HOSTS,
+    SETTINGS
+};
+
+/* The keys of a section stand together. */
+static const struct {
+    const char *section, *key, *usual, *read, *meaning;
+} KEYS[SETTINGS] = {
+    [VOLUME_GROUP] = {"storage", "volume_group", "`mqha-trial`, a 16 GB pool in a file, for trials only",
+                      "When a volume is made",
+                      "The LVM volume group for new volumes. Existing ones stay where they are."},
+    [AUTO_REPAIR] = {"storage", "auto_repair", "`no`", "When the timer runs",
+                     "With `yes`, the scheduled verification overwrites what differs with the primary's "
+                     "data, even if that is the damaged copy. The primary's setting counts."},
+    [HEARTBEAT] =
+        {"network", "heartbeat", "eth13, or else the interface towards the peer; and eth17 if it exists",
+         "When the group is formed",
+         "One or two interfaces, on one line or two. The first must lead to the address given for pairing."},
+    [REPLICATION] = {"network", "replication", "eth21, or else the first heartbeat interface",
+                     "When the group is formed", "DRBD's interface."},
+    [ENCRYPTION] =
+        {"network", "encryption", "`on`", "Within seconds, once both nodes have it",
+         "With `off`, every message and password crosses the replication link in clear. `external` does the "
+         "same, and says that the site protects the link, with its own IPsec or MACsec; mqha does not check "
+         "that. While the nodes differ nothing changes, and doctor warns."},
+    [SCRIPT] = {"notices", "script", "None", "Within a second",
+                "The path of a program to run for each notice, with no arguments. It must belong to root, be "
+                "executable, and be writable by nobody else."},
+    [SCRIPT_TIMEOUT] = {"notices", "script_timeout", "30", "Within a second",
+                        "The seconds after which it is killed with its process group, from 1 to 3600."},
+    [ROOT_OID] = {"snmp", "root_oid", "A placeholder: net-snmp's playpen", "When mqha-snmp starts",
+                  "The root of all SNMP objects and traps, below 1.3.6.1.4.1."},
+    [AGENTX_SOCKET] = {"snmp", "agentx_socket", "`/var/agentx/master`", "When mqha-snmp starts",
+                       "Where snmpd listens for subagents."},
+    [ALLOW_ANONYMOUS] = {"brokers", "allow_anonymous", "`no`", "When a broker starts",
+                         "With `yes`, anyone who reaches a broker's port can read and delete messages. Set "
+                         "it alike on both nodes."},
+    [LISTEN] = {"web", "listen", "`localhost`, port 7792", "When mqha-web starts",
+                "Up to 8 addresses, each with or without a port from 1024 up, as in `192.0.2.1, "
+                "[2001:db8::1]:8080`. `localhost` and `*` count as two: the loopback addresses, or all "
+                "addresses, of IPv4 and IPv6."},
+    [HOSTS] = {"web", "hosts", "None", "When mqha-web starts",
+               "The names under which clients may call mqha-web, besides `localhost` and IP addresses. "
+               "Without it, any name will do except on loopback."},
+};
+
+static bool refuse_unknown(const char *section, const char *key, struct error *err)
+{
+    struct text known = {""};
+    for (int i = 0; i < SETTINGS; i++)
+        if (i > 0 && text_is(KEYS[i].section, KEYS[i - 1].section))
+            TEXT_APPEND(known.s, ", %s", KEYS[i].key);
+        else
+            TEXT_APPEND(known.s, "; [%s] has %s", KEYS[i].section, KEYS[i].key);
+    return FAIL(err, FAULT_USAGE, "[%s] has no setting '%s'%s", text_printable(section).s,
+                text_printable(key).s, known.s);
+}
+
 static bool on_entry(void *context, const char *section, const char *key, const char *value,
                      struct error *err)
 {
     struct reading *reading = context;
     struct settings *settings = reading->settings;
-    struct text name = text_of("%s.%s", section, key);
-    if (text_is(name.s, "storage.volume_group"))
+    enum setting setting = 0;
+    while (setting < SETTINGS &&
+           !(text_is(section, KEYS[setting].section) && text_is(key, KEYS[setting].key)))
+        setting++;
+    switch (setting) {
+    case VOLUME_GROUP:
         return set_name(settings->volume_group, sizeof settings->volume_group, value, "a volume group", err);
-    if (text_is(name.s, "network.heartbeat"))
-        return add_heartbeat(reading, value, err);
-    if (text_is(name.s, "network.replication"))
-        return settings_set_replication(settings, value, err);
-    if (text_is(name.s, "network.encryption"))
-        return set_encryption(settings, value, err);
-    if (text_is(name.s, "brokers.allow_anonymous"))
-        return set_flag(&settings->allow_anonymous, key, value, err);
-    if (text_is(name.s, "storage.auto_repair"))
+    case AUTO_REPAIR:
         return set_flag(&settings->auto_repair, key, value, err);
-    if (text_is(name.s, "notices.script"))
+    case HEARTBEAT:
+        return add_heartbeat(reading, value, err);
+    case REPLICATION:
+        return settings_set_replication(settings, value, err);
+    case ENCRYPTION:
+        return set_encryption(settings, value, err);
+    case SCRIPT:
         return set_path(settings->script, sizeof settings->script, key, value, err);
-    if (text_is(name.s, "notices.script_timeout"))
+    case SCRIPT_TIMEOUT:
         return set_seconds(&settings->script_timeout, key, value, err);
-    if (text_is(name.s, "snmp.agentx_socket"))
-        return set_path(settings->agentx_socket, sizeof settings->agentx_socket, key, value, err);
-    if (text_is(name.s, "snmp.root_oid"))
+    case ROOT_OID:
         return oid_parse_root(value, &(struct object_id){0}, err) && TEXT_COPY(settings->root_oid, value);
-    if (text_is(name.s, "web.listen"))
+    case AGENTX_SOCKET:
+        return set_path(settings->agentx_socket, sizeof settings->agentx_socket, key, value, err);
+    case ALLOW_ANONYMOUS:
+        return set_flag(&settings->allow_anonymous, key, value, err);
+    case LISTEN:
         return TEXT_COPY(settings->web_listen.s, value);
-    if (text_is(name.s, "web.hosts"))
+    case HOSTS:
         return TEXT_COPY(settings->web_hosts.s, value);
-    return FAIL(
-        err, FAULT_USAGE,
-        "[%s] has no setting '%s'; there are volume_group and auto_repair under [storage], heartbeat, "
-        "replication and encryption under [network], script and script_timeout under [notices], root_oid and "
-        "agentx_socket "
-        "under [snmp], listen and hosts under [web], and allow_anonymous under [brokers]",
-        text_printable(section).s, text_printable(key).s);
+    case SETTINGS:
+        break;
+    }
+    return refuse_unknown(section, key, err);
+}
+
+void settings_describe(struct page *page)
+{
+    page_table(page, CELLS("Setting", "Meaning", "Default", "Read"));
+    for (int i = 0; i < SETTINGS; i++)
+        page_row(page, CELLS(text_of("[%s] %s", KEYS[i].section, KEYS[i].key).s, KEYS[i].meaning,
+                             KEYS[i].usual, KEYS[i].read));
 }
 
 static struct text any_key(const char *key, const char *value)

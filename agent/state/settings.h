@@ -33,3 +33,6 @@ enum encryption settings_encryption(const struct settings *settings);
 /* One or two interface names, separated by a comma or blanks. */
 bool settings_set_heartbeat(struct settings *settings, const char *names, struct error *err);
 bool settings_set_replication(struct settings *settings, const char *name, struct error *err);
+
+struct page;
+void settings_describe(struct page *page);

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/ini.h"
+#include "base/page.h"
 
 enum section {
     ROUTER,
@@ -44,40 +45,91 @@ static const struct key {
     int min;
     int max; /* of a name, its length */
     const char *words[3];
+    const char *meaning;
 } KEYS[] = {
-    {OF_ROUTER("listen", listen), .type = PLACE},
-    {OF_ROUTER("local", local), NAME, .max = ROUTING_NAME_MAX},
-    {OF_ROUTER("order", order), KEYWORD, .words = {"classic", "rank-first"}},
-    {OF_ROUTER("clwluseq", use_queue), KEYWORD, .words = {"local", "any"}},
-    {OF_ROUTER("clwlmruc", recent_channels), NUMBER, 999999999, .min = 1, .max = 999999999},
-    {OF_ROUTER("mode", mode), KEYWORD, .words = {"messages", "connections"}},
-    {OF_ROUTER("defbind", binding), KEYWORD, .words = {"notfixed", "open"}},
-    {OF_ROUTER("queue", queue), NAME, .max = ROUTING_QUEUE_MAX},
-    {OF_ROUTER("probe", probe), NAME, .max = 32},
-    {OF_ROUTER("probe_interval", probe_interval_s), NUMBER, 2, .min = 1, .max = 3600},
-    {OF_ROUTER("max_frame", max_frame), SIZE, 4 << 20, .min = 1024, .max = 100 << 20},
-    {OF_ROUTER("max_clients", max_clients), NUMBER, 4096, .min = 1, .max = 100000},
-    {OF_QMGR("suspended", suspended), .type = FLAG},
-    {OF_QMGR("drained", drained), .type = FLAG},
-    {OF_QMGR("node", node), NAME, .max = NODE_NAME_SIZE - 1},
-    {OF_CHANNEL("qmgr", qmgr_name), NAME, .max = ROUTING_NAME_MAX},
-    {OF_CHANNEL("address", address), .type = PLACE},
-    {OF_CHANNEL("clwlrank", rank), NUMBER, .max = 9},
-    {OF_CHANNEL("netprty", net_priority), NUMBER, .max = 9},
-    {OF_CHANNEL("clwlprty", priority), NUMBER, .max = 9},
-    {OF_CHANNEL("clwlwght", weight), NUMBER, 50, .min = 1, .max = 99},
-    {OF_QUEUE("put", put_disabled), KEYWORD, .words = {"enabled", "disabled"}},
-    {OF_QUEUE("clwlrank", rank), NUMBER, .max = 9},
-    {OF_QUEUE("clwlprty", priority), NUMBER, .max = 9},
-    {OF_QUEUE("clwluseq", use_queue), KEYWORD, USEQ_QMGR, .words = {"local", "any", "qmgr"}},
-    {OF_QUEUE("defbind", binding), KEYWORD, BIND_AS_ROUTER, .words = {"notfixed", "open", "router"}},
-    {ALIAS, "put", offsetof(struct routing_instance, alias_disabled), KEYWORD, .words = {"enabled", "disabled"}},
+    {OF_ROUTER("listen", listen), .type = PLACE,
+     .meaning = "`IP:PORT` or `[IPV6]:PORT`. A running router needs it."},
+    {OF_ROUTER("local", local), NAME, .max = ROUTING_NAME_MAX,
+     .meaning = "The local queue manager."},
+    {OF_ROUTER("order", order), KEYWORD, .words = {"classic", "rank-first"},
+     .meaning = "`rank-first` applies steps 4 and 5 before step 1, as IBM MQ 9 does."},
+    {OF_ROUTER("clwluseq", use_queue), KEYWORD, .words = {"local", "any"},
+     .meaning = "Whether step 3 keeps only the local queue."},
+    {OF_ROUTER("clwlmruc", recent_channels), NUMBER, 999999999, .min = 1, .max = 999999999,
+     .meaning = "How many recently used channels step 11 keeps."},
+    {OF_ROUTER("mode", mode), KEYWORD, .words = {"messages", "connections"},
+     .meaning = "Whether it chooses for each STOMP SEND, or for each TCP connection."},
+    {OF_ROUTER("defbind", binding), KEYWORD, .words = {"notfixed", "open"},
+     .meaning = "`open` keeps a connection's puts to a queue with its first choice."},
+    {OF_ROUTER("queue", queue), NAME, .max = ROUTING_QUEUE_MAX,
+     .meaning = "The queue whose attributes place connections. Without it every channel competes, and step 3 keeps all."},
+    {OF_ROUTER("probe", probe), NAME, .max = 32,
+     .meaning = "A profile whose probe tells that a broker serves, without TLS. By default STOMP for messages, and an open port for connections."},
+    {OF_ROUTER("probe_interval", probe_interval_s), NUMBER, 2, .min = 1, .max = 3600,
+     .meaning = "Seconds. The probe has no login, so a broker that wants one logs each refusal."},
+    {OF_ROUTER("max_frame", max_frame), SIZE, 4 << 20, .min = 1024, .max = 100 << 20,
+     .meaning = "The largest frame, as any size. A number alone is bytes."},
+    {OF_ROUTER("max_clients", max_clients), NUMBER, 4096, .min = 1, .max = 100000,
+     .meaning = "Producers that have logged in. Others use what is free and 64 places more; then the address with the most loses its oldest."},
+    {OF_QMGR("suspended", suspended), .type = FLAG,
+     .meaning = "Step 6 avoids it."},
+    {OF_QMGR("drained", drained), .type = FLAG,
+     .meaning = "It gets nothing new."},
+    {OF_QMGR("node", node), NAME, .max = NODE_NAME_SIZE - 1,
+     .meaning = "For a stand-alone queue manager, the node with which it is suspended."},
+    {OF_CHANNEL("qmgr", qmgr_name), NAME, .max = ROUTING_NAME_MAX,
+     .meaning = "Required: its queue manager."},
+    {OF_CHANNEL("address", address), .type = PLACE,
+     .meaning = "The broker's `IP:PORT`, usually a floating address. A running router needs it."},
+    {OF_CHANNEL("clwlrank", rank), NUMBER, .max = 9,
+     .meaning = "For step 4."},
+    {OF_CHANNEL("netprty", net_priority), NUMBER, .max = 9,
+     .meaning = "For step 8."},
+    {OF_CHANNEL("clwlprty", priority), NUMBER, .max = 9,
+     .meaning = "For step 9."},
+    {OF_CHANNEL("clwlwght", weight), NUMBER, 50, .min = 1, .max = 99,
+     .meaning = "Its share, in step 12."},
+    {OF_QUEUE("put", put_disabled), KEYWORD, .words = {"enabled", "disabled"},
+     .meaning = "For step 1."},
+    {OF_QUEUE("clwlrank", rank), NUMBER, .max = 9,
+     .meaning = "For step 5."},
+    {OF_QUEUE("clwlprty", priority), NUMBER, .max = 9,
+     .meaning = "For step 10."},
+    {OF_QUEUE("clwluseq", use_queue), KEYWORD, USEQ_QMGR, .words = {"local", "any", "qmgr"},
+     .meaning = "`qmgr` takes the router's."},
+    {OF_QUEUE("defbind", binding), KEYWORD, BIND_AS_ROUTER, .words = {"notfixed", "open", "router"},
+     .meaning = "`router` takes the router's."},
+    {ALIAS, "put", offsetof(struct routing_instance, alias_disabled), KEYWORD, .words = {"enabled", "disabled"},
+     .meaning = "Puts to NAME may go to that queue manager, as to a queue. For step 2."},
 };
 /* clang-format on */
 
 #define FOR_EACH_KEY(key, kind)                                                                              \
     for (const struct key *(key) = KEYS; (key) < KEYS + COUNT(KEYS); (key)++)                                \
         if ((key)->section == (kind))
+
+static struct text values_of(const struct key *key)
+{
+    if (key->type == NUMBER || key->type == SIZE)
+        return text_of("%d; from %d to %d", key->usual, key->min, key->max);
+    struct text words = text_of("%s", key->type == FLAG ? "`no`, `yes`" : "");
+    for (size_t i = 0; i < COUNT(key->words); i++) {
+        const char *word = key->words[(i + (size_t)key->usual) % COUNT(key->words)];
+        if (word != NULL)
+            TEXT_APPEND(words.s, "%s`%s`", i > 0 ? ", " : "", word);
+    }
+    return words;
+}
+
+void rules_file_describe(struct page *page)
+{
+    static const char *const names[SECTIONS] = {"", " NAME", " NAME", " NAME@QM", " NAME@QM"};
+    page_table(page, CELLS("Key", "Values, the default first", "Meaning"));
+    for (const struct key *key = KEYS; key < KEYS + COUNT(KEYS); key++)
+        page_row(page,
+                 CELLS(text_of("[%s%s] %s", SECTION_NAMES[key->section], names[key->section], key->name).s,
+                       values_of(key).s, key->meaning));
+}
 
 struct reading {
     struct routing *rules;

@@ -1,4 +1,4 @@
-/* The routing file, which docs/routing.md describes. Keys and keywords ignore letter case.
+/* The routing file, whose keys are a table in rules_file.c. Keys and keywords ignore letter case.
  * An error names the line and the cause. */
 #pragma once
 
@@ -23,3 +23,6 @@ char *rules_file_text(const struct routing *rules);
 
 /* Tells one set of rules from another, however they were spelled. */
 struct text rules_file_digest(const struct routing *rules);
+
+struct page;
+void rules_file_describe(struct page *page);

@@ -108,6 +108,8 @@ int main(int argc, char **argv)
     struct error err = {FAULT_USAGE, USAGE};
     if (argc == 2 && text_is(argv[1], "--help"))
         return puts(USAGE) < 0;
+    if (argc == 3 && text_is(argv[1], "--reference") && oid_parse_root("", &root, &err))
+        return reference_of_snmp(argv[2], &root);
     if (argc == 1 ? run(argv, &err)
                   : argc <= 3 && text_is(argv[1], "--mib") && print_mib(argc == 3 ? argv[2] : "", &err))
         return 0;

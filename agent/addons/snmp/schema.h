@@ -81,3 +81,6 @@ uint32_t schema_notice_number(const char *id);
 
 /* Writes MQHA-MIB, from the schema and the catalogue of notices. */
 void mib_print(FILE *out, const struct object_id *root);
+
+/* For `mqha-snmp --reference FILE`; gives the exit code. */
+int reference_of_snmp(const char *file, const struct object_id *root);

@@ -5,10 +5,11 @@
 
 /* An exposition is a JSON object that begins empty. */
 
-/* Each label's name, followed by its value. */
+/* A list that ends in NULL. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* A name that ends in _total is a counter, and any other a gauge. labels may be NULL; they are UTF-8. */
+/* A name that ends in _total is a counter, and any other a gauge. labels has each name and then its value,
+ * in UTF-8, and may be NULL. */
 void exposition_add(json_t *exposition, const char *name, const char *help, const char *const *labels,
                     double value);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <systemd/sd-daemon.h>
 
+#include "addons/web/reference.h"
 #include "addons/web/routes.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -24,7 +25,8 @@ static struct http *start(struct routes *routes, struct error *err)
 int main(int argc, char **argv)
 {
     static struct routes routes;
-    (void)argv;
+    if (argc == 3 && text_is(argv[1], "--reference"))
+        return reference_of_web(argv[2]);
     spawn_prepare_process();
     log_open("mqha-web");
     struct error err = {FAULT_USAGE, "it takes no arguments; its settings are under [web] in " SETTINGS_FILE};

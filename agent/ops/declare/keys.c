@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/page.h"
 #include "ha/dr/rules.h"
 #include "ops/dns/name.h"
 #include "state/witness_file.h"
@@ -219,38 +220,49 @@ static const struct {
     const char *name;
     unsigned kinds;
     spell_fn *spell;
+    const char *meaning;
 } KEYS[SPEC_KEYS] = {
-    [SPEC_WAS] = {"was", IN(NODE) | IN(QM), former_name},
-    [SPEC_TIMING] = {"timing", IN(PAIR), timing},
-    [SPEC_HEARTBEAT] = {"heartbeat", IN(NODE), endpoints},
-    [SPEC_REPLICATION] = {"replication", IN(NODE), endpoints},
-    [SPEC_HOSTS] = {"address", IN(WITNESS) | IN(SITE), hosts},
-    [SPEC_SECRET_FILE] = {"secret_file", IN(PAIR) | IN(WITNESS) | IN(SITE), path},
-    [SPEC_BROKER] = {"broker", IN(QM), broker},
-    [SPEC_SIZE] = {"size", IN(QM), size},
-    [SPEC_PORT] = {"port", IN(QM), port},
-    [SPEC_STANDALONE] = {"standalone", IN(QM), node},
-    [SPEC_PREFERRED] = {"preferred", IN(QM), node},
-    [SPEC_FAIL_BACK] = {"fail_back", IN(QM), fail_back},
-    [SPEC_STATE] = {"state", IN(QM), state},
-    [SPEC_ADDRESS] = {"address", IN(QM), endpoints},
-    [SPEC_HOME] = {"home", IN(QM), run_setting},
-    [SPEC_USER] = {"user", IN(QM), run_setting},
-    [SPEC_MEMORY] = {"memory", IN(QM), run_setting},
-    [SPEC_WARM_STANDBY] = {"warm_standby", IN(QM), yes_or_no},
-    [SPEC_ENV_FILE] = {"env_file", IN(QM), path},
-    [SPEC_DNS_NAME] = {"dns_name", IN(QM), dns},
-    [SPEC_DNS_INTERFACE] = {"dns_interface", IN(QM), dns},
-    [SPEC_DNS_SERVER] = {"dns_server", IN(QM), dns},
-    [SPEC_DNS_ZONE] = {"dns_zone", IN(QM), dns},
-    [SPEC_DNS_TTL] = {"dns_ttl", IN(QM), dns},
-    [SPEC_DNS_KEY_FILE] = {"dns_key_file", IN(QM), path},
-    [SPEC_DR] = {"dr", IN(QM), dr},
-    [SPEC_DR_TARGET] = {"dr_target", IN(QM), dr_target},
-    [SPEC_DR_RATE] = {"dr_rate", IN(QM), dr_rate},
-    [SPEC_INTERFACE] = {"interface", IN(ROUTER), interface},
-    [SPEC_RULES_FILE] = {"rules_file", IN(ROUTER), path},
-    [SPEC_RULE] = {"rule", IN(ROUTER), as_it_is},
+    [SPEC_WAS] = {"was", IN(NODE) | IN(QM), former_name,
+                  "Its present name, to rename it. Without this, a `[qm]` of another name is a new one."},
+    [SPEC_TIMING] = {"timing", IN(PAIR), timing, "The timing profile."},
+    [SPEC_HEARTBEAT] = {"heartbeat", IN(NODE), endpoints,
+                        "One or two of `ADDRESS@INTERFACE`, the primary first."},
+    [SPEC_REPLICATION] = {"replication", IN(NODE), endpoints, "`ADDRESS@INTERFACE`."},
+    [SPEC_HOSTS] = {"address", IN(WITNESS) | IN(SITE), hosts,
+                    "Up to four addresses of the witness, or of the other site."},
+    [SPEC_SECRET_FILE] = {"secret_file", IN(PAIR) | IN(WITNESS) | IN(SITE), path,
+                          "Used only to form the pair or to join the other machine. Choose the secret "
+                          "yourself, as with `openssl rand -hex 16`."},
+    [SPEC_BROKER] = {"broker", IN(QM), broker, "The profile. It cannot change."},
+    [SPEC_SIZE] = {"size", IN(QM), size, "It can only grow."},
+    [SPEC_PORT] = {"port", IN(QM), port, "The clients' port."},
+    [SPEC_STANDALONE] = {"standalone", IN(QM), node,
+                         "The node that alone has it; `yes` on a machine in no pair; `no` puts it under HA."},
+    [SPEC_PREFERRED] = {"preferred", IN(QM), node, "A node, or `none`."},
+    [SPEC_FAIL_BACK] = {"fail_back", IN(QM), fail_back, "`at-once`, `never`, or a time such as `10m`."},
+    [SPEC_STATE] = {"state", IN(QM), state, "`running` or `ended`. Without it, the queue manager runs."},
+    [SPEC_ADDRESS] = {"address", IN(QM), endpoints,
+                      "A floating address, as `ADDRESS@INTERFACE`. It may repeat."},
+    [SPEC_HOME] = {"home", IN(QM), run_setting, "As in `run.conf`; `default` takes it back."},
+    [SPEC_USER] = {"user", IN(QM), run_setting, "As in `run.conf`; `default` takes it back."},
+    [SPEC_MEMORY] = {"memory", IN(QM), run_setting, "As in `run.conf`; `default` takes it back."},
+    [SPEC_WARM_STANDBY] = {"warm_standby", IN(QM), yes_or_no, "`yes` or `no`."},
+    [SPEC_ENV_FILE] = {"env_file", IN(QM), path, "As for `mqha create --env-file`; `none` takes it back."},
+    [SPEC_DNS_NAME] = {"dns_name", IN(QM), dns,
+                       "As for `mqha dns set`, which needs the interface, the server and the key too."},
+    [SPEC_DNS_INTERFACE] = {"dns_interface", IN(QM), dns, "The clients' interface."},
+    [SPEC_DNS_SERVER] = {"dns_server", IN(QM), dns, "The zone's primary server."},
+    [SPEC_DNS_ZONE] = {"dns_zone", IN(QM), dns, "Optional."},
+    [SPEC_DNS_TTL] = {"dns_ttl", IN(QM), dns, "Optional."},
+    [SPEC_DNS_KEY_FILE] = {"dns_key_file", IN(QM), path, "The TSIG key."},
+    [SPEC_DR] = {"dr", IN(QM), dr,
+                 "`yes` or `no`. A far copy is exported as `secondary`, and is never made, started or "
+                 "deleted from here."},
+    [SPEC_DR_TARGET] = {"dr_target", IN(QM), dr_target, "As for `mqha dr add --target`."},
+    [SPEC_DR_RATE] = {"dr_rate", IN(QM), dr_rate, "As for `mqha dr add --rate`, or `none`."},
+    [SPEC_INTERFACE] = {"interface", IN(ROUTER), interface, "The clients' interface."},
+    [SPEC_RULES_FILE] = {"rules_file", IN(ROUTER), path, "The name of its routing file."},
+    [SPEC_RULE] = {"rule", IN(ROUTER), as_it_is, "Or else each line of that file. It may repeat."},
 };
 
 const char *keys_kind_name(enum spec_kind kind)
@@ -285,4 +297,16 @@ bool keys_spell(enum spec_key key, const char *text, char value[KEYS_VALUE_SIZE]
     if (text[0] == '\0')
         return FAIL(err, FAULT_USAGE, "%s has no value; give one, or remove the line", KEYS[key].name);
     return KEYS[key].spell(KEYS[key].name, text, value, err);
+}
+
+void keys_describe(struct page *page)
+{
+    page_table(page, CELLS("Key", "Value"));
+    for (enum spec_kind kind = 0; kind < SPEC_KINDS; kind++) {
+        const char *name = ((1U << kind) & (IN(NODE) | IN(QM) | IN(ROUTER))) != 0 ? " NAME" : "";
+        for (enum spec_key key = 0; key < SPEC_KEYS; key++)
+            if ((KEYS[key].kinds & (1U << kind)) != 0 && KEYS[key].name != NULL)
+                page_row(page, CELLS(text_of("[%s%s] %s", keys_kind_name(kind), name, KEYS[key].name).s,
+                                     KEYS[key].meaning));
+    }
 }

@@ -14,3 +14,6 @@ const char *keys_name(enum spec_key key);
 bool keys_find(enum spec_kind kind, const char *name, enum spec_key *key, struct error *err);
 
 bool keys_spell(enum spec_key key, const char *text, char value[KEYS_VALUE_SIZE], struct error *err);
+
+struct page;
+void keys_describe(struct page *page);

@@ -1,4 +1,4 @@
-/* A pair as the file of 'mqha export' and 'mqha ensure' describes it; docs/ensure.md has the format. The same
+/* A pair as the file of 'mqha export' and 'mqha ensure' describes it; keys.c explains the keys. The same
  * type holds what a file asks for and what the pair has. Each value has one spelling, so that two can be
  * compared as text. No I/O. */
 #pragma once

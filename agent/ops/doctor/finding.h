@@ -1,4 +1,4 @@
-/* What doctor finds: {check, severity, node, qm, problem, fix}. docs/doctor.md explains each check. */
+/* What doctor finds: {check, severity, node, qm, problem, fix}. finding.c explains each check. */
 #pragma once
 
 #include "base/json.h"
@@ -79,3 +79,7 @@ enum trait {
 
 /* A check that only a newer peer knows has none. */
 bool finding_has(const json_t *finding, enum trait trait);
+
+/* The checks that have TRAIT_NOTICED, or those that lack it. */
+struct page;
+void finding_describe(struct page *page, bool noticed);

@@ -8,9 +8,11 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "programs/cli/audit.h"
+#include "programs/cli/details.h"
 #include "programs/cli/proxy.h"
 
 #define HELP_COLUMN 26
+#define HELP_WIDTH 80
 
 bool command_split(char *line, struct words *words, struct error *err)
 {
@@ -57,7 +59,7 @@ static const struct parameter *next_positional(const struct command *command, co
     return NULL;
 }
 
-static struct text spelling(const struct parameter *parameter)
+struct text command_spelling(const struct parameter *parameter)
 {
     bool both = parameter->flag != NULL && parameter->value != NULL;
     return text_of("%s%s%s", parameter->flag != NULL ? parameter->flag : "", both ? " " : "",
@@ -81,7 +83,7 @@ static int take_flag(const struct command *command, int argc, char *const *argv,
     if (parameter->value == NULL && attached != NULL)
         return FAIL(err, FAULT_USAGE, "%s takes no value", parameter->flag);
     if (parameter->value != NULL && attached == NULL && argc < 2)
-        return FAIL(err, FAULT_USAGE, "%s needs a value: %s", parameter->flag, spelling(parameter).s);
+        return FAIL(err, FAULT_USAGE, "%s needs a value: %s", parameter->flag, command_spelling(parameter).s);
     bool separate = parameter->value != NULL && attached == NULL;
     options->value[parameter->option] = separate ? argv[1] : attached != NULL ? attached : "";
     if (repeats)
@@ -118,16 +120,43 @@ bool command_parse(const struct command *command, int argc, char *const *argv, s
     }
     for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
         if (each->required && !GIVEN(options, each->option))
-            return FAIL(err, FAULT_USAGE, "%s is missing", spelling(each).s);
+            return FAIL(err, FAULT_USAGE, "%s is missing", command_spelling(each).s);
     return true;
+}
+
+char *command_usage(const struct command_table *table, const struct command *command)
+{
+    char *usage = NULL;
+    size_t size;
+    FILE *out = must(open_memstream(&usage, &size));
+    fprintf(out, "%s %s", table->program, command->name);
+    for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
+        fprintf(out, each->required ? " %s" : " [%s]", command_spelling(each).s);
+    fclose(out);
+    return must(usage);
 }
 
 static void print_usage(const struct command_table *table, const struct command *command, FILE *out)
 {
-    fprintf(out, "Usage: %s %s", table->program, command->name);
-    for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
-        fprintf(out, each->required ? " %s" : " [%s]", spelling(each).s);
-    fputc('\n', out);
+    AUTO_FREE char *usage = command_usage(table, command);
+    fprintf(out, "Usage: %s\n", usage);
+}
+
+/* Each line of the text, filled to the width and followed by an empty one. */
+static void print_paragraphs(const char *text)
+{
+    for (size_t column = 0; *text != '\0';) {
+        size_t length = strcspn(text, " \n");
+        bool fits = column + 1 + length <= HELP_WIDTH;
+        printf("%s%.*s", column == 0 ? "" : fits ? " " : "\n", (int)length, text);
+        column = column > 0 && fits ? column + 1 + length : length;
+        text += length;
+        if (*text != ' ') {
+            fputs("\n\n", stdout);
+            column = 0;
+        }
+        text += *text != '\0';
+    }
 }
 
 static void print_help(const struct command_table *table, const struct command *command)
@@ -135,9 +164,10 @@ static void print_help(const struct command_table *table, const struct command *
     print_usage(table, command, stdout);
     printf("\n%s.\n\n", command->summary);
     for (const struct parameter *each = command->parameters; each->option != OPT_END; each++)
-        printf("  %-*s %s\n", HELP_COLUMN, spelling(each).s, each->help);
-    printf("%sExample: %s %s\n", command->parameters[0].option != OPT_END ? "\n" : "", table->program,
-           command->example);
+        printf("  %-*s %s\n", HELP_COLUMN, command_spelling(each).s, each->help);
+    fputs(command->parameters[0].option != OPT_END ? "\n" : "", stdout);
+    print_paragraphs(details_of(table->program, command->name));
+    printf("Example: %s %s\n", table->program, command->example);
 }
 
 static void print_commands(const struct command_table *table, const char *prefix, FILE *out)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 enum option {
     OPT_END, /* closes a list of parameters */
@@ -133,6 +134,12 @@ struct command_table {
     size_t count;
     const struct absent_command *absent; /* may be NULL */
 };
+
+/* As the help writes it, such as "--port PORT". */
+struct text command_spelling(const struct parameter *parameter);
+
+/* The command with all its parameters, for the caller to free. */
+char *command_usage(const struct command_table *table, const struct command *command);
 
 #define WORDS_MAX 32
 

@@ -18,6 +18,7 @@
 #include "ops/qm/cmd_qm.h"
 #include "ops/status/cmd_status.h"
 #include "programs/cli/parameters.h"
+#include "programs/cli/reference.h"
 #include "programs/cli/terminal.h"
 #include "state/definitions.h"
 
@@ -335,5 +336,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < COUNT(COMMANDS); i++)
         if (text_is(argv[0], COMMANDS[i].name))
             return command_dispatch(&TABLE, argc, argv);
+    if (argc == 3 && text_is(argv[1], "--reference"))
+        return reference_of_mqcli(&TABLE, argv[2]);
     return argc > 1 ? command_dispatch(&TABLE, argc - 1, argv + 1) : prompt();
 }

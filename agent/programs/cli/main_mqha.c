@@ -23,6 +23,7 @@
 #include "programs/cli/audit.h"
 #include "programs/cli/parameters.h"
 #include "programs/cli/proxy.h"
+#include "programs/cli/reference.h"
 
 static bool list_with_ha(const struct options *options, struct error *err)
 {
@@ -313,5 +314,7 @@ int main(int argc, char **argv)
     log_open("mqha");
     if (argc == 2 && text_is(argv[1], "--serve-report"))
         return serve_report();
+    if (argc == 3 && text_is(argv[1], "--reference"))
+        return reference_of_mqha(&table, argv[2]);
     return command_dispatch(&table, argc - 1, argv + 1);
 }

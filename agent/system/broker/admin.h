@@ -1,4 +1,4 @@
-/* The sections of a profile that tell how its broker is administered. docs/profiles.md has the format. */
+/* The sections of a profile that tell how its broker is administered. field.c explains the keys. */
 #pragma once
 
 #include "base/error.h"

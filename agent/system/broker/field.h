@@ -24,3 +24,9 @@ bool field_set_flag(bool *flag, const char *key, const char *value, struct error
 
 bool field_check_file_name(const char *name, struct error *err);
 bool field_check_expression(const char *value, struct error *err);
+
+/* Whether a profile has that key. The error lists those that the section has. */
+bool field_is_known(const char *section, const char *name, struct error *err);
+
+struct page;
+void field_describe(struct page *page);

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* docs/profiles.md explains them. */
+/* pattern.c explains them. */
 enum variable {
     VAR_VOLUME,
     VAR_DATA,
@@ -57,3 +57,6 @@ bool pattern_uses(const char *pattern, enum variable variable);
 
 /* False for a line or an argument that uses ${memory} while none is set. */
 bool pattern_applies(const char *pattern, const struct values *values);
+
+struct page;
+void pattern_describe(struct page *page);

@@ -229,7 +229,7 @@ static bool on_entry(void *context, const char *section, const char *key, const 
     };
 
     AUTO_FREE char *trial = pattern_expand(value, &(struct values){0}, EXPAND_PLAIN, NULL, err);
-    if (trial == NULL)
+    if (trial == NULL || !field_is_known(section, key, err))
         return false;
     struct text name = text_of("%s.%s", section, key);
     for (size_t i = 0; i < COUNT(fields); i++)

@@ -1,5 +1,5 @@
-/* A profile tells how to set up, start, probe and stop one kind of broker on a volume. docs/profiles.md has
- * the format. */
+/* A profile tells how to set up, start, probe and stop one kind of broker on a volume. field.c explains its
+ * keys. */
 #pragma once
 
 #include "core/qm.h"

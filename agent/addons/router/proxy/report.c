@@ -1,6 +1,6 @@
 /* What the router tells: notices, its status and its metrics. */
 #include "addons/router/proxy/router.h"
-#include "addons/web/exposition.h"
+#include "addons/web/metric.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -119,41 +119,31 @@ static json_t *describe(const struct router *router)
 
 static void add_channel_metrics(json_t *all, const char *router, const json_t *channel)
 {
-    const char *const *labels =
-        LABELS("router", router, "channel", json_text(channel, "name"), "qm", json_text(channel, "qmgr"));
-    exposition_add(all, "mqha_router_channel_up", "1 if the channel is running.", labels,
-                   text_is(json_text(channel, "state"), "running"));
-    exposition_add(all, "mqha_router_channel_in_service", "0 if its queue manager is suspended or drained.",
-                   labels, text_is(json_text(channel, "standing"), "in service"));
-    exposition_add(all, "mqha_router_channel_weight", "Its CLWLWGHT.", labels,
-                   (double)json_int(channel, "weight"));
-    exposition_add(all, "mqha_router_channel_connections", "Open connections to its broker.", labels,
-                   (double)json_int(channel, "connections"));
-    exposition_add(all, "mqha_router_routed_total", "Messages, or connections, that took the channel.",
-                   labels, (double)json_int(channel, "routed"));
+    const char *const *labels = LABELS(router, json_text(channel, "name"), json_text(channel, "qmgr"));
+    metric_add(all, METRIC_ROUTER_CHANNEL_UP, labels, text_is(json_text(channel, "state"), "running"));
+    metric_add(all, METRIC_ROUTER_CHANNEL_IN_SERVICE, labels,
+               text_is(json_text(channel, "standing"), "in service"));
+    metric_add(all, METRIC_ROUTER_CHANNEL_WEIGHT, labels, (double)json_int(channel, "weight"));
+    metric_add(all, METRIC_ROUTER_CHANNEL_CONNECTIONS, labels, (double)json_int(channel, "connections"));
+    metric_add(all, METRIC_ROUTER_ROUTED_TOTAL, labels, (double)json_int(channel, "routed"));
 }
 
 static json_t *metrics_of(const json_t *status)
 {
     json_auto_t *all = must(json_object());
     const char *name = json_text(status, "name");
-    const char *const *labels = LABELS("router", name);
+    const char *const *labels = LABELS(name);
     int64_t now_s = clock_wall() / 1000;
-    exposition_add(all, "mqha_router_clients", "Connected clients.", labels,
-                   (double)json_int(status, "clients"));
-    exposition_add(all, "mqha_router_buffered_bytes", "Memory in buffers.", labels,
-                   (double)json_int(status, "buffered_bytes"));
-    exposition_add(all, "mqha_router_rules_refused", "1 if the last rules were refused.", labels,
-                   json_object_get(status, "rules_refused") != NULL);
-    exposition_add(all, "mqha_router_reported_timestamp_seconds", "When the router wrote this.", labels,
-                   (double)now_s);
+    metric_add(all, METRIC_ROUTER_CLIENTS, labels, (double)json_int(status, "clients"));
+    metric_add(all, METRIC_ROUTER_BUFFERED_BYTES, labels, (double)json_int(status, "buffered_bytes"));
+    metric_add(all, METRIC_ROUTER_RULES_REFUSED, labels, json_object_get(status, "rules_refused") != NULL);
+    metric_add(all, METRIC_ROUTER_REPORTED_TIMESTAMP_SECONDS, labels, (double)now_s);
     FOR_EACH_ITEM (json_object_get(status, "channels"), index, channel)
         if (!text_is(json_text(channel, "standing"), "removed"))
             add_channel_metrics(all, name, channel);
     for (int i = 0; i < REFUSALS; i++)
-        exposition_add(all, "mqha_router_errors_total", "ERROR frames for producers.",
-                       LABELS("router", name, "cause", REFUSAL_NAMES[i]),
-                       (double)json_int(json_object_get(status, "errors"), REFUSAL_NAMES[i]));
+        metric_add(all, METRIC_ROUTER_ERRORS_TOTAL, LABELS(name, REFUSAL_NAMES[i]),
+                   (double)json_int(json_object_get(status, "errors"), REFUSAL_NAMES[i]));
     return exposition_text(all);
 }
 
