@@ -1,5 +1,6 @@
 #include "base/page.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -34,7 +35,10 @@ static void put_heading(struct page *page, const char *macro, const char *marks,
 
 void page_heading(struct page *page, const char *text)
 {
-    put_heading(page, ".SH", "##", text);
+    struct text capitals = text_of("%s", text);
+    for (char *c = capitals.s; *c != '\0'; c++)
+        *c = (char)toupper((unsigned char)*c);
+    put_heading(page, ".SH", "##", page->roff ? capitals.s : text);
 }
 
 void page_subheading(struct page *page, const char *text)

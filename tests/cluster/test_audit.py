@@ -12,10 +12,13 @@ from harness.configuration import config_path
 from harness.inventory import SPARE, SPARE_PORT, Exit, await_output, refused
 
 ROOT = Path(__file__).resolve().parents[2]
-# Reports that docs/commands.md lists beside the commands that they belong with.
-OTHER_REPORTS = {"compare", "dns", "dr", "dr events", "dspdrsecondary", "snapshot list", "witness pairs",
-                 *(f"route {each}" for each in ("explain", "check", "rules", "status", "events")),
-                 *(f"contend {each}" for each in ("status", "check", "events", "uri", "config"))}
+# The commands that change nothing and give out no secret, whatever their arguments.
+REPORTS = {*"status list group links keys witness events history audit doctor ports catalogue".split(),
+           *"config profiles queues logs compare dns dr".split(),
+           *"dspmq dspmqver dspmqerr dsphagrp dsphalink dsphakeys dspdrsecondary".split(),
+           "profiles check", "dr events", "snapshot list", "witness pairs",
+           *(f"route {each}" for each in ("explain", "check", "rules", "status", "events")),
+           *(f"contend {each}" for each in ("status", "check", "events", "uri", "config"))}
 SECRET_WORDS = "secret|passw|key|token"
 
 
@@ -33,13 +36,12 @@ def audit_list(name: str) -> set[str]:
 
 
 @pytest.mark.core
-def test_only_documented_reports_escape_the_audit() -> None:
+def test_only_reports_escape_the_audit() -> None:
     commands = table("mqha") | table("mqcli")
     exempt, audited = audit_list("REPORTS"), audit_list("UNPRIVILEGED")
     assert exempt and exempt | audited <= set(commands)
     exempt |= {name for name, for_anyone in commands.items() if for_anyone} - audited
-    reports = (ROOT / "docs/commands.md").read_text().partition("\n## Reports")[2].partition("\n## ")[0]
-    assert {name for name in exempt if not re.search(rf"\| `(mqha )?{name}[ `]", reports)} <= OTHER_REPORTS
+    assert exempt == REPORTS
 
 
 @pytest.mark.core

@@ -1,4 +1,4 @@
-"""Backups under load, and the runbook's commands as docs/backup.md has them."""
+"""Backups under load, and the runbook's commands as docs/guide.md has them."""
 
 import json
 import re
@@ -14,9 +14,11 @@ from harness.faults import REPLICATION, assert_one_broker, cut_replication, judg
 from harness.inventory import (SPARE, SPARE_PORT, Exit, await_output, delete, nothing_left, refused, report,
                                store, stored)
 from harness.load import connect
+from harness.manual import GUIDE, files, steps
 from mqlab.remote import Job
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs/backup.md").read_text()
+LINES = {line for heading in ("Back up", "Every night", "Restoring")
+         for _, line in steps(GUIDE, heading, "deb")}
 BACKUPS = "/var/backups/mqha"
 ARCHIVE = f"{BACKUPS}/orders.tar.gz"
 BALLAST = f"/var/lib/mqha/volumes/{QM}/data/ballast"
@@ -25,15 +27,13 @@ PEAK_KB = ("python3 -c 'import resource, subprocess, sys; subprocess.run(sys.arg
 
 
 def runbook(node: Node, line: str) -> str:
-    assert f"\n# {line}\n" in PAGE
+    assert line in LINES
     return node.run(line.replace("ORDERS", QM).replace("192.0.2.100", FLOATING), timeout=300).stdout
 
 
 @pytest.mark.core
 def test_each_command_of_the_runbook_is_in_a_scenario() -> None:
-    lines = {line for block in re.findall(r"^```(\w*\n.*?)^```", PAGE, re.M | re.S) if block[0] == "\n"
-             for line in re.findall(r"^# (.+)", block, re.M)}
-    assert lines and lines == set(re.findall(r'runbook\(\w+, "(.+)"\)', Path(__file__).read_text()))
+    assert LINES == set(re.findall(r'runbook\(\w+, "(.+)"\)', Path(__file__).read_text()))
 
 
 @pytest.fixture
@@ -153,7 +153,7 @@ def test_a_backup_under_load_is_restored_on_a_fresh_pair(pair: Pair, nodes: tupl
 def test_the_timer_runs_on_both_and_a_mistake_is_undone(pair: Pair, nodes: tuple[Node, Node]) -> None:
     a, b = nodes
     store(a, "before the mistake", PORT)
-    units = dict(re.findall(r"^```ini\n# (/etc/\S+)\n(.*?)^```", PAGE, re.M | re.S))
+    units = files(GUIDE)
     for node in nodes:
         for path, text in units.items():
             node.run(f"cat >{path}", stdin=text)

@@ -1,75 +1,89 @@
-"""The documentation covers the product's tables. They are read from the source, so nothing need be built."""
+"""The manual agrees with the programs, and its links lead somewhere. This needs no lab."""
 
+import os
 import re
 from pathlib import Path
 
 import pytest
 
+from test_distribution import ROOT, read, run
+
 pytestmark = pytest.mark.core
 
-ROOT = Path(__file__).resolve().parents[2]
-STRING = r'"[^"]*"'
-PLACEHOLDERS = {"qm": "QM", "node": "NODE", "interface": "IFACE", "detail": "DETAIL"}
+WRITTEN = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GENERATED = sorted(ROOT.glob("docs/reference/*"))
+FENCED = re.compile(r"^```.*?^```", re.M | re.S)
 
 
-def read(path: str) -> str:
-    return (ROOT / path).read_text(encoding="utf-8")
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.+)", FENCED.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def catalogue() -> tuple[dict[str, str], dict[str, str]]:
-    """Every notice's text and every status's name, by id."""
-    source = read("agent/core/catalogue.c")
-    for name, value in re.findall(rf"#define (\w+)[\s\\]+({STRING})", source):
-        source = re.sub(rf"\b{name} (?=\")", value, source)
-    source = re.sub(r'"\s*"(?=[^,}])', "", source)  # adjacent literals
-
-    statuses = dict(re.findall(r'STATUS\("(\w+)",\s*"([^"]+)"\)', source))
-    texts = {key: f"HA status for queue manager QM is '{name}'" for key, name in statuses.items()}
-    for key, text in re.findall(rf'ENTRY\(\s*\w+,\s*"(\w+)",\s*{STRING},\s*"([^"]+)"', source):
-        texts[key] = text.format(**PLACEHOLDERS)
-
-    kinds = re.findall(r"^    (?:STATUS|NOTICE)_\w+,", read("agent/core/catalogue.h"), re.M)
-    assert statuses and len(texts) == len(kinds) - 1, "the catalogue was misread"  # all but NOTICE_NONE
-    return texts, statuses
+def usages() -> dict[str, str]:
+    """Each command of both programs, as "mqha dr add", with its line of usage."""
+    text = read("docs/reference/commands.md") + read("docs/reference/mqcli.md")
+    return dict(re.findall(r"^### (.+)\n\n`(.+)`$", text, re.M))
 
 
-def commands(program: str) -> list[str]:
-    source = read(f"agent/programs/cli/main_{program}.c")
-    names = re.findall(r'\{"([a-z -]+)",\s*\w+,\s*(?:true|false),', source)
-    assert names and len(names) == len(re.findall(r'\n    \{"\w', source)), "the command table was misread"
-    return names
+def notices() -> dict[str, str]:
+    return dict(re.findall(r"^\| `(\w+)` \| \S+ \| (.+?) \|", read("docs/reference/notices.md"), re.M))
 
 
-def rows() -> list[list[str]]:
-    """The rows of docs/notices.md that start with a notice's id."""
-    lines = re.findall(r"^\| ((?:AMQ|MQHA)\d+[IWES] \|.*) \|$", read("docs/notices.md"), re.M)
-    return [line.split(" | ") for line in lines]
+def test_the_reference_is_what_the_programs_write(tmp_path: Path) -> None:
+    run("make", f"-j{os.cpu_count()}", "reference", f"REFERENCE_DIR={tmp_path}")
+    fresh = {page.name: page.read_text() for page in tmp_path.iterdir()}
+    assert {page.name: page.read_text() for page in GENERATED} == fresh, "run 'make reference'"
 
 
-def test_the_notice_table_is_the_catalogue() -> None:
-    texts, _ = catalogue()
-    assert {key: text for key, subject, text in rows() if subject[0] == "`"} == texts
+def test_all_details_belong_to_a_command() -> None:
+    named = re.findall(r'^    \{"(mq\w+ [a-z -]+)",', read("agent/programs/cli/details.c"), re.M)
+    assert named and len(named) == len(set(named)) and set(named) - set(usages()) == set()
 
 
-def test_the_statuses_are_listed_in_order() -> None:
-    _, statuses = catalogue()
-    listed = [(key, name) for key, name, _ in rows() if name[0] != "`"]
-    assert listed == list(statuses.items())
+def test_every_link_leads_somewhere() -> None:
+    broken = []
+    for page in [*WRITTEN, ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
 
 
-def test_every_status_but_normal_has_a_runbook() -> None:
-    _, statuses = catalogue()
-    headings = re.findall(r"^#+ (.+)$", read("docs/runbooks.md"), re.M)
-    assert set(statuses.values()) - set(headings) == {"Normal"}
+def test_every_page_is_linked_to() -> None:
+    linked = {(page.parent / path).resolve() for page in WRITTEN
+              for path in re.findall(r"\]\(([^)#]+)", page.read_text())}
+    assert set(WRITTEN[1:] + GENERATED) - linked == set()
 
 
-@pytest.mark.parametrize("program, prefix", [("mqha", "mqha "), ("mqcli", "")])
-def test_every_command_is_in_the_reference(program: str, prefix: str) -> None:
-    page = read("docs/commands.md")
-    assert [name for name in commands(program) if not re.search(rf"\| `{prefix}{name}[ `]", page)] == []
+def test_the_pages_that_the_source_names_exist() -> None:
+    sources = [path for top in ("agent", "resource-agents", "kmod-hooks", "packaging", "tests")
+               for path in (ROOT / top).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    named = {name for path in sources
+             for name in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text(errors="replace"))}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
 
 
-@pytest.mark.parametrize("program", ["mqha", "mqcli"])
-def test_every_command_is_in_its_man_page(program: str) -> None:
-    page = read(f"packaging/man/{program}.8").replace("\\-", "-")
-    assert set(commands(program)) - set(re.findall(r"^\.TP\n\\fB(.+?)\\fR", page, re.M)) == set()
+def test_the_manual_names_only_commands_options_and_notices_that_exist() -> None:
+    known, wrong = usages(), []
+    families = {" ".join(name.split()[:2]) for name in known}
+    for page in WRITTEN + GENERATED:
+        text = page.read_text()
+        wrong += set(re.findall(r"\b(?:AMQ|MQHA)\d{4}[IWES]", text)) - set(notices())
+        for typed in re.findall(r"(?:^|`|# |&& )(mqha [a-z][^`#&\n]*)", "\n".join(
+                FENCED.findall(text) + re.findall(r"`[^`\n]+`", FENCED.sub("", text))), re.M):
+            words = typed.partition(" -- ")[0].split()
+            usage = known.get(" ".join(words[:3])) or known.get(" ".join(words[:2]))
+            options = {word for word in words if word.startswith("--")} - {"--help"}
+            if (options - set(re.findall(r"--[\w-]+", usage))) if usage else " ".join(words) not in families:
+                wrong.append(f"{page.name}: {typed}")
+    assert wrong == []
+
+
+def test_every_alarm_and_every_status_but_normal_has_a_runbook() -> None:
+    runbooks = read("docs/runbooks.md")
+    alarms = [key for key in notices() if not key.endswith("I")]
+    assert alarms and [key for key in alarms if key not in runbooks] == []
+    statuses = re.findall(r"HA status for queue manager QM is '(.+)'", "\n".join(notices().values()))
+    assert set(statuses) - set(re.findall(r"^#+ (.+)$", runbooks, re.M)) == {"Normal"}

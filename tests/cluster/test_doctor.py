@@ -195,7 +195,8 @@ def test_every_check_has_a_fault_and_a_line_in_the_manual():
     checks = set(re.findall(r'X\(CHECK_\w+, "([a-z-]+)"', source))
     assert len(checks) == source.count("X(CHECK_")
     assert {check for fault in FAULTS.values() for check in fault.checks} == checks - {"dr"}  # test_dr.py
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", (root / "docs/doctor.md").read_text(), re.M)) == checks
+    page = (root / "docs/reference/doctor.md").read_text().partition("## Why clients")[0]
+    assert set(re.findall(r"^\| `([a-z-]+)` \|.*\w.*\|$", page, re.M)) == checks
 
 
 @pytest.mark.parametrize("fault", [pytest.param(fault, id=name, marks=fault.marks)

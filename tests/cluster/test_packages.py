@@ -1,4 +1,4 @@
-"""The packages on machines that have no mqha, by the steps of the README and docs/install.md."""
+"""The packages on machines that have no mqha, by the steps of docs/guide.md and docs/install.md."""
 
 import re
 from collections.abc import Iterator
@@ -11,18 +11,19 @@ from harness import FLOATING, Load, Node, Pair, wait_for
 from harness.faults import SERVING
 from harness.inventory import broker_pid, report
 from harness.load import Client, connect
-from harness.manual import PACKAGE_DIRECTORY, follow, steps
+from harness.manual import GUIDE, PACKAGE_DIRECTORY, follow, steps
 from harness.rig import Rig
 from mqlab import firewall, packages
 
 QM = "ORDERS"
 FIRST, NEXT = "0.1.0", "0.1.1"
+FORMING = ["Pair", "Add a witness", "Create a queue manager"]
 SERVICES = "corosync pacemaker mqhad mqha-peer mqha-witness"
 OWN_FILES = "/usr/bin/mqha /usr/bin/mqcli /usr/libexec/mqha /usr/lib/ocf/resource.d/mqha /usr/share/mqha"
 
 
 class Site:
-    """A bare lab as the machines of the README's example."""
+    """A bare lab as the machines of the guide's example."""
 
     def __init__(self, pair: Pair, kind: str) -> None:
         assert pair.witness
@@ -32,6 +33,8 @@ class Site:
         self.password = ""
         self._values = {"10.0.1.1": pair.a.address("eth13"), "10.0.1.2": pair.b.address("eth13"),
                         "192.0.2.100": FLOATING, "192.0.2.30": self.witness.address("eth13"), "10G": "128M",
+                        "20G": "192M", "eno2": "eth13", "eno3": "eth17", "eno4": "eth21",
+                        "valkey-cli": "redis-cli" if self.release == "bookworm" else "valkey-cli",
                         "valkey-server": "redis-server" if self.release == "bookworm" else "valkey-server"}
         for node in self.machines:
             node.run("rm -r /etc/mqha && vgrename mqha data && sync")
@@ -41,18 +44,18 @@ class Site:
         for node in self.machines:
             packages.send(node, files, PACKAGE_DIRECTORY)
 
-    def steps(self, heading: str, page: str = "docs/install.md") -> list[tuple[str, str]]:
+    def steps(self, heading: str, page: str = GUIDE) -> list[tuple[str, str]]:
         return steps(page, heading, self.kind, self._values)
 
-    def pair_by_the_readme(self, firewalled: bool) -> None:
+    def pair_by_the_guide(self, firewalled: bool) -> None:
         a, b = self.pair.nodes
-        commands = self.steps("A real pair", "README.md")
-        follow([step for step in commands if not step[0]], a, b)
+        follow(self.steps("Install"), a, b)
         for node in (a, b):
             assert_nothing_started(node)
         if firewalled:
             firewall.turn_on((a, b))
-        printed = follow([step for step in commands if step[0]], a=a, b=b, w=self.witness)
+        commands = [step for heading in FORMING for step in self.steps(heading)]
+        printed = follow(commands, a=a, b=b, w=self.witness)
         if firewalled:
             firewall.turn_on(self.machines)  # only now has the witness its package
         [self.password] = re.findall(r"^[0-9a-f]{32}$", printed, re.M)
@@ -137,11 +140,11 @@ def remove_and_install_again(site: Site, load: Load) -> None:
     a, b = site.pair.nodes
     kept = "md5sum /etc/mqha/mqha.conf /var/lib/mqha/{group,keys}.json && lvs -o lv_uuid data/mqha-ORDERS"
     before = {node: node.run(kept).stdout for node in (a, b)}
-    follow(site.steps("Removing"), a)
+    follow(site.steps("Removing", "docs/install.md"), a)
     b.wait_status(SERVING, QM)
     load.wait_progress()
     load.stop()
-    follow(site.steps("Removing"), b)
+    follow(site.steps("Removing", "docs/install.md"), b)
     for node in (a, b):
         if site.kind == "deb":
             node.run("dpkg --purge mqha mqha-common")
@@ -149,8 +152,8 @@ def remove_and_install_again(site: Site, load: Load) -> None:
         assert_nothing_started(node)
         assert node.run(kept).stdout == before[node]
 
-    follow(site.steps("A real pair", "README.md")[:1], a, b)
-    follow(site.steps("Installing again"), b, a)
+    follow(site.steps("Install")[:1], a, b)
+    follow(site.steps("Installing again", "docs/install.md"), b, a)
     site.wait_well(primary=a)
 
 
@@ -162,7 +165,7 @@ def test_packages_from_installation_through_upgrade_to_removal(rig: Rig, unpaire
     site = Site(unpaired, kind)
     packages.build(site.release, kind, NEXT)  # not under the load
     site.deliver(FIRST, lint=True)
-    site.pair_by_the_readme(rig.firewalled)
+    site.pair_by_the_guide(rig.firewalled)
     unpaired.a.run("test -x /usr/libexec/mqha/mqha-mosquitto && ldd /usr/libexec/mqha/mqha-mosquitto.so")
     with Load(connector=site.connect, also=unpaired.nodes, limit=1800) as load:
         site.survive_power_cut(load)

@@ -1,8 +1,7 @@
-"""Suspending safely, holding the fail-back, and docs/patching.md, whose commands are run as they stand."""
+"""Suspending safely, holding the fail-back, and the manual's patching, with its commands as they stand."""
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -10,8 +9,8 @@ from harness import PORT, QM, Load, holds_for, wait_for
 from harness.faults import (REPLICATION, SERVING, TAKEOVER_SECONDS, assert_one_broker, boot_id,
                             cut_replication, drbd_role, ids_of, judge, service_stopped)
 from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, Exit, await_output, refused, report
+from harness.manual import GUIDE, blocks
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/patching.md"
 SQUAT = (f"import socket, sys; held = socket.create_server((str(), {PORT})); print('listening', flush=True); "
          "sys.stdin.read()")
 OLDER = "MQHA1150W"
@@ -116,11 +115,10 @@ sync
 
 
 def procedures():
-    """By heading, each command of the page with the machine that it is for."""
-    sections = re.split(r"^#+ (.+)$", PAGE.read_text(), flags=re.M)[1:]
-    found = {heading: re.findall(r"^([abw])# (.+?)(?:  +#.*)?$", text, re.M)
-             for heading, text in zip(sections[::2], sections[1::2])}
-    return {heading: commands for heading, commands in found.items() if commands}
+    """By heading, each command of the runbooks and of the guide's patching, with its machine."""
+    patching = [block for block in blocks(GUIDE) if block[0] in ("The kernel", "Stopping everything")]
+    return {heading: re.findall(r"^([abw])# (.+?)(?:  +#.*)?$", code, re.M)
+            for heading, _, code in patching + blocks("docs/runbooks.md")}
 
 
 def follow(pair, commands):
@@ -176,7 +174,7 @@ def test_the_runbook_under_load(pair):
         run("An older kernel")
         assert a.run("ls /boot/vmlinuz-99*", check=False).status != 0
 
-        assert "Held; run 'mqha resume'" in run("A broker")
+        assert "Held; run 'mqha resume'" in run("Patching a broker")
         wait_recorded(a, "2.0.0")
         assert all(OLDER not in ids_of(mark.since(node)) for node in pair.nodes)
 
@@ -197,7 +195,7 @@ def test_the_runbook_under_load(pair):
             assert report(node, SPARE)["older_broker"] is None
 
         brokers = {ack.broker for ack in load.acked}
-        run("The witness")
+        run("Patching the witness")
         assert release_on(witness, "lab-witness") == "2.0.0"
         run("An older witness")
         assert release_on(witness, "lab-witness") == "1.0.0"

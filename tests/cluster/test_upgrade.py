@@ -1,4 +1,4 @@
-"""From the released commit to the working tree, node by node and under load, as docs/install.md says."""
+"""From the released commit to the working tree, node by node and under load, as docs/guide.md says."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ from harness.encryption import ESP, RULE, capturing, leftovers, wait_encryption,
 from harness.faults import SERVING, ids_of, judge
 from harness.inventory import SPARE, SPARE_PORT, Exit, refused
 from harness.load import connect
-from harness.manual import steps
+from harness.manual import GUIDE, steps
 from harness.witness import STATE, pairs, wait_owner
 from mqlab import firewall, network, product
 from mqlab.product import Files
@@ -77,7 +77,7 @@ def upgrade_node(node: Node, old: Files, new: Files) -> None:
     """By the page's commands, with the lab's copy of the files in place of the package manager."""
     wait_runs(node, old, new)
     journal = [notice.fields for notice in node.notices()]
-    for _, command in steps("docs/install.md", "Upgrading", "deb"):
+    for _, command in steps(GUIDE, "Upgrading", "deb"):
         if "apt-get" in command:
             node.install(new)
         else:

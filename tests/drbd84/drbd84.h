@@ -101,6 +101,6 @@ bool drbd84_writes_to_peer(const struct drbd84 *self);
  * anything else. */
 bool drbd84_target_told(const struct drbd84 *self, const struct drbd84 *peer, bool linked);
 
-/* The moments at which DRBD itself goes wrong if this disk fails; docs/safety.md assumes them away. */
+/* The moments at which DRBD itself goes wrong if this disk fails; docs/guide.md assumes them away. */
 bool drbd84_at_edge_of_resync(const struct drbd84 *self, const struct drbd84 *peer, bool linked);
 bool drbd84_wins_over_primary(const struct drbd84 *self, const struct drbd84 *peer);

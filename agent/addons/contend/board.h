@@ -1,4 +1,4 @@
-/* The files through which contenders know of each other. docs/shared-directory.md lists them. Any call here
+/* The files through which contenders know of each other. docs/reference/files.md lists them. Any call here
  * may hang with the directory. */
 #pragma once
 
@@ -44,6 +44,7 @@ bool board_write_addresses(const char *directory, const struct board_addresses *
 /* How full its file system is, or 0. */
 int board_percent_used(const char *directory);
 
-/* The status object that docs/shared-directory.md describes. The heartbeat's age comes from a contender on
- * this machine. Without one, and with `watch`, this waits up to two intervals to see a heartbeat itself. */
+/* The status object that `mqha contend status --help` describes. The heartbeat's age comes from a contender
+ * on this machine. Without one, and with `watch`, this waits up to two intervals to see a heartbeat itself.
+ */
 json_t *summary_take(const struct contender *contender, bool watch, struct error *err);

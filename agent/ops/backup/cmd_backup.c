@@ -1,4 +1,4 @@
-/* Writing a backup. docs/backup.md has the manifest's fields. */
+/* Writing a backup. `mqha backup --help` has the manifest's fields. */
 #include "ops/backup/cmd_backup.h"
 
 #include <errno.h>

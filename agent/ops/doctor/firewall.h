@@ -1,7 +1,7 @@
 /* What a firewall on or before this machine must let through. No I/O.
  *
  * A flow is {purpose, direction, interface, source, source_address, source_ports, destination,
- * destination_address, protocol, ports, types, only_if}; docs/firewall.md explains them. Each opens a
+ * destination_address, protocol, ports, types, only_if}; `mqha ports --help` explains them. Each opens a
  * conversation, whose replies must pass too. Only the flows of the brokers, of routers, of mqha-web and of a
  * DNS server depend on more than the addresses: the others cover every queue manager that the group can have.
  */

@@ -1,5 +1,5 @@
 /* What a drill found: {started, node, peer, broker, timing, witness, counts_messages, steps, problem,
- * cleaned_up, passed}. docs/drill.md explains the fields. */
+ * cleaned_up, passed}. `mqha drill --help` explains the fields. */
 #pragma once
 
 #include "base/json.h"

@@ -14,7 +14,7 @@ struct health survey_judge(struct pair_report *report, const struct definitions 
 /* Whether the trouble is one of the notes under that queue manager. */
 bool survey_noted(const struct trouble *trouble, const struct qm_health *qm);
 
-/* docs/web.md lists its fields. `wall` is when the survey was taken. */
+/* docs/reference/web.md lists its fields. `wall` is when the survey was taken. */
 json_t *survey_to_json(const struct health *health, int64_t wall);
 
 /* Why a broker in that state does not serve, or NULL. */

@@ -1,5 +1,5 @@
 /* The audit trail. A command leaves one entry in the system's journal as it begins and one as it ends, so a
- * killed one is known by the missing second. docs/audit.md has the fields. */
+ * killed one is known by the missing second. `mqha audit --help` has the fields. */
 #pragma once
 
 #include <sys/types.h>

@@ -464,7 +464,8 @@ static const struct {
      "JSON: `counts` (by channel), `steps` and `refused`."},
     {"mqha route create",
      "It needs both nodes, and waits until the router serves. The rules go into the CIB, and the file is not "
-     "read again. No router can be named `mqhad` or `notify`, as those journals are."},
+     "read again. A name has up to 20 letters, digits and `_`, and is neither `mqhad` nor `notify`, as those "
+     "journals are."},
     {"mqha route apply",
      "It changes all but `listen` and `mode`, and breaks no connection. A new channel gets its share once a "
      "probe has passed. Of a removed one, receipts that are on their way still come and routed connections "

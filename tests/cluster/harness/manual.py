@@ -10,6 +10,7 @@ from mqlab.remote import Job
 from .inventory import await_output
 from .node import Node
 
+GUIDE = "docs/guide.md"
 PACKAGE_DIRECTORY = "/var/tmp/packages"
 
 # The guests have no dnf, and rpm's database knows nothing of what they have installed.
@@ -22,15 +23,30 @@ _AS_IN_THE_LAB = [
 ]
 
 
+def blocks(page: str) -> list[tuple[str, str, str]]:
+    """The heading, the language and the text of each code block. Those of commands have no language."""
+    text = (REPOSITORY / page).read_text(encoding="utf-8")
+    found, heading = [], ""
+    for title, language, code in re.findall(r"^#+ ([^\n]+)|^```(\w*)\n(.*?)^```", text, re.M | re.S):
+        heading = title or heading
+        if code:
+            found.append((heading, language, code))
+    return found
+
+
+def files(page: str) -> dict[str, str]:
+    """The blocks whose first line is a comment with their path."""
+    return dict(match.groups() for _, language, code in blocks(page)
+                if language and (match := re.fullmatch(r"# (/\S+)\n(.*)", code, re.S)))
+
+
 def steps(page: str, heading: str, kind: str, site: Mapping[str, str] = {}) -> list[tuple[str, str]]:
     """The prompt's letter, or "", and the command of each line in the code blocks under a heading.
 
     For `kind` "rpm", what follows "# or:" replaces its line. `site` has the lab's values for the examples'.
     """
-    text = (REPOSITORY / page).read_text(encoding="utf-8")
-    [section] = re.findall(rf"^##+ {heading}\n(.*?)(?=^##+ |\Z)", text, re.M | re.S)
     found = []
-    for line in "".join(re.findall(r"^```\n(.*?)^```", section, re.M | re.S)).splitlines():
+    for line in "".join(code for *where, code in blocks(page) if where == [heading, ""]).splitlines():
         [(prompt, command, comment)] = re.findall(r"^(?:(\w)# )?(.+?)(?: +# (.*))?$", line)
         if kind == "rpm" and comment.startswith("or: "):
             command = comment.removeprefix("or: ")

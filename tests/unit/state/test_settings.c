@@ -83,7 +83,8 @@ TEST(encryption_is_on_unless_it_is_declined)
 TEST(mistakes)
 {
     static const char *const rows[][2] = {
-        {"[storage]\nvolume_grop = a", "f, line 2: [storage] has no setting 'volume_grop'"},
+        {"[storage]\nvolume_grop = a", "f, line 2: [storage] has no setting 'volume_grop'; [storage] has "
+                                       "volume_group, auto_repair; [network] has heartbeat"},
         {"volume_group = a", "f, line 1: [] has no setting 'volume_group'"},
         {"[storage]\nvolume_group = ../a", "'../a' is not the name of a volume group"},
         {"[network]\nheartbeat =", "name one heartbeat interface, or two different ones"},

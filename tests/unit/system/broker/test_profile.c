@@ -44,7 +44,7 @@ TEST(mistakes)
         {"", "f has no port in [profile]"},
         {"[profile]\nport = 1883", "f has no program in [run]"},
         {SMALLEST "ready = again", "f, line 8: ready is set twice in [probe]"},
-        {SMALLEST "sned = x", "f, line 8: [probe] has no setting 'sned'"},
+        {SMALLEST "sned = x", "f, line 8: [probe] has no setting 'sned'; it has send, ready, refused, full"},
         {SMALLEST "send = ${pasword}", "f, line 8: '${pasword}' is not one of"},
         {SMALLEST "send = ${port", "f, line 8: '${port' is not one of"},
         {SMALLEST "[durability]\nforbid = (", "f, line 9: '(' is not an extended regular expression"},
