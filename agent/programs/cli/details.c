@@ -424,7 +424,8 @@ static const struct {
     {"mqha dr add", "It waits until the far copy is usable."},
     {"mqha dr switch", "Run it at either site. It returns once the other serves."},
     {"mqha dr demote", "It ends the queue manager here."},
-    {"mqha dr test", "It lists that broker's queues."},
+    {"mqha dr test", "It lists that broker's queues.\n"
+                     "JSON: among others `recovery_point_seconds`, `start_ms`, `messages` and `queues`."},
     {"mqha contend",
      "It prints its notices, and runs until SIGTERM, SIGINT or SIGHUP, which end the broker in good order; a "
      "second signal kills it. The first contender records the broker, the port and the options of `mqha "

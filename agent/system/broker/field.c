@@ -7,8 +7,6 @@
 #include "core/group.h"
 #include "system/broker/run_settings.h"
 
-#define NAMED " NAME"
-
 /* Every key of a profile; one that is not here is refused. The keys of a section stand together. */
 static const struct key {
     const char *section, *name;
@@ -175,9 +173,8 @@ static const struct key {
 
 static bool belongs(const struct key *key, const char *section)
 {
-    return text_ends(key->section, NAMED)
-               ? strncmp(section, key->section, strlen(key->section) - strlen(NAMED) + 1) == 0
-               : text_is(section, key->section);
+    struct text start = text_of("%.*s ", (int)strcspn(key->section, " "), key->section);
+    return text_ends(key->section, " NAME") ? text_starts(section, start.s) : text_is(section, key->section);
 }
 
 bool field_is_known(const char *section, const char *name, struct error *err)

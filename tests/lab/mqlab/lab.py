@@ -167,6 +167,7 @@ class Lab:
             return list(pool.map(action, self.nodes))
 
     def push(self) -> None:
+        """Upgrade the running nodes to the working tree as a package would, whichever commit booted them."""
         files = product.build(self.state.options.release)
 
         def update(node: Machine) -> None:

@@ -93,7 +93,7 @@ TEST(mistakes)
         {"[network]\nreplication = 0123456789abcdef", "is not the name of an interface"},
         {"[brokers]\nallow_anonymous = maybe", "write yes or no"},
         {"[storage]\nauto_repair = weekly", "auto_repair is 'weekly'; write yes or no"},
-        {"[brokers]\nauto_repair = yes", "auto_repair under [storage]"},
+        {"[brokers]\nauto_repair = yes", "[storage] has volume_group, auto_repair"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         put_file("f", rows[i][0]);
