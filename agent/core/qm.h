@@ -19,7 +19,8 @@
 #define PORT_PAIRING 7789
 #define PORT_PEER 7790
 #define PORT_WITNESS 7791
-#define PORT_DR 7792
+#define PORT_WEB 7792
+#define PORT_DR 7793
 #define PORT_PROBE_BASE 7796 /* up to the next; encrypted calls to PORT_PEER come from these */
 #define PORT_REPLICATION_BASE 7800
 #define PORT_DRILL 7864 /* by default; any other queue manager may have it too */

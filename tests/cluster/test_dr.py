@@ -253,7 +253,7 @@ def test_a_dns_name_follows_a_switch(pair, far):
 
 
 def test_monitoring_shows_it(pair, far):
-    with web_service(pair.b):
+    with web_service(pair.b):  # beside mqha-dr, on a port of its own
         series = metrics(pair.b)
         assert series[f'mqha_qm_dr_status{{qm="{QM}",status="Normal"}}'] == 1
         assert series[f'mqha_qm_dr_recovery_point_seconds{{qm="{QM}"}}'] <= 60

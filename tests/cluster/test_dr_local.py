@@ -204,7 +204,7 @@ def test_ibms_commands(linked):
     main, far = linked.main, linked.far
     journal = Journal(far)
     notices = Mark(journal)
-    create = f"mqcli crtdrprimary -m {QM} -r far -i {far.address()} -p 7792"
+    create = f"mqcli crtdrprimary -m {QM} -r far -i {far.address()} -p 7793"
     refused(main, f"{create} -t s", Exit.USAGE, "asynchronous")
     refused(main, create.replace(far.address(), "10.77.0.9"), Exit.USAGE, "linked to")
     command = main.run(create).stdout.splitlines()[-1]

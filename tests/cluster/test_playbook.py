@@ -8,6 +8,7 @@ import pytest
 from harness import FLOATING, PORT, QM, Load
 from harness.faults import judge
 from harness.playbook import play
+from mqlab import firewall
 
 EXAMPLE = Path(__file__).parents[2] / "packaging/ansible"
 
@@ -31,6 +32,7 @@ def test_the_playbook_makes_a_pair_and_then_changes_nothing(unpaired, tmp_path):
 
     machines = [a, b, witness]
     assert all(play(directory, machines, "--skip-tags", "packages").values())
+    firewall.refresh()
     unpaired.wait_normal(QM, primary=a)
     assert a.host_name in witness.run("mqha witness pairs").stdout
     with Load(also=unpaired.nodes) as load:

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/ip.h"
+#include "core/qm.h"
 
-#define PORT_WEB 7792 /* among those that no broker may have */
 #define SITE_PLACE_MAX 8
 
 struct site_place {

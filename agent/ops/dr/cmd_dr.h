@@ -6,7 +6,7 @@
 #include "ops/dr/site.h"
 #include "programs/cli/command.h"
 
-#define DR_JOURNAL JOURNALS_DIR "/dr"
+#define DR_JOURNAL JOURNALS_DIR "/mqha-dr" /* which can be no router's name */
 
 operation_fn op_dr, op_dr_events, op_dr_prepare, op_dr_link, op_dr_unlink;
 operation_fn op_dr_add, op_dr_remove, op_dr_switch, op_dr_promote, op_dr_demote, op_dr_test;

@@ -122,7 +122,7 @@ static bool mqbackup(const struct options *options, struct error *err)
 
 #define P_SITE(flag) {OPT_NODE, flag, "NAME[,NAME]", true, "the other site's machines"}, \
     {OPT_ADDRESS, "-i", "IP[,IP]", true, "their addresses, as linked by 'mqha dr link'"}, \
-    {OPT_PORT, "-p", "PORT", true, "7792, which all queue managers share"}, {OPT_TYPE, "-t", "TYPE", false, "a, for asynchronous"}
+    {OPT_PORT, "-p", "PORT", true, "7793, which all queue managers share"}, {OPT_TYPE, "-t", "TYPE", false, "a, for asynchronous"}
 static const struct command COMMANDS[] = {
     {"prepareha", op_prepare, false, "Wait for the other appliance to form the HA group",
      "prepareha -s \"$SECRET\" -a 10.0.1.1", {P_PEER, {OPT_TIMEOUT, "-t", "SECONDS", false, "how long to wait (600)"}, P_LINKS}},
@@ -180,10 +180,10 @@ static const struct command COMMANDS[] = {
     {"crthakeys", op_renew_keys, false, "Replace the group's keys while it runs", "crthakeys", {{0}}},
     {"dsphakeys", op_keys, false, "Show the age of the group's keys", "dsphakeys", {{0}}},
     {"crtdrprimary", op_crtdrprimary, false, "Prepare a queue manager for disaster recovery, and print the other site's command",
-     "crtdrprimary -m QM_HA -r recovery -i 198.51.100.4 -p 7792",
+     "crtdrprimary -m QM_HA -r recovery -i 198.51.100.4 -p 7793",
      {P_M, P_SITE("-r"), {OPT_NAME, "-f", "FLOATING_IP", false, "accepted, and not needed"}}},
     {"crtdrsecondary", op_crtdrsecondary, false, "Make the far copy of a queue manager",
-     "crtdrsecondary -m QM_HA -s 3072 -l node1,node2 -i 192.0.2.1,192.0.2.2 -p 7792",
+     "crtdrsecondary -m QM_HA -s 3072 -l node1,node2 -i 192.0.2.1,192.0.2.2 -p 7793",
      {P_M, {OPT_SIZE, "-s", "MB", true, "its size, which is taken from the primary"}, P_SITE("-l"),
       {OPT_NAME, "-v", "IP", false, "accepted, and not needed"}}},
     {"dspdrsecondary", op_dspdrsecondary, false, "Print the command that makes the far copy", "dspdrsecondary -m QM_HA", {P_M}},
