@@ -4,7 +4,7 @@ from statistics import median
 
 from harness import FLOATING, QM, Load, wait_for
 from harness.brokers import CLIENTS, PACKAGES, PostgreSql
-from harness.configuration import add_lines, wait_warm
+from harness.configuration import add_lines, config_path, wait_warm
 from harness.inventory import report
 from harness.load import connect
 from measure import judge, progress, save, spread, table
@@ -63,6 +63,7 @@ def run(pair, args):
 
     def set_warm(answer):
         primary = settle(pair, to_cut=False)
+        primary.run(f"sed -i /^warm_standby/d {config_path(primary, 'run.conf', QM)}")
         add_lines(primary, f"warm_standby = {answer}\n", "run.conf", QM)
         primary.run(f"mqha apply {QM}", timeout=PATIENCE)
 
