@@ -21,7 +21,7 @@
 
 static bool refuse(const struct qm *qm, const char *reason, struct error *err)
 {
-    mark_set(qm, MARK_REFUSED, 1, NULL);
+    mark_set(qm, MARK_REFUSED, clock_now(), NULL);
     return FAIL(err, FAULT_REFUSED, "%s is not promoted here: %s", qm->name, reason);
 }
 
@@ -169,6 +169,10 @@ bool promotion_force(const struct qm *qm, struct error *err)
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !context_load(qm, &context, err) || !drbd_state(context.drbd, &state, err))
         return false;
+    /* Its hook never thaws, and needs this lock to let go. */
+    if (state.role == ROLE_PRIMARY && mark_get(qm, MARK_RESIGNED) != 0)
+        return FAIL(err, FAULT_REFUSED,
+                    "this appliance has resigned, and steps down once its disk answers; try again then");
     bool whole =
         state.disk >= DISK_OUTDATED || (state.disk == DISK_INCONSISTENT && mark_get(qm, MARK_RESTORED) != 0);
     if (!whole || (replica_replicating(&state) && !disk_lost(state.peer_disk)) ||

@@ -83,7 +83,8 @@ TEST(encryption_is_on_unless_it_is_declined)
 TEST(mistakes)
 {
     static const char *const rows[][2] = {
-        {"[storage]\nvolume_grop = a", "f, line 2: [storage] has no setting 'volume_grop'"},
+        {"[storage]\nvolume_grop = a", "f, line 2: [storage] has no setting 'volume_grop'; [storage] has "
+                                       "volume_group, auto_repair; [network] has heartbeat"},
         {"volume_group = a", "f, line 1: [] has no setting 'volume_group'"},
         {"[storage]\nvolume_group = ../a", "'../a' is not the name of a volume group"},
         {"[network]\nheartbeat =", "name one heartbeat interface, or two different ones"},
@@ -92,7 +93,7 @@ TEST(mistakes)
         {"[network]\nreplication = 0123456789abcdef", "is not the name of an interface"},
         {"[brokers]\nallow_anonymous = maybe", "write yes or no"},
         {"[storage]\nauto_repair = weekly", "auto_repair is 'weekly'; write yes or no"},
-        {"[brokers]\nauto_repair = yes", "auto_repair under [storage]"},
+        {"[brokers]\nauto_repair = yes", "[storage] has volume_group, auto_repair"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         put_file("f", rows[i][0]);
