@@ -15,7 +15,7 @@
 %endif
 
 Name:           mqha
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Highly available message brokers on a pair of machines
 License:        Apache-2.0
@@ -300,5 +300,5 @@ fi
 %endif
 
 %changelog
-* Fri Dec 25 2026 The mqha maintainers <maintainers@users.noreply.mqha.example> - 0.1.0-1
-- First package
+* Fri Jan 01 2027 The mqha maintainers <maintainers@users.noreply.mqha.example> - 0.2.0-1
+- See CHANGELOG.md
