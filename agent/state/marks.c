@@ -41,7 +41,7 @@ static const struct {
     [MARK_DISK_STALLED] = {"disk-stalled", UNTIL_REBOOT, 0, NULL, "the disk under DRBD hangs"},
     [MARK_VOLUME_STALLED] = {"volume-stalled", UNTIL_REBOOT, 0, NULL, "writes to the volume are slow"},
     [MARK_PARKED] = {"parked", UNTIL_REBOOT, 0, NULL,
-                     "the broker has ended, and waits for room on its volume"},
+                     "the broker has ended, and waits for room or for its DR role"},
     [MARK_OUT_OF_MEMORY] = {"out-of-memory", UNTIL_REBOOT, 0, NULL,
                             "the kernel killed the last broker that failed"},
     [MARK_LACKING] = {"lacking", UNTIL_REBOOT, 0, NULL, "what the last start failed for want of"},

@@ -103,6 +103,7 @@ def test_adding_shows_progress_and_removing_leaves_nothing(pair, far):
 
 
 def test_a_disaster_loses_no_more_than_was_stated_and_the_old_site_stays_barred(pair, far):
+    mark = pair.mark()
     with Load(rate=200) as load:
         wait_copied(pair.a)
         load.wait_progress(count=300)
@@ -123,6 +124,7 @@ def test_a_disaster_loses_no_more_than_was_stated_and_the_old_site_stays_barred(
         load.wait_progress(at=FLOATING)
         load.stop()
         load.assert_nothing_lost(FLOATING)
+    assert [notice for node in pair.nodes for notice in mark.since(node) if "MQHA1021S" in str(notice)] == []
 
 
 def test_a_serving_pair_stops_when_it_learns_of_a_promotion(pair, far):

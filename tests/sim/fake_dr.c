@@ -8,6 +8,12 @@ bool dr_may_serve(const struct qm *qm, struct error *err)
     return true;
 }
 
+bool dr_barred(const struct qm *qm)
+{
+    (void)qm;
+    return false;
+}
+
 void tap_install(const struct qm *qm)
 {
     (void)qm;

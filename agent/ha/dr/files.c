@@ -198,6 +198,13 @@ bool dr_may_serve(const struct qm *qm, struct error *err)
     return check_bar(qm, &state, err);
 }
 
+bool dr_barred(const struct qm *qm)
+{
+    struct dr_state state;
+    struct error why;
+    return !check_bar(qm, &state, &why) && why.kind == FAULT_REFUSED;
+}
+
 bool dr_check_start(const struct qm *qm, struct error *err)
 {
     struct dr_state state;

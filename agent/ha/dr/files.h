@@ -50,6 +50,8 @@ bool dr_unanswered(const struct qm *qm);
 /* For each start of a broker on the mounted volume. Only a node that has not yet asked the other site waits,
  * for up to DR_SILENCE_MS. A takeover does not, since a secondary has asked long before. */
 bool dr_may_serve(const struct qm *qm, struct error *err);
+/* Whether the role on the mounted volume forbids a start. It does not wait. */
+bool dr_barred(const struct qm *qm);
 /* For a command, on either node. It does not wait. */
 bool dr_check_start(const struct qm *qm, struct error *err);
 

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/proc.h"
 #include "base/spawn.h"
+#include "ha/dr/files.h"
 #include "ha/service/addresses.h"
 #include "ha/service/config.h"
 #include "ha/service/handoff.h"
@@ -222,9 +223,9 @@ bool service_unpark(const struct qm *qm, struct error *err)
         return true;
     if (service_state(qm, NULL) == SERVICE_STOPPED)
         plan_discard_leftovers(qm);
-    if (handoff_lacks_room(qm))
+    if (handoff_lacks_room(qm) || dr_barred(qm))
         return true;
-    log_info("%s: the volume has room again", qm->name);
+    log_info("%s: its broker can start again", qm->name);
     return mark_set(qm, MARK_REFUSED, clock_now(), err) && group_load(&group, err) &&
            pacemaker_report_broker_failure(qm, group.self.name, err) && mark_set(qm, MARK_PARKED, 0, err);
 }

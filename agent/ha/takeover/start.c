@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spawn.h"
+#include "ha/dr/files.h"
 #include "ha/replica/volume_repair.h"
 #include "ha/service/addresses.h"
 #include "ha/service/connections.h"
@@ -55,8 +56,11 @@ bool start_set_addresses(const struct qm *qm, struct error *err)
     return set_addresses(qm, err);
 }
 
-static bool park_if_full(const struct qm *qm, const struct error *err)
+/* For what is no fault of this node's. A failure would raise an alarm, and move the volume in vain. */
+static bool park(const struct qm *qm, const struct error *err)
 {
+    if (dr_barred(qm))
+        return service_stop(qm, NULL) && mark_set(qm, MARK_PARKED, 1, NULL);
     if (service_port_taken(qm)) {
         mark_set(qm, MARK_LACKING, LACK_PORT, NULL);
         return false;
@@ -80,7 +84,7 @@ static bool start(const struct qm *qm, const char *node, struct error *err)
         return fail_plainly(err);
     mark_set(qm, MARK_LACKING, 0, NULL);
     if (!service_start(qm, node, err))
-        return park_if_full(qm, err);
+        return park(qm, err);
     takeover_times_note(qm, STEP_READY);
     json_auto_t *stranded = connections_load(qm);
     if (!set_addresses(qm, err))

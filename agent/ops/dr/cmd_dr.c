@@ -17,6 +17,7 @@
 #include "system/storage/filesystem.h"
 
 #define TAP_FAILURES_MAX 5
+#define MOVE_WAIT_MS 15000
 #define HOPELESS_MS 90000
 #define PROGRESS_EVERY_MS 5000
 #define RATE_MIN_BYTES 1024.0
@@ -43,9 +44,20 @@ static json_t *ask_node(enum side side, const char *operation, const struct qm *
     return requests_serve(request, err);
 }
 
+/* A volume that is on its way to the other node is waited for. */
+static enum side find_holder(const struct qm *qm)
+{
+    for (int64_t deadline = clock_now() + MOVE_WAIT_MS; qm->replicated && !dr_mounted(qm);) {
+        json_auto_t *there = ask_node(PEER, REQUEST_DR_TAP, qm, NULL, &(struct error){0});
+        if (json_flag(there, "mounted") || !clock_retry(deadline, AWAIT_POLL_MS))
+            return PEER;
+    }
+    return SELF;
+}
+
 static json_t *ask_holder(const char *operation, const struct qm *qm, json_t *extra, struct error *err)
 {
-    json_t *reply = ask_node(qm->replicated && !dr_mounted(qm) ? PEER : SELF, operation, qm, extra, err);
+    json_t *reply = ask_node(find_holder(qm), operation, qm, extra, err);
     if (reply == NULL && qm->replicated && !dr_mounted(qm) && err->kind == FAULT_UNAVAILABLE)
         error_set(err, err->kind, "%s; see 'mqha status %s'", err->text, qm->name);
     return reply;

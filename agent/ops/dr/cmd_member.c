@@ -70,6 +70,7 @@ bool dr_serve_tap(const struct call *call)
     json_put_flag(call->reply, "enrolled", dr_enrolled(qm));
     json_put_flag(call->reply, "tapped", tap_exists(qm));
     json_put_flag(call->reply, "up", state.role != ROLE_NONE);
+    json_put_flag(call->reply, "mounted", dr_mounted(qm));
     json_put_flag(call->reply, "primary", state.role == ROLE_PRIMARY);
     return true;
 }
