@@ -218,8 +218,8 @@ def test_a_pair_can_be_the_far_site(pair, far):
         for node in pair.nodes:
             node.wait_status({"HA status": "Normal", "DR status": "Normal"}, SPARE, 300)
         dr(other, "switch", SPARE)
-        serving, = (node for node in pair.nodes if node.status(SPARE)["Status"] == "Running")
-        load.wait_progress(at=serving)
+        pair.wait_normal(SPARE, primary=holder)  # which it prefers
+        load.wait_progress(at=holder)
         dr(far, "switch", SPARE)
         load.wait_progress()
         load.stop()
