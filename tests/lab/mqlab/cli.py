@@ -131,7 +131,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--hypervisor", choices=HYPERVISORS, default=os.environ.get("MQHA_LAB_HYPERVISOR"),
                     help="default: uml if it boots, else qemu")
     up.add_argument("--drbd-module", metavar="DIR", default=Options().drbd_module,
-                    help="run on qemu, with the ready-built DRBD module in this directory")
+                    help="load the ready-built DRBD module in this directory")
     add("down", "remove the lab, whatever state it is in", lambda args: lab.down())
     add("status", "show power and cuts", _status)
     on = add("on", "run a root shell command on a node", _on, node=True)

@@ -132,8 +132,6 @@ class Lab:
 
     @staticmethod
     def _boot_somehow(options: Options, files: product.Files | None) -> "Lab":
-        if options.drbd_module:
-            return Lab._boot(options, "qemu", files)
         try:
             return Lab._boot(options, options.hypervisor or "uml", files)
         except BootError as error:

@@ -51,8 +51,6 @@ class Options:
         return dict(enumerate(zip(self.names, self.host_names), 1)) | far
 
     def check(self) -> None:
-        if self.drbd_module and self.hypervisor == "uml":
-            raise LabError("only QEMU nodes can load a DRBD module of your own; leave the hypervisor out")
         if self.commit and self.bare:
             raise LabError("bare nodes have no mqha; leave the commit out")
         if self.contenders and self.witness:
