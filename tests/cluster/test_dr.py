@@ -12,7 +12,7 @@ import pytest
 from harness import FLOATING, QM, LabError, Load, Mark, holds_for, wait_for
 from harness.brokers import PACKAGES
 from harness.configuration import logins_required
-from harness.dr import (SLOW, WAN, Journal, assert_only_newer_lost, fill, protect, received, serves,
+from harness.dr import (SLOW, WAN, Journal, assert_only_newer_lost, far_of, fill, protect, received, serves,
                         state, stated_safe, wait_copied, wait_state)
 from harness.inventory import SPARE, SPARE_FLOATING, Exit, nothing_left, refused
 from harness.monitoring import start_snmp, stop_snmp, walk
@@ -272,12 +272,18 @@ def test_monitoring_shows_it(pair, far):
     assert "dr add" in pair.a.run("mqha audit").stdout + pair.b.run("mqha audit").stdout
 
 
+@pytest.fixture
+def logins(pair):
+    with logins_required(pair, far_of(pair)):
+        yield
+
+
+@pytest.mark.usefixtures("logins")
 @pytest.mark.lab(dr=True, packages=PACKAGES)
 @pytest.mark.parametrize("broker", sorted(CLIENTS))
 def test_each_broker_switches_and_survives_a_disaster(pair, broker):
-    with logins_required(pair):
-        pair.a.run(f"mqha create {SPARE} --broker {broker} --size 768M --port 7000 && "
-                   f"mqha address add {SPARE} {SPARE_FLOATING} eth0", timeout=SLOW)
+    pair.a.run(f"mqha create {SPARE} --broker {broker} --size 768M --port 7000 && "
+               f"mqha address add {SPARE} {SPARE_FLOATING} eth0", timeout=SLOW)
     far = protect(pair, SPARE)
     uri = pair.a.run(f"mqha uri {SPARE} --with-password").stdout.strip()
 

@@ -33,10 +33,10 @@ def give_certificate(node, directory, qm=SPARE):
 
 
 @contextmanager
-def logins_required(pair):
+def logins_required(pair, *others):
     """For the brokers that start meanwhile."""
     def allow(answer):
-        for node in pair.nodes:
+        for node in (*pair.nodes, *others):
             node.run(f"sed -i 's/^allow_anonymous.*/allow_anonymous = {answer}/' /etc/mqha/mqha.conf && sync")
 
     allow("no")
