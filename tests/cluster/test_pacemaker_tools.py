@@ -159,3 +159,17 @@ def test_an_operator_steers_with(pair: Pair, tool: Tool) -> None:
             load.wait_progress()
         load.assert_nothing_lost()
         load.assert_one_writer()
+
+
+# Between mqha's reading of the CIB and its patch, once.
+RIVAL = f"""#!/bin/sh
+rm "$0"
+crm_resource --resource {BROKER} --meta --set-parameter target-role --parameter-value Stopped >&2
+exec crm_diff "$@"
+"""
+
+
+def test_a_command_outlives_the_same_edit_by_another_tool(pair):
+    pair.a.run("install /dev/stdin /usr/local/bin/crm_diff", stdin=RIVAL)
+    pair.a.run(f"mqha stop {QM} && test ! -e /usr/local/bin/crm_diff && mqha start {QM}")
+    pair.wait_normal(primary=pair.a)

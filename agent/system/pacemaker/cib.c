@@ -9,6 +9,8 @@
 #include "base/spawn.h"
 #include "base/text.h"
 
+#define ATTEMPTS 3
+
 xmlDoc *pacemaker_query(struct error *err)
 {
     AUTO_FREE char *text = NULL;
@@ -44,7 +46,7 @@ static bool apply_difference(const char *before, const char *after, struct error
     return spawn_run(ARGV("cibadmin", "--patch", "--xml-pipe"), text, SPAWN_DEADLINE_MS, NULL, err);
 }
 
-bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err)
+static bool change_once(cib_edit_fn *edit, const void *context, struct error *err)
 {
     AUTO_XML xmlDoc *document = pacemaker_query(err);
     if (document == NULL)
@@ -55,4 +57,14 @@ bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err)
     edit(cib, context);
     AUTO_FREE char *after = xml_text(cib);
     return text_is(before, after) || apply_difference(before, after, err);
+}
+
+/* A patch is refused if somebody has just added or removed the same element. */
+bool pacemaker_change(cib_edit_fn *edit, const void *context, struct error *err)
+{
+    struct error why;
+    for (int attempt = 1; !change_once(edit, context, &why); attempt++)
+        if (attempt == ATTEMPTS || why.kind != FAULT_FAILED)
+            return FAIL(err, why.kind, "%s", why.text);
+    return true;
 }
