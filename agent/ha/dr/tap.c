@@ -1,5 +1,7 @@
 #include "ha/dr/tap.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -18,6 +20,7 @@
 #include "system/tls/crypto.h"
 
 #define TAP_WAIT_MS 20000
+#define RELEASE_WAIT_MS 5000
 #define CHUNK_SECTORS "128"
 /* udev would examine each round's snapshot, and make its removal wait. */
 #define WITHOUT_UDEV "--noudevsync", "--noudevrules"
@@ -121,6 +124,16 @@ bool tap_grow(const struct qm *qm, struct error *err)
     return lock >= 0 && file_remove(dr_runtime(qm, "primed").s, err) && reload(qm, err);
 }
 
+/* A volume leaves the table of mounts a moment before the kernel lets go of it. */
+static void await_released(const struct qm *qm)
+{
+    for (int64_t deadline = clock_now() + RELEASE_WAIT_MS; !tap_exists(qm) && !dr_mounted(qm);) {
+        AUTO_CLOSE int fd = open(path_backing(qm).s, O_RDONLY | O_EXCL | O_CLOEXEC);
+        if (fd >= 0 || errno != EBUSY || !clock_retry(deadline, 20))
+            return;
+    }
+}
+
 bool tap_mount_standalone(const struct qm *qm, struct error *err)
 {
     if (qm->replicated || !dr_enrolled(qm) || dr_mounted(qm))
@@ -132,6 +145,7 @@ bool tap_mount_standalone(const struct qm *qm, struct error *err)
         return false;
     if (now.phase != PHASE_READY || !text_is(now.uid, qm->uid))
         return FAIL(err, FAULT_UNAVAILABLE, "%s is being made or deleted", qm->name);
+    await_released(qm);
     tap_install(qm);
     return volume_activate(definition_pool(qm).s, qm, err) &&
            filesystem_mount(path_device(qm).s, path_mount(qm).s, false, err);

@@ -56,11 +56,17 @@ bool start_set_addresses(const struct qm *qm, struct error *err)
     return set_addresses(qm, err);
 }
 
-/* For what is no fault of this node's. A failure would raise an alarm, and move the volume in vain. */
-static bool park(const struct qm *qm, const struct error *err)
+/* mqha-dr is about to end it in the CIB. A failure would raise an alarm, and move the volume in vain. */
+static bool park_if_barred(const struct qm *qm)
 {
-    if (dr_barred(qm))
-        return service_stop(qm, NULL) && mark_set(qm, MARK_PARKED, 1, NULL);
+    if (!dr_barred(qm))
+        return false;
+    start_forget_failure(qm);
+    return service_stop(qm, NULL) && mark_set(qm, MARK_PARKED, 1, NULL);
+}
+
+static bool park_if_full(const struct qm *qm, const struct error *err)
+{
     if (service_port_taken(qm)) {
         mark_set(qm, MARK_LACKING, LACK_PORT, NULL);
         return false;
@@ -84,7 +90,7 @@ static bool start(const struct qm *qm, const char *node, struct error *err)
         return fail_plainly(err);
     mark_set(qm, MARK_LACKING, 0, NULL);
     if (!service_start(qm, node, err))
-        return park(qm, err);
+        return park_if_barred(qm) || park_if_full(qm, err);
     takeover_times_note(qm, STEP_READY);
     json_auto_t *stranded = connections_load(qm);
     if (!set_addresses(qm, err))
@@ -157,7 +163,7 @@ bool start_await(const struct qm *qm, const char *node, struct error *err)
         return false;
     if (!starter_died(qm) && service_state(qm, NULL) == SERVICE_SERVING)
         return set_addresses(qm, err) || fail_plainly(err);
-    if (!see_out(qm, start_detach(qm, node)))
+    if (!see_out(qm, start_detach(qm, node)) || park_if_barred(qm))
         return true;
     enum service_state state = service_state(qm, NULL);
     bool started = state == SERVICE_SERVING || state == SERVICE_RESTARTING || mark_get(qm, MARK_PARKED) != 0;

@@ -81,7 +81,7 @@ bool dr_enforce(const struct qm *qm, struct error *err)
     log_warning("%s: ending it, because %s", qm->name, dr_bar(&own, dr_rival(qm)));
     if (!qm->replicated)
         return standalone_stop(qm, err);
-    bool stopped = service_stop(qm, err);
+    bool stopped = !running || service_stop(qm, err);
     return session_edit(qm, cib_end_broker, err) && stopped;
 }
 
