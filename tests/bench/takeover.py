@@ -19,15 +19,13 @@ def measure(name, stack, runs, cases=tuple(CASES)):
 
     def once(case):
         stack.settle()
-        seconds = outage_of(getattr(stack, case))
-        if len(outages.get(case, range(runs))) < runs:
-            outages[case].append(seconds)
-            progress(f"{name}, {case}: {seconds:.2f} s")
+        outages[case].append(outage_of(getattr(stack, case)))
+        progress(f"{name}, {case}: {outages[case][-1]:.2f} s")
 
     for run in range(runs):
         stack.settle()
         if stack.primary_is_elected() not in (None, run % 2 == 0):
-            once("move")
+            outage_of(stack.move)  # not counted: the floor makes no such moves to a node that has just booted
         once("power_cut")
     for case in cases:
         while len(outages[case]) < runs:
@@ -76,7 +74,7 @@ def run(pair, args):
     table([f"Seconds, median (worst) of {args.runs}", *names.values()], rows)
     timeline.draw("A power cut", [each for each in history if each["cause"] == "peer-lost"])
     timeline.draw("The same, fast", [each for each in fast if each["cause"] == "peer-lost"])
-    timeline.draw("A planned move", [each for each in history if each["cause"] == "moved"])
+    timeline.draw("A planned move", [each for each in history if each["cause"] == "moved"][-args.runs:])
 
     cut, move, crash = medians.values()
     print()
