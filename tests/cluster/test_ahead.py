@@ -231,7 +231,8 @@ def test_a_slow_start_holds_up_no_other_and_the_agents_finish_for_a_killed_worke
             a.run("rm /run/slow")
             start.wait(120)
         pair.wait_normal(SPARE, primary=b)
-        assert "broker start failed" in a.status(SPARE)["HA failed action"]
+        # Pacemaker 2.1 may count the report twice, and so reach its limit before it starts it again.
+        assert re.search("broker (start failed|ended)", a.status(SPARE)["HA failed action"])
 
 
 @witnessed
