@@ -181,6 +181,15 @@ CASE(without_the_witness_there_is_no_early_hang_up)
     EXPECT(connected(alpha));
 }
 
+CASE_WITHOUT_WITNESS(an_idle_link_is_not_taken_for_a_dead_one)
+{
+    use_fast_timing();
+    alpha->slow_to_notice = beta->slow_to_notice = true;
+    set_paused(beta, true);
+    UNTIL(!connected(alpha));
+    EXPECT(replication_quiet_ms() >= world.timing.hang_up_ms);
+}
+
 CASE_WITHOUT_WITNESS(without_a_witness_a_takeover_waits_for_corosync)
 {
     use_fast_timing();

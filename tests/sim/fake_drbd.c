@@ -229,14 +229,18 @@ void drbd_step(void)
     drbd_commit();
 }
 
+int64_t replication_quiet_ms(void)
+{
+    return world.now - world.replicated_at + world.replicated_at % PING_MS / 2;
+}
+
 bool sockets_each(socket_fn *visit, void *context, struct error *err)
 {
     (void)err;
     struct tcp_ends ends = {.remote = ip_of(here()->group.peer.replication.address),
                             .local_port = PORT_REPLICATION_BASE};
-    int64_t quiet_ms = world.now - world.replicated_at + world.replicated_at % PING_MS / 2;
     if (connected(here()))
-        visit(context, &ends, (struct tcp_activity){.quiet_ms = quiet_ms});
+        visit(context, &ends, (struct tcp_activity){.quiet_ms = replication_quiet_ms()});
     return true;
 }
 

@@ -277,6 +277,7 @@ bool drbd_link_works(void);
 bool drbd_writable(const struct node *node);
 bool drbd_holds_writes(const struct node *node);
 void drbd_commit(void);
+int64_t replication_quiet_ms(void);
 void drbd_step(void);
 
 /* fake_network.c */
