@@ -97,7 +97,9 @@ int probes_ask_broker(const struct qm *qm)
     /* On a slow volume it answers everyone late, which is no limit of its own. */
     if (mark_get(qm, MARK_VOLUME_STALLED) != 0)
         return BROKER_BUSY;
-    return clients.sent_ms < PROBE_WAIT_MS ? BROKER_TURNS_AWAY
-           : at_work(broker, &usage)       ? BROKER_BUSY
-                                           : BROKER_SILENT;
+    /* It has answered others, but perhaps only since a wait that held them up too. */
+    if (clients.sent_ms < PROBE_WAIT_MS)
+        return reach_broker(&plan) == REACHED && plan.answer != PROBE_FULL ? BROKER_ANSWERS
+                                                                           : BROKER_TURNS_AWAY;
+    return at_work(broker, &usage) ? BROKER_BUSY : BROKER_SILENT;
 }
