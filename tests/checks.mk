@@ -72,10 +72,10 @@ soak-dr:
 # Benchmarks
 
 BENCHMARKS = bench-clients bench-writes bench-resync bench-scale bench-stress bench-brokers
-BENCHMARKS += bench-check bench-contend bench-routing bench-encryption bench-create bench-dr
+BENCHMARKS += bench-check bench-contend bench-routing bench-encryption bench-create bench-dr bench-reports
 .PHONY: bench $(BENCHMARKS)
 
-bench-scale: export MQHA_LAB_MEMORY ?= 3G
+bench-scale bench-reports: export MQHA_LAB_MEMORY ?= 3G
 bench $(BENCHMARKS):
 	tests/install-deps lab $(if $(filter bench-brokers bench-contend bench-routing bench-encryption,$@),clients)
 	$(PYTHON) tests/bench/bench.py $(or $(word 2,$(subst -, ,$@)),takeover) $(if $(RUNS),--runs $(RUNS)) \

@@ -16,7 +16,7 @@ from mqlab.base import REPOSITORY  # noqa: E402
 from mqlab.state import Options  # noqa: E402
 
 BENCHMARKS = ("takeover", "clients", "writes", "check", "resync", "scale", "stress", "brokers", "contend",
-              "routing", "encryption", "create", "dr")
+              "routing", "encryption", "create", "dr", "reports")
 
 
 def run(name: str, args: argparse.Namespace) -> bool:

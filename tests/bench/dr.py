@@ -109,8 +109,8 @@ def run(pair, args):
     a.run(f"mqha dr remove {QM}", timeout=SLOW)
     points = store_points(pair, far)
 
-    save("dr", {"rates": rates, "recovery point": steady, "during a rewrite of 40 MB": rewriting,
-                "by store": points, "takeover": {"without": outage_without, "with": outage_with}})
+    save("bench-dr", {"rates": rates, "recovery point": steady, "during a rewrite of 40 MB": rewriting,
+                      "by store": points, "takeover": {"without": outage_without, "with": outage_with}})
     table(("Clients", "Messages a second"), [(name, f"{value:.0f}") for name, value in rates.items()])
     print(f"\nThe recovery point while the broker rewrites a store of 40 MB: {rewriting} s")
     return all([*(judge(f"Rate, {name}, against no DR", value / rates["no DR"], at_least=0.9)
