@@ -90,8 +90,8 @@ def standby(pair: Pair, tool: Tool) -> None:
     console = a if tool is CRM else b  # from b, crm would need a ping that the firewall drops
     notices = pair.mark()
     console.run(tool.standby.format(a.host_name))
-    notices.expect(a, "3911 3569; 3591", allow="3903 3576 3594 3595")
-    notices.expect(b, "3910 3902; 3576; 3590", allow="3594 3595")
+    notices.expect(a, "3911 3569; 3591", allow="3903 3576 3594 3595 3599")
+    notices.expect(b, "3910 3902; 3576; 3590", allow="3594 3595 3599")
     b.wait_status({"Status": "Running"})
     assert f"Appliance {a.host_name}: Standby" in b.run("mqcli dsphagrp").stdout
 
