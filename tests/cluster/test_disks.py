@@ -48,8 +48,8 @@ def test_the_only_current_copy_hangs_up_before_it_tells_of_an_error_of_its_disk(
 
         cut_replication(pair, load)
         a.run(fail)
-        wait_for("A to stop trying", lambda: "cs:StandAlone" in a.run("cat /proc/drbd").stdout)
+        wait_for("A to stop trying", lambda: "StandAlone" in a.run(f"drbdadm cstate {RESOURCE}").stdout)
         a.heal()
-        holds_for("B stays apart", lambda: b.run("cat /proc/drbd").stdout, 12,
-                  that=lambda seen: "ro:Secondary/Unknown ds:Outdated" in seen)
+        holds_for("B stays apart", lambda: b.run(f"drbdadm dstate {RESOURCE}").stdout, 12,
+                  that=lambda seen: seen.strip() == "Outdated/DUnknown")
         assert "the peer may lack some of its writes" in a.run("journalctl -t mqha-hook").stdout

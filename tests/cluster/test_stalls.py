@@ -12,7 +12,7 @@ import pytest
 from harness import FLOATING, PORT, QM, LabError, Load, holds_for, wait_for
 from harness.configuration import add_lines, config_path
 from harness.faults import (OUTAGE, REPLICATION, SERVING, TAKEOVER_SECONDS, WHY, acknowledges_nothing,
-                            assert_one_broker, boot_id, drop_snapshots, holds_floating, ids_of,
+                            assert_one_broker, boot_id, drbd_role, drop_snapshots, holds_floating, ids_of,
                             service_stopped, snapshots, wait_new_broker, wait_says)
 from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, broker_pid, create, report, store, stored
 from harness.load import connect
@@ -45,8 +45,9 @@ each_bad_disk = pytest.mark.parametrize("bad_disk", [
 
 
 def is_primary(node):
-    """From the kernel, and without a command that could wait for the disk."""
-    return "ro:Primary/" in node.run("cat /proc/drbd").stdout
+    """With DRBD 8.4 a command could wait for the disk. Version 9 shows no state in /proc."""
+    seen = node.run("cat /proc/drbd").stdout
+    return "ro:Primary/" in seen if seen.startswith("version: 8") else drbd_role(node) == "Primary"
 
 
 def wait_cause_of_takeover(node, cause):

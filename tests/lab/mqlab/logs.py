@@ -9,7 +9,7 @@ from .machine import Machine
 _SOURCES = {
     "journal.log": "journalctl --merge --no-pager -o short-precise",
     "dmesg.log": "dmesg",
-    "drbd.txt": "cat /proc/drbd",
+    "drbd.txt": "cat /proc/drbd; timeout 10 drbdsetup status --verbose --statistics",
     "var-lib-mqha.tar": "tar -C /var/lib --one-file-system -cf - mqha",
     "pacemaker.log": "cat /var/log/pacemaker/pacemaker.log",
     "processes.txt": "ps -eo pid,ppid,stat,wchan:24,time,args --forest",
