@@ -26,7 +26,7 @@ drbdsetup events2 --now all | awk '$2 == "resource" {{ print "drbd", $3 }}'
 findmnt -rn -o TARGET | grep /mqha/ | sed 's/^/mount /'
 find /etc/drbd.d /etc/corosync /var/lib/mqha/qm /var/lib/mqha/volumes /var/lib/mqha/*.json \\
     /etc/systemd/system/*.wants/mqha* -maxdepth 1 ! -name '{QM}*' ! -name qm ! -name volumes \\
-    ! -name neighbours.json
+    ! -name neighbours.json ! -name peer-room.json
 """
 
 
