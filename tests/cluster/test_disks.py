@@ -3,7 +3,7 @@
 import pytest
 
 from harness import Load, holds_for, wait_for
-from harness.faults import RESOURCE, cut_replication, drbd_disk, ids_of, judge
+from harness.faults import RESOURCE, cut_replication, drbd_disk, drbd_role, ids_of, judge
 
 
 @pytest.mark.parametrize("role", ["primary", "secondary"])
@@ -48,8 +48,14 @@ def test_the_only_current_copy_hangs_up_before_it_tells_of_an_error_of_its_disk(
 
         cut_replication(pair, load)
         a.run(fail)
-        wait_for("A to stop trying", lambda: "StandAlone" in a.run(f"drbdadm cstate {RESOURCE}").stdout)
+        wait_for("A to stop trying", lambda: a.run(f"drbdsetup status {RESOURCE}").stdout,
+                 until=lambda seen: "disk:Diskless" in seen and "Connecting" not in seen)
         a.heal()
-        holds_for("B stays apart", lambda: b.run(f"drbdadm dstate {RESOURCE}").stdout, 12,
+        wait_for("A to step down", lambda: drbd_role(a), until=lambda role: role == "Secondary")
+        # Any connection would end Outdated there, even one to a secondary without a disk.
+        holds_for("B stays apart", lambda: b.run(f"drbdadm dstate {RESOURCE}").stdout, 25,
                   that=lambda seen: seen.strip() == "Outdated/DUnknown")
         assert "the peer may lack some of its writes" in a.run("journalctl -t mqha-hook").stdout
+
+        a.run(f"lvchange --refresh {volume} && mqha suspend && mqha resume")
+        judge(pair, load)
