@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import Load, holds_for, wait_for
-from harness.faults import RESOURCE, cut_replication, drbd_disk, drbd_role, ids_of, judge
+from harness import QM, Load, holds_for, wait_for
+from harness.faults import RESOURCE, cut_replication, drbd_disk, ids_of, judge
 
 
 @pytest.mark.parametrize("role", ["primary", "secondary"])
@@ -51,7 +51,12 @@ def test_the_only_current_copy_hangs_up_before_it_tells_of_an_error_of_its_disk(
         wait_for("A to stop trying", lambda: a.run(f"drbdsetup status {RESOURCE}").stdout,
                  until=lambda seen: "disk:Diskless" in seen and "Connecting" not in seen)
         a.heal()
-        wait_for("A to step down", lambda: drbd_role(a), until=lambda role: role == "Secondary")
+
+        def stepped_down():
+            a.run(f"mqha clean {QM}", check=False)  # as its status advises
+            return "role:Secondary" in a.run(f"drbdsetup status {RESOURCE}").stdout
+
+        wait_for("A to step down", stepped_down, 120, interval=5)
         # Any connection would end Outdated there, even one to a secondary without a disk.
         holds_for("B stays apart", lambda: b.run(f"drbdadm dstate {RESOURCE}").stdout, 25,
                   that=lambda seen: seen.strip() == "Outdated/DUnknown")
