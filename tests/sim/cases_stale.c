@@ -73,8 +73,7 @@ CASE(a_slow_clearing_does_not_undo_a_new_mark)
 static int fall_behind(struct task *task)
 {
     (void)task;
-    struct context context = context_of(&world.qm);
-    return !ownership_fall_behind(&context, "a test asks", NULL);
+    return !ownership_fall_behind(&world.qm, "a test asks", NULL);
 }
 
 CASE(the_mark_waits_for_a_promotion)
@@ -106,6 +105,31 @@ CASE(a_secondary_without_its_disk_stays_apart)
     UNTIL(!connected(beta));
     break_disk(beta);
     EXPECT(run(beta, REPLICA, "monitor") && beta->connection == CONNECTION_STANDALONE);
+}
+
+CASE_WITHOUT_WITNESS(a_node_that_lost_the_only_current_copy_does_not_connect_to_the_outdated_one)
+{
+    set_cable(CABLE_REPLICATION, true);
+    UNTIL(writes_alone(alpha));
+    pass_time(1000);
+    break_disk(alpha);
+    step_down(alpha);
+    EXPECT(run(alpha, REPLICA, "monitor"));
+    set_cable(CABLE_REPLICATION, false);
+    pass_time(A_WHILE_MS);
+    EXPECT(beta->disk == DISK_OUTDATED && !run(beta, REPLICA, "promote"));
+}
+
+CASE_WITHOUT_WITNESS(an_outdated_copy_is_not_promoted_after_a_peer_without_a_disk_has_connected)
+{
+    set_cable(CABLE_REPLICATION, true);
+    UNTIL(writes_alone(alpha));
+    pass_time(1000);
+    step_down(alpha);
+    break_disk(alpha);
+    set_cable(CABLE_REPLICATION, false);
+    UNTIL(connected(beta));
+    EXPECT(beta->disk == DISK_UP_TO_DATE && !run(beta, REPLICA, "promote"));
 }
 
 CASE(a_primary_attaches_no_disk)

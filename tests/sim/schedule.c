@@ -60,13 +60,12 @@ static void set_trap(void)
     trap_set(trap);
 }
 
-/* Once in a run, only with a witness, and not at the moments at which DRBD must first call the hook. */
+/* Once in a run, and not at the moments at which DRBD must first call the hook. */
 static bool disk_may_fail(const struct node *node)
 {
     const struct drbd84 *self = &node->drbd;
     const struct drbd84 *peer = &node->peer->drbd;
-    return world.witness.exists && attached(node) && !world.saw[SAW_DISK_FAILURE] &&
-           !drbd84_target_told(self, peer, world.linked) &&
+    return attached(node) && !world.saw[SAW_DISK_FAILURE] && !drbd84_target_told(self, peer, world.linked) &&
            !drbd84_at_edge_of_resync(self, peer, world.linked) &&
            !(drbd84_wins_over_primary(self, peer) && !node->peer->ram.released);
 }

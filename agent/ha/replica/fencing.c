@@ -131,7 +131,7 @@ enum fence_answer fencing_answer(const struct qm *asked_about)
     enum lead lead = out_already ? LEAD_NONE : partition_lead(&qm, &state);
     if (lead != LEAD_NONE)
         return lead == LEAD_AHEAD ? ANSWER_AHEAD : ANSWER_UNCONFIRMED;
-    if (ownership_fall_behind(&context, reason, &err) &&
+    if (ownership_fall_behind(&qm, reason, &err) &&
         (out_already || replica_outdate(&qm, &state, reason, &err)))
         return answer;
     log_error("%s: cannot outdate this copy: %s", qm.name, err.text);

@@ -36,10 +36,8 @@ struct fence_call {
  * mark does instead, and only withdraws the score. */
 static int refuse_promotion(const struct context *context, const char *reason)
 {
-    if (context->mode != SAFETY_WITNESS)
-        return HOOK_OUTDATE_SELF;
     ownership_bar_promotion(context->qm, reason);
-    return HOOK_LEAVE_FROZEN;
+    return context->mode != SAFETY_WITNESS ? HOOK_OUTDATE_SELF : HOOK_LEAVE_FROZEN;
 }
 
 static int carry_out(struct fence_call *call, struct fence_decision decision)
@@ -173,7 +171,7 @@ static int before_resync(const struct qm *qm, bool target)
     const char *reason = target ? "a resync overwrites this copy" : "this copy is the source of a resync";
     struct context context = context_of(qm);
     struct error err;
-    if (target && !ownership_become_target(qm, reason, &err)) {
+    if (target && !ownership_fall_behind(qm, reason, &err)) {
         log_error("%s: no resync: %s", qm->name, err.text);
         return 1;
     }

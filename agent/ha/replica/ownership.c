@@ -17,15 +17,10 @@ bool ownership_behind(const struct context *context)
     return mark_get(context->qm, MARK_BEHIND) != 0;
 }
 
-bool ownership_become_target(const struct qm *qm, const char *reason, struct error *err)
+bool ownership_fall_behind(const struct qm *qm, const char *reason, struct error *err)
 {
     AUTO_CLOSE int lock = lock_take(qm, LOCK_BEHIND, err);
     return lock >= 0 && mark_change(qm, MARK_BEHIND, 1, reason, err);
-}
-
-bool ownership_fall_behind(const struct context *context, const char *reason, struct error *err)
-{
-    return context->mode != SAFETY_WITNESS || ownership_become_target(context->qm, reason, err);
 }
 
 bool ownership_bar_promotion(const struct qm *qm, const char *reason)

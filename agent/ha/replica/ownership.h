@@ -8,10 +8,10 @@
 /* Whether this copy may have missed writes. */
 bool ownership_behind(const struct context *context);
 
-/* Both set the mark: the first before a resync, the second only with a witness. A link that fails just as a
- * resync ends leaves an UpToDate target beside a source that writes alone, and DRBD calls no hook. */
-bool ownership_become_target(const struct qm *qm, const char *reason, struct error *err);
-bool ownership_fall_behind(const struct context *context, const char *reason, struct error *err);
+/* Sets the mark, since DRBD's own state is not enough. It makes an Outdated disk UpToDate on any connection,
+ * even to a peer without a disk. And a link that fails just as a resync ends leaves an UpToDate target beside
+ * a source that writes alone, with no hook called. */
+bool ownership_fall_behind(const struct qm *qm, const char *reason, struct error *err);
 
 /* Sets the mark where LOCK_BEHIND is already held, as it is for the hook of a promotion. */
 bool ownership_bar_promotion(const struct qm *qm, const char *reason);

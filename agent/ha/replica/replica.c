@@ -78,18 +78,18 @@ bool replica_cancel_outdate(const struct qm *qm, const char *reason, struct erro
     return mark_change(qm, MARK_MUST_OUTDATE, 0, reason, err);
 }
 
-/* A new connection would thaw a frozen peer without a check at the witness, and with no disk here to compare,
- * DRBD could not tell that the peer has lost. */
-static bool must_stay_apart(const struct context *context, const struct replica *state)
+/* With no disk here to compare, DRBD could not tell that the peer is stale or has lost. A new connection
+ * would make its disk UpToDate, and thaw it without a check at the witness. */
+static bool must_stay_apart(const struct replica *state)
 {
-    return context->mode == SAFETY_WITNESS && disk_lost(state->disk) && !replica_replicating(state);
+    return disk_lost(state->disk) && !replica_replicating(state);
 }
 
 static bool connect_as_marked(const struct context *context, const struct replica *state, struct error *err)
 {
     /* A primary without its disk would read from a peer that may lack writes. */
     if (state->role == ROLE_PRIMARY ? mark_get(context->qm, MARK_DROPPED) != 0 || disk_lost(state->disk)
-                                    : must_stay_apart(context, state))
+                                    : must_stay_apart(state))
         return true;
     /* DRBD cannot listen on an address that has yet to come. replica_tend connects once it is there. */
     if (context->grouped && !interface_has_address(NULL, context->group.self.replication.address))
@@ -113,14 +113,16 @@ bool replica_attach(const struct context *context, struct error *err)
         !mark_check(qm, MARK_RESTORED, &restored, err))
         return false;
     /* A running replica may take a stale disk for UpToDate at once. */
-    if (disk_lost(state.disk) && !ownership_fall_behind(context, "its disk returns after a failure", err))
+    if (disk_lost(state.disk) && !ownership_fall_behind(qm, "its disk returns after a failure", err))
         return false;
     if (!drbd_attach(context->drbd, err) || !drbd_state(context->drbd, &state, err))
         return false;
     if (replica_replicating(&state))
         return true;
-    if ((state.disk != DISK_UP_TO_DATE || must_outdate) &&
-        !ownership_fall_behind(context, "its disk is not known to be current", err))
+    /* Without a witness, the hook decides whether a disk that is only Consistent may serve. */
+    bool doubted =
+        context->mode == SAFETY_WITNESS ? state.disk != DISK_UP_TO_DATE : state.disk == DISK_OUTDATED;
+    if ((doubted || must_outdate) && !ownership_fall_behind(qm, "its disk is not known to be current", err))
         return false;
     if (restored && state.disk != DISK_INCONSISTENT)
         return drbd_invalidate(context->drbd, err) &&
@@ -249,8 +251,7 @@ static bool demote_locked(const struct qm *qm, struct error *err)
         if (lock >= 0 && !thaw_unacknowledged(qm, err))
             return false;
     }
-    return service_stop(qm, err) &&
-           (!must_stay_apart(&context, &state) || drbd_disconnect(context.drbd, err)) &&
+    return service_stop(qm, err) && (!must_stay_apart(&state) || drbd_disconnect(context.drbd, err)) &&
            unmount_and_step_down(qm, err) && (!state.frozen || reconnect(&context, err));
 }
 
@@ -308,7 +309,7 @@ void replica_tend(const struct context *context, const struct replica *state)
 {
     const struct qm *qm = context->qm;
     bool trying = state->connection != CONNECTION_STANDALONE;
-    bool should_try = state->role != ROLE_SECONDARY || !must_stay_apart(context, state);
+    bool should_try = state->role != ROLE_SECONDARY || !must_stay_apart(state);
     if (state->role == ROLE_NONE || trying == should_try || awaits_snapshot(qm) ||
         mark_get(qm, MARK_DISK_STALLED) != 0 ||
         (partition_load(qm).exists && mark_get(qm, MARK_YIELDED) == 0) ||

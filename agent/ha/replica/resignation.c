@@ -72,8 +72,8 @@ bool resignation_confirm(const struct qm *qm)
     AUTO_CLOSE int lock = lock_take_within(qm, LOCK_BEHIND, LOCK_WAIT_MS, NULL);
     if (lock < 0 || !resignation_given(qm))
         return false;
-    return (context_of(qm).mode != SAFETY_WITNESS || ownership_bar_promotion(qm, reason)) &&
-           replica_promise_outdate(qm, reason, NULL) && partition_yield(qm, reason, NULL);
+    return ownership_bar_promotion(qm, reason) && replica_promise_outdate(qm, reason, NULL) &&
+           partition_yield(qm, reason, NULL);
 }
 
 void resignation_accept(const struct context *context)
