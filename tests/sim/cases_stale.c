@@ -132,6 +132,22 @@ CASE_WITHOUT_WITNESS(an_outdated_copy_is_not_promoted_after_a_peer_without_a_dis
     EXPECT(beta->disk == DISK_UP_TO_DATE && !run(beta, REPLICA, "promote"));
 }
 
+static int forget_witness(struct task *task)
+{
+    (void)task;
+    return !ownership_set_witness(NULL, NULL);
+}
+
+CASE(a_copy_stays_behind_when_the_witness_is_removed)
+{
+    set_cable(CABLE_REPLICATION, true);
+    UNTIL(writes_alone(alpha));
+    UNTIL(marked(beta, MARK_BEHIND));
+    call(beta, forget_witness);
+    pass_time(A_WHILE_MS);
+    EXPECT(marked(beta, MARK_BEHIND));
+}
+
 CASE(a_primary_attaches_no_disk)
 {
     break_disk(alpha);

@@ -32,8 +32,8 @@ struct fence_call {
     struct error problem;
 };
 
-/* DRBD obeys HOOK_OUTDATE_SELF however late it comes, and by then the copy may have won. With a witness the
- * mark does instead, and only withdraws the score. */
+/* DRBD obeys HOOK_OUTDATE_SELF however late it comes, and by then the copy may have won at the witness. There
+ * the mark must do alone, which only withdraws the score. */
 static int refuse_promotion(const struct context *context, const char *reason)
 {
     ownership_bar_promotion(context->qm, reason);

@@ -198,7 +198,7 @@ bool ownership_renew(const struct qm *qm, struct error *err)
            (!witness_renewable(&state, &reading.record) || swap_record(&context, &reading, false, err));
 }
 
-/* A new witness has no records, and makes none for a copy that is stale, so old marks are not needed. */
+/* A new witness has no records, so its epochs start again. A copy that is behind stays so. */
 bool ownership_set_witness(const struct witness *witness, struct error *err)
 {
     AUTO_CLOSE int lock = lock_take(NULL, LOCK_WITNESS_FILE, err);
@@ -207,8 +207,7 @@ bool ownership_set_witness(const struct witness *witness, struct error *err)
     struct definitions all;
     definitions_load(&all);
     for (int i = 0; i < all.count; i++)
-        if (!ownership_declare_current(&all.qms[i], "the witness is added or removed", err) ||
-            !mark_set(&all.qms[i], MARK_EPOCH, 0, err))
+        if (!mark_set(&all.qms[i], MARK_EPOCH, 0, err))
             return false;
     return witness == NULL || witness_save(witness, err);
 }
