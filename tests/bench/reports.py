@@ -27,6 +27,7 @@ def medians(node, going_on):
     rounds = []
     while going_on(len(rounds)):
         rounds.append(json.loads(node.run(f"python3 - {' '.join(REPORTS)} {CONTROL}", stdin=TIMER).stdout))
+    assert len(rounds) >= 3, f"only {len(rounds)} samples"
     return {word: median(each[word] for each in rounds) for word in rounds[0]}
 
 

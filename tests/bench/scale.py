@@ -1,4 +1,4 @@
-"""Takeover with many queue managers and the way back, each against its floor; status; what mqhad costs."""
+"""Takeover with many queue managers and the way back, each against its floor; what mqhad costs."""
 
 import json
 import time
@@ -52,12 +52,6 @@ def last_outage(count, cut):
     return max(load.outage() for load in loads)
 
 
-def status_seconds(node):
-    began = time.monotonic()
-    node.run("mqha status >/dev/null")
-    return time.monotonic() - began
-
-
 def daemon_costs(node):
     """Its peak resident megabytes, and the processes that it and its watchers start while nothing happens."""
     family = "d=$(pidof mqhad); for p in $d $(pgrep -P $d); do cut -d' ' -f1,11 /proc/$p/stat; done"
@@ -80,7 +74,6 @@ def measure_mqha(pair, counts, runs, figures):
     for made, count in zip((0, *counts), counts):
         create(primary, range(made, count))
         settle(pair, primary)
-        figures["status"][count] = [status_seconds(primary) for _ in range(5)]
         if count == WAY_BACK:
             figures["megabytes"], figures["started"] = daemon_costs(primary)
         for _ in range(runs):
@@ -124,12 +117,11 @@ def measure_floor(pair, counts, runs, figures):
 def run(pair, args):
     runs = max(1, args.runs // 3)
     counts = [count for count in COUNTS if count <= max(args.most, WAY_BACK)]
-    figures = {"takeover": {}, "floor": {}, "way_back": {}, "floor_way_back": [], "status": {}}
+    figures = {"takeover": {}, "floor": {}, "way_back": {}, "floor_way_back": []}
     measure_mqha(pair, counts, runs, figures)
     measure_floor(pair, counts, runs, figures)
     save("bench-scale", figures)
-    columns = {"takeover": f"Power cut, of {runs}", "floor": "Its floor", "way_back": "The way back",
-               "status": "mqha status, of 5"}
+    columns = {"takeover": f"Power cut, of {runs}", "floor": "Its floor", "way_back": "The way back"}
     table(["Queue managers", *columns.values()],
           [[count, *(spread(figures[name][count]) for name in columns)] for count in counts])
     print(f"\nThe floor's way back with {WAY_BACK}: {spread(figures['floor_way_back'])}")
