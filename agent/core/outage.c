@@ -18,6 +18,8 @@ static const struct {
                         "run 'mqha doctor'"},
     [OUTAGE_CLIENT_LINK] = {"client-link", "the clients' interface on {node} has no link",
                             "check its cable; 'mqha status {qm}' on {node} names it"},
+    [OUTAGE_DISK_FAILED] = {"disk-failed", "the disk of {node} has failed",
+                            "run 'mqha suspend' there, fix the disk, and run 'mqha resume'"},
     [OUTAGE_CUT_OFF] =
         {"cut-off", "neither the other appliance nor any other machine answers {node}",
          "fix the network; if the other appliance is off, run 'mqha make-primary --force {qm}'"},

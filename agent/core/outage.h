@@ -14,6 +14,7 @@ enum outage {
     OUTAGE_FAILURES,
     OUTAGE_NO_NODE,
     OUTAGE_CLIENT_LINK,
+    OUTAGE_DISK_FAILED,
 
     /* The causes of a stall; see core/stall.h. */
     OUTAGE_CUT_OFF,

@@ -11,6 +11,9 @@ static enum outage outage_here(const struct core *core, const struct core_qm *qm
         return qm->stall.resigned_for != OUTAGE_UNKNOWN ? qm->stall.resigned_for : OUTAGE_DISK;
     if (!core->drbd_known || qm->replica.role != ROLE_PRIMARY)
         return OUTAGE_UNKNOWN;
+    /* While it is connected, a primary without its disk works from the peer's. */
+    if (disk_lost(qm->replica.disk) && !replica_replicating(&qm->replica))
+        return OUTAGE_DISK_FAILED;
     if (stall_cause(core, qm) != OUTAGE_NONE)
         return stall_cause(core, qm);
     if (facts->clients_cut_off)

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import QM, Load, holds_for, wait_for
-from harness.faults import RESOURCE, cut_replication, drbd_disk, ids_of, judge
+from harness.faults import RESOURCE, cut_replication, drbd_disk, drbd_role, ids_of, judge
 
 
 @pytest.mark.parametrize("role", ["primary", "secondary"])
@@ -50,16 +50,19 @@ def test_the_only_current_copy_hangs_up_before_it_tells_of_an_error_of_its_disk(
         a.run(fail)
         wait_for("A to stop trying", lambda: a.run(f"drbdsetup status {RESOURCE}").stdout,
                  until=lambda seen: "disk:Diskless" in seen and "Connecting" not in seen)
+        wait_for("the status to name the disk", lambda: a.run(f"mqha status {QM}").stdout,
+                 until=lambda seen: f"the disk of {a.host_name} has failed" in seen)
         a.heal()
 
         def stepped_down():
-            a.run(f"mqha clean {QM}", check=False)  # as its status advises
+            a.run(f"mqha clean {QM}", check=False)
             return "role:Secondary" in a.run(f"drbdsetup status {RESOURCE}").stdout
 
         wait_for("A to step down", stepped_down, 120, interval=5)
         # Any connection would end Outdated there, even one to a secondary without a disk.
-        holds_for("B stays apart", lambda: b.run(f"drbdadm dstate {RESOURCE}").stdout, 25,
-                  that=lambda seen: seen.strip() == "Outdated/DUnknown")
+        holds_for("B stays apart", lambda: (drbd_role(b), b.run(f"drbdadm dstate {RESOURCE}").stdout.strip()),
+                  25, that=lambda seen: seen == ("Secondary", "Outdated/DUnknown"))
+        assert "Restore a backup" not in a.run("journalctl -t mqha-agent").stdout
         assert "the peer may lack some of its writes" in a.run("journalctl -t mqha-hook").stdout
 
         a.run(f"lvchange --refresh {volume} && mqha suspend && mqha resume")

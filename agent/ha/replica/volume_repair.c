@@ -8,6 +8,7 @@
 #include "state/locks.h"
 #include "state/marks.h"
 #include "state/paths.h"
+#include "system/drbd/control.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/volume.h"
 
@@ -23,6 +24,16 @@ static bool keep_snapshot(const struct qm *qm)
     return kept;
 }
 
+/* The errors then come from the disk, and nothing can be repaired without it. */
+static bool check_disk(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    if (!qm->replicated)
+        return true;
+    return drbd_state(drbd_of(qm), &state, err) &&
+           (!disk_lost(state.disk) || FAIL(err, FAULT_FAILED, "the disk of %s has failed", qm->name));
+}
+
 bool volume_repair(const struct qm *qm, struct error *err)
 {
     struct text device = path_device(qm);
@@ -30,7 +41,7 @@ bool volume_repair(const struct qm *qm, struct error *err)
         return true;
     log_error("%s: the file system has errors; checking it", qm->name);
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
-    if (lock < 0 || !filesystem_unmount(device.s, err) ||
+    if (lock < 0 || !filesystem_unmount(device.s, err) || !check_disk(qm, err) ||
         !filesystem_repair(device.s, keep_snapshot(qm), err)) {
         mark_set(qm, MARK_REFUSED, 0, NULL); /* this failure needs an operator */
         return false;

@@ -93,6 +93,17 @@ TEST(a_broker_on_a_damaged_file_system_is_ended_at_once)
     CHECK_INT(judged(probe).outage, OUTAGE_DAMAGE);
 }
 
+TEST(errors_that_come_from_a_failed_disk_are_blamed_on_the_disk)
+{
+    struct probe *probe = serving_pair();
+    probe_replica(probe, "Primary/Secondary Diskless/UpToDate Connected Established");
+    see_vitals(probe, (struct vitals){.broker = BROKER_ANSWERS}, PEER_FINE);
+    CHECK_INT(judged(probe).outage, OUTAGE_NONE);
+    probe_replica(probe, "Primary/None Diskless/Unknown StandAlone Off");
+    see_vitals(probe, (struct vitals){.volume = VOLUME_DAMAGED, .broker = BROKER_ANSWERS}, PEER_FINE);
+    CHECK_INT(judged(probe).outage, OUTAGE_DISK_FAILED);
+}
+
 TEST(a_remedy_waits_for_its_own_evidence)
 {
     struct probe *probe = serving_pair();
