@@ -116,7 +116,9 @@ struct trouble_line health_served(const struct clients_report *clients)
                       : clients->served == ANSWER_NO ? "No"
                                                      : "Unknown");
     if (clients->reason.s[0] != '\0')
-        TEXT_APPEND(line.s, ": %s; %s", clients->reason.s, clients->fix.s);
+        TEXT_APPEND(line.s, ": %s", clients->reason.s);
+    if (clients->fix.s[0] != '\0')
+        TEXT_APPEND(line.s, "; %s", clients->fix.s);
     return line;
 }
 

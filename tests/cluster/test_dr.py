@@ -333,6 +333,8 @@ def settle(pair):
             dr(pair.a, "add")
         elif seen["status"] == "Partitioned":
             dr(pair.a, "demote --yes")
+        elif seen["status"] == "Inactive" and seen["recovery_point_seconds"] is None:
+            dr(pair.a, "promote --yes")  # it was demoted with no last round, so there is no switch to finish
         elif seen["status"] == "Inactive" or (seen["role"], seen["status"]) == ("Secondary", "Normal"):
             dr(pair.a, "switch")
         return seen
