@@ -16,7 +16,7 @@ def megabytes(node):
 
 
 def resynced_kb(node):
-    return sum(map(int, re.findall(r"drbd101: Began resync.*will sync (\d+) KB", node.run("dmesg").stdout)))
+    return sum(map(int, re.findall(r"drbd101\b.*Began resync.*sync (\d+) KB", node.run("dmesg").stdout)))
 
 
 def create_unfinished(pair, size):
