@@ -62,8 +62,10 @@ def lab_choices(rig: Rig, request: pytest.FixtureRequest) -> Iterator[dict[str, 
     rig.firewalled = walled.args[0] if walled else rig.usually_firewalled
     marker = request.node.get_closest_marker("lab")
     yield dict(marker.kwargs) if marker else {}
-    if request.node.stash[_FAILED]:
+    denials = rig.denials()
+    if request.node.stash[_FAILED] or denials:
         rig.after_failure(directory)
+    assert not denials, "SELinux denied:\n" + "\n".join(denials)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mqlab import firewall, lab
+from mqlab import firewall, lab, selinux
 from mqlab.base import LabError
 from mqlab.lab import Lab
 from mqlab.state import Options
@@ -75,6 +75,13 @@ class Rig:
     def unpaired(self, **choices: Any) -> Pair:
         """Two nodes from the factory."""
         return self._guard(self._boot(replace(self._defaults, unpaired=True, **choices)))
+
+    def denials(self) -> list[str]:
+        """Those of this lab so far. A scenario that has one fails, and the next gets a fresh lab."""
+        pair = self._current()
+        if not pair or not pair.lab.state.options.enforcing:
+            return []
+        return [line for node in pair.lab.nodes for line in selinux.denials(node.console)]
 
     def after_failure(self, directory: Path) -> None:
         """Keep the evidence, and let no other scenario inherit the damage."""

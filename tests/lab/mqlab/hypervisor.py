@@ -31,7 +31,7 @@ class Hypervisor(ABC):
     boot_timeout: float
 
     @abstractmethod
-    def prepare(self, options: Options) -> Path:
+    def prepare(self, options: Options, rpms: Sequence[Path]) -> Path:
         """Get whatever is missing, and return the directory of the root image."""
 
     @abstractmethod
@@ -57,12 +57,12 @@ class Uml(Hypervisor):
 
         return cached("uml", _UML_LAUNCHER, build)
 
-    def prepare(self, options: Options) -> Path:
+    def prepare(self, options: Options, rpms: Sequence[Path]) -> Path:
         try:
             tree = self._tree()
         except LabError as error:
             raise BootError(f"cannot get User-Mode Linux: {error}") from None
-        return image.root_image(options, tree / "usr/lib/uml/modules")
+        return image.root_image(options, tree / "usr/lib/uml/modules", rpms)
 
     def command(self, base: Path, disks: Path, cables: Sequence[Cable], options: Sequence[str]) -> list[str]:
         argv = ["/launch", "seccomp=on", f"mem={MEMORY}", "con=null", "con0=null,fd:1",
@@ -78,11 +78,11 @@ class Qemu(Hypervisor):
     data_device = "/dev/vdb"
     boot_timeout = 400
 
-    def prepare(self, options: Options) -> Path:
+    def prepare(self, options: Options, rpms: Sequence[Path]) -> Path:
         if not all(shutil.which(name, path=PATH) for name in ("qemu-system-x86_64", "qemu-img")):
             say("installing QEMU on this machine")
             run(REPOSITORY / "tests/install-deps", "qemu", timeout=1800)
-        return image.root_image(options, None)
+        return image.root_image(options, None, rpms)
 
     def command(self, base: Path, disks: Path, cables: Sequence[Cable], options: Sequence[str]) -> list[str]:
         root = disks / "root.qcow2"

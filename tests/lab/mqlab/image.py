@@ -1,9 +1,13 @@
-"""The root disk that every node starts from: a guest tree, set up as an appliance. It holds no mqha."""
+"""The root disk that every node starts from: a guest tree, set up as an appliance.
+
+Only with SELinux does it hold mqha.
+"""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
-from . import debian, drbd_module
+from . import debian, drbd_module, selinux
 from .base import run
 from .cache import cached, remove
 from .state import Options
@@ -91,10 +95,11 @@ def _choose_units(root: Path) -> None:
     _link(root / _UNITS / "default.target", "/lib/systemd/system/multi-user.target")
 
 
-def root_image(options: Options, modules: Path | None) -> Path:
+def root_image(options: Options, modules: Path | None, rpms: Sequence[Path]) -> Path:
     """A directory with root.img, which holds `modules`; if None, Debian's kernel, with vmlinuz and initrd."""
     tree = debian.guest_tree(options.release)
-    extra = sorted({*options.packages, *([] if modules else _QEMU_PACKAGES)})
+    extra = sorted({*options.packages, *([] if modules else _QEMU_PACKAGES),
+                    *(selinux.PACKAGES if rpms else [])})
     drbd = drbd_module.find(Path(options.drbd_module)) if options.drbd_module else []
 
     def build(target: Path) -> None:
@@ -111,17 +116,19 @@ def root_image(options: Options, modules: Path | None) -> Path:
                 shutil.copy(max((root / "boot").glob(f"{name}-*")), target / name)
         if drbd:
             drbd_module.install(drbd, root)
-        _write(root, {**_SETTINGS, **_lab_files()})
+        _write(root, {**_SETTINGS, **_lab_files(), **(selinux.SETTINGS if rpms else {})})
         _choose_units(root)
         for name in ("etc/hostname", "var/lib/dbus/machine-id"):
             (root / name).unlink(missing_ok=True)
         (root / "var/log/journal").mkdir(exist_ok=True)
         run("chroot", root, "python3", "-m", "compileall", "-q", "/usr/lib/mqlab")
+        if rpms:
+            selinux.install(rpms, root)
         run("mke2fs", "-q", "-t", "ext4", "-O", "^orphan_file", "-E", "lazy_itable_init=0", "-d", root,
             target / "root.img", "6G", timeout=900)
         run("sync", target / "root.img", timeout=600)
         remove(root)
 
     inputs = (tree.name, extra, modules and modules.parents[3].name, _lab_files(), Path(__file__).read_text(),
-              drbd_module.digests(drbd))
+              drbd_module.digests(drbd), rpms and selinux.inputs(rpms))
     return cached(f"image-{options.release}", inputs, build)

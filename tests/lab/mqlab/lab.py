@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from . import firewall, group, logs, nameserver, network, product
+from . import firewall, group, logs, nameserver, network, packages, product
 from .base import CACHE, RUNTIME, BootError, LabError, say
 from .cache import locked, remove
 from .debian import RELEASES
@@ -116,7 +116,7 @@ class Lab:
             files: product.Files | None = None
             if options.commit:
                 files = product.build_commit(options.release, options.commit)
-            elif not options.bare:
+            elif not (options.bare or options.enforcing):
                 files = product.build(options.release)
             lab = Lab._boot_somehow(options, files)
             if not (options.unpaired or options.bare):
@@ -143,7 +143,8 @@ class Lab:
 
     @staticmethod
     def _boot(options: Options, hypervisor: str, files: product.Files | None) -> "Lab":
-        image = HYPERVISORS[hypervisor].prepare(options)
+        rpms = packages.build(options.release, "rpm", product.version()) if options.enforcing else []
+        image = HYPERVISORS[hypervisor].prepare(options, rpms)
         down()
         lab = Lab(State(options, hypervisor, str(image), str(_DISKS)))
         lab.state.save()
@@ -179,7 +180,7 @@ class Lab:
     def wipe(self, node: Machine) -> None:
         """Replace a node by one from the factory. Cuts stay: they belong to the cables."""
         options = self.state.options
-        node.make_fresh(None if options.bare else product.build(options.release))
+        node.make_fresh(None if options.bare or options.enforcing else product.build(options.release))
         firewall.refresh()
 
     def shape_wan(self, delay_ms: float = 0, rate_mbit: float = 0) -> None:

@@ -10,7 +10,7 @@ import time
 import uuid
 from pathlib import Path
 
-from . import disk_holder, firewall, network, product, remote
+from . import disk_holder, firewall, network, product, remote, selinux
 from .base import RUNTIME, BootError, LabError, tail, wait_until
 from .cache import remove
 from .hypervisor import HYPERVISORS
@@ -68,9 +68,11 @@ class Machine:
         """Boot from the disks, unless already on; with `wait`, return when commands work."""
         if not self.powered:
             cores = sorted(os.sched_getaffinity(0))
-            options = ["rw", "quiet", "loglevel=5", "systemd.show_status=error", "audit=0",
+            options = ["rw", "quiet", "systemd.show_status=error",
                        f"systemd.hostname={self.host_name}",
-                       f"systemd.machine_id={(self._disks / 'machine-id').read_text()}"]
+                       f"systemd.machine_id={(self._disks / 'machine-id').read_text()}",
+                       *(selinux.KERNEL_OPTIONS if self._state.options.enforcing
+                         else ["loglevel=5", "audit=0"])]
             boot = self._hypervisor.command(Path(self._state.image), self._disks, self.cables, options)
             pin = ["taskset", "-c", str(cores[(self.number - 1) % len(cores)])]
             self._process.start([*network.ENTER, *pin, "prlimit", "--core=0", *boot], self.console)

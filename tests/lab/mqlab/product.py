@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,10 @@ def _describe(path: Path) -> dict[str, Any]:
     if path.is_dir():
         return {"kind": "directory", "mode": mode}
     return {"kind": "file", "mode": mode, "data": base64.b64encode(path.read_bytes()).decode()}
+
+
+def version() -> str:
+    return str(re.findall(r"^VERSION = (.+)", (REPOSITORY / "Makefile").read_text(), re.M)[0])
 
 
 def work_directory(release: str) -> Path:

@@ -34,6 +34,12 @@ class Options:
     commit: str | None = None
     transient: bool = False
     dr: bool = False
+    selinux: bool = field(default_factory=lambda: os.environ.get("MQHA_LAB_SELINUX") == "1")
+
+    @property
+    def enforcing(self) -> bool:
+        """The module comes with the working tree's RPMs, which bare nodes and those of a commit lack."""
+        return self.selinux and not (self.bare or self.commit)
 
     @property
     def names(self) -> tuple[str, ...]:
