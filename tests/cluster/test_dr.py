@@ -14,15 +14,16 @@ from harness.brokers import PACKAGES
 from harness.configuration import logins_required
 from harness.dr import (SLOW, WAN, Journal, assert_only_newer_lost, far_of, fill, protect, received, serves,
                         state, stated_safe, wait_copied, wait_state)
-from harness.inventory import SPARE, SPARE_FLOATING, Exit, nothing_left, refused
+from harness.inventory import SPARE, SPARE_FLOATING, Exit, await_output, nothing_left, refused
 from harness.monitoring import start_snmp, stop_snmp, walk
 from harness.usual import CLIENTS
 from harness.web import get, metrics, web_service
-from mqlab import nameserver
+from mqlab import group, nameserver
 
 pytestmark = pytest.mark.lab(dr=True)
 
 VOLUME = f"/var/lib/mqha/volumes/{QM}"
+LINK = "/var/lib/mqha/dr/link.json"
 BETWEEN_ROUNDS = "flock $(ls -t /run/mqha/dr/*.copy-lock | head -n 1)"
 
 
@@ -367,3 +368,41 @@ def test_a_command_survives_a_power_cut_at_each_step(pair, far, verb, site):
         if not cut:
             return
     pytest.fail("the command has more steps than were tried")
+
+
+def cut_once_stored(keeper, node, command, victims):
+    """The commands that link print no steps. Each replaces or removes one machine's record of the link."""
+    with keeper.start(f"exec 3<{LINK}; echo watching; while [ {LINK} -ef /dev/fd/3 ]; do :; done") as watch:
+        await_output(watch, "watching")
+        with node.start(command):
+            watch.wait(SLOW)
+            for victim in victims:
+                victim.power_off()
+    for victim in victims:
+        victim.power_on()
+
+
+@pytest.mark.parametrize("site", ["main", "far"])
+def test_linking_survives_a_power_cut_at_each_step(pair, far, site):
+    secret = "echo 9f3c-a71e-05d8-b264 |"
+    for keeper in (far, pair.b, pair.a):
+        with far.start(f"{secret} mqha dr prepare --secret-file -") as waiting:
+            await_output(waiting, "Waiting up to")
+            cut_once_stored(keeper, pair.a, f"{secret} mqha dr link {far.address('wan')} --secret-file -",
+                            pair.nodes if site == "main" else [far])
+        pair.restore()
+        group.link_sites(far, pair.a)
+        wait_copied(pair.a)
+
+
+def test_unlinking_survives_a_power_cut_at_each_step(pair, far):
+    dr(pair.a, "remove")
+    for keeper in (pair.b, pair.a):
+        cut_once_stored(keeper, pair.a, "mqha dr unlink", pair.nodes)
+        pair.restore()
+        pair.a.run("mqha dr unlink")
+        for node in pair.nodes:
+            assert json.loads(node.run("mqha dr --json").stdout) is None
+        group.link_sites(far, pair.a)
+    protect(pair)
+    wait_copied(pair.a)
