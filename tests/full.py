@@ -24,7 +24,7 @@ import pytest
 
 # These change what the tests prove, so results are shared only between runs that agree on them.
 SETTINGS = ("MQHA_LAB_RELEASE", "MQHA_LAB_HYPERVISOR", "MQHA_LAB_DRBD_MODULE", "MQHA_LAB_FIREWALL",
-            "MQHA_LAB_REUSE", "SUITES", "SCHEDULES", "MODEL_OPTIONS")
+            "MQHA_LAB_SELINUX", "MQHA_LAB_REUSE", "SUITES", "SCHEDULES", "MODEL_OPTIONS")
 
 
 @dataclass
