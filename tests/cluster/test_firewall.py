@@ -52,6 +52,9 @@ def test_only_what_mqha_ports_prints_gets_through(pair):
     assert [(flow["direction"], flow["interface"], flow["protocol"], flow["ports"])
             for flow in flows(a, "encrypted replication")] == \
         [("in", "eth21", "esp", None), ("out", "eth21", "esp", None)]
+    assert [(flow["direction"], flow["ports"], flow["only_if"])
+            for flow in flows(a, "disaster recovery")] == \
+        [("in", "7793", "one is linked"), ("out", "7793", "one is linked")]
 
     outside = network.own_cable("eth0").address
     with network.entered():

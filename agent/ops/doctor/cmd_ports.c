@@ -131,16 +131,18 @@ static void add_contenders(json_t *flows, bool expected)
 }
 
 /* Without root the other site's addresses cannot be read, and are left open. */
-static void add_other_site(json_t *flows)
+static void add_other_site(json_t *flows, bool expected)
 {
     struct other_site site = {0};
-    if (!file_exists(SITE_FILE))
+    bool linked = file_exists(SITE_FILE);
+    if (!linked && !expected)
         return;
     site_load(&site, NULL);
     for (int i = 0; i == 0 || i < site.count; i++)
-        firewall_add(flows, (struct flow){"disaster recovery", FLOW_IN | FLOW_OUT, "tcp", PORT_DR,
-                                          .other = "the other site",
-                                          .other_address = i < site.count ? site.addresses[i] : NULL});
+        firewall_add(flows,
+                     (struct flow){"disaster recovery", FLOW_IN | FLOW_OUT, "tcp", PORT_DR,
+                                   .other = "the other site", .only_if = linked ? NULL : "one is linked",
+                                   .other_address = i < site.count ? site.addresses[i] : NULL});
 }
 
 static struct text either(const json_t *flow, const char *key, const char *otherwise)
@@ -200,7 +202,7 @@ bool op_ports(const struct options *options, struct error *err)
     if (witness)
         firewall_of_witness(flows);
     add_services(flows);
-    add_other_site(flows);
+    add_other_site(flows, node && !witness);
     if (group_exists() && file_exists(ROUTER_PROGRAM))
         add_routers(flows);
     add_contenders(flows, !node && !witness);
