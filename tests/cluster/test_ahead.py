@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import QM, Load, fence_device, holds_for, wait_for
-from harness.faults import PASSING, RESOURCE, SERVING, holds_floating, judge
+from harness.faults import PASSING, RESOURCE, SERVING, holds_floating, is_drbd_8, judge
 from harness.inventory import SPARE, SPARE_PORT, broker_pid, delete, report
 
 witnessed = pytest.mark.lab(witness=True)
@@ -178,7 +178,7 @@ def test_the_agents_finish_when_the_daemon_dies_and_restart_a_broker_that_crashe
         with pacemaker_held(b):
             pid = cut_and_go_ahead(pair, load)
             shortened = b.run(f"cat {HELPER}").stdout.endswith("/mqha-hook\n")
-            assert shortened == b.run("cat /proc/drbd").stdout.startswith("version: 8")
+            assert shortened == is_drbd_8(b)
             b.run("systemctl stop mqhad")
             assert b.run(f"cat {HELPER}").stdout == "/sbin/drbdadm\n"
             load.wait_progress()

@@ -7,7 +7,7 @@ import pytest
 
 from harness import QM, Load, wait_for
 from harness.faults import (PASSING, RESOURCE, SERVING, WHY, assert_one_broker, cut_replication, drbd_disk,
-                            judge, snapshots, stays_secondary, wait_partitioned, wait_says)
+                            judge, limit_resync, snapshots, stays_secondary, wait_partitioned, wait_says)
 from harness.inventory import Exit, refused
 
 SETTINGS = "/etc/mqha/mqha.conf"
@@ -34,12 +34,6 @@ def corrupt_secondary(pair):
 
 def volumes(node):
     return node.run("lvs --noheadings --options lv_name mqha").stdout.split()
-
-
-def limit_resync(pair, rate):
-    """Slowing the link instead would delay DRBD's pings too. Each node sends its setting to the other."""
-    for node in pair.nodes:
-        node.run(f"drbdsetup disk-options $(drbdadm sh-minor {RESOURCE}) --c-max-rate={rate}")
 
 
 @contextmanager

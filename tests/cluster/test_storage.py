@@ -1,7 +1,8 @@
 """LVM under the replicas: the trial pool, snapshots in a tight group or a growing volume, and frozen DRBD."""
 
 from harness import QM, Load, wait_for
-from harness.faults import REPLICATION, RESOURCE, drop_snapshots, judge, service_stopped, snapshots
+from harness.faults import (REPLICATION, RESOURCE, drop_snapshots, judge, limit_resync, service_stopped,
+                            snapshots)
 from harness.inventory import SPARE, Exit, broker_pid, create, delete, refused, report, store, stored
 from harness.pair import wait_normal
 from mqlab.faults import FileSystemError, FullRoot
@@ -16,9 +17,8 @@ def pool_mb(node):
 
 
 def limit_resyncs(pair, rate):
-    for node in pair.nodes:
-        for qm in (QM, SPARE):
-            node.run(f"drbdsetup disk-options $(drbdadm sh-minor mqha-{qm}) --c-max-rate={rate}")
+    for qm in (QM, SPARE):
+        limit_resync(pair, rate, f"mqha-{qm}")
 
 
 def test_the_trial_pool_takes_writes_on_a_full_disk(pair):

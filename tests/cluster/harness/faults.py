@@ -56,6 +56,17 @@ def drbd_disk(node: Node) -> str:
     return node.run(f"drbdadm dstate {RESOURCE}").stdout.strip().partition("/")[0]
 
 
+def is_drbd_8(node: Node) -> bool:
+    return node.run("head -n 1 /proc/drbd").stdout.startswith("version: 8")
+
+
+def limit_resync(pair: Pair, rate: str, resource: str = RESOURCE) -> None:
+    """Slowing the link instead would delay DRBD's pings too. Each node sends its setting to the other."""
+    for node in pair.nodes:
+        options = "disk-options" if is_drbd_8(node) else "peer-device-options"
+        node.run(f"drbdadm {options} --c-max-rate={rate} {resource}")
+
+
 def stays_secondary(node: Node) -> None:
     __tracebackhide__ = True
     holds_for(f"{node} is secondary", lambda: drbd_role(node), TAKEOVER_SECONDS,
