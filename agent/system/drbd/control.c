@@ -271,7 +271,12 @@ bool drbd_disconnect(struct drbd_resource res, struct error *err)
 
 bool drbd_down(struct drbd_resource res, struct error *err)
 {
-    return RUN(err, "drbdsetup", "down", res.name);
+    /* On 9 a primary lets its peer go once that has outdated its disk, which one without a disk cannot do. */
+    struct replica replica;
+    return RUN(err, "drbdsetup", "down", res.name) ||
+           (drbd_state(res, &replica, NULL) && replica.role == ROLE_SECONDARY &&
+            replica.disk < DISK_OUTDATED && drbd_disconnect(res, err) &&
+            RUN(err, "drbdsetup", "down", res.name));
 }
 
 bool drbd_primary(struct drbd_resource res, bool force, struct error *err)
