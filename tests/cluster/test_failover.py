@@ -46,10 +46,12 @@ def syslog(node):
 
 
 def flap_heartbeat(pair, interface=HEARTBEATS[0]):
-    """B is the one that watches, so that A's journal need not work meanwhile."""
+    """A's journal need not work meanwhile. Each node notices the cut in its own time."""
     mark = Mark(pair.b)
     pair.a.cut(interface)
     mark.expect(pair.b, "3904")
+    wait_for("A to notice", lambda: pair.a.run("mqha links").stdout.lower(),
+             until=lambda shown: "unavailable" in shown)
     pair.a.heal()
     mark.expect(pair.b, "3904 3905")
 
