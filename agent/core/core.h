@@ -69,13 +69,14 @@ enum job {
     JOB_REJOIN_PEER,
     JOB_RESIGN,
     JOB_KILL_BROKER,
-    JOB_SETTLE,       /* do what had to wait for a stalled disk */
-    JOB_UNPARK,       /* a broker that waited for room */
-    JOB_RERUN_HOOK,   /* for a frozen primary, if none runs */
-    JOB_RETRY_START,  /* clear a failed start once what it lacked is there */
-    JOB_END_MOVE,     /* whose command has died */
-    JOB_RENEW_RECORD, /* see witness_renewable */
-    JOB_UNDO,         /* these two are core/ahead.h's */
+    JOB_SETTLE,        /* do what had to wait for a stalled disk */
+    JOB_UNPARK,        /* a broker that waited for room */
+    JOB_RERUN_HOOK,    /* for a frozen primary, if none runs */
+    JOB_RETRY_START,   /* clear a failed start once what it lacked is there */
+    JOB_END_MOVE,      /* whose command has died */
+    JOB_END_PARTITION, /* that a resync's hook has left */
+    JOB_RENEW_RECORD,  /* see witness_renewable */
+    JOB_UNDO,          /* these two are core/ahead.h's */
     JOB_UNDO_IF_IDLE,
     JOB_ZERO, /* more of a new volume */
     JOB_KINDS

@@ -16,6 +16,12 @@ bool replica_in_sync(const struct replica *replica)
            replica->disk == DISK_UP_TO_DATE && replica->peer_disk == DISK_UP_TO_DATE && !replica->frozen;
 }
 
+bool replica_rejoined(const struct replica *replica)
+{
+    return replica_in_sync(replica) || (replica_replicating(replica) && replica->disk == DISK_UP_TO_DATE &&
+                                        replica->peer_disk == DISK_INCONSISTENT);
+}
+
 bool replica_ahead(const struct replica *replica)
 {
     return !replica_replicating(replica) && replica->disk == DISK_UP_TO_DATE &&

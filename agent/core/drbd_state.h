@@ -61,6 +61,9 @@ bool replica_synchronizing(const struct replica *replica);
 /* Both copies are current and writes reach both. */
 bool replica_in_sync(const struct replica *replica);
 
+/* This copy is current, and the peer's is the same or is being overwritten with it. */
+bool replica_rejoined(const struct replica *replica);
+
 /* Disconnected, and entitled to writes that the peer lacks. Two such copies have diverged. */
 bool replica_ahead(const struct replica *replica);
 

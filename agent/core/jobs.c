@@ -123,6 +123,8 @@ static void clear_leftovers(struct core *core, struct core_qm *qm, const struct 
                LACK_AGAIN_MS);
     core_track(core, &qm->moving, cib != NULL && cib->moving);
     jobs_order(core, qm, JOB_END_MOVE, core_lasted(core, &qm->moving, MOVE_LIFETIME_MS), LACK_AGAIN_MS);
+    jobs_order(core, qm, JOB_END_PARTITION, qm->marks.partition.exists && replica_rejoined(&qm->replica),
+               WITNESS_AGAIN_MS);
 }
 
 void jobs_of_qm(struct core *core, struct core_qm *qm, const struct qm_facts *facts)

@@ -1,5 +1,7 @@
 /* A pair without a witness, and the third machine that tells a node whether it is the one that is cut off. */
 #include "ha/peer/neighbours.h"
+#include "ha/replica/partition.h"
+#include "ha/replica/replica.h"
 #include "tests/sim/cases.h"
 
 static void with_one_cable_each(void)
@@ -96,6 +98,26 @@ CASE_WITHOUT_WITNESS(of_two_that_served_the_one_that_clients_used_is_kept)
     set_cables(CABLE_REPLICATION, false);
     rest();
     EXPECT(alpha->marks.partition.keeper == beta->id && serves(beta) && !serves(alpha));
+}
+
+static int rejoin(struct task *task)
+{
+    bool loser = task->node->role != ROLE_PRIMARY;
+    return (loser && !partition_yield(&world.qm, "it lost", NULL)) || !replica_reconnect(&world.qm, NULL);
+}
+
+CASE_WITHOUT_WITNESS(a_partition_ends_though_the_sources_hook_does_not_run)
+{
+    world.unmanaged = false;
+    set_cables(CABLE_REPLICATION, true);
+    UNTIL(serves(alpha) && serves(beta));
+    pass_time(A_WHILE_MS);
+    set_cables(CABLE_REPLICATION, false);
+    rest();
+    world.forced = true;
+    const struct trap *hook = trap_set((struct trap){beta, CALL_file_lock, MISHAP_KILL, .process = "hook"});
+    EXPECT(succeeded(call(alpha, rejoin)) && succeeded(call(beta, rejoin)));
+    UNTIL(hook->struck && !beta->marks.partition.exists);
 }
 
 CASE_WITHOUT_WITNESS(a_target_whose_resync_ended_unheard_is_not_promoted)

@@ -125,3 +125,11 @@ void partition_end(const struct qm *qm, const char *reason)
     if (!partition_save(qm, &(struct partition){0}, &err) || !partition_keep_writes(qm, reason, &err))
         log_error("%s: %s", qm->name, err.text);
 }
+
+bool partition_end_if_rejoined(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_PARTITION, err);
+    return lock >= 0 && drbd_state(drbd_of(qm), &state, err) &&
+           (!replica_rejoined(&state) || partition_save(qm, &(struct partition){0}, err));
+}

@@ -36,3 +36,6 @@ bool partition_keep_writes(const struct qm *qm, const char *reason, struct error
 
 /* Call it after a successful handshake, when the copies have one history again. */
 void partition_end(const struct qm *qm, const char *reason);
+
+/* For a source whose hook did not: that may be killed, and DRBD 9 can resync without calling it. */
+bool partition_end_if_rejoined(const struct qm *qm, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "ha/replica/hook.h"
 #include "ha/replica/ownership.h"
+#include "ha/replica/partition.h"
 #include "ha/replica/resignation.h"
 #include "ha/replica/resync.h"
 #include "ha/replica/resync_snapshot.h"
@@ -32,6 +33,7 @@ bool work_perform(enum job job, const struct qm *qm, struct error *err)
         [JOB_RERUN_HOOK] = hook_rerun,
         [JOB_RETRY_START] = leftovers_retry_start,
         [JOB_END_MOVE] = leftovers_end_move,
+        [JOB_END_PARTITION] = partition_end_if_rejoined,
         [JOB_ZERO] = zeroing_continue,
         [JOB_UNDO] = ahead_undo,
         [JOB_UNDO_IF_IDLE] = ahead_undo_if_idle,
