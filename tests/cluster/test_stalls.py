@@ -13,7 +13,7 @@ from harness import FLOATING, PORT, QM, LabError, Load, holds_for, wait_for
 from harness.configuration import add_lines, config_path
 from harness.faults import (OUTAGE, REPLICATION, SERVING, TAKEOVER_SECONDS, WHY, acknowledges_nothing,
                             assert_one_broker, boot_id, drbd_role, drop_snapshots, holds_floating, ids_of,
-                            service_stopped, snapshots, wait_new_broker, wait_says)
+                            is_drbd_8, service_stopped, snapshots, wait_new_broker, wait_says)
 from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, broker_pid, create, report, store, stored
 from harness.load import connect
 from harness.stalls import (SERVED_WITHIN_SECONDS, STALL_LIMIT_SECONDS, clients, judged, wait_served,
@@ -106,13 +106,16 @@ def test_primary_with_a_bad_disk_gives_way_and_returns(pair, bad_disk):
 
 
 def test_primary_whose_flush_drbd_has_lost_resets_itself_and_returns(pair):
+    """Only 8.4 loses it. On 9 the node returns without a reset."""
     a, b = pair.nodes
-    booted = boot_id(a)
+    booted, loses = boot_id(a), is_drbd_8(a)
     with judged(pair, f"{DISK} {RESIGNATION} MQHA1179S") as (load, mark):
         with HungFlush(a):
             wait_taken_over(load, a, b)
-        wait_for("A to boot again", lambda: boot_id(a), 120, until=lambda seen: seen != booted)
-        mark.expect(a, "MQHA1174E MQHA1179S MQHA1175I", allow=ANY)
+        if loses:
+            wait_for("A to boot again", lambda: boot_id(a), 120, until=lambda seen: seen != booted)
+        mark.expect(a, f"MQHA1174E {'MQHA1179S' if loses else ''} MQHA1175I", allow=ANY)
+    assert (boot_id(a) != booted) == loses
 
 
 @both_modes
