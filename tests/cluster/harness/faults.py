@@ -56,14 +56,21 @@ def drbd_disk(node: Node) -> str:
     return node.run(f"drbdadm dstate {RESOURCE}").stdout.strip().partition("/")[0]
 
 
+def drbd_version(node: Node) -> tuple[int, ...]:
+    return tuple(map(int, node.run("head -n 1 /proc/drbd").stdout.split()[1].split(".")[:2]))
+
+
 def is_drbd_8(node: Node) -> bool:
-    return node.run("head -n 1 /proc/drbd").stdout.startswith("version: 8")
+    return drbd_version(node) < (9,)
 
 
 def limit_resync(pair: Pair, rate: str, resource: str = RESOURCE) -> None:
     """Slowing the link instead would delay DRBD's pings too. Each node sends its setting to the other."""
     for node in pair.nodes:
         options = "disk-options" if is_drbd_8(node) else "peer-device-options"
+        # Otherwise 9.3 only marks new writes for a later pass, and the load outruns so low a limit.
+        if drbd_version(node) >= (9, 3):
+            options += " --resync-without-replication=no"
         node.run(f"drbdadm {options} --c-max-rate={rate} {resource}")
 
 
