@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import pytest
 
 from harness import QM, Load, wait_for
-from harness.faults import (PASSING, RESOURCE, SERVING, WHY, assert_one_broker, cut_replication, drbd_disk,
-                            judge, limit_resync, snapshots, stays_secondary, wait_partitioned, wait_says)
+from harness.faults import (PASSING, REPLICATION, RESOURCE, SERVING, WHY, assert_one_broker, cut_replication,
+                            drbd_disk, judge, limit_resync, snapshots, stays_secondary, wait_partitioned,
+                            wait_says)
 from harness.inventory import Exit, refused
 
 SETTINGS = "/etc/mqha/mqha.conf"
@@ -215,3 +216,28 @@ def test_resync_is_put_off_while_other_snapshots_are_ahead(pair):
         limit_resync(pair, "1G")
         judge(pair, load)
         pair.a.run(f"rm -f {BALLAST}")
+
+
+def test_a_new_primary_that_loses_power_remembers_what_it_wrote_alone(pair):
+    """It writes only where its peer wrote before: regions that a secondary on DRBD 9 does not log."""
+    a, b = pair.nodes
+    b.run("mqha suspend && mqha resume")
+    pair.wait_normal(primary=a)
+    with Load(also=pair.nodes) as load:
+        a.run(f"dd if=/dev/zero of={BALLAST} bs=4k count=2000 oflag=dsync")  # all of the journal
+        a.run(f"dd if=/dev/zero of={BALLAST} bs=1M count=64 conv=notrunc,fsync")
+        a.run(f"mqha move {QM} {b.host_name}")
+        pair.wait_normal(primary=b)
+        b.cut(REPLICATION)
+        wait_for("B to write alone", lambda: drbd_disk(a), until=lambda disk: disk == "Outdated")
+        b.run(f"dd if=/dev/urandom of={BALLAST} bs=1M count=16 conv=notrunc,fsync")
+        b.power_off()
+        b.heal()
+        b.power_on()
+        b.wait_status({"HA status": "Normal"}, timeout=120)
+        a.run(f"mqha move {QM} {a.host_name}")
+        pair.wait_normal(primary=a)
+        assert "are identical" in a.run(f"mqha verify {QM}").stdout
+        load.assert_nothing_lost()
+    for node in pair.nodes:
+        node.run(f"rm -f {BALLAST}")
