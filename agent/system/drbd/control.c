@@ -15,6 +15,7 @@
 
 #define MODULE_FILE "/proc/drbd"
 #define STATE_DEADLINE_MS 10000
+#define DEFAULT_AL_EXTENTS 1237
 
 struct text drbd_config_file(struct drbd_resource res)
 {
@@ -279,12 +280,21 @@ bool drbd_down(struct drbd_resource res, struct error *err)
             RUN(err, "drbdsetup", "down", res.name));
 }
 
+static bool size_activity_log(struct drbd_resource res, int extents, struct error *err)
+{
+    return RUN(err, "drbdsetup", "disk-options", minor_of(res).s, text_of("--al-extents=%d", extents).s);
+}
+
+/* A secondary on 9 keeps its activity log in memory alone, and once primary takes those extents for logged.
+ * After a crash it would not resync what it wrote there. Each change of the log's size empties it. */
 bool drbd_primary(struct drbd_resource res, bool force, struct error *err)
 {
     if (drbd_module(NULL) != 9)
         return drbd_request_role(res.minor, COMMAND_PRIMARY, force, err);
-    return force ? RUN(err, "drbdsetup", "primary", res.name, "--force")
-                 : RUN(err, "drbdsetup", "primary", res.name);
+    return size_activity_log(res, DEFAULT_AL_EXTENTS + 1, err) &&
+           (force ? RUN(err, "drbdsetup", "primary", res.name, "--force")
+                  : RUN(err, "drbdsetup", "primary", res.name)) &&
+           size_activity_log(res, DEFAULT_AL_EXTENTS, err);
 }
 
 bool drbd_secondary(struct drbd_resource res, struct error *err)

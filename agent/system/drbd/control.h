@@ -56,6 +56,7 @@ bool drbd_connect(struct drbd_resource res, bool discard, struct error *err);
 bool drbd_disconnect(struct drbd_resource res, struct error *err);
 bool drbd_down(struct drbd_resource res, struct error *err);
 
+/* Only for a secondary that has its disk. */
 bool drbd_primary(struct drbd_resource res, bool force, struct error *err);
 bool drbd_secondary(struct drbd_resource res, struct error *err);
 bool drbd_outdate(struct drbd_resource res, struct error *err);
