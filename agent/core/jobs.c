@@ -14,10 +14,27 @@
 const char *job_name(enum job job)
 {
     static const char *const names[JOB_KINDS] = {
-        "tend-witness", "reconnect", "take-fallback", "drop-fallback", "announce",
-        "republish",    "drop-peer", "rejoin-peer",   "resign",        "kill-broker",
-        "settle",       "unpark",    "rerun-hook",    "retry-start",   "end-move",
-        "renew-record", "undo",      "undo-if-idle",  "zero"};
+        [JOB_TEND_WITNESS] = "tend-witness",
+        [JOB_RECONNECT] = "reconnect",
+        [JOB_TAKE_FALLBACK] = "take-fallback",
+        [JOB_DROP_FALLBACK] = "drop-fallback",
+        [JOB_ANNOUNCE] = "announce",
+        [JOB_REPUBLISH] = "republish",
+        [JOB_DROP_PEER] = "drop-peer",
+        [JOB_REJOIN_PEER] = "rejoin-peer",
+        [JOB_RESIGN] = "resign",
+        [JOB_KILL_BROKER] = "kill-broker",
+        [JOB_SETTLE] = "settle",
+        [JOB_UNPARK] = "unpark",
+        [JOB_RERUN_HOOK] = "rerun-hook",
+        [JOB_RETRY_START] = "retry-start",
+        [JOB_END_MOVE] = "end-move",
+        [JOB_END_PARTITION] = "end-partition",
+        [JOB_RENEW_RECORD] = "renew-record",
+        [JOB_UNDO] = "undo",
+        [JOB_UNDO_IF_IDLE] = "undo-if-idle",
+        [JOB_ZERO] = "zero",
+    };
     return names[job];
 }
 
