@@ -89,7 +89,7 @@ CASE_WITHOUT_WITNESS(a_node_goes_on_once_the_network_is_back_without_its_peer)
     UNTIL(serves(beta));
 }
 
-CASE_WITHOUT_WITNESS(of_two_that_served_the_one_that_clients_used_is_kept)
+static void serve_apart_and_meet(struct node *alpha, struct node *beta)
 {
     world.unmanaged = false;
     set_cables(CABLE_REPLICATION, true);
@@ -97,6 +97,11 @@ CASE_WITHOUT_WITNESS(of_two_that_served_the_one_that_clients_used_is_kept)
     pass_time(A_WHILE_MS);
     set_cables(CABLE_REPLICATION, false);
     rest();
+}
+
+CASE_WITHOUT_WITNESS(of_two_that_served_the_one_that_clients_used_is_kept)
+{
+    serve_apart_and_meet(alpha, beta);
     EXPECT(alpha->marks.partition.keeper == beta->id && serves(beta) && !serves(alpha));
 }
 
@@ -108,12 +113,7 @@ static int rejoin(struct task *task)
 
 CASE_WITHOUT_WITNESS(a_partition_ends_though_the_sources_hook_does_not_run)
 {
-    world.unmanaged = false;
-    set_cables(CABLE_REPLICATION, true);
-    UNTIL(serves(alpha) && serves(beta));
-    pass_time(A_WHILE_MS);
-    set_cables(CABLE_REPLICATION, false);
-    rest();
+    serve_apart_and_meet(alpha, beta);
     world.forced = true;
     const struct trap *hook = trap_set((struct trap){beta, CALL_file_lock, MISHAP_KILL, .process = "hook"});
     EXPECT(succeeded(call(alpha, rejoin)) && succeeded(call(beta, rejoin)));
