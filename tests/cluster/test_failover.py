@@ -128,7 +128,14 @@ def test_score_returns_after_pacemakers_controller_is_killed(pair):
     def controller(node):
         return node.run("pidof pacemaker-controld", check=False).stdout.split()
 
-    for node in pair.nodes:
+    # First the node that is not the DC, whose scores the DC erases.
+    dc = pair.a.run("crmadmin --dc_lookup --quiet").stdout.strip()
+    for node in sorted(pair.nodes, key=lambda node: node.name == dc):
+        node.run(f"mqcli sethapreferred {QM}")
+        pair.wait_normal(primary=node)
+        node.run("crm_resource --wait")
+        node.run("systemctl restart mqhad")  # The new one has sent no score.
+        pair.wait_normal(primary=node)
         [pid] = controller(node)
         node.run(f"kill -KILL {pid}")
         wait_for("a new controller", lambda: controller(node), until=lambda pids: pids and pid not in pids)
@@ -136,7 +143,7 @@ def test_score_returns_after_pacemakers_controller_is_killed(pair):
         pair.wait_online()
         wait_for("both scores in the CIB", lambda: node.run("cibadmin --query --scope status").stdout,
                  until=lambda status: len(re.findall(r'name="master-mqha-[^"]*" value="\d', status)) == 2)
-        node.run(f"mqcli sethapreferred {QM}")
+        node.run("crm_resource --wait")
         pair.wait_normal(primary=node)
 
 
