@@ -317,6 +317,14 @@ static bool needs_no_score(const struct core_qm *qm, const struct qm_facts *fact
            cib->on[PEER].broker_running && !cib->steered && !cib->moving && !qm->marks.refused;
 }
 
+/* When a node's controller ends, the CIB loses its scores and the attribute manager keeps them, so sending
+ * the same one again writes nothing. A primary that is probed without a score is demoted. */
+static bool score_erased(const struct core_qm *qm, const struct qm_facts *facts)
+{
+    return facts->cib->on[SELF].score == SCORE_UNSET &&
+           (qm->score_shown || (qm->score_sent == SCORE_UNSET && qm->replica.role == ROLE_PRIMARY));
+}
+
 /* Scores vanish when a node leaves the cluster, so they are compared with the CIB and not with a cache. */
 static void update_score(struct core *core, struct core_qm *qm, const struct qm_facts *facts)
 {
@@ -336,15 +344,16 @@ static void update_score(struct core *core, struct core_qm *qm, const struct qm_
         score = SCORE_READY;
     if (score == SCORE_NEVER && needs_no_score(qm, facts))
         return;
+    bool erased = score_erased(qm, facts);
     bool superseded = qm->score_sent != SCORE_UNSET && qm->score_sent != score;
     /* Pacemaker may be far behind with many queue managers, and each repetition would add to that. */
     qm->score_shown = !superseded && (qm->score_shown || facts->cib->on[SELF].score == score);
     int patience_ms = REPEAT_EFFECT_MS + (qm->score_shown ? 0 : (core->qm_count - 1) * SCORE_LAG_MS);
     bool missing = facts->cib->on[SELF].score != score &&
                    (qm->score_sent == SCORE_UNSET || core->now - qm->score_sent_at >= patience_ms);
-    if (missing && qm->score_sent == score)
+    if (erased || (missing && qm->score_sent == score))
         order(core, EFFECT_REWRITE_SCORES, qm, 0);
-    if (superseded || missing) {
+    if (erased || superseded || missing) {
         qm->score_sent = score;
         qm->score_shown = false;
         qm->score_sent_at = core->now;

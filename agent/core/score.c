@@ -9,8 +9,9 @@ int64_t score_settled(const struct qm_facts *facts)
 {
     const struct placement *here = &facts->cib->on[SELF];
     if (facts->cib->def.preferred != facts->group->self.id || !pair_healthy(facts) ||
-        facts->clients_cut_off || here->barred_by_failures || cib_node_suspended(&facts->nodes[SELF]) ||
-        cib_group_halting(facts->nodes) || (facts->nodes[SELF].held && facts->replica->role != ROLE_PRIMARY))
+        here->score == SCORE_UNSET || facts->clients_cut_off || here->barred_by_failures ||
+        cib_node_suspended(&facts->nodes[SELF]) || cib_group_halting(facts->nodes) ||
+        (facts->nodes[SELF].held && facts->replica->role != ROLE_PRIMARY))
         return 0;
     if (facts->replica->role == ROLE_PRIMARY && here->broker_running &&
         facts->cib->on[PEER].score <= SCORE_READY)

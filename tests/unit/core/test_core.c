@@ -81,7 +81,7 @@ TEST(a_full_volume_has_hysteresis)
 TEST(a_score_is_sent_until_the_cib_has_it)
 {
     struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
-    probe->cib.qms[0].on[SELF].score = 0;
+    probe->cib.qms[0].on[SELF].score = SCORE_LAST_RESORT;
     see_cib(probe);
     probe_wait(probe, 3000);
     CHECK_NEW(probe->orders, "score 100, rewrite 0, score 100");
@@ -89,6 +89,31 @@ TEST(a_score_is_sent_until_the_cib_has_it)
     see_cib(probe);
     probe_wait(probe, 10000);
     CHECK_NEW(probe->orders, "");
+}
+
+TEST(a_score_that_is_erased_is_written_again_at_once)
+{
+    static const char *const replicas[] = {PRIMARY_IN_SYNC, SECONDARY_IN_SYNC};
+    for (size_t i = 0; i < COUNT(replicas); i++) {
+        struct probe *probe = probe_pair(replicas[i], (struct marks){0});
+        for (int again = 0; again < 2; again++) {
+            probe->cib.qms[0].on[SELF].score = SCORE_UNSET;
+            see_cib(probe);
+            probe_wait(probe, 100);
+            CHECK_NEW(probe->orders, "rewrite 0, score 100");
+            probe->cib.qms[0].on[SELF].score = SCORE_READY;
+            see_cib(probe);
+        }
+    }
+}
+
+TEST(a_daemon_that_starts_on_a_primary_without_a_score_has_it_written)
+{
+    struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});
+    probe->core.qms[0].score_shown = false;
+    probe->cib.qms[0].on[SELF].score = SCORE_UNSET;
+    see_cib(probe);
+    CHECK_NEW(probe->orders, "rewrite 0, score 100");
 }
 
 TEST(a_standby_drops_its_score_when_replication_outlasts_the_heartbeats)

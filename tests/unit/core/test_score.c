@@ -153,4 +153,5 @@ TEST(a_preference_is_settled_by_serving_and_unsettled_by_trouble)
         check_row("%zu", i);
         CHECK_INT(score_settled(facts_of(rows[i].replica, rows[i].conditions, 100)), rows[i].settled);
     }
+    CHECK_INT(score_settled(facts_of(SECONDARY_IN_SYNC, PREFERRED | SETTLED, SCORE_UNSET)), 0);
 }
