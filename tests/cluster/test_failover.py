@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from harness import FLOATING, QM, Load, Mark, Notice, wait_for
-from harness.faults import HEARTBEATS, SERVING, service_stopped, signal_broker, wait_new_broker
+from harness.faults import (HEARTBEATS, SERVING, service_stopped, signal_broker, wait_controller_joined,
+                            wait_new_broker)
 from harness.inventory import broker_pid
 from harness.load import connect
 
@@ -139,7 +140,7 @@ def test_score_returns_after_pacemakers_controller_is_killed(pair):
         [pid] = controller(node)
         node.run(f"kill -KILL {pid}")
         wait_for("a new controller", lambda: controller(node), until=lambda pids: pids and pid not in pids)
-        node.run("crm_resource --wait", check=False)
+        wait_controller_joined(node)
         pair.wait_online()
         wait_for("both scores in the CIB", lambda: node.run("cibadmin --query --scope status").stdout,
                  until=lambda status: len(re.findall(r'name="master-mqha-[^"]*" value="\d', status)) == 2)

@@ -8,7 +8,7 @@ from functools import partial
 import kernel
 import walls
 from harness import QM, Node, Pair, Unreachable, wait_for
-from harness.faults import HEARTBEATS, REPLICATION, RESOURCE
+from harness.faults import HEARTBEATS, REPLICATION, RESOURCE, wait_controller_joined
 from harness.inventory import Exit, broker_pid
 from mqlab.base import LabError
 
@@ -303,6 +303,14 @@ class KillChild(Kill):
                      if f"/{self.program} " in f"{line} "), 0)
 
 
+class KillController(KillChild):
+    def __init__(self, pair: Pair, node: Node) -> None:
+        super().__init__(pair, node, "pacemaker", "pacemaker-controld")
+
+    def finish(self) -> None:
+        wait_controller_joined(self.node)
+
+
 class KillBroker(Fault):
     """On whichever node serves."""
 
@@ -401,7 +409,7 @@ _PAIR_KINDS = {
     "kill-check-worker": Kind(partial(KillChild, unit="mqhad", program="mqha-worker check")),
     "kill-corosync": Kind(partial(Kill, unit="corosync")),
     "kill-pacemakerd": Kind(partial(Kill, unit="pacemaker")),
-    "kill-controld": Kind(partial(KillChild, unit="pacemaker", program="pacemaker-controld")),
+    "kill-controld": Kind(KillController),
     "kill-broker": Kind(KillBroker, 2),
     "suspend": Kind(partial(Command, words="suspend --force", owed=("resume",))),
     "stop": Kind(partial(Command, words="stop {qm}", owed=("start",))),

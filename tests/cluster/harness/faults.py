@@ -1,6 +1,7 @@
 """Faults that several scenarios inject, and looks at what they did."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -45,6 +46,14 @@ def wait_new_broker(node: Node, old_pid: int, timeout: float = 60) -> None:
     __tracebackhide__ = True
     wait_for(f"a new broker on {node}", lambda: broker_pid(node), timeout, until=lambda pid: pid != old_pid)
     node.wait_status(SERVING)
+
+
+def wait_controller_joined(node: Node) -> None:
+    """After a crash of Pacemaker's controller, which docs/pacemaker.md says may take 7 minutes."""
+    __tracebackhide__ = True
+    look = f"systemctl is-active pacemaker && crmadmin --status {node.name} 2>&1"
+    wait_for(f"the controller on {node} to join", lambda: node.run(look, check=False).stdout, 480,
+             until=lambda seen: re.search(r"S_IDLE|S_NOT_DC|^(inactive|failed)", seen))
 
 
 def drbd_role(node: Node) -> str:
