@@ -4,6 +4,7 @@
 """
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -15,7 +16,7 @@ from harness.faults import (OUTAGE, REPLICATION, SERVING, TAKEOVER_SECONDS, WHY,
                             assert_one_broker, boot_id, drbd_role, drop_snapshots, holds_floating, ids_of,
                             is_drbd_8, service_stopped, snapshots, wait_new_broker, wait_says)
 from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, broker_pid, create, report, store, stored
-from harness.load import connect
+from harness.load import BrokerError, connect
 from harness.stalls import (SERVED_WITHIN_SECONDS, STALL_LIMIT_SECONDS, clients, judged, wait_served,
                             wait_unserved)
 from harness.witness import SERVICE, wait_owner
@@ -266,7 +267,7 @@ def test_file_system_with_an_error_is_repaired_before_it_serves_again(pair):
 
 
 def test_broker_that_does_not_notice_a_file_system_error_is_ended(pair):
-    """It is idle, so it goes on answering, as does one that does not sync."""
+    """Its writes go on succeeding."""
     a, mark, broker = pair.a, pair.mark(), broker_pid(pair.a)
     store(a, "before the error", PORT)
     FileSystemError(a).inject()
@@ -275,6 +276,35 @@ def test_broker_that_does_not_notice_a_file_system_error_is_ended(pair):
     assert stored(a, PORT) == "before the error"
     with judged(pair):
         mark.expect(a, "MQHA1178E", allow=OUTAGE)
+
+
+def test_message_that_is_being_synced_at_a_file_system_error_is_kept_if_acknowledged(pair):
+    """The peer's disk holds the message's write, so that the error comes in the middle of its sync."""
+    a, b = pair.nodes
+    for turn in range(3):
+        mark, broker, acknowledged = pair.mark(), broker_pid(a), "before the error"
+        store(a, acknowledged, PORT)
+        with SlowDisk(b, milliseconds=400), suppress(BrokerError):
+            with connect(FLOATING, PORT, timeout=30) as client, ThreadPoolExecutor() as pool:
+                reply = pool.submit(client.call, "SET", "keepsake", f"during error {turn}")
+                FileSystemError(a).inject()
+                assert reply.result() == "OK"
+                acknowledged = f"during error {turn}"
+        wait_new_broker(a, broker)
+        wait_repaired(pair, mark)
+        assert stored(a, PORT) in (acknowledged, f"during error {turn}")
+        pair.wait_normal(primary=a)
+
+
+def test_stand_alone_broker_is_ended_at_a_file_system_error_and_serves_once_it_is_repaired(pair):
+    a = pair.a
+    a.run(f"mqha create {SPARE} --standalone --size 64M --port {SPARE_PORT}")
+    store(a, "before the error")
+    broker = broker_pid(a, SPARE)
+    FileSystemError(a, qm=SPARE).inject()
+    wait_for("a new broker", lambda: broker_pid(a, SPARE), until=lambda pid: pid not in (0, broker))
+    assert stored(a) == "before the error"
+    assert set(a.run("cat /sys/fs/ext4/*/errors_count").stdout.split()) == {"0"}
 
 
 @both_modes

@@ -30,6 +30,7 @@
 #include "system/pacemaker/tools.h"
 #include "system/storage/filesystem.h"
 
+#define DAMAGE_LOOK_MS 500
 #define GOODBYE_MS 500
 #define RESTART_MARGIN_S 30
 #define HANG_PATIENCE_MS 20000
@@ -105,17 +106,26 @@ bool service_restart_overdue(const struct qm *qm)
            patience_s + RESTART_MARGIN_S;
 }
 
-/* By way of a second child, since a broker may take the end of any child of its own for a crash. */
-static bool note_once_answered(struct plan *plan, struct error *err)
+/* What the supervisor and mqhad do for a replicated broker. */
+static void accompany(struct plan *plan, struct process broker)
 {
     const struct installation *installation = &plan->launch.installation;
     struct writer writer = version_guard_writer(plan->qm, &plan->launch.profile);
-    if (writer.program[0] == '\0' || text_is(writer.program, basename(installation->file.s)))
-        return true;
+    if (writer.program[0] != '\0' && !text_is(writer.program, basename(installation->file.s)) &&
+        restart_await_ready(plan, NULL))
+        version_guard_note_later(plan->qm, installation);
+    while (!process_await_end(broker, DAMAGE_LOOK_MS))
+        if (filesystem_damaged(path_device(plan->qm).s))
+            service_kill(plan->qm, NULL);
+}
+
+/* By way of a second child, since a broker may take the end of any child of its own for a crash. */
+static bool start_companion(struct plan *plan, struct process broker, struct error *err)
+{
     pid_t child = spawn_detach(-1);
     if (child == 0) {
-        if (fork() == 0 && restart_await_ready(plan, NULL))
-            version_guard_note_later(plan->qm, installation);
+        if (fork() == 0)
+            accompany(plan, broker);
         _exit(0);
     }
     return (child > 0 && spawn_wait(child, SPAWN_DEADLINE_MS) == 0) ||
@@ -132,8 +142,9 @@ bool service_exec(const struct qm *qm, struct error *err)
         return false;
     handoff_give(&plan, setup, offer != NULL);
     version_guard_note(qm, &plan.launch.installation);
-    return process_save(pid_file_path(qm, SERVICE_SERVING).s, process_identify(getpid()), err) &&
-           note_once_answered(&plan, err) &&
+    struct process self = process_identify(getpid());
+    return process_save(pid_file_path(qm, SERVICE_SERVING).s, self, err) &&
+           start_companion(&plan, self, err) &&
            launch_exec(&plan.launch, plan.launch.values.of[VAR_DATA].s, err);
 }
 

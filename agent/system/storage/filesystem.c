@@ -123,8 +123,10 @@ bool filesystem_mount(const char *device, const char *directory, bool read_only,
     if (filesystem_mounted(device, directory))
         return true;
     unsigned long flags = MS_NOATIME | MS_NOSUID | MS_NODEV | (read_only ? MS_RDONLY : 0);
+    /* To turn read-only, ext4 aborts its journal, and a sync that is under way then succeeds with nothing
+     * committed. So it goes on after an error, and the broker is killed instead. */
     return file_make_directories(directory, err) &&
-           (mount(device, directory, "ext4", flags, NULL) == 0 ||
+           (mount(device, directory, "ext4", flags, "errors=continue") == 0 ||
             /* A device that is itself read-only cannot have its journal replayed. */
             (read_only && errno == EROFS && mount(device, directory, "ext4", flags, "noload") == 0) ||
             FAIL_ERRNO(err, "cannot mount %s on %s", device, directory));

@@ -121,7 +121,7 @@ class LargeFramesDropped(Fault):
 
 
 class FileSystemError(_OfVolume):
-    """ext4 meets an error on the mounted volume, records it and takes no more writes."""
+    """ext4 meets an error on the mounted volume, and records it."""
 
     def inject(self) -> None:
         device = f"$(basename $(realpath $(findmnt -no SOURCE {self._directory})))"
