@@ -284,7 +284,7 @@ def test_message_that_is_being_synced_at_a_file_system_error_is_kept_if_acknowle
     for turn in range(3):
         mark, broker, acknowledged = pair.mark(), broker_pid(a), "before the error"
         store(a, acknowledged, PORT)
-        with SlowDisk(b, milliseconds=400), suppress(BrokerError):
+        with SlowDisk(b, milliseconds=100), suppress(BrokerError):
             with connect(FLOATING, PORT, timeout=30) as client, ThreadPoolExecutor() as pool:
                 reply = pool.submit(client.call, "SET", "keepsake", f"during error {turn}")
                 FileSystemError(a).inject()

@@ -125,7 +125,7 @@ class FileSystemError(_OfVolume):
 
     def inject(self) -> None:
         device = f"$(basename $(realpath $(findmnt -no SOURCE {self._directory})))"
-        self._inside(f"echo 'struck by the lab' >/sys/fs/ext4/{device}/trigger_fs_error")
+        self._inside(f"cd /sys/fs/ext4/{device} && echo 'struck by the lab' >trigger_fs_error")
 
     def repair(self) -> None:
         """That is left to mqha."""
