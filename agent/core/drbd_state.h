@@ -44,6 +44,7 @@ struct replica {
     enum connection connection;
     enum replication replication;
     bool frozen;    /* writes are held */
+    bool closing;   /* the connection has ended, and DRBD still has its requests */
     bool verifying; /* the copies are being compared */
     int64_t size_kb;
     int64_t out_of_sync_kb;

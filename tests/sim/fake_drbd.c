@@ -417,6 +417,13 @@ bool drbd_outdate(RESOURCE, struct error *err)
     return done(drbd84_outdate(&here()->drbd), "outdate the disk", err);
 }
 
+/* The model is of 8.4, which logs every write. */
+bool drbd_empty_activity_log(RESOURCE, struct error *err)
+{
+    (void)err;
+    return true;
+}
+
 bool drbd_resume_io(RESOURCE, struct error *err)
 {
     if (!begin_command(CALL_drbd_resume_io, true, err))

@@ -60,8 +60,8 @@ struct text replica_text(const struct replica *replica)
 
 struct replica nth_replica(int n)
 {
-    struct replica replica = {n % 3, n / 3 % 3, n / 9 % 8, n / 72 % 8, n / 576 % 3, n / 1728 % 6, n / 10368,
-                              false, 0,         0,         0};
+    struct replica replica = {n % 3,     n / 3 % 3, n / 9 % 8, n / 72 % 8, n / 576 % 3, n / 1728 % 6,
+                              n / 10368, false,     false,     0,          0,           0};
     check_row("%s", replica_text(&replica).s);
     return replica;
 }

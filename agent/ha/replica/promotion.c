@@ -120,6 +120,16 @@ static bool recheck_after_promote(const struct context *context, struct error *e
     return decision.verdict == VERDICT_PROCEED || refuse(qm, decision.reason, err);
 }
 
+/* A copy that is being made has never been a secondary, and has just been written to. */
+static bool renew_activity_log(const struct context *context, struct error *err)
+{
+    const struct qm *qm = context->qm;
+    struct error why;
+    return qm->phase == PHASE_CREATING || qm->phase == PHASE_JOINING ||
+           filesystem_mounted(drbd_device(qm).s, path_mount(qm).s) ||
+           drbd_empty_activity_log(context->drbd, &why) || refuse(qm, why.text, err);
+}
+
 /* From here on this copy's writes are acknowledged, so they may no longer be discarded. */
 static bool accept_writes(const struct qm *qm, struct error *err)
 {
@@ -141,7 +151,8 @@ bool promotion_perform(const struct qm *qm, struct error *err)
     if (lock < 0 || !context_load(qm, &context, err))
         return false;
     resignation_accept(&context);
-    if (!become_primary(&context, err) || !recheck_after_promote(&context, err) || !accept_writes(qm, err) ||
+    if (!become_primary(&context, err) || !renew_activity_log(&context, err) ||
+        !recheck_after_promote(&context, err) || !accept_writes(qm, err) ||
         !filesystem_mount(drbd_device(qm).s, path_mount(qm).s, false, err))
         return false;
     mark_set(qm, MARK_ZEROING, zeroing_unfinished(qm), NULL);

@@ -49,8 +49,10 @@ char *drbd_config_text(const struct drbd_setup *setup)
             "    disk \"%s\";\n"
             "    meta-disk internal;\n",
             drbd_of(setup->qm).name, MINOR_BASE + setup->qm->slot, setup->backing);
+    /* A write holds its extent at the peer until a peer ack, and drbd_empty_activity_log() follows a demotion
+     * within milliseconds. */
     if (nine)
-        fputs("    options {\n        auto-promote no;\n    }\n", out);
+        fputs("    options {\n        auto-promote no;\n        peer-ack-delay 1;\n    }\n", out);
     /* A resync asks for at most half of max-buffers in 0.1 s. More in flight than c-fill-target would queue
      * ahead of the clients' writes, and while those write it slows to c-min-rate. */
     fprintf(out,

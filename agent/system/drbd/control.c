@@ -280,21 +280,39 @@ bool drbd_down(struct drbd_resource res, struct error *err)
             RUN(err, "drbdsetup", "down", res.name));
 }
 
+bool drbd_primary(struct drbd_resource res, bool force, struct error *err)
+{
+    if (drbd_module(NULL) != 9)
+        return drbd_request_role(res.minor, COMMAND_PRIMARY, force, err);
+    return force ? RUN(err, "drbdsetup", "primary", res.name, "--force")
+                 : RUN(err, "drbdsetup", "primary", res.name);
+}
+
+static bool await_connection_settled(struct drbd_resource res, struct error *err)
+{
+    int64_t deadline = clock_now() + STATE_DEADLINE_MS;
+    do {
+        struct replica replica;
+        if (!drbd_state(res, &replica, err))
+            return false;
+        if (!replica.closing)
+            return true;
+    } while (clock_retry(deadline, 10));
+    return FAIL(err, FAULT_TIMEOUT, "DRBD is still closing the connection of %s; check the disk", res.name);
+}
+
 static bool size_activity_log(struct drbd_resource res, int extents, struct error *err)
 {
     return RUN(err, "drbdsetup", "disk-options", minor_of(res).s, text_of("--al-extents=%d", extents).s);
 }
 
-/* A secondary on 9 keeps its activity log in memory alone, and once primary takes those extents for logged.
- * After a crash it would not resync what it wrote there. Each change of the log's size empties it. */
-bool drbd_primary(struct drbd_resource res, bool force, struct error *err)
+/* Each change of the log's size empties it. That waits until no write holds an extent, under a lock that
+ * closing a connection needs before it lets go of the peer's writes. So the two must never meet. */
+bool drbd_empty_activity_log(struct drbd_resource res, struct error *err)
 {
-    if (drbd_module(NULL) != 9)
-        return drbd_request_role(res.minor, COMMAND_PRIMARY, force, err);
-    return size_activity_log(res, DEFAULT_AL_EXTENTS + 1, err) &&
-           (force ? RUN(err, "drbdsetup", "primary", res.name, "--force")
-                  : RUN(err, "drbdsetup", "primary", res.name)) &&
-           size_activity_log(res, DEFAULT_AL_EXTENTS, err);
+    return drbd_module(NULL) != 9 ||
+           (await_connection_settled(res, err) && size_activity_log(res, DEFAULT_AL_EXTENTS + 1, err) &&
+            size_activity_log(res, DEFAULT_AL_EXTENTS, err));
 }
 
 bool drbd_secondary(struct drbd_resource res, struct error *err)

@@ -58,6 +58,11 @@ bool drbd_down(struct drbd_resource res, struct error *err);
 
 /* Only for a secondary that has its disk. */
 bool drbd_primary(struct drbd_resource res, bool force, struct error *err);
+
+/* A secondary on 9 keeps its activity log in memory alone, and once primary takes those extents for logged.
+ * After a crash it would not resync what it wrote there. Only for a new primary, before it writes: at any
+ * other time this can deadlock DRBD. */
+bool drbd_empty_activity_log(struct drbd_resource res, struct error *err);
 bool drbd_secondary(struct drbd_resource res, struct error *err);
 bool drbd_outdate(struct drbd_resource res, struct error *err);
 

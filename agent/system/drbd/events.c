@@ -24,6 +24,10 @@ static const struct word DISKS[] = {
 static const struct word CONNECTIONS[] = {
     {"StandAlone", CONNECTION_STANDALONE}, {"Connected", CONNECTION_CONNECTED}, {NULL, CONNECTION_TRYING}};
 
+static const struct word CLOSINGS[] = {
+    {"Disconnecting", true}, {"Timeout", true},  {"BrokenPipe", true}, {"NetworkFailure", true},
+    {"ProtocolError", true}, {"TearDown", true}, {NULL, false}};
+
 static const struct word REPLICATIONS[] = {
     {"Off", REPLICATION_OFF},
     {"Established", REPLICATION_ESTABLISHED},
@@ -105,6 +109,7 @@ static void apply_destroy(const char *object, struct replica *replica)
         replica->disk = DISK_UNKNOWN;
     } else if (text_is(object, "connection")) {
         replica->connection = CONNECTION_STANDALONE;
+        replica->closing = false;
         replica->peer_role = ROLE_NONE;
     } else if (text_is(object, "peer-device")) {
         /* 8.4 destroys the object when it stops trying, yet keeps what it knew of the peer's disk. */
@@ -128,6 +133,7 @@ void drbd_apply_line(const struct drbd_line *line, struct replica *replica)
         replica->size_kb = text_int_or(field(line, "size"), replica->size_kb);
     } else if (text_is(line->object, "connection")) {
         replica->connection = word_field(line, "connection", CONNECTIONS, replica->connection);
+        replica->closing = word_field(line, "connection", CLOSINGS, replica->closing);
         replica->peer_role = word_field(line, "role", ROLES, replica->peer_role);
     } else if (text_is(line->object, "peer-device")) {
         replica->replication = word_field(line, "replication", REPLICATIONS, replica->replication);

@@ -68,7 +68,7 @@ TEST(module_9_fences_by_peer_and_never_promotes_itself)
 {
     AUTO_FREE char *commands = dry_run(9, 9, &QM1);
     REQUIRE(CHECK_OK(commands));
-    check_command(commands, "new-resource", ARGV("mqha-QM1 0", "--auto-promote=no"));
+    check_command(commands, "new-resource", ARGV("mqha-QM1 0", "--auto-promote=no", "--peer-ack-delay=1"));
     check_command(commands, "new-peer",
                   ARGV("mqha-QM1 1", "--fencing=resource-and-stonith", SAFE_NET_OPTIONS));
     check_command(commands, "new-path", ARGV(ADDRESSES));

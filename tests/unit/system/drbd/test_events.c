@@ -42,6 +42,24 @@ TEST(lines_that_change_nothing)
     }
 }
 
+TEST(a_connection_is_closing_until_drbd_tries_again_or_gives_up)
+{
+    static const struct {
+        const char *text;
+        bool closing;
+    } steps[] = {{"change connection name:qm connection:NetworkFailure", true},
+                 {"change connection name:qm role:Unknown", true},
+                 {"change connection name:qm connection:Unconnected", false},
+                 {"change connection name:qm connection:Disconnecting", true},
+                 {"destroy connection name:qm", false}};
+    struct replica replica = replica_of(PRIMARY_IN_SYNC);
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        check_row("%s", steps[i].text);
+        apply(steps[i].text, &replica);
+        CHECK(replica.closing == steps[i].closing);
+    }
+}
+
 TEST(words_that_the_traces_lack)
 {
     static const char *const rows[][2] = {
