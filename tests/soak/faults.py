@@ -260,7 +260,7 @@ class DiskErrors(DiskFailure):
 
     def inject(self) -> bool:
         self._volume = self.node.run(f"drbdadm sh-ll-dev {RESOURCE}", check=False).stdout.strip()
-        wipe = f"dmsetup wipe_table --force --nolockfs {self._volume}"
+        wipe = f"dmsetup wipe_table --force --nolockfs --noudevsync {self._volume}"
         return bool(self._volume) and self.node.run(wipe, check=False).status == 0
 
     def mend(self) -> None:
