@@ -352,7 +352,7 @@ static void update_score(struct core *core, struct core_qm *qm, const struct qm_
     bool missing = facts->cib->on[SELF].score != score &&
                    (qm->score_sent == SCORE_UNSET || core->now - qm->score_sent_at >= patience_ms);
     if (erased || (missing && qm->score_sent == score))
-        order(core, EFFECT_REWRITE_SCORES, qm, 0);
+        order(core, EFFECT_REWRITE_ATTRIBUTES, qm, 0);
     if (erased || superseded || missing) {
         qm->score_sent = score;
         qm->score_shown = false;
@@ -401,6 +401,20 @@ static void permit_restart(struct core *core, struct core_qm *qm, const struct q
     }
 }
 
+/* A join replaces the CIB with a copy, which may undo what the attribute manager wrote meanwhile: a failure
+ * that it had cleared would then stand for ever. */
+static void rewrite_after_join(struct core *core)
+{
+    if (!core->cib.known)
+        return;
+    if (!core->cib.nodes[PEER].online) {
+        core->rewrite_at = core->now + REPEAT_EFFECT_MS;
+    } else if (core->rewrite_at != 0 && core->now >= core->rewrite_at) {
+        core->rewrite_at = 0;
+        core->emit(core->context, &(struct effect){.kind = EFFECT_REWRITE_ATTRIBUTES});
+    }
+}
+
 void core_step(struct core *core, const struct event *event)
 {
     core->now = event->now;
@@ -409,6 +423,7 @@ void core_step(struct core *core, const struct event *event)
     core_track(core, &core->witness_down, core->witness.presence == PRESENCE_DOWN);
     notices_of_group(core);
     jobs_of_group(core);
+    rewrite_after_join(core);
     for (int i = 0; core->drbd_known && i < core->qm_count; i++) {
         struct core_qm *qm = &core->qms[i];
         if (event->id != NULL && !text_is(event->id, qm->def.id))

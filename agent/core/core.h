@@ -88,7 +88,7 @@ enum job {
 enum effect_kind {
     EFFECT_NOTICE,              /* notice */
     EFFECT_SCORE,               /* qm, value */
-    EFFECT_REWRITE_SCORES,      /* the CIB has lost a score that Pacemaker may still take for written */
+    EFFECT_REWRITE_ATTRIBUTES,  /* the CIB may differ from what Pacemaker takes for written */
     EFFECT_CLEAR_FAILURES,      /* qm: on this node */
     EFFECT_FORGET_REFUSAL,      /* qm: drop marks.refused */
     EFFECT_MARK_SETTLED,        /* qm, value */
@@ -218,6 +218,7 @@ struct core {
     struct witness_facts witness;
     bool witness_known; /* whether there is one */
     struct condition witness_down;
+    int64_t rewrite_at;
     bool heartbeats_lost;
     bool cut_off; /* from every neighbour */
     bool peer_leaving;

@@ -100,7 +100,7 @@ static void carry_out(void *context, const struct effect *effect)
         break;
     case EFFECT_TAKEOVER:
     case EFFECT_STORE_PREFERRED:
-    case EFFECT_REWRITE_SCORES:
+    case EFFECT_REWRITE_ATTRIBUTES:
         break;
     }
 }

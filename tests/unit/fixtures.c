@@ -152,7 +152,7 @@ static void record(void *context, const struct effect *effect)
                                         [EFFECT_MARK_SETTLED] = "settled",
                                         [EFFECT_MARK_IN_SYNC] = "in-sync",
                                         [EFFECT_STORE_PREFERRED] = "preferred",
-                                        [EFFECT_REWRITE_SCORES] = "rewrite",
+                                        [EFFECT_REWRITE_ATTRIBUTES] = "rewrite",
                                         [EFFECT_MARK_DISK_STALLED] = "disk-stalled",
                                         [EFFECT_MARK_VOLUME_STALLED] = "volume-stalled",
                                         [EFFECT_MARK_MAY_HAND_OVER] = "hand over",

@@ -107,7 +107,7 @@ void effects_perform(void *context, const struct effect *effect)
         log_info("%s: promotion score %" PRId64, effect->qm->name, effect->value);
         enqueue(&queues[QUEUE_SCORES], job, true);
         break;
-    case EFFECT_REWRITE_SCORES:
+    case EFFECT_REWRITE_ATTRIBUTES:
         enqueue(&queues[QUEUE_REWRITES], (struct queued_job){0}, true);
         break;
     case EFFECT_CLEAR_FAILURES:

@@ -25,7 +25,6 @@ bool pacemaker_stonith(const char *node, int64_t recent_ms, struct error *err);
 /* For the daemon, which does not wait. */
 pid_t pacemaker_begin_set_score(const struct qm *qm, int score, struct error *err);
 pid_t pacemaker_begin_set_loading(const struct qm *qm, bool loading, struct error *err);
-/* When its controller restarts, a node's attributes leave the CIB, and setting the same value brings none
- * back. */
+/* Where the CIB has lost a change, making the same change again writes nothing. */
 pid_t pacemaker_begin_rewrite_attributes(struct error *err);
 pid_t pacemaker_begin_clear_failures(const struct qm *qm, bool broker, const char *node, struct error *err);

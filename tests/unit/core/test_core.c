@@ -116,6 +116,21 @@ TEST(a_daemon_that_starts_on_a_primary_without_a_score_has_it_written)
     CHECK_NEW(probe->orders, "rewrite 0, score 100");
 }
 
+TEST(the_attributes_are_written_again_once_after_the_peer_has_joined)
+{
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
+    probe->cib.nodes[PEER].online = false;
+    see_cib(probe);
+    probe_wait(probe, 10000);
+    probe->cib.nodes[PEER].online = true;
+    see_cib(probe);
+    probe_wait(probe, 2000);
+    CHECK_LACKS(probe->orders, "rewrite");
+    probe->orders[0] = '\0';
+    probe_wait(probe, 60000);
+    CHECK_NEW(probe->orders, "rewrite 0");
+}
+
 TEST(a_standby_drops_its_score_when_replication_outlasts_the_heartbeats)
 {
     struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
