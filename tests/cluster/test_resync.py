@@ -175,6 +175,28 @@ def test_target_falls_back_when_the_source_dies(pair):
         assert "are identical" in pair.a.run(f"mqha verify {QM}").stdout
 
 
+def test_chosen_copy_stays_chosen_when_its_resync_is_cut_short(pair):
+    a, b = pair.nodes
+    pair.separate()
+    with Load(a.address()) as load:
+        b.run(f"dd if=/dev/urandom of={BALLAST} bs=1M count=1 conv=fsync")
+        pair.reunite()
+        pair.wait_online()
+        wait_partitioned(a, b)
+        b.run(f"drbdadm pause-sync {RESOURCE}")
+        choice = a.start(f"mqcli makehaprimary --no-snapshot {QM}")
+        b.wait_status(SYNCHRONIZING)
+        mark = pair.mark()
+        a.cut(REPLICATION)
+        b.wait_status({"HA status": "Inconsistent"})
+        b.run(f"drbdadm resume-sync {RESOURCE}")
+        a.heal()
+        choice.wait(120, check=False)  # It may give up on the resync while the link is cut.
+        pair.wait_normal(primary=a)
+        load.assert_nothing_lost()
+    assert not any("Partitioned" in notice.text for node in pair.nodes for notice in mark.since(node))
+
+
 def test_resync_goes_on_without_room_for_a_snapshot(pair):
     wait_for("no snapshot", lambda: volumes(pair.b), until=lambda names: SNAPSHOT not in names)
     pair.b.run("lvcreate --yes --zero n --extents 100%FREE --name filler mqha")

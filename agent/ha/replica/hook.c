@@ -161,8 +161,8 @@ static int split_brain(const struct qm *qm)
         return 0;
     if (!context_load(qm, &context, &err) || !drbd_state(context.drbd, &state, &err))
         log_error("%s: %s", qm->name, err.text);
-    if (!replica_replicating(&state))
-        partition_consult(&context, &state, true);
+    if (!replica_replicating(&state) && !partition_found(&context, &state, &err))
+        log_error("%s: cannot record the partition: %s", qm->name, err.text);
     return 0;
 }
 

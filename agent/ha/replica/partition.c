@@ -47,20 +47,20 @@ static bool serves(const struct qm *qm, const struct replica *state)
     return state->role == ROLE_PRIMARY && mark_get(qm, MARK_THAWED) == 0;
 }
 
+/* On DRBD 9 a copy keeps its own generation until the resync that discards it has ended. If that is cut
+ * short, DRBD finds the copies diverged again, though this one has nothing left to keep. */
+static bool half_overwritten(const struct qm *qm, const struct replica *state)
+{
+    return state->disk == DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK) != 0;
+}
+
 enum consultation partition_consult(const struct context *context, const struct replica *state, bool certain)
 {
     const struct qm *qm = context->qm;
     const struct group *group = &context->group;
     struct error err;
     bool primary = serves(qm, state);
-    /* Until the peer has been heard, whoever serves carries on. */
-    struct partition record = {
-        .exists = true, .keeper = primary ? group->self.id : 0, .detected = clock_wall()};
-    /* With a witness the copies differ only until the loser's discard takes effect, unless one was forced. */
-    if (certain && context->mode != SAFETY_WITNESS && !partition_adopt(qm, &record, &err))
-        log_error("%s: cannot record the partition: %s", qm->name, err.text);
-
-    record = partition_load(qm);
+    struct partition record = partition_load(qm);
     json_auto_t *request = peer_request(REQUEST_CONSULT, qm);
     json_put_flag(request, "primary", primary);
     json_put_int(request, "idle_ms", last_use_ms(qm));
@@ -81,6 +81,20 @@ enum consultation partition_consult(const struct context *context, const struct 
     return json_flag(reply, "primary") ? CONSULTED_PRIMARY : CONSULTED_NOT_PRIMARY;
 }
 
+bool partition_found(const struct context *context, const struct replica *state, struct error *err)
+{
+    const struct qm *qm = context->qm;
+    if (half_overwritten(qm, state))
+        return partition_yield(qm, "a resync had begun to overwrite this copy", err);
+    enum consultation heard = partition_consult(context, state, true);
+    /* Until the peer has been heard, whoever serves carries on. With a witness the copies differ only until
+     * the loser's discard takes effect, unless one was forced. */
+    struct partition record = {
+        .exists = true, .keeper = serves(qm, state) ? context->group.self.id : 0, .detected = clock_wall()};
+    return heard == CONSULTED_PRIMARY || heard == CONSULTED_NOT_PRIMARY || context->mode == SAFETY_WITNESS ||
+           partition_adopt(qm, &record, err);
+}
+
 bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply, struct error *err)
 {
     struct context context;
@@ -92,7 +106,7 @@ bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply,
     json_put_flag(reply, "primary", primary);
     bool discarding = (context.mode == SAFETY_WITNESS || !json_flag(request, "certain")) &&
                       (json_flag(request, "yielded") || mark_get(qm, MARK_YIELDED) != 0);
-    if (replica_replicating(&state) || discarding ||
+    if (replica_replicating(&state) || discarding || half_overwritten(qm, &state) ||
         !(json_flag(request, "certain") ||
           (json_flag(request, "ahead") && partition_lead(qm, &state) == LEAD_AHEAD)))
         return true;

@@ -24,6 +24,9 @@ enum consultation {
  * nodes record the partition. */
 enum consultation partition_consult(const struct context *context, const struct replica *state, bool certain);
 
+/* DRBD has found that the copies have diverged. */
+bool partition_found(const struct context *context, const struct replica *state, struct error *err);
+
 /* Answers that request. */
 bool partition_answer(const struct qm *qm, const json_t *request, json_t *reply, struct error *err);
 
