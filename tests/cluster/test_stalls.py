@@ -278,6 +278,18 @@ def test_broker_that_does_not_notice_a_file_system_error_is_ended(pair):
         mark.expect(a, "MQHA1178E", allow=OUTAGE)
 
 
+def test_broker_is_ended_at_a_file_system_error_without_mqhad_too(pair):
+    a, broker = pair.a, broker_pid(pair.a)
+    store(a, "before the error", PORT)
+    with service_stopped(a, "mqhad"):
+        FileSystemError(a).inject()
+        wait_for("a new broker", lambda: broker_pid(a), 60, until=lambda pid: pid not in (0, broker))
+        assert a.run("cat /sys/fs/ext4/drbd*/errors_count").stdout == "0\n"
+    pair.wait_normal(primary=a)
+    assert stored(a, PORT) == "before the error"
+    drop_snapshots(a)
+
+
 def test_message_that_is_being_synced_at_a_file_system_error_is_kept_if_acknowledged(pair):
     """The peer's disk holds the message's write, so that the error comes in the middle of its sync."""
     a, b = pair.nodes

@@ -99,8 +99,7 @@ struct fence_decision fencing_try(const struct context *context, const struct re
 void fencing_follow_up(const struct context *context, const struct replica *state)
 {
     if (state->role == ROLE_PRIMARY && replica_ahead(state) && context->grouped &&
-        partition_consult(context, state, false) == CONSULTED_NOT_PRIMARY &&
-        !partition_load(context->qm).exists)
+        partition_consult(context, state) == CONSULTED_NOT_PRIMARY && !partition_load(context->qm).exists)
         ask_peer(context);
 }
 

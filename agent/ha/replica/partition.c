@@ -54,7 +54,8 @@ static bool half_overwritten(const struct qm *qm, const struct replica *state)
     return state->disk == DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK) != 0;
 }
 
-enum consultation partition_consult(const struct context *context, const struct replica *state, bool certain)
+/* `certain` if DRBD has said that the copies have diverged. */
+static enum consultation consult(const struct context *context, const struct replica *state, bool certain)
 {
     const struct qm *qm = context->qm;
     const struct group *group = &context->group;
@@ -81,12 +82,17 @@ enum consultation partition_consult(const struct context *context, const struct 
     return json_flag(reply, "primary") ? CONSULTED_PRIMARY : CONSULTED_NOT_PRIMARY;
 }
 
+enum consultation partition_consult(const struct context *context, const struct replica *state)
+{
+    return consult(context, state, false);
+}
+
 bool partition_found(const struct context *context, const struct replica *state, struct error *err)
 {
     const struct qm *qm = context->qm;
     if (half_overwritten(qm, state))
         return partition_yield(qm, "a resync had begun to overwrite this copy", err);
-    enum consultation heard = partition_consult(context, state, true);
+    enum consultation heard = consult(context, state, true);
     /* Until the peer has been heard, whoever serves carries on. With a witness the copies differ only until
      * the loser's discard takes effect, unless one was forced. */
     struct partition record = {

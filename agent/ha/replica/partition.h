@@ -20,9 +20,8 @@ enum consultation {
     CONSULTED_NOT_PRIMARY,
 };
 
-/* Asks the peer what it has written. If both have written alone, or `certain` because DRBD says so, both
- * nodes record the partition. */
-enum consultation partition_consult(const struct context *context, const struct replica *state, bool certain);
+/* Asks the peer what it has written. If both have written alone, both nodes record the partition. */
+enum consultation partition_consult(const struct context *context, const struct replica *state);
 
 /* DRBD has found that the copies have diverged. */
 bool partition_found(const struct context *context, const struct replica *state, struct error *err);

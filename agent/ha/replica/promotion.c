@@ -29,7 +29,7 @@ static bool refuse(const struct qm *qm, const char *reason, struct error *err)
  * peer may have been forced since, so this asks the peer. */
 static const char *peer_objection(const struct context *context, const struct replica *state)
 {
-    enum consultation heard = partition_consult(context, state, false);
+    enum consultation heard = partition_consult(context, state);
     if (heard == CONSULTED_PRIMARY)
         return "the peer is primary";
     if (context->mode != SAFETY_WITNESS &&
@@ -187,7 +187,7 @@ bool promotion_force(const struct qm *qm, struct error *err)
     bool whole =
         state.disk >= DISK_OUTDATED || (state.disk == DISK_INCONSISTENT && mark_get(qm, MARK_RESTORED) != 0);
     if (!whole || (replica_replicating(&state) && !disk_lost(state.peer_disk)) ||
-        partition_consult(&context, &state, false) == CONSULTED_PRIMARY)
+        partition_consult(&context, &state) == CONSULTED_PRIMARY)
         return FAIL(err, FAULT_REFUSED, "%s is back, so nothing was forced; see 'mqha status %s'",
                     context.group.peer.name, qm->name);
     /* --force also starts a generation that hides the copies' common past, so it is only for a disk that

@@ -240,7 +240,7 @@ static bool demote_locked(const struct qm *qm, struct error *err)
 
     /* If the peer has written alone too, it must be settled now which copy may serve. */
     if (replica_ahead(&state) && context.grouped && membership_may_include(context.group.peer.id))
-        partition_consult(&context, &state, false);
+        partition_consult(&context, &state);
 
     /* If the hook holds the lock, it is letting go and thaws the volume itself. */
     if (state.frozen) {

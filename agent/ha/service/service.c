@@ -179,9 +179,20 @@ void service_unmute(const struct qm *qm, bool muted_by_caller)
         set_muted(qm, false, "this node may write");
 }
 
+static void kill_serving(const struct qm *qm, const char *reason)
+{
+    struct process process;
+    if (service_state(qm, &process) != SERVICE_SERVING)
+        return;
+    log_error("%s: killing the broker, because %s", qm->name, reason);
+    process_signal(process, SIGKILL);
+}
+
 void service_tend(const struct qm *qm)
 {
-    if (!volume_frozen(qm))
+    if (filesystem_damaged(path_device(qm).s))
+        kill_serving(qm, "its file system has errors");
+    else if (!volume_frozen(qm))
         service_unmute(qm, false);
 }
 
@@ -215,15 +226,10 @@ bool service_check(const struct qm *qm, struct error *err)
 bool service_kill(const struct qm *qm, struct error *err)
 {
     (void)err;
-    struct process process;
-    bool damaged = filesystem_damaged(path_device(qm).s);
-    if (!damaged && mark_get(qm, MARK_MUTED) != 0) {
+    if (filesystem_damaged(path_device(qm).s) || mark_get(qm, MARK_MUTED) != 0)
         service_tend(qm);
-    } else if (service_state(qm, &process) == SERVICE_SERVING) {
-        log_error("%s: killing the broker, because %s", qm->name,
-                  damaged ? "its file system has errors" : "it does not answer");
-        process_signal(process, SIGKILL);
-    }
+    else
+        kill_serving(qm, "it does not answer");
     return true;
 }
 

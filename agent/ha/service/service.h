@@ -30,7 +30,8 @@ bool service_await_ready(const struct qm *qm, struct error *err);
 /* That it answers. On a pair, ha/check does this instead. */
 bool service_check(const struct qm *qm, struct error *err);
 
-/* Unmutes a broker that may write, in case the hook did not live to do it. */
+/* Does what mqhad or the hook may not have lived to do: kills a broker whose file system has errors, and
+ * unmutes one that may write. */
 void service_tend(const struct qm *qm);
 
 /* Puts back the addresses that went missing, unless the broker may have been replaced. */
