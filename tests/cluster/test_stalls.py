@@ -20,8 +20,8 @@ from harness.load import BrokerError, connect
 from harness.stalls import (SERVED_WITHIN_SECONDS, STALL_LIMIT_SECONDS, clients, judged, wait_served,
                             wait_unserved)
 from harness.witness import SERVICE, wait_owner
-from mqlab.faults import (FileSystemError, FrozenFileSystem, FullVolume, HungDisk, HungDisks, HungFlush,
-                          LargeFramesDropped, NewHostName, SlowDisk, SteppedClock)
+from mqlab.faults import (FileSystemError, FrozenFileSystem, FullRun, FullVolume, HungDisk, HungDisks,
+                          HungFlush, LargeFramesDropped, NewHostName, SlowDisk, SteppedClock)
 
 ANY = "*"  # `judged` looks at the other notices
 DISK = "MQHA1174E MQHA1175I"
@@ -288,6 +288,16 @@ def test_broker_is_ended_at_a_file_system_error_without_mqhad_too(pair):
     pair.wait_normal(primary=a)
     assert stored(a, PORT) == "before the error"
     drop_snapshots(a)
+
+
+def test_repair_does_not_wait_for_a_snapshot_that_a_full_run_rules_out(pair):
+    a, broker = pair.a, broker_pid(pair.a)
+    with judged(pair, "MQHA1178E") as (load, _), FullRun(a):
+        FileSystemError(a).inject()
+        wait_new_broker(a, broker)
+        load.wait_progress(SERVED_WITHIN_SECONDS)
+        assert "lvcreate cannot work while /run is full" in a.run("journalctl -b -t mqha-agent").stdout
+    assert snapshots(a) == [] and "damaged" not in a.run("lvs").stdout
 
 
 def test_message_that_is_being_synced_at_a_file_system_error_is_kept_if_acknowledged(pair):

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "system/storage/filesystem.h"
+
 #define WORDS_MAX 24
 
 /* LVM takes a device if it accepts any one of its names. */
@@ -25,6 +27,11 @@ char *lvm_configuration(bool discard)
 
 bool lvm_run(const char *const *argv, struct lvm_options options, struct error *err)
 {
+    /* udev then drops the device's event, and LVM waits for it without end. */
+    bool changes_volume = text_starts(argv[0], "lv") && options.output == NULL;
+    if (changes_volume && filesystem_full("/run"))
+        return FAIL(err, FAULT_UNAVAILABLE, "%s cannot work while /run is full; free some space there",
+                    argv[0]);
     AUTO_FREE char *config = lvm_configuration(options.discard);
     const char *words[WORDS_MAX + 1] = {argv[0], "--config", config};
     for (int from = 1, to = 3; argv[from] != NULL; from++, to++) {
