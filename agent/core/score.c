@@ -38,8 +38,8 @@ enum score score_derive(const struct qm_facts *facts)
     if (replica->role == ROLE_PRIMARY) {
         if (facts->disk_failed || (facts->clients_cut_off && pair_healthy(facts)))
             return SCORE_AILING;
-        /* A frozen primary may have been replaced, and must not outscore its successor. */
-        if (replica->frozen)
+        /* A primary that is frozen, or thawed to let go, may have a successor, and must not outscore it. */
+        if (replica->frozen || (!replica_replicating(replica) && !replica_ahead(replica)))
             return SCORE_READY;
         if (!here->broker_running)
             return facts->claims_back || here->score == SCORE_PREFERRED ? SCORE_PREFERRED : SCORE_READY;
