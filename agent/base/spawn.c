@@ -137,6 +137,17 @@ int spawn_wait(pid_t child, int deadline_ms)
     return -1;
 }
 
+void spawn_aside(void (*call)(const void *argument), const void *argument, int keep, int wait_ms)
+{
+    pid_t child = spawn_detach(keep);
+    if (child == 0) {
+        call(argument);
+        _exit(0);
+    }
+    if (child > 0)
+        reap(child, wait_ms, NULL);
+}
+
 bool spawn_streams_open(struct spawn_streams *streams, const char *input)
 {
     return (streams->in = memfd_create("in", MFD_CLOEXEC)) >= 0 &&

@@ -53,5 +53,8 @@ pid_t spawn_start_group(const char *const *argv, int in, int out, int errors, st
 #define SPAWN_KEPT_FD 3
 pid_t spawn_detach(int keep);
 
+/* Makes the call in such a process, and waits for it. After wait_ms it goes on alone. */
+void spawn_aside(void (*call)(const void *argument), const void *argument, int keep, int wait_ms);
+
 /* The wait status of a child, or -1 after killing one that outlives the deadline. */
 int spawn_wait(pid_t child, int deadline_ms);

@@ -81,6 +81,7 @@ pid_t spawn_detach(int keep)
 
 /* clang-format off */
 int fake_rmdir(const char *path) { return 0; }
+void spawn_aside(void (*call)(const void *argument), const void *argument, int keep, int wait_ms) { call(argument); }
 void spawn_prepare_process(void) {}
 void spawn_raise_priority(void) {}
 void spawn_shield_from_oom(bool shielded) {}

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/spawn.h"
 #include "core/fallback_size.h"
 #include "ha/dr/tap.h"
 #include "ha/replica/replica.h"
@@ -14,7 +15,7 @@
 #include "system/storage/volume.h"
 
 #define TURN_WAIT_MS 30000
-#define HOOK_TURN_WAIT_MS 3000
+#define HOOK_WAIT_MS 3000
 
 static bool remove_snapshot(const struct qm *qm, struct error *err)
 {
@@ -108,22 +109,61 @@ void resync_snapshot_unprepare(const struct qm *qm)
     mark_set(qm, MARK_FALLBACK_READY, 0, NULL);
 }
 
+static bool needs_snapshot(const struct qm *qm, const struct replica *state)
+{
+    return state->disk > DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0;
+}
+
+static void make_ready(const struct qm *qm, const struct replica *state)
+{
+    take_and_note(qm, state);
+    mark_set(qm, MARK_FALLBACK_READY, mark_get(qm, MARK_FALLBACK_WANTED) != 0, NULL);
+}
+
+struct target {
+    const struct qm *qm;
+    struct replica state;
+};
+
+static void take_in_turn(const void *argument)
+{
+    const struct target *target = argument;
+    AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_WAIT_MS, NULL);
+    if (turn >= 0)
+        make_ready(target->qm, &target->state);
+}
+
+static void enlarge_in_turn(const void *argument)
+{
+    const struct target *target = argument;
+    struct error err;
+    AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_WAIT_MS, &err);
+    if (turn < 0 || !enlarge(target->qm, &target->state, &err))
+        log_warning("%s: the snapshot was not enlarged: %s", target->qm->name, err.text);
+}
+
+/* The child keeps the lock, so no later resync begins while it works. */
 bool resync_snapshot_take(const struct qm *qm)
 {
     struct error err;
-    struct replica state;
-    AUTO_CLOSE int lock = lock_take(qm, LOCK_SNAPSHOT, &err);
-    if (lock < 0 || !drbd_state_in_hook(drbd_of(qm), &state, &err)) {
+    struct target target = {.qm = qm};
+    int64_t deadline = clock_now() + HOOK_WAIT_MS;
+    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_SNAPSHOT, HOOK_WAIT_MS, &err);
+    if (lock < 0 && err.kind == FAULT_TIMEOUT) {
+        mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL);
+        return false;
+    }
+    if (lock < 0 || !drbd_state_in_hook(drbd_of(qm), &target.state, &err)) {
         note_failure(qm, &err);
-    } else if (state.disk != DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0) {
-        AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_TURN_WAIT_MS, NULL);
-        if (turn < 0 && mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL))
+    } else if (!needs_snapshot(qm, &target.state)) {
+        if (has_snapshot(qm))
+            spawn_aside(enlarge_in_turn, &target, lock, clock_left(deadline));
+    } else if (mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL)) {
+        spawn_aside(take_in_turn, &target, lock, clock_left(deadline));
+        if (mark_get(qm, MARK_FALLBACK_READY) == 0)
             return false;
-        take_and_note(qm, &state);
-    } else if (has_snapshot(qm)) {
-        AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_TURN_WAIT_MS, &err);
-        if (turn < 0 || !enlarge(qm, &state, &err))
-            log_warning("%s: the snapshot was not enlarged: %s", qm->name, err.text);
+    } else {
+        take_and_note(qm, &target.state); /* without the marks, it would be put off each time */
     }
     resync_snapshot_unprepare(qm);
     return true;
@@ -138,10 +178,8 @@ bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
         return false;
     if (mark_get(qm, MARK_FALLBACK_WANTED) == 0 || replica_replicating(&state))
         return true;
-    if (state.disk > DISK_INCONSISTENT) {
-        take_and_note(qm, &state);
-        mark_set(qm, MARK_FALLBACK_READY, mark_get(qm, MARK_FALLBACK_WANTED) != 0, NULL);
-    }
+    if (needs_snapshot(qm, &state))
+        make_ready(qm, &state);
     file_close(&turn);
     file_close(&lock);
     if (!mark_set(qm, MARK_FALLBACK_WANTED, 0, err) || !drbd_state(drbd_of(qm), &state, err))

@@ -7,9 +7,9 @@
 /* From the hook, before the first block is overwritten. A resync that was interrupted keeps the snapshot that
  * it began with, and enlarges it. A failure is left in marks.fallback, and the resync goes ahead.
  *
- * The primary's writes wait for this. So where other snapshots are ahead in the queue, as when many queue
- * managers connect at once, it returns false: the hook drops the connection, and resync_snapshot_prepare
- * takes the snapshot and connects again. */
+ * The primary's writes wait for this. So where LVM is slow, or other snapshots are ahead in the queue, it
+ * returns false after 3 s: the hook drops the connection, and resync_snapshot_prepare sees to the snapshot
+ * and connects again. */
 bool resync_snapshot_take(const struct qm *qm);
 bool resync_snapshot_prepare(const struct qm *qm, struct error *err);
 
@@ -17,7 +17,7 @@ bool resync_snapshot_prepare(const struct qm *qm, struct error *err);
 void resync_snapshot_unprepare(const struct qm *qm);
 
 /* For another snapshot of the copy: two locks, which put it in the same queue. While they are held, for up to
- * RESYNC_SNAPSHOT_HOLD_MS, a resync to this copy waits in its hook; so use only drbd_state_in_hook meanwhile.
+ * RESYNC_SNAPSHOT_HOLD_MS, no resync to this copy begins. Its hook may wait, so use only drbd_state_in_hook.
  */
 #define RESYNC_SNAPSHOT_HOLD_MS 25000
 bool resync_snapshot_hold(const struct qm *qm, int *lock, int *turn, struct error *err);

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -49,6 +50,30 @@ TEST(a_program_past_its_deadline_is_killed)
     file_close(&never[1]);
     CHECK_FAILS(spawn_run(ARGV("tail", "-f", "/dev/null"), NULL, 1, NULL, &problem), FAULT_TIMEOUT,
                 "tail did not finish");
+}
+
+static void answer(const void *argument)
+{
+    char byte;
+    if (read(SPAWN_KEPT_FD, &byte, 1) != 1 || write(SPAWN_KEPT_FD, argument, 1) != 1)
+        _exit(1);
+}
+
+TEST(a_call_aside_is_awaited_but_outlives_the_wait)
+{
+    int ends[2];
+    char byte = 0;
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    AUTO_CLOSE int near = ends[0];
+    AUTO_CLOSE int far = ends[1];
+    CHECK(write(near, "?", 1) == 1);
+    spawn_aside(answer, "a", far, 60000);
+    CHECK(recv(near, &byte, 1, MSG_DONTWAIT) == 1 && byte == 'a');
+
+    spawn_aside(answer, "b", far, 10);
+    file_close(&far);
+    CHECK(write(near, "?", 1) == 1);
+    CHECK(read(near, &byte, 1) == 1 && byte == 'b');
 }
 
 TEST(children_get_default_signals)
