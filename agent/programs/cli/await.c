@@ -96,7 +96,8 @@ bool await_in_sync(const struct qm *qm, struct error *err)
             return FAIL(err, FAULT_UNAVAILABLE, "%s is not replicating; check the replication link",
                         qm->name);
         if (clock_now() - advanced > STALL_MS)
-            return give_up(qm, "the copies to be synchronized", &report, err);
+            return FAIL(err, FAULT_TIMEOUT,
+                        "gave up waiting for the copies to be synchronized; see 'mqha status %s'", qm->name);
     }
 }
 
