@@ -27,7 +27,8 @@ static struct row find_row(const struct stall *stall, const struct qm_facts *fac
     const struct peer_vitals *peer = &stall->peer;
     const struct replica *replica = facts->replica;
     bool slow = own->write_ms >= timing->slow_ms;
-    bool busy = own->volume_busy || (own->disk_busy && replica_synchronizing(replica));
+    bool busy =
+        own->volume_busy || (own->disk_busy && (replica_synchronizing(replica) || replica->verifying));
     /* Nothing is written to a volume without a broker, so there the disk alone tells. */
     bool stalled = (slow && !busy) || (own->broker == BROKER_ABSENT && facts->marks->disk_stalled);
     bool own_disk = own->disk_ms * SLOWER > own->write_ms || own->disk_ms >= timing->disk_stalled_ms;

@@ -83,6 +83,23 @@ TEST(each_stall_gets_its_cause_and_its_remedy)
     }
 }
 
+TEST(writes_that_queue_behind_a_verification_drop_no_peer)
+{
+    struct probe *probe = serving_pair();
+    struct replica replica = replica_of(PRIMARY_IN_SYNC);
+    replica.verifying = true;
+    probe_step(probe, (struct event){.kind = EVENT_REPLICA, .replica = &replica});
+    struct vitals slow = {.write_ms = 900, .drbd_ms = 450, .disk_busy = true, .broker = BROKER_ANSWERS};
+    see_vitals(probe, slow, PEER_FINE);
+    probe_wait(probe, 2 * STALL_MS);
+    CHECK_NEW(probe->jobs, "");
+
+    slow.disk_busy = false;
+    see_vitals(probe, slow, PEER_FINE);
+    probe_wait(probe, STALL_MS);
+    CHECK_NEW(probe->jobs, "drop-peer");
+}
+
 TEST(a_broker_on_a_damaged_file_system_is_ended_at_once)
 {
     struct probe *probe = serving_pair();
