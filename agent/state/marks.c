@@ -59,7 +59,7 @@ static const struct {
     [MARK_FALLBACK_WANTED] = {"fallback-wanted", UNTIL_REBOOT, 0, NULL,
                               "since when a resync waits for that snapshot"},
     [MARK_FALLBACK_READY] = {"fallback-ready", UNTIL_REBOOT, 0, NULL,
-                             "the next resync needs no new snapshot"},
+                             "since when the next resync needs no new snapshot"},
     [MARK_EPOCH] = {"epoch", DURABLE, 0, NULL, "the highest epoch seen in the witness's record"},
     /* mqha-sweep.service knows this name too. */
     [MARK_CAPTURED] = {"captured", DURABLE, 0, NULL, "the snapshot of a backup may exist"},

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from harness import QM, Load
 from harness.faults import (OUTAGE, PARTITIONED, cut_replication, drop_snapshots,
-                            ids_of, signal_broker, snapshots, stays_secondary, wait_new_broker,
+                            ids_of, signal_broker, slow_lvm, snapshots, stays_secondary, wait_new_broker,
                             wait_partitioned)
 
 BROKER_FAILURE_LIMIT = 3
@@ -121,6 +121,14 @@ def test_without_room_for_a_snapshot_the_loser_is_discarded_only_on_request(pair
         assert snapshots(pair.a) == []
         on_a.assert_nothing_lost()
     pair.b.run("lvremove --yes mqha/filler")
+
+
+def test_the_choice_of_a_copy_outlasts_a_resync_that_is_put_off(pair):
+    with partitioned(pair) as (on_a, _), slow_lvm(pair.b):
+        mark = pair.mark()
+        resolve_for_a(pair)
+        assert "AMQ3576E" in ids_of(mark.since(pair.b))
+        on_a.assert_nothing_lost()
 
 
 def test_makehaprimary_is_refused_when_not_partitioned(pair):

@@ -7,7 +7,7 @@ import pytest
 
 from harness import QM, Load, wait_for
 from harness.faults import (PASSING, REPLICATION, RESOURCE, SERVING, WHY, assert_one_broker, cut_replication,
-                            drbd_disk, ids_of, judge, limit_resync, snapshots, stays_secondary,
+                            drbd_disk, ids_of, judge, limit_resync, slow_lvm, snapshots, stays_secondary,
                             wait_partitioned, wait_says)
 from harness.inventory import Exit, refused
 
@@ -241,17 +241,12 @@ def test_resync_is_put_off_while_other_snapshots_are_ahead(pair):
 
 
 def test_resync_gets_its_snapshot_from_an_lvm_that_is_always_slow(pair):
-    """Each one takes longer than the primary lets its writes wait."""
-    rule = "/run/udev/rules.d/60-slow.rules"
     mark = pair.mark()
     with Load(also=pair.nodes) as load:
         wait_for("no snapshot to be left", lambda: SNAPSHOT not in volumes(pair.b))
-        pair.b.run(f"mkdir -p /run/udev/rules.d && cat >{rule} && udevadm control --reload",
-                   stdin='ACTION=="change", ENV{DM_NAME}=="*.fallback", PROGRAM="/bin/sleep 8"\n')
-        with slow_resync(pair, load):
+        with slow_lvm(pair.b), slow_resync(pair, load):
             wait_advanced(pair.b)
             assert SNAPSHOT in volumes(pair.b) and pair.b.status()["HA fall-back copy"]
-            pair.b.run(f"rm {rule} && udevadm control --reload")
         judge(pair, load)
     assert "MQHA1172E" not in ids_of(mark.since(pair.a))
 

@@ -177,17 +177,19 @@ static int before_resync(const struct qm *qm, bool target)
     }
     if (!target)
         ownership_lead_resync(&context);
-    partition_end(qm, reason);
+    partition_end(qm);
     fencing_end_force(qm, reason);
+    /* The marks below stay for the next try. DRBD 9 must be told again which copy to discard. */
+    if (target && !resync_snapshot_take(qm)) {
+        log_info("%s: the resync is put off until its snapshot is taken", qm->name);
+        return 1;
+    }
+    partition_keep_writes(qm, reason, NULL);
     mark_change(qm, MARK_DIFFERS, 0, reason, NULL);
     resync_snapshot_end_restore(qm, reason, NULL);
-    if (!target)
-        return 0;
-    replica_cancel_outdate(qm, reason, NULL);
-    if (resync_snapshot_take(qm))
-        return 0;
-    log_info("%s: the resync is put off until its snapshot is taken", qm->name);
-    return 1;
+    if (target)
+        replica_cancel_outdate(qm, reason, NULL);
+    return 0;
 }
 
 /* DRBD calls this before it tells the peer, and then detaches the disk. Told that the only current copy has

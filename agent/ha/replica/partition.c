@@ -138,11 +138,11 @@ bool partition_keep_writes(const struct qm *qm, const char *reason, struct error
     return mark_change(qm, MARK_YIELDED, 0, reason, err);
 }
 
-void partition_end(const struct qm *qm, const char *reason)
+void partition_end(const struct qm *qm)
 {
     struct error err;
     AUTO_CLOSE int lock = lock_take(qm, LOCK_PARTITION, NULL);
-    if (!partition_save(qm, &(struct partition){0}, &err) || !partition_keep_writes(qm, reason, &err))
+    if (!partition_save(qm, &(struct partition){0}, &err))
         log_error("%s: %s", qm->name, err.text);
 }
 

@@ -37,7 +37,7 @@ bool partition_yield(const struct qm *qm, const char *reason, struct error *err)
 bool partition_keep_writes(const struct qm *qm, const char *reason, struct error *err);
 
 /* Call it after a successful handshake, when the copies have one history again. */
-void partition_end(const struct qm *qm, const char *reason);
+void partition_end(const struct qm *qm);
 
 /* For a source whose hook did not: that may be killed, and DRBD 9 can resync without calling it. */
 bool partition_end_if_rejoined(const struct qm *qm, struct error *err);

@@ -16,6 +16,7 @@
 
 #define TURN_WAIT_MS 30000
 #define HOOK_WAIT_MS 3000
+#define READY_FOR_MS 60000 /* after that, much more may be out of sync */
 
 static bool remove_snapshot(const struct qm *qm, struct error *err)
 {
@@ -109,15 +110,30 @@ void resync_snapshot_unprepare(const struct qm *qm)
     mark_set(qm, MARK_FALLBACK_READY, 0, NULL);
 }
 
-static bool needs_snapshot(const struct qm *qm, const struct replica *state)
-{
-    return state->disk > DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0;
-}
-
+/* Under both locks. A copy that was promoted meanwhile has lost its mark, and is not ready. */
 static void make_ready(const struct qm *qm, const struct replica *state)
 {
-    take_and_note(qm, state);
-    mark_set(qm, MARK_FALLBACK_READY, mark_get(qm, MARK_FALLBACK_WANTED) != 0, NULL);
+    struct error err;
+    int64_t wanted = mark_get(qm, MARK_FALLBACK_WANTED);
+    if (state->disk > DISK_INCONSISTENT && mark_get(qm, MARK_FALLBACK_READY) == 0)
+        take_and_note(qm, state);
+    else if (has_snapshot(qm) && !enlarge(qm, state, &err))
+        log_warning("%s: the snapshot was not enlarged: %s", qm->name, err.text);
+    if (wanted != 0 && mark_get(qm, MARK_FALLBACK_WANTED) == wanted &&
+        mark_set(qm, MARK_FALLBACK_WANTED, 0, NULL) && state->disk >= DISK_INCONSISTENT)
+        mark_set(qm, MARK_FALLBACK_READY, clock_now(), NULL);
+}
+
+static bool just_made_ready(const struct qm *qm)
+{
+    int64_t when = mark_get(qm, MARK_FALLBACK_READY);
+    return when != 0 && clock_now() - when < READY_FOR_MS;
+}
+
+static bool needs_lvm(const struct qm *qm, enum disk disk)
+{
+    return !just_made_ready(qm) &&
+           (disk > DISK_INCONSISTENT || (disk == DISK_INCONSISTENT && has_snapshot(qm)));
 }
 
 struct target {
@@ -125,24 +141,15 @@ struct target {
     struct replica state;
 };
 
-static void take_in_turn(const void *argument)
+static void make_ready_in_turn(const void *argument)
 {
     const struct target *target = argument;
     AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_WAIT_MS, NULL);
-    if (turn >= 0)
+    if (turn >= 0 && mark_get(target->qm, MARK_FALLBACK_WANTED) != 0)
         make_ready(target->qm, &target->state);
 }
 
-static void enlarge_in_turn(const void *argument)
-{
-    const struct target *target = argument;
-    struct error err;
-    AUTO_CLOSE int turn = lock_take_within(NULL, LOCK_SNAPSHOT_TURN, HOOK_WAIT_MS, &err);
-    if (turn < 0 || !enlarge(target->qm, &target->state, &err))
-        log_warning("%s: the snapshot was not enlarged: %s", target->qm->name, err.text);
-}
-
-/* The child keeps the lock, so no later resync begins while it works. */
+/* The child keeps the lock, so no resync begins while it works. */
 bool resync_snapshot_take(const struct qm *qm)
 {
     struct error err;
@@ -155,34 +162,37 @@ bool resync_snapshot_take(const struct qm *qm)
     }
     if (lock < 0 || !drbd_state_in_hook(drbd_of(qm), &target.state, &err)) {
         note_failure(qm, &err);
-    } else if (!needs_snapshot(qm, &target.state)) {
-        if (has_snapshot(qm))
-            spawn_aside(enlarge_in_turn, &target, lock, clock_left(deadline));
-    } else if (mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL)) {
-        spawn_aside(take_in_turn, &target, lock, clock_left(deadline));
-        if (mark_get(qm, MARK_FALLBACK_READY) == 0)
+    } else if (needs_lvm(qm, target.state.disk)) {
+        bool marked = mark_set(qm, MARK_FALLBACK_WANTED, clock_now(), NULL);
+        if (marked)
+            spawn_aside(make_ready_in_turn, &target, lock, clock_left(deadline));
+        else
+            make_ready(qm, &target.state); /* without the marks, it would be put off each time */
+        if (marked && !just_made_ready(qm))
             return false;
-    } else {
-        take_and_note(qm, &target.state); /* without the marks, it would be put off each time */
     }
     resync_snapshot_unprepare(qm);
+    return true;
+}
+
+static bool make_ready_if_wanted(const struct qm *qm, struct error *err)
+{
+    struct replica state;
+    AUTO_CLOSE int lock = lock_take(qm, LOCK_SNAPSHOT, err);
+    if (lock < 0 || mark_get(qm, MARK_FALLBACK_WANTED) == 0)
+        return lock >= 0;
+    AUTO_CLOSE int turn = lock_take(NULL, LOCK_SNAPSHOT_TURN, err);
+    if (turn < 0 || !drbd_state_in_hook(drbd_of(qm), &state, err))
+        return false;
+    if (mark_get(qm, MARK_FALLBACK_WANTED) != 0 && !replica_replicating(&state))
+        make_ready(qm, &state);
     return true;
 }
 
 bool resync_snapshot_prepare(const struct qm *qm, struct error *err)
 {
     struct replica state;
-    AUTO_CLOSE int lock = lock_take(qm, LOCK_SNAPSHOT, err);
-    AUTO_CLOSE int turn = lock >= 0 ? lock_take(NULL, LOCK_SNAPSHOT_TURN, err) : -1;
-    if (turn < 0 || !drbd_state_in_hook(drbd_of(qm), &state, err))
-        return false;
-    if (mark_get(qm, MARK_FALLBACK_WANTED) == 0 || replica_replicating(&state))
-        return true;
-    if (needs_snapshot(qm, &state))
-        make_ready(qm, &state);
-    file_close(&turn);
-    file_close(&lock);
-    if (!mark_set(qm, MARK_FALLBACK_WANTED, 0, err) || !drbd_state(drbd_of(qm), &state, err))
+    if (!make_ready_if_wanted(qm, err) || !drbd_state(drbd_of(qm), &state, err))
         return false;
     struct context context = context_of(qm);
     replica_tend(&context, &state);

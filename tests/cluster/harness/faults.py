@@ -83,6 +83,16 @@ def limit_resync(pair: Pair, rate: str, resource: str = RESOURCE) -> None:
         node.run(f"drbdadm {options} --c-max-rate={rate} {resource}")
 
 
+@contextmanager
+def slow_lvm(node: Node) -> Iterator[None]:
+    """udev makes each snapshot before a resync take longer than the primary lets its writes wait."""
+    rule = "/run/udev/rules.d/60-slow.rules"
+    node.run(f"mkdir -p /run/udev/rules.d && cat >{rule} && udevadm control --reload",
+             stdin='ACTION=="change", ENV{DM_NAME}=="*.fallback", PROGRAM="/bin/sleep 8"\n')
+    yield
+    node.run(f"rm {rule} && udevadm control --reload")
+
+
 def stays_secondary(node: Node) -> None:
     __tracebackhide__ = True
     holds_for(f"{node} is secondary", lambda: drbd_role(node), TAKEOVER_SECONDS,
