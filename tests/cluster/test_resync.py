@@ -211,26 +211,37 @@ def test_resync_goes_on_without_room_for_a_snapshot(pair):
     pair.b.run("lvremove --yes mqha/filler")
 
 
-def test_resync_is_put_off_while_other_snapshots_are_ahead(pair):
-    """The primary's writes wait for the hook, so many queue managers must not queue for LVM inside it."""
+@contextmanager
+def other_snapshots(node):
+    with node.start("flock /run/mqha/fallback-turn.lock sh -c 'echo held; exec sleep 600'") as queue:
+        wait_for("the queue to be held up", lambda: queue.stdout)
+        yield
+
+
+@pytest.mark.parametrize("delay", [other_snapshots, slow_lvm])
+def test_resync_is_put_off_until_its_snapshot_is_taken(pair, delay):
+    """The primary's writes wait for the hook, so the hook must not wait long for LVM."""
     def taken():
         return pair.b.run(f"lvs --noheadings --options lv_uuid mqha/{SNAPSHOT}").stdout
 
+    def connection():
+        return pair.b.run(f"drbdadm cstate {RESOURCE}").stdout
+
+    mark = pair.mark()
     with Load(also=pair.nodes) as load:
         wait_for("no snapshot to be left", lambda: SNAPSHOT not in volumes(pair.b))
         cut_replication(pair, load)
         pair.a.run(f"dd if=/dev/urandom of={BALLAST} bs=1M count=12 conv=fsync")
-        with pair.b.start("flock /run/mqha/fallback-turn.lock sh -c 'echo held; exec sleep 600'") as queue:
-            wait_for("the queue to be held up", lambda: queue.stdout)
+        with delay(pair.b):
             pair.a.heal()
-            wait_for("the resync to be put off",
-                     lambda: pair.b.run(f"test -e /run/mqha/{QM}.fallback-wanted"))
+            wait_for("the hook", lambda: pair.b.run(f"test -e /run/mqha/{QM}.fallback-wanted"))
+            wait_for("the resync to be put off", lambda: "StandAlone" in connection())
             load.wait_progress()
-            assert SNAPSHOT not in volumes(pair.b) and drbd_disk(pair.b) == "Outdated"
+            assert drbd_disk(pair.b) == "Outdated"
             pair.a.cut("eth21")
         prepared = wait_for("the snapshot", taken)
         wait_for("it to be on record", lambda: pair.b.run(f"test -e /run/mqha/{QM}.fallback-ready"))
-        wait_for("B to try again", lambda: "Connecti" in pair.b.run(f"drbdadm cstate {RESOURCE}").stdout)
+        wait_for("B to try again", lambda: "Connecti" in connection())
         limit_resync(pair, "250k")
         pair.a.heal()
         pair.b.wait_status(SYNCHRONIZING)
@@ -238,16 +249,6 @@ def test_resync_is_put_off_while_other_snapshots_are_ahead(pair):
         limit_resync(pair, "1G")
         judge(pair, load)
         pair.a.run(f"rm -f {BALLAST}")
-
-
-def test_resync_gets_its_snapshot_from_an_lvm_that_is_always_slow(pair):
-    mark = pair.mark()
-    with Load(also=pair.nodes) as load:
-        wait_for("no snapshot to be left", lambda: SNAPSHOT not in volumes(pair.b))
-        with slow_lvm(pair.b), slow_resync(pair, load):
-            wait_advanced(pair.b)
-            assert SNAPSHOT in volumes(pair.b) and pair.b.status()["HA fall-back copy"]
-        judge(pair, load)
     assert "MQHA1172E" not in ids_of(mark.since(pair.a))
 
 
