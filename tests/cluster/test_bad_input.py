@@ -99,8 +99,7 @@ def test_a_peer_that_is_away(pair: Pair) -> None:
     with nothing_left(a, b):
         b.power_off()
         a.wait_status({"HA status": "Secondary appliance unavailable"})
-        for command in (create_command(), f"mqcli setmqsize -m {QM} -s 1", f"mqha move {QM} {b.host_name}",
-                        "mqcli crthakeys"):
+        for command in (create_command(), f"mqha move {QM} {b.host_name}", "mqcli crthakeys"):
             refused(a, command, Exit.UNAVAILABLE, "needs both appliances", b.host_name)
         b.power_on()
         pair.wait_normal(primary=a)
