@@ -216,6 +216,7 @@ def other_snapshots(node):
     with node.start("flock /run/mqha/fallback-turn.lock sh -c 'echo held; exec sleep 600'") as queue:
         wait_for("the queue to be held up", lambda: queue.stdout)
         yield
+        assert SNAPSHOT not in volumes(node)
 
 
 @pytest.mark.parametrize("delay", [other_snapshots, slow_lvm])
