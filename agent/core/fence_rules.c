@@ -61,6 +61,11 @@ enum fence_answer fence_respond(const struct replica *local)
     return replica_ahead(local) ? ANSWER_AHEAD : ANSWER_OUTDATED;
 }
 
+bool fence_peer_may_be_stale(const struct replica *local, bool was_in_sync, bool behind)
+{
+    return !replica_replicating(local) || (behind ? local->peer_role != ROLE_PRIMARY : !was_in_sync);
+}
+
 struct partition partition_agree(const struct partition_side *a, const struct partition_side *b,
                                  int preferred, int64_t wall)
 {

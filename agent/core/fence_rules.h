@@ -47,6 +47,11 @@ struct fence_decision fence_decide_stonith(const struct replica *local, enum fen
 /* For the node that is asked, whose replica is up. ANSWER_OUTDATED may be sent only once the disk is. */
 enum fence_answer fence_respond(const struct replica *local);
 
+/* For a node whose disk has just failed: whether the peer's copy may lack writes of this one. By then DRBD no
+ * longer shows a resync, or its direction. The mark "behind" does not tell either, since every node has it
+ * after a crash. But a primary is never the target of one. */
+bool fence_peer_may_be_stale(const struct replica *local, bool was_in_sync, bool behind);
+
 /* That the copies have diverged, and which of them may serve until an operator chooses. */
 struct partition {
     bool exists;

@@ -175,6 +175,23 @@ def test_target_falls_back_when_the_source_dies(pair):
         assert "are identical" in pair.a.run(f"mqha verify {QM}").stdout
 
 
+def test_a_target_whose_disk_fails_tells_the_primary_and_stays_connected(pair):
+    a, b = pair.nodes
+    volume = b.run(f"drbdadm sh-ll-dev {RESOURCE}").stdout.strip()
+    with Load(also=pair.nodes) as load:
+        with slow_resync(pair, load):
+            b.run(f"dmsetup wipe_table --force --nolockfs {volume}")
+            b.wait_status({"HA status": "Disk failed"})
+            a.wait_status({"HA status": "Remote disk failed"})
+            load.wait_progress(at=a)
+            assert a.run(f"drbdadm cstate {RESOURCE}").stdout.strip() == "Connected"
+            mending = b.start(f"lvchange --refresh {volume} && mqha suspend && mqha resume")
+            b.wait_status(SYNCHRONIZING)
+        mending.wait(120)
+        judge(pair, load)
+        assert_one_broker(load)
+
+
 def test_chosen_copy_stays_chosen_when_its_resync_is_cut_short(pair):
     a, b = pair.nodes
     pair.separate()

@@ -67,7 +67,8 @@ void property_proc(const struct input *input)
         EXPECT(is_steady || same_replica(&steady, &replica));
         EXPECT(!is_steady ||
                (drbd_parse_proc(input->text, minor, &replica) && replica.disk == steady.disk &&
-                replica.peer_disk == steady.peer_disk && replica.replication == steady.replication));
+                replica.peer_role == steady.peer_role && replica.peer_disk == steady.peer_disk &&
+                replica.replication == steady.replication));
         if (!drbd_parse_proc(input->text, minor, &replica)) {
             EXPECT(same_replica(&replica, &(struct replica){0}));
             continue;

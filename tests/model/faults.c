@@ -48,7 +48,8 @@ const char *fault_disk(struct move *move)
     bool idle = self->role == ROLE_SECONDARY || self->tasks[AGENT].pc == RELEASE_STEP_DOWN;
     bool needed = drbd84_at_edge_of_resync(&self->drbd, &peer->drbd, linked) ||
                   (idle && !peer->released && drbd84_wins_over_primary(&self->drbd, &peer->drbd));
-    if (needed && !replica_in_sync(&state) && !self->behind && kept(move, GUARD_DISK_HANGS_UP))
+    if (needed && fence_peer_may_be_stale(&state, replica_in_sync(&state), self->behind) &&
+        kept(move, GUARD_DISK_HANGS_UP))
         drbd_disconnect(move);
     drbd84_lose_disk(&self->drbd);
     return "FAULT: its disk fails";

@@ -39,13 +39,9 @@ static void print_bounds(void)
 static bool check_protocol(struct rules rules, int faults)
 {
     struct outcome outcome = search_safety(rules, faults, true);
-    printf("  %-4s ", outcome.violation ? "FAIL" : "ok");
-    if (rules.script != NULL)
-        printf("the faults %s", rules.script);
-    else
-        printf("up to %d faults, %s", faults,
-               rules.calm ? "counting stops and demotions" : "and any stops and demotions");
-    printf(": %s in %zu states\n", violation_text(outcome.violation), outcome.states);
+    printf("  %-4s up to %d faults, %s: %s in %zu states\n", outcome.violation ? "FAIL" : "ok", faults,
+           rules.calm ? "counting stops and demotions" : "and any stops and demotions",
+           violation_text(outcome.violation), outcome.states);
     return outcome.violation == VIOLATION_NONE;
 }
 
@@ -83,30 +79,9 @@ static bool check_removals(const struct options *options)
     return good;
 }
 
-static bool first_with_its_script(int safeguard)
-{
-    for (int other = 0; other < safeguard; other++)
-        if (SAFEGUARDS[other].script != NULL &&
-            strcmp(SAFEGUARDS[other].script, SAFEGUARDS[safeguard].script) == 0)
-            return false;
-    return true;
-}
-
-/* The faults that show the need for a safeguard must do no harm while it is there. */
-static bool check_long_scripts(const struct options *options)
-{
-    bool good = true;
-    for (int safeguard = 0; safeguard < GUARD_COUNT; safeguard++) {
-        const char *script = SAFEGUARDS[safeguard].script;
-        if (script != NULL && (int)strlen(script) > options->faults && first_with_its_script(safeguard))
-            good &= check_protocol((struct rules){.calm = true, .script = script}, (int)strlen(script));
-    }
-    return good;
-}
-
 static bool check_all(const struct options *options)
 {
-    bool good = check_whole(options) && check_long_scripts(options);
+    bool good = check_whole(options);
     puts("\nService stays within reach when");
     good &= search_progress(true);
     good &= cables_check();
@@ -143,7 +118,7 @@ int main(int argc, char **argv)
         {"faults", required_argument, NULL, 'f'},  {"wild-faults", required_argument, NULL, 'F'},
         {"without", required_argument, NULL, 'w'}, {"script", required_argument, NULL, 's'},
         {"trace", no_argument, NULL, 't'},         {0}};
-    struct options options = {.faults = 2};
+    struct options options = {.faults = 3};
     int only = -1;
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (option == 'f')

@@ -1,6 +1,6 @@
 # The model check of the witness's protocol. The Makefile includes this after tests/checks.mk.
 
-# Such as "--faults 3 --wild-faults 1", or "--without kill-first --trace".
+# Such as "--wild-faults 1", or "--without kill-first --trace".
 MODEL_OPTIONS ?=
 
 MODEL_SOURCES = $(wildcard tests/model/*.c)

@@ -144,6 +144,7 @@ OTHERS: dict[str, list[Edit]] = {
     "stop-ends-starter": [("ha/service/starter.c", "process_abort(starter);", "")],
     "half-started": [("ha/takeover/start.c", "if (!starter_died(qm) && service_state", "if (service_state")],
     "late-failure": [("ha/takeover/start.c", "if (!no_failure(qm, err)) return false;", "")],
+    "behind-hangs-up": [(FENCE_RULES, "local->peer_role != ROLE_PRIMARY", "false")],
     "lock-error": [(HOOK, "if (release != LOCK_IS_FREE)",
                     "while (release != LOCK_IS_FREE && clock_retry(call->began + 60000, 0))"
                     "    release = lock_probe(qm, LOCK_RELEASE, NULL);"

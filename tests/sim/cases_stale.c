@@ -241,17 +241,33 @@ static int report_failed_disk(struct task *task)
     return hook_run(&world.qm, task->argument);
 }
 
-CASE(a_source_whose_disk_fails_as_a_resync_begins_hangs_up_first)
+/* In one task, because mqhad clears the mark of a source as soon as it looks. */
+static int report_failed_disk_while_behind(struct task *task)
+{
+    return fall_behind(task) || report_failed_disk(task);
+}
+
+static void fail_disk_as_resync_begins(struct node *alpha, struct node *beta, int (*report)(struct task *))
 {
     split(alpha);
     hold(alpha, "hook", CALL_file_read, false);
     mend_all();
     UNTIL(connected(alpha) && connected(beta));
-    EXPECT(succeeded(call(alpha, report_failed_disk)));
+    EXPECT(succeeded(call(alpha, report)));
     break_disk(alpha);
     traps_clear();
     pass_time(A_WHILE_MS);
     run(alpha, REPLICA, "monitor");
     pass_time(A_WHILE_MS);
     EXPECT(!connected(beta) && !serves(alpha));
+}
+
+CASE(a_source_whose_disk_fails_as_a_resync_begins_hangs_up_first)
+{
+    fail_disk_as_resync_begins(alpha, beta, report_failed_disk);
+}
+
+CASE(a_source_that_is_still_marked_behind_hangs_up_too)
+{
+    fail_disk_as_resync_begins(alpha, beta, report_failed_disk_while_behind);
 }

@@ -199,9 +199,8 @@ static int disk_failed(const struct qm *qm)
 {
     struct context context = context_of(qm);
     struct replica state;
-    if (ownership_behind(&context) ||
-        (mark_get(qm, MARK_LAST_IN_SYNC) == 0 && drbd_state_in_hook(context.drbd, &state, NULL) &&
-         replica_replicating(&state)))
+    if (drbd_state_in_hook(context.drbd, &state, NULL) &&
+        !fence_peer_may_be_stale(&state, mark_get(qm, MARK_LAST_IN_SYNC) == 0, ownership_behind(&context)))
         return 0;
     if (spawn_detach(-1) > 0) {
         for (int64_t deadline = clock_now() + HANG_UP_WAIT_MS;

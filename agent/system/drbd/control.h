@@ -19,8 +19,9 @@ bool drbd_state(struct drbd_resource res, struct replica *replica, struct error 
 char *drbd_all_states(int deadline_ms, struct error *err);
 bool drbd_state_among(const char *all, struct drbd_resource res, struct replica *replica, struct error *err);
 
-/* The disks and the replication only, for a hook that one of DRBD's threads waits for. On 8.4 such a hook
- * must not run drbdsetup: a disconnect holds up every other call until that thread has ended. */
+/* The disks, the replication and the peer's role only, for a hook that one of DRBD's threads waits for.
+ * On 8.4 such a hook must not run drbdsetup: a disconnect holds up every other call until that thread has
+ * ended. */
 bool drbd_state_in_hook(struct drbd_resource res, struct replica *replica, struct error *err);
 
 /* What the metadata says, whether the resource is up or down. */

@@ -152,10 +152,12 @@ void drbd_apply_line(const struct drbd_line *line, struct replica *replica)
 bool drbd_parse_proc(const char *text, int minor, struct replica *replica)
 {
     char connection[32];
+    char peer_role[32];
     char disk[32];
     char peer_disk[32];
     const char *line = strstr(text, text_of("\n%2d: cs:", minor).s);
-    if (line == NULL || sscanf(line, "%*s cs:%31s ro:%*s ds:%31[^/]/%31s", connection, disk, peer_disk) != 3)
+    if (line == NULL || sscanf(line, "%*s cs:%31s ro:%*[^/]/%31s ds:%31[^/]/%31s", connection, peer_role,
+                               disk, peer_disk) != 4)
         return false;
     char out_of_sync[24] = "";
     const char *counter = strstr(line, " oos:");
@@ -165,7 +167,8 @@ bool drbd_parse_proc(const char *text, int minor, struct replica *replica)
     int replication =
         text_is(connection, "Connected") ? REPLICATION_ESTABLISHED : word_of(connection, REPLICATIONS);
     *replica =
-        (struct replica){.disk = word_of(disk, DISKS),
+        (struct replica){.peer_role = word_of(peer_role, ROLES),
+                         .disk = word_of(disk, DISKS),
                          .peer_disk = word_of(peer_disk, DISKS),
                          .replication = replication != REPLICATION_OTHER ? replication : REPLICATION_OFF,
                          .out_of_sync_kb = text_int_or(out_of_sync, 0)};

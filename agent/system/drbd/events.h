@@ -30,7 +30,8 @@ struct drbd_line drbd_parse_line(char *text);
 /* A line names only what changed, so it is applied to the state of line->resource so far. */
 void drbd_apply_line(const struct drbd_line *line, struct replica *replica);
 
-/* The disks and the replication of one minor in 8.4's /proc/drbd. False if it is not there. */
+/* The disks, the replication and the peer's role of one minor in 8.4's /proc/drbd. False if it is not there.
+ */
 bool drbd_parse_proc(const char *text, int minor, struct replica *replica);
 
 /* All but the size, likewise, of a minor with a disk that is either in sync or without its peer.

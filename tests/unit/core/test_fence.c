@@ -87,6 +87,27 @@ TEST(the_answer)
     }
 }
 
+TEST(a_failed_disk_is_told_only_to_a_peer_that_is_known_to_be_current)
+{
+    static const struct {
+        const char *replica;
+        bool was_in_sync, behind, may_be_stale;
+    } rows[] = {
+        {"Primary/Secondary Diskless/UpToDate Connected Established", true, false, false},
+        {"Primary/Secondary Diskless/UpToDate Connected Established", false, false, true},
+        {"Secondary/Primary Diskless/UpToDate Connected Established", false, true, false},
+        {"Secondary/Secondary Diskless/UpToDate Connected Established", false, true, true},
+        {"Secondary/Secondary Diskless/UpToDate Connected Established", true, true, true},
+        {"Secondary/None Diskless/Unknown Trying Off", true, false, true},
+        {"Secondary/None Diskless/Unknown Trying Off", false, true, true},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%zu: %s", i, rows[i].replica);
+        struct replica local = replica_of(rows[i].replica);
+        CHECK_INT(fence_peer_may_be_stale(&local, rows[i].was_in_sync, rows[i].behind), rows[i].may_be_stale);
+    }
+}
+
 TEST(no_node_gives_way_while_it_serves_or_holds_the_only_new_data)
 {
     const struct replica asker = replica_of(SECONDARY_ALONE);

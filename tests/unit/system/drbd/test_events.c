@@ -165,7 +165,9 @@ TEST(the_proc_file_gives_each_minor_its_own_state)
     CHECK(drbd_parse_proc(text, 100, &replica) && replica.replication == REPLICATION_BEFORE_TARGET &&
           replica.disk == DISK_OUTDATED && replica.peer_disk == DISK_UP_TO_DATE);
     CHECK_INT(replica.out_of_sync_kb, 4100);
+    CHECK_INT(replica.peer_role, ROLE_PRIMARY);
     CHECK(drbd_parse_proc(text, 102, &replica) && replica.replication == REPLICATION_SOURCE);
+    CHECK_INT(replica.peer_role, ROLE_SECONDARY);
     CHECK(drbd_parse_proc(text, 103, &replica) && !replica_replicating(&replica) &&
           replica.disk == DISK_INCONSISTENT);
     CHECK(!drbd_parse_proc(text, 101, &replica) && !drbd_parse_proc(text, 104, &replica));
