@@ -38,6 +38,7 @@ def test_the_only_current_copy_hangs_up_before_it_tells_of_an_error_of_its_disk(
     a, b = pair.nodes
     pair.spoil()
     volume = a.run(f"drbdadm sh-ll-dev {RESOURCE}").stdout.strip()
+    replica = f"--resource {RESOURCE}-replica-clone --node {a.host_name}"
     fail = f"dmsetup wipe_table --force --nolockfs {volume}"
     with Load(also=pair.nodes) as load:
         a.run(fail)
@@ -53,17 +54,17 @@ def test_the_only_current_copy_hangs_up_before_it_tells_of_an_error_of_its_disk(
         wait_for("the status to name the disk", lambda: a.run(f"mqha status {QM}").stdout,
                  until=lambda seen: f"the disk of {a.host_name} has failed" in seen)
         a.heal()
-
-        def stepped_down():
-            a.run(f"mqha clean {QM}", check=False)
-            return "role:Secondary" in a.run(f"drbdsetup status {RESOURCE}").stdout
-
-        wait_for("A to step down", stepped_down, 120, interval=5)
+        a.run(f"crm_resource --ban --promoted {replica}")
+        wait_for("A to step down", lambda: "role:Secondary" in a.run(f"drbdsetup status {RESOURCE}").stdout)
         # Any connection would end Outdated there, even one to a secondary without a disk.
         holds_for("B stays apart", lambda: (drbd_role(b), b.run(f"drbdadm dstate {RESOURCE}").stdout.strip()),
                   25, that=lambda seen: seen == ("Secondary", "Outdated/DUnknown"))
         assert "Restore a backup" not in a.run("journalctl -t mqha-agent").stdout
         assert "the peer may lack some of its writes" in a.run("journalctl -t mqha-hook").stdout
 
-        a.run(f"lvchange --refresh {volume} && mqha suspend && mqha resume")
+        a.run(f"mqha suspend && crm_resource --clear {replica} && lvchange --refresh {volume}")
+        resuming = a.start("mqha resume")
+        wait_for("A to have its disk again", lambda: drbd_disk(a), until=lambda disk: disk == "UpToDate")
+        a.run(f"mqha clean {QM}")  # its broker may have failed too often
+        resuming.wait(120)
         judge(pair, load)
