@@ -24,7 +24,7 @@ SIM_OBJECTS = $(patsubst %.c,$(BUILD)/sim/%.o,$(SIM_SOURCES) $(SIM_SUBJECTS))
 # -fPIC keeps a file's calls of its own functions open to the fakes.
 SIM_COMPILE = $(CC) $(COMPILE) -O2 -g -fPIC -ffunction-sections -fdata-sections -U_FORTIFY_SOURCE
 SIM_LINK = $(CC) -Wl,--gc-sections,--allow-multiple-definition $(SIM_WRAPPED:%=-Wl,--wrap=%)
-SIM_LIBS = $(shell $(PKG_CONFIG) --libs jansson)
+SIM_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs jansson)
 
 $(BUILD)/sim/resource-agents/%.o $(BUILD)/sim/kmod-hooks/%.o: SIM_MAIN = -Dmain=$(notdir $*)_main -Wno-missing-prototypes
 $(BUILD)/sim/%.o: %.c $(BUILD)/flags
