@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from harness import FLOATING, QM, Load, Mark, Notice, wait_for
-from harness.faults import (HEARTBEATS, SERVING, service_stopped, signal_broker, wait_controller_joined,
-                            wait_new_broker)
+from harness.faults import (HEARTBEATS, REPLICATION, SERVING, judge, lost_a_cancellation, service_stopped,
+                            signal_broker, wait_controller_joined, wait_new_broker)
 from harness.inventory import broker_pid
 from harness.load import connect
 
@@ -212,3 +212,38 @@ def test_journal_follower_and_syslog_agree_on_a_burst_of_notices(pair):
     truth = {f"status:{QM}": "AMQ3599I", f"role:{QM}": "AMQ3903I", f"replication:{QM}": "AMQ3577I",
              "suspension": "AMQ3909I", "heartbeat:eth13": "AMQ3905I", "heartbeat:eth17": "AMQ3905I"}
     assert truth.items() <= last_said(pair.b).items()
+
+
+@pytest.mark.lab(witness=True)
+def test_a_takeover_outlasts_a_cancellation_that_pacemaker_loses(pair):
+    """A's monitor, which B started as the DC, fails just before the nodes join with A as the DC."""
+    def wait_logged(text):
+        wait_for(f"Pacemaker to log '{text}'", lambda: a.run(f"journalctl --boot --grep '{text}'"))
+
+    a, b = pair.nodes
+    with Load(also=pair.nodes) as load:
+        for node in pair.nodes:
+            node.power_off()
+            load.wait_progress()
+            node.power_on()
+            pair.wait_normal(primary=a)
+            pair.wait_witnessed()
+            a.run("crm_resource --wait")
+        # Neither mqhad nor the scheduler may deal with the failure before the join.
+        with service_stopped(a, "mqhad"):
+            a.cut(*HEARTBEATS, REPLICATION)
+            load.wait_progress(at=b)
+            b.run("crm_resource --wait")
+            a.run("crm_attribute --name transition-delay --update 8s")
+            a.heal(REPLICATION)
+            wait_logged("expected .Promoted. but got")
+            a.heal(*HEARTBEATS)
+            wait_logged("Initiating cancel operation .*replica_monitor_10000")
+            a.run("crm_attribute --name transition-delay --delete")
+        pair.wait_normal(primary=b)
+        load.wait_progress(at=b)
+        b.power_off()
+        wait_for("A to take over", a.status, 240, until=lambda status: status.shows(SERVING))
+        wait_for("Pacemaker to give the cancellation up", lambda: lost_a_cancellation(a, 300), 240)
+        b.power_on()
+        judge(pair, load)

@@ -8,12 +8,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from harness import QM, Node, Pair, wait_for
-from harness.faults import PARTITIONED, SERVING
+from harness.faults import PARTITIONED, SERVING, lost_a_cancellation
 from harness.node import Status
 from kernel import on_both
 from mqlab import group
 
 _TIMEOUT = 120
+_LOST_CANCELLATION = 120  # for how long Pacemaker waits for one: docs/pacemaker.md
 _INTERVAL = 0.1
 
 
@@ -50,8 +51,14 @@ class Operator:
 
     def settle(self, primary: Node | None) -> None:
         """Return once the pair is Normal with no failure left, and serves on that node, or on either."""
+        began = time.monotonic()
         wait_for(f"the pair to be Normal on {primary or 'either node'}, or its status to name a command",
-                 lambda: self._look(primary), _TIMEOUT, until=lambda seen: seen is None, interval=_INTERVAL)
+                 lambda: self._look(primary), _TIMEOUT + _LOST_CANCELLATION, until=lambda seen: seen is None,
+                 interval=_INTERVAL)
+        if (took := time.monotonic() - began) > _TIMEOUT:
+            assert any(lost_a_cancellation(node, took) for node in self._pair.nodes), \
+                f"the pair took {took:.0f} s to be Normal"
+            print(f"      Pacemaker lost a cancellation: Normal after {took:.0f} s", flush=True)
 
     def _look(self, primary: Node | None) -> object:
         """None at rest, and otherwise what is in the way."""

@@ -56,6 +56,12 @@ def wait_controller_joined(node: Node) -> None:
              until=lambda seen: re.search(r"S_IDLE|S_NOT_DC|^(inactive|failed)", seen))
 
 
+def lost_a_cancellation(node: Node, seconds: float) -> bool:
+    """Whether in so many seconds past Pacemaker gave up waiting for a monitor to be cancelled."""
+    log = node.run(f"journalctl --unit pacemaker --since -{seconds:.0f}s").stdout
+    return "did not send cancel result" in log
+
+
 def drbd_role(node: Node) -> str:
     """From the kernel, and so without trusting mqhad."""
     return node.run(f"drbdadm role {RESOURCE}").stdout.strip().partition("/")[0]
