@@ -43,8 +43,8 @@ static bool permitted(const struct core *core, const struct qm_facts *facts, enu
     if (facts->cib == NULL || !cib_qm_controlled(facts->cib) || facts->cib->steered || core->cib.stonith)
         return false;
     const struct placement *on = &facts->cib->on[side];
-    return on->replica_active && !on->promoted && on->score > 0 && on->replica_failures == 0 &&
-           !turned_down(facts, side);
+    return (on->replica_active || on->replica_unprobed) && !on->promoted && on->score > 0 &&
+           on->replica_failures == 0 && !turned_down(facts, side);
 }
 
 /* Both nodes work this out from the CIB, so a planned move needs no message. */

@@ -45,6 +45,7 @@ enum score {
 /* From the CIB: one queue manager on one node. */
 struct placement {
     bool replica_active;
+    bool replica_unprobed; /* as after a cleanup, until Pacemaker looks at it again */
     bool promoted;
     bool broker_running; /* and not loading */
     bool start_pending;

@@ -215,7 +215,7 @@ def test_journal_follower_and_syslog_agree_on_a_burst_of_notices(pair):
 
 
 @pytest.mark.lab(witness=True)
-def test_a_takeover_outlasts_a_cancellation_that_pacemaker_loses(pair):
+def test_a_takeover_does_not_wait_for_a_cancellation_that_pacemaker_loses(pair):
     """A's monitor, which B started as the DC, fails just before the nodes join with A as the DC."""
     def wait_logged(text):
         wait_for(f"Pacemaker to log '{text}'", lambda: a.run(f"journalctl --boot --grep '{text}'"))
@@ -243,7 +243,8 @@ def test_a_takeover_outlasts_a_cancellation_that_pacemaker_loses(pair):
         pair.wait_normal(primary=b)
         load.wait_progress(at=b)
         b.power_off()
-        wait_for("A to take over", a.status, 240, until=lambda status: status.shows(SERVING))
+        load.wait_progress(at=a)
+        assert not lost_a_cancellation(a, 300), "the takeover has waited for Pacemaker"
         wait_for("Pacemaker to give the cancellation up", lambda: lost_a_cancellation(a, 300), 240)
         b.power_on()
         judge(pair, load)

@@ -5,8 +5,8 @@
 
 static bool same_placement(const struct placement *a, const struct placement *b)
 {
-    return a->replica_active == b->replica_active && a->promoted == b->promoted &&
-           a->broker_running == b->broker_running && a->score == b->score &&
+    return a->replica_active == b->replica_active && a->replica_unprobed == b->replica_unprobed &&
+           a->promoted == b->promoted && a->broker_running == b->broker_running && a->score == b->score &&
            a->broker_failures == b->broker_failures && a->replica_failures == b->replica_failures &&
            a->last_failure == b->last_failure && a->barred_by_failures == b->barred_by_failures &&
            a->barred_by_constraint == b->barred_by_constraint && text_is(a->failure, b->failure);

@@ -150,6 +150,7 @@ static struct placement read_placement(const struct node_xml *node, bool online,
         return placement;
     enum run_state replica = run_state_of(history_of(node, REPLICA_ID(qm)));
     placement.replica_active = replica != STOPPED;
+    placement.replica_unprobed = history_of(node, REPLICA_ID(qm)) == NULL;
     placement.promoted = replica == PROMOTED;
     enum run_state broker = run_state_of(history_of(node, BROKER_ID(qm)));
     placement.start_pending = broker == STARTING;

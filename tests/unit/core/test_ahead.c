@@ -56,6 +56,14 @@ TEST(whatever_else_steers_pacemaker_takes_the_permit_away)
     }
 }
 
+TEST(a_cleanup_that_pacemaker_has_not_followed_up_leaves_the_permit)
+{
+    struct probe *probe = probe_pair(SECONDARY_IN_SYNC, (struct marks){0});
+    probe->cib.qms[0].on[SELF] = (struct placement){.replica_unprobed = true, .score = SCORE_READY};
+    lose_peer(probe);
+    CHECK_NEW(probe->ahead, "go; ");
+}
+
 TEST(both_nodes_see_a_planned_move_in_the_cib)
 {
     struct probe *probe = probe_pair(PRIMARY_IN_SYNC, (struct marks){0});

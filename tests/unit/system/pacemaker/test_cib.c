@@ -99,6 +99,7 @@ TEST(the_latest_action_decides_what_runs)
                            here->broker_running ? " running" : "")
                        .s,
                    rows[i][1]);
+        CHECK(!here->replica_unprobed && QM->on[PEER].replica_unprobed);
     }
 }
 
