@@ -129,7 +129,6 @@ enum remedy {
     REMEDY_NONE,
     REMEDY_DROP_PEER,
     REMEDY_RESIGN,
-    REMEDY_END_BROKER, /* at once; the file system is checked before the next one starts */
     REMEDY_RESTART_BROKER,
 };
 

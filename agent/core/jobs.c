@@ -115,11 +115,10 @@ static void remedy_stalls(struct core *core, struct core_qm *qm, const struct qm
     jobs_order(core, qm, JOB_DROP_PEER, stall_remedy_due(core, qm, facts, REMEDY_DROP_PEER), REMEDY_AGAIN_MS);
     jobs_order(core, qm, JOB_REJOIN_PEER, stall_rejoin_due(core, qm), REMEDY_AGAIN_MS);
     jobs_order(core, qm, JOB_RESIGN, stall_remedy_due(core, qm, facts, REMEDY_RESIGN), REMEDY_AGAIN_MS);
-    jobs_order(
-        core, qm, JOB_KILL_BROKER,
-        stall_remedy_due(core, qm, facts, REMEDY_RESTART_BROKER) ||
-            (stall_remedy_due(core, qm, facts, REMEDY_END_BROKER) && qm->stall.own.broker != BROKER_ABSENT),
-        REMEDY_AGAIN_MS);
+    /* At once, whatever else is wrong. The file system is checked before the next one starts. */
+    bool on_damage = qm->stall.own.volume == VOLUME_DAMAGED && qm->stall.own.broker != BROKER_ABSENT;
+    jobs_order(core, qm, JOB_KILL_BROKER,
+               on_damage || stall_remedy_due(core, qm, facts, REMEDY_RESTART_BROKER), REMEDY_AGAIN_MS);
 
     bool disk_answers = qm->stall.own.known && !marks->disk_stalled;
     bool promise_open =

@@ -1,5 +1,7 @@
 #include "core/stall.h"
 
+#include <sys/param.h>
+
 /* A part is the slower one if it takes this many times as long. One synced write is up to three operations of
  * a disk. */
 #define SLOWER 8
@@ -20,27 +22,36 @@ static bool root_hangs(const struct vitals *own, const struct timing *timing)
     return own->root_ms >= timing->stall_ms;
 }
 
-static struct row find_row(const struct stall *stall, const struct qm_facts *facts,
+/* No probe writes without a broker, but a mount, an unmount or a repair may. A new volume is zeroed in
+ * requests that take long anyway. */
+static int write_wait_ms(const struct core_qm *qm)
+{
+    const struct vitals *own = &qm->stall.own;
+    bool unprobed = own->broker == BROKER_ABSENT && qm->def.phase == PHASE_READY &&
+                    qm->replica.role == ROLE_PRIMARY && replica_replicating(&qm->replica);
+    return unprobed ? MAX(own->write_ms, own->drbd_ms) : own->write_ms;
+}
+
+static struct row find_row(const struct stall *stall, int write_ms, const struct qm_facts *facts,
                            const struct timing *timing)
 {
     const struct vitals *own = &stall->own;
     const struct peer_vitals *peer = &stall->peer;
     const struct replica *replica = facts->replica;
-    bool slow = own->write_ms >= timing->slow_ms;
+    bool slow = write_ms >= timing->slow_ms;
     bool busy =
         own->volume_busy || (own->disk_busy && (replica_synchronizing(replica) || replica->verifying));
-    /* Nothing is written to a volume without a broker, so there the disk alone tells. */
+    /* If nothing is written, the disk alone tells. */
     bool stalled = (slow && !busy) || (own->broker == BROKER_ABSENT && facts->marks->disk_stalled);
-    bool own_disk = own->disk_ms * SLOWER > own->write_ms || own->disk_ms >= timing->disk_stalled_ms;
+    bool own_disk = own->disk_ms * SLOWER > write_ms || own->disk_ms >= timing->disk_stalled_ms;
     bool peers_disk = replica_replicating(replica) && peer->disk_ms >= timing->slow_ms / SLOWER &&
                       peer->disk_ms * SLOWER > own->disk_ms;
-    bool beyond_here = own->drbd_ms * SLOWER > own->write_ms && replica_replicating(replica);
+    bool beyond_here = own->drbd_ms * SLOWER > write_ms && replica_replicating(replica);
     bool no_answer = own->broker == BROKER_SILENT || own->broker == BROKER_BUSY;
     bool restarting = own->known && own->broker == BROKER_ABSENT && facts->cib != NULL &&
                       facts->cib->on[SELF].broker_running;
     const struct row rows[] = {
         {replica->role != ROLE_PRIMARY, OUTAGE_NONE, REMEDY_NONE},
-        {own->volume == VOLUME_DAMAGED, OUTAGE_DAMAGE, REMEDY_END_BROKER},
         {replica->frozen && facts->cut_off, OUTAGE_CUT_OFF, REMEDY_NONE},
         {replica->frozen, OUTAGE_FROZEN, REMEDY_NONE},
         {stalled && own_disk && peers_disk, OUTAGE_BOTH_DISKS, REMEDY_NONE},
@@ -49,6 +60,7 @@ static struct row find_row(const struct stall *stall, const struct qm_facts *fac
         {stalled && beyond_here, OUTAGE_LINK, REMEDY_DROP_PEER},
         {(stalled || no_answer) && own->memory_short, OUTAGE_MEMORY, REMEDY_NONE},
         {stalled, OUTAGE_FILESYSTEM, REMEDY_RESIGN},
+        {own->volume == VOLUME_DAMAGED, OUTAGE_DAMAGE, REMEDY_NONE},
         {own->volume == VOLUME_FULL, OUTAGE_SPACE, REMEDY_NONE},
         {no_answer && own->root_ms >= timing->slow_ms, OUTAGE_ROOT_DISK, REMEDY_NONE},
         {no_answer && slow, OUTAGE_BOTH_DISKS, REMEDY_NONE},
@@ -78,7 +90,7 @@ static void keep_marks(struct core *core, struct core_qm *qm, const struct timin
         keep_mark(core, qm, EFFECT_MARK_DISK_STALLED, &qm->marks.disk_stalled,
                   own->disk_ms >= timing->disk_stalled_ms && !own->disk_busy);
         keep_mark(core, qm, EFFECT_MARK_VOLUME_STALLED, &qm->marks.volume_stalled,
-                  own->write_ms >= timing->slow_ms);
+                  write_wait_ms(qm) >= timing->slow_ms);
     }
     core_track(core, &qm->stall.disk_stalled, qm->marks.disk_stalled);
 }
@@ -113,7 +125,7 @@ void stall_judge(struct core *core, struct core_qm *qm, const struct qm_facts *f
     struct stall *stall = &qm->stall;
     struct timing timing = timing_of(core->group.timing);
     keep_marks(core, qm, &timing);
-    struct row row = find_row(stall, facts, &timing);
+    struct row row = find_row(stall, write_wait_ms(qm), facts, &timing);
     /* A remedy waits for its own evidence, however long clients have waited for something else. */
     if (row.remedy != stall->remedy)
         stall->remedy_since = core->now;

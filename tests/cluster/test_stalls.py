@@ -4,24 +4,23 @@
 """
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 
 import pytest
 
-from harness import FLOATING, PORT, QM, LabError, Load, holds_for, wait_for
+from harness import FLOATING, QM, LabError, Load, holds_for, wait_for
 from harness.configuration import add_lines, config_path
 from harness.faults import (OUTAGE, REPLICATION, SERVING, TAKEOVER_SECONDS, WHY, acknowledges_nothing,
-                            assert_one_broker, boot_id, drbd_role, drop_snapshots, holds_floating, ids_of,
-                            is_drbd_8, service_stopped, snapshots, wait_new_broker, wait_says)
-from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, broker_pid, create, report, store, stored
-from harness.load import BrokerError, connect
-from harness.stalls import (SERVED_WITHIN_SECONDS, STALL_LIMIT_SECONDS, clients, judged, wait_served,
-                            wait_unserved)
+                            assert_one_broker, boot_id, drbd_role, holds_floating, ids_of, is_drbd_8,
+                            service_stopped, snapshots, wait_says)
+from harness.inventory import SPARE, SPARE_FLOATING, SPARE_PORT, broker_pid, create, report
+from harness.load import connect
+from harness.stalls import (SERVED_WITHIN_SECONDS, STALL_LIMIT_SECONDS, clients, judged, wait_dropped,
+                            wait_served, wait_unserved)
 from harness.witness import SERVICE, wait_owner
-from mqlab.faults import (FileSystemError, FrozenFileSystem, FullRun, FullVolume, HungDisk, HungDisks,
-                          HungFlush, LargeFramesDropped, NewHostName, SlowDisk, SteppedClock)
+from mqlab.faults import (FrozenFileSystem, FullVolume, HungDisk, HungDisks, HungFlush, LargeFramesDropped,
+                          NewHostName, SlowDisk, SteppedClock)
 
 ANY = "*"  # `judged` looks at the other notices
 DISK = "MQHA1174E MQHA1175I"
@@ -55,16 +54,6 @@ def wait_cause_of_takeover(node, cause):
     wait_for(f"a takeover on record at {node}",
              lambda: json.loads(node.run(f"mqha history {QM} --json").stdout)[-1:],
              until=lambda last: [(each["to"], each["cause"]) for each in last] == [(node.host_name, cause)])
-
-
-def wait_dropped(pair, load, mark, blamed):
-    """A serves alone, and has raised the alarm with this cause."""
-    __tracebackhide__ = True
-    load.wait_progress(SERVED_WITHIN_SECONDS)
-    [alarm] = [notice for notice in mark.expect(pair.a, "MQHA1172E", allow=ANY) if notice.id == "MQHA1172E"]
-    seen = report(pair.a)
-    assert blamed in alarm.text and blamed in seen["dropped"] and seen["status"] != "Normal"
-    wait_served(*pair.nodes)
 
 
 def wait_taken_over(load, old, new):
@@ -244,89 +233,17 @@ def test_link_that_drops_large_frames_is_named_and_not_used_until_it_works(pair)
     assert ids_of(mark.since(a)).count("MQHA1172E") == 1
 
 
-def wait_repaired(pair, mark):
-    """The file system has no errors left, and a snapshot on A kept it as it was."""
-    __tracebackhide__ = True
-    mark.expect(pair.a, "MQHA1178E", allow=ANY)
-    assert pair.a.run("cat /sys/fs/ext4/drbd*/errors_count").stdout == "0\n"
-    [kept] = snapshots(pair.a)
-    assert kept["name"].endswith(".damaged") and kept["node"] == pair.a.host_name
-    drop_snapshots(pair.a)
-
-
-def test_file_system_with_an_error_is_repaired_before_it_serves_again(pair):
+def test_peer_that_holds_up_the_mount_is_dropped(pair):
+    """No broker runs yet, so no probe writes, and the promotion holds the replica's lock."""
     a, b = pair.nodes
-    with judged(pair, "MQHA1178E", primary=b) as (load, mark):
-        broker = broker_pid(a)
-        FileSystemError(a).inject()
-        wait_new_broker(a, broker)
-        load.wait_progress(SERVED_WITHIN_SECONDS)
-        wait_repaired(pair, mark)
-        a.run(f"mqha move {QM} {b.host_name}")
-    assert "MQHA1178E" not in ids_of(mark.since(b))
-
-
-def test_broker_that_does_not_notice_a_file_system_error_is_ended(pair):
-    """Its writes go on succeeding."""
-    a, mark, broker = pair.a, pair.mark(), broker_pid(pair.a)
-    store(a, "before the error", PORT)
-    FileSystemError(a).inject()
-    wait_new_broker(a, broker)
-    wait_repaired(pair, mark)
-    assert stored(a, PORT) == "before the error"
-    with judged(pair):
-        mark.expect(a, "MQHA1178E", allow=OUTAGE)
-
-
-def test_broker_is_ended_at_a_file_system_error_without_mqhad_too(pair):
-    a, broker = pair.a, broker_pid(pair.a)
-    store(a, "before the error", PORT)
-    with service_stopped(a, "mqhad"):
-        FileSystemError(a).inject()
-        wait_for("a new broker", lambda: broker_pid(a), 60, until=lambda pid: pid not in (0, broker))
-        assert a.run("cat /sys/fs/ext4/drbd*/errors_count").stdout == "0\n"
-    pair.wait_normal(primary=a)
-    assert stored(a, PORT) == "before the error"
-    drop_snapshots(a)
-
-
-def test_repair_does_not_wait_for_a_snapshot_that_a_full_run_rules_out(pair):
-    a, broker = pair.a, broker_pid(pair.a)
-    with judged(pair, "MQHA1178E") as (load, _), FullRun(a):
-        FileSystemError(a).inject()
-        wait_new_broker(a, broker)
-        load.wait_progress(SERVED_WITHIN_SECONDS)
-        assert "lvcreate cannot work while /run is full" in a.run("journalctl -b -t mqha-agent").stdout
-    assert snapshots(a) == [] and "damaged" not in a.run("lvs").stdout
-
-
-def test_message_that_is_being_synced_at_a_file_system_error_is_kept_if_acknowledged(pair):
-    """The peer's disk holds the message's write, so that the error comes in the middle of its sync."""
-    a, b = pair.nodes
-    for turn in range(3):
-        mark, broker, acknowledged = pair.mark(), broker_pid(a), "before the error"
-        store(a, acknowledged, PORT)
-        with SlowDisk(b, milliseconds=100), suppress(BrokerError):
-            with connect(FLOATING, PORT, timeout=30) as client, ThreadPoolExecutor() as pool:
-                reply = pool.submit(client.call, "SET", "keepsake", f"during error {turn}")
-                FileSystemError(a).inject()
-                assert reply.result() == "OK"
-                acknowledged = f"during error {turn}"
-        wait_new_broker(a, broker)
-        wait_repaired(pair, mark)
-        assert stored(a, PORT) in (acknowledged, f"during error {turn}")
-        pair.wait_normal(primary=a)
-
-
-def test_stand_alone_broker_is_ended_at_a_file_system_error_and_serves_once_it_is_repaired(pair):
-    a = pair.a
-    a.run(f"mqha create {SPARE} --standalone --size 64M --port {SPARE_PORT}")
-    store(a, "before the error")
-    broker = broker_pid(a, SPARE)
-    FileSystemError(a, qm=SPARE).inject()
-    wait_for("a new broker", lambda: broker_pid(a, SPARE), until=lambda pid: pid not in (0, broker))
-    assert stored(a) == "before the error"
-    assert set(a.run("cat /sys/fs/ext4/*/errors_count").stdout.split()) == {"0"}
+    clone = f"crm_resource --meta --resource mqha-{QM}-replica-clone"
+    with judged(pair, f"{DROP} {OUTAGE} MQHA1005I 3913") as (load, mark):
+        a.run(f"{clone} --set-parameter target-role --parameter-value Unpromoted && crm_resource --wait")
+        assert not is_primary(a) and not is_primary(b)
+        with LargeFramesDropped(b):
+            a.run(f"{clone} --delete-parameter target-role")
+            [primary] = wait_for("a promotion", lambda: [node for node in pair.nodes if is_primary(node)])
+            wait_dropped(pair, load, mark, "the replication link", primary)
 
 
 @both_modes

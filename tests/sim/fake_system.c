@@ -25,6 +25,7 @@
 #include "system/net/interfaces.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/holders.h"
+#include "system/storage/meter.h"
 #include "system/storage/volume.h"
 #include "system/tls/crypto.h"
 #include "tests/sim/fakes.h"
@@ -96,6 +97,7 @@ struct steps takeover_times_load(const struct qm *qm) { return (struct steps){0}
 void crypto_derive(const char *key, const char *purpose, uint8_t *out, size_t size) { memset(out, 0, size); }
 struct text crypto_derive_hex(const char *key, const char *purpose, size_t bytes) { return (struct text){""}; }
 dev_t device_number(const char *path) { return 0; }
+bool meter_read(dev_t device, struct counters *counters) { *counters = (struct counters){0}; return true; }
 struct text holders_describe(dev_t device) { return (struct text){"nobody"}; }
 bool file_directory_empty(const char *path) { return false; }
 bool volume_activate(const char *pool, const struct qm *qm, struct error *err) { return true; }

@@ -1,6 +1,7 @@
 #include "ha/replica/resignation.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -10,12 +11,15 @@
 #include "ha/replica/partition.h"
 #include "ha/replica/replica.h"
 #include "ha/service/service.h"
+#include "ha/service/starter.h"
 #include "state/locks.h"
 #include "state/marks.h"
+#include "state/paths.h"
 #include "system/corosync/member.h"
 #include "system/drbd/control.h"
 #include "system/storage/filesystem.h"
 #include "system/storage/holders.h"
+#include "system/storage/meter.h"
 
 #define LOCK_WAIT_MS 1000
 
@@ -45,13 +49,28 @@ static bool end_writers(const struct qm *qm, struct error *err)
     return ended;
 }
 
+/* A start that repairs the file system holds LOCK_REPLICA. It is ended only if the disk does nothing at all,
+ * since a repair may be slow on the peer too. */
+static int lock_despite_repair(const struct qm *qm, struct error *err)
+{
+    struct counters before, after;
+    dev_t disk = device_number(path_backing(qm).s);
+    bool repairing = starter_runs(qm) && meter_read(disk, &before);
+    int lock = lock_take_within(qm, LOCK_REPLICA, LOCK_WAIT_MS, err);
+    if (lock >= 0 || !repairing || !meter_read(disk, &after) || memcmp(&before, &after, sizeof after) != 0 ||
+        !primary_in_sync(qm, err))
+        return lock;
+    mark_set(qm, MARK_REFUSED, clock_now(), NULL);
+    return starter_cancel(qm, err) ? lock_take_within(qm, LOCK_REPLICA, LOCK_WAIT_MS, err) : -1;
+}
+
 /* LOCK_RELEASE keeps a hook from deciding between the last look at DRBD and the mark. */
 bool resignation_give(const struct qm *qm, struct error *err)
 {
     static const char reason[] = "its volume has stalled";
     spawn_raise_priority();
     AUTO_CLOSE int releasing = lock_take(qm, LOCK_RELEASE, err);
-    AUTO_CLOSE int lock = releasing >= 0 ? lock_take_within(qm, LOCK_REPLICA, LOCK_WAIT_MS, err) : -1;
+    AUTO_CLOSE int lock = releasing >= 0 ? lock_despite_repair(qm, err) : -1;
     if (lock < 0 || resignation_given(qm))
         return lock >= 0;
     if (!primary_in_sync(qm, err))

@@ -17,12 +17,12 @@
 #define LOCK_WAIT_MS 1000
 #define PADDING_BYTES (128 << 10)
 
+/* It does without LOCK_REPLICA, which a mount, an unmount or a repair holds while it waits for the peer. */
 bool slow_peer_drop(const struct qm *qm, struct error *err)
 {
     struct replica state;
     spawn_raise_priority();
-    AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, LOCK_WAIT_MS, err);
-    if (lock < 0 || !drbd_state(drbd_of(qm), &state, err))
+    if (!drbd_state(drbd_of(qm), &state, err))
         return false;
     if (state.role != ROLE_PRIMARY || state.disk != DISK_UP_TO_DATE || !replica_replicating(&state) ||
         mark_get(qm, MARK_DISK_STALLED) != 0)
@@ -54,10 +54,10 @@ bool slow_peer_rejoin(const struct qm *qm, struct error *err)
     if (!link_carries_data(&context, NULL))
         return true;
     AUTO_CLOSE int lock = lock_take_within(qm, LOCK_REPLICA, LOCK_WAIT_MS, err);
-    log_info("%s: the dropped peer works; connecting again", qm->name);
     struct replica state;
     if (lock < 0 || !mark_set(qm, MARK_DROPPED, 0, err) || !drbd_state(context.drbd, &state, err))
         return false;
+    log_info("%s: the dropped peer works; connecting again", qm->name);
     file_close(&lock);
     replica_tend(&context, &state);
     return true;

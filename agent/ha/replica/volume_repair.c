@@ -40,6 +40,8 @@ bool volume_repair(const struct qm *qm, struct error *err)
     if (!filesystem_damaged(device.s))
         return true;
     log_error("%s: the file system has errors; checking it", qm->name);
+    /* If the disk hangs, it must not be the unmount that waits: no kill would free the lock. */
+    filesystem_sync(path_mount(qm).s, NULL);
     AUTO_CLOSE int lock = lock_take(qm, LOCK_REPLICA, err);
     if (lock < 0 || !filesystem_unmount(device.s, err) || !check_disk(qm, err) ||
         !filesystem_repair(device.s, keep_snapshot(qm), err)) {

@@ -15,28 +15,33 @@
 #define MUCH_SECTORS 2048
 #define MUCH_WRITES 50
 
-/* The columns of a device's file "stat", counted from 0. */
+/* The columns of a device's files "stat" and "inflight", counted from 0. */
 enum {
     SECTORS_READ = 2,
     WRITES = 4,
     SECTORS_WRITTEN = 6,
     WRITE_MS,
-    IN_FLIGHT,
-    COLUMNS
+    COLUMNS,
+    WRITES_IN_FLIGHT = 1
 };
+
+static bool read_columns(dev_t device, const char *name, uint64_t columns[COLUMNS])
+{
+    AUTO_FREE char *text =
+        file_read(text_of("/sys/dev/block/%u:%u/%s", major(device), minor(device), name).s, NULL);
+    char *next = text;
+    for (int i = 0; text != NULL && i < COLUMNS; i++)
+        columns[i] = strtoull(next, &next, 10);
+    return text != NULL;
+}
 
 bool meter_read(dev_t device, struct counters *counters)
 {
-    AUTO_FREE char *text =
-        file_read(text_of("/sys/dev/block/%u:%u/stat", major(device), minor(device)).s, NULL);
-    if (text == NULL)
+    uint64_t done[COLUMNS], in_flight[COLUMNS];
+    if (!read_columns(device, "stat", done) || !read_columns(device, "inflight", in_flight))
         return false;
-    uint64_t columns[COLUMNS];
-    char *next = text;
-    for (int i = 0; i < COLUMNS; i++)
-        columns[i] = strtoull(next, &next, 10);
-    *counters = (struct counters){columns[WRITES], columns[WRITE_MS], columns[SECTORS_READ],
-                                  columns[SECTORS_WRITTEN], columns[IN_FLIGHT]};
+    *counters = (struct counters){done[WRITES], done[WRITE_MS], done[SECTORS_READ], done[SECTORS_WRITTEN],
+                                  in_flight[WRITES_IN_FLIGHT]};
     return true;
 }
 

@@ -8,7 +8,7 @@
 struct counters {
     uint64_t writes, write_ms; /* of those that have completed */
     uint64_t sectors_read, sectors_written;
-    uint64_t in_flight;
+    uint64_t in_flight; /* writes alone, or a long run of reads would look like a wait */
 };
 
 /* False if there is no such device. */
@@ -20,7 +20,7 @@ struct meter {
     int64_t sampled_at;
     int64_t completed_at;           /* when a write was last seen to complete */
     int mean_ms;                    /* of the writes that completed then */
-    int64_t waiting_since;          /* requests have been in flight, and no write has completed */
+    int64_t waiting_since;          /* writes have been in flight, and none has completed */
     int64_t writing_at, reading_at; /* when it last moved much */
 };
 

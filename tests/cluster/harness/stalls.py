@@ -42,6 +42,17 @@ def wait_unserved(node: Node, cause: str, qm: str = QM) -> Any:
                     seen["reason"] and seen["fix"])
 
 
+def wait_dropped(pair: Pair, load: Load, mark: Mark, blamed: str, primary: Node | None = None) -> None:
+    """The primary, A unless it is given, serves alone and has raised the alarm with this cause."""
+    __tracebackhide__ = True
+    primary = primary or pair.a
+    load.wait_progress(SERVED_WITHIN_SECONDS)
+    [alarm] = [notice for notice in mark.expect(primary, DROPPED, allow="*") if notice.id == DROPPED]
+    seen = report(primary)
+    assert blamed in alarm.text and blamed in seen["dropped"] and seen["status"] != "Normal"
+    wait_served(*pair.nodes)
+
+
 def open_alarms(node: Node, qm: str = QM) -> list[object]:
     last = {notice.subject: notice for notice in node.notices()}
     return [notice for subject in _ALARMS

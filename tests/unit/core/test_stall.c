@@ -56,6 +56,10 @@ TEST(each_stall_gets_its_cause_and_its_remedy)
         {{.write_ms = HUNG, .drbd_ms = HUNG, .volume_busy = true, .broker = silent}, 0, "both-disks", ""},
         {{.write_ms = 900, .drbd_ms = 450, .disk_ms = 450, .broker = BROKER_ANSWERS}, 450, "none", ""},
         {{.disk_ms = HUNG, .broker = BROKER_ABSENT}, 0, "disk", "resign"},
+        {{.drbd_ms = HUNG, .broker = BROKER_ABSENT}, 0, "link", "drop-peer"},
+        {{.drbd_ms = HUNG, .disk_ms = 20, .broker = BROKER_ABSENT}, HUNG, "peer-disk", "drop-peer"},
+        {{.drbd_ms = HUNG, .volume_busy = true, .broker = BROKER_ABSENT}, 0, "starting", ""},
+        {{.volume = VOLUME_DAMAGED, .broker = BROKER_ABSENT}, 0, "file-system-errors", ""},
         {{.write_ms = HUNG, .broker = silent}, 0, "file-system", "resign"},
         {{.write_ms = HUNG, .memory_short = true, .broker = silent}, 0, "memory", ""},
         {{.memory_short = true, .broker = silent}, 0, "memory", ""},
@@ -108,6 +112,40 @@ TEST(a_broker_on_a_damaged_file_system_is_ended_at_once)
     see_vitals(probe, (struct vitals){.volume = VOLUME_DAMAGED, .broker = BROKER_ANSWERS}, PEER_FINE);
     CHECK_NEW(probe->jobs, "kill-broker");
     CHECK_INT(judged(probe).outage, OUTAGE_DAMAGE);
+}
+
+TEST(a_damaged_file_system_hides_no_stall_beneath_it)
+{
+    const struct {
+        int disk_ms;
+        const char *cause, *job;
+    } rows[] = {{0, "link", "drop-peer"}, {5000, "disk", "resign"}};
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        check_row("%s", rows[i].cause);
+        struct probe *probe = serving_pair();
+        struct vitals own = {.write_ms = 5000, .drbd_ms = 5000, .disk_ms = rows[i].disk_ms};
+        own.volume = VOLUME_DAMAGED;
+        own.broker = BROKER_SILENT;
+        see_vitals(probe, own, PEER_FINE);
+        CHECK_NEW(probe->jobs, "kill-broker");
+        probe_wait(probe, STALL_MS);
+        CHECK_HAS(probe->jobs, rows[i].job);
+        CHECK_TEXT(outage_name(judged(probe).outage), rows[i].cause);
+    }
+}
+
+TEST(a_write_without_a_broker_stalls_the_volume_unless_that_is_being_made)
+{
+    const struct vitals waiting = {.drbd_ms = 5000, .broker = BROKER_ABSENT};
+    struct probe *probe = serving_pair();
+    see_vitals(probe, waiting, PEER_FINE);
+    CHECK_NEW(probe->orders, "volume-stalled 1");
+
+    probe = serving_pair();
+    probe->core.qms[0].def.phase = PHASE_CREATING;
+    see_vitals(probe, waiting, PEER_FINE);
+    probe_wait(probe, 2 * STALL_MS);
+    CHECK_LACKS(probe->jobs, "drop-peer");
 }
 
 TEST(errors_that_come_from_a_failed_disk_are_blamed_on_the_disk)
