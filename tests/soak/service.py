@@ -11,6 +11,7 @@ from typing import Any
 import kernel
 from faults import Fault
 from harness import QM, LabError, Load, Node, Pair
+from harness.load import connect
 from harness.stalls import SERVED_WITHIN_SECONDS
 
 _INTERVAL = 0.1
@@ -58,17 +59,20 @@ class Watch:
         self._pair, self._load = pair, load
         self._lock = threading.Lock()
         self._ending = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._threads = [threading.Thread(target=job, daemon=True) for job in (self._run, self._be_patient)]
+        self._served_slowly_at = 0.0
         self._violation = ""
         self.expect(True)
 
     def __enter__(self) -> "Watch":
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._ending.set()
-        self._thread.join(30)
+        for thread in self._threads:
+            thread.join(30)
 
     def expect(self, served: bool, mended: bool = False) -> None:
         """From now on. Once all is `mended`, service is also owed from when DRBD is in sync."""
@@ -78,17 +82,33 @@ class Watch:
 
     def check(self) -> None:
         assert not self._violation, self._violation
-        assert self._thread.is_alive(), "the watch on the clients has failed"
+        assert all(thread.is_alive() for thread in self._threads), "the watch on the clients has failed"
 
     def await_verdict(self) -> None:
-        """Until clients are served, or need not be and status has said so."""
+        """Until clients are served, or need not be and status has told the truth."""
         began = time.monotonic()
-        while self._last_served() < began and (self._owed or self._admitted_at < began):
+        while self._last_served() < began and (self._owed or self._last_truthful() < began):
             self.check()
             time.sleep(_INTERVAL)
 
     def _last_served(self) -> float:
         return next(ack.sent for ack in reversed(self._load.acked) if ack.address == self._load.address)
+
+    def _last_truthful(self) -> float:
+        return max(self._admitted_at, self._served_slowly_at)
+
+    def _unserved(self) -> bool:
+        return time.monotonic() - self._last_served() >= _ASK_AFTER_SECONDS
+
+    def _be_patient(self) -> None:
+        """The load gives up sooner than a slow disk answers. Status may say served if waiting helps."""
+        load = self._load
+        while not self._ending.wait(_ASK_INTERVAL):
+            if load.writing and self._unserved():
+                with suppress(LabError), connect(load.address, load.port, SERVED_WITHIN_SECONDS) as client:
+                    sent = time.monotonic()
+                    client.append(load.key, 0)
+                    self._served_slowly_at = sent
 
     def _ask(self, node: Node) -> Any:
         with suppress(LabError):
@@ -104,7 +124,7 @@ class Watch:
 
     def _run(self) -> None:
         while not self._violation and not self._ending.wait(_ASK_INTERVAL):
-            if time.monotonic() - self._last_served() >= _ASK_AFTER_SECONDS:
+            if self._unserved():
                 self._look()
 
     def _look(self) -> None:
@@ -119,7 +139,7 @@ class Watch:
                 self._admitted_at = now
             if self._owed and now - max(served, self._since) > SERVED_WITHIN_SECONDS:
                 self._violation = "a healthy node could serve, and clients were not served"
-            elif now - max(served, self._admitted_at) > SERVED_WITHIN_SECONDS:
+            elif now - max(served, self._last_truthful()) > SERVED_WITHIN_SECONDS:
                 self._violation = "status did not say that clients were not served"
             if self._violation:
                 self._violation += f" for {SERVED_WITHIN_SECONDS} s; the nodes say {said}"

@@ -153,15 +153,16 @@ class Load:
     def _address_of(self, where: Node | str | None) -> str:
         return where.address() if isinstance(where, Node) else where or self.address
 
-    def _active(self) -> bool:
+    @property
+    def writing(self) -> bool:
         return not self._stopping.is_set() and time.monotonic() < self._end
 
     def _write(self, address: str) -> None:
-        while self._active():
+        while self.writing:
             try:
                 with self._connect(address, self.port, self._timeout, self._dial) as client:
                     broker = client.run_id()
-                    while self._active():
+                    while self.writing:
                         number, sent = next(self._numbers), time.monotonic()
                         client.append(self.key, number)
                         self._acks.append(Ack(number, sent, time.monotonic(), broker, address))
@@ -189,7 +190,7 @@ class Load:
 
         def progress() -> dict[str, Any]:
             return {"new": sum(ack.sent >= now and ack.address == address for ack in self._acks[first:]),
-                    "writing": self._active(), "last error": self._errors.get(address)}
+                    "writing": self.writing, "last error": self._errors.get(address)}
 
         wait_for(f"acknowledgements at {address}", progress, timeout,
                  until=lambda seen: seen["new"] >= count, interval=0.02)
